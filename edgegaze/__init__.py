@@ -1,0 +1,36 @@
+"""Where people look, from low-resolution pictures of their eyes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from edgegaze.calibration.fit import fit
+    from edgegaze.errors import EdgegazeError
+    from edgegaze.model import Model, load
+    from edgegaze.records import Frame, Gaze, Status
+    from edgegaze.sources import open_source
+    from edgegaze.tracker import Tracker
+
+__version__ = "0.1.0"
+__all__ = ["EdgegazeError", "Frame", "Gaze", "Model", "Status", "Tracker", "fit", "load", "open_source"]
+
+# Loaded on first use: Numba, OpenCV and PyAV take most of a second to import.
+_HOMES = {
+    "EdgegazeError": "errors",
+    "Frame": "records",
+    "Gaze": "records",
+    "Model": "model",
+    "Status": "records",
+    "Tracker": "tracker",
+    "fit": "calibration.fit",
+    "load": "model",
+    "open_source": "sources",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"edgegaze.{_HOMES[name]}"), name)
+    if name in ("audience", "estimators"):
+        return import_module(f"edgegaze.{name}")
+    raise AttributeError(f"module 'edgegaze' has no attribute {name!r}")

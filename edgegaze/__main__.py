@@ -1,0 +1,3 @@
+from edgegaze.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""From labelled pictures to a model, and how good that model is."""

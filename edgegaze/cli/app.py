@@ -1,0 +1,65 @@
+"""The entry point: gathers the subcommands, and turns failures into one line."""
+
+import logging
+import os
+import pkgutil
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import edgegaze
+from edgegaze.cli import commands
+from edgegaze.errors import EdgegazeError
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"edgegaze {edgegaze.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Tell where people look, from low-resolution pictures of their eyes. Start with: edgegaze demo"""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    app.callback()(_root)
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(module.name.replace("_", "-"))(
+            import_module(f"{commands.__name__}.{module.name}").command
+        )
+    return app
+
+
+def main() -> None:
+    logging.basicConfig(format="edgegaze: %(message)s")
+    logging.getLogger("edgegaze").setLevel(logging.INFO)
+    # SIGTERM unwinds like Ctrl-C, so that outputs are flushed and cameras released.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        try:
+            build_app()(prog_name="edgegaze")
+        finally:
+            sys.stdout.flush()
+    except EdgegazeError as error:
+        _fail(str(error))
+    except BrokenPipeError:
+        _fail(None)
+    except OSError as error:
+        _fail(f"{error.filename or 'output'}: {error.strerror or error}")
+
+
+def _fail(message: str | None) -> None:
+    # Python flushes stdout once more at exit, and would report a broken or full one with a traceback.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(f"edgegaze: {' '.join(message.splitlines())}" if message else 1)

@@ -1,0 +1,42 @@
+"""Where edgegaze keeps its own files, and how it replaces a user's."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edgegaze.errors import OutputError
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    """The per-user cache, which may not exist yet."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "edgegaze"
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` once the block has succeeded.
+
+    A failure, a kill or a power cut leaves the earlier file whole. The scratch name keeps the suffix,
+    from which libraries choose the format.
+    """
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise OutputError(f"{path}: cannot write: it is not a regular file")
+    scratch = target.with_name(f".{target.stem}.{os.urandom(4).hex()}.part{target.suffix}")
+    try:
+        # A private file stays private when it is replaced.
+        scratch.touch(target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666, exist_ok=False)
+        try:
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OutputError(f"{path}: cannot write: {error.strerror or error}") from error

@@ -1,0 +1,1 @@
+"""Numba kernels: arrays in, arrays out, no I/O, and no import from the rest of edgegaze."""

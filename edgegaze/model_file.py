@@ -1,0 +1,71 @@
+"""The container of every model: a NumPy archive of named arrays and one JSON header.
+
+docs/model-format.md is its specification.
+"""
+
+import json
+import zipfile
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edgegaze.arrays import Array
+from edgegaze.errors import ModelError
+from edgegaze.files import PathLike, replacing
+
+FORMAT_VERSION = 1
+MAX_BYTES = 256 * 2**20
+
+
+class Contents(NamedTuple):
+    kind: str
+    """`personal` or `site`."""
+    settings: dict[str, Any]
+    arrays: dict[str, Array]
+
+
+def write(path: PathLike, contents: Contents) -> None:
+    """Write atomically. The same contents give the same bytes."""
+    header = {"format": "edgegaze", "version": FORMAT_VERSION, "kind": contents.kind}
+    text = json.dumps(header | {"settings": contents.settings}, allow_nan=False)
+    members = {"header": np.frombuffer(text.encode(), np.uint8), **contents.arrays}
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name, array in members.items():
+            entry = zipfile.ZipInfo(f"{name}.npy")
+            entry.compress_type = zipfile.ZIP_DEFLATED
+            with archive.open(entry, "w") as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def read(path: PathLike) -> Contents:
+    """Read and check the container. Whether the arrays fit together is the model's business."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                raise ModelError(f"{path}: larger than the {MAX_BYTES >> 20} MB that a model may be")
+            arrays = {
+                name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
+                for name in archive.namelist()
+            }
+        header = json.loads(arrays.pop("header").tobytes())
+        if header["format"] != "edgegaze" or header["version"] < 1:
+            raise ValueError("foreign header")
+        if header["version"] > FORMAT_VERSION:
+            raise ModelError(
+                f"{path}: written in format {header['version']} by a newer edgegaze, "
+                f"and this one reads up to {FORMAT_VERSION}: upgrade edgegaze"
+            )
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise ValueError("values that are not finite")
+        return Contents(str(header["kind"]), dict(header["settings"]), arrays)
+    except OSError as error:
+        raise ModelError(f"{path}: cannot read the model: {error.strerror or error}") from error
+    except (
+        zipfile.BadZipFile, zlib.error, EOFError, KeyError, MemoryError, RuntimeError, TypeError, ValueError,
+    ) as error:  # fmt: skip
+        raise damaged(path) from error
+
+
+def damaged(path: PathLike) -> ModelError:
+    return ModelError(f"{path}: damaged, or not an edgegaze model: train it again from its samples")

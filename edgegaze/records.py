@@ -1,0 +1,61 @@
+"""The plain records that pass between sources, the tracker and sinks."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from math import nan
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from edgegaze.arrays import Bytes
+
+
+class Frame(NamedTuple):
+    """One picture from a source."""
+
+    image: Bytes
+    """Full-range luma, (height, width). Valid until the next frame is taken: copy it to keep it."""
+    time: float
+    """Seconds since the source's first frame. Never falls."""
+    number: int
+    """Counts from 0. A gap means that frames were dropped."""
+    captured: float | None = None
+    """For live sources, the `time.monotonic()` at which the picture was taken or received."""
+
+
+class Status(StrEnum):
+    """`ok`, or why a frame has no answer."""
+
+    OK = "ok"
+    NO_FACE = "no_face"
+    EYES_CLOSED = "eyes_closed"
+    """Both eyes are closed or hidden."""
+    STALE = "stale"
+    """The calibration no longer fits: other light, another seat or another person."""
+    MIRRORED = "mirrored"
+    """The frames are mirror images of those that the model was calibrated on."""
+
+
+class Caution(StrEnum):
+    """Why an answer is less certain than usual."""
+
+    NONE = ""
+    ONE_EYE = "one_eye"
+    HEAD_OUT_OF_RANGE = "head_out_of_range"
+    UNFAMILIAR = "unfamiliar"
+
+
+class Gaze(NamedTuple):
+    """The result for one frame. Points are in the labels' units, and NaN unless `status` is `ok`."""
+
+    x: float
+    y: float
+    status: Status
+    smooth_x: float = nan
+    smooth_y: float = nan
+    expected_error: float = nan
+    confidence: float = 0.0
+    """From 1 for no expected error to 0 for that of a blind guess."""
+    caution: Caution = Caution.NONE
+    eyes: tuple[float, float, float, float] | None = None
+    """Pixel x and y of the eye on the picture's left, then of the other. None without a face."""
