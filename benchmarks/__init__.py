@@ -1,0 +1,1 @@
+"""Benchmarks and experiments. Each runs as `python -m benchmarks.NAME`."""

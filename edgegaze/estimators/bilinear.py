@@ -1,0 +1,132 @@
+"""Ono, Okabe and Sato, "Gaze estimation from low resolution images": gaze set apart from positioning."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edgegaze.arrays import Array
+from edgegaze.errors import InputError
+from edgegaze.estimators.base import Estimator, checked_amount, checked_arrays, checked_count, checked_samples
+from edgegaze.estimators.svd import mode_basis
+from edgegaze.kernels.als import BilinearPlan, bilinear_gaze, scratch_size
+
+# B's Gram tensor has the square of this many entries: 134 MB while a plan is made.
+MAX_RANK_PRODUCT = 4096
+MAX_ITERATIONS = 10_000
+
+
+class Bilinear(Estimator):
+    """Models a crop as d = B (a x b), for a gaze vector a and a positioning vector b (equation 5).
+
+    The ranks R and S are the lengths of a and b; samples of a lower rank give shorter ones. Alternating least
+    squares stops once an iteration explains less than `threshold` of the crop's sum of squares.
+    """
+
+    gaze_kernel = staticmethod(bilinear_gaze)
+
+    def __init__(
+        self,
+        *,
+        gaze_rank: int = 4,
+        positioning_rank: int = 16,
+        threshold: float = 3e-3,
+        max_iterations: int = 20,
+    ) -> None:
+        self.gaze_rank = checked_count("the gaze rank", gaze_rank)
+        self.positioning_rank = checked_count("the positioning rank", positioning_rank)
+        self.threshold = checked_amount("the threshold", threshold)
+        self.max_iterations = checked_count("the number of iterations", max_iterations)
+        if self.gaze_rank < 2:
+            raise InputError("the gaze rank must be 2 or more: a gaze vector loses its length")
+        if self.gaze_rank * self.positioning_rank > MAX_RANK_PRODUCT:
+            raise InputError(f"the product of the two ranks must not exceed {MAX_RANK_PRODUCT}")
+        if self.max_iterations > MAX_ITERATIONS:
+            raise InputError(f"the number of iterations must not exceed {MAX_ITERATIONS}")
+
+    def fit(self, samples: ArrayLike, targets: ArrayLike) -> Self:
+        samples, targets = checked_samples(samples, targets, least=3)
+        self._check_ranks(samples.shape[2])
+        tensor = samples.astype(np.float64)
+        gaze_vectors = mode_basis(tensor, 0, self.gaze_rank)
+        positioning_vectors = mode_basis(tensor, 1, self.positioning_rank)
+        # Equation 4 multiplies the core by the pixel basis that it was projected on, so the two cancel.
+        b_tensor = positioning_vectors.T @ np.tensordot(gaze_vectors, tensor, axes=(0, 0))
+        self._arrays = self.from_arrays(
+            {
+                "b_matrix": b_tensor.T.reshape(samples.shape[2], -1),
+                "gaze_vectors": gaze_vectors,
+                "positioning_vectors": positioning_vectors,
+                "targets": targets,
+                "threshold": np.array(self.threshold),
+                "max_iterations": np.array(self.max_iterations),
+            }
+        ).arrays()
+        return self
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        """`b_matrix` is (K, R S), with the paper's order of columns: the gaze index runs fastest."""
+        checked, lengths = checked_arrays(
+            arrays,
+            b_matrix="KC",
+            gaze_vectors="IR",
+            positioning_vectors="JS",
+            targets="I2",
+            threshold="",
+            max_iterations="",
+        )
+        if lengths["C"] != lengths["R"] * lengths["S"] or lengths["I"] < 3:
+            raise InputError("the B matrix does not fit the gaze and positioning vectors")
+        estimator = cls(
+            gaze_rank=lengths["R"],
+            positioning_rank=lengths["S"],
+            threshold=float(checked["threshold"]),
+            max_iterations=int(checked["max_iterations"]),
+        )
+        estimator._check_ranks(lengths["K"])
+        estimator._arrays = checked
+        return estimator
+
+    @property
+    def size(self) -> int:
+        return len(self.arrays()["b_matrix"])
+
+    def plan(self) -> BilinearPlan:
+        arrays = self.arrays()
+        gazes = arrays["gaze_vectors"].astype(np.float64)
+        positionings = arrays["positioning_vectors"].astype(np.float64)
+        gaze_rank, positioning_rank = gazes.shape[1], positionings.shape[1]
+        b_tensor = arrays["b_matrix"].reshape(-1, positioning_rank, gaze_rank).T
+        basis = b_tensor.reshape(gaze_rank * positioning_rank, -1).astype(np.float64)
+        gram = (basis @ basis.T).reshape(gaze_rank, positioning_rank, gaze_rank, positioning_rank)
+        gram = (gram + gram.swapaxes(0, 2)).swapaxes(1, 2) / 2
+        energies = _outer_rows(gazes) @ gram.reshape(gaze_rank**2, -1) @ _outer_rows(positionings).T
+        gaze_pairs = gram[np.tril_indices(gaze_rank)]
+        lengths = np.linalg.norm(gazes, axis=1, keepdims=True)
+        return BilinearPlan(
+            basis=np.ascontiguousarray(basis, np.float32),
+            gram=np.ascontiguousarray(gaze_pairs[:, *np.tril_indices(positioning_rank)]),
+            gaze_vectors=gazes,
+            unit_gaze_vectors=gazes / np.where(lengths > 0, lengths, 1),
+            positioning_columns=positionings.T.copy(),
+            half_energies=energies / 2,
+            targets=arrays["targets"].copy(),
+            threshold=float(arrays["threshold"]),
+            max_iterations=int(arrays["max_iterations"]),
+            gaze_vector=np.zeros(gaze_rank),
+            positioning_vector=np.zeros(positioning_rank),
+            scratch=np.zeros(scratch_size(gaze_rank, positioning_rank, len(positionings))),
+        )
+
+    def _check_ranks(self, pixels: int) -> None:
+        if self.gaze_rank + self.positioning_rank > pixels:
+            raise InputError(
+                f"the ranks {self.gaze_rank} and {self.positioning_rank} add up to more than the crop's "
+                f"{pixels} pixels: lower them, or use a larger crop"
+            )
+
+
+def _outer_rows(vectors: Array) -> Array:
+    return np.asarray(vectors[:, :, None] * vectors[:, None]).reshape(len(vectors), -1)
