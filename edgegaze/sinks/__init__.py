@@ -1,0 +1,1 @@
+"""Everything that leaves the tracker: tables, videos and MQTT."""

@@ -1,0 +1,133 @@
+"""A plain H.264 video writer."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from fractions import Fraction
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange
+from av.video.stream import VideoStream
+
+from edgegaze.arrays import Bytes
+from edgegaze.errors import InputError, OutputError
+from edgegaze.files import PathLike, replacing
+
+TICKS_PER_SECOND = 90_000
+# Written in fragments, an MP4 plays even if it is never finished. Finishing makes it an ordinary one.
+_FRAGMENTS = {"movflags": "hybrid_fragmented", "frag_duration": "1000000", "flush_packets": "1"}
+_CONTAINER_OPTIONS = {".mp4": _FRAGMENTS, ".mov": _FRAGMENTS, ".mkv": {"flush_packets": "1"}}
+_BT601 = 6
+
+
+class VideoWriter:
+    """`with VideoWriter(path) as video: video.write(image, time)`.
+
+    The video takes the place of `path` when the block ends, or is ended by Ctrl-C. After an error, or with
+    no frame, an earlier file stays as it was. `rate` is only the nominal rate in the header; `quality` is
+    x264's constant rate factor, where lower is better.
+    """
+
+    def __init__(self, path: PathLike, *, rate: float | None = None, quality: int = 20) -> None:
+        if Path(path).suffix.lower() not in _CONTAINER_OPTIONS:
+            raise InputError(f"{path}: a video's name must end in .mp4, .mov or .mkv")
+        self.path = path
+        self.frames = 0
+        self._rate = Fraction(rate or 30).limit_denominator(1001)
+        self._quality = quality
+        self._stream: VideoStream | None = None
+        self._last_tick = -1
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as cleanup:
+            scratch = cleanup.enter_context(replacing(self.path))
+            options = _CONTAINER_OPTIONS[Path(self.path).suffix.lower()] | {"fflags": "bitexact"}
+            with self._naming_errors():
+                self._container = av.open(f"file:{scratch}", "w", container_options=options)
+            cleanup.callback(self._abandon)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        with suppress(_Discard), self._cleanup:
+            if isinstance(error, Exception) or self._stream is None or not self.frames:
+                raise _Discard
+            with self._naming_errors():
+                self._container.mux(self._stream.encode(None))
+                self._container.close()
+
+    def write(self, image: Bytes, time: float) -> None:
+        """Add a grey (height, width) or BGR (height, width, 3) picture, to be shown at `time` seconds.
+
+        H.264 needs even sides, so an odd one gains a repeated row or column. A picture of another size than
+        the first is scaled to fit.
+        """
+        if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
+            raise InputError(
+                f"{self.path}: frames must be uint8 grey or BGR, not {image.dtype} {image.shape}"
+            )
+        image = cv2.copyMakeBorder(image, 0, image.shape[0] % 2, 0, image.shape[1] % 2, cv2.BORDER_REPLICATE)  # type: ignore[assignment]
+        with self._naming_errors():
+            stream = self._stream = self._stream or self._add_stream(image.shape[1], image.shape[0])
+            frame = av.VideoFrame.from_ndarray(_planes(_fit(image, stream.width, stream.height)), "yuv420p")
+            # Matroska counts milliseconds, and no two frames may share one.
+            least = self._last_tick + TICKS_PER_SECOND // 1000 if self.frames else 0
+            frame.pts = self._last_tick = max(round(time * TICKS_PER_SECOND), least)
+            frame.time_base = Fraction(1, TICKS_PER_SECOND)
+            for packet in stream.encode(frame):
+                packet.duration = round(TICKS_PER_SECOND / self._rate)  # Matters for the last frame alone.
+                self._container.mux(packet)
+        self.frames += 1
+
+    def _add_stream(self, width: int, height: int) -> VideoStream:
+        # Without look-ahead each frame is written at once, and the encoder keeps few in memory.
+        options = {"crf": str(self._quality), "preset": "veryfast", "tune": "zerolatency"}
+        stream = self._container.add_stream("libx264", self._rate, options)
+        assert isinstance(stream, VideoStream)
+        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
+        stream.time_base = stream.codec_context.time_base = Fraction(1, TICKS_PER_SECOND)
+        stream.codec_context.color_range = ColorRange.MPEG
+        stream.codec_context.colorspace = _BT601
+        stream.codec_context.thread_count = 1  # The bytes would depend on the number of cores.
+        return stream
+
+    def _abandon(self) -> None:
+        with suppress(av.FFmpegError):
+            self._container.close()
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            raise OutputError(f"{self.path}: cannot write: {error.strerror}") from error
+
+
+class _Discard(Exception):
+    """Tells `replacing` to keep the earlier file."""
+
+
+def _fit(image: Bytes, width: int, height: int) -> Bytes:
+    if image.shape[:2] == (height, width):
+        return image
+    scale = min(width / image.shape[1], height / image.shape[0])
+    columns, rows = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
+    left, top = (width - columns) // 2, (height - rows) // 2
+    canvas = np.zeros((height, width, *image.shape[2:]), np.uint8)
+    canvas[top : top + rows, left : left + columns] = cv2.resize(
+        image, (columns, rows), interpolation=cv2.INTER_AREA
+    )
+    return canvas
+
+
+def _planes(image: Bytes) -> Bytes:
+    """Limited-range BT.601 planes, (height * 3 / 2, width)."""
+    colour = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+    return np.asarray(cv2.cvtColor(colour, cv2.COLOR_BGR2YUV_I420), np.uint8)
