@@ -1,0 +1,118 @@
+"""Drawing a posed head, and the eyes in it, over a picture."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array, Floats
+from edgegaze.errors import InputError
+from edgegaze.kernels import render
+from edgegaze.synthetic import shape
+from edgegaze.synthetic.camera import Camera
+from edgegaze.synthetic.features import Features
+from edgegaze.synthetic.settings import Head, Light, direction_vector
+from edgegaze.synthetic.surfaces import Surface
+
+# Pixels are split until a sample covers no more millimetres than this.
+SAMPLE_SIZE = 0.7
+CORNEA_RADIUS, CORNEA_OFFSET = 7.8, 5.2
+
+
+class Pose(NamedTuple):
+    """All about a person that changes from frame to frame."""
+
+    head: Head
+    fixation: Array
+    """(3,): the point that both eyes look at, in millimetres from the camera."""
+    closed: float
+
+
+def draw_head(
+    picture: Floats, camera: Camera, face: Features, surfaces: Sequence[Surface], pose: Pose, light: Light
+) -> None:
+    if not 0 <= pose.closed <= 1:
+        raise InputError(f"closed must be from 0 (open) to 1 (shut), not {pose.closed}")
+    rotation, origin = pose.head.rotation, pose.head.origin
+    lamp = direction_vector(*light.direction) @ rotation
+    grids = [_vertices(surface, camera, rotation, origin, lamp, light.ambient) for surface in surfaces]
+    left, right = _extent([grid[..., 0] for grid in grids], picture.shape[1])
+    top, bottom = _extent([grid[..., 1] for grid in grids], picture.shape[0])
+    if left == right or top == bottom:
+        return
+
+    samples = min(math.ceil(origin[2] / camera.focal_length / SAMPLE_SIZE), 16)
+    layer, nearness = np.zeros((2, (bottom - top) * samples, (right - left) * samples), np.float32)
+    for grid, surface in zip(grids, surfaces, strict=True):
+        for axis, start in enumerate((left, top)):
+            grid[..., axis] = (grid[..., axis] - start + 0.5) * samples - 0.5
+        render.draw_surface(grid, surface.albedo, layer, nearness)
+    _draw_eyes(layer, nearness, camera.window(left, top, samples), face, pose, lamp, light.ambient)
+
+    np.sign(nearness, out=nearness)
+    size = (right - left, bottom - top)
+    tone, cover = (cv2.resize(part, size, interpolation=cv2.INTER_AREA) for part in (layer, nearness))
+    region = picture[top:bottom, left:right]
+    region += tone - cover * region
+
+
+def _vertices(
+    surface: Surface, camera: Camera, rotation: Array, origin: Array, lamp: Array, ambient: float
+) -> Floats:
+    """(rows, columns, 4): picture x, picture y, 1/z, illumination."""
+    x, y, z = rotation @ surface.points.reshape(-1, 3).T + origin[:, None]
+    # Skin scatters light a little way past the edge of the shade.
+    facing = np.maximum(surface.normals.reshape(-1, 3) @ lamp + 0.15, 0) / 1.15
+    scale = camera.focal_length / z
+    columns = (
+        x * scale + camera.centre_x,
+        y * scale + camera.centre_y,
+        1 / z,
+        ambient + (1 - ambient) * facing,
+    )
+    return np.stack(columns, axis=-1, dtype=np.float32).reshape(*surface.points.shape[:2], 4)
+
+
+def _extent(coordinates: list[Array], limit: int) -> tuple[int, int]:
+    """The first pixel that these coordinates touch and the one past the last, within 0 to `limit`."""
+    least, most = min(part.min() for part in coordinates), max(part.max() for part in coordinates)
+    return min(max(math.floor(least), 0), limit), min(max(math.ceil(most) + 1, 0), limit)
+
+
+def _draw_eyes(
+    layer: Floats, nearness: Floats, camera: Camera, face: Features, pose: Pose, lamp: Array, ambient: float
+) -> None:
+    rotation, origin = pose.head.rotation, pose.head.origin
+    focal, centre_x, centre_y = camera
+    rays = np.array([-origin * focal, [-centre_x, -centre_y, focal], [1, 0, 0], [0, 1, 0]]) / focal @ rotation
+    fixation = (pose.fixation - origin) @ rotation
+    pixel = origin[2] / focal
+    highlight = 1.4 * (1 - ambient)
+    tones = np.array([face.sclera, face.iris, highlight, ambient, face.iris_radius, face.pupil_radius, pixel])
+    for side, ball in zip((-1, 1), shape.eyeball_centres(face), strict=True):
+        gaze = _unit(fixation - ball)
+        glint = ball + CORNEA_OFFSET * gaze + CORNEA_RADIUS * _unit(lamp + _unit(rays[0] - ball))
+        vectors = np.array([ball, gaze, lamp, glint])
+        place = rotation @ ball + origin
+        middle, reach = camera.project(place), 32 * focal / place[2]
+        box = np.concatenate([middle - reach, middle + reach]).astype(np.int64)
+        render.draw_eye(rays, vectors, _lids(face, side, gaze[1], pose.closed), tones, box, layer, nearness)
+
+
+def _lids(face: Features, side: int, downward: float, closed: float) -> Array:
+    """The upper lid follows the iris nearly all the way, the lower one a little; a blink brings them together."""
+    drop = render.IRIS_DISTANCE * downward
+    opening = face.eye_opening * (1 + 0.03 * side * face.lopsidedness)
+    lower = 3.9 * opening + 0.3 * drop
+    upper = min(-6.1 * opening + 0.75 * drop, lower)
+    lower -= 0.15 * closed * (lower - upper)
+    upper += closed * (lower - upper)
+    crease = -face.crease * opening + 0.3 * drop + closed
+    middle, half_width = side * face.eye_distance / 2, side * face.eye_half_width
+    return np.array([middle, 0, half_width, face.eye_rise, upper, lower, crease, face.lashes])
+
+
+def _unit(vector: Array) -> Array:
+    return np.asarray(vector / max(math.hypot(*vector), 1e-9))
