@@ -1,0 +1,117 @@
+"""A person's mean face, with the eyes left out, in the form that the follower matches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes, Floats
+from edgegaze.face import pose as poses
+from edgegaze.kernels.follow import BLUR_REACH, POSE_SIZE, STRETCH, TemplatePlan, describe
+from edgegaze.kernels.sampling import Canvas, new_canvas
+
+
+class Layout(NamedTuple):
+    """A grid of square cells over the face, in eye distances. Its numbers are part of the model format."""
+
+    cell: float
+    columns: int
+    rows: int
+    top: float
+    stiffness: tuple[float, float, float, float]
+    """The prior that holds stretch, shear, turn and nod near zero."""
+
+    def points(self) -> Floats:
+        """(3, rows, columns): u, v, and the depth of a typical face in front of its eyes."""
+        u, v = np.meshgrid(
+            (np.arange(self.columns) - (self.columns - 1) / 2) * self.cell,
+            self.top + (np.arange(self.rows) + 0.5) * self.cell,
+        )
+        nose_height = np.interp(v, [-0.3, 0, 0.62, 0.9], [0.03, 0.08, 0.34, 0.08])
+        nose = nose_height * np.exp(-0.5 * (u / np.interp(v, [0, 0.7], [0.12, 0.19])) ** 2)
+        brow = 0.14 * np.exp(-0.5 * ((v + 0.35) / 0.16) ** 2)
+        roundness = 0.25 * (0.25 - u**2) - 0.5 * np.maximum(abs(u) - 0.55, 0) ** 2 * 4
+        return np.stack([u, v, nose + brow + roundness]).astype(np.float32)
+
+    def mask(self) -> Floats:
+        """(rows, columns): 1 on the face, 0 on the eye openings and where the background may show."""
+        u, v, _ = self.points()
+        openings = ((abs(u) - 0.5) / 0.25) ** 2 + ((v + 0.01) / 0.135) ** 2 < 1
+        mask: Floats = (~openings & (abs(u) < np.interp(v, [0.2, 0.9], [0.9, 0.6]))).astype(np.float32)
+        mask[:, :BLUR_REACH] = mask[:, -BLUR_REACH:] = 0
+        return mask
+
+
+FINE = Layout(0.05, 40, 28, -0.48, (300.0, 300.0, 10.0, 10.0))
+COARSE = Layout(0.1, 22, 16, -0.6, (1e4, 1e4, 30.0, 30.0))
+
+
+def face_canvas() -> Canvas:
+    return new_canvas(FINE.columns, FINE.rows)
+
+
+@dataclass(frozen=True)
+class Template:
+    layout: Layout
+    mean: Floats
+    """(rows, columns)."""
+    slopes: Floats
+    """(2, rows, columns): how the cells change as the face is sampled farther right, and farther down."""
+
+    @classmethod
+    def learn(cls, layout: Layout, images: Sequence[Bytes], at: Sequence[Array]) -> "Template":
+        """Average the faces at the given poses."""
+        shape = (layout.rows, layout.columns)
+        plan, canvas = _blank_plan(layout), face_canvas()
+
+        def average(step: Array) -> Array:
+            total = np.zeros(len(plan.mean))
+            for image, pose in zip(images, at, strict=True):
+                describe(image, plan, poses.moved(pose, step), canvas)
+                total += plan.features
+            return total.reshape(shape)
+
+        mean = average(np.zeros(POSE_SIZE))
+        scale = np.sqrt(layout.mask().sum() / max((mean**2).sum(), 1e-9))
+        # Differences between cells would flatten the slopes of fine detail, so the faces are sampled anew.
+        nudge = 0.4 * layout.cell
+        slopes = [(average(step) - average(-step)) / (2 * nudge) for step in nudge * np.eye(2, POSE_SIZE)]
+        return cls(layout, (mean * scale).astype(np.float32), (np.array(slopes) * scale).astype(np.float32))
+
+    def mirrored(self) -> "Template":
+        flip = np.array([-1, 1], np.float32)[:, None, None]
+        return Template(self.layout, self.mean[:, ::-1], self.slopes[:, :, ::-1] * flip)
+
+    def plan(self) -> TemplatePlan:
+        blank = _blank_plan(self.layout)
+        u, v, depth = blank.points.astype(float)
+        mean, (right, down) = self.mean.ravel(), self.slopes.reshape(2, -1)
+        motions = [(1, 0), (0, 1), (u, v), (-v, u), (0, v), (v, 0), (depth, 0), (0, depth)]
+        jacobian = np.array([right * du + down * dv for du, dv in motions], float)
+        jacobian -= np.outer(jacobian @ mean, mean) / max(mean @ mean, 1e-9)
+        prior = np.diag(np.r_[np.full(STRETCH, 1e-3), self.layout.stiffness])
+        inverse = np.linalg.inv(jacobian @ jacobian.T + prior)
+        return blank._replace(
+            mean=np.ascontiguousarray(mean),
+            descent=(inverse @ jacobian).astype(np.float32),
+            pull=np.ascontiguousarray((inverse @ prior)[:, STRETCH:], np.float32),
+        )
+
+
+def _blank_plan(layout: Layout) -> TemplatePlan:
+    mask, count, window = layout.mask(), layout.rows * layout.columns, 2 * BLUR_REACH + 1
+    neighbours = cv2.boxFilter(mask, -1, (window, window), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    return TemplatePlan(
+        points=layout.points().reshape(3, count),
+        mask=np.stack([mask, mask / np.maximum(neighbours, 1)]).reshape(2, count),
+        mean=np.zeros(count, np.float32),
+        descent=np.zeros((POSE_SIZE, count), np.float32),
+        pull=np.zeros((POSE_SIZE, 4), np.float32),
+        columns=layout.columns,
+        cell=layout.cell,
+        features=np.zeros(count, np.float32),
+        work=np.zeros((2, count + 2 * BLUR_REACH * layout.columns), np.float32),
+        step=np.zeros(POSE_SIZE, np.float32),
+    )
