@@ -108,12 +108,13 @@ def draw_eye(
     All is in the head's frame.
     rays:    (4, 3): the camera's place; the ray of pixel (0, 0); its change per column; per row
     vectors: (4, 3): the eyeball's centre, unit gaze, unit direction to the light, the highlight's place
-    lids:    x and y of the eye's middle, half width (negative if the outer corner is at lesser x), rise of
+    lids:    x of the eye's middle, half width (negative if the outer corner is at lesser x), rise of
              the outer corner, y of the upper lid, of the lower lid and of the crease, thickness of the lashes
     tones:   sclera, iris, highlight, ambient share, iris radius, pupil radius, size of a pixel
     box:     left, top, right, bottom of the pixels to visit
     """
-    middle_x, middle_y, half_width, rise = lids[0], lids[1], lids[2], lids[3]
+    middle, half_width, rise, upper, lower = lids[0], lids[1], lids[2], lids[3], lids[4]
+    crease_height, lash_thickness = lids[5], lids[6]
     blur = max(0.45, 1.5 * tones[6])
     for row in range(max(0, box[1]), min(layer.shape[0], box[3])):
         for column in range(max(0, box[0]), min(layer.shape[1], box[2])):
@@ -124,24 +125,26 @@ def draw_eye(
                 rays[1, 1] + column * rays[2, 1] + row * rays[3, 1],
                 rays[1, 2] + column * rays[2, 2] + row * rays[3, 2],
             )
-            outward = (rays[0, 0] + ray[0] / nearness[row, column] - middle_x) / half_width
-            y = rays[0, 1] + ray[1] / nearness[row, column] - middle_y + rise * outward
-            if abs(outward) > 1.3 or abs(y) > 14:
+            outward = (rays[0, 0] + ray[0] / nearness[row, column] - middle) / half_width
+            y = rays[0, 1] + ray[1] / nearness[row, column] + rise * outward
+            behind_eye = rays[0, 2] + ray[2] / nearness[row, column] - vectors[0, 2]
+            if abs(outward) > 1.3 or abs(y) > 14 or behind_eye > BALL_RADIUS:
                 continue
             arch = 1 - outward * outward
             # The upper lid peaks toward the nose, the lower one toward the temple.
-            below_upper = y - lids[4] * max(arch, 0.0) * (1 - 0.15 * outward + 0.3 * outward * outward)
-            above_lower = lids[5] * max(arch, 0.0) * (1 + 0.15 * outward) - y
+            above_lower = lower * max(arch, 0.0) * (1 + 0.15 * outward) - y
+            gap = (lower - upper) * max(arch, 0.0) * (1 - 0.05 * outward + 0.18 * outward * outward)
+            below_upper = gap - above_lower
             within = _step(arch * abs(half_width) / 2, blur)
 
-            crease = (y + 1.2 - lids[6] * (1 - 0.75 * outward * outward)) / 0.8
+            crease = (y + 1.2 - crease_height * (1 - 0.75 * outward * outward)) / 0.8
             skin = layer[row, column] * (1 - 0.3 * _step(arch + 0.1, 0.9) / (1 + crease * crease) ** 2)
-            lashes = lids[7] * (0.8 + 0.35 * outward)
+            lashes = lash_thickness * (0.8 + 0.35 * outward)
             fringe = _step(below_upper + lashes, blur + 0.7) * _step(above_lower + 0.3, blur)
             skin *= 1 - 0.8 * fringe * _step(arch + 0.1 * outward, 0.35)
             skin *= 1 - 0.25 * within / (1 + (above_lower + 0.5) ** 2 * 2) ** 2
             opening = _step(below_upper, blur) * _step(above_lower, blur) * within
-            opening *= min(1.0, max(0.0, below_upper + above_lower) / blur)
+            opening *= min(1.0, gap / blur)
             if opening > 0:
                 shadow = (0.45 + 0.55 * _step(below_upper - 0.6, 4.0)) * (
                     0.55 + 0.45 * _step(arch - 0.3, 0.7)

@@ -36,21 +36,19 @@ def draw_body(picture: Floats, camera: Camera, face: Features, head: Head) -> No
     """Draw the neck and shoulders. The body goes on to the bottom of the picture."""
     corner = head.neck + np.array([BODY_LEFT, BODY_TOP - NECK[1], 0])
     (x, y), scale = camera.project(corner), BODY_CELL * camera.focal_length / corner[2]
-    tone, cover = _body(face)
+    body = _body(face)
     left, top = max(0, int(x)), max(0, int(y))
-    region = picture[top:, left : max(0, int(x + scale * tone.shape[1]) + 1)]
+    region = picture[top:, left : max(0, int(x + scale * body.shape[1]) + 1)]
     if region.size:
         placing = np.array([[scale, 0, x - left], [0, scale, y - top]])
         size = (region.shape[1], region.shape[0])
-        tone, cover = (
-            cv2.warpAffine(part, placing, size, borderMode=cv2.BORDER_REPLICATE) for part in (tone, cover)
-        )
-        region += tone - cover * region
+        placed = cv2.warpAffine(body, placing, size, borderMode=cv2.BORDER_REPLICATE)
+        region += placed[..., 0] - placed[..., 1] * region
 
 
 @lru_cache(maxsize=16)
-def _body(face: Features) -> tuple[Floats, Floats]:
-    """Brightness times cover, and cover."""
+def _body(face: Features) -> Floats:
+    """(rows, columns, 2): brightness times cover, and cover."""
     x, y = np.arange(BODY_LEFT, -BODY_LEFT + 1, BODY_CELL), np.arange(BODY_TOP, 330, BODY_CELL)[:, None]
     side, neck = np.abs(x), 0.71 * face.half_width
     outline = neck + 16 * step(y - 150, 70)
@@ -64,4 +62,4 @@ def _body(face: Features) -> tuple[Floats, Floats]:
         face.shirt * (0.75 + 0.25 * bump(x + 40, y - 200, 170, 150)) * (0.8 + 0.2 * step(from_collar - 9, 3))
     )
     tone = skin + (shirt - skin) * np.maximum(step(from_collar, 3) * clothed, step(side - outline - 3, 3))
-    return (tone * cover).astype(np.float32), cover.astype(np.float32)
+    return np.dstack([tone * cover, cover]).astype(np.float32)

@@ -16,8 +16,6 @@ from edgegaze.synthetic.features import Features
 from edgegaze.synthetic.settings import Head, Light, direction_vector
 from edgegaze.synthetic.surfaces import Surface
 
-# Pixels are split until a sample covers no more millimetres than this.
-SAMPLE_SIZE = 0.7
 CORNEA_RADIUS, CORNEA_OFFSET = 7.8, 5.2
 
 
@@ -43,7 +41,7 @@ def draw_head(
     if left == right or top == bottom:
         return
 
-    samples = min(math.ceil(origin[2] / camera.focal_length / SAMPLE_SIZE), 16)
+    samples = _samples(origin[2] / camera.focal_length)
     layer, nearness = np.zeros((2, (bottom - top) * samples, (right - left) * samples), np.float32)
     for grid, surface in zip(grids, surfaces, strict=True):
         for axis, start in enumerate((left, top)):
@@ -56,6 +54,11 @@ def draw_head(
     tone, cover = (cv2.resize(part, size, interpolation=cv2.INTER_AREA) for part in (layer, nearness))
     region = picture[top:bottom, left:right]
     region += tone - cover * region
+
+
+def _samples(pixel: float) -> int:
+    """Samples along the side of a pixel that covers `pixel` millimetres: enough to resolve lashes."""
+    return 1 if pixel < 0.25 else min(max(math.ceil(pixel / 0.7), 2), 16)
 
 
 def _vertices(
@@ -95,14 +98,14 @@ def _draw_eyes(
         gaze = _unit(fixation - ball)
         glint = ball + CORNEA_OFFSET * gaze + CORNEA_RADIUS * _unit(lamp + _unit(rays[0] - ball))
         vectors = np.array([ball, gaze, lamp, glint])
-        place = rotation @ ball + origin
-        middle, reach = camera.project(place), 32 * focal / place[2]
+        place = rotation @ (ball - [0, 0, render.BALL_RADIUS]) + origin
+        middle, reach = camera.project(place), 23 * focal / place[2]
         box = np.concatenate([middle - reach, middle + reach]).astype(np.int64)
         render.draw_eye(rays, vectors, _lids(face, side, gaze[1], pose.closed), tones, box, layer, nearness)
 
 
 def _lids(face: Features, side: int, downward: float, closed: float) -> Array:
-    """The upper lid follows the iris nearly all the way, the lower one a little; a blink brings them together."""
+    """The upper lid follows the iris most of the way, the lower one a little; a blink joins them."""
     drop = render.IRIS_DISTANCE * downward
     opening = face.eye_opening * (1 + 0.03 * side * face.lopsidedness)
     lower = 3.9 * opening + 0.3 * drop
@@ -111,7 +114,7 @@ def _lids(face: Features, side: int, downward: float, closed: float) -> Array:
     upper += closed * (lower - upper)
     crease = -face.crease * opening + 0.3 * drop + closed
     middle, half_width = side * face.eye_distance / 2, side * face.eye_half_width
-    return np.array([middle, 0, half_width, face.eye_rise, upper, lower, crease, face.lashes])
+    return np.array([middle, half_width, face.eye_rise, upper, lower, crease, face.lashes])
 
 
 def _unit(vector: Array) -> Array:

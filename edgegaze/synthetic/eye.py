@@ -11,7 +11,16 @@ from edgegaze.synthetic import shape
 from edgegaze.synthetic.camera import Camera, check_size, record
 from edgegaze.synthetic.draw import Pose, draw_head
 from edgegaze.synthetic.features import features_of
-from edgegaze.synthetic.settings import Head, Light, Person, direction_vector, require_finite
+from edgegaze.synthetic.settings import (
+    AT_REST,
+    FIRST_PERSON,
+    USUAL_LIGHT,
+    Head,
+    Light,
+    Person,
+    direction_vector,
+    require_finite,
+)
 from edgegaze.synthetic.surfaces import around_eye
 
 
@@ -24,15 +33,15 @@ class EyeCrop(NamedTuple):
 
 def render_eye(
     gaze: tuple[float, float] = (0.0, 0.0),
-    person: Person = Person(),
+    person: Person = FIRST_PERSON,
     *,
     size: tuple[int, int] = (60, 36),
     side: str = "left",
     span: float = 1.43,
     shift: tuple[float, float] = (0.0, 0.0),
-    head: Head = Head(),
+    head: Head = AT_REST,
     closed: float = 0.0,
-    light: Light = Light(),
+    light: Light = USUAL_LIGHT,
     noise: float = 1.5,
     seed: int = 0,
 ) -> EyeCrop:

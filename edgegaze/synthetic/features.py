@@ -90,7 +90,9 @@ RANGES = {
 def features_of(seed: int) -> Features:
     random = generator(seed, purpose=0)
     first, least, most = np.array(list(RANGES.values())).T
-    values = dict(zip(RANGES, (random.uniform(least, most) if seed else first).tolist(), strict=True))
+    values = dict(
+        zip(RANGES, map(float, np.asarray(random.uniform(least, most)) if seed else first), strict=True)
+    )
     if seed:
         values["lopsidedness"] *= float(random.choice([-1, 1]))
         # Darker skin goes with darker hair and eyes.

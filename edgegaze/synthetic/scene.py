@@ -13,7 +13,15 @@ from edgegaze.synthetic import backdrop, shape
 from edgegaze.synthetic.camera import Camera, check_size, record
 from edgegaze.synthetic.draw import Pose, draw_head
 from edgegaze.synthetic.features import features_of
-from edgegaze.synthetic.settings import Head, Light, Person, require_finite
+from edgegaze.synthetic.settings import (
+    AT_REST,
+    FIRST_PERSON,
+    USUAL_LIGHT,
+    Head,
+    Light,
+    Person,
+    require_finite,
+)
 from edgegaze.synthetic.surfaces import whole_head
 
 # Metres from the camera down to the screen's top edge.
@@ -40,7 +48,7 @@ class Scene:
     Pixel centres lie at whole numbers, as in OpenCV.
     """
 
-    person: Person = Person()
+    person: Person = FIRST_PERSON
     size: tuple[int, int] = (640, 480)
     field_of_view: float = 48.0
     screen: tuple[float, float] = (0.52, 0.29)
@@ -57,10 +65,10 @@ class Scene:
     def render(
         self,
         target: ArrayLike,
-        head: Head = Head(),
+        head: Head = AT_REST,
         *,
         closed: float = 0.0,
-        light: Light = Light(),
+        light: Light = USUAL_LIGHT,
         seed: int = 0,
         others: Sequence[Bystander] = (),
     ) -> Bytes:
@@ -84,20 +92,20 @@ class Scene:
             draw_head(picture, camera, face, whole_head(face), pose, light)
         return record(picture, light.gain, self.noise, seed)
 
-    def background(self, *, light: Light = Light(), seed: int = 0) -> Bytes:
+    def background(self, *, light: Light = USUAL_LIGHT, seed: int = 0) -> Bytes:
         """(h, w): the room with nobody in it."""
         return record(backdrop.room(*self.size).copy(), light.gain, self.noise, seed)
 
-    def eye_corners(self, head: Head = Head()) -> Array:
+    def eye_corners(self, head: Head = AT_REST) -> Array:
         """(2 eyes, 2 corners, xy) in pixels, eyes and corners both from the picture's left."""
         corners = shape.eye_corners(features_of(self.person.seed))
         return self._camera.project(corners @ head.rotation.T + head.origin)
 
-    def eye_centres(self, head: Head = Head()) -> Array:
+    def eye_centres(self, head: Head = AT_REST) -> Array:
         """(2 eyes, xy) in pixels: the midpoints of the eye corners, the picture's left first."""
         return np.asarray(self.eye_corners(head).mean(axis=1))
 
-    def degrees(self, points: ArrayLike, targets: ArrayLike, head: Head = Head()) -> Array:
+    def degrees(self, points: ArrayLike, targets: ArrayLike, head: Head = AT_REST) -> Array:
         """(...): the angles between screen points (..., 2), seen from between the eyes. NaN stays NaN."""
         first, second = self._on_screen(points) - head.origin, self._on_screen(targets) - head.origin
         sine = np.linalg.norm(np.cross(first, second), axis=-1)
@@ -112,4 +120,5 @@ class Scene:
     def _on_screen(self, fractions: ArrayLike) -> Array:
         """(..., 2) screen fractions -> (..., 3) millimetres from the camera."""
         x, y = np.moveaxis(np.asarray(fractions, float), -1, 0)
-        return 1000 * np.stack([(0.5 - x) * self.screen[0], BEZEL + y * self.screen[1], np.zeros_like(x)], -1)
+        metres = (0.5 - x) * self.screen[0], BEZEL + y * self.screen[1], np.zeros_like(x)
+        return np.stack([1000 * part for part in metres], axis=-1)

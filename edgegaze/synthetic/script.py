@@ -13,7 +13,7 @@ from edgegaze.arrays import Array, Bytes
 from edgegaze.errors import InputError
 from edgegaze.synthetic.features import generator
 from edgegaze.synthetic.scene import Scene
-from edgegaze.synthetic.settings import Head, Light
+from edgegaze.synthetic.settings import USUAL_LIGHT, Head, Light
 
 # Amplitudes in the order of Head's fields: x, y and distance in metres; yaw, pitch and roll in degrees.
 SWAY = np.array([0.003, 0.002, 0.005, 0.8, 0.6, 0.8])
@@ -58,7 +58,7 @@ def calibration_shots(
     frames_each: int,
     moving_head: bool = False,
     *,
-    light: Light = Light(),
+    light: Light = USUAL_LIGHT,
     seed: int = 0,
 ) -> Iterator[Shot]:
     """`frames_each` frames of open eyes on each of `targets` (N, 2), in turn.
@@ -86,7 +86,7 @@ def performance(
     *,
     moving_head: bool = False,
     blinks: bool = True,
-    light: Light = Light(),
+    light: Light = USUAL_LIGHT,
     seed: int = 0,
 ) -> Iterator[Shot]:
     """A video of someone who looks about the screen. `seconds` may be `math.inf`.

@@ -90,3 +90,6 @@ class Light:
         require_finite("a light", self.gain, *self.direction, self.ambient)
         if self.gain < 0 or not 0 <= self.ambient <= 1:
             raise InputError(f"a light needs a gain of 0 or more and an ambient share of 0 to 1, not {self}")
+
+
+FIRST_PERSON, AT_REST, USUAL_LIGHT = Person(), Head(), Light()

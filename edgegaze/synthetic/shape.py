@@ -13,7 +13,7 @@ from edgegaze.synthetic.features import Features
 CROWN = -112.0
 
 
-def bump(x: Array, y: Array, width: float | Array, height: float) -> Array:
+def bump(x: Array, y: Array | float, width: float | Array, height: float) -> Array:
     """1 at the origin, falling to 1/e at `width` and at `height`."""
     return np.asarray(np.exp(-np.minimum((x / width) ** 2 + (y / height) ** 2, 40)))
 
@@ -99,7 +99,8 @@ def _relief(face: Features, x: Array, y: Array) -> Array:
     along = np.clip((y + 8) / (tip + 8), 0, 1)
     ridge = (0.12 + 0.88 * along**1.3) * step(y + 12, 30) * step(tip + 8 - y, 16)
     bent = x - 0.8 * face.lopsidedness * along
-    nose = face.nose_depth * ridge * bump(bent, 0 * y, face.nose_width * (8 + 4 * along), 1)
+    ridge_profile = bump(bent, 0, face.nose_width * (8 + 4 * along), 1)
+    nose = face.nose_depth * ridge * ridge_profile
     wings = 5.5 * bump(np.abs(bent) - 13 * face.nose_width, y - tip - 3, 5.5, 6.5)
     lips = 2.6 * bump(x, y - mouth + 4.5, 19, 4) + 3.2 * bump(x, y - mouth - 5.5, 17, 4.5)
     muzzle = 4 * bump(x, y - mouth + 3, 28, 18) + 5 * bump(x, y - face.chin + 17, 20, 12)

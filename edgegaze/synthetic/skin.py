@@ -13,7 +13,7 @@ from edgegaze.synthetic.shape import bump, hair_cover, half_width, mouth_height,
 def albedo(face: Features, y: Floats, angle: Floats) -> Floats:
     """(rows, columns): the tone at heights (rows, 1) and angles (columns,), soft shadows included."""
     x = half_width(face, y) * np.sin(angle)
-    around = face.half_width * angle + 0 * y
+    around = face.half_width * angle
     front = step(np.cos(angle) - 0.2, 0.3)
     mottle = 0.012 * _noise(face, around / 9, y / 9) + 0.008 * _noise(face, around / 1.3, y / 1.3)
     marks = _shadows(face, x, y) * _mouth(face, x, y) * _moles(face, x, y)
@@ -68,9 +68,9 @@ def _mouth(face: Features, x: Array, y: Array) -> Array:
     along = x / face.mouth_half_width
     below = y - mouth_height(face) + 3 * np.minimum(along**2, 1.3) - 0.8 + 0.6 * face.lopsidedness * along
     fullness, within = face.lips * (1 - along**2), step(1.02 - np.abs(along), 0.2)
-    bow = 6.8 * fullness - 1.4 * bump(x, 0 * y, 3.5, 1)
+    bow = 6.8 * fullness - 1.4 * bump(x, 0, 3.5, 1)
     lips = step(below + bow, 2) * step(9 * fullness - below, 2.5) * within
-    line = bump(0 * x, below, 1, 0.9) * within
+    line = bump(below, 0, 0.9, 1) * within
     hollow = 0.1 * bump(x, below - 9 * face.lips - 4, 15, 3.5)
     return np.asarray((1 - lips * (0.27 - 0.08 * step(below, 3))) * (1 - 0.55 * line) * (1 - hollow))
 

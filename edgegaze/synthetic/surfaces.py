@@ -24,7 +24,7 @@ class Surface(NamedTuple):
 def whole_head(face: Features) -> tuple[Surface, ...]:
     """The head and its ears, with the finest cells on the face and where the outline curves fast."""
     down, around = np.linspace(-1, 1, 96 * 4 + 1), np.linspace(-1, 1, 64 * 5 + 1)
-    share = 0.5 + 0.5 * (0.65 * down + 0.35 * down**3 + 0.33 * down**5 * (1 - down**2) * 2)
+    share = 0.5 + 0.5 * (0.65 * down + 0.35 * down**3 + 0.66 * down**5 * (1 - down**2))
     y = shape.CROWN + share * (face.chin - shape.CROWN)
     angle = 2.7 * (0.44 * around + 0.56 * around**3)
     return _skin(face, y, angle, 4, 5), _ear(face, -1), _ear(face, 1)
@@ -51,8 +51,8 @@ def _ear(face: Features, side: int) -> Surface:
     down = np.sin(down * np.pi / 2)
     outward = side * across * np.sqrt(1 - down**2) * (1 - 0.2 * down)
     radius = np.hypot(outward, down)
-    x = side * (face.half_width + 1 + 9 * outward - 3.5 * down)
-    z = 84 + 11 * outward - 4 * down + 3 * (1 - radius**2)
+    x = side * (face.half_width + 4 + 10 * outward - 4.5 * down)
+    z = 78 + 11 * outward - 4 * down + 3 * (1 - radius**2)
     hollows = 0.4 * shape.bump(outward + 0.1, down - 0.1, 0.5, 0.35)
     hollows += 0.25 * shape.bump(radius - 0.72, down + 0.4, 0.12, 0.8)
     return _surface(np.dstack([x, 15 + 27 * down, z])[::4, ::4], face.skin * (0.92 - hollows))
