@@ -1,0 +1,61 @@
+"""Folders, videos, streams and cameras, all as one kind of `Source`."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING, Unpack
+
+from edgegaze.errors import SourceError
+from edgegaze.sources import addresses
+from edgegaze.sources.settings import ANY_SOURCE, Settings, check, refuse_others
+from edgegaze.sources.source import Source
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from edgegaze.files import PathLike
+
+__all__ = ["Settings", "Source", "open_source"]
+
+# Each kind of source is imported when it is opened: PyAV and OpenCV cost time and memory.
+
+
+def open_source(
+    spec: PathLike | int, *, on_idle: Callable[[], object] | None = None, **settings: Unpack[Settings]
+) -> Source:
+    """Open a folder, image, video, stream or camera.
+
+    `spec` is a path; an rtsp(s):// or http(s):// address; "picamera" or "picamera:1"; or "usb", "usb:1",
+    a number or /dev/video1. A live source that cannot be opened raises at once. One that fails later is
+    reopened for as long as it takes, and `on_idle` is called about once a second meanwhile.
+    """
+    check(settings)
+    source = _open_file(os.fspath(spec), settings)
+    source.on_idle = on_idle
+    return source
+
+
+def _open_file(name: str, settings: Settings) -> Source:
+    from pathlib import Path
+
+    from edgegaze.sources.images import SUFFIXES
+    from edgegaze.sources.orientation import Orientation
+
+    try:
+        os.stat(name)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        cause = "no such file or folder; other sources are picamera, usb and rtsp://host/path"
+    except OSError as error:
+        cause = error.strerror or "cannot be opened"
+    else:
+        path = Path(name)
+        refuse_others(settings, ANY_SOURCE, name, "a file or folder")
+        if path.is_dir() or path.suffix.lower() in SUFFIXES:
+            from edgegaze.sources.stills import Stills
+
+            return Stills(path, Orientation.asked(settings))
+        from edgegaze.sources.video import Video
+
+        return Video(path, Orientation.asked(settings))
+    raise SourceError(f"{addresses.without_secrets(name)}: {cause}")

@@ -1,0 +1,40 @@
+"""Stream addresses, and the part of one that is safe to show."""
+
+import re
+
+from edgegaze.errors import InputError
+
+SCHEMES = ("rtsp", "rtsps", "http", "https")
+_ADDRESS = re.compile(
+    r"(?P<scheme>[a-z][a-z0-9+]*)://(?:[^/?#]*@)?(?P<host>[\w.-]+|\[[\w:.%]+\])(?P<port>:\d{1,5})?"
+    r"(?P<rest>[/?#][^@]*)?",
+    re.IGNORECASE,
+)
+
+
+def is_address(text: str) -> bool:
+    return "://" in text
+
+
+def public_name(address: str) -> str:
+    """The address without its user, password and query. Raises if those cannot be told from the rest."""
+    parts = _ADDRESS.fullmatch(address)
+    if parts is None:
+        raise InputError(
+            "the stream's address is not of the form rtsp://user:password@host:554/path: "
+            "in a password or a path, write / ? # @ as %2F %3F %23 %40"
+        )
+    # Some cameras take /user=admin&password=... as a path, so it ends before the first part that is not plain.
+    path = re.match(r"(/[\w.-]*(?=[/?#]|$))*", parts["rest"] or "")
+    scheme = parts["scheme"].lower()
+    name = f"{scheme}://{parts['host']}{parts['port'] or ''}{path[0] if path else ''}"
+    if scheme not in SCHEMES:
+        raise InputError(f"{name}: a stream's address must begin with one of {', '.join(SCHEMES)}")
+    return name
+
+
+def without_secrets(path: str) -> str:
+    """A path that does not exist, for a message: it may be a mistyped address."""
+    if re.search(r":.*@|[?&/_;](pass\w*|pwd|token|key|auth)=|\?.*=", path, re.IGNORECASE | re.DOTALL):
+        return "the source (not shown, since it may hold a password)"
+    return path

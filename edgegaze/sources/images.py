@@ -1,0 +1,62 @@
+"""Still pictures: reading one, and listing those in a folder."""
+
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from edgegaze.arrays import Bytes
+from edgegaze.errors import SourceError
+from edgegaze.files import PathLike
+
+MAX_MEGAPIXELS = 80
+_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF")
+# HEIC and AVIF cannot be read. They are listed so that they are refused by name, not passed over.
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp", ".heic", ".avif"}
+)
+
+
+def read_image(path: PathLike) -> Bytes:
+    """The picture's luma, (height, width), turned upright by its EXIF orientation."""
+    from PIL import Image, ImageOps
+
+    too_large = f"it has over {MAX_MEGAPIXELS} megapixels: shrink it"
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),  # about damaged metadata, which does not matter here
+            Image.open(path, formats=_FORMATS) as picture,
+        ):
+            if picture.width * picture.height > MAX_MEGAPIXELS * 1e6:
+                raise Image.DecompressionBombError
+            picture.draft("L", None)  # a JPEG then decodes its luma alone
+            upright = ImageOps.exif_transpose(picture)
+            if upright.mode == "F":
+                raise SourceError(
+                    f"{path}: cannot read the image: its pixels are floats: save it with 8 bits"
+                )
+            if upright.mode.startswith("I"):  # 16 bits, which convert() would clip
+                return (np.asarray(upright) >> 8).clip(0, 255).astype(np.uint8)
+            return np.array(upright.convert("L"))
+    except Image.DecompressionBombError:
+        cause = too_large
+    except Image.UnidentifiedImageError:
+        cause = "it is damaged, or not a JPEG, PNG, BMP, PGM, TIFF or WebP file"
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        cause = getattr(error, "strerror", None) or "it is truncated or damaged"
+    raise SourceError(f"{path}: cannot read the image: {cause}")
+
+
+def list_images(folder: Path) -> list[Path]:
+    """The folder's pictures in natural order (2.jpg before 10.jpg), without hidden files."""
+    try:
+        paths = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES]
+    except OSError as error:
+        raise SourceError(f"{folder}: cannot list the folder: {error.strerror}") from error
+    return sorted((path for path in paths if not path.name.startswith(".") and not path.is_dir()), key=_order)
+
+
+def _order(path: Path) -> tuple[list[str | int], str]:
+    parts = re.split(r"(\d+)", path.stem.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name

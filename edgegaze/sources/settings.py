@@ -1,0 +1,68 @@
+"""What a user may ask of a source. Light to import: the command line's help needs it."""
+
+import math
+from typing import Literal, TypedDict
+
+from edgegaze.errors import InputError
+
+DEFAULT_SIZE = (640, 480)
+DEFAULT_RATE = 30.0
+LARGEST_SIDE = 10_000
+
+
+class Settings(TypedDict, total=False):
+    """The keyword arguments of `open_source`. One that is absent or None keeps its default."""
+
+    size: tuple[int, int] | None
+    """Cameras: width and height in pixels, before any rotation."""
+    rate: float | None
+    """Cameras: frames a second."""
+    exposure: float | Literal["lock"] | None
+    """Cameras: milliseconds, or "lock" to hold what a Pi camera settles on."""
+    gain: float | None
+    """Pi cameras: analogue gain, from 1."""
+    focus: float | None
+    """Pi cameras with a focus motor: the distance to hold, in metres."""
+    crop_view: bool | None
+    """Pi cameras: allow the fast sensor modes that see only the middle of the view."""
+    rotate: int | None
+    """Degrees clockwise: 0, 90, 180 or 270."""
+    hflip: bool | None
+    """Swap left and right, after rotating."""
+    vflip: bool | None
+    """Swap top and bottom, after rotating."""
+
+
+ANY_SOURCE = frozenset({"rotate", "hflip", "vflip"})
+
+
+def check(settings: Settings) -> None:
+    """Refuse values that no source could take."""
+    if unknown := settings.keys() - Settings.__annotations__.keys():
+        raise InputError(f"{min(unknown)} is not one of the settings {', '.join(Settings.__annotations__)}")
+    size = settings.get("size")
+    if size is not None and not (
+        isinstance(size, tuple | list)
+        and len(size) == 2
+        and all(isinstance(side, int) and 16 <= side <= LARGEST_SIDE for side in size)
+    ):
+        raise InputError(f"size must be a width and a height from 16 to {LARGEST_SIDE} pixels, not {size}")
+    exposure = settings.get("exposure")
+    _check_range("rate", settings.get("rate"), 1, 1000, "frames a second")
+    _check_range("exposure", None if exposure == "lock" else exposure, 0.01, 1000, "milliseconds, or lock")
+    _check_range("gain", settings.get("gain"), 1, 1000, "times")
+    _check_range("focus", settings.get("focus"), 0.01, math.inf, "metres")
+    if settings.get("rotate") not in (None, 0, 90, 180, 270, -90):
+        raise InputError(f"rotate must be 0, 90, 180 or 270 degrees, not {settings['rotate']}")
+
+
+def _check_range(name: str, value: object, least: float, most: float, unit: str) -> None:
+    if value is not None and not (isinstance(value, int | float) and least <= value <= most):
+        raise InputError(f"{name} must be from {least:g} to {most:g} {unit}, not {value}")
+
+
+def refuse_others(settings: Settings, allowed: frozenset[str], name: str, kind: str) -> None:
+    """Raise for a setting that this kind of source would have to ignore."""
+    for key, value in settings.items():
+        if value and key not in allowed:
+            raise InputError(f"{name}: {key.replace('_', '-')} cannot be set for {kind}")

@@ -1,0 +1,82 @@
+"""What every source has in common."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Self
+
+from edgegaze.errors import SourceError
+from edgegaze.records import Frame
+
+
+class Source(ABC):
+    """Frames, once through.
+
+    Inside a `with` block the source stays open until the block ends, and a second loop goes on where the
+    first stopped. Otherwise leaving the loop closes it.
+    """
+
+    live = False
+    """Frames come at their own pace, and those not taken in time are dropped."""
+    stills = False
+    """The pictures may be unrelated, and their times are nominal."""
+    length: int | None = None
+    """How many frames to expect. For a video it may be an estimate."""
+    rate: float | None = None
+    """Nominal frames a second. Use the frames' times for anything that is measured."""
+    dropped = 0
+    """Frames that arrived and were never delivered."""
+    on_idle: Callable[[], object] | None = None
+    """Called in the loop's thread for each second in which a live source gives no frame."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        """For messages and records. It never holds a password."""
+        self.closed = False
+        self._reading = threading.RLock()
+        self._in_with_block = False
+        self._looped = False
+
+    @abstractmethod
+    def _read(self) -> Frame | None:
+        """The next frame, or None after a second without one. Raises StopIteration at the end."""
+
+    def _release(self) -> None:  # noqa: B027
+        """Free what the source holds. It may be called again."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        if self.closed and self._looped:
+            raise SourceError(f"{self.name}: the source is closed: open it again")
+        self._looped = True
+        try:
+            while True:
+                with self._reading:
+                    if self.closed:
+                        return
+                    try:
+                        frame = self._read()
+                    except StopIteration:
+                        return
+                if frame is not None:
+                    yield frame
+                elif self.on_idle is not None:
+                    self.on_idle()
+        finally:
+            if not self._in_with_block:
+                self.close()
+
+    def close(self) -> None:
+        """Release the source and end its loop. Any thread may call this, more than once."""
+        self.closed = True
+        with self._reading:
+            self._release()
+
+    def __enter__(self) -> Self:
+        self._in_with_block = True
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
