@@ -50,6 +50,7 @@ class MqttLink:
         default_prefix: str | None = None,
         ca_file: PathLike | None = None,
         queue_size: int = 1000,
+        must_connect: bool = False,
     ) -> None:
         extras.require("mqtt", "MQTT")
         self._broker = parse_broker(url)
@@ -76,6 +77,7 @@ class MqttLink:
         self._callbacks: dict[str, list[Callable[[str, str], None]]] = {}
         self._unsent_filters: list[str] = []
         self._problem: str | None = None
+        self._must_connect = must_connect
         self._refused = False
         self._entered = False
         self._leaving = False
@@ -85,12 +87,14 @@ class MqttLink:
         self.subscribe(self.availability_topic, self._deny_offline)
 
     def __enter__(self) -> Self:
-        """Start. A refused password or certificate is an error; an absent broker is waited for."""
+        """Start. A refused password or certificate is an error; an absent broker only if `must_connect`."""
         self._bell, self._bell_push = socket.socketpair()
         self._bell_push.setblocking(False)
         self._thread.start()
         with self._changed:
-            self._changed.wait_for(lambda: self.connected or self._problem, CONNECT_SECONDS)
+            self._changed.wait_for(
+                lambda: self.connected or self._problem, None if self._must_connect else CONNECT_SECONDS
+            )
             self._entered = not self._refused
         if not self._entered:
             self.close()
@@ -273,6 +277,7 @@ class MqttLink:
     def _report(self, problem: str, refused: bool) -> None:
         """Say each new problem once. A refusal of the first attempt is raised by `__enter__` instead."""
         with self._changed:
+            refused = refused or (self._must_connect and not self._entered)
             news = problem != self._problem and not self._leaving and (self._entered or not refused)
             self._problem, self._refused = problem, refused
             self._changed.notify_all()

@@ -1,7 +1,7 @@
 """A plain H.264 video writer."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from fractions import Fraction
 from pathlib import Path
 from types import TracebackType
@@ -15,12 +15,11 @@ from av.video.stream import VideoStream
 
 from edgegaze.arrays import Bytes
 from edgegaze.errors import InputError, OutputError
-from edgegaze.files import PathLike, replacing
+from edgegaze.files import PathLike
+from edgegaze.sinks.replacement import Replacement
 
 TICKS_PER_SECOND = 90_000
-# Written in fragments, an MP4 plays even if it is never finished. Finishing makes it an ordinary one.
-_FRAGMENTS = {"movflags": "hybrid_fragmented", "frag_duration": "1000000", "flush_packets": "1"}
-_CONTAINER_OPTIONS = {".mp4": _FRAGMENTS, ".mov": _FRAGMENTS, ".mkv": {"flush_packets": "1"}}
+SUFFIXES = (".mp4", ".mov", ".mkv")
 _BT601 = 6
 
 
@@ -28,12 +27,15 @@ class VideoWriter:
     """`with VideoWriter(path) as video: video.write(image, time)`.
 
     The video takes the place of `path` when the block ends, or is ended by Ctrl-C. After an error, or with
-    no frame, an earlier file stays as it was. `rate` is only the nominal rate in the header; `quality` is
-    x264's constant rate factor, where lower is better.
+    no frame, an earlier file stays as it was. A `live` recording cannot be made again, so it takes its place
+    with the first frame and stays whatever happens. `rate` is only the nominal rate in the header; `quality`
+    is x264's constant rate factor, where lower is better.
     """
 
-    def __init__(self, path: PathLike, *, rate: float | None = None, quality: int = 20) -> None:
-        if Path(path).suffix.lower() not in _CONTAINER_OPTIONS:
+    def __init__(
+        self, path: PathLike, *, rate: float | None = None, quality: int = 20, live: bool = False
+    ) -> None:
+        if Path(path).suffix.lower() not in SUFFIXES:
             raise InputError(f"{path}: a video's name must end in .mp4, .mov or .mkv")
         self.path = path
         self.frames = 0
@@ -41,27 +43,36 @@ class VideoWriter:
         self._quality = quality
         self._stream: VideoStream | None = None
         self._last_tick = -1
-        self._cleanup = ExitStack()
+        self._live = live
 
     def __enter__(self) -> Self:
-        with ExitStack() as cleanup:
-            scratch = cleanup.enter_context(replacing(self.path))
-            options = _CONTAINER_OPTIONS[Path(self.path).suffix.lower()] | {"fflags": "bitexact"}
+        options = {"fflags": "bitexact", "flush_packets": "1"}
+        if Path(self.path).suffix.lower() != ".mkv":
+            # In fragments, an MP4 plays even if it is never finished. A hybrid one ends as an ordinary MP4,
+            # for which it keeps an index in memory that a camera would grow without end.
+            fragments = "empty_moov+default_base_moof" if self._live else "hybrid_fragmented"
+            options |= {"movflags": fragments, "frag_duration": "1000000"}
+        self._replacement = Replacement(self.path)
+        try:
             with self._naming_errors():
-                self._container = av.open(f"file:{scratch}", "w", container_options=options)
-            cleanup.callback(self._abandon)
-            self._cleanup = cleanup.pop_all()
+                self._container = av.open(f"file:{self._replacement.scratch}", "w", container_options=options)
+        except BaseException:
+            self._replacement.discard()
+            raise
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        with suppress(_Discard), self._cleanup:
-            if isinstance(error, Exception) or self._stream is None or not self.frames:
-                raise _Discard
-            with self._naming_errors():
-                self._container.mux(self._stream.encode(None))
-                self._container.close()
+        failed = isinstance(error, Exception)
+        try:
+            with suppress(OutputError) if failed else nullcontext(), self._naming_errors(), self._container:
+                if self._stream is not None:
+                    self._container.mux(self._stream.encode(None))
+            if self.frames and not failed:
+                self._replacement.commit()
+        finally:
+            self._replacement.discard()
 
     def write(self, image: Bytes, time: float) -> None:
         """Add a grey (height, width) or BGR (height, width, 3) picture, to be shown at `time` seconds.
@@ -85,6 +96,8 @@ class VideoWriter:
                 packet.duration = round(TICKS_PER_SECOND / self._rate)  # Matters for the last frame alone.
                 self._container.mux(packet)
         self.frames += 1
+        if self._live:
+            self._replacement.commit()
 
     def _add_stream(self, width: int, height: int) -> VideoStream:
         # Without look-ahead each frame is written at once, and the encoder keeps few in memory.
@@ -98,20 +111,12 @@ class VideoWriter:
         stream.codec_context.thread_count = 1  # The bytes would depend on the number of cores.
         return stream
 
-    def _abandon(self) -> None:
-        with suppress(av.FFmpegError):
-            self._container.close()
-
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:
         try:
             yield
         except av.FFmpegError as error:
             raise OutputError(f"{self.path}: cannot write: {error.strerror}") from error
-
-
-class _Discard(Exception):
-    """Tells `replacing` to keep the earlier file."""
 
 
 def _fit(image: Bytes, width: int, height: int) -> Bytes:

@@ -1,0 +1,126 @@
+"""The camera's picture with the result drawn beside it."""
+
+from collections.abc import Sequence
+from types import TracebackType
+from typing import Self
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.events import Box, Region, steady_point
+from edgegaze.files import PathLike
+from edgegaze.records import Frame, Gaze, Status
+from edgegaze.sinks.base import Sink
+from edgegaze.sinks.video import VideoWriter
+
+HEIGHT, WIDEST_PICTURE, PANEL_WIDTH = 480, 854, 360
+MAP_TOP, MAP_BOTTOM, MARGIN = 48, 400, 12
+# Blue, green, red.
+PAPER, LINE, TEXT, GOOD, BAD, REGION = (
+    (32, 28, 26), (110, 104, 100), (235, 235, 235), (120, 220, 90), (70, 150, 255), (235, 180, 90),
+)  # fmt: skip
+
+
+class Annotator:
+    """Draws the eyes on the picture, and the gaze on a map of the calibrated `area` and the `regions`.
+
+    Gaze is a point on the screen that the person faces, not in the picture, so it has a map of its own.
+    """
+
+    def __init__(self, area: Box, regions: Sequence[Region] = ()) -> None:
+        low, high = np.array(area[:2]), np.array(area[2:])
+        self._centre = (low + high) / 2
+        room = np.array([PANEL_WIDTH - 2 * MARGIN, MAP_BOTTOM - MAP_TOP])
+        self._scale = float((room / (1.35 * np.maximum(high - low, 1e-9))).min())
+        self._regions = regions
+        self._panel = np.full((HEIGHT, PANEL_WIDTH, 3), PAPER, np.uint8)
+        cv2.rectangle(self._panel, self._on_map(*area[:2]), self._on_map(*area[2:]), LINE)
+        for region in regions:
+            left, top = self._outline(self._panel, region, 1)
+            _label(self._panel, region.name, left + 5, top + 16, REGION, 0.45)
+
+    def draw(self, frame: Frame, gaze: Gaze) -> Bytes:
+        """A BGR picture, `HEIGHT` pixels high."""
+        colour = GOOD if gaze.status == Status.OK else BAD
+        panel = self._panel.copy()
+        _label(panel, f"{gaze.status} {gaze.caution}".replace("_", " "), MARGIN, 30, colour, 0.7)
+        if gaze.status == Status.OK:
+            point = steady_point(gaze)
+            for region in self._regions:
+                if region.holds(*point):
+                    self._outline(panel, region, 3)
+            if gaze.expected_error > 0:
+                radius = round(min(gaze.expected_error * self._scale, PANEL_WIDTH))
+                cv2.circle(panel, self._on_map(*point), radius, LINE, 1, cv2.LINE_AA)
+            cv2.circle(panel, self._on_map(*point), 7, GOOD, -1, cv2.LINE_AA)
+            cv2.circle(panel, self._on_map(gaze.x, gaze.y), 2, TEXT, -1, cv2.LINE_AA)
+            _label(panel, f"x {gaze.x:.4g}  y {gaze.y:.4g}", MARGIN, 422)
+            _label(panel, f"confidence {gaze.confidence:.2f}", MARGIN, 444)
+        _label(panel, f"frame {frame.number}  {frame.time:.2f} s", MARGIN, 466)
+        return np.hstack([_picture(frame.image, gaze, colour), panel])
+
+    def _on_map(self, x: float, y: float) -> tuple[int, int]:
+        """A point beyond the map is drawn on its edge."""
+        middle = (PANEL_WIDTH / 2, (MAP_TOP + MAP_BOTTOM) / 2)
+        pixel = (np.array([x, y]) - self._centre) * self._scale + middle
+        column, row = np.clip(pixel, (MARGIN, MAP_TOP), (PANEL_WIDTH - MARGIN, MAP_BOTTOM))
+        return round(column), round(row)
+
+    def _outline(self, panel: Array, region: Region, thickness: int) -> tuple[int, int]:
+        corner = self._on_map(region.x_min, region.y_min)
+        cv2.rectangle(panel, corner, self._on_map(region.x_max, region.y_max), REGION, thickness)
+        return corner
+
+
+class AnnotatedVideo(Sink):
+    needs_image = True
+    needs_events = False
+    closing_seconds = 20.0
+
+    def __init__(
+        self,
+        path: PathLike,
+        area: Box,
+        *,
+        regions: Sequence[Region] = (),
+        rate: float | None = None,
+        live: bool = False,
+    ) -> None:
+        self.name = str(path)
+        self._annotator = Annotator(area, regions)
+        self._video = VideoWriter(path, rate=rate, quality=23, live=live)
+
+    def __enter__(self) -> Self:
+        self._video.__enter__()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._video.__exit__(kind, error, trace)
+
+    def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        self._video.write(self._annotator.draw(frame, gaze), frame.time)
+
+
+def _picture(image: Bytes, gaze: Gaze, colour: tuple[int, int, int]) -> Array:
+    scale = min(HEIGHT / image.shape[0], WIDEST_PICTURE / image.shape[1])
+    height, width = (max(1, round(side * scale)) for side in image.shape)
+    # Enlarged pixels stay square, to show how little the tracker had to go on.
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_NEAREST
+    grey = cv2.resize(image, (width, height), interpolation=method)
+    picture = cv2.cvtColor(np.pad(grey, ((0, HEIGHT - height), (0, 0))), cv2.COLOR_GRAY2BGR)
+    if gaze.eyes:
+        eyes = np.reshape(gaze.eyes, (2, 2)) * scale
+        across = eyes[1] - eyes[0]
+        outline = np.array([[-2, -1], [2, -1], [2, 1], [-2, 1]]) / 6 @ [across, (-across[1], across[0])]
+        boxes = [np.rint(eye + outline).astype(np.int32) for eye in eyes]
+        cv2.polylines(picture, boxes, True, colour, 1, cv2.LINE_AA)
+    return picture
+
+
+def _label(
+    image: Array, text: str, x: int, y: int, colour: tuple[int, int, int] = TEXT, size: float = 0.5
+) -> None:
+    cv2.putText(image, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, size, colour, 1, cv2.LINE_AA)

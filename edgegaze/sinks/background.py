@@ -1,0 +1,126 @@
+"""Keeps a slow or stalled consumer from holding up a camera."""
+
+import logging
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+
+from edgegaze.events import Event
+from edgegaze.records import Frame, Gaze
+from edgegaze.sinks.base import Sink
+from edgegaze.sinks.lines import write_all
+
+MAX_WAITING_ROWS = 2048
+MAX_WAITING_IMAGES = 8
+_NO_IMAGE = np.zeros((0, 0), np.uint8)
+
+
+class Worker:
+    """Runs jobs in order on a thread of its own. When `capacity` are waiting, the oldest is dropped."""
+
+    def __init__(self, capacity: int) -> None:
+        self.dropped = 0
+        self.error: Exception | None = None
+        """What a job raised. No job runs after that."""
+        self._jobs: deque[Callable[[], object]] = deque(maxlen=capacity)
+        self._changed = threading.Condition()
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, name="output", daemon=True)
+        self._thread.start()
+
+    def submit(self, job: Callable[[], object]) -> None:
+        with self._changed:
+            self.dropped += len(self._jobs) == self._jobs.maxlen
+            self._jobs.append(job)
+            self._changed.notify()
+
+    def close(self, seconds: float) -> bool:
+        """Wait for the jobs, and drop those that `seconds` are not enough for. False if one is stuck."""
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+        self._thread.join(seconds)
+        with self._changed:
+            self.dropped += len(self._jobs)
+            self._jobs.clear()
+        self._thread.join(0.5)
+        stuck = self._thread.is_alive()
+        self.dropped += stuck
+        return not stuck
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._jobs or self._closing)
+                if not self._jobs:
+                    return
+                job = self._jobs.popleft()
+            try:
+                job()
+            except Exception as error:
+                self.error = error
+                return
+
+
+class Background(Sink):
+    """Another sink, written from a thread. Its failure is raised by the next gaze, or on leaving."""
+
+    def __init__(self, sink: Sink) -> None:
+        self.name = sink.name
+        self._sink = sink
+
+    def __enter__(self) -> Self:
+        self._sink.__enter__()
+        self._worker = Worker(MAX_WAITING_IMAGES if self._sink.needs_image else MAX_WAITING_ROWS)
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        finished = self._worker.close(self._sink.closing_seconds)
+        self.dropped = self._worker.dropped + self._sink.dropped
+        failure = self._worker.error or error
+        if finished:
+            self._sink.__exit__(None if failure is None else type(failure), failure, None)
+        if self._worker.error and error is None:
+            raise self._worker.error
+
+    def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        if self._worker.error:
+            raise self._worker.error
+        if self._sink.needs_gaze:
+            # The source reuses a frame's memory.
+            image = frame.image.copy() if self._sink.needs_image else _NO_IMAGE
+            self._worker.submit(partial(self._sink.write_gaze, frame._replace(image=image), gaze))
+
+    def write_event(self, frame: Frame, event: Event) -> None:
+        if self._sink.needs_events:
+            self._worker.submit(partial(self._sink.write_event, frame._replace(image=_NO_IMAGE), event))
+
+
+@contextmanager
+def background_logging() -> Iterator[None]:
+    """Send the log to stderr from a thread, as stderr may be the same stalled pipe as stdout."""
+    worker = Worker(100)
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            line = f"{self.format(record)}\n".encode(errors="backslashreplace")
+            worker.submit(partial(write_all, sys.stderr.fileno(), line))
+
+    root = logging.getLogger()
+    handler, earlier = Handler(), root.handlers
+    handler.formatter = earlier[0].formatter if earlier else None
+    root.handlers = [handler]
+    try:
+        yield
+    finally:
+        root.handlers = earlier
+        worker.close(1.0)

@@ -1,0 +1,54 @@
+"""Gaze and events on MQTT."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from edgegaze.errors import OutputError
+from edgegaze.events import Event, Region
+from edgegaze.files import PathLike
+from edgegaze.records import Frame, Gaze
+from edgegaze.sinks.base import Sink
+from edgegaze.sinks.mqtt import MqttLink
+from edgegaze.sinks.rows import Row, event_row, gaze_row
+
+OUTAGE_SECONDS = 30.0
+FILE_BACKLOG = 100
+
+
+class MqttSink(Sink):
+    """From a live source it never waits. From a file it waits for the broker, and loses nothing."""
+
+    def __init__(
+        self, url: str, *, live: bool, ca_file: PathLike | None = None, regions: Sequence[Region] = ()
+    ) -> None:
+        self._link = MqttLink(url, ca_file=ca_file, must_connect=not live)
+        self.name = self._link.name
+        self._live = live
+        self._regions = regions
+        self._gaze_topic, self._event_topic = self._link.topic("gaze"), self._link.topic("events")
+
+    def __enter__(self) -> Self:
+        self._link.__enter__()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            if kind is None:
+                self._wait_for_backlog(0)
+        finally:
+            self._link.close()
+            self.dropped = self._link.dropped
+
+    def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        self._send(self._gaze_topic, gaze_row(frame, gaze, self._regions), fleeting=self._live)
+
+    def write_event(self, frame: Frame, event: Event) -> None:
+        self._send(self._event_topic, event_row(frame, event), fleeting=False)
+
+    def _send(self, topic: str, row: Row, *, fleeting: bool) -> None:
+        self._wait_for_backlog(FILE_BACKLOG)
+        self._link.publish(topic, row, fleeting=fleeting)
+
+    def _wait_for_backlog(self, messages: int) -> None:
+        if not self._live and not self._link.flush(OUTAGE_SECONDS, leaving=messages):
+            raise OutputError(f"{self.name}: the broker has taken no message for {OUTAGE_SECONDS:g} s")

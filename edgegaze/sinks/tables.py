@@ -1,0 +1,105 @@
+"""Gaze rows and events as CSV or JSON Lines."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from edgegaze.events import Event, Region
+from edgegaze.files import PathLike
+from edgegaze.records import Frame, Gaze
+from edgegaze.sinks.base import Sink
+from edgegaze.sinks.lines import LineFile, is_stream
+from edgegaze.sinks.rows import EVENT_FIELDS, Row, event_row, gaze_row
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+
+
+def format_for(path: PathLike, asked: Format | None = None) -> Format:
+    """The format asked for, else the one that the suffix names, else CSV."""
+    named = {".csv": Format.CSV, ".json": Format.JSONL, ".jsonl": Format.JSONL, ".ndjson": Format.JSONL}
+    return asked or named.get(Path(path).suffix.lower(), Format.CSV)
+
+
+def spreadsheet_text(text: str) -> str:
+    """Keep a spreadsheet from running users' text as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    line = io.StringIO()
+    # The writer quotes a cell for the characters of its own line ending alone.
+    csv.writer(line).writerow(spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in cells)
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+class _Table(Sink):
+    def __init__(self, path: PathLike, form: Format | None = None, *, live: bool = False) -> None:
+        self._path = path
+        self._format = format_for(path, form)
+        self._live = live
+        self._started = False
+        self.closing_seconds = 1.0 if is_stream(path) else 20.0
+
+    def __enter__(self) -> Self:
+        self._file = LineFile(self._path, live=self._live)
+        self.name = self._file.name
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._file.close(keep=not isinstance(error, Exception))
+
+    def _write(self, fields: Iterable[str], row: Row | None) -> None:
+        """The header goes with the first row, so that a run that fails at once prints nothing."""
+        if self._format == Format.CSV:
+            header = "" if self._started else csv_line(fields)
+            self._file.write(header + (csv_line(row.values()) if row else ""))
+        else:
+            self._file.write(json.dumps(row, ensure_ascii=False) + "\n" if row else "")
+        self._started = True
+
+
+class GazeTable(_Table):
+    """One row a frame. `files`, for a folder, are the pictures' names by frame number."""
+
+    needs_events = False
+
+    def __init__(
+        self,
+        path: PathLike,
+        form: Format | None = None,
+        *,
+        live: bool = False,
+        regions: Sequence[Region] = (),
+        files: Sequence[str] = (),
+    ) -> None:
+        super().__init__(path, form, live=live)
+        self._regions = regions
+        self._files = files
+
+    def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        row = gaze_row(frame, gaze, self._regions)
+        if self._files:
+            row["file"] = self._files[frame.number]
+        self._write(row, row)
+
+
+class EventTable(_Table):
+    """One row an event. It starts with the first frame, so that a run with no event leaves an empty table."""
+
+    def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        self.needs_gaze = False
+        if not self._started:
+            self._write(EVENT_FIELDS, None)
+
+    def write_event(self, frame: Frame, event: Event) -> None:
+        self._write(EVENT_FIELDS, event_row(frame, event))

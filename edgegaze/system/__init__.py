@@ -1,0 +1,1 @@
+"""Facts about the machine, and the checks that `edgegaze doctor` makes on it."""

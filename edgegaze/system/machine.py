@@ -1,0 +1,125 @@
+"""The facts that decide how fast a machine is. What it does not tell is None or empty."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+from typing import NamedTuple
+
+VECTOR_FEATURES = ("sse4_2", "avx", "avx2", "fma", "avx512f", "neon", "asimd", "asimdhp", "asimddp", "sve")
+# An Arm kernel names no model, only the part number.
+ARM_CORES = {"0xd03": "Cortex-A53", "0xd08": "Cortex-A72", "0xd0b": "Cortex-A76"}
+UNDER_VOLTAGE = "under-voltage"
+THROTTLE_BITS = (UNDER_VOLTAGE, "frequency capped", "throttled", "soft temperature limit")
+"""Bits 0 to 3 of `vcgencmd get_throttled`. Bits 16 to 19 say the same of the time since boot."""
+
+
+class Machine(NamedTuple):
+    """What stays the same during a run. `_asdict()` suits JSON."""
+
+    board: str | None
+    system: str
+    architecture: str
+    bits: int
+    """Of Python, which may be 32 on a 64-bit kernel."""
+    cpu: str
+    cores: int
+    features: tuple[str, ...]
+    memory_mb: int | None
+
+    @property
+    def is_raspberry_pi(self) -> bool:
+        return "Raspberry Pi" in (self.board or "")
+
+
+class Condition(NamedTuple):
+    """What changes during a run: read it before a benchmark, and after."""
+
+    governor: str | None
+    megahertz: float | None
+    celsius: float | None
+    throttling: tuple[str, ...] | None
+    """What holds a Pi back now. None if that cannot be read."""
+    throttling_since_boot: tuple[str, ...] | None
+
+
+def read_machine(root: Path = Path("/")) -> Machine:
+    """`root` holds proc, sys and etc."""
+    cpuinfo = read_text(root / "proc/cpuinfo") or ""
+    flags = (_field(cpuinfo, "flags|Features") or "").split()
+    system = re.search(r'^PRETTY_NAME="?([^"\n]*)', read_text(root / "etc/os-release") or "", re.MULTILINE)
+    memory = _field(read_text(root / "proc/meminfo") or "", "MemTotal")
+    cpu = ARM_CORES.get(_field(cpuinfo, "CPU part") or "") or _field(cpuinfo, "model name")
+    return Machine(
+        board=read_text(root / "proc/device-tree/model"),
+        system=system[1] if system else platform.platform(terse=True),
+        architecture=platform.machine(),
+        bits=64 if sys.maxsize > 2**32 else 32,
+        cpu=cpu or platform.processor() or platform.machine(),
+        cores=os.cpu_count() or 1,
+        features=tuple(feature for feature in VECTOR_FEATURES if feature in flags),
+        memory_mb=int(memory.split()[0]) // 1024 if memory else None,
+    )
+
+
+def read_condition(root: Path = Path("/")) -> Condition:
+    cpufreq = root / "sys/devices/system/cpu/cpu0/cpufreq"
+    return Condition(
+        read_text(cpufreq / "scaling_governor"),
+        _thousandths(cpufreq / "scaling_cur_freq"),
+        _temperature(root),
+        *_throttling(root),
+    )
+
+
+def package_version(name: str) -> str | None:
+    """The installed version of a distribution, found without importing it."""
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def read_text(path: Path) -> str | None:
+    """One of the kernel's small files."""
+    try:
+        return path.read_text(errors="replace").strip("\0 \n")
+    except OSError:
+        return None
+
+
+def _field(text: str, name: str) -> str | None:
+    match = re.search(rf"^(?:{name})\s*: *(.+)", text, re.MULTILINE)
+    return match[1] if match else None
+
+
+def _thousandths(path: Path) -> float | None:
+    text = read_text(path) or ""
+    return int(text) / 1000 if text.removeprefix("-").isdecimal() else None
+
+
+def _temperature(root: Path) -> float | None:
+    """Of the processor: a laptop's first zone may be its battery or its radio."""
+    for zone in sorted(root.glob("sys/class/thermal/thermal_zone*")):
+        if re.search("cpu|soc|pkg", read_text(zone / "type") or ""):
+            return _thousandths(zone / "temp")
+    return None
+
+
+def _throttling(root: Path) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:
+    try:
+        answer = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, timeout=2).stdout
+        bits = int(answer.partition(b"throttled=")[2], 16)
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        # vcgencmd needs the video group. Anyone may read the voltage alarm, which tells no more than that.
+        for sensor in root.glob("sys/class/hwmon/*"):
+            if read_text(sensor / "name") == "rpi_volt" and read_text(sensor / "in0_lcrit_alarm") == "1":
+                return (UNDER_VOLTAGE,), None
+        return None, None
+    now, since_boot = (
+        tuple(name for bit, name in enumerate(THROTTLE_BITS, first) if bits >> bit & 1) for first in (0, 16)
+    )
+    return now, since_boot

@@ -1,0 +1,140 @@
+import math
+
+import numpy as np
+import pytest
+
+from edgegaze.errors import InputError
+from edgegaze.events import EventFinder, Kind, Region, parse_region
+from edgegaze.records import Gaze, Status
+
+AREA = (0, 0, 1, 1)
+LEFT, RIGHT = Region("left", 0, 0, 0.5, 1), Region("right", 0.5, 0, 1, 1)
+A, B = (0.2, 0.3), (0.8, 0.6)
+CLOSED, ABSENT, NO_FRAMES = Status.EYES_CLOSED, Status.NO_FACE, None
+
+
+def find(script, kind=None, rate=30, noise=0.0, **settings):
+    """The events in a script of (seconds, point or status)."""
+    finder = EventFinder(AREA, [LEFT, RIGHT], **settings)
+    random = np.random.default_rng(0)
+    ends = np.cumsum([seconds for seconds, _ in script])
+    events = []
+    for time in np.arange(round(ends[-1] * rate)) / rate:
+        state = script[np.searchsorted(ends, time + 1e-9)][1]
+        if isinstance(state, Status):
+            events += finder.update(time, Gaze(math.nan, math.nan, state))
+        elif state is not NO_FRAMES:
+            events += finder.update(time, Gaze(*random.normal(state, noise), Status.OK))
+    return [event for event in events + finder.finish() if kind in (None, event.kind)]
+
+
+def spans(events):
+    return np.array([(event.start, event.duration) for event in events])
+
+
+@pytest.mark.parametrize("rate", [5, 30, 120])
+def test_every_frame_rate_finds_the_same_events(rate):
+    events = find([(1.2, A), (0.4, B), (0.2, CLOSED), (1, B), (1, ABSENT)], rate=rate, noise=0.01)
+    events.sort(key=lambda event: (event.kind, event.start))
+    expected = [
+        ("blink", "", 1.6, 0.2),
+        ("dwell", "left", 0, 0.8),
+        ("dwell", "right", 1.2, 0.8),
+        ("dwell_end", "left", 0, 1.2),
+        ("dwell_end", "right", 1.2, 1.6),
+        ("fixation", "left", 0, 1.2),
+        ("fixation", "right", 1.2, 0.4),
+        ("fixation", "right", 1.8, 1),
+    ]
+    assert [(event.kind, event.region) for event in events] == [row[:2] for row in expected]
+    assert spans(events) == pytest.approx(np.array([row[2:] for row in expected]))
+    assert (events[5].x, events[5].y) == pytest.approx(A, abs=0.01)
+
+
+def test_one_wild_point_neither_splits_nor_moves_a_fixation():
+    (fixation,) = find([(0.5, A), (1 / 30, B), (0.5, A)], Kind.FIXATION)
+    assert (fixation.x, fixation.y, fixation.duration) == pytest.approx((*A, 1))
+
+
+def test_a_sweeping_gaze_is_no_fixation():
+    assert find([(1 / 30, (step / 20, 0.5)) for step in range(20)], Kind.FIXATION) == []
+
+
+def test_the_radius_decides_what_is_one_place():
+    script = [(0.5, (0.2, 0.2)), (0.5, (0.3, 0.2))]
+    assert len(find(script, Kind.FIXATION)) == 2
+    assert len(find(script, Kind.FIXATION, fixation_radius=0.15)) == 1
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        [(1, A), (2, CLOSED), (1, A)],
+        [(1, A), (1 / 30, CLOSED), (1, A)],
+        [(0.2, CLOSED), (1, A), (0.2, CLOSED)],
+        [(1, A), (0.2, ABSENT), (1, A)],
+        [(1, A), (0.1, CLOSED), (0.1, ABSENT), (0.1, CLOSED), (1, A)],
+    ],
+)
+def test_what_is_not_a_blink(script):
+    assert find(script, Kind.BLINK) == []
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        [(0.7, A), (0.5, B), (0.7, A)],
+        [(0.5, A), (2, CLOSED), (0.5, A)],
+        [(0.7, A), (0.5, CLOSED), (0.5, B)],
+        [(0.5, A), (0.5, Status.STALE), (0.5, A)],
+        [(0.5, A), (5, NO_FRAMES), (0.5, A)],
+    ],
+)
+def test_what_is_not_a_dwell(script):
+    assert find(script, Kind.DWELL) == find(script, Kind.DWELL_END) == []
+
+
+def test_a_dwell_fires_once_a_stay():
+    script = [(3, A), (0.1, B), (3, A), (0.3, B), (0.6, A)]
+    assert spans(find(script, Kind.DWELL, dwell_seconds=0.5)) == pytest.approx(
+        np.array([(0, 0.5), (6.4, 0.5)])
+    )
+
+
+def test_an_outage_is_not_counted_as_looking():
+    first, second = find([(1, A), (5, NO_FRAMES), (1, A)], Kind.FIXATION)
+    assert (first.duration, second.start) == pytest.approx((29 / 30, 6))
+
+
+def test_on_any_script_fixations_never_overlap_and_dwells_pair_up():
+    random = np.random.default_rng(1)
+    states = [A, A, B, (0.22, 0.33), (0.5, 0.5), CLOSED, ABSENT, NO_FRAMES]
+    script = [(random.exponential(0.3), states[random.integers(len(states))]) for _ in range(600)]
+    events = find(script, noise=0.02)
+    starts, durations = spans([event for event in events if event.kind == Kind.FIXATION]).T
+    assert len(starts) > 100
+    assert (starts[1:] >= (starts + durations)[:-1] - 1e-9).all()
+    for name in ("left", "right"):
+        kinds = [event.kind for event in events if event.region == name and event.kind != Kind.FIXATION]
+        assert kinds and kinds == [Kind.DWELL, Kind.DWELL_END] * (len(kinds) // 2)
+
+
+@pytest.mark.parametrize("text", ["a=b c=0,-1,.5,1e3", " a=b c = 0, -1, 0.5, 1000 ", "a=b c=0 -1 0.5 1000"])
+def test_regions_as_typed(text):
+    assert parse_region(text) == Region("a=b c", 0, -1, 0.5, 1000)
+
+
+@pytest.mark.parametrize(
+    "text", ["0,0,1,1", "a=0,0,1", "a=0,0,0,5,1", "a=0,5 0,5 1 1", "a=5,5,2,2", "a=0,0,nan,1", "a\n1=0,0,1,1"]
+)
+def test_bad_regions(text):
+    with pytest.raises(InputError, match="region"):
+        parse_region(text)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"regions": [LEFT, LEFT]}, {"dwell_seconds": 0}, {"fixation_radius": math.nan}]
+)
+def test_bad_settings(settings):
+    with pytest.raises(InputError):
+        EventFinder(AREA, **settings)
