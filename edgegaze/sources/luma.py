@@ -37,8 +37,8 @@ def _range(frame: VideoFrame) -> int:
 
 def _display_orientation(frame: VideoFrame) -> Orientation:
     """A player shows the pixel (x, y) at (ax + cy, bx + dy). Unlike `frame.rotation`, this sees mirrors."""
-    for entry in frame.side_data:
-        if entry.type.name == "DISPLAYMATRIX":
-            a, b, _, c, d = struct.unpack_from("5i", bytes(entry))
-            return Orientation(b < 0, c < 0, True) if abs(b) > abs(a) else Orientation(a < 0, d < 0)
-    return Orientation()
+    matrix = frame.side_data.get("DISPLAYMATRIX")  # type: ignore[call-overload]
+    if matrix is None:
+        return Orientation()
+    a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+    return Orientation(b < 0, c < 0, True) if abs(b) > abs(a) else Orientation(a < 0, d < 0)
