@@ -1,0 +1,150 @@
+"""Nicolls' minimum-norm solution in a Gaussian kernel's space, on Ono's enlarged training set."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edgegaze.arrays import Array, Floats
+from edgegaze.errors import InputError
+from edgegaze.estimators.base import Estimator, checked_amount, checked_arrays, checked_count, checked_samples
+from edgegaze.estimators.ridge import Ridge
+from edgegaze.kernels.rbf import KernelPlan, kernel_gaze
+
+RIDGES = np.logspace(-3, 1, 9)
+
+
+class Kernel(Estimator):
+    """Kernel ridge regression on Nyström centres, with a linear term that carries gaze beyond the targets.
+
+    Vectors are first projected on `dimensions` directions, among which those that vary with the positioning
+    count for less. `width` is the Gaussian's, in units of the projected samples' spread. The ridge is chosen
+    by holding out one target at a time, unless it is given. Targets may have any number of columns.
+    """
+
+    gaze_kernel = staticmethod(kernel_gaze)
+
+    def __init__(
+        self, *, centres: int = 512, dimensions: int = 40, width: float = 1.0, ridge: float | None = None
+    ) -> None:
+        self.centres = checked_count("the number of centres", centres)
+        self.dimensions = checked_count("dimensions", dimensions)
+        self.width = checked_amount("the width", width)
+        self.ridge = None if ridge is None else checked_amount("ridge", ridge)
+        if self.width == 0 or self.ridge == 0:
+            raise InputError("the width and the ridge must be above 0")
+
+    def fit(self, samples: ArrayLike, targets: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """`groups` (I,) says which rows are held out together; by default, those with the same target."""
+        self.fit_and_hold_out(samples, targets, groups, always=False)
+        return self
+
+    def hold_one_out(self, samples: ArrayLike, targets: ArrayLike) -> Floats:
+        """As for any estimator, but the projection, centres and ridge are those of all the samples."""
+        twin = Kernel(centres=self.centres, dimensions=self.dimensions, width=self.width, ridge=self.ridge)
+        return twin.fit_and_hold_out(samples, targets)
+
+    def fit_and_hold_out(
+        self, samples: ArrayLike, targets: ArrayLike, groups: ArrayLike | None = None, *, always: bool = True
+    ) -> Floats:
+        labels = np.asarray(targets, float)
+        if labels.ndim != 2 or not np.isfinite(labels).all():
+            raise InputError(
+                f"targets must be finite and have the shape (gazes, outputs), not {labels.shape}"
+            )
+        kinds = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+        samples, _ = checked_samples(samples, np.column_stack([kinds, kinds]))
+        positionings = samples.shape[1]
+        mean = samples.mean(axis=(0, 1), dtype=np.float64).astype(np.float32)
+        projection = (_projection(samples - mean, self.dimensions) / self.width).astype(np.float32)
+        points = (samples - mean).reshape(-1, len(mean)) @ projection.T
+        centres = points[np.random.default_rng(0).permutation(len(points))[: self.centres]]
+
+        # In these coordinates the ridge penalises the norm in the kernel's space.
+        energies, directions = np.linalg.eigh(_bumps(centres, centres))
+        whitening = directions / np.sqrt(np.maximum(energies, 0) + 1e-6 * energies[-1])
+        problem = Ridge(
+            np.hstack([points, _bumps(points, centres) @ whitening]), np.repeat(labels, positionings, axis=0)
+        )
+        ridge, held_out = self.ridge or 0.0, np.empty(0)
+        if always or not ridge:
+            held = np.repeat(kinds if groups is None else np.asarray(groups), positionings)
+            ridge, held_out = problem.hold_out(held, np.array([ridge]) if ridge else RIDGES)
+        weights, intercept = problem.solve(ridge)
+        self._adopt(
+            {
+                "mean": mean,
+                "projection": projection,
+                "centres": centres,
+                "linear_weights": weights[:, : len(projection)],
+                "centre_weights": weights[:, len(projection) :] @ whitening.T,
+                "intercept": intercept,
+                "ridge": np.array(ridge),
+            }
+        )
+        return held_out.reshape(-1, positionings, labels.shape[1]).astype(np.float32)
+
+    def predict(self, vectors: ArrayLike) -> Floats:
+        rows = np.ascontiguousarray(vectors, np.float32).copy()
+        if rows.ndim != 2 or rows.shape[1] != self.size:
+            raise InputError(f"vectors must have the shape (N, {self.size}), not {rows.shape}")
+        plan = self.plan()
+        gazes = np.empty((len(rows), len(plan.weights)), np.float32)
+        for row, gaze in zip(rows, gazes, strict=True):
+            kernel_gaze(plan, row, gaze)
+        gazes[~np.isfinite(gazes).all(axis=1)] = np.nan
+        return gazes
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        return cls()._adopt(arrays)
+
+    @property
+    def size(self) -> int:
+        return len(self.arrays()["mean"])
+
+    def plan(self) -> KernelPlan:
+        arrays = self.arrays()
+        projection, centres = arrays["projection"], arrays["centres"]
+        offsets = [projection @ arrays["mean"], (centres**2).sum(axis=1) / 2, arrays["intercept"]]
+        return KernelPlan(
+            projection=projection.copy(),
+            centres=centres.T.copy(),
+            offsets=np.concatenate(offsets),
+            weights=np.hstack([arrays["linear_weights"], arrays["centre_weights"]]),
+            features=np.zeros(sum(centres.shape), np.float32),
+        )
+
+    def _adopt(self, arrays: Mapping[str, Array]) -> Self:
+        self._arrays, _ = checked_arrays(
+            arrays,
+            mean="K",
+            projection="RK",
+            centres="MR",
+            linear_weights="DR",
+            centre_weights="DM",
+            intercept="D",
+            ridge="",
+        )
+        return self
+
+
+def _projection(centred: Floats, dimensions: int) -> Array:
+    """(R, K): the principal directions once the variation within each gaze is partly whitened away."""
+    size = centred.shape[2]
+    rows = centred.reshape(-1, size)
+    scatter = (rows.T @ rows).astype(np.float64) / len(rows)
+    means = centred.mean(axis=1, dtype=np.float64)
+    nuisance, directions = np.linalg.eigh(scatter - means.T @ means / len(means))
+    softening = nuisance[-10:].mean() + 1e-4 * np.trace(scatter)
+    whitening = directions / np.sqrt(nuisance + softening)
+    energies, axes = np.linalg.eigh(whitening.T @ scatter @ whitening)
+    kept = slice(None, -min(dimensions, size, len(rows)) - 1, -1)
+    return np.asarray((whitening @ axes[:, kept]).T / np.sqrt(energies[kept].sum()))
+
+
+def _bumps(points: Array, centres: Array) -> Array:
+    points, centres = points.astype(np.float64), centres.astype(np.float64)
+    exponents = points @ centres.T - (points**2).sum(axis=1)[:, None] / 2 - (centres**2).sum(axis=1) / 2
+    return np.asarray(np.exp(exponents))
