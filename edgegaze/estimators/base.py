@@ -5,7 +5,7 @@ Throughout: I gazes, J positionings of each, K values in a vector.
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -20,7 +20,7 @@ from edgegaze.kernels.jit import bind
 class Estimator(ABC):
     """Maps vectors to gaze, in the targets' units. It does not normalise them."""
 
-    gaze_kernel: ClassVar[Callable[[Any, Floats, Floats], None]]
+    gaze_kernel: ClassVar[Any]
     """f(plan, vector (K,), out (2,)), which allocates nothing and checks no bounds."""
     _arrays: dict[str, Array] | None = None
 
@@ -50,7 +50,7 @@ class Estimator(ABC):
 
     def predict(self, vectors: ArrayLike) -> Floats:
         """The gaze (N, 2) of vectors (N, K); NaN for a vector that is not finite."""
-        rows = np.require(_numbers(vectors, "vectors"), np.float32, "CAWE")
+        rows = np.require(_numbers(vectors, "vectors"), np.float32, ["C", "A", "W", "E"])
         if rows.ndim != 2 or rows.shape[1] != self.size:
             raise InputError(f"vectors must have the shape (N, {self.size}), not {rows.shape}")
         gazes = np.empty((len(rows), 2), np.float32)

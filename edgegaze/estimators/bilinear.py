@@ -31,7 +31,7 @@ class Bilinear(Estimator):
         *,
         gaze_rank: int = 4,
         positioning_rank: int = 16,
-        threshold: float = 3e-3,
+        threshold: float = 0.01,
         max_iterations: int = 20,
     ) -> None:
         self.gaze_rank = checked_count("the gaze rank", gaze_rank)

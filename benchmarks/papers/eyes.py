@@ -1,0 +1,80 @@
+"""The UT Multiview eye images in `eyes.npz`, their grid of targets, and crops between the eye's corners."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes, Floats
+
+FRONTAL_CAMERA = 5
+CORNERS = np.array([[9.0, 18.0], [51.0, 18.0]])
+EYE_MM = np.array([237.0, 148.0, 600.0])
+"""Where the eye is taken to be, for turning targets into angles."""
+FINE_SIZE = (96, 32)
+"""A multiple of every crop size, at which the eye is sampled before it is averaged down."""
+
+
+class Eyes(NamedTuple):
+    """In the grid's order: a target's index is 16 row + column."""
+
+    images: Bytes
+    """(6 people, 160 targets, 8 cameras, 2 eyes, 36, 60)."""
+    targets: Array
+    """(160, 2) in millimetres, from the top left."""
+
+
+def load(folder: Path | None = None) -> Eyes:
+    """Read `eyes.npz` from `folder`, by default the one that EDGEGAZE_DATA names."""
+    path = Path(folder or os.environ.get("EDGEGAZE_DATA", "")) / "eyes.npz"
+    if not path.is_file():
+        raise SystemExit("eyes.npz is missing: set EDGEGAZE_DATA to the folder that holds it")
+    with np.load(path) as archive:
+        images, targets = archive["images"], archive["target_mm"]
+    orders = [np.lexsort(person.round().T) for person in targets]
+    return Eyes(images[np.arange(len(images))[:, None], orders], targets[0, orders[0]].astype(np.float64))
+
+
+def grid(columns: Iterable[int], rows: Iterable[int]) -> Array:
+    """The indices of the targets in these columns and rows."""
+    return np.add.outer(16 * np.array(list(rows)), list(columns)).ravel()
+
+
+def crops(images: Bytes, offsets: Array, size: tuple[int, int]) -> Floats:
+    """Vectors (I, J, K) of zero mean and unit variance, from images (I, 36, 60), at `size` (width, height).
+
+    `offsets` move the corners, and are (J, 2, 2) or, for each image its own, (I, J, 2, 2).
+    """
+    corners = CORNERS + np.broadcast_to(offsets, (len(images), *offsets.shape[-3:]))
+    vectors = np.array(
+        [
+            [_crop(image, pair, size).ravel() for pair in pairs]
+            for image, pairs in zip(images.astype(np.float32), corners, strict=True)
+        ]
+    )
+    vectors -= vectors.mean(axis=2, keepdims=True)
+    return np.asarray(vectors / vectors.std(axis=2, keepdims=True))
+
+
+def angles(estimates: Array, targets: Array) -> Array:
+    """The degrees between points (..., 2) on the screen, as seen from the eye."""
+    first, second = (
+        np.insert(np.asarray(points, np.float64), 2, 0, axis=-1) - EYE_MM for points in (estimates, targets)
+    )
+    sines = np.linalg.norm(np.cross(first, second), axis=-1)
+    return np.asarray(np.degrees(np.arctan2(sines, (first * second).sum(axis=-1))))
+
+
+def _crop(image: Floats, corners: Array, size: tuple[int, int]) -> Array:
+    (left_x, left_y), (right_x, right_y) = corners.tolist()
+    width, height = FINE_SIZE
+    cos, sin = (right_x - left_x) / width, (right_y - left_y) / width
+    across, down = 0.5, (1 - height) / 2  # The first sample, from the left corner.
+    x, y = left_x + cos * across - sin * down, left_y + sin * across + cos * down
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    to_image = np.array([[cos, -sin, x], [sin, cos, y]])
+    fine = cv2.warpAffine(image, to_image, FINE_SIZE, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(fine, size, interpolation=cv2.INTER_AREA)
