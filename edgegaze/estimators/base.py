@@ -65,7 +65,8 @@ class Estimator(ABC):
         """Each sample's gaze (I, J, 2) by a fit that never saw its target. This estimator is not changed."""
         samples, targets = checked_samples(samples, targets)
         estimates = np.empty((*samples.shape[:2], 2), np.float32)
-        for held in target_groups(targets):
+        for target in np.unique(targets, axis=0):
+            held = (targets == target).all(axis=1)
             rest = copy.copy(self).fit(samples[~held], targets[~held])
             gazes = rest.predict(samples[held].reshape(-1, rest.size))
             estimates[held] = gazes.reshape(-1, samples.shape[1], 2)
@@ -87,11 +88,6 @@ def checked_samples(samples: ArrayLike, targets: ArrayLike, least: int = 2) -> t
     if (samples == samples[:1]).all():
         raise CalibrationError("the samples are the same for every target")
     return samples, targets
-
-
-def target_groups(targets: Array) -> list[Array]:
-    """For each different target, the mask (I,) of the rows that have it."""
-    return [(targets == target).all(axis=1) for target in np.unique(targets, axis=0)]
 
 
 def checked_arrays(arrays: Mapping[str, Array], **shapes: str) -> tuple[dict[str, Array], dict[str, int]]:

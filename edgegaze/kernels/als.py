@@ -50,12 +50,14 @@ def scratch_size(gaze_rank: int, positioning_rank: int, positionings: int) -> in
 @kernel
 def bilinear_gaze(plan: BilinearPlan, vector: Floats, out: Floats) -> None:
     start, _, _ = separate(plan, vector)
-    a = plan.gaze_vector
+    a, positioning_rank = plan.gaze_vector, plan.positioning_vector.shape[0]
     length = agreement = 0.0
     for r in range(a.shape[0]):
         length += a[r] * a[r]
-        agreement += a[r] * plan.gaze_vectors[start, r]
-    # (a, b) and (-a, -b) draw the same crop: take the one on the side of the training vectors.
+        for s in range(positioning_rank):
+            agreement += a[r] * plan.scratch[r * positioning_rank + s] * plan.positioning_columns[s, start]
+    # (a, b) and (-a, -b) draw the same crop. Take the a that, at the positioning started from, draws
+    # something like the crop and not its negative.
     scale = math.copysign(1 / math.sqrt(length), agreement)
     for r in range(a.shape[0]):
         a[r] *= scale
@@ -64,9 +66,9 @@ def bilinear_gaze(plan: BilinearPlan, vector: Floats, out: Floats) -> None:
 
 @kernel
 def separate(plan: BilinearPlan, vector: Floats) -> tuple[int, int, float]:
-    """Leave the crop's a and b in the plan. Return the gaze started from, the iterations and the cost f.
+    """Leave the crop's a and b in the plan. Return the first positioning, the iterations and the cost f.
 
-    Stops when an iteration lowers f by less than threshold |d|^2.
+    Stops when an iteration lowers f by less than threshold |d|^2. The scratch space then begins with B^T d.
     """
     a, b, gram = plan.gaze_vector, plan.positioning_vector, plan.gram
     gaze_rank, positioning_rank = a.shape[0], b.shape[0]
@@ -118,7 +120,7 @@ def separate(plan: BilinearPlan, vector: Floats) -> tuple[int, int, float]:
         before, explained = explained, solve_packed(normal, right, b)
         if not abs(explained - before) >= plan.threshold * energy:
             break
-    return gaze, iterations, energy - explained
+    return positioning, iterations, energy - explained
 
 
 @inline

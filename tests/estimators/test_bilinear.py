@@ -82,17 +82,17 @@ def test_sets_gaze_apart_from_positioning_where_pca_cannot():
     assert bilinear < 0.06 and pca > 0.2
 
 
-def test_the_gaze_vector_ends_at_unit_length_on_the_side_that_it_started():
+def test_the_gaze_vector_ends_at_unit_length_with_the_sign_that_draws_the_crop():
     generator = np.random.default_rng(3)
     turned = 0
     for _ in range(30):
         fitted = random_fit(generator)
-        plan = fitted.plan()
+        plan, reference = fitted.plan(), ReferenceAls(fitted.arrays())
         for crop in generator.normal(size=(20, fitted.size)).astype(np.float32):
-            start = plan.gaze_vectors[separate(plan, crop)[0]]
-            turned += plan.gaze_vector @ start < 0
+            likeness = crop @ (reference.positionings[separate(plan, crop)[0]] @ reference.b_tensor)
+            turned += plan.gaze_vector @ likeness < 0
             bilinear_gaze(plan, crop, np.empty(2, np.float32))
-            assert plan.gaze_vector @ start > 0
+            assert plan.gaze_vector @ likeness > 0
             assert np.linalg.norm(plan.gaze_vector) == pytest.approx(1)
     assert turned
 

@@ -7,7 +7,7 @@ from edgegaze.kernels.pupil import locate_pupil, pupil_scratch
 
 
 def drawn_eye(x, y, *, highlights=(), iris=70, size=(48, 24)):
-    """An eye with lashes and a brow. x, y and the highlights are in a 48x24 crop, with an iris radius of 6.8."""
+    """An eye with lashes and a brow. Places are those of a 48x24 crop, where the iris radius is 6.8."""
     down, across = (np.mgrid[:192, :384] + 0.5) / 8 - 0.5
     opening = ((across - 23.5) / 18) ** 2 + ((down - 12) / 7) ** 2
     distance = np.hypot(across - x, down - y)

@@ -1,0 +1,113 @@
+"""The dot product and the alternating least squares, against NumPy and ONNX Runtime.
+
+    python -m benchmarks.kernels
+
+Each figure is the median CPU time of a call from Python, over interleaved rounds, on one thread. The data are
+random, since the work does not depend on them.
+"""
+
+import platform
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+from benchmarks.reference_als import ReferenceAls
+from edgegaze.arrays import Array
+from edgegaze.estimators import Bilinear, MinNorm
+from edgegaze.kernels.als import separate
+from edgegaze.kernels.jit import bind
+from edgegaze.kernels.linear import linear_gaze
+
+ROUNDS = 41
+BURST_SECONDS = 0.004
+ITERATIONS = 3
+MORE_ITERATIONS = 43
+
+
+def microseconds(calls: dict[str, Callable[[], Any]]) -> dict[str, float]:
+    def burst(call: Callable[[], Any], repeats: int) -> float:
+        start = time.thread_time()
+        for _ in range(repeats):
+            call()
+        return (time.thread_time() - start) / repeats
+
+    repeats = {name: max(3, round(BURST_SECONDS / burst(call, 50))) for name, call in calls.items()}
+    rounds = [[burst(call, repeats[name]) for name, call in calls.items()] for _ in range(ROUNDS)]
+    return dict(zip(calls, 1e6 * np.median(rounds, axis=0), strict=True))
+
+
+def onnx_product(weights: Array, vector: Array) -> Callable[[], Any]:
+    """A call of weights @ vector in ONNX Runtime, which converts the vector itself."""
+    kind = helper.np_dtype_to_tensor_dtype(vector.dtype)
+    graph = helper.make_graph(
+        [
+            helper.make_node("Cast", ["vector"], ["floats"], to=TensorProto.FLOAT),
+            helper.make_node("MatMul", ["weights", "floats"], ["gaze"]),
+        ],
+        "product",
+        [helper.make_tensor_value_info("vector", kind, [len(vector), 1])],
+        [helper.make_tensor_value_info("gaze", TensorProto.FLOAT, [2, 1])],
+        [numpy_helper.from_array(weights, "weights")],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    return partial(session.run, ["gaze"], {"vector": vector[:, None]})
+
+
+def dot_product(generator: np.random.Generator, dtype: type) -> None:
+    images = generator.integers(0, 256, (36, 1, 8192)).astype(dtype)
+    estimator = MinNorm().fit(images, generator.random((36, 2)))
+    weights, plan = estimator.arrays()["weights"], estimator.plan()
+    vector, out = images[0, 0], np.empty(2, np.float32)
+    calls = {
+        "Numba": partial(bind(linear_gaze, plan, vector, out), plan, vector, out),
+        "NumPy @": partial(np.matmul, weights, vector),
+        "NumPy dot": partial(np.dot, weights, vector),
+        "ONNX Runtime": onnx_product(weights, vector),
+    }
+    calls["Numba"]()
+    for name in list(calls)[1:]:
+        np.testing.assert_allclose(np.ravel(calls[name]()), out, atol=1e-4)
+    times = microseconds(calls)
+    print(f"\n2x8192 dot product on {vector.dtype}")
+    for name, taken in times.items():
+        print(f"  {name:<14}{taken:8.2f} us{taken / times['Numba']:7.1f}x")
+
+
+def alternating_least_squares(generator: np.random.Generator) -> None:
+    sizes = (48, 192, 768)
+    calls: dict[str, Callable[[], Any]] = {}
+    for size in sizes:
+        fitted = Bilinear(threshold=0).fit(generator.normal(size=(20, 25, size)), generator.random((20, 2)))
+        crop = generator.normal(size=size).astype(np.float32)
+        for name, iterations in (("Numba", ITERATIONS), ("longer", MORE_ITERATIONS)):
+            plan = fitted.plan()._replace(max_iterations=iterations)
+            calls[f"{name} {size}"] = partial(bind(separate, plan, crop), plan, crop)
+        calls[f"NumPy {size}"] = partial(ReferenceAls(fitted.arrays()).separate, crop, ITERATIONS)
+        np.testing.assert_allclose(calls[f"Numba {size}"]()[2], calls[f"NumPy {size}"]()[2], rtol=1e-4)
+    times = microseconds(calls)
+    print(f"\nALS: 20 gazes, 25 positionings, default ranks, the best pair and {ITERATIONS} iterations")
+    print("       K    Numba us    NumPy us   ratio   one more Numba iteration, us")
+    for size in sizes:
+        ours, theirs = times[f"Numba {size}"], times[f"NumPy {size}"]
+        each = (times[f"longer {size}"] - ours) / (MORE_ITERATIONS - ITERATIONS)
+        print(f"{size:8}{ours:12.1f}{theirs:12.1f}{theirs / ours:7.1f}x{each:8.2f}")
+
+
+def main() -> None:
+    print(f"{platform.machine()}, NumPy {np.__version__}, ONNX Runtime {onnxruntime.__version__}")
+    generator = np.random.default_rng(0)
+    for dtype in (np.uint8, np.float32):
+        dot_product(generator, dtype)
+    alternating_least_squares(generator)
+
+
+if __name__ == "__main__":
+    main()
