@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from edgegaze.files import PathLike
+    from edgegaze.sources.feed import Feed
 
 __all__ = ["Settings", "Source", "open_source"]
 
@@ -31,9 +32,37 @@ def open_source(
     reopened for as long as it takes, and `on_idle` is called about once a second meanwhile.
     """
     check(settings)
-    source = _open_file(os.fspath(spec), settings)
+    name = str(spec) if isinstance(spec, int) else os.fspath(spec)
+    if feed := _feed(name, settings):
+        from edgegaze.sources.live import LiveSource
+
+        source: Source = LiveSource(feed)
+    else:
+        source = _open_file(name, settings)
     source.on_idle = on_idle
     return source
+
+
+def _feed(name: str, settings: Settings) -> Feed | None:
+    if addresses.is_address(name):
+        from edgegaze.sources.stream import StreamFeed
+
+        return StreamFeed(name.strip(), settings)
+    if numbered := re.fullmatch(r"picamera(?::(\d{1,3}))?", name):
+        from edgegaze.sources.picamera import PiCameraFeed
+
+        return PiCameraFeed(name, int(numbered[1] or 0), settings)
+    is_number = re.fullmatch(r"\d{1,3}", name) and not os.path.exists(name)  # a folder may be named 01
+    if is_number or re.fullmatch(r"usb(:\d{1,3})?|/dev/video\d+|/dev/v4l/.+", name) or _is_video_device(name):
+        from edgegaze.sources.usb import UsbFeed
+
+        return UsbFeed(name, settings)
+    return None
+
+
+def _is_video_device(name: str) -> bool:
+    """A link of the user's own, such as a udev rule makes."""
+    return os.path.islink(name) and os.path.realpath(name).startswith("/dev/video")
 
 
 def _open_file(name: str, settings: Settings) -> Source:

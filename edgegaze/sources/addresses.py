@@ -24,7 +24,7 @@ def public_name(address: str) -> str:
             "the stream's address is not of the form rtsp://user:password@host:554/path: "
             "in a password or a path, write / ? # @ as %2F %3F %23 %40"
         )
-    # Some cameras take /user=admin&password=... as a path, so it ends before the first part that is not plain.
+    # Some cameras take /user=admin&password=... as a path: stop at the first part that is not plain.
     path = re.match(r"(/[\w.-]*(?=[/?#]|$))*", parts["rest"] or "")
     scheme = parts["scheme"].lower()
     name = f"{scheme}://{parts['host']}{parts['port'] or ''}{path[0] if path else ''}"

@@ -20,9 +20,8 @@ SUFFIXES = frozenset(
 
 def read_image(path: PathLike) -> Bytes:
     """The picture's luma, (height, width), turned upright by its EXIF orientation."""
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
-    too_large = f"it has over {MAX_MEGAPIXELS} megapixels: shrink it"
     try:
         with (
             warnings.catch_warnings(action="ignore"),  # about damaged metadata, which does not matter here
@@ -37,11 +36,11 @@ def read_image(path: PathLike) -> Bytes:
                     f"{path}: cannot read the image: its pixels are floats: save it with 8 bits"
                 )
             if upright.mode.startswith("I"):  # 16 bits, which convert() would clip
-                return (np.asarray(upright) >> 8).clip(0, 255).astype(np.uint8)
+                return np.asarray((np.asarray(upright) >> 8).clip(0, 255), np.uint8)
             return np.array(upright.convert("L"))
     except Image.DecompressionBombError:
-        cause = too_large
-    except Image.UnidentifiedImageError:
+        cause = f"it has over {MAX_MEGAPIXELS} megapixels: shrink it"
+    except UnidentifiedImageError:
         cause = "it is damaged, or not a JPEG, PNG, BMP, PGM, TIFF or WebP file"
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         cause = getattr(error, "strerror", None) or "it is truncated or damaged"

@@ -37,7 +37,7 @@ def _range(frame: VideoFrame) -> int:
 
 def _display_orientation(frame: VideoFrame) -> Orientation:
     """A player shows the pixel (x, y) at (ax + cy, bx + dy). Unlike `frame.rotation`, this sees mirrors."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")  # type: ignore[call-overload]
+    matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return Orientation()
     a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))

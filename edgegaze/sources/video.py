@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import av
 
@@ -91,11 +92,10 @@ class Video(Source):
         if not self._count:
             raise SourceError(f"{self.name}: the video is truncated or damaged: no frame can be read")
         if not whole or reached < self._stated_end() - max(2 * self._period, 0.1):
-            raise SourceError(
-                f"{self.name}: the video is truncated or damaged after {self._count} frames ({self._time:.1f} s)"
-            )
+            where = f"after {self._count} frames ({self._time:.1f} s)"
+            raise SourceError(f"{self.name}: the video is truncated or damaged {where}")
 
-    def _decode_packet(self, packet: "av.Packet | None") -> Iterator[av.VideoFrame]:
+    def _decode_packet(self, packet: "av.Packet[Any] | None") -> Iterator[av.VideoFrame]:
         # A recording of a stream may begin between key frames, with packets that nobody could decode.
         with suppress(*(() if self._count else (av.InvalidDataError,))):
             for picture in self._stream.codec_context.decode(packet):

@@ -1,0 +1,78 @@
+"""Which cameras are attached."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from edgegaze.errors import SetupError
+
+_V4L_CLASS = Path("/sys/class/video4linux")
+_DEVICES = Path("/dev")
+
+
+class Camera(NamedTuple):
+    spec: str
+    """What to give `open_source`."""
+    model: str
+    device: str
+    """libcamera's id, or a path that names the same USB port after the camera is plugged in again."""
+
+
+def list_cameras() -> list[Camera]:
+    """The Pi's cameras, then those on USB (on Linux only). None is opened.
+
+    Without picamera2 no Pi camera is found: `load_picamera2` then says why.
+    """
+    found = []
+    with suppress(SetupError):
+        for number, info in enumerate(load_picamera2().Picamera2.global_camera_info()):
+            if "usb" not in info["Id"].lower():
+                found.append(Camera(_spec("picamera", number), info.get("Model", ""), info["Id"]))
+    return found + usb_cameras()
+
+
+def usb_cameras() -> list[Camera]:
+    found: list[Camera] = []
+    ports = {os.path.realpath(link): link for link in sorted(_DEVICES.glob("v4l/by-path/*"))}
+    for node in sorted(_V4L_CLASS.glob("video*"), key=lambda node: (len(node.name), node.name)):
+        # A Pi has a dozen such nodes for its codecs, and each webcam a second one for its metadata.
+        with suppress(OSError):
+            if "/usb" in os.path.realpath(node / "device") and (node / "index").read_text().strip() == "0":
+                device = _DEVICES / node.name
+                model = (node / "name").read_text(errors="replace").strip()
+                found.append(Camera(_spec("usb", len(found)), model, str(ports.get(str(device), device))))
+    return found
+
+
+def _spec(kind: str, number: int) -> str:
+    return f"{kind}:{number}" if number else kind
+
+
+def load_picamera2() -> ModuleType:
+    """The picamera2 module. Raises SetupError, with the cure, if it cannot be imported."""
+    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:FATAL")  # it would print a dozen lines at each start
+    try:
+        import picamera2
+    except Exception as error:
+        raise SetupError(_import_cure(error)) from error
+    return picamera2  # type: ignore[no-any-return]
+
+
+def _import_cure(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        if sys.platform != "linux":
+            return "picamera is for a Raspberry Pi's camera: for a webcam use usb"
+        return (
+            f"a Pi camera needs {error.name}: run sudo apt install --no-install-recommends "
+            "python3-picamera2, and make the environment with python3 -m venv --system-site-packages"
+        )
+    if "numpy" in str(error).lower():
+        return (
+            "picamera2 was built for the system's NumPy, which a newer one in this environment hides: run "
+            "pip install numpy==$(/usr/bin/python3 -c 'import numpy; print(numpy.__version__)') "
+            "'opencv-python-headless<4.12'"
+        )
+    return f"picamera2 cannot be imported ({error}): run sudo apt update && sudo apt full-upgrade"

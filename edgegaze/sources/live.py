@@ -1,0 +1,168 @@
+"""Cameras and streams: a thread keeps the newest frame, and reopens the device when it fails."""
+
+import logging
+import threading
+import time
+import weakref
+from contextlib import closing
+from typing import NamedTuple
+
+from edgegaze.errors import EdgegazeError
+from edgegaze.records import Frame
+from edgegaze.sources.feed import Capture, Feed
+from edgegaze.sources.settings import DEFAULT_RATE
+from edgegaze.sources.source import Source
+
+log = logging.getLogger(__name__)
+
+IDLE_SECONDS = 1.0
+FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 2.0
+_STEADY_SECONDS = 10.0
+_CLOSING_SECONDS = 2.0
+
+
+class LiveSource(Source):
+    live = True
+
+    def __init__(self, feed: Feed) -> None:
+        super().__init__(feed.name)
+        self._reader = _Reader(feed)
+        # The thread does not refer to this object, so a source that is simply forgotten is released too.
+        self._stop = weakref.finalize(self, self._reader.stop)
+        try:
+            self._reader.start()
+        except BaseException:
+            self._stop()
+            raise
+        self.rate = feed.rate
+        self._lent: Capture | None = None
+        self._delivered = self._first_number = 0
+        self._time = self._first_time = 0.0
+
+    def _read(self) -> Frame | None:
+        self._release()
+        taken = self._reader.take(IDLE_SECONDS)
+        if self._reader.stopping.is_set():
+            if taken:
+                taken.capture.release()
+            raise StopIteration
+        if taken is None:
+            return None
+        capture = self._lent = taken.capture
+        if not self._delivered:
+            self._first_number, self._first_time = taken.number, capture.time
+        else:
+            self._time = max(capture.time - self._first_time, self._time + 1e-6)
+        number = taken.number - self._first_number
+        self.dropped = number - self._delivered
+        self._delivered += 1
+        return Frame(capture.luma(), self._time, number, capture.captured)
+
+    def _release(self) -> None:
+        if self._lent is not None:
+            lent, self._lent = self._lent, None
+            lent.release()
+
+    def close(self) -> None:
+        self._stop()  # first, since it wakes a loop that is waiting
+        super().close()
+
+
+class _Waiting(NamedTuple):
+    capture: Capture
+    number: int
+    since: float
+
+
+class _Reader:
+    """Reads a feed in a thread, into a slot that holds one frame."""
+
+    def __init__(self, feed: Feed) -> None:
+        self.stopping = threading.Event()
+        self._feed = feed
+        self._thread = threading.Thread(target=self._run, name="edgegaze-source", daemon=True)
+        self._changed = threading.Condition()
+        self._slot: _Waiting | None = None
+        self._failure: BaseException | None = None
+        self._count = 0
+        self._overrun = False
+        self._period = 1 / DEFAULT_RATE
+        self._last_arrival = 0.0
+
+    def start(self) -> None:
+        """Wait for the first frame, or raise why there is none."""
+        self._thread.start()
+        with self._changed:
+            while not self._changed.wait_for(lambda: self._slot or self._failure, IDLE_SECONDS):
+                pass  # On Windows only a wait with a timeout lets Ctrl-C through.
+        if self._failure:
+            raise self._failure
+
+    def take(self, seconds: float) -> _Waiting | None:
+        with self._changed:
+            # A consumer that drops frames anyway loses little by waiting for the next, which is much fresher.
+            patience = (0.5 if self._overrun else 1.5) * self._period
+            if self._slot and time.monotonic() - self._slot.since > patience:
+                self._empty_slot()
+            self._changed.wait_for(lambda: self._slot or self._failure or self.stopping.is_set(), seconds)
+            if self._failure:
+                raise self._failure
+            taken, self._slot, self._overrun = self._slot, None, False
+            return taken
+
+    def stop(self) -> None:
+        self.stopping.set()
+        with self._changed:
+            self._empty_slot()
+            self._changed.notify_all()
+        if self._thread.is_alive() and self._thread is not threading.current_thread():
+            self._thread.join(_CLOSING_SECONDS)
+
+    def _run(self) -> None:
+        try:
+            self._keep_reading()
+        except BaseException as error:
+            with self._changed:
+                self._failure = error
+                self._changed.notify_all()
+
+    def _keep_reading(self) -> None:
+        pause = FIRST_RETRY_SECONDS
+        reported: set[str] = set()
+        while not self.stopping.is_set():
+            opened = time.monotonic()
+            try:
+                with closing(self._feed.captures(self.stopping)) as captures:
+                    for capture in captures:
+                        if reported:
+                            log.info("%s: frames are coming again", self._feed.name)
+                            reported.clear()
+                        self._put(capture)
+            except EdgegazeError as error:
+                if not self._count:
+                    raise
+                if str(error) not in reported and not self.stopping.is_set():
+                    reported.add(str(error))
+                    log.warning("%s (trying again)", error)
+            if self._last_arrival - opened > _STEADY_SECONDS:
+                pause = FIRST_RETRY_SECONDS
+            self.stopping.wait(pause)
+            pause = min(2 * pause, LONGEST_RETRY_SECONDS)
+
+    def _put(self, capture: Capture) -> None:
+        now = time.monotonic()
+        with self._changed:
+            # The measured period, since streams often state none or a wrong one. An outage hardly moves it.
+            if self._count:
+                self._period += 0.1 * (min(now - self._last_arrival, 3 * self._period + 0.01) - self._period)
+            self._last_arrival = now
+            self._overrun = self._slot is not None
+            self._empty_slot()
+            self._count += capture.missed + 1
+            self._slot = _Waiting(capture, self._count, now)
+            self._changed.notify_all()
+
+    def _empty_slot(self) -> None:
+        if self._slot is not None:
+            waiting, self._slot = self._slot, None
+            waiting.capture.release()

@@ -1,0 +1,150 @@
+"""A Raspberry Pi's camera, through picamera2."""
+
+import logging
+import os
+import time
+from collections.abc import Generator, Iterator
+from concurrent.futures import CancelledError
+from contextlib import closing, suppress
+from functools import partial
+from threading import Event
+from typing import Any
+
+from edgegaze.errors import SourceError
+from edgegaze.sources import picamera_setup
+from edgegaze.sources.cameras import load_picamera2
+from edgegaze.sources.feed import POLL_SECONDS, SILENCE_SECONDS, Capture, stamp_or_now
+from edgegaze.sources.orientation import Orientation
+from edgegaze.sources.picamera_buffers import Buffers
+from edgegaze.sources.settings import Settings
+
+SETTLING_SECONDS = 1.0
+_BUFFER_COUNT = 6  # one with the consumer, one waiting for it, and enough for the camera never to stall
+_LUMA_FIRST = ("YUV420", "YVU420", "NV12", "NV21")
+
+
+class PiCameraFeed:
+    def __init__(self, name: str, number: int, settings: Settings) -> None:
+        self.name = name
+        self.rate: float | None = None
+        self._number = number
+        self._settings = settings
+        self._picamera2 = load_picamera2()
+        self._locked: dict[str, Any] = {}
+        """The exposure that the camera settled on. It outlasts a reopening."""
+
+    def captures(self, stop: Event) -> Generator[Capture, None, None]:
+        try:
+            with closing(self._open()) as camera:
+                remaining = self._start(camera)
+                buffers = Buffers(camera)
+                try:
+                    yield from self._captures(camera, buffers, remaining, stop)
+                finally:
+                    buffers.stop_camera()
+        except (RuntimeError, OSError) as error:
+            raise SourceError(f"{self.name}: {_explanation(error)}") from error
+
+    def _open(self) -> Any:
+        kind = self._picamera2.Picamera2
+        if self._number >= (count := len(kind.global_camera_info())):
+            found = (
+                f"there are only {count} cameras, from picamera:0"
+                if count > 1
+                else "no such camera was found"
+            )
+            raise SourceError(
+                f"{self.name}: {found}: with the power off, reseat both ends of the cable; "
+                "then rpicam-hello --list-cameras should list it"
+            )
+        # In two steps, because a failed __init__ leaves a pipe open, and a busy camera is tried for hours.
+        camera = kind.__new__(kind)
+        logger = logging.getLogger("picamera2")
+        was_disabled, logger.disabled = logger.disabled, True  # it logs the error that it also raises
+        try:
+            camera.__init__(self._number)
+        except Exception:
+            if not getattr(camera, "is_open", True):
+                os.close(camera.notifyme_w)
+            raise
+        finally:
+            logger.disabled = was_disabled
+        return camera
+
+    def _start(self, camera: Any) -> Orientation:
+        """Start the camera, and return the part of the orientation that it leaves to us."""
+        import libcamera
+
+        plan = picamera_setup.plan(camera.sensor_modes, self._settings, self.name)
+        wanted = Orientation.asked(self._settings)
+        camera.configure(
+            camera.create_video_configuration(
+                main={"format": "YUV420", "size": tuple(plan.size)},
+                sensor=plan.sensor,
+                transform=libcamera.Transform(hflip=wanted.flip_x, vflip=wanted.flip_y),
+                colour_space=libcamera.ColorSpace.Sycc(),  # 0 to 255; video's default is 16 to 235
+                buffer_count=_BUFFER_COUNT,
+                display=None,
+            )
+        )
+        chosen = picamera_setup.controls(camera.camera_controls, self._settings, plan.rate, self.name)
+        camera.set_controls(self._locked | chosen)
+        self.rate = plan.rate if "FrameDurationLimits" in chosen else None
+        camera.start()
+        done = camera.camera_configuration()["transform"]
+        return Orientation(wanted.flip_x != done.hflip, wanted.flip_y != done.vflip, wanted.transpose)
+
+    def _captures(
+        self, camera: Any, buffers: Buffers, remaining: Orientation, stop: Event
+    ) -> Iterator[Capture]:
+        if buffers.format not in _LUMA_FIRST:
+            raise SourceError(f"{self.name}: the camera gives only {buffers.format}: open a webcam as usb")
+        settled = time.monotonic() + SETTLING_SECONDS
+        previous = None
+        while request := self._next_request(camera, buffers, stop):
+            metadata = request.get_metadata()
+            if self._settings.get("exposure") == "lock" and not self._locked:
+                if time.monotonic() > settled:
+                    self._locked = {key: metadata[key] for key in ("ExposureTime", "AnalogueGain")}
+                    camera.set_controls(self._locked)
+                buffers.release(request)
+                continue
+            sequence = buffers.sequence(request)
+            missed = 0 if previous is None else max(sequence - previous - 1, 0)
+            previous = sequence
+            taken = stamp_or_now(metadata.get("SensorTimestamp", 0) / 1e9)
+            luma = partial(remaining.apply, buffers.luma(request))
+            yield Capture(luma, taken, taken, missed, partial(buffers.release, request))
+
+    def _next_request(self, camera: Any, buffers: Buffers, stop: Event) -> Any:
+        """The next frame, held in `buffers`; None when it is time to stop."""
+        # One job is awaited again and again: each new one that timed out would swallow a buffer.
+        job = camera.capture_request(wait=False)
+        deadline = time.monotonic() + SILENCE_SECONDS
+        while not stop.is_set() and time.monotonic() < deadline:
+            with suppress(TimeoutError):
+                request = camera.wait(job, POLL_SECONDS)
+                buffers.hold(request)
+                return request
+        camera.cancel_all_and_flush()
+        with suppress(CancelledError, TimeoutError):  # unless it finished at the last moment
+            buffers.hold(camera.wait(job, POLL_SECONDS))
+        if stop.is_set():
+            return None
+        raise SourceError(
+            f"{self.name}: the camera sends no frames: with the power off, reseat both ends of its cable"
+        )
+
+
+def _explanation(error: BaseException) -> str:
+    """picamera2 raises the same words for most faults, and keeps the reason in the chain of causes."""
+    while error.__cause__ is not None:
+        error = error.__cause__
+    reason = str(error)
+    if "busy" in reason.lower():
+        return "another program is using the camera: stop it (fuser -v /dev/media* names it)"
+    if "permission" in reason.lower() or "dmaheap" in reason.lower():
+        return "no permission to use the camera: run sudo usermod -aG video $USER, and log in again"
+    if "allocate" in reason.lower():
+        return "there is too little memory for the camera's buffers: ask for a smaller size"
+    return f"the camera failed ({reason}): check it with rpicam-hello"

@@ -1,0 +1,61 @@
+"""Lending a Pi camera's buffers as arrays."""
+
+import mmap
+import threading
+from typing import Any
+
+import numpy as np
+
+from edgegaze.arrays import Bytes
+
+
+class Buffers:
+    """The requests taken from one started camera, and their luma planes."""
+
+    def __init__(self, camera: Any) -> None:
+        self._camera = camera
+        self._stream = camera.stream_map["main"]
+        # The camera adjusts what it was asked for, without a word.
+        actual = camera.camera_configuration()["main"]
+        self.format: str = actual["format"]
+        (self._width, self._height), self._stride = actual["size"], actual["stride"]
+        self._planes: dict[int, Bytes] = {}
+        self._held: list[Any] = []
+        self._lock = threading.Lock()
+
+    def hold(self, request: Any) -> None:
+        with self._lock:
+            self._held.append(request)
+
+    def release(self, request: Any) -> None:
+        with self._lock:
+            if request in self._held:
+                self._held.remove(request)
+                request.release()
+
+    def stop_camera(self) -> None:
+        """Stop, and only then give everything back, so that a frame still in use is not overwritten."""
+        with self._lock:
+            try:
+                self._camera.stop()
+            finally:
+                while self._held:
+                    self._held.pop().release()
+
+    def sequence(self, request: Any) -> int:
+        """The sensor's count of frames."""
+        return int(request.request.buffers[self._stream].metadata.sequence)
+
+    def luma(self, request: Any) -> Bytes:
+        """(height, width), read-only, in the camera's own memory.
+
+        The mapping is ours and lasts as long as any array on it. picamera2's MappedArray would not do:
+        closing the camera fails while one exists, and a loop's variable always holds the last frame.
+        The request itself keeps the processor's cache in step with the buffer.
+        """
+        plane = request.request.buffers[self._stream].planes[0]
+        if plane.fd not in self._planes:
+            memory = mmap.mmap(plane.fd, plane.offset + self._stride * self._height, access=mmap.ACCESS_READ)
+            rows = np.frombuffer(memory, np.uint8, offset=plane.offset).reshape(self._height, self._stride)
+            self._planes[plane.fd] = rows[:, : self._width]
+        return self._planes[plane.fd]

@@ -1,0 +1,79 @@
+"""RTSP and HTTP streams: decoding, and the frames' times."""
+
+import math
+import time
+from collections.abc import Generator
+from functools import partial
+from threading import Event
+
+import av
+
+from edgegaze.arrays import Bytes
+from edgegaze.errors import SourceError
+from edgegaze.sources.addresses import public_name
+from edgegaze.sources.connection import KEY_FRAME_SECONDS, Connection
+from edgegaze.sources.feed import Capture
+from edgegaze.sources.luma import LumaConverter
+from edgegaze.sources.orientation import Orientation
+from edgegaze.sources.settings import ANY_SOURCE, Settings, refuse_others
+
+_BURST_SECONDS = 0.05
+_CATCH_UP_SECONDS = 1.0
+
+
+class StreamFeed:
+    def __init__(self, address: str, settings: Settings) -> None:
+        self.name = public_name(address)
+        self.rate: float | None = None
+        refuse_others(settings, ANY_SOURCE, self.name, "a stream: set it in the camera")
+        scheme, _, rest = address.partition(":")
+        self._address = f"{scheme.lower()}:{rest}"
+        self._orientation = Orientation.asked(settings)
+
+    def captures(self, stop: Event) -> Generator[Capture, None, None]:
+        luma, clock = LumaConverter(), StreamClock()
+        missed = 0
+        last_picture = time.monotonic()
+        catch_up_by: float | None = None
+        with Connection(self._address, self.name) as connection:
+            for packet, arrival, skipped in connection.packets(stop):
+                self.rate = connection.rate
+                missed += skipped
+                now = time.monotonic()
+                # What FFmpeg read while it probed the stream comes first, in a burst, and is old.
+                if catch_up_by is None:
+                    catch_up_by = now + _CATCH_UP_SECONDS
+                    stop.wait(_BURST_SECONDS)
+                for picture in connection.decode(packet):
+                    last_picture = now
+                    stamp = connection.seconds(picture)
+                    smooth = arrival if stamp is None else clock.place(stamp, arrival)
+                    if picture.is_corrupt or (now < catch_up_by and connection.backlog):
+                        missed += 1
+                        continue
+                    catch_up_by = -math.inf
+                    yield Capture(partial(self._upright, luma, picture), arrival, smooth, missed)
+                    missed = 0
+                if now - last_picture > KEY_FRAME_SECONDS:
+                    raise SourceError(f"{self.name}: no picture could be decoded for {KEY_FRAME_SECONDS:g} s")
+
+    def _upright(self, luma: LumaConverter, picture: av.VideoFrame) -> Bytes:
+        return self._orientation.apply(luma(picture))
+
+
+class StreamClock:
+    """Places a camera's timestamps on our clock, by the frame that came fastest."""
+
+    _DRIFT = 0.002  # far more than two quartz clocks differ by
+    _JUMP_SECONDS = 1.0
+
+    def __init__(self) -> None:
+        self._delay = math.inf
+        self._arrival = 0.0
+
+    def place(self, stamp: float, arrival: float) -> float:
+        allowed = self._delay + self._DRIFT * (arrival - self._arrival)
+        delay = arrival - stamp
+        self._delay = allowed if 0 < delay - allowed < self._JUMP_SECONDS else delay
+        self._arrival = arrival
+        return stamp + self._delay

@@ -1,0 +1,134 @@
+"""USB and built-in cameras, through OpenCV."""
+
+import os
+import sys
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from functools import partial
+from threading import Event
+
+import cv2
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.errors import InputError, SourceError
+from edgegaze.sources.cameras import usb_cameras
+from edgegaze.sources.feed import POLL_SECONDS, SILENCE_SECONDS, Capture, stamp_or_now
+from edgegaze.sources.orientation import Orientation
+from edgegaze.sources.settings import ANY_SOURCE, DEFAULT_RATE, DEFAULT_SIZE, Settings, refuse_others
+
+_LINUX = sys.platform == "linux"
+_MANUAL_EXPOSURE = 1  # V4L2_EXPOSURE_MANUAL
+_USB2_PIXEL_RATE = 10e6  # of uncompressed frames, at two bytes a pixel
+
+
+class UsbFeed:
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name = f"camera {name}" if name.isdigit() else name
+        self.rate: float | None = None
+        allowed = ANY_SOURCE | {"size", "rate"} | ({"exposure"} if _LINUX else set())
+        refuse_others(settings, allowed, self.name, "a USB camera here: use its own tools, such as v4l2-ctl")
+        if settings.get("exposure") == "lock":
+            raise InputError(
+                f"{self.name}: a USB camera's exposure cannot be locked: give it in milliseconds"
+            )
+        self._settings = settings
+        self._orientation = Orientation.asked(settings)
+        self._device = _device(name)
+
+    def captures(self, stop: Event) -> Generator[Capture, None, None]:
+        camera = self._open()
+        try:
+            self._configure(camera)
+            with self._exposure(camera):
+                yield from self._captures(camera, stop)
+        finally:
+            camera.release()
+
+    def _open(self) -> cv2.VideoCapture:
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # it warns of each failed attempt
+        if isinstance(self._device, int):
+            camera = cv2.VideoCapture(self._device)
+            cure = "check that it is plugged in, not in use, and allowed in the system's privacy settings"
+        elif not os.path.exists(self._device):
+            raise SourceError(f"{self.name}: no such camera: plug it in; edgegaze doctor lists the cameras")
+        elif not os.access(self._device, os.R_OK | os.W_OK):
+            raise SourceError(
+                f"{self.name}: no permission: run sudo usermod -aG video $USER, and log in again"
+            )
+        else:
+            camera = cv2.VideoCapture(os.path.realpath(self._device), cv2.CAP_V4L2)
+            cure = f"another program may be using it (fuser -v {self._device} names it)"
+        if not camera.isOpened():
+            raise SourceError(f"{self.name}: cannot open the camera: {cure}")
+        return camera
+
+    def _configure(self, camera: cv2.VideoCapture) -> None:
+        width, height = self._settings.get("size") or DEFAULT_SIZE
+        rate = self._settings.get("rate") or DEFAULT_RATE
+        if width * height * rate > _USB2_PIXEL_RATE:
+            camera.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+        camera.set(cv2.CAP_PROP_FRAME_WIDTH, width)
+        camera.set(cv2.CAP_PROP_FRAME_HEIGHT, height)
+        camera.set(cv2.CAP_PROP_FPS, rate)
+        self.rate = camera.get(cv2.CAP_PROP_FPS) if camera.get(cv2.CAP_PROP_FPS) > 0 else None
+        # A camera takes the nearest mode that it has, without a word.
+        actual = (round(camera.get(cv2.CAP_PROP_FRAME_WIDTH)), round(camera.get(cv2.CAP_PROP_FRAME_HEIGHT)))
+        if self._settings.get("size") and actual != (width, height):
+            raise InputError(f"{self.name}: the camera's nearest size is {actual[0]}x{actual[1]}")
+        if self._settings.get("rate") and self.rate and abs(self.rate / rate - 1) > 0.05:
+            raise InputError(f"{self.name}: the camera's nearest rate at this size is {self.rate:g}")
+
+    @contextmanager
+    def _exposure(self, camera: cv2.VideoCapture) -> Iterator[None]:
+        """Fix the exposure if asked to, and undo that: a camera would keep it for the next program."""
+        milliseconds = self._settings.get("exposure")
+        if not isinstance(milliseconds, int | float):
+            yield
+            return
+        mode = camera.get(cv2.CAP_PROP_AUTO_EXPOSURE)
+        try:
+            camera.set(cv2.CAP_PROP_AUTO_EXPOSURE, _MANUAL_EXPOSURE)
+            if not camera.set(cv2.CAP_PROP_EXPOSURE, max(round(10 * milliseconds), 1)):  # units of 100 µs
+                raise InputError(f"{self.name}: this camera's exposure cannot be set")
+            yield
+        finally:
+            camera.set(cv2.CAP_PROP_AUTO_EXPOSURE, mode)
+
+    def _captures(self, camera: cv2.VideoCapture, stop: Event) -> Iterator[Capture]:
+        deadline = time.monotonic() + SILENCE_SECONDS
+        while not stop.is_set():
+            try:
+                read, picture = camera.read()
+            except cv2.error:  # a damaged JPEG from a loose plug
+                read = False
+            if read:
+                deadline = time.monotonic() + SILENCE_SECONDS
+                taken = stamp_or_now(camera.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+                yield Capture(partial(self._luma, picture), taken, taken)
+            elif time.monotonic() < deadline:
+                stop.wait(POLL_SECONDS)
+            else:
+                raise SourceError(
+                    f"{self.name}: the camera sends no frames: check its plug, and that it is not in use"
+                )
+
+    def _luma(self, picture: Array) -> Bytes:
+        grey: Array = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+        return self._orientation.apply(grey)
+
+
+def _device(name: str) -> str | int:
+    """A path on Linux, elsewhere OpenCV's index."""
+    if not (name.isdigit() or name.partition(":")[0] == "usb"):
+        return name
+    number = int(name.removeprefix("usb").removeprefix(":") or 0)
+    if not _LINUX:
+        return number
+    if name.isdigit():
+        return f"/dev/video{number}"
+    attached = usb_cameras()
+    if number >= len(attached):
+        others = ", ".join(camera.spec for camera in attached)
+        raise SourceError(f"{name}: no such USB camera: " + (f"try {others}" if others else "plug one in"))
+    return attached[number].device
