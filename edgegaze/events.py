@@ -74,6 +74,17 @@ def parse_region(text: str) -> Region:
     return Region(name, x_min, y_min, x_max, y_max)
 
 
+def _check_units(regions: Sequence[Region], area: Box) -> None:
+    """Pixels given to a model of screen fractions would always be hit, and the reverse never."""
+    size = math.dist(area[:2], area[2:])
+    for name, *corners in regions:
+        if not size / 400 < math.dist(corners[:2], corners[2:]) < size * 25:
+            raise InputError(
+                f"region {name!r} is not in the model's units: it was calibrated on "
+                f"x from {area[0]:g} to {area[2]:g} and y from {area[1]:g} to {area[3]:g}"
+            )
+
+
 def region_at(regions: Sequence[Region], x: float, y: float) -> str:
     """The name of the first region that holds the point, or an empty one."""
     return next((region.name for region in regions if region.holds(x, y)), "")
@@ -106,6 +117,7 @@ class EventFinder:
         names = [region.name for region in regions]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise InputError(f"two regions are named {repeated[0]!r}: give each a name of its own")
+        _check_units(regions, area)
         self._finders: list[_Blinks | _Fixations | _Dwells] = [
             _Fixations(fixation_radius, regions),
             _Blinks(),

@@ -1,11 +1,7 @@
 """Gaze rows and events as CSV or JSON Lines."""
 
-import csv
-import io
 import json
 from collections.abc import Iterable, Sequence
-from enum import StrEnum
-from pathlib import Path
 from types import TracebackType
 from typing import Self
 
@@ -13,31 +9,9 @@ from edgegaze.events import Event, Region
 from edgegaze.files import PathLike
 from edgegaze.records import Frame, Gaze
 from edgegaze.sinks.base import Sink
+from edgegaze.sinks.formats import Format, csv_line, format_for
 from edgegaze.sinks.lines import LineFile, is_stream
 from edgegaze.sinks.rows import EVENT_FIELDS, Row, event_row, gaze_row
-
-
-class Format(StrEnum):
-    CSV = "csv"
-    JSONL = "jsonl"
-
-
-def format_for(path: PathLike, asked: Format | None = None) -> Format:
-    """The format asked for, else the one that the suffix names, else CSV."""
-    named = {".csv": Format.CSV, ".json": Format.JSONL, ".jsonl": Format.JSONL, ".ndjson": Format.JSONL}
-    return asked or named.get(Path(path).suffix.lower(), Format.CSV)
-
-
-def spreadsheet_text(text: str) -> str:
-    """Keep a spreadsheet from running users' text as a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def csv_line(cells: Iterable[object]) -> str:
-    line = io.StringIO()
-    # The writer quotes a cell for the characters of its own line ending alone.
-    csv.writer(line).writerow(spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in cells)
-    return line.getvalue().removesuffix("\r\n") + "\n"
 
 
 class _Table(Sink):

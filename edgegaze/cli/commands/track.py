@@ -1,0 +1,82 @@
+"""edgegaze track"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgegaze.cli.source_options import Settings, SourceArgument, with_source_options
+from edgegaze.errors import InputError
+from edgegaze.events import DWELL_SECONDS, EventFinder, parse_region
+from edgegaze.sinks.formats import Format
+
+
+@with_source_options
+def command(
+    source: SourceArgument,
+    *,
+    model: Annotated[Path, typer.Option("--model", "-m", help="The file from train or calibrate.")],
+    output: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="<path>",
+            help="Write the rows to a .csv or .jsonl file, not stdout. Repeatable.",
+        ),
+    ] = None,
+    form: Annotated[
+        Format | None, typer.Option("--format", help="Of rows and events. By default the suffix's, or csv.")
+    ] = None,
+    events: Annotated[
+        Path | None, typer.Option(help="Write fixations, blinks and dwells to a file, or to stdout for -.")
+    ] = None,
+    region: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=X0,Y0,X1,Y1", help="A rectangle to report, in the model's units. Repeatable."
+        ),
+    ] = None,
+    dwell: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How long a look at a region must last.")
+    ] = DWELL_SECONDS,
+    fixation_radius: Annotated[
+        float | None,
+        typer.Option(metavar="UNITS", help="By default 4% of the calibrated area's diagonal."),
+    ] = None,
+    video: Annotated[Path | None, typer.Option(help="Write an annotated .mp4, .mov or .mkv video.")] = None,
+    mqtt: Annotated[
+        str | None, typer.Option(metavar="URL", help="Publish to mqtt[s]://[user:password@]host[/prefix].")
+    ] = None,
+    mqtt_ca: Annotated[Path | None, typer.Option(help="The certificate that signed the broker's.")] = None,
+    detector: Annotated[
+        str | None, typer.Option(metavar="yunet|cascade", help="By default YuNet, if it can be had.")
+    ] = None,
+    source_options: Settings,
+) -> None:
+    """Tell where a calibrated person looks, in every frame of a camera, a video or a folder."""
+    from edgegaze.cli.tracking import Run
+    from edgegaze.model import load
+    from edgegaze.sinks.plan import OutputPlan
+    from edgegaze.sources import open_source
+    from edgegaze.tracker import Tracker
+
+    regions = [parse_region(text) for text in region or []]
+    plan = OutputPlan(output or [], events, form, video, mqtt, mqtt_ca, regions)
+    plan.protect([source, Path(source, "labels.csv"), model, *filter(None, [mqtt_ca])])
+    calibration = load(model)
+    finder = EventFinder(calibration.area, regions, dwell_seconds=dwell, fixation_radius=fixation_radius)
+    with open_source(source, **source_options) as frames:
+        pictures: list[Path] = getattr(frames, "paths", [])
+        plan.protect(pictures)
+        if frames.stills and events:
+            raise InputError(
+                f"{frames.name}: events need the times of a video or a camera, and stills have none"
+            )
+        files = [picture.name for picture in pictures]
+        sinks = plan.sinks(calibration.area, live=frames.live, rate=frames.rate, files=files)
+        run = Run(frames, Tracker(calibration, detector=detector, throttle=frames.live), finder, sinks)
+        signal = run.until_stopped(show_progress=not (plan.uses_stdout and sys.stdout.isatty()))
+    if signal and not frames.live:
+        raise typer.Exit(128 + signal)
