@@ -99,19 +99,15 @@ class Bilinear(Estimator):
         positionings = arrays["positioning_vectors"].astype(np.float64)
         gaze_rank, positioning_rank = gazes.shape[1], positionings.shape[1]
         b_tensor = arrays["b_matrix"].reshape(-1, positioning_rank, gaze_rank).T
-        basis = b_tensor.reshape(gaze_rank * positioning_rank, -1).astype(np.float64)
-        gram = (basis @ basis.T).reshape(gaze_rank, positioning_rank, gaze_rank, positioning_rank)
-        gram = (gram + gram.swapaxes(0, 2)).swapaxes(1, 2) / 2
-        energies = _outer_rows(gazes) @ gram.reshape(gaze_rank**2, -1) @ _outer_rows(positionings).T
-        gaze_pairs = gram[np.tril_indices(gaze_rank)]
+        gram = packed_gram(b_tensor)
         lengths = np.linalg.norm(gazes, axis=1, keepdims=True)
         return BilinearPlan(
-            basis=np.ascontiguousarray(basis, np.float32),
-            gram=np.ascontiguousarray(gaze_pairs[:, *np.tril_indices(positioning_rank)]),
+            basis=b_tensor.reshape(gaze_rank * positioning_rank, -1).copy(),
+            gram=gram,
             gaze_vectors=gazes,
             unit_gaze_vectors=gazes / np.where(lengths > 0, lengths, 1),
             positioning_columns=positionings.T.copy(),
-            half_energies=energies / 2,
+            half_energies=packed_pairs(gazes) @ gram @ packed_pairs(positionings).T / 2,
             targets=arrays["targets"].copy(),
             threshold=float(arrays["threshold"]),
             max_iterations=int(arrays["max_iterations"]),
@@ -128,5 +124,22 @@ class Bilinear(Estimator):
             )
 
 
-def _outer_rows(vectors: Array) -> Array:
-    return np.asarray(vectors[:, :, None] * vectors[:, None]).reshape(len(vectors), -1)
+def packed_gram(b_tensor: Array) -> Array:
+    """B^T B for B (R, S, ..., K), as (pairs of R, pairs of S, ...).
+
+    It is made symmetric in each mode, so that contracting it with `packed_pairs` gives |B (a x b ...)|^2.
+    """
+    ranks = b_tensor.shape[:-1]
+    rows = b_tensor.reshape(-1, b_tensor.shape[-1]).astype(np.float64)
+    gram = (rows @ rows.T).reshape(ranks + ranks)
+    for done, rank in enumerate(ranks):
+        gram = np.moveaxis(gram, len(ranks) - done, 1)
+        first, second = np.tril_indices(rank)
+        gram = np.moveaxis(gram[first, second] + gram[second, first], 0, -1) / 2
+    return np.ascontiguousarray(gram)
+
+
+def packed_pairs(vectors: Array) -> Array:
+    """For each row v, the lower triangle of v v^T, with each entry off the diagonal counted twice."""
+    first, second = np.tril_indices(vectors.shape[1])
+    return np.asarray(vectors[:, first] * vectors[:, second] * np.where(first == second, 1, 2))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edgegaze.kernels.cholesky import solve_packed
+from edgegaze.kernels.fastmath import add_rows, dot, multiply
 from edgegaze.kernels.jit import Array, Floats, inline, kernel
-from edgegaze.kernels.linear import project
 from edgegaze.kernels.simplex import interpolate
 
 
@@ -39,7 +39,7 @@ class BilinearPlan(NamedTuple):
     positioning_vector: Array
     """(S,): b, as last solved."""
     scratch: Array
-    """(scratch_size(R, S, J),)."""
+    """(scratch_size(R, S, J),). It begins with the projection B^T d."""
 
 
 def scratch_size(gaze_rank: int, positioning_rank: int, positionings: int) -> int:
@@ -50,107 +50,118 @@ def scratch_size(gaze_rank: int, positioning_rank: int, positionings: int) -> in
 @kernel
 def bilinear_gaze(plan: BilinearPlan, vector: Floats, out: Floats) -> None:
     start, _, _ = separate(plan, vector)
-    a, positioning_rank = plan.gaze_vector, plan.positioning_vector.shape[0]
-    length = agreement = 0.0
-    for r in range(a.shape[0]):
-        length += a[r] * a[r]
-        for s in range(positioning_rank):
-            agreement += a[r] * plan.scratch[r * positioning_rank + s] * plan.positioning_columns[s, start]
-    # (a, b) and (-a, -b) draw the same crop. Take the a that, at the positioning started from, draws
-    # something like the crop and not its negative.
-    scale = math.copysign(1 / math.sqrt(length), agreement)
-    for r in range(a.shape[0]):
-        a[r] *= scale
-    interpolate(plan.unit_gaze_vectors, plan.targets, a, out)
+    read_gaze(plan, start, out)
 
 
 @kernel
 def separate(plan: BilinearPlan, vector: Floats) -> tuple[int, int, float]:
     """Leave the crop's a and b in the plan. Return the first positioning, the iterations and the cost f.
 
-    Stops when an iteration lowers f by less than threshold |d|^2. The scratch space then begins with B^T d.
+    Stops when an iteration lowers f by less than threshold |d|^2.
     """
-    a, b, gram = plan.gaze_vector, plan.positioning_vector, plan.gram
-    gaze_rank, positioning_rank = a.shape[0], b.shape[0]
-    projection = plan.scratch[: plan.basis.shape[0]]
-    spare = plan.scratch[plan.basis.shape[0] :]
-    project(plan.basis, vector, projection)
-    energy = 0.0
-    for k in range(vector.shape[0]):
-        energy += np.float64(vector[k]) * vector[k]
-
-    gaze, positioning, explained = _best_pair(plan, projection, spare)
-    for r in range(gaze_rank):
-        a[r] = plan.gaze_vectors[gaze, r]
-    for s in range(positioning_rank):
-        b[s] = plan.positioning_columns[s, positioning]
-
-    pairs = max(gram.shape[0], gram.shape[1])
-    products, normal, right = spare[:pairs], spare[pairs : 2 * pairs], spare[2 * pairs :]
+    multiply(plan.basis, vector, plan.scratch)
+    energy = sum_of_squares(vector)
+    start, explained = start_at_best_pair(plan, plan.half_energies, -np.inf)
     iterations = 0
     while iterations < plan.max_iterations:
         iterations += 1
-        # Equation 6, a = M^+ d, as (M^T M) a = M^T d.
-        _pair_products(b, products)
-        for p in range(gram.shape[0]):
-            total = 0.0
-            for q in range(gram.shape[1]):
-                total += gram[p, q] * products[q]
-            normal[p] = total
-        for r in range(gaze_rank):
-            total = 0.0
-            for s in range(positioning_rank):
-                total += projection[r * positioning_rank + s] * b[s]
-            right[r] = total
-        solve_packed(normal, right, a)
-
-        # b = N^+ d, likewise.
-        _pair_products(a, products)
-        for q in range(gram.shape[1]):
-            normal[q] = 0.0
-        for p in range(gram.shape[0]):
-            product = products[p]
-            for q in range(gram.shape[1]):
-                normal[q] += gram[p, q] * product
-        for s in range(positioning_rank):
-            total = 0.0
-            for r in range(gaze_rank):
-                total += projection[r * positioning_rank + s] * a[r]
-            right[s] = total
-        before, explained = explained, solve_packed(normal, right, b)
+        before, explained = explained, alternate(plan)
         if not abs(explained - before) >= plan.threshold * energy:
             break
-    return positioning, iterations, energy - explained
+    return start, iterations, energy - explained
 
 
-@inline
-def _best_pair(plan: BilinearPlan, projection: Array, spare: Array) -> tuple[int, int, float]:
-    """The training gaze and positioning whose crop is most like d, and |d|^2 - f there."""
+@kernel
+def start_at_best_pair(plan: BilinearPlan, half_energies: Array, to_beat: float) -> tuple[int, float]:
+    """Set a and b to the training pair whose crop is most like d, if its |d|^2 - f is above `to_beat`.
+
+    Return that pair's positioning, or else 0, and the higher of the two values.
+    """
     gazes, gaze_rank = plan.gaze_vectors.shape
     positioning_rank, positionings = plan.positioning_columns.shape
+    projection, spare = plan.scratch, plan.scratch[gaze_rank * positioning_rank :]
+    scores = spare[gaze_rank * positionings :]
+    for n in range(gaze_rank * positionings):
+        spare[n] = 0.0
     for r in range(gaze_rank):
-        for j in range(positionings):
-            total = 0.0
-            for s in range(positioning_rank):
-                total += projection[r * positioning_rank + s] * plan.positioning_columns[s, j]
-            spare[r * positionings + j] = total
-    best, best_gaze, best_positioning = -np.inf, 0, 0
+        likeness = spare[r * positionings : (r + 1) * positionings]
+        add_rows(projection[r * positioning_rank :], plan.positioning_columns, likeness)
+    best, gaze, positioning = to_beat / 2, -1, 0
     for i in range(gazes):
         for j in range(positionings):
-            score = -plan.half_energies[i, j]
-            for r in range(gaze_rank):
-                score += plan.gaze_vectors[i, r] * spare[r * positionings + j]
-            if score > best:
-                best, best_gaze, best_positioning = score, i, j
-    return best_gaze, best_positioning, 2 * best
+            scores[j] = -half_energies[i, j]
+        for r in range(gaze_rank):
+            weight, likeness = plan.gaze_vectors[i, r], spare[r * positionings :]
+            for j in range(positionings):
+                scores[j] += weight * likeness[j]
+        for j in range(positionings):
+            if scores[j] > best:
+                best, gaze, positioning = scores[j], i, j
+    if gaze >= 0:
+        for r in range(gaze_rank):
+            plan.gaze_vector[r] = plan.gaze_vectors[gaze, r]
+        for s in range(positioning_rank):
+            plan.positioning_vector[s] = plan.positioning_columns[s, positioning]
+    return positioning, 2 * best
+
+
+@kernel
+def alternate(plan: BilinearPlan) -> float:
+    """Equation 6 once: a = M^+ d and then b = N^+ d, each by its normal equations. Return |d|^2 - f."""
+    a, b, gram = plan.gaze_vector, plan.positioning_vector, plan.gram
+    gaze_rank, positioning_rank = a.shape[0], b.shape[0]
+    projection, spare = plan.scratch, plan.scratch[gaze_rank * positioning_rank :]
+    pairs = max(gram.shape[0], gram.shape[1])
+    products, normal, right = spare[:pairs], spare[pairs : 2 * pairs], spare[2 * pairs :]
+
+    pair_products(b, products)
+    multiply(gram, products, normal)
+    for r in range(gaze_rank):
+        right[r] = dot(b, projection[r * positioning_rank :])
+    solve_packed(normal, right, a)
+
+    pair_products(a, products)
+    for q in range(gram.shape[1]):
+        normal[q] = 0.0
+    add_rows(products, gram, normal[: gram.shape[1]])
+    for s in range(positioning_rank):
+        right[s] = 0.0
+    for r in range(gaze_rank):
+        weight, row = a[r], projection[r * positioning_rank :]
+        for s in range(positioning_rank):
+            right[s] += weight * row[s]
+    return solve_packed(normal, right, b)
 
 
 @inline
-def _pair_products(vector: Array, out: Array) -> None:
+def read_gaze(plan: BilinearPlan, start: int, out: Floats) -> None:
+    """Scale a to unit length, and interpolate. `start` is the positioning that the solver began at."""
+    a, positioning_rank = plan.gaze_vector, plan.positioning_vector.shape[0]
+    agreement = 0.0
+    for r in range(a.shape[0]):
+        for s in range(positioning_rank):
+            agreement += a[r] * plan.scratch[r * positioning_rank + s] * plan.positioning_columns[s, start]
+    # (a, b) and (-a, -b) draw the same crop. Take the a that, at the first positioning, draws something like
+    # the crop and not its negative.
+    scale = math.copysign(1 / math.sqrt(dot(a, a)), agreement)
+    for r in range(a.shape[0]):
+        a[r] *= scale
+    interpolate(plan.unit_gaze_vectors, plan.targets, a, out)
+
+
+@inline
+def sum_of_squares(vector: Floats) -> float:
+    total = 0.0
+    for k in range(vector.shape[0]):
+        total += np.float64(vector[k]) ** 2
+    return total
+
+
+@inline
+def pair_products(vector: Array, out: Array) -> None:
     """The lower triangle of v v^T, with each entry off the diagonal counted twice."""
-    row = 0
     for i in range(vector.shape[0]):
+        row, twice = out[i * (i + 1) // 2 :], 2 * vector[i]
         for j in range(i):
-            out[row + j] = 2 * vector[i] * vector[j]
-        out[row + i] = vector[i] * vector[i]
-        row += i + 1
+            row[j] = twice * vector[j]
+        row[i] = vector[i] * vector[i]

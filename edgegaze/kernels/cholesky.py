@@ -1,5 +1,7 @@
 """Small normal equations, written out because Numba's np.linalg needs SciPy."""
 
+import numpy as np
+
 from edgegaze.kernels.jit import Array, kernel
 
 # A pivot that has shrunk to this share of its diagonal entry belongs to a dependent column.
@@ -12,34 +14,33 @@ def solve_packed(matrix: Array, right: Array, out: Array) -> float:
 
     `matrix` holds A's lower triangle row by row, and is overwritten by the L D L^T factors. A dependent
     column gets the coefficient 0, which leaves the least-squares fit as good as the pseudo-inverse's.
+    `out` may be `right`.
     """
+    # Slices, because a computed index costs Numba's test for a negative one: as much as these short loops.
     size = out.shape[0]
     explained = 0.0
-    row = 0
     for i in range(size):
-        above = 0
+        row = matrix[i * (i + 1) // 2 :]
+        above = matrix
         for j in range(i):
-            entry = matrix[row + j]
+            entry = row[j]
             for k in range(j):
-                entry -= matrix[row + k] * matrix[above + k]
-            matrix[row + j] = entry
-            above += j + 1
-        pivot = diagonal = matrix[row + i]
-        forward = right[i]
-        above = 0
+                entry -= row[k] * above[k]
+            row[j] = entry
+            above = above[j + 1 :]
+        pivot, forward = row[i], right[i]
+        above = matrix
         for j in range(i):
-            factor = matrix[row + j] * matrix[above + j]
-            pivot -= factor * matrix[row + j]
-            forward -= matrix[row + j] * out[j]
-            matrix[row + j] = factor
-            above += j + 1
-        reciprocal = 1 / pivot if pivot > DEPENDENT * diagonal else 0.0
-        matrix[row + i] = reciprocal
-        out[i] = forward * reciprocal
+            factor = row[j] * above[j]
+            pivot -= factor * row[j]
+            forward -= row[j] * out[j]
+            row[j] = factor
+            above = above[j + 1 :]
+        row[i] = 1 / pivot if pivot > DEPENDENT * row[i] else 0.0
+        out[i] = forward * row[i]
         explained += forward * out[i]
-        row += i + 1
     for i in range(size - 1, 0, -1):
-        row -= i + 1
+        row, solved = matrix[i * (i + 1) // 2 :], out[i]
         for j in range(i):
-            out[j] -= matrix[row + j] * out[i]
+            out[j] -= row[j] * solved
     return explained

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgegaze.kernels.jit import Array, Floats, inline, kernel
+from edgegaze.kernels.jit import Array, Floats, kernel
 
 
 class LinearPlan(NamedTuple):
@@ -25,13 +25,3 @@ def linear_gaze(plan: LinearPlan, vector: Array, out: Floats) -> None:
         y += weights[1, k] * value
     out[0] = x + plan.intercept[0]
     out[1] = y + plan.intercept[1]
-
-
-@inline
-def project(rows: Floats, vector: Floats, out: Array) -> None:
-    """out = rows @ vector, for rows (R, K)."""
-    for row in range(rows.shape[0]):
-        total = np.float32(0)
-        for k in range(rows.shape[1]):
-            total += rows[row, k] * vector[k]
-        out[row] = total

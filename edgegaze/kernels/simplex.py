@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgegaze.kernels.fastmath import multiply
 from edgegaze.kernels.jit import Array, Floats, inline, kernel
-from edgegaze.kernels.linear import project
 
 
 class PcaPlan(NamedTuple):
@@ -21,7 +21,7 @@ class PcaPlan(NamedTuple):
 
 @kernel
 def pca_gaze(plan: PcaPlan, vector: Floats, out: Floats) -> None:
-    project(plan.axes, vector, plan.gaze_vector)
+    multiply(plan.axes, vector, plan.gaze_vector)
     interpolate(plan.gaze_vectors, plan.targets, plan.gaze_vector, out)
 
 
