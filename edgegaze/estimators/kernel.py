@@ -57,9 +57,9 @@ class Kernel(Estimator):
         samples, _ = checked_samples(samples, np.column_stack([kinds, kinds]))
         positionings = samples.shape[1]
         mean = samples.mean(axis=(0, 1), dtype=np.float64).astype(np.float32)
-        projection = (_projection(samples - mean, self.dimensions) / self.width).astype(np.float32)
+        projection = _short(_projection(samples - mean, self.dimensions) / self.width)
         points = (samples - mean).reshape(-1, len(mean)) @ projection.T
-        centres = points[np.random.default_rng(0).permutation(len(points))[: self.centres]]
+        centres = _short(points[np.random.default_rng(0).permutation(len(points))[: self.centres]])
 
         # In these coordinates the ridge penalises the norm in the kernel's space.
         energies, directions = np.linalg.eigh(_bumps(centres, centres))
@@ -142,6 +142,12 @@ def _projection(centred: Floats, dimensions: int) -> Array:
     energies, axes = np.linalg.eigh(whitening.T @ scatter @ whitening)
     kept = slice(None, -min(dimensions, size, len(rows)) - 1, -1)
     return np.asarray((whitening @ axes[:, kept]).T / np.sqrt(energies[kept].sum()))
+
+
+def _short(values: Array) -> Floats:
+    """Rounded to 8 significant bits. The fit that follows makes up for it, and the file is half the size."""
+    mantissas, exponents = np.frexp(values)
+    return np.asarray(np.ldexp(np.round(mantissas * 256) / 256, exponents), np.float32)
 
 
 def _bumps(points: Array, centres: Array) -> Array:

@@ -9,7 +9,9 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.face import pose as poses
+from edgegaze.face.frames import any_layout
 from edgegaze.kernels.follow import BLUR_REACH, POSE_SIZE, STRETCH, TemplatePlan, describe
+from edgegaze.kernels.jit import bind
 from edgegaze.kernels.sampling import Canvas, new_canvas
 
 
@@ -39,13 +41,13 @@ class Layout(NamedTuple):
         """(rows, columns): 1 on the face, 0 on the eye openings and where the background may show."""
         u, v, _ = self.points()
         openings = ((abs(u) - 0.5) / 0.25) ** 2 + ((v + 0.01) / 0.135) ** 2 < 1
-        mask: Floats = (~openings & (abs(u) < np.interp(v, [0.2, 0.9], [0.9, 0.6]))).astype(np.float32)
+        mask: Floats = (~openings & (abs(u) < np.interp(v, [0.3, 0.9], [0.8, 0.55]))).astype(np.float32)
         mask[:, :BLUR_REACH] = mask[:, -BLUR_REACH:] = 0
         return mask
 
 
-FINE = Layout(0.05, 40, 28, -0.48, (300.0, 300.0, 10.0, 10.0))
-COARSE = Layout(0.1, 22, 16, -0.6, (1e4, 1e4, 30.0, 30.0))
+FINE = Layout(0.05, 36, 28, -0.48, (300.0, 300.0, 10.0, 10.0))
+COARSE = Layout(0.1, 20, 16, -0.6, (1e4, 1e4, 30.0, 30.0))
 
 
 def face_canvas() -> Canvas:
@@ -64,12 +66,13 @@ class Template:
     def learn(cls, layout: Layout, images: Sequence[Bytes], at: Sequence[Array]) -> "Template":
         """Average the faces at the given poses."""
         shape = (layout.rows, layout.columns)
-        plan, canvas = _blank_plan(layout), face_canvas()
+        plan, canvas = blank_plan(layout), face_canvas()
+        sample = bind(describe, any_layout(), plan, np.zeros(POSE_SIZE), canvas)
 
         def average(step: Array) -> Array:
             total = np.zeros(len(plan.mean))
             for image, pose in zip(images, at, strict=True):
-                describe(image, plan, poses.moved(pose, step), canvas)
+                sample(image, plan, poses.moved(pose, step), canvas)
                 total += plan.features
             return total.reshape(shape)
 
@@ -85,7 +88,7 @@ class Template:
         return Template(self.layout, self.mean[:, ::-1], self.slopes[:, :, ::-1] * flip)
 
     def plan(self) -> TemplatePlan:
-        blank = _blank_plan(self.layout)
+        blank = blank_plan(self.layout)
         u, v, depth = blank.points.astype(float)
         mean, (right, down) = self.mean.ravel(), self.slopes.reshape(2, -1)
         motions = [(1, 0), (0, 1), (u, v), (-v, u), (0, v), (v, 0), (depth, 0), (0, depth)]
@@ -100,7 +103,7 @@ class Template:
         )
 
 
-def _blank_plan(layout: Layout) -> TemplatePlan:
+def blank_plan(layout: Layout) -> TemplatePlan:
     mask, count, window = layout.mask(), layout.rows * layout.columns, 2 * BLUR_REACH + 1
     neighbours = cv2.boxFilter(mask, -1, (window, window), normalize=False, borderType=cv2.BORDER_CONSTANT)
     return TemplatePlan(

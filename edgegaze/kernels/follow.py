@@ -25,6 +25,7 @@ DETAIL = 2.5
 MARGIN = 0.06
 MAX_STEPS = 24
 SETTLED = 0.008
+SMALLEST_FACE = 10.0  # Pixels between the eyes.
 
 
 class TemplatePlan(NamedTuple):
@@ -53,6 +54,16 @@ def eye_distance(pose: Array) -> float:
     return float(np.sqrt(pose[A] ** 2 + pose[B] ** 2))
 
 
+@kernel
+def shows_eyes(pose: Array, width: int, height: int) -> bool:
+    """Whether the face is large enough, and both its eyes lie inside the frame."""
+    size = eye_distance(pose)
+    across, down = abs(pose[A]) / 2 + 0.2 * size, abs(pose[B]) / 2 + 0.1 * size
+    return bool(
+        size >= SMALLEST_FACE and across < pose[X] < width - across and down < pose[Y] < height - down
+    )
+
+
 @inline
 def direction(pose: Array, u: float, v: float) -> tuple[float, float]:
     """The frame vector for a face vector in the plane of the eyes."""
@@ -69,7 +80,9 @@ def _shrink_around(image: Bytes, plan: TemplatePlan, pose: Array, margin: float,
     reach_x = abs(across[0]) + abs(down[0]) + size * (margin + 0.3 * abs(pose[TURN]))
     reach_y = abs(across[1]) + abs(down[1]) + size * (margin + 0.3 * abs(pose[NOD]))
     x, y = pose[X] + middle[0], pose[Y] + middle[1]
-    return shrink(image, (x - reach_x, y - reach_y, x + reach_x, y + reach_y), plan.cell * size, DETAIL, canvas)
+    return shrink(
+        image, (x - reach_x, y - reach_y, x + reach_x, y + reach_y), plan.cell * size, DETAIL, canvas
+    )
 
 
 @kernel
@@ -85,7 +98,10 @@ def _describe(pixels: Floats, place: Placement, plan: TemplatePlan, pose: Array)
     xu, yu = f32(a), f32(b)
     for i in range(count):
         features[i] = bilinear(
-            pixels, place, x + xu * u[i] + xv * v[i] + xd * depth[i], y + yu * u[i] + yv * v[i] + yd * depth[i]
+            pixels,
+            place,
+            x + xu * u[i] + xv * v[i] + xd * depth[i],
+            y + yu * u[i] + yv * v[i] + yd * depth[i],
         )
 
     # The logarithm turns lighting into a sum, which the high-pass removes. The floor keeps dark noise small.
@@ -142,7 +158,9 @@ def _step(plan: TemplatePlan, pose: Array, correlation: float) -> float:
     for k in range(4):
         pose[STRETCH + k] = min(max(pose[STRETCH + k] - step[STRETCH + k], -SHAPE_LIMITS[k]), SHAPE_LIMITS[k])
     shape = step[A] ** 2 + step[B] ** 2 + step[STRETCH] ** 2 + step[SHEAR] ** 2
-    return float(np.sqrt(step[X] ** 2 + step[Y] ** 2 + 0.2 * shape + 0.03 * (step[TURN] ** 2 + step[NOD] ** 2)))
+    return float(
+        np.sqrt(step[X] ** 2 + step[Y] ** 2 + 0.2 * shape + 0.03 * (step[TURN] ** 2 + step[NOD] ** 2))
+    )
 
 
 @kernel

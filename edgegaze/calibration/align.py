@@ -1,0 +1,121 @@
+"""From calibration frames to aligned faces and the person's templates."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.face import pose as poses
+from edgegaze.face.crops import PUPIL_SEARCH, Crop, Cutter
+from edgegaze.face.detect import Detector
+from edgegaze.face.frames import resized
+from edgegaze.face.match import Matcher, detections
+from edgegaze.face.template import COARSE, FINE, Template
+from edgegaze.kernels.eyes import EYE_HEIGHT, EYE_WIDTH, IRIS_RADIUS
+from edgegaze.kernels.follow import POSE_SIZE, STRETCH, A, X, Y
+from edgegaze.kernels.pupil import locate_pupil, pupil_scratch
+
+LARGEST_FACE = 200.0  # Pixels between the eyes: enough for the finest crop.
+LARGEST_SIDE = 1280
+TEMPLATE_FACES = 96
+# Below this a frame shows no face, or not the same one as the rest.
+LEAST_CORRELATION = 0.5
+
+
+@dataclass
+class View:
+    """The part of a calibration frame that is kept, so that memory does not follow the frames' size."""
+
+    number: int
+    image: Bytes
+    pose: Array
+    """In `image`."""
+    frame_shape: tuple[int, ...]
+    origin: tuple[int, int] = (0, 0)
+    scale: float = 1.0
+    detected: bool = True
+    correlation: float = 1.0
+
+    def frame_pose(self) -> Array:
+        pose = poses.rescaled(self.pose, 1 / self.scale)
+        pose[[X, Y]] += self.origin
+        return pose
+
+
+def find_faces(frames: Iterable[Bytes], detector: Detector) -> list[View]:
+    """The largest face in each grey frame. A frame without one is kept whole, for the template to search."""
+    views: list[View] = []
+    last: Array | None = None
+    for number, frame in enumerate(frames):
+        found = next(filter(None, detections(detector, frame)), None)
+        if found:
+            last = found[0]
+            views.append(_around(number, frame, last))
+        elif last is not None:
+            scale = min(1.0, LARGEST_SIDE / max(frame.shape))
+            image, pose = resized(frame, scale), poses.rescaled(last, scale)
+            views.append(View(number, image, pose, frame.shape, scale=scale, detected=False))
+    return views
+
+
+def _around(number: int, frame: Bytes, pose: Array) -> View:
+    size = poses.size(pose)
+    corner = np.clip(pose[[X, Y]] - size * np.array([1.6, 1.2]), 0, np.array(frame.shape[::-1]) - 1)
+    left, top = corner.astype(int).tolist()
+    part = frame[top : top + int(2.8 * size) + 1, left : left + int(3.2 * size) + 1]
+    scale = min(1.0, LARGEST_FACE / max(size, 1))
+    inside = pose.copy()
+    inside[[X, Y]] -= (left, top)
+    return View(number, resized(part, scale), poses.rescaled(inside, scale), frame.shape, (left, top), scale)
+
+
+def align_faces(views: Sequence[View]) -> tuple[Template, Template]:
+    """Align the views with each other in place, and return their coarse and fine templates."""
+    detected = [view for view in views if view.detected]
+    leaders = [detected[int(i)] for i in np.unique(np.linspace(0, len(detected) - 1, TEMPLATE_FACES).round())]
+    for round_number in range(5):
+        matcher = Matcher(*_templates(leaders), settled=0.002)
+        for view in leaders:
+            match = matcher.approach if round_number < 2 else matcher.refine
+            view.correlation, view.pose = match(view.image, view.pose)
+        typical = float(np.median([view.correlation for view in leaders]))
+        if round_number == 1:
+            for view in leaders:
+                view.correlation, view.pose = matcher.search(view.image, view.pose, 0.5, 0.9 * typical)
+        if round_number >= 1:
+            leaders = [view for view in leaders if view.correlation >= min(0.7 * typical, typical)]
+        if round_number in (1, 3):
+            _centre_on_eyes(leaders)
+
+    templates = _templates(leaders)
+    matcher = Matcher(*templates, settled=0.002)
+    for view in views:
+        view.correlation, view.pose = matcher.search(
+            view.image, view.pose, 0.4 if view.detected else 1.2, 0.85 * typical
+        )
+    return templates
+
+
+def _templates(views: Sequence[View]) -> tuple[Template, Template]:
+    images, at = [view.image for view in views], [view.pose for view in views]
+    return Template.learn(COARSE, images, at), Template.learn(FINE, images, at)
+
+
+def _centre_on_eyes(views: Sequence[View]) -> None:
+    """Move all poses alike, to put the eyes' places on the pupils' median ones.
+
+    Each detector has its own bias, of up to a tenth of the eye distance; this frees the model of it.
+    """
+    rows, columns = PUPIL_SEARCH
+    cutter, radius = Cutter(Crop(columns, rows)), IRIS_RADIUS / EYE_WIDTH * columns
+    scratch, pupils = pupil_scratch(rows, columns, radius), np.zeros((len(views), 2, 2), np.float32)
+    for view, found in zip(views, pupils, strict=True):
+        for crop, pupil in zip(cutter(view.image, view.pose), found, strict=True):
+            locate_pupil(crop, radius, scratch, pupil)
+    left, right = ((np.median(pupils, axis=0) + 0.5) / (columns, rows) - 0.5) * (EYE_WIDTH, EYE_HEIGHT)
+    step = np.zeros(POSE_SIZE)
+    step[[X, Y]], step[A : A + 2] = (left + right) / 2, right - left
+    step[STRETCH:] = -np.median([view.pose[STRETCH:] for view in views], axis=0)
+    for view in views:
+        view.pose = poses.moved(view.pose, step)

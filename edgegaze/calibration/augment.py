@@ -1,0 +1,87 @@
+"""Ono, Okabe and Sato's enlarged training set, with light and resolution varied as well as positioning."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes, Floats
+from edgegaze.calibration.align import View
+from edgegaze.face import pose as poses
+from edgegaze.face.crops import Crop, Cutter
+from edgegaze.face.frames import resized
+from edgegaze.face.match import Matcher
+from edgegaze.kernels.follow import NOD, TURN
+
+# Standard deviations. Pose errors are in eye distances, in the order of a pose's entries.
+POSE_ERROR = np.array([0.012, 0.012, 0.012, 0.012, 0.012, 0.012, 0.0, 0.0])
+CORNER_ERROR = 0.005
+LONE_EYE_CORNER_ERROR = 0.025
+GAIN, GAMMA, SIDE_LIGHT = 0.2, 0.2, 0.3
+MOST_NOISE = 1.5
+SHRUNK_SHARE = 0.35
+SHRUNK_SIZES = (22.0, 50.0)  # Pixels between the eyes.
+CROPS_A_SHRINK = 2
+
+
+def variants(
+    views: Sequence[View], each: int, crop: Crop, matcher: Matcher | None, random: np.random.Generator
+) -> tuple[Floats, Array]:
+    """Crops (I, each, E, rows, columns), and the turn and nod (I, each, 2) that the follower finds in them.
+
+    The first of each view is left as it is. Without a matcher the views are pictures of one eye.
+    """
+    eyes = 2 if matcher else 1
+    cutter = Cutter(crop, eyes)
+    crops = np.empty((len(views), each, eyes, crop.rows, crop.columns), np.float32)
+    directions = np.empty((len(views), each, 2))
+    for view, view_crops, view_directions in zip(views, crops, directions, strict=True):
+        view_crops[0], view_directions[0] = cutter(view.image, view.pose), view.pose[[TURN, NOD]]
+        for serial in range(1, each):
+            if (serial - 1) % CROPS_A_SHRINK == 0:
+                image, pose = _at_some_resolution(view, matcher, random)
+            if matcher:
+                errors = random.normal(0, CORNER_ERROR, (eyes, 2, 2))
+                view_crops[serial] = cutter(image, poses.moved(pose, random.normal(0, POSE_ERROR)), errors)
+            else:
+                errors = random.normal(0, LONE_EYE_CORNER_ERROR * 2 * random.random(), (eyes, 2, 2))
+                view_crops[serial] = cutter(image, pose, errors)
+            view_directions[serial] = pose[[TURN, NOD]]
+        view_crops[1:] = _relit(view_crops[1:], crop, random)
+    return crops, directions
+
+
+def positionings(views: Sequence[View], corner_errors: Array, crop: Crop, eyes: int) -> Floats:
+    """(J, E, rows, columns): for each of the corner errors (J, 2, 2), the mean crop of the views."""
+    cutter = Cutter(crop, eyes)
+    crops = [[cutter(view.image, view.pose, errors) for errors in corner_errors] for view in views]
+    return np.asarray(np.mean(crops, axis=0), np.float32)
+
+
+def _at_some_resolution(
+    view: View, matcher: Matcher | None, random: np.random.Generator
+) -> tuple[Bytes, Array]:
+    scale = np.exp(random.uniform(*np.log(SHRUNK_SIZES))) / poses.size(view.pose)
+    if random.random() > SHRUNK_SHARE or scale > 0.9:
+        return view.image, view.pose
+    if matcher is None:
+        return resized(view.image, scale), poses.rescaled(view.pose, scale)
+    # Where the coarse pixels' edges fall matters as much as their size.
+    left, top = random.integers(0, np.ceil(1 / scale), 2)
+    shift = np.r_[left, top, np.zeros(len(view.pose) - 2)]
+    image = resized(view.image[top:, left:], scale)
+    return image, matcher.refine(image, poses.rescaled(view.pose - shift, scale)).pose
+
+
+def _relit(crops: Floats, crop: Crop, random: np.random.Generator) -> Floats:
+    count, eyes = crops.shape[:2]
+
+    def each(deviation: float) -> Array:
+        return random.normal(0, deviation, (count, 1, 1, 1))
+
+    across = (
+        np.linspace(-0.5, 0.5, crop.columns) * crop.width + np.arange(eyes)[:, None, None] - (eyes - 1) / 2
+    )
+    down = np.linspace(-0.5, 0.5, crop.rows)[:, None] * crop.height
+    light = np.exp(each(GAIN) + each(SIDE_LIGHT) * across + each(SIDE_LIGHT) * down)
+    noise = random.normal(0, MOST_NOISE, crops.shape) * random.random((count, 1, 1, 1))
+    return np.asarray(np.clip(255 * (crops / 255) ** np.exp(each(GAMMA)) * light + noise, 0, 255), np.float32)

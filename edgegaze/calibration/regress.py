@@ -1,0 +1,102 @@
+"""Fitting a method's estimators, and the head's correction, to aligned frames."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.arrays import Array
+from edgegaze.calibration.align import View
+from edgegaze.calibration.augment import positionings
+from edgegaze.calibration.looks import Looks, target_numbers
+from edgegaze.calibration.settings import Settings
+from edgegaze.estimators import Estimator, Kernel, MinNorm
+from edgegaze.estimators.min_norm import RIDGES
+from edgegaze.estimators.positionings import TRUE_POSITIONING, paper_positionings
+from edgegaze.estimators.ridge import Ridge
+from edgegaze.face.head import HeadRange
+from edgegaze.kernels.posture import HEAD_INPUTS, HEAD_SCALE
+
+MOST_FOLDS = 40
+
+
+class Fitted(NamedTuple):
+    estimators: dict[str, Estimator]
+    head: HeadRange
+    held_out: dict[str, Array]
+    """By the eyes used: each frame's point (I, 2) from a fit that had not seen its target."""
+
+
+def fit_joint(settings: Settings, looks: Looks, targets: Array, heads: Array, head: HeadRange) -> Fitted:
+    """The kernel and minimum-norm methods, on random variants of every frame."""
+    groups, moved = target_numbers(targets), head.moved(heads)
+    has_face = looks.eyes.shape[2] == 2
+    is_shifted = has_face and bool(moved[HEAD_INPUTS:].any())
+
+    def fitted(name: str, *, trial: bool = False) -> tuple[Estimator, Array]:
+        estimator = settings.estimator(single=name in ("left", "right"), head_moved=is_shifted and not trial)
+        samples, answers = looks.vectors(name), head.uncorrected(heads, targets)
+        if isinstance(estimator, MinNorm):
+            return _min_norm(samples, answers, groups, settings.dimensions)
+        assert isinstance(estimator, Kernel)
+        held_out = estimator.fit_and_hold_out(samples, answers, groups)
+        return estimator, held_out[:, 0].astype(float)
+
+    if is_shifted:
+        if moved[HEAD_SCALE]:
+            head = head.with_perspective(targets.mean(axis=0))
+        for _ in range(2):
+            points = fitted("both", trial=True)[1]
+            head = head.refined(heads, points, targets - head.corrected(heads, points))
+    results = {name: fitted(name) for name in (("left", "right", "both") if has_face else ("eye",))}
+    return Fitted(
+        {name: estimator for name, (estimator, _) in results.items()},
+        head,
+        {name: head.corrected(heads, points) for name, (_, points) in results.items()},
+    )
+
+
+def _min_norm(samples: Array, answers: Array, groups: Array, rank: int | None) -> tuple[Estimator, Array]:
+    each = samples.shape[1]
+    problem = Ridge(samples.reshape(-1, samples.shape[2]), np.repeat(answers, each, axis=0), rank=rank)
+    ridge, held_out = problem.hold_out(np.repeat(groups, each), RIDGES)
+    weights, intercept = problem.solve(ridge)
+    return MinNorm.from_arrays(
+        {"weights": weights, "intercept": intercept, "ridge": np.array(ridge)}
+    ), held_out[::each]
+
+
+def fit_paper(
+    settings: Settings, views: Sequence[View], eyes: int, targets: Array, heads: Array, head: HeadRange
+) -> Fitted:
+    """The bilinear and PCA methods: for each eye, a tensor of targets by the paper's 25 positionings."""
+    crop, groups = settings.crop_for(eyes), target_numbers(targets)
+    errors = paper_positionings(settings.corner_step(eyes))
+    # A row is the mean of a target's frames, so it leaves out those in which the head is farther off.
+    distances = np.linalg.norm(head.offsets(heads)[:, :HEAD_INPUTS], axis=1)
+    rows, row_targets = [], np.unique(targets, axis=0)
+    for group in range(len(row_targets)):
+        near = (groups == group) & (distances < distances[groups == group].min() + 0.05)
+        rows.append(positionings([views[i] for i in np.flatnonzero(near)], errors, crop, eyes))
+    tensor = crop.normalised(np.array(rows))
+    frames = crop.normalised(
+        np.array([positionings([v], errors[[TRUE_POSITIONING]], crop, eyes) for v in views])
+    )
+
+    estimators, held_out = {}, {}
+    folds = np.arange(len(row_targets)) % MOST_FOLDS
+    for eye, name in enumerate(("left", "right") if eyes == 2 else ("eye",)):
+        held_out[name] = np.empty((len(views), 2))
+        for fold in np.unique(folds):
+            rest = settings.estimator(single=False, head_moved=False)
+            rest.fit(tensor[folds != fold, :, eye], row_targets[folds != fold])
+            held_out[name][folds[groups] == fold] = rest.predict(frames[folds[groups] == fold, 0, eye])
+        estimators[name] = settings.estimator(single=False, head_moved=False).fit(
+            tensor[:, :, eye], row_targets
+        )
+    if eyes == 2:
+        held_out["both"] = points = (held_out["left"] + held_out["right"]) / 2
+        head = head.refined(heads, points, targets - points)
+    return Fitted(
+        estimators, head, {name: head.corrected(heads, points) for name, points in held_out.items()}
+    )

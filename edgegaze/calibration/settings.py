@@ -1,0 +1,96 @@
+"""The choices that a user can make in training, and what each method does by default."""
+
+from dataclasses import dataclass
+
+from edgegaze.errors import InputError
+from edgegaze.estimators import Bilinear, Estimator, Kernel, MinNorm, Pca
+from edgegaze.estimators.base import checked_amount
+from edgegaze.face.crops import Crop
+from edgegaze.kernels.eyes import EYE_HEIGHT, EYE_WIDTH
+from edgegaze.model import JOINT_METHODS, METHODS
+
+PAPER_CROPS = ((12, 4), (24, 8), (48, 16))
+CORNER_TO_CORNER = 0.48  # Eye distances.
+PAPER_STEP = 1 / 12  # Crop widths.
+MOST_CENTRES = 4096
+MOST_KERNEL_PIXELS = 1024
+# Each setting, and the methods that have it.
+_USERS = {
+    "pupil_centred": ("min-norm",),
+    "dimensions": ("kernel", "min-norm", "pca"),
+    "centres": ("kernel",),
+    "gaze_rank": ("bilinear",),
+    "positioning_rank": ("bilinear",),
+    "step": ("bilinear", "pca"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """docs/training.md describes each. None leaves the choice to the method."""
+
+    method: str = "kernel"
+    input: str | None = None
+    crop: tuple[int, int] | None = None
+    pupil_centred: bool = False
+    dimensions: int | None = None
+    centres: int | None = None
+    gaze_rank: int | None = None
+    positioning_rank: int | None = None
+    step: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"unknown method {self.method!r}: choose {', '.join(METHODS)}")
+        if self.input not in (None, "face", "eye"):
+            raise InputError(f"unknown input {self.input!r}: choose face or eye")
+        for name, methods in _USERS.items():
+            if (
+                getattr(self, name) is not None
+                and getattr(self, name) is not False
+                and self.method not in methods
+            ):
+                raise InputError(f"{name.replace('_', '-')} is a setting of {' and '.join(methods)} only")
+        if self.step is not None and not 0 < checked_amount("the step", self.step) <= 3:
+            raise InputError(f"the step must be above 0 and at most 3 of the paper's, not {self.step}")
+        pixels = self.crop_for(2).pixels
+        estimator = self.estimator(single=False, head_moved=False)
+        if isinstance(estimator, Bilinear):
+            estimator._check_ranks(pixels)
+        if isinstance(estimator, Kernel) and (
+            estimator.centres > MOST_CENTRES or pixels > MOST_KERNEL_PIXELS
+        ):
+            raise InputError(
+                f"kernel takes up to {MOST_CENTRES} centres and {MOST_KERNEL_PIXELS} pixels a crop"
+            )
+
+    @property
+    def is_joint(self) -> bool:
+        return self.method in JOINT_METHODS
+
+    def crop_for(self, eyes: int) -> Crop:
+        if self.is_joint:
+            columns, rows = self.crop or ((128, 64) if self.pupil_centred else (16, 8))
+            return Crop(columns, rows, pupil_centred=self.pupil_centred)
+        columns, rows = self.crop or PAPER_CROPS[0]
+        if (columns, rows) not in PAPER_CROPS:
+            raise InputError(f"{self.method} takes the crops 12x4, 24x8 and 48x16, not {columns}x{rows}")
+        width, height = (CORNER_TO_CORNER, CORNER_TO_CORNER / 3) if eyes == 2 else (EYE_WIDTH, EYE_HEIGHT)
+        return Crop(columns, rows, width, height, logarithmic=False)
+
+    def corner_step(self, eyes: int) -> float:
+        """In crop widths. A followed face is placed better than the paper's eyes, so it takes half."""
+        return PAPER_STEP * (self.step or 1 / eyes)
+
+    def estimator(self, *, single: bool, head_moved: bool) -> Estimator:
+        """`single` is for the fall-back on one eye of two, which is kept small."""
+        if self.method == "kernel":
+            centres, dimensions = (192, 32) if single else (1024, 64) if head_moved else (384, 48)
+            chosen = {} if single else self._given("centres", "dimensions")
+            return Kernel(**{"centres": centres, "dimensions": dimensions, **chosen}, width=2.0)
+        if self.method == "bilinear":
+            return Bilinear(**self._given("gaze_rank", "positioning_rank"))
+        return (MinNorm if self.method == "min-norm" else Pca)(**self._given("dimensions"))
+
+    def _given(self, *names: str) -> dict[str, int]:
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}

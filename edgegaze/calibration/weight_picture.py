@@ -1,0 +1,61 @@
+"""A model's weights as a picture, like Nicolls' figure 3."""
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.model import Model
+
+TILE_WIDTH = 320
+CAPTION = 26
+MARGIN = 10
+
+
+def weight_images(model: Model) -> list[tuple[str, Array]]:
+    """Captioned images (E, rows, columns) of what each eye's pixels count for."""
+    shape = (model.eyes, model.crop.rows, model.crop.columns)
+    pixels = model.crop.pixels
+    if model.method in ("bilinear", "pca"):
+        eyes = [estimator.arrays() for estimator in model.estimators.values()]
+        if model.method == "pca":
+            bases, name = [arrays["axes"] for arrays in eyes], "principal axis"
+        else:
+            bases, name = [a["b_matrix"].T[: a["gaze_vectors"].shape[1]] for a in eyes], "B, gaze component"
+        return [
+            (f"{name} {n}", np.reshape(pair, shape)) for n, pair in enumerate(zip(*bases, strict=False), 1)
+        ][:8]
+    arrays = model.estimators["both" if model.eyes == 2 else "eye"].arrays()
+    if model.method == "kernel":
+        # The estimator's slope at the mean crop, where each bump exp(-|z - c|^2 / 2) slopes toward its centre.
+        bumps = np.exp(-(arrays["centres"] ** 2).sum(axis=1) / 2)
+        slopes = arrays["linear_weights"] + (arrays["centre_weights"] * bumps) @ arrays["centres"]
+        weights = slopes @ arrays["projection"]
+    else:
+        weights = arrays["weights"]
+    return [
+        (f"weights for {axis}", np.reshape([row[:pixels], row[-pixels:]][: model.eyes], shape))
+        for axis, row in zip("xy", weights, strict=True)
+    ]
+
+
+def draw_weights(model: Model) -> Bytes:
+    """BGR: a row for each image, with the eyes side by side; red is positive and blue negative."""
+    height = round(TILE_WIDTH * model.crop.rows / model.crop.columns)
+    rows = []
+    for caption, eyes in weight_images(model):
+        row = np.full(
+            (CAPTION + height + MARGIN, MARGIN + model.eyes * (TILE_WIDTH + MARGIN), 3), 255, np.uint8
+        )
+        cv2.putText(
+            row, caption, (MARGIN, CAPTION - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (0, 0, 0), 1, cv2.LINE_AA
+        )
+        for number, eye in enumerate(eyes / max(abs(eyes).max(), 1e-30)):
+            colours = [
+                np.interp(eye, [-1, 0, 1], levels)
+                for levels in ((170, 240, 40), (90, 240, 30), (30, 240, 180))
+            ]
+            left = MARGIN + number * (TILE_WIDTH + MARGIN)
+            tile = cv2.resize(np.dstack(colours), (TILE_WIDTH, height), interpolation=cv2.INTER_NEAREST)
+            row[CAPTION : CAPTION + height, left : left + TILE_WIDTH] = tile
+        rows.append(row)
+    return np.vstack(rows)

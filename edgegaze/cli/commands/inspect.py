@@ -1,0 +1,56 @@
+"""edgegaze inspect"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgegaze.errors import InputError
+
+
+def command(
+    model: Annotated[Path, typer.Argument(help="The file from train or calibrate.")],
+    plot: Annotated[
+        Path | None, typer.Option("--plot", "-o", help="Draw the weights in a .png or .jpg.")
+    ] = None,
+) -> None:
+    """List a model's settings and arrays, and draw its weights."""
+    from edgegaze import model_file
+
+    contents = model_file.read(model)
+    lines = [f"{model}: a {contents.kind} model of {model.stat().st_size / 1000:.0f} KB"]
+    if contents.kind == "site":
+        from edgegaze.audience.site_model import describe
+
+        if plot:
+            raise InputError(f"{model}: only a personal model's weights can be drawn")
+        try:
+            lines += describe(contents)
+        except (KeyError, TypeError, ValueError) as error:
+            raise model_file.damaged(model) from error
+    else:
+        lines += _personal(model, plot)
+    width = max(map(len, contents.arrays))
+    lines += ["arrays, as numpy.load names them:"]
+    lines += [f"  {name:{width}}  {array.dtype}  {array.shape}" for name, array in contents.arrays.items()]
+    lines += [f"drew the weights in {plot}"] if plot else []
+    print(*lines, sep="\n")
+
+
+def _personal(path: Path, plot: Path | None) -> list[str]:
+    from edgegaze.calibration.weight_picture import draw_weights
+    from edgegaze.files import check_output
+    from edgegaze.model import load
+    from edgegaze.sinks.picture import save_picture
+
+    model = load(path)
+    if plot:
+        check_output(plot, [path])
+        save_picture(plot, draw_weights(model))
+    crop, (left, top, right, bottom) = model.crop, model.area
+    return [
+        f"method: {model.method}, on {'both eyes of a face' if model.eyes == 2 else 'ready-cut crops of one eye'}",
+        f"crop: {crop.columns}x{crop.rows}, centred on the {'pupil' if crop.pupil_centred else 'eye'}",
+        f"calibrated area: x {left:g} to {right:g}, y {top:g} to {bottom:g}",
+        *model.report.lines(),
+    ]

@@ -1,0 +1,90 @@
+"""edgegaze train"""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from edgegaze.cli.options import DetectorOption
+from edgegaze.errors import CalibrationError, InputError
+
+
+def command(
+    samples: Annotated[list[Path], typer.Argument(help="Folders of pictures, each with a labels.csv.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    method: Annotated[
+        str, typer.Option(metavar="kernel|bilinear|min-norm|pca", help="The estimator.")
+    ] = "kernel",
+    detector: DetectorOption = None,
+    pictures: Annotated[
+        str | None,
+        typer.Option(
+            "--input", metavar="face|eye", help="Faces, or ready-cut crops of one eye. Told by default."
+        ),
+    ] = None,
+    crop: Annotated[str | None, typer.Option(metavar="WxH", help="Pixels of each eye, such as 24x8.")] = None,
+    pupil_centred: Annotated[
+        bool, typer.Option("--pupil-centred", help="min-norm: Nicolls' 128x64 crops, centred on the pupil.")
+    ] = False,
+    dimensions: Annotated[
+        int | None, typer.Option(help="kernel, min-norm, pca: the subspace's size.")
+    ] = None,
+    centres: Annotated[int | None, typer.Option(help="kernel: the number of Gaussians.")] = None,
+    gaze_rank: Annotated[int | None, typer.Option(help="bilinear: a gaze vector's length.")] = None,
+    positioning_rank: Annotated[
+        int | None, typer.Option(help="bilinear: a positioning vector's length.")
+    ] = None,
+    step: Annotated[
+        float | None, typer.Option(help="bilinear, pca: the eye corners' shift, in the paper's steps.")
+    ] = None,
+) -> None:
+    """Fit a model to labelled pictures. Several folders are pooled."""
+    from edgegaze.calibration.fit import fit
+    from edgegaze.calibration.samples import is_site_folder, read_samples
+    from edgegaze.cli.progress import progress
+    from edgegaze.files import check_output
+    from edgegaze.sources.images import read_image
+
+    options: dict[str, Any] = {
+        "input": pictures,
+        "crop": _size(crop),
+        "pupil_centred": pupil_centred or None,
+        "dimensions": dimensions,
+        "centres": centres,
+        "gaze_rank": gaze_rank,
+        "positioning_rank": positioning_rank,
+        "step": step,
+    }
+    options = {name: value for name, value in options.items() if value is not None}
+    names = ", ".join(map(str, samples))
+    labels = [folder / "labels.csv" if folder.is_dir() else folder for folder in samples]
+    sites = [is_site_folder(folder) for folder in samples]
+    if any(sites):
+        from edgegaze.audience.site_training import train_site
+
+        if options or not all(sites):
+            raise InputError(
+                f"{names}: samples with zones take no other samples, and only --method and --detector"
+            )
+        check_output(output, labels)
+        lines = train_site(samples, output, method=method, detector=detector)
+    else:
+        rows = [sample for folder in samples for sample in read_samples(folder)]
+        check_output(output, [*labels, *(sample.path for sample in rows)])
+        frames = (read_image(sample.path) for sample in progress(rows, "Reading the samples"))
+        try:
+            model = fit(frames, [sample.target for sample in rows], method, detector=detector, **options)
+        except CalibrationError as error:
+            raise CalibrationError(f"{names}: {error}") from error
+        model.save(output)
+        lines = model.report.lines()
+    print(*lines, f"wrote {output} ({output.stat().st_size / 1000:.0f} KB)", sep="\n")
+
+
+def _size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (sides := re.fullmatch(r"\s*(\d{1,6})\s*[xX×]\s*(\d{1,6})\s*", text)):
+        raise InputError(f"--crop takes a width and a height, such as 24x8, not {text!r}")
+    return int(sides[1]), int(sides[2])

@@ -1,0 +1,41 @@
+"""The pictures that edgegaze accepts: uint8, grey or BGR."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Bytes
+from edgegaze.errors import InputError
+from edgegaze.kernels.sampling import MAX_SIDE
+
+
+def checked(image: Any, name: str = "the image") -> Bytes:
+    """`image` as (h, w) or (h, w, 3), without a copy."""
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"{name} must be a NumPy array, not {type(image).__name__}")
+    if image.dtype != np.uint8:
+        raise InputError(f"{name} must have the dtype uint8, not {image.dtype}")
+    if image.ndim != 2 and image.shape[2:] not in ((1,), (3,), (4,)):
+        raise InputError(f"{name} must be grey (height, width) or BGR (height, width, 3), not {image.shape}")
+    if not 1 <= min(image.shape[:2]) <= max(image.shape[:2]) <= MAX_SIDE:
+        raise InputError(f"{name} must have sides of 1 to {MAX_SIDE} pixels, not {image.shape[:2]}")
+    if image.ndim == 2:
+        return image
+    return image[:, :, 0] if image.shape[2] == 1 else image[:, :, :3]
+
+
+def grey(image: Bytes) -> Bytes:
+    return image if image.ndim == 2 else np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8)
+
+
+def resized(image: Bytes, scale: float) -> Bytes:
+    """Both sides by exactly `scale`, as far as a pixel is left."""
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    across, down = (max(scale, 1 / side) for side in image.shape[1::-1])
+    return np.asarray(cv2.resize(image, None, fx=across, fy=down, interpolation=method), np.uint8)
+
+
+def any_layout(dimensions: int = 2) -> Bytes:
+    """An example for `bind`: code compiled for it takes padded, flipped and read-only frames too."""
+    return np.broadcast_to(np.uint8(0), (3,) * dimensions)

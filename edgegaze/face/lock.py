@@ -1,0 +1,130 @@
+"""Keeping hold of the calibrated face, and getting it back."""
+
+from functools import cached_property
+
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.face import pose as poses
+from edgegaze.face.frames import grey
+from edgegaze.face.lookout import Lookout
+from edgegaze.face.match import Match, Matcher, detections
+from edgegaze.face.template import Template
+from edgegaze.kernels.follow import X, Y, shows_eyes
+from edgegaze.records import Status
+
+LEAST_CORRELATION = 0.45
+SURE_CORRELATION = 0.75  # No wrong place on a face, and no background, matches this well.
+SEARCH_REACH = 0.8
+# The mirror image's mismatch over the template's: below the first it is a mirror, below the second it may be.
+MIRRORED, AMBIGUOUS = 0.4, 0.8
+CHECK_FRAMES = 30
+
+
+class Lock:
+    """The slow paths of following. The tracker calls `recover` only if a correlation is under `floor`."""
+
+    def __init__(
+        self, templates: tuple[Template, Template], usual: float, lookout: Lookout, pose: Array
+    ) -> None:
+        self._templates, self._usual, self._lookout, self._pose = templates, usual, lookout, pose
+        self._level = usual
+        self._last: Array | None = None
+        self._refusal: Status | None = Status.NO_FACE
+        self._weak_frames = 0
+        self.floor = np.inf
+        self.is_held = False
+        self.has_moved = self.has_jumped = False
+        """Whether the last recovery changed the pose, and whether to far from where the face had been."""
+        self.losses = 0
+
+    def recover(self, image: Bytes, before: Array, correlation: float) -> Status | None:
+        """Put the pose on the face, or return why there is none to use.
+
+        If the face is held, it has been followed from `before` to the pose, with `correlation`.
+        """
+        self.has_moved = self.has_jumped = False
+        best = Match(correlation, self._pose.copy()) if self.is_held else None
+        if best and correlation >= self._floor_for(self._level) and self._weak_frames < CHECK_FRAMES:
+            self._weak_frames += 1
+            return self._refusal
+        is_check, self._weak_frames = self._weak_frames >= CHECK_FRAMES, 0
+        if not self.is_held and not self._lookout.is_due(image):
+            return self._refusal
+
+        picture, good = grey(image), self._level - 0.08
+        if self.is_held:
+            self._last = before.copy()
+        best = _better(None, best, picture)
+        if self._last is not None and (best is None or best.correlation < good):
+            best = _better(best, self._matcher.search(picture, self._last, SEARCH_REACH, good), picture)
+        stranger = None
+        if is_check or best is None or best.correlation < min(good, max(SURE_CORRELATION, good - 0.1)):
+            best, stranger = self._detect(picture, best)
+
+        was_held, self.is_held, self.floor = self.is_held, False, np.inf
+        if best is None or best.correlation < LEAST_CORRELATION:
+            self.losses += was_held
+            self._refusal = Status.NO_FACE if stranger is None else Status.STALE
+            if (
+                stranger is not None
+                and self._mirror.search(picture, stranger, 0.3).correlation > SURE_CORRELATION
+            ):
+                self._refusal = Status.MIRRORED
+            self._lookout.failed(image)
+            return self._refusal
+
+        self._lookout.succeeded()
+        self.has_moved = not was_held or best.correlation != correlation
+        self._pose[:], self._level, self.is_held = best.pose, best.correlation, True
+        if self._last is not None:
+            self.has_jumped = bool(np.hypot(*(best.pose - self._last)[[X, Y]]) > 1.5 * poses.size(best.pose))
+        self._refusal = self._mirror_verdict(picture, best)
+        # A refused or weak match keeps coming here, so that a better face is noticed when one appears.
+        if self._refusal is None and best.correlation > self._usual - 0.05 - 2 * (1 - self._usual):
+            self.floor = self._floor_for(best.correlation)
+        return self._refusal
+
+    def forget(self, scale: float) -> None:
+        """The frames have changed size."""
+        if self.is_held:
+            self._last = poses.rescaled(self._pose, scale)
+        self.is_held, self.floor = False, np.inf
+        self._lookout.succeeded()
+
+    def _floor_for(self, level: float) -> float:
+        return max(min(level, self._usual) - 0.03 - 0.5 * (1 - level), LEAST_CORRELATION)
+
+    def _detect(self, picture: Bytes, best: Match | None) -> tuple[Match | None, Array | None]:
+        """The best match among all faces, and the largest face that the detector found."""
+        largest = None
+        for found in detections(self._lookout.detector, picture):
+            for rough in found:
+                largest = rough if largest is None else largest
+                best = _better(best, self._matcher.search(picture, rough, 0.3, self._usual - 0.08), picture)
+            if best and best.correlation >= (self._usual - 0.08 if not found else SURE_CORRELATION):
+                break
+        return best, largest
+
+    def _mirror_verdict(self, picture: Bytes, match: Match) -> Status | None:
+        rival = self._mirror.approach(picture, match.pose).correlation
+        ratio = (1.002 - rival) / (1.002 - match.correlation)
+        return Status.MIRRORED if ratio < MIRRORED else Status.STALE if ratio < AMBIGUOUS else None
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(*self._templates)
+
+    @cached_property
+    def _mirror(self) -> Matcher:
+        return Matcher(self._templates[0].mirrored(), self._templates[1].mirrored(), settled=0.008)
+
+
+def _better(best: Match | None, other: Match | None, picture: Bytes) -> Match | None:
+    if (
+        other
+        and shows_eyes(other.pose, *picture.shape[::-1])
+        and (not best or other.correlation > best.correlation)
+    ):
+        return other
+    return best

@@ -1,0 +1,160 @@
+"""The first of a frame's two calls: follow the face, cut out the eyes, and see how unfamiliar they look."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.kernels.fastmath import add_rows, dot, multiply
+from edgegaze.kernels.follow import SETTLED, TemplatePlan, X, Y, align, direction, shows_eyes
+from edgegaze.kernels.jit import Array, Bytes, Floats, inline, kernel
+from edgegaze.kernels.normalise import normalise
+from edgegaze.kernels.posture import HEAD_SIZE, posture
+from edgegaze.kernels.pupil import locate_pupil
+from edgegaze.kernels.sampling import Canvas, cut
+
+# The part of the face, in eye distances, in which an eye is judged and its pupil sought.
+EYE_WIDTH, EYE_HEIGHT = 0.66, 0.33
+IRIS_RADIUS = 0.095
+# The entries of `sight`, which the first call hands to the second.
+CORRELATION, ASPECT, NOVELTY, OPENNESS, HEAD = 0, 1, 2, 4, 6
+SIGHT_SIZE = HEAD + HEAD_SIZE
+
+
+class CropPlan(NamedTuple):
+    """E eyes: two of a face, or one that fills the picture."""
+
+    crops: Floats
+    """(E, h, w): the result."""
+    width: float
+    height: float
+    """In eye distances."""
+    corner_errors: Array
+    """(E, 2, 2): offsets of each crop's left and right ends, in crop widths. Zero except in training."""
+
+
+class PupilPlan(NamedTuple):
+    search: Floats
+    """(24, 48): the eye, as the locator sees it."""
+    scratch: Floats
+    found: Floats
+    """(2,)."""
+
+
+class FamiliarityPlan(NamedTuple):
+    """Each eye's calibrated looks: a subspace of R dimensions, and M examples in it."""
+
+    crop: CropPlan
+    is_own_crop: bool
+    """False when `crop` is the estimator's too, and so is already cut."""
+    trends: Floats
+    mean: Floats
+    """(E, K)."""
+    axes: Floats
+    """(E, R, K)."""
+    examples: Floats
+    """(E, R, M)."""
+    half_squares: Floats
+    """(E, M)."""
+    vector: Floats
+    coordinates: Floats
+    scores: Floats
+
+
+@kernel
+def crop_eyes(image: Bytes, pose: Array, plan: CropPlan, pupil: PupilPlan | None, canvas: Canvas) -> None:
+    eyes = len(plan.crops)
+    for eye in range(eyes):
+        u, v = eye - (eyes - 1) / 2, 0.0
+        if pupil is not None:
+            _cut_at(image, pose, u, v, (EYE_WIDTH, 0.0), EYE_HEIGHT / EYE_WIDTH, canvas, pupil.search)
+            rows, columns = pupil.search.shape
+            locate_pupil(pupil.search, IRIS_RADIUS / EYE_WIDTH * columns, pupil.scratch, pupil.found)
+            u += ((pupil.found[0] + 0.5) / columns - 0.5) * EYE_WIDTH
+            v += ((pupil.found[1] + 0.5) / rows - 0.5) * EYE_HEIGHT
+        errors = plan.corner_errors[eye]
+        u += plan.width * (errors[0, 0] + errors[1, 0]) / 2
+        v += plan.width * (errors[0, 1] + errors[1, 1]) / 2
+        side = plan.width * (1 + errors[1, 0] - errors[0, 0]), plan.width * (errors[1, 1] - errors[0, 1])
+        _cut_at(image, pose, u, v, side, plan.height / plan.width, canvas, plan.crops[eye])
+
+
+@inline
+def _cut_at(
+    image: Bytes,
+    pose: Array,
+    u: float,
+    v: float,
+    side: tuple[float, float],
+    aspect: float,
+    canvas: Canvas,
+    out: Floats,
+) -> None:
+    x, y = direction(pose, u, v)
+    across, down = direction(pose, side[0], side[1]), direction(pose, -side[1] * aspect, side[0] * aspect)
+    cut(image, (pose[X] + x, pose[Y] + y), across, down, canvas, out)
+
+
+@kernel
+def openness(crop: Floats) -> float:
+    """The mean square of the horizontal slopes in the middle of a normalised 16x8 crop.
+
+    An iris has upright edges, wherever it points. A closed lid has next to none.
+    """
+    energy = np.float32(0)
+    for row in range(2, 6):
+        line = crop[16 * row + 1 :]
+        for column in range(12):
+            energy += (line[column + 2] - line[column]) ** 2
+    return float(energy) / 48
+
+
+@kernel
+def novelty(plan: FamiliarityPlan, eye: int) -> float:
+    """The mean square by which the normalised crop in `plan.vector` differs from the nearest example."""
+    vector, coordinates, scores, mean = plan.vector, plan.coordinates, plan.scores, plan.mean[eye]
+    for i in range(len(vector)):
+        vector[i] -= mean[i]
+    multiply(plan.axes[eye], vector, coordinates)
+    half_squares = plan.half_squares[eye]
+    for i in range(len(scores)):
+        scores[i] = -half_squares[i]
+    add_rows(coordinates, plan.examples[eye], scores)
+    best = scores[0]
+    for i in range(len(scores)):
+        best = scores[i] if scores[i] > best else best
+    return max(float(dot(vector, vector) - 2 * best), 0.0) / len(vector)
+
+
+@kernel
+def follow_and_crop(
+    image: Bytes,
+    pose: Array,
+    before: Array,
+    template: TemplatePlan,
+    plan: CropPlan,
+    pupil: PupilPlan | None,
+    familiarity: FamiliarityPlan,
+    canvas: Canvas,
+    sight: Array,
+) -> float:
+    """Move `pose` onto the face, and fill the crops and `sight`. Returns the template's correlation.
+
+    `before` keeps the pose that it started from. A picture of one eye has no face to follow.
+    """
+    correlation = 1.0
+    if len(plan.crops) == 2:
+        for k in range(len(pose)):
+            before[k] = pose[k]
+        correlation = align(image, template, pose, SETTLED, canvas)
+        if not shows_eyes(pose, image.shape[1], image.shape[0]):
+            correlation = 0.0
+        posture(pose, image.shape[1], image.shape[0], sight[HEAD:])
+    sight[CORRELATION], sight[ASPECT] = correlation, image.shape[1] / image.shape[0]
+    crop_eyes(image, pose, plan, pupil, canvas)
+    if familiarity.is_own_crop:
+        crop_eyes(image, pose, familiarity.crop, None, canvas)
+    for eye in range(len(plan.crops)):
+        normalise(familiarity.crop.crops[eye].reshape(-1), familiarity.trends, familiarity.vector)
+        sight[OPENNESS + eye] = openness(familiarity.vector)
+        sight[NOVELTY + eye] = novelty(familiarity, eye)
+    return correlation

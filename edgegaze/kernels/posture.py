@@ -1,0 +1,64 @@
+"""Where the head is, and what that does to the point looked at."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.kernels.follow import NOD, STRETCH, TURN, A, B, X, Y, eye_distance
+from edgegaze.kernels.jit import Array, Floats, kernel
+
+# A head's entries: turn and nod as in a pose; x and y from the frame's centre, in frame widths; the logarithm
+# of the face's size in frame widths; roll in radians.
+HEAD_TURN, HEAD_NOD, HEAD_X, HEAD_Y, HEAD_SCALE, HEAD_ROLL = range(6)
+HEAD_SIZE = 6
+# Turn and nod also enter an estimator's vector, scaled to weigh as much as a few pixels.
+HEAD_INPUTS = 2
+HEAD_WEIGHT = 10.0
+
+
+class HeadPlan(NamedTuple):
+    aspect: float
+    """Of the calibration frames."""
+    bounds: Array
+    """(3, 6): the usual head, and the lowest and highest offsets from it that were calibrated."""
+    costs: Array
+    """(2, 6): how far beyond the bounds is too far; and the error, in blind guesses, of each unit beyond."""
+    correction: Array
+    """(6, 2, 3): for each entry's offset, an affine map from the point to the point's shift."""
+    offsets: Array
+    """(6,): the result of `locate_head`."""
+
+
+@kernel
+def posture(pose: Array, width: int, height: int, head: Array) -> None:
+    head[HEAD_TURN], head[HEAD_NOD] = pose[TURN], pose[NOD]
+    head[HEAD_X], head[HEAD_Y] = (pose[X] + 0.5) / width - 0.5, (pose[Y] + 0.5 - height / 2) / width
+    # The face's height, unlike the distance between the eyes, stays the same as the head turns.
+    head[HEAD_SCALE] = np.log(eye_distance(pose) * (1 + pose[STRETCH]) / width)
+    head[HEAD_ROLL] = np.arctan2(pose[B], pose[A])
+
+
+@kernel
+def locate_head(plan: HeadPlan, head: Array, aspect: float) -> tuple[float, bool]:
+    """Fill `plan.offsets`. Returns the error to expect, in blind guesses, and whether the head is too far."""
+    square, is_beyond = 0.0, False
+    # A frame of another shape has another field of view, so that place and size in it mean nothing.
+    comparable = abs(aspect - plan.aspect) < 0.02 * aspect
+    for k in range(HEAD_SIZE):
+        offset = head[k] - plan.bounds[0, k] if comparable or not HEAD_X <= k <= HEAD_SCALE else 0.0
+        excess = max(plan.bounds[1, k] - offset, offset - plan.bounds[2, k], 0.0)
+        is_beyond |= excess > plan.costs[0, k]
+        square += (plan.costs[1, k] * max(excess - plan.costs[0, k] / 2, 0.0)) ** 2
+        plan.offsets[k] = min(max(offset, 2 * plan.bounds[1, k] - 0.1), 2 * plan.bounds[2, k] + 0.1)
+    return float(np.sqrt(square)), is_beyond
+
+
+@kernel
+def correct(plan: HeadPlan, point: Floats) -> tuple[float, float]:
+    """The point that the eyes' answer means, for the head where `locate_head` found it."""
+    x, y = float(point[0]), float(point[1])
+    for k in range(HEAD_SIZE):
+        shift = plan.correction[k]
+        x += plan.offsets[k] * (shift[0, 0] * point[0] + shift[0, 1] * point[1] + shift[0, 2])
+        y += plan.offsets[k] * (shift[1, 0] * point[0] + shift[1, 1] * point[1] + shift[1, 2])
+    return x, y

@@ -1,0 +1,179 @@
+"""One frame in, one Gaze out."""
+
+from collections.abc import Callable
+from functools import partial
+from math import nan
+
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes, Floats
+from edgegaze.errors import InputError
+from edgegaze.face.crops import whole_picture
+from edgegaze.face.detect import Detector
+from edgegaze.face.frames import any_layout, checked
+from edgegaze.face.lock import Lock
+from edgegaze.face.lookout import Lookout
+from edgegaze.face.template import FINE, blank_plan
+from edgegaze.kernels import estimate as outcomes
+from edgegaze.kernels.estimate import ANSWERED, EstimatePlan, GivenPlan, estimate
+from edgegaze.kernels.eyes import ASPECT, HEAD, SIGHT_SIZE, follow_and_crop
+from edgegaze.kernels.follow import POSE_SIZE
+from edgegaze.kernels.jit import bind
+from edgegaze.kernels.posture import locate_head
+from edgegaze.kernels.smoothing import new_smoother
+from edgegaze.model import Model
+from edgegaze.records import Caution, Gaze, Status
+
+NOMINAL_PERIOD = 1 / 30
+# For this many frames after an answer, a face that no longer fits is taken to be hidden rather than changed.
+GRACE_FRAMES = 15
+_CAUTIONS = {
+    outcomes.ANSWERED: Caution.NONE,
+    outcomes.ONE_EYE: Caution.ONE_EYE,
+    outcomes.HEAD_OUT_OF_RANGE: Caution.HEAD_OUT_OF_RANGE,
+    outcomes.UNFAMILIAR: Caution.UNFAMILIAR,
+}
+_ADVICE = {
+    Status.NO_FACE: "no face is in view: face the camera, with both eyes inside the picture",
+    Status.EYES_CLOSED: "the eyes are closed or hidden",
+    Status.STALE: "the calibration no longer fits (other light, seat or person): run edgegaze calibrate --top-up",
+    Status.MIRRORED: "the frames are mirror images of the calibration's: flip them, or calibrate again",
+}
+_UINT8, _OK, _new_tuple = np.dtype(np.uint8), Status.OK, tuple.__new__
+
+ExternalEstimator = Callable[[Floats, Array], Array]
+"""From crops (E, rows, columns) and the head's offsets (6,) to the point before the head's correction."""
+
+
+class Tracker:
+    """Follows one person through frames or unrelated stills. Use one tracker to a thread.
+
+    detector:  `yunet` or `cascade`; by default YuNet if it can be had
+    throttle:  for a live camera: while nobody is in view, hold the detector to a twentieth of a core
+    estimator: takes the place of the model's own, for all eyes together
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        detector: str | Detector | None = None,
+        *,
+        throttle: bool = False,
+        estimator: ExternalEstimator | None = None,
+    ) -> None:
+        if not isinstance(model, Model):
+            raise InputError(f"a tracker needs a model from edgegaze.load or fit, not {type(model).__name__}")
+        self.model = model
+        self._pose, self._before, self._sight = np.zeros(POSE_SIZE), np.zeros(POSE_SIZE), np.zeros(SIGHT_SIZE)
+        self._lock = None
+        if model.templates:
+            self._lock = Lock(
+                model.templates, model.trust.correlation, Lookout(detector, throttle), self._pose
+            )
+        self._shape: tuple[int, ...] = ()
+        self._clock = -NOMINAL_PERIOD
+        self._frames_refused = GRACE_FRAMES
+
+        crop, crops = model.crop, model.crop.plan(model.eyes)
+        template = model.templates[1].plan() if model.templates else blank_plan(FINE)
+        familiarity = model.familiarity.plan(crop, crops)
+        self._follow_arguments = (
+            self._pose, self._before, template, crops, crop.pupil_plan(), familiarity, crop.canvas(), self._sight
+        )  # fmt: skip
+        self.crops = crops.crops
+        """(eyes, rows, columns) float32: the last frame's eye crops. The next frame overwrites them."""
+
+        self._plan = EstimatePlan(
+            crops=self.crops.reshape(model.eyes, -1),
+            trends=crop.trends(),
+            vector=np.zeros(model.eyes * crop.pixels + model.head_inputs, np.float32),
+            answers=np.zeros((4, 2), np.float32),
+            state=np.zeros(2),
+            smoother=new_smoother(),
+        )
+        plans = {name: fitted.plan() for name, fitted in model.estimators.items()}
+        self._external, self._given = estimator, GivenPlan(np.zeros(2, np.float32))
+        if estimator:
+            plans["both" if model.templates else "eye"] = self._given
+        left, right = (plans.get(name, plans.get("eye")) for name in ("left", "right"))
+        self._head = model.head.plan()
+        arguments = (
+            self._plan,
+            left,
+            right,
+            plans.get("both"),
+            self._head,
+            model.trust,
+            self._pose,
+            self._sight,
+        )
+        self._estimate = partial(bind(estimate, *arguments, 0.0), *arguments)
+
+    def update(self, image: Bytes, time: float | None = None) -> Gaze:
+        """The gaze in a uint8 grey or BGR frame. `time`, in seconds, is for smoothing: 30 a second without."""
+        # The compiled code does not check its arguments, so nothing else may reach it.
+        if type(image) is not np.ndarray or image.dtype is not _UINT8 or image.shape != self._shape:
+            image = self._admit(image)
+        self._clock = self._clock + NOMINAL_PERIOD if time is None else float(time)
+        lock = self._lock
+        correlation = self._follow(image, *self._follow_arguments) if lock is None or lock.is_held else 0.0
+        if (
+            lock is not None
+            and correlation < lock.floor
+            and (refusal := self._recover(lock, image, correlation))
+        ):
+            return self._refuse(refusal)
+        if self._external:
+            self._given.point[:] = self._external(self.crops, self.head_offsets())
+        outcome, x, y, smooth_x, smooth_y, error, confidence, eyes = self._estimate(self._clock)
+        if outcome < ANSWERED:
+            return self._refuse(Status.STALE if outcome == outcomes.STALE else Status.EYES_CLOSED, eyes)
+        self._frames_refused = 0
+        return _new_tuple(Gaze, (x, y, _OK, smooth_x, smooth_y, error, confidence, _CAUTIONS[outcome], eyes))
+
+    def head_offsets(self) -> Array:
+        """(6,): the last frame's head less the calibration's usual one, as the estimate takes it."""
+        locate_head(self._head, self._sight[HEAD:], self._sight[ASPECT])
+        return self._head.offsets.copy()
+
+    @property
+    def locks_lost(self) -> int:
+        """How often a face that was held could not be found again in the same frame."""
+        return self._lock.losses if self._lock else 0
+
+    def advice(self, status: Status) -> str:
+        """One line on what a refusal means, and what to do about it."""
+        return _ADVICE.get(status, "")
+
+    def _admit(self, image: Bytes) -> Bytes:
+        image = checked(image)
+        if image.shape == self._shape:
+            return image
+        if self._lock is None:
+            if not 0.7 < image.shape[1] / image.shape[0] / self.model.head.aspect < 1.4:
+                raise InputError(
+                    f"this model takes ready-cut crops of one eye, {self.model.head.aspect:.2g} times as wide as "
+                    f"they are high, not pictures of {image.shape[1]}x{image.shape[0]}"
+                )
+            self._pose[:] = whole_picture(image.shape)
+        elif self._shape and self._shape[:2] != image.shape[:2]:
+            self._lock.forget(image.shape[1] / self._shape[1])
+        if image.ndim != len(self._shape):
+            self._follow = bind(follow_and_crop, any_layout(image.ndim), *self._follow_arguments)
+        self._shape = image.shape
+        return image
+
+    def _recover(self, lock: Lock, image: Bytes, correlation: float) -> Status | None:
+        refusal = lock.recover(image, self._before, correlation)
+        if refusal is None and lock.has_moved:
+            self._follow(image, *self._follow_arguments)
+        # A face that turns up elsewhere may be someone else's, and has to look familiar before it is believed.
+        if lock.has_jumped and self._plan.state[outcomes.LAST_DRIFT] < outcomes.UNFAMILIAR_DRIFT:
+            self._plan.state[outcomes.IS_STALE] = True
+        return refusal
+
+    def _refuse(self, status: Status, eyes: tuple[float, float, float, float] | None = None) -> Gaze:
+        self._frames_refused += 1
+        if status == Status.STALE and self._frames_refused <= GRACE_FRAMES:
+            status = Status.EYES_CLOSED if eyes else Status.NO_FACE
+        return Gaze(nan, nan, status, eyes=eyes)
