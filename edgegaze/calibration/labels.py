@@ -148,7 +148,8 @@ def _text(cell: str) -> str:
 
 def plain(name: str) -> str:
     """A zone's or person's name, with accents and spaces in one form however they were typed."""
-    return " ".join(unicodedata.normalize("NFC", name).split())
+    printable = re.sub(r"[\x00-\x1f\x7f]", " ", name)
+    return " ".join(unicodedata.normalize("NFC", printable).split())
 
 
 def _cell(value: str | float, mark: str) -> str:

@@ -6,7 +6,10 @@ from collections.abc import Iterable
 
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand and more, or little over one
 _FORMS = {
-    mark: re.compile(rf"[+-]?([1-9]\d{{0,2}}([{other} '’]\d{{3}})+|\d*)([{mark}]\d*)?(e[+-]?\d+)?", re.I)
+    mark: re.compile(
+        rf"[+-]?[1-9]\d{{0,2}}([{other} '’]\d{{3}})+([{mark}]\d*)?"  # with thousands set apart
+        rf"|[+-]?\d*([{mark}]\d*)?([eE][+-]?\d+)?"
+    )
     for mark, other in (".,", ",.")
 }
 

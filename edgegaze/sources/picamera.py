@@ -59,7 +59,7 @@ class PiCameraFeed:
             )
         # In two steps, because a failed __init__ leaves a pipe open, and a busy camera is tried for hours.
         camera = kind.__new__(kind)
-        logger = logging.getLogger("picamera2")
+        logger = logging.getLogger("picamera2.picamera2")
         was_disabled, logger.disabled = logger.disabled, True  # it logs the error that it also raises
         try:
             camera.__init__(self._number)
@@ -77,11 +77,12 @@ class PiCameraFeed:
 
         plan = picamera_setup.plan(camera.sensor_modes, self._settings, self.name)
         wanted = Orientation.asked(self._settings)
+        flips = wanted if plan.sensor else Orientation()  # cameras with no sensor modes only claim to flip
         camera.configure(
             camera.create_video_configuration(
                 main={"format": "YUV420", "size": tuple(plan.size)},
                 sensor=plan.sensor,
-                transform=libcamera.Transform(hflip=wanted.flip_x, vflip=wanted.flip_y),
+                transform=libcamera.Transform(hflip=flips.flip_x, vflip=flips.flip_y),
                 colour_space=libcamera.ColorSpace.Sycc(),  # 0 to 255; video's default is 16 to 235
                 buffer_count=_BUFFER_COUNT,
                 display=None,

@@ -2,6 +2,7 @@
 
 import mmap
 import threading
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,8 @@ class Buffers:
         with self._lock:
             if request in self._held:
                 self._held.remove(request)
-                request.release()
+                with suppress(RuntimeError):  # the camera has gone: its silence will have it reopened
+                    request.release()
 
     def stop_camera(self) -> None:
         """Stop, and only then give everything back, so that a frame still in use is not overwritten."""

@@ -30,6 +30,7 @@ class Video(Source):
             raise SourceError(
                 f"{path}: cannot read the video: {cause or 'it is truncated, damaged or not a video'}"
             ) from error
+        self._kind = self._container.format.name.partition(",")[0]
         if problem := self._unusable():
             self._container.close()
             raise SourceError(f"{path}: cannot read the video: {problem}")
@@ -47,7 +48,7 @@ class Video(Source):
 
     def _unusable(self) -> str | None:
         streams = self._container.streams.video
-        if not streams or self._container.format.name in _TEXT_FORMATS:
+        if not streams or self._kind in _TEXT_FORMATS:
             return "it holds no pictures"
         if streams[0].codec_context is None:
             return "there is no decoder for its codec"
@@ -82,7 +83,7 @@ class Video(Source):
                     reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
                 if packet.stream.index != self._stream.index or not packet.size:
                     continue
-                if packet.is_corrupt:
+                if self._is_cut(packet):
                     whole = False
                     break
                 yield from self._decode_packet(packet)
@@ -105,12 +106,18 @@ class Video(Source):
                     picture.time_base = self._stream.time_base
                 yield picture
 
+    def _is_cut(self, packet: "av.Packet[Any]") -> bool:
+        if self._kind == "gif":  # it states no length, but its last packet holds a closing mark
+            is_last = (packet.pos or 0) + packet.size == self._container.size
+            return is_last and b"\0;" not in bytes(packet)[-8:]
+        # In a transport stream the flag also marks a harmless join; the decoder knows better.
+        return packet.is_corrupt and self._kind != "mpegts"
+
     def _stated_end(self) -> float:
         """Where the header says that the file ends, in seconds; 0 for formats that do not say."""
-        kind = self._container.format.name.partition(",")[0]
-        if kind == "avi":  # FFmpeg shortens its duration to suit the file's size, but not its frame count
+        if self._kind == "avi":  # FFmpeg shortens its duration to suit the file's size, but not its count
             return float(self._stream.frames * (self._stream.time_base or 0))
-        if kind in ("mov", "matroska", "flv", "asf"):
+        if self._kind in ("mov", "matroska", "flv", "asf"):
             return (self._container.duration or 0) / av.time_base
         return 0.0
 

@@ -1,0 +1,159 @@
+import struct
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+
+from edgegaze import open_source
+from edgegaze.errors import SourceError
+from edgegaze.sources.luma import LumaConverter
+
+RAMP = np.tile(np.linspace(0, 255, 82).astype(np.uint8), (48, 1))  # 82 wide, so rows are padded
+FRAMES = 40
+KINDS = {
+    "mp4": ("libx264", "yuv420p"),
+    "mkv": ("libx264", "yuv420p"),
+    "webm": ("libvpx", "yuv420p"),
+    "avi": ("mjpeg", "yuvj420p"),
+    "flv": ("flv", "yuv420p"),
+    "gif": ("gif", "gray"),
+}
+
+
+def write(path, pictures, codec="libx264", pixels="yuv420p", milliseconds=None, sound=0):
+    options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
+    with av.open(f"file:{path}", "w", options=options) as out:
+        height, width = pictures[0].shape
+        stream = out.add_stream(codec, 25, width=width, height=height, pix_fmt=pixels)
+        if milliseconds:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        audio = out.add_stream("aac", 8000, layout="mono") if sound else None
+        for number, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(np.dstack([picture] * 3), format="rgb24")
+            frame.pts = milliseconds[number] if milliseconds else number
+            out.mux(stream.encode(frame))
+        out.mux(stream.encode())
+        if audio:
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound), np.float32), "fltp", "mono")
+            silence.sample_rate, silence.pts = 8000, 0
+            out.mux(audio.encode(silence) + audio.encode())
+    return path
+
+
+def noise(count=FRAMES):
+    return np.random.default_rng(0).integers(0, 256, (count, 48, 64), dtype=np.uint8)
+
+
+@pytest.mark.parametrize("suffix", KINDS)
+def test_a_whole_video_gives_every_frame_in_full_range(tmp_path, suffix):
+    source = open_source(write(tmp_path / f"10:30 ü%d.{suffix}", [RAMP] * 10, *KINDS[suffix]))
+    assert (source.live, source.stills, source.rate) == (False, False, 25)
+    assert abs(source.length - 10) <= 1
+    frames = list(source)
+    assert [frame.number for frame in frames] == list(range(10))
+    np.testing.assert_allclose([frame.time for frame in frames], np.arange(10) / 25, atol=1e-3)
+    assert np.abs(frames[-1].image.astype(int) - RAMP).mean() < 2
+
+
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize(
+    ("pixels", "codec"),
+    [("yuv420p", "libx264"), ("yuv444p", "libx264"), ("yuv420p10le", "ffv1"), ("yuv422p", "ffv1")],
+)
+def test_the_stated_range_is_honoured(tmp_path, pixels, codec, full):
+    with av.open(str(tmp_path / "v.mkv"), "w") as out:
+        stream = out.add_stream(codec, 25, width=82, height=48, pix_fmt=pixels)
+        stream.codec_context.color_range = 2 if full else 1
+        frame = av.VideoFrame.from_ndarray(np.dstack([RAMP] * 3), format="rgb24")
+        frame = frame.reformat(format=pixels, src_color_range=2, dst_color_range=2 if full else 1)
+        if pixels == "yuv420p":
+            assert abs(int(frame.to_ndarray()[0, 0]) - (0 if full else 16)) <= 1
+        out.mux(stream.encode(frame) + stream.encode())
+    (read,) = open_source(tmp_path / "v.mkv")
+    assert np.abs(read.image.astype(int) - RAMP).mean() < 1.5
+
+
+@pytest.mark.parametrize("pixels", ["gray", "gray16le", "bgra", "rgb24", "nv12", "yuyv422", "yuvj422p"])
+def test_any_pixel_format_gives_the_same_luma(pixels):
+    frame = av.VideoFrame.from_ndarray(np.dstack([RAMP] * 3), format="rgb24").reformat(format=pixels)
+    np.testing.assert_allclose(LumaConverter()(frame), RAMP, atol=2)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_times_are_the_files_own_and_start_at_zero(tmp_path, suffix):
+    stamps = [500, 533, 540, 900, 1000, 2500, 2540]
+    path = write(tmp_path / f"v.{suffix}", noise(len(stamps)), milliseconds=stamps)
+    np.testing.assert_allclose(
+        [f.time for f in open_source(path)], np.subtract(stamps, 500) / 1000, atol=1e-6
+    )
+
+
+def test_time_keeps_rising_in_joined_and_unstamped_recordings(tmp_path):
+    for suffix in ("ts", "h264"):
+        part = write(tmp_path / f"part.{suffix}", noise(16)).read_bytes()
+        (tmp_path / f"joined.{suffix}").write_bytes(part * 2)
+        times = [frame.time for frame in open_source(tmp_path / f"joined.{suffix}")]
+        np.testing.assert_allclose(times, np.arange(32) / 25, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "c", "d", "shown"),
+    [
+        (0, 1, -1, 0, lambda stored: np.rot90(stored, -1)),
+        (-1, 0, 0, -1, lambda stored: np.rot90(stored, 2)),
+        (0, -1, 1, 0, np.rot90),
+        (-1, 0, 0, 1, np.fliplr),
+    ],
+)
+def test_a_phones_rotation_is_applied(tmp_path, a, b, c, d, shown):
+    stored = RAMP // 2
+    stored[:16] += 100
+    content = bytearray(write(tmp_path / "v.mp4", [stored] * 3).read_bytes())
+    struct.pack_into(">5i", content, content.index(b"tkhd") + 44, a << 16, b << 16, 0, c << 16, d << 16)
+    (tmp_path / "v.mp4").write_bytes(content)
+    for frame in open_source(tmp_path / "v.mp4"):
+        assert np.abs(frame.image.astype(int) - shown(stored)).mean() < 2
+
+
+@pytest.mark.parametrize("suffix", KINDS)
+def test_a_truncated_video_raises_after_its_good_frames(tmp_path, capfd, suffix):
+    path = write(tmp_path / f"v.{suffix}", noise(), *KINDS[suffix])
+    whole = [frame.image.copy() for frame in open_source(path)]
+    content = path.read_bytes()
+    with av.open(str(path)) as container:
+        between_packets = [packet.pos for packet in container.demux() if packet.size][FRAMES // 2]
+    for size in (between_packets, *(int(len(content) * kept) for kept in (0.6, 0.75, 0.9))):
+        path.write_bytes(content[:size])
+        frames = []
+        with pytest.raises(SourceError, match=rf"v.{suffix}: the video is truncated or damaged after"):
+            frames.extend(open_source(path))
+        assert 2 <= len(frames) < FRAMES
+        for frame in frames:
+            np.testing.assert_array_equal(frame.image, whole[round(frame.time * 25)])
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_sound_that_outlasts_the_picture_is_no_truncation(tmp_path, suffix):
+    assert len(list(open_source(write(tmp_path / f"v.{suffix}", noise(10), sound=3)))) == 10
+
+
+@pytest.mark.parametrize("name", ["empty.mp4", "text.mp4", "notes.txt", "labels.csv"])
+def test_what_is_no_video_is_refused(tmp_path, name):
+    (tmp_path / name).write_text("" if "empty" in name else "file,x,y\n" * 500)
+    with pytest.raises(SourceError, match=f"{name}: cannot read the video"):
+        open_source(tmp_path / name)
+
+
+def test_real_recordings_are_read_to_their_end(data):
+    assert sum(1 for _ in open_source(data / "clips" / "signing.mkv")) == 109
+    times = [frame.time for frame in open_source(data / "clips" / "walk-and-pause.gif")]
+    assert (len(times), times[1], times[-1]) == (41, pytest.approx(0.08), pytest.approx(3.33))
+
+
+def test_the_size_may_change_on_the_way(tmp_path):
+    parts = [write(tmp_path / "part.h264", [ramp] * 3).read_bytes() for ramp in (RAMP, RAMP[:32, :40])]
+    (tmp_path / "joined.h264").write_bytes(b"".join(parts))
+    shapes = [frame.image.shape for frame in open_source(tmp_path / "joined.h264")]
+    assert shapes == [(48, 82)] * 3 + [(32, 40)] * 3

@@ -1,0 +1,170 @@
+"""The checks that run.sh makes inside the chroot. Each prints what it measured."""
+
+import csv
+import gc
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+from unittest.mock import MagicMock
+
+import numpy as np
+import virtual
+
+from edgegaze import EdgegazeError, Frame, open_source
+from edgegaze.calibration.samples import write_samples
+from edgegaze.sources.cameras import list_cameras
+from edgegaze.synthetic import Scene, calibration_shots, grid_targets
+
+SCENE = Scene(size=(virtual.WIDTH, virtual.HEIGHT))
+TARGETS = np.array([(0.2, 0.2), (0.8, 0.75), (0.5, 0.5), (0.8, 0.25), (0.2, 0.8)])  # none is calibrated on
+PICTURES = [SCENE.render(target, seed=seed) for seed, target in enumerate(TARGETS)]
+EDGEGAZE = [sys.executable, virtual.__file__]
+TRACKED_FRAMES = 150
+picamera2 = virtual.install()
+
+
+def mismatch(frame: Frame, turn: Callable[[np.ndarray], np.ndarray] = np.asarray) -> float:
+    """Mean difference in grey levels from the nearest of the pictures on show."""
+    return min(float(np.abs(frame.image.astype(int) - turn(picture)).mean()) for picture in PICTURES)
+
+
+def check_frames(folder: Path) -> str:
+    assert [camera.spec for camera in list_cameras()] == ["picamera"], list_cameras()
+    times, ages, mismatches = [], [], []
+    for frame in islice(open_source("picamera"), 60):
+        ages.append(time.monotonic() - frame.captured)
+        times.append(frame.time)
+        mismatches.append(mismatch(frame))
+        assert not frame.image.flags.owndata and not frame.image.flags.writeable
+    assert max(mismatches) < 2, max(mismatches)
+    assert mismatch(frame) < 2, "the last frame should outlive the camera"
+    assert min(np.diff(times)) > 0 and min(ages) > 0
+    return f"luma within {max(mismatches):.1f} levels, period {1000 * np.median(np.diff(times)):.1f} ms"
+
+
+def check_turning(folder: Path) -> str:
+    with open_source("picamera", rotate=90, hflip=True) as source:
+        worst = mismatch(next(iter(source)), lambda picture: np.rot90(picture, -1)[:, ::-1])
+    with open_source("picamera", rotate=180) as source:
+        worst = max(worst, mismatch(next(iter(source)), lambda picture: picture[::-1, ::-1]))
+    assert worst < 2, worst
+    return f"luma within {worst:.1f} levels"
+
+
+def check_slow_consumer(folder: Path) -> str:
+    oldest = 0.0
+    with open_source("picamera") as source:
+        for frame in islice(source, 10):
+            oldest = max(oldest, time.monotonic() - frame.captured)
+            before = frame.image.copy()
+            time.sleep(10 / 30)
+            assert np.array_equal(frame.image, before), "the camera wrote into a frame that was in use"
+    assert source.dropped > 50, source.dropped
+    return f"{source.dropped} frames dropped, the oldest delivered {1000 * oldest:.0f} ms after its timestamp"
+
+
+def check_refusals(folder: Path) -> str:
+    def refusal(spec: str, **settings: float) -> str:
+        try:
+            open_source(spec, **settings).close()
+        except EdgegazeError as error:
+            return str(error)
+        return "it opened"
+
+    assert "no such camera" in (message := refusal("picamera:1")), message
+    assert "focus cannot be set" in (message := refusal("picamera", focus=0.5)), message
+    with open_source("picamera") as source:
+        list(islice(source, 20))  # each buffer is mapped, with a descriptor, when it first comes
+        before = open_files()
+        for _ in range(5):
+            assert "another program is using" in (message := refusal("picamera")), message
+        assert open_files() <= before, "failed attempts leave files open"
+    return "missing, without a focus motor, busy"
+
+
+def check_reopening(folder: Path) -> str:
+    def hang_once() -> None:
+        """What a loose cable does: requests go in, and none comes back."""
+        (camera,) = picamera2.Picamera2._cm.cameras.values()
+        camera.camera = MagicMock(wraps=camera.camera, queue_request=lambda request: None)
+
+    idle_calls, times, counts = [], [], []
+    with open_source("picamera", on_idle=lambda: idle_calls.append(1)) as source:
+        give_up = threading.Timer(60, source.close)
+        give_up.start()
+        for index, frame in enumerate(islice(source, 100)):
+            times.append(frame.time)
+            if index % 30 == 20:
+                counts.append((open_files(), threading.active_count()))
+                hang_once()
+        give_up.cancel()
+    gaps = [gap for gap in np.diff(times) if gap > 1]
+    assert len(times) == 100 and len(gaps) == 3 and max(gaps) < 10 and len(idle_calls) >= 6, (
+        gaps,
+        idle_calls,
+    )
+    assert counts[-1][0] <= counts[0][0] and counts[-1][1] <= counts[0][1], counts
+    return f"three hangs, frames again within {max(gaps):.1f} s, no files or threads left over"
+
+
+def open_files() -> int:
+    gc.collect()
+
+    def is_open(descriptor: int) -> bool:
+        try:
+            return bool(os.fstat(descriptor))
+        except OSError:
+            return False
+
+    return sum(map(is_open, range(1024)))  # the chroot has no /proc
+
+
+def check_track(folder: Path) -> str:
+    shots = calibration_shots(SCENE, grid_targets(), 3)
+    write_samples(folder / "samples", ((shot.image, shot.target) for shot in shots))
+    options = ["--detector", "cascade"]
+    subprocess.run([*EDGEGAZE, "train", "samples", "-o", "me.gaze", *options], cwd=folder, check=True)
+    command = [*EDGEGAZE, "track", "picamera", "--model", "me.gaze", *options]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as track:
+        rows = list(islice(csv.DictReader(track.stdout), TRACKED_FRAMES))
+        track.send_signal(signal.SIGTERM)
+        track.communicate(timeout=10)
+    assert track.returncode == 0, track.returncode
+    answered = [row for row in rows if row["status"] == "ok"]
+    assert len(answered) >= 0.95 * TRACKED_FRAMES, [row["status"] for row in rows]
+    # Frame numbers count dropped frames too, so they say what was on show, but for where the cycle began.
+    numbers = np.array([int(row["frame"]) for row in answered])
+    points = np.array([(float(row["x"]), float(row["y"])) for row in answered])
+    cycle = np.repeat(TARGETS, virtual.SHOWINGS, axis=0)
+    errors = min(
+        (np.hypot(*(points - cycle[(numbers + start) % len(cycle)]).T) for start in range(len(cycle))),
+        key=np.mean,
+    )
+    assert errors.max() < 0.05, errors
+    return (
+        f"{len(answered)} of {len(rows)} frames answered; error {errors.mean():.1%} of the screen, "
+        f"at most {errors.max():.1%} (synthetic face)"
+    )
+
+
+def main() -> None:
+    checks = [check_frames, check_turning, check_slow_consumer, check_refusals, check_reopening, check_track]
+    chosen = [check for check in checks if not sys.argv[1:] or check.__name__[6:] in sys.argv[1:]]
+    if not chosen:
+        sys.exit(f"the checks are {', '.join(check.__name__[6:] for check in checks)}")
+    with tempfile.TemporaryDirectory() as folder:
+        virtual.show(PICTURES, Path(folder, "pictures"))
+        for check in chosen:
+            print(f"{check.__name__[6:]}: {check(Path(folder))}", flush=True)
+    print(f"{len(chosen)} passed, 0 failed")
+
+
+if __name__ == "__main__":
+    main()
