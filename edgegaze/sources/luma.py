@@ -1,15 +1,17 @@
 """From FFmpeg's frames, in any pixel format, to upright full-range luma."""
 
+import re
 import struct
 
 import numpy as np
 from av import VideoFrame
 from av.video.reformatter import VideoReformatter
 
-from edgegaze.arrays import Bytes
+from edgegaze.arrays import Array, Bytes
 from edgegaze.sources.orientation import Orientation
 
 _LIMITED, _FULL = 1, 2  # AVColorRange
+_PLANAR_YUV = re.compile(r"(yuv[aj]?4\d\dp|nv12|nv21)((?P<bits>\d+)le)?")
 
 
 class LumaConverter:
@@ -22,11 +24,33 @@ class LumaConverter:
     def __call__(self, frame: VideoFrame) -> Bytes:
         if self._orientation is None:
             self._orientation = _display_orientation(frame)
-        plane = self._reformatter.reformat(
-            frame, format="gray", src_color_range=_range(frame), dst_color_range=_FULL
-        ).planes[0]
-        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]
-        return self._orientation.apply(rows[:, : plane.width])
+        return self._orientation.apply(self._luma(frame))
+
+    def _luma(self, frame: VideoFrame) -> Array:
+        stated = _range(frame)
+        planar = _PLANAR_YUV.fullmatch(frame.format.name)
+        if planar is None:
+            grey = self._reformatter.reformat(
+                frame, format="gray", src_color_range=stated, dst_color_range=_FULL
+            )
+            return _first_plane(grey, np.uint8).copy()
+        # Copies, since the decoder predicts from its own frames and the user may draw on ours.
+        bits = int(planar["bits"] or 8)
+        plane = _first_plane(frame, np.uint8 if bits == 8 else np.uint16)
+        if stated == _FULL and bits == 8:
+            return plane.copy()
+        import cv2
+
+        # FFmpeg takes three times as long over this, and its older versions overlook the stated range.
+        black, white = (0, 2**bits - 1) if stated == _FULL else (16 << bits - 8, 235 << bits - 8)
+        gain = 255 / (white - black)
+        return cv2.addWeighted(plane, gain, plane, 0, -black * gain, dtype=cv2.CV_8U)
+
+
+def _first_plane(frame: VideoFrame, kind: type[np.generic]) -> Array:
+    plane = frame.planes[0]
+    rows: Array = np.frombuffer(plane, kind).reshape(plane.height, -1)  # type: ignore[call-overload]
+    return rows[:, : plane.width]
 
 
 def _range(frame: VideoFrame) -> int:

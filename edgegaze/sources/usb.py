@@ -18,6 +18,7 @@ from edgegaze.sources.orientation import Orientation
 from edgegaze.sources.settings import ANY_SOURCE, DEFAULT_RATE, DEFAULT_SIZE, Settings, refuse_others
 
 _LINUX = sys.platform == "linux"
+_LOG_ERRORS_ONLY = 2
 _MANUAL_EXPOSURE = 1  # V4L2_EXPOSURE_MANUAL
 _USB2_PIXEL_RATE = 10e6  # of uncompressed frames, at two bytes a pixel
 
@@ -46,7 +47,8 @@ class UsbFeed:
             camera.release()
 
     def _open(self) -> cv2.VideoCapture:
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # it warns of each failed attempt
+        # It would warn of each failed attempt. The function moved after OpenCV 4.11.
+        getattr(cv2.utils, "logging", cv2).setLogLevel(_LOG_ERRORS_ONLY)
         if isinstance(self._device, int):
             camera = cv2.VideoCapture(self._device)
             cure = "check that it is plugged in, not in use, and allowed in the system's privacy settings"

@@ -65,10 +65,14 @@ def test_the_stated_range_is_honoured(tmp_path, pixels, codec, full):
     with av.open(str(tmp_path / "v.mkv"), "w") as out:
         stream = out.add_stream(codec, 25, width=82, height=48, pix_fmt=pixels)
         stream.codec_context.color_range = 2 if full else 1
-        frame = av.VideoFrame.from_ndarray(np.dstack([RAMP] * 3), format="rgb24")
-        frame = frame.reformat(format=pixels, src_color_range=2, dst_color_range=2 if full else 1)
-        if pixels == "yuv420p":
-            assert abs(int(frame.to_ndarray()[0, 0]) - (0 if full else 16)) <= 1
+        frame = av.VideoFrame(82, 48, pixels)
+        frame.color_range = stream.codec_context.color_range
+        kind, scale = (np.uint16, 4) if "10" in pixels else (np.uint8, 1)
+        for plane, values in zip(
+            frame.planes, [RAMP if full else 16 + RAMP / 255 * 219, 128, 128], strict=True
+        ):
+            rows = np.frombuffer(plane, kind).reshape(plane.height, -1)
+            rows[:, : plane.width] = np.round(np.multiply(values, scale, dtype=float))
         out.mux(stream.encode(frame) + stream.encode())
     (read,) = open_source(tmp_path / "v.mkv")
     assert np.abs(read.image.astype(int) - RAMP).mean() < 1.5

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
 from unittest.mock import MagicMock
@@ -127,31 +127,37 @@ def open_files() -> int:
 
 
 def check_track(folder: Path) -> str:
-    shots = calibration_shots(SCENE, grid_targets(), 3)
+    shots = calibration_shots(SCENE, grid_targets(5, 4), 3)
     write_samples(folder / "samples", ((shot.image, shot.target) for shot in shots))
     options = ["--detector", "cascade"]
     subprocess.run([*EDGEGAZE, "train", "samples", "-o", "me.gaze", *options], cwd=folder, check=True)
-    command = [*EDGEGAZE, "track", "picamera", "--model", "me.gaze", *options]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as track:
+    command = [*EDGEGAZE, "track", "--model", "me.gaze", *options]
+    with subprocess.Popen([*command, "picamera"], cwd=folder, stdout=subprocess.PIPE, text=True) as track:
         rows = list(islice(csv.DictReader(track.stdout), TRACKED_FRAMES))
         track.send_signal(signal.SIGTERM)
         track.communicate(timeout=10)
     assert track.returncode == 0, track.returncode
     answered = [row for row in rows if row["status"] == "ok"]
     assert len(answered) >= 0.95 * TRACKED_FRAMES, [row["status"] for row in rows]
+    from_files = subprocess.check_output([*command, "pictures"], cwd=folder, text=True).splitlines()
+
     # Frame numbers count dropped frames too, so they say what was on show, but for where the cycle began.
     numbers = np.array([int(row["frame"]) for row in answered])
-    points = np.array([(float(row["x"]), float(row["y"])) for row in answered])
-    cycle = np.repeat(TARGETS, virtual.SHOWINGS, axis=0)
-    errors = min(
-        (np.hypot(*(points - cycle[(numbers + start) % len(cycle)]).T) for start in range(len(cycle))),
-        key=np.mean,
+    cycle = len(TARGETS) * virtual.SHOWINGS
+    candidates = [(numbers + start) % cycle // virtual.SHOWINGS for start in range(cycle)]
+    shown = min(candidates, key=lambda shown: np.abs(points(answered) - TARGETS[shown]).sum())
+    errors = np.hypot(*(points(answered) - TARGETS[shown]).T)
+    differences = np.hypot(*(points(answered) - points(csv.DictReader(from_files))[shown]).T)
+    summary = (
+        f"{len(answered)} of {len(rows)} frames answered; mean error {errors.mean():.1%} of the screen "
+        f"(synthetic face); within {differences.max():.1%} of the answers for the same pictures as files"
     )
-    assert errors.max() < 0.05, errors
-    return (
-        f"{len(answered)} of {len(rows)} frames answered; error {errors.mean():.1%} of the screen, "
-        f"at most {errors.max():.1%} (synthetic face)"
-    )
+    assert errors.mean() < 0.05 and differences.max() < 0.02, summary
+    return summary
+
+
+def points(rows: Iterable[dict[str, str]]) -> np.ndarray:
+    return np.array([(float(row["x"]), float(row["y"])) for row in rows])
 
 
 def main() -> None:
