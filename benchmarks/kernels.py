@@ -62,11 +62,11 @@ def onnx_product(weights: Array, vector: Array) -> Callable[[], Any]:
 
 
 def dot_product(generator: np.random.Generator, dtype: type) -> None:
-    images = generator.integers(0, 256, (36, 1, 8192)).astype(dtype)
+    images: Array = generator.integers(0, 256, (36, 1, 8192)).astype(dtype)
     estimator = MinNorm().fit(images, generator.random((36, 2)))
     weights, plan = estimator.arrays()["weights"], estimator.plan()
     vector, out = images[0, 0], np.empty(2, np.float32)
-    calls = {
+    calls: dict[str, Callable[[], Any]] = {
         "Numba": partial(bind(linear_gaze, plan, vector, out), plan, vector, out),
         "NumPy @": partial(np.matmul, weights, vector),
         "NumPy dot": partial(np.dot, weights, vector),

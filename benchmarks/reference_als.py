@@ -19,7 +19,8 @@ class ReferenceAls:
         """a, b and the cost f, after so many iterations from the best training pair."""
         costs = ((self.drawn - crop) ** 2).sum(axis=2)
         gaze, positioning = np.unravel_index(costs.argmin(), costs.shape)
-        a, b = self.gazes[gaze], self.positionings[positioning]
+        a: Array = self.gazes[gaze]
+        b: Array = self.positionings[positioning]
         for _ in range(iterations):
             a = np.linalg.lstsq(b @ self.b_tensor, crop, rcond=None)[0]
             b = np.linalg.lstsq(self.b_tensor @ a, crop, rcond=None)[0]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,12 +28,15 @@ class Eyes(NamedTuple):
     """(160, 2) in millimetres, from the top left."""
 
 
-def load(folder: Path | None = None) -> Eyes:
-    """Read `eyes.npz` from `folder`, by default the one that EDGEGAZE_DATA names."""
-    path = Path(folder or os.environ.get("EDGEGAZE_DATA", "")) / "eyes.npz"
-    if not path.is_file():
+def data_folder() -> Path:
+    folder = Path(os.environ.get("EDGEGAZE_DATA", ""))
+    if not (folder / "eyes.npz").is_file():
         raise SystemExit("eyes.npz is missing: set EDGEGAZE_DATA to the folder that holds it")
-    with np.load(path) as archive:
+    return folder
+
+
+def load() -> Eyes:
+    with np.load(data_folder() / "eyes.npz") as archive:
         images, targets = archive["images"], archive["target_mm"]
     orders = [np.lexsort(person.round().T) for person in targets]
     return Eyes(images[np.arange(len(images))[:, None], orders], targets[0, orders[0]].astype(np.float64))
@@ -40,7 +44,7 @@ def load(folder: Path | None = None) -> Eyes:
 
 def grid(columns: Iterable[int], rows: Iterable[int]) -> Array:
     """The indices of the targets in these columns and rows."""
-    return np.add.outer(16 * np.array(list(rows)), list(columns)).ravel()
+    return np.array([16 * row + column for row, column in product(rows, columns)])
 
 
 def crops(images: Bytes, offsets: Array, size: tuple[int, int]) -> Floats:

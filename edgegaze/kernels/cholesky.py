@@ -1,7 +1,5 @@
 """Small normal equations, written out because Numba's np.linalg needs SciPy."""
 
-import numpy as np
-
 from edgegaze.kernels.jit import Array, kernel
 
 # A pivot that has shrunk to this share of its diagonal entry belongs to a dependent column.

@@ -1,8 +1,11 @@
-"""What the papers' three estimators all promise."""
+"""What the papers' estimators, and the one with a further mode, all promise."""
+
+from functools import partial
 
 import numpy as np
 import pytest
 
+from benchmarks.modes.trilinear import Trilinear
 from edgegaze.errors import CalibrationError, InputError
 from edgegaze.estimators import Bilinear, MinNorm, Pca
 from edgegaze.estimators.positionings import TRUE_POSITIONING, paper_positionings, random_positionings
@@ -12,9 +15,14 @@ SAMPLES = toy_samples()
 VECTORS = toy_samples(seed=1).reshape(-1, 40)
 
 
-@pytest.fixture(params=[MinNorm, Pca, Bilinear])
-def fitted(request):
-    return request.param().fit(SAMPLES, TARGETS)
+@pytest.fixture(params=[MinNorm, Pca, Bilinear, partial(Trilinear, conditions=3)])
+def make(request):
+    return request.param
+
+
+@pytest.fixture
+def fitted(make):
+    return make().fit(SAMPLES, TARGETS)
 
 
 def test_arrays_restore_the_same_answers(fitted):
@@ -66,7 +74,7 @@ def test_takes_any_real_array(fitted):
     assert fitted.predict(VECTORS[:0]).shape == (0, 2)
 
 
-def test_bad_input_is_named(fitted):
+def test_bad_input_is_named(make, fitted):
     for vectors in (VECTORS[0], VECTORS[:, :-1], [["a"] * 40], [[1], [1, 2]]):
         with pytest.raises(InputError, match="vectors must"):
             fitted.predict(vectors)
@@ -82,7 +90,7 @@ def test_bad_input_is_named(fitted):
     with pytest.raises(CalibrationError, match="the same for every target"):
         fitted.fit(SAMPLES * 0, TARGETS)
     with pytest.raises(InputError, match="not fitted"):
-        type(fitted)().predict(VECTORS)
+        make().predict(VECTORS)
 
 
 def test_holding_out_hides_every_row_of_a_target(fitted):
@@ -100,6 +108,8 @@ def test_holding_out_hides_every_row_of_a_target(fitted):
     [
         (MinNorm, {"ridge": -1}),
         (MinNorm, {"dimensions": 2.5}),
+        (Trilinear, {"conditions": 0}),
+        (Trilinear, {"conditions": 99, "condition_rank": 99}),
         (Pca, {"dimensions": 0}),
         (Bilinear, {"gaze_rank": 1}),
         (Bilinear, {"threshold": np.nan}),

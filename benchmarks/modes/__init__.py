@@ -1,0 +1,1 @@
+"""One more mode in the N-mode SVD, with the cameras of `eyes.npz` as poses and its people as identities."""

@@ -1,0 +1,83 @@
+"""What is trained on and what is tested: several poses or people, the one under test among them or not."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.papers import ono
+from benchmarks.papers.eyes import FRONTAL_CAMERA, Eyes, crops, grid
+from edgegaze.arrays import Array, Floats
+from edgegaze.estimators.positionings import paper_positionings, random_positionings
+
+SIZE = (24, 8)
+REACH = 1.0
+"""How far a corner may be from its place, in the pixels of `eyes.npz`."""
+
+PROTOCOL = ono.TRAINING, ono.TEST
+# A lattice of the same spacing, to the right, with none of the protocol's test targets.
+_LATTICE = grid([11, 13, 15], range(0, 9, 2))
+DEVELOPMENT = _LATTICE, np.setdiff1d(grid(range(12, 16), range(9)), _LATTICE)
+
+
+class Case(NamedTuple):
+    """Crops (conditions, 2 eyes, targets, positionings, K), and their targets."""
+
+    shifted: Floats
+    """For training: the paper's 25 positionings, the same in every crop, as a tensor needs."""
+    scattered: Floats
+    """For training: 25 random positionings."""
+    test: Floats
+    targets: Array
+    test_targets: Array
+
+    def select(self, trained: Any, tested: Any) -> "Case":
+        """The case whose training crops and test crops are these NumPy indices of this one's."""
+        return Case(self.shifted[trained], self.scattered[trained], self.test[tested], *self[3:])
+
+
+def cut(eyes: Eyes, training: Array, test: Array) -> Case:
+    """Every crop, with two leading axes for its condition: person and camera."""
+    generator = np.random.default_rng(0)
+
+    def at(targets: Array, offsets: Callable[[int], Array]) -> Floats:
+        images = np.moveaxis(eyes.images[:, targets], 1, 3)
+        flat = images.reshape(-1, *images.shape[-2:])
+        vectors = crops(flat, offsets(len(flat)), SIZE)
+        return vectors.reshape(*images.shape[:-2], *vectors.shape[1:])
+
+    def at_random(each: int) -> Callable[[int], Array]:
+        return lambda count: random_positionings(count * each, REACH, generator).reshape(count, each, 2, 2)
+
+    shifted = at(training, lambda _: paper_positionings(REACH))
+    scattered, tested = at(training, at_random(25)), at(test, at_random(4))
+    return Case(shifted, scattered, tested, eyes.targets[training], eyes.targets[test])
+
+
+def known_poses(everything: Case) -> Iterator[Case]:
+    for person in range(len(everything.test)):
+        yield everything.select(person, person)
+
+
+def frontal_alone(everything: Case) -> Iterator[Case]:
+    """Where a still-head calibration leaves things: one camera trained on, and all tested."""
+    for person in range(len(everything.test)):
+        yield everything.select((person, [FRONTAL_CAMERA]), person)
+
+
+def new_pose(everything: Case) -> Iterator[Case]:
+    """Each camera is left out once, the people taking turns."""
+    people, cameras = everything.test.shape[:2]
+    for camera in range(cameras):
+        person = camera % people
+        yield everything.select((person, np.arange(cameras) != camera), (person, [camera]))
+
+
+def known_people(everything: Case) -> Iterator[Case]:
+    yield everything.select(np.s_[:, FRONTAL_CAMERA], np.s_[:, FRONTAL_CAMERA])
+
+
+def new_person(everything: Case) -> Iterator[Case]:
+    people = np.arange(len(everything.test))
+    for person in people:
+        yield everything.select((people != person, FRONTAL_CAMERA), ([person], FRONTAL_CAMERA))
