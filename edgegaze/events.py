@@ -19,7 +19,8 @@ DWELL_SECONDS = 0.8
 FIXATION_SECONDS = 0.1
 FIXATION_RADIUS_SHARE = 0.04
 """Of the calibrated area's diagonal: one to two degrees on a screen at arm's length."""
-BLINK_SECONDS = (0.05, 0.7)
+BLINK_SECONDS = (0.015, 0.7)
+"""The lids of a quick blink are shut for a single frame in 30 a second."""
 FIXATION_PATIENCE, DWELL_PATIENCE = 0.05, 0.15
 """For how long the gaze may stray, as noise makes it do, and go on with the same fixation or dwell."""
 LONGEST_GAP = 0.6

@@ -27,9 +27,9 @@ class StopSignals:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self.received is None:  # Otherwise the process is ending, and may do so in peace.
-            for number, handler in self._earlier.items():
-                signal.signal(number, handler)
+        # After a signal the process is ending, and another would only spoil its exit status.
+        for number, handler in self._earlier.items():
+            signal.signal(number, signal.SIG_IGN if self.received else handler)
 
     def _handle(self, number: int, _frame: object) -> None:
         if time.monotonic() - self._last > GRACE_SECONDS:

@@ -16,6 +16,7 @@ from edgegaze.sinks.video import VideoWriter
 
 HEIGHT, WIDEST_PICTURE, PANEL_WIDTH = 480, 854, 360
 MAP_TOP, MAP_BOTTOM, MARGIN = 48, 400, 12
+FONT = cv2.FONT_HERSHEY_SIMPLEX
 # Blue, green, red.
 PAPER, LINE, TEXT, GOOD, BAD, REGION = (
     (32, 28, 26), (110, 104, 100), (235, 235, 235), (120, 220, 90), (70, 150, 255), (235, 180, 90),
@@ -37,8 +38,9 @@ class Annotator:
         self._panel = np.full((HEIGHT, PANEL_WIDTH, 3), PAPER, np.uint8)
         cv2.rectangle(self._panel, self._on_map(*area[:2]), self._on_map(*area[2:]), LINE)
         for region in regions:
-            left, top = self._outline(self._panel, region, 1)
-            _label(self._panel, region.name, left + 5, top + 16, REGION, 0.45)
+            x, y = self._outline(self._panel, region, 1)
+            (width, height), _ = cv2.getTextSize(region.name, FONT, 0.5, 1)
+            _label(self._panel, region.name, x - width // 2, y + height // 2, REGION)
 
     def draw(self, frame: Frame, gaze: Gaze) -> Bytes:
         """A BGR picture, `HEIGHT` pixels high."""
@@ -68,9 +70,10 @@ class Annotator:
         return round(column), round(row)
 
     def _outline(self, panel: Array, region: Region, thickness: int) -> tuple[int, int]:
-        corner = self._on_map(region.x_min, region.y_min)
-        cv2.rectangle(panel, corner, self._on_map(region.x_max, region.y_max), REGION, thickness)
-        return corner
+        """Returns the middle of what was drawn."""
+        low, high = self._on_map(region.x_min, region.y_min), self._on_map(region.x_max, region.y_max)
+        cv2.rectangle(panel, low, high, REGION, thickness)
+        return (low[0] + high[0]) // 2, (low[1] + high[1]) // 2
 
 
 class AnnotatedVideo(Sink):
@@ -123,4 +126,4 @@ def _picture(image: Bytes, gaze: Gaze, colour: tuple[int, int, int]) -> Array:
 def _label(
     image: Array, text: str, x: int, y: int, colour: tuple[int, int, int] = TEXT, size: float = 0.5
 ) -> None:
-    cv2.putText(image, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, size, colour, 1, cv2.LINE_AA)
+    cv2.putText(image, text, (x, y), FONT, size, colour, 1, cv2.LINE_AA)

@@ -73,11 +73,10 @@ class Background(Sink):
     """Another sink, written from a thread. Its failure is raised by the next gaze, or on leaving."""
 
     def __init__(self, sink: Sink) -> None:
-        self.name = sink.name
         self._sink = sink
 
     def __enter__(self) -> Self:
-        self._sink.__enter__()
+        self.name = self._sink.__enter__().name
         self._worker = Worker(MAX_WAITING_IMAGES if self._sink.needs_image else MAX_WAITING_ROWS)
         return self
 

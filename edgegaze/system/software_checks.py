@@ -26,6 +26,7 @@ def check_packages() -> Iterator[Finding]:
     if len(builds := list(filter(package_version, OPENCV_BUILDS))) > 1:
         cure = f"pip uninstall {' '.join(builds)}, then pip install 'opencv-python-headless<5'"
         yield Finding("packages", f"{' and '.join(builds)} overwrite each other's files", Level.NOTE, cure)
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or importing ONNX Runtime reports to its maker.
     for extra, modules in extras.MODULES.items():
         try:
             extras.require(extra, "it")

@@ -70,7 +70,6 @@ def test_the_radius_decides_what_is_one_place():
     "script",
     [
         [(1, A), (2, CLOSED), (1, A)],
-        [(1, A), (1 / 30, CLOSED), (1, A)],
         [(0.2, CLOSED), (1, A), (0.2, CLOSED)],
         [(1, A), (0.2, ABSENT), (1, A)],
         [(1, A), (0.1, CLOSED), (0.1, ABSENT), (0.1, CLOSED), (1, A)],
@@ -92,6 +91,11 @@ def test_what_is_not_a_blink(script):
 )
 def test_what_is_not_a_dwell(script):
     assert find(script, Kind.DWELL) == find(script, Kind.DWELL_END) == []
+
+
+@pytest.mark.parametrize(("rate", "blinks"), [(30, 1), (120, 0)])
+def test_one_closed_frame_is_a_blink_unless_the_camera_is_fast(rate, blinks):
+    assert len(find([(1, A), (1 / rate, CLOSED), (1, A)], Kind.BLINK, rate=rate)) == blinks
 
 
 def test_a_dwell_fires_once_a_stay():

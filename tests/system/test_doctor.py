@@ -116,11 +116,14 @@ def test_a_check_that_crashes_does_not_end_the_report(pi, monkeypatch):
 
 
 def test_a_sound_installation_without_the_detector_file(cli, tmp_path):
-    result = cli("doctor", env=os.environ | {"EDGEGAZE_MODELS": str(tmp_path)})
+    result = cli(
+        "doctor", env=os.environ | {"EDGEGAZE_MODELS": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    )
     assert (result.returncode, result.stderr) == (0, "")
     assert "numba 0." in result.stdout and "doctor --download" in result.stdout
     assert result.stdout.endswith("No problems found.\n")
-    assert list(tmp_path.iterdir()) == []
+    # No download, and no device id from ONNX Runtime's telemetry.
+    assert {path.name for path in tmp_path.iterdir()} <= {"edgegaze", "matplotlib"}
 
 
 def test_a_broken_installation(cli, tmp_path):
