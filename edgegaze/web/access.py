@@ -1,0 +1,89 @@
+"""Who may reach the server, and the links that lead to it."""
+
+import fcntl
+import ipaddress
+import os
+import re
+import secrets
+import socket
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from edgegaze.errors import InputError
+
+TOKEN_VARIABLE = "EDGEGAZE_TOKEN"
+# 80 bits, from signs that are not mistaken for each other when a link is typed on a tablet.
+TOKEN_SIGNS, TOKEN_LENGTH = "abcdefghijkmnpqrstuvwxyz23456789", 16
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
+_SIOCGIFADDR = 0x8915
+
+
+class Access:
+    """The rules for a server that was asked to listen on `name`, and is bound to `address`.
+
+    Pages from `origins` may read the gaze, and nothing else.
+    """
+
+    def __init__(self, name: str, address: str, origins: Sequence[str] = ()) -> None:
+        self._address = ipaddress.ip_address(address)
+        self._origins = set(map(_checked_origin, origins))
+        self._names = {"localhost", name.lower()}
+        self._machine = socket.gethostname().lower().partition(".")[0]
+        self.token = os.environ.get(TOKEN_VARIABLE, "")
+        if self.token and not re.fullmatch(rf"[A-Za-z0-9_-]{{{TOKEN_LENGTH},}}", self.token):
+            raise InputError(f"{TOKEN_VARIABLE} must be {TOKEN_LENGTH} or more letters, digits, - or _")
+        if not self._address.is_loopback:
+            self._names |= {socket.gethostname().lower(), self._machine, f"{self._machine}.local"}
+            self.token = self.token or "".join(secrets.choice(TOKEN_SIGNS) for _ in range(TOKEN_LENGTH))
+
+    def refusal(self, path: str, host: str, origin: str | None, token: str) -> str | None:
+        """Why a request is refused, or None."""
+        if not self._is_ours(host.lower()):
+            return "This server does not answer to that name. Open the link that edgegaze printed."
+        guests = self._origins if path == "/gaze" else ()
+        if origin is not None and origin.lower() not in (f"http://{host.lower()}", *guests):
+            return "Pages from elsewhere may not use this server."
+        is_public = path.startswith("/static/")  # The package's own scripts and styles.
+        if self.token and not is_public and not secrets.compare_digest(token.encode(), self.token.encode()):
+            return "The token is missing or wrong. Open the whole link that edgegaze printed."
+        return None
+
+    def links(self, port: int, scheme: str = "http", path: str = "/") -> list[str]:
+        """The likeliest to work comes first."""
+        hosts = [f"[{self._address}]" if self._address.version == 6 else str(self._address)]
+        if self._address.is_unspecified:
+            hosts = [*_interface_addresses(), f"{self._machine}.local"]
+        query = f"?token={self.token}" if self.token else ""
+        return [f"{scheme}://{host}:{port}{path}{query}" for host in hosts]
+
+    def _is_ours(self, host: str) -> bool:
+        """Another site can point its own name at this machine, but cannot pass for a bare address.
+
+        Any port will do, since a tunnel may change it.
+        """
+        if not (parts := _HOST.fullmatch(host)):
+            return False
+        name = parts[1] or parts[2]
+        try:
+            return ipaddress.ip_address(name).is_loopback or not self._address.is_loopback
+        except ValueError:
+            return name in self._names
+
+
+def _checked_origin(text: str) -> str:
+    parts = re.fullmatch(r"(https?)://([^/]+)/?", text.strip().lower())
+    if not parts or not _HOST.fullmatch(parts[2]):
+        raise InputError(f"--origin takes a site without a path, such as http://localhost:3000, not {text!r}")
+    # Browsers leave the scheme's usual port out.
+    return f"{parts[1]}://{parts[2].removesuffix(':80' if parts[1] == 'http' else ':443')}"
+
+
+def _interface_addresses() -> Iterator[str]:
+    """This machine's IPv4 addresses, from Linux itself: no packet is sent and no name looked up."""
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        for _, interface in socket.if_nameindex():
+            with suppress(OSError):
+                answer = fcntl.ioctl(probe, _SIOCGIFADDR, struct.pack("256s", interface.encode()))
+                if not (address := ipaddress.IPv4Address(answer[20:24])).is_loopback:
+                    yield str(address)

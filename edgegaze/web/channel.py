@@ -1,0 +1,91 @@
+"""JSON messages between a thread that must never wait and any number of WebSocket clients."""
+
+import asyncio
+import itertools
+import json
+import threading
+from collections import OrderedDict, deque
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+MAX_WAITING = 2048
+MAX_UNREAD = 256
+
+Message = dict[str, Any]
+
+
+class _Client:
+    def __init__(self, waiting: Mapping[object, str]) -> None:
+        self.waiting = OrderedDict(waiting)
+        self.woken = asyncio.Event()
+        self.loop = asyncio.get_running_loop()
+
+
+class Channel:
+    """Each client has a queue of its own, which loses its oldest messages when the client stalls."""
+
+    def __init__(self) -> None:
+        self.dropped = 0
+        self.inbox: deque[tuple[int, Message]] = deque(maxlen=MAX_UNREAD)
+        """What the clients have sent, each with its sender's number."""
+        self._clients: dict[int, _Client] = {}
+        self._latest: dict[object, str] = {}
+        self._numbers = itertools.count()
+        self._lock = threading.Lock()
+
+    @property
+    def clients(self) -> list[int]:
+        with self._lock:
+            return list(self._clients)
+
+    @property
+    def has_backlog(self) -> bool:
+        with self._lock:
+            return any(client.waiting for client in self._clients.values())
+
+    def publish(self, message: Mapping[str, object], *, state: str | None = None) -> None:
+        """Send to all. A message for a `state` replaces the one before it, and greets later clients."""
+        text = json.dumps(message, allow_nan=False, separators=(",", ":"))
+        with self._lock:
+            if state:
+                self._latest[state] = text
+            key = state or next(self._numbers)
+            for client in self._clients.values():
+                if not client.waiting:
+                    client.loop.call_soon_threadsafe(client.woken.set)
+                client.waiting[key] = text
+                if len(client.waiting) > MAX_WAITING:
+                    client.waiting.popitem(last=False)
+                    self.dropped += 1
+
+    async def serve(self, socket: WebSocket) -> None:
+        await socket.accept()
+        with self._lock:
+            number = next(self._numbers)
+            client = self._clients[number] = _Client(self._latest)
+        sending = asyncio.create_task(self._send(socket, client))
+        try:
+            while (received := await socket.receive())["type"] == "websocket.receive":
+                with suppress(ValueError, RecursionError):
+                    if isinstance(message := json.loads(received.get("text") or ""), dict):
+                        self.inbox.append((number, message))
+        finally:
+            with self._lock:
+                del self._clients[number]
+            sending.cancel()
+
+    async def _send(self, socket: WebSocket, client: _Client) -> None:
+        # Which of these tells of a closed socket depends on uvicorn's version.
+        with suppress(WebSocketDisconnect, RuntimeError, OSError):
+            while True:
+                client.woken.clear()
+                while text := self._next(client):
+                    await socket.send_text(text)
+                await client.woken.wait()
+
+    def _next(self, client: _Client) -> str | None:
+        with self._lock:
+            return client.waiting.popitem(last=False)[1] if client.waiting else None

@@ -1,0 +1,78 @@
+"""Advice on how the person sits, and the preview that goes with it."""
+
+import base64
+from enum import StrEnum
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.face import pose as poses
+from edgegaze.face.detect import Detector
+from edgegaze.face.frames import resized
+from edgegaze.face.match import detections
+from edgegaze.kernels.follow import A, B, X, Y
+
+PREVIEW_SIDE = 360
+LEAST_EYE_DISTANCE = 40  # Pixels. Gaze is best from 60, and works from about 26.
+MOST_EYE_DISTANCE = 0.36  # Of the picture's shorter side.
+LEAST_ROOM = 1.0  # Eye distances from between the eyes to each edge.
+RIVAL_SIZE = 0.7
+DARK, BURNT_OUT, MOST_BURNT_OUT = 45, 250, 0.3
+
+
+class Advice(StrEnum):
+    GOOD = "Good. Sit as you will sit later."
+    NO_FACE = "No face in view. Face the camera."
+    TOO_DARK = "Too dark. Light your face from the front, with no window behind you."
+    TOO_BRIGHT = "Too bright. Move out of the direct light."
+    TOO_FAR = "Too far. Come closer to the camera."
+    TOO_CLOSE = "Too close. Move back a little."
+    AT_THE_EDGE = "Too near the edge. Aim the camera at your face."
+    NOT_ALONE = "More than one face. Only the person to be calibrated should be near."
+
+
+def faces_in(detector: Detector, image: Bytes) -> list[Array]:
+    """Rough poses, the largest first."""
+    return next(filter(None, detections(detector, image)), [])
+
+
+def eye_regions(image: Bytes, pose: Array) -> list[Bytes]:
+    """The pixels about each eye; never empty, even for an eye outside the picture."""
+    half = poses.size(pose) * np.array([0.33, 0.2])
+    last = np.array(image.shape[::-1]) - 1
+    boxes = (np.clip([eye - half, eye + half], 0, last).astype(int) for eye in _eyes(pose))
+    return [image[top : bottom + 1, left : right + 1] for (left, top), (right, bottom) in boxes]
+
+
+def advise(image: Bytes, faces: list[Array]) -> Advice:
+    if not faces:
+        return Advice.TOO_DARK if image.mean() < DARK else Advice.NO_FACE
+    pose, size = faces[0], poses.size(faces[0])
+    pixels = np.concatenate([region.ravel() for region in eye_regions(image, pose)])
+    room = min(*pose[[X, Y]], *(image.shape[::-1] - pose[[X, Y]]))
+    faults = {
+        Advice.TOO_DARK: pixels.mean() < DARK,
+        Advice.TOO_BRIGHT: (pixels >= BURNT_OUT).mean() > MOST_BURNT_OUT,
+        Advice.NOT_ALONE: len(faces) > 1 and poses.size(faces[1]) > RIVAL_SIZE * size,
+        Advice.TOO_FAR: size < LEAST_EYE_DISTANCE,
+        Advice.TOO_CLOSE: size > MOST_EYE_DISTANCE * min(image.shape),
+        Advice.AT_THE_EDGE: room < LEAST_ROOM * size,
+    }
+    return next((advice for advice, holds in faults.items() if holds), Advice.GOOD)
+
+
+def preview(image: Bytes, faces: list[Array]) -> str:
+    """A data address of the picture as in a mirror, with the eyes ringed."""
+    scale = PREVIEW_SIDE / max(image.shape)
+    picture = cv2.cvtColor(resized(image, scale), cv2.COLOR_GRAY2BGR)
+    if faces:
+        pose = poses.rescaled(faces[0], scale)
+        for x, y in _eyes(pose).round().astype(int).tolist():
+            cv2.circle(picture, (x, y), round(0.33 * poses.size(pose)), (160, 220, 80), 1, cv2.LINE_AA)
+    jpeg = cv2.imencode(".jpg", cv2.flip(picture, 1), [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}"
+
+
+def _eyes(pose: Array) -> Array:
+    return np.asarray(pose[[X, Y]] + np.outer([-0.5, 0.5], pose[[A, B]]))

@@ -1,0 +1,134 @@
+"""The page and its two WebSockets, served from a thread."""
+
+import errno
+import socket
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import FileResponse, PlainTextResponse
+from starlette.routing import Mount, Route, WebSocketRoute
+from starlette.staticfiles import StaticFiles
+from starlette.types import Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from edgegaze.errors import InputError, OutputError
+from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
+from edgegaze.web.access import Access
+from edgegaze.web.channel import Channel
+
+STATIC = Path(__file__).with_name("static")
+MAX_MESSAGE_BYTES = 4096
+CLOSING_SECONDS = 1.0
+HEADERS = [
+    ("Content-Security-Policy", "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"),
+    ("Referrer-Policy", "no-referrer"),
+    ("X-Content-Type-Options", "nosniff"),
+    ("Cache-Control", "no-store"),
+]
+
+
+class Server:
+    """Listens for the length of a `with` block. Port 0 is any free one."""
+
+    def __init__(
+        self, host: str = DEFAULT_HOST, port: int = DEFAULT_PORT, origins: Sequence[str] = ()
+    ) -> None:
+        if not 0 <= port <= 65535:
+            raise InputError(f"--port must be 0 to 65535, not {port}")
+        self._host, self.port, self._origins = host.strip().strip("[]") or DEFAULT_HOST, port, origins
+        self.gaze = Channel()
+        """Rows and events, for the page and for other programs."""
+        self.page = Channel()
+        """What the page shows, and what the person asks for."""
+        self._app = Starlette(
+            routes=[
+                Route("/", _index),
+                Mount("/static", StaticFiles(directory=STATIC)),
+                WebSocketRoute("/gaze", self.gaze.serve),
+                WebSocketRoute("/page", self.page.serve),
+            ]
+        )
+
+    def __enter__(self) -> Self:
+        listener = self._listen()
+        try:
+            address, self.port = listener.getsockname()[:2]
+            self.access = Access(self._host, address, self._origins)
+        except BaseException:
+            listener.close()
+            raise
+        config = uvicorn.Config(
+            self._guarded,
+            interface="asgi3",
+            lifespan="off",
+            log_config=None,
+            log_level="critical",  # Requests hold the token, and a client's faults are not the user's.
+            access_log=False,
+            proxy_headers=False,
+            ws_max_size=MAX_MESSAGE_BYTES,
+            ws_per_message_deflate=False,
+            timeout_graceful_shutdown=1,
+            headers=HEADERS,
+        )
+        config.load()
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), name="web", daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        deadline = time.monotonic() + CLOSING_SECONDS
+        while (self.gaze.has_backlog or self.page.has_backlog) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        self._server.should_exit = True
+        self._thread.join(2 * CLOSING_SECONDS)
+
+    @property
+    def links(self) -> list[str]:
+        return self.access.links(self.port)
+
+    @property
+    def gaze_link(self) -> str:
+        return self.access.links(self.port, "ws", "/gaze")[0]
+
+    def _listen(self) -> socket.socket:
+        is_ipv6 = self._host.count(":") > 1
+        if ":" in self._host and not is_ipv6:
+            raise InputError(f"--host takes an address alone, not {self._host!r}: the port goes in --port")
+        try:
+            return socket.create_server(
+                (self._host, self.port),
+                family=socket.AF_INET6 if is_ipv6 else socket.AF_INET,
+                dualstack_ipv6=self._host == "::",
+            )
+        except (OSError, TypeError, ValueError) as error:
+            cure = {
+                errno.EADDRINUSE: "the port is in use: stop the other program, or choose another with --port",
+                errno.EACCES: "it is not permitted: choose a --port above 1023",
+            }.get(getattr(error, "errno", 0), "--host must be an address of this machine, or 0.0.0.0 for all")
+            raise OutputError(f"cannot listen on {self._host}, port {self.port}: {cure}") from error
+
+    async def _guarded(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = HTTPConnection(scope)
+        refusal = self.access.refusal(
+            scope["path"],
+            request.headers.get("host", ""),
+            request.headers.get("origin"),
+            request.query_params.get("token", ""),
+        )
+        if refusal is None:
+            await self._app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await WebSocketClose()(scope, receive, send)
+        else:
+            await PlainTextResponse(refusal, 403)(scope, receive, send)
+
+
+async def _index(_: Request) -> FileResponse:
+    return FileResponse(STATIC / "index.html")

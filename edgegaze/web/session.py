@@ -1,0 +1,198 @@
+"""`edgegaze calibrate` from start to finish: the views between calibrations, and what their buttons do."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import Any, Self
+
+from edgegaze.errors import EdgegazeError, InputError
+from edgegaze.face.detect import Detector
+from edgegaze.model import Model, load
+from edgegaze.records import Frame
+from edgegaze.sinks.rows import gaze_row
+from edgegaze.sources import Source
+from edgegaze.tracker import Tracker
+from edgegaze.web import targets
+from edgegaze.web.channel import Channel, Message
+from edgegaze.web.check import Check, Screen
+from edgegaze.web.fitting import Recipe, ready_tracker, warm_up
+from edgegaze.web.positioning import Advice, advise, faces_in, preview
+from edgegaze.web.procedure import Candidate, Procedure
+from edgegaze.web.stage import Cancelled, Stage, shrunk
+from edgegaze.web.store import Store
+from edgegaze.web.takes import pictures_of
+
+log = logging.getLogger(__name__)
+
+PREVIEW_SECONDS = 0.1
+PREVIEW_SHARE = 0.4  # Of a core, at most: the kernels may be compiling.
+
+
+class Session:
+    """Serves the pages' requests, in the thread that reads the camera. `top_up` makes that the main offer."""
+
+    def __init__(
+        self,
+        source: Source,
+        page: Channel,
+        gaze: Channel,
+        store: Store,
+        detector: Detector,
+        *,
+        method: str = "kernel",
+        top_up: bool = False,
+    ) -> None:
+        self._page, self._gaze, self._store, self._detector = page, gaze, store, detector
+        self._method, self._prefers_top_up = method, top_up
+        self._stage = Stage(source, page)
+        self._worker = ThreadPoolExecutor(1, "fitting")
+        self._procedure = Procedure(self._stage, detector, self._submit)
+        self._view = ""
+        self._actions: list[str] = []
+        self._candidate: Candidate | None = None
+        self._jobs: list[Future[Any]] = []
+        self._saving: Future[None] | None = None
+        self._tracker: Future[Tracker] | None = None
+        self._preview_due = 0.0
+        self.has_saved = False
+
+    def __enter__(self) -> Self:
+        self._page.publish({"type": "warming", "active": True}, state="warming")
+        warming = self._submit(warm_up, self._method, self._detector.name)
+        warming.add_done_callback(
+            lambda _: self._page.publish({"type": "warming", "active": False}, state="warming")
+        )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._saving:
+            wait([self._saving])  # A stop half way could part the model from its samples.
+        self._worker.shutdown(wait=False, cancel_futures=True)
+        self._stage.owner = None
+        self._stage.show("finished", saved=str(self._store.model) if self.has_saved else None)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a fit or a compilation, which nothing can interrupt, is still running."""
+        return not all(job.done() for job in self._jobs)
+
+    def run(self) -> None:
+        """Until a page asks to finish."""
+        self._show("start")
+        while True:
+            frame = self._stage.next_frame()
+            if frame and self._view == "start" and self._page.clients:
+                self._send_preview(frame)
+            elif frame and self._view == "live" and self._gaze.clients:
+                self._send_gaze(frame)
+            for client, request in self._stage.requests():
+                action = request.get("do")
+                if action == "finish":
+                    return
+                if action in ("start", "live") and action in self._actions:
+                    self._show(action)
+                elif action in self._actions:
+                    self._stage.owner = client, str(request.get("page"))
+                    self._attempt(request)
+
+    def _show(self, view: str, **details: object) -> None:
+        self._stage.owner, self._view, self._tracker = None, view, None
+        self._stage.notify("")
+        self._actions = ["calibrate", "start", "finish"]
+        model = self._saved_model()
+        if model:
+            self._actions.append("live")
+            with suppress(EdgegazeError):
+                self._store.earlier()
+                self._actions.append("top_up")
+        if self._candidate:
+            self._actions.append("check")
+        self._stage.show(
+            view,
+            actions=self._actions,
+            prefers_top_up=self._prefers_top_up,
+            screen=targets.screen_of(model.area) if model else None,
+            model=str(self._store.model),
+            samples=str(self._store.samples.absolute()),
+            **details,
+        )
+
+    def _saved_model(self) -> Model | None:
+        with suppress(EdgegazeError):
+            if (model := load(self._store.model)).eyes == 2:
+                return model
+        return None
+
+    def _attempt(self, request: Message) -> None:
+        try:
+            screen = Screen.from_page(request)
+            if request["do"] != "check":
+                self._candidate = self._new_candidate(request)
+            assert self._candidate is not None
+            self._conclude(self._candidate, self._procedure.check(self._candidate, screen))
+        except Cancelled:
+            self._show("start", message="Stopped. Nothing was saved.")
+        except EdgegazeError as error:
+            log.warning("%s", error)
+            self._show("start", message=f"Nothing was saved: {error}.")
+
+    def _new_candidate(self, request: Message) -> Candidate:
+        if request["do"] == "top_up":
+            return self._procedure.top_up(Recipe.topping_up(*self._store.earlier()))
+        count = request.get("targets")
+        if not isinstance(count, int) or count not in targets.GRIDS:
+            raise InputError(f"the number of targets must be {' or '.join(map(str, targets.GRIDS))}")
+        return self._procedure.calibrate(Recipe(self._method, {}), count, move_head=bool(request.get("head")))
+
+    def _conclude(self, candidate: Candidate, check: Check) -> None:
+        report = candidate.model.report
+        log.info("%s", "; ".join(report.lines()[:1] + report.lines()[-1:]))
+        log.info("error in the check: %s (%s)", check.error, check.counts)
+        if check.fault:
+            log.warning("nothing was saved: %s", check.fault)
+        else:
+            self._stage.show("wait", text="Saving.")
+            self._saving = self._submit(self._save, candidate)
+            self._saving.result()
+            self._candidate = None
+        self._show(
+            "result",
+            fault=check.fault,
+            error=check.error,
+            counts=check.counts,
+            answers=check.answers.round(4).tolist(),
+            head_moved=report.head_moved,
+            dropped=len(report.dropped_targets),
+        )
+
+    def _save(self, candidate: Candidate) -> None:
+        self._store.save(candidate.model, pictures_of(candidate.takes), add=candidate.is_top_up)
+        self.has_saved = True
+        log.info("wrote %s", self._store.model)
+        log.info("the samples are photographs of you, readable by you alone, in %s", self._store.samples)
+
+    def _send_preview(self, frame: Frame) -> None:
+        if (began := time.monotonic()) >= self._preview_due:
+            spent, image = time.thread_time(), shrunk(frame.image)
+            faces = faces_in(self._detector, image)
+            advice = advise(image, faces)
+            message = {"picture": preview(image, faces), "advice": advice, "good": advice == Advice.GOOD}
+            self._page.publish({"type": "preview", **message}, state="preview")
+            self._preview_due = began + max(PREVIEW_SECONDS, (time.thread_time() - spent) / PREVIEW_SHARE)
+
+    def _send_gaze(self, frame: Frame) -> None:
+        if self._tracker is None:
+            model = self._saved_model()
+            if model is None:
+                self._show("start")
+            else:
+                self._tracker = self._submit(ready_tracker, model, self._detector.name, frame.image.copy())
+        elif self._tracker.done():
+            self._gaze.publish(gaze_row(frame, self._tracker.result().update(frame.image, frame.time)))
+
+    def _submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
+        job = self._worker.submit(function, *arguments)
+        self._jobs = [*(earlier for earlier in self._jobs if not earlier.done()), job]
+        return job

@@ -1,0 +1,88 @@
+"""Showing targets, and photographing the person who looks at them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.face.detect import Detector
+from edgegaze.web.positioning import advise, faces_in
+from edgegaze.web.settling import Settling
+from edgegaze.web.stage import Stage
+from edgegaze.web.targets import Point, shuffled
+
+RESTLESS_SECONDS = 4.0
+SEARCH_SECONDS = 0.25
+HEAD_LEAD_SECONDS = 0.7
+HEAD_SECONDS = 3.2
+HEAD_FRAMES = 27
+
+
+class Take(NamedTuple):
+    """The pictures of one target; none if the eyes never came to rest."""
+
+    target: Point
+    images: list[Bytes]
+
+
+def pictures_of(takes: list[Take]) -> list[tuple[Bytes, Point]]:
+    return [(image, take.target) for take in takes for image in take.images]
+
+
+class Photographer:
+    def __init__(self, stage: Stage, detector: Detector, random: np.random.Generator) -> None:
+        self._stage, self._detector, self._random = stage, detector, random
+        self._settling = Settling()
+
+    def still(self, part: str, targets: list[Point], frames: int) -> list[Take]:
+        """`frames` pictures of resting eyes for each target."""
+        return self._each(part, targets, lambda: self._at_rest(frames))
+
+    def moving(self, targets: list[Point]) -> list[Take]:
+        """Pictures spread over a few seconds for each target, in which the head moves."""
+        return self._each("head", targets, self._in_motion)
+
+    def _each(self, part: str, targets: list[Point], collect: Callable[[], list[Bytes]]) -> list[Take]:
+        takes = []
+        for number, (x, y) in enumerate(shuffled(targets, self._random)):
+            # The page replies once it has drawn the dot, so a slow network cannot mislabel a picture.
+            self._stage.ask("target", part=part, x=x, y=y, number=number, count=len(targets))
+            takes.append(Take((x, y), collect()))
+        return takes
+
+    def _at_rest(self, frames: int) -> list[Bytes]:
+        image, pose, began, has_paused = self._face()
+        self._settling.begin(image, pose, began + has_paused)  # Whoever has just come back gets a second.
+        for image, time in self._stage.pictures():
+            self._settling.add(image, time)
+            if len(self._settling.frames) == frames:
+                return self._settling.frames
+            if time - began > RESTLESS_SECONDS and not self._settling.frames:
+                break
+        return []
+
+    def _in_motion(self) -> list[Bytes]:
+        _, _, began, has_paused = self._face()
+        start = began + has_paused + HEAD_LEAD_SECONDS
+        images: list[Bytes] = []
+        for image, time in self._stage.pictures():
+            if time >= start + len(images) * HEAD_SECONDS / HEAD_FRAMES:
+                images.append(image.copy())
+            if len(images) == HEAD_FRAMES or time > start + HEAD_SECONDS:
+                break
+        return images
+
+    def _face(self) -> tuple[Bytes, Array, float, bool]:
+        """Wait for a face: its picture, pose and time, and whether it had been missed."""
+        due, misses = 0.0, 0
+        for image, time in self._stage.pictures():
+            if time < due:
+                continue
+            if faces := faces_in(self._detector, image):
+                break
+            due, misses = time + SEARCH_SECONDS, misses + 1
+            if misses > 2:  # Words draw the eyes from the dot, so one miss is not worth any.
+                self._stage.notify(advise(image, faces))
+        self._stage.notify("")
+        return image, faces[0], time, misses > 2

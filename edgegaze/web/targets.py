@@ -1,0 +1,53 @@
+"""Where the dots go, in screen fractions from the top left."""
+
+from itertools import product
+
+import numpy as np
+
+from edgegaze.events import Box
+
+Point = tuple[float, float]
+
+MARGIN = 0.05
+GRIDS = {9: (3, 3), 20: (5, 4), 36: (6, 6)}
+"""Columns and rows. Ono, Okabe and Sato used 20 targets, and Nicolls 36."""
+FRESH_DISTANCE = 0.04
+
+
+def grid(count: int) -> list[Point]:
+    across, down = (np.linspace(MARGIN, 1 - MARGIN, steps).round(4).tolist() for steps in GRIDS[count])
+    return list(product(across, down))
+
+
+def corners_and_centre() -> list[Point]:
+    return grid(9)[::2]
+
+
+def fresh(columns: int, rows: int, used: list[Point], random: np.random.Generator) -> list[Point]:
+    """A random point in each cell of the calibrated area, away from the `used` ones if there is room."""
+    points = []
+    for cell in product(range(columns), range(rows)):
+        tries = MARGIN + (1 - 2 * MARGIN) * (cell + random.random((50, 2))) / (columns, rows)
+        gaps = np.linalg.norm(tries[:, None] - np.array(used), axis=2).min(axis=1)
+        x, y = tries[np.minimum(gaps, FRESH_DISTANCE).argmax()].round(4).tolist()
+        points.append((x, y))
+    return points
+
+
+def shuffled(points: list[Point], random: np.random.Generator) -> list[Point]:
+    """In an order that cannot be foreseen, so that neither the eyes nor a drifting head follow a pattern."""
+    return [points[index] for index in random.permutation(len(points))]
+
+
+def is_in_fractions(area: Box) -> bool:
+    return min(area) >= 0 and max(area) <= 1
+
+
+def screen_of(area: Box) -> Box:
+    """The screen's edges in a model's units. Other units than fractions get the usual margin around them."""
+    if is_in_fractions(area):
+        return 0.0, 0.0, 1.0, 1.0
+    left, top, right, bottom = area
+    share = MARGIN / (1 - 2 * MARGIN)
+    across, down = share * (right - left), share * (bottom - top)
+    return left - across, top - down, right + across, bottom + down
