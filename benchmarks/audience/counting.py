@@ -1,0 +1,85 @@
+"""Counts and CPU time on scripted 1080p scenes: python -m benchmarks.audience.counting [SEED]
+
+Each scene is watched with head weights that never saw its people.
+"""
+
+import sys
+import time
+
+import cv2
+import numpy as np
+
+from benchmarks.audience.scenes import Scene, Totals, passers_by
+from edgegaze.audience.observer import Observer
+from edgegaze.audience.visits import Visit
+from edgegaze.audience.watcher import Watcher
+from edgegaze.face.detect import YuNet
+from training import head
+
+RATES = (5, 30)
+WHOLE_FRAME_SECONDS = 4
+"""YuNet's cost does not depend on the picture, so it is timed on one whole frame in this many seconds."""
+
+
+def totals(visits: list[Visit]) -> Totals:
+    looks = [look for visit in visits for look in visit.looks]
+    watchers = sum(bool(visit.looks) for visit in visits)
+    attention, dwell = sum(look.seconds for look in looks), sum(visit.dwell for visit in visits)
+    return Totals(len(visits), watchers, len(looks), attention, dwell)
+
+
+def watch(
+    scene: Scene, rate: int, observer: Observer, whole: YuNet | None = None
+) -> tuple[Totals, float, float]:
+    """What was counted, and the CPU seconds a frame of the watcher and of YuNet on whole frames."""
+    watcher, events, ours, theirs = Watcher(observer), [], [], []
+    for number, (image, moment) in enumerate(scene.frames(rate)):
+        start = time.process_time()
+        events += watcher.update(image, moment)
+        ours.append(time.process_time() - start)
+        if whole and number % (WHOLE_FRAME_SECONDS * rate) == 0:
+            start = time.process_time()
+            whole.detect(image)
+            theirs.append(time.process_time() - start)
+    visits = [event.visit for event in events + watcher.finish() if event.name == "visit_end"]
+    return totals(visits), float(np.mean(ours)), float(np.median(theirs or [np.nan]))
+
+
+def line(counted: Totals) -> str:
+    return "{:3.0f} {:3.0f} {:3.0f} {:6.1f} {:6.1f}".format(*counted)
+
+
+def main(seed: int) -> None:
+    cv2.setNumThreads(1)
+    halves = [head.people()[:5], head.people()[5:]]
+    observers = [Observer(head_network=head.train(without=half)) for half in halves]
+    whole = YuNet()
+    watch(Scene(passers_by(1, halves[0], 0).actors, 4), 5, observers[0], whole)  # Loads the compiled kernels.
+    print("visits, watchers, glances, attention and dwell seconds; times less CPU than YuNet on every frame")
+    print(f"{'script':25}", *(f"| {f'{rate} frames a second':31}" for rate in RATES))
+    truths, results = [], []
+    for count in range(1, 9):
+        for half, observer in zip(halves, observers, strict=True):
+            scene = passers_by(count, half, seed + 10 * count + half[0])
+            truths.append(scene.truth())
+            results.append([watch(scene, rate, observer, whole) for rate in RATES])
+            columns = (f"| {line(counted)} {theirs / ours:4.0f}×" for counted, ours, theirs in results[-1])
+            print(line(truths[-1]), *columns, flush=True)
+    expected = np.sum(truths, axis=0)
+    print(f"script:          {line(expected)}")
+    for rate, runs in zip(RATES, zip(*results, strict=True), strict=True):
+        counted, ours, theirs = map(np.array, zip(*runs, strict=True))
+        unsigned = np.abs(counted - truths).sum(axis=0) / expected
+        _, idle, idle_theirs = watch(Scene([], 30), rate, observers[0], whole)
+        print(
+            f"{rate:2} a second:     {line(counted.sum(axis=0))}\n"
+            f"  in all:        {', '.join(f'{e:+.1%}' for e in counted.sum(axis=0) / expected - 1)}\n"
+            f"  scene by scene {', '.join(f'{e:.1%}' for e in unsigned)}\n"
+            f"  CPU a frame:   {1e3 * ours.mean():.2f} ms against {1e3 * theirs.mean():.0f} ms, "
+            f"{theirs.mean() / ours.mean():.0f}× (worst scene {(theirs / ours).min():.0f}×); "
+            f"30 s of an empty scene {1e3 * idle:.2f} ms, {idle_theirs / idle:.0f}×"
+        )
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 1000)

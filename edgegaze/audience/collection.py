@@ -1,0 +1,94 @@
+"""Taking site samples from a camera, while one person looks at each zone in turn."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.arrays import Bytes
+from edgegaze.audience.head import HeadReader
+from edgegaze.audience.observer import Observer
+from edgegaze.audience.site import NO_ZONE
+from edgegaze.audience.site_model import MIN_EYE_SPACING, can_resolve
+from edgegaze.audience.windows import Face, centre
+from edgegaze.errors import CalibrationError, SourceError
+from edgegaze.records import Frame
+
+INTERVAL_SECONDS = 0.3
+PATIENCE_SECONDS = 20.0
+MARGIN = 1.0
+"""Face heights that are kept either side of the face's middle. The rest of the frame is not saved."""
+
+
+class Step(NamedTuple):
+    zone: str
+    instruction: str
+
+
+def steps(zones: Sequence[str]) -> list[Step]:
+    """`none` comes twice, because it has the most ways to look."""
+    wander = "Let your eyes wander around and beside the zones, never on one"
+    return [
+        Step(NO_ZONE, f"{wander}, with your face toward the wall"),
+        *(
+            Step(zone, f"Look at {zone!r}, and keep your eyes on it while you sway and turn a little")
+            for zone in zones
+        ),
+        Step(NO_ZONE, f"{wander}, and turn your head as well"),
+    ]
+
+
+class Collector:
+    def __init__(self, frames: Iterator[Frame], observer: Observer, say: Callable[[str], None]) -> None:
+        self._frames, self._observer, self._say = frames, observer, say
+        self._heads = HeadReader()
+        self._face: Face | None = None
+
+    def take(self, step: Step, count: int, pause: float) -> list[Bytes]:
+        """Announce a step, wait `pause` seconds for the person to follow it, and take `count` faces."""
+        self._say(step.instruction)
+        faces: list[Bytes] = []
+        troubles = Counter[str]()
+        due = deadline = None
+        self._face = None
+        for frame in self._frames:
+            if due is None or deadline is None:
+                due, deadline = frame.time + pause, frame.time + pause + PATIENCE_SECONDS
+            if frame.time < due:
+                continue
+            due, found = frame.time + INTERVAL_SECONDS, self._cut(frame.image)
+            if isinstance(found, str):
+                troubles[found] += 1
+                if troubles[found] == 3:
+                    self._say(f"  {found}")
+                if frame.time > deadline:
+                    cause = troubles.most_common(1)[0][0]
+                    raise CalibrationError(
+                        f"nothing was saved: no usable face for {PATIENCE_SECONDS:g} s: {cause}"
+                    )
+                continue
+            faces.append(found)
+            deadline = frame.time + PATIENCE_SECONDS
+            if len(faces) == count:
+                return faces
+        raise SourceError(f"nothing was saved: the frames ended while {step.zone!r} was being collected")
+
+    def _cut(self, image: Bytes) -> Bytes | str:
+        """The face and its surroundings, or what is wrong."""
+        face = self._face and self._observer.finder.close.confirm(image, self._face)
+        if face is None:
+            found = sorted(self._observer.find(image), key=lambda face: -face.box[3])
+            if len(found) > 1 and found[1].box[3] > 0.75 * found[0].box[3]:
+                return "two faces are equally near: one person at a time, and mask any poster"
+            if not found:
+                return "no face is in view"
+            face = found[0]
+        self._face, head = face, self._heads.read(image, face)
+        if head.eye_spacing < MIN_EYE_SPACING:
+            return f"the eyes are under {MIN_EYE_SPACING:g} px apart: come closer, or use a larger picture"
+        if not can_resolve(head):
+            return "the head is turned too far from the camera to show both eyes"
+        middle, reach = np.array(centre(face)), MARGIN * face.box[3]
+        (left, top), (right, bottom) = np.maximum(0, [middle - reach, middle + reach]).astype(int)
+        return image[top:bottom, left:right].copy()

@@ -1,0 +1,39 @@
+"""Turns the detector's hints in one frame into a list of distinct, closely examined faces."""
+
+from collections.abc import Iterable
+
+from edgegaze.arrays import Bytes
+from edgegaze.audience.search import Place
+from edgegaze.audience.site import Site
+from edgegaze.audience.windows import CLOSE, WIDE, DetectorFactory, Face, Window, centre, overlap
+
+SAME_FACE = 0.6
+MIN_HEIGHT = 15.0
+"""Pixels, which is about 5.5 between the eyes. Smaller detections are mostly not faces."""
+
+
+class Finder:
+    def __init__(self, site: Site, detectors: DetectorFactory) -> None:
+        self._site = site
+        self.close = Window(CLOSE, detectors())
+        self.wide = Window(WIDE, detectors())
+
+    def add(self, image: Bytes, face: Face, found: list[Face]) -> None:
+        if self._is_news(image, face, found):
+            found.append(face)
+
+    def add_hints(self, image: Bytes, hints: Iterable[Face], found: list[Face]) -> None:
+        for hint in sorted(hints, key=lambda face: -face.score):
+            if self._is_news(image, hint, found) and (face := self.close.confirm(image, hint)):
+                self.add(image, face, found)
+
+    def search(self, image: Bytes, places: Iterable[Place], found: list[Face]) -> None:
+        for place in places:
+            self.add_hints(image, self.wide.detect(image, *place), found)
+
+    def _is_news(self, image: Bytes, face: Face, found: list[Face]) -> bool:
+        return (
+            face.box[3] >= MIN_HEIGHT
+            and not self._site.is_masked(*centre(face), image.shape)
+            and all(overlap(face, other) < SAME_FACE for other in found)
+        )

@@ -1,0 +1,60 @@
+"""Events and the closing summary, as they appear in JSON Lines and on MQTT."""
+
+from typing import Any
+
+from edgegaze.audience.clock import Clock, iso
+from edgegaze.audience.measures import UNSEEN, Tally
+from edgegaze.audience.visits import Event
+
+Message = dict[str, Any]
+
+
+def event_message(event: Event, camera: str, clock: Clock) -> Message:
+    visit, look = event.visit, event.look
+    message: Message = {
+        "event": event.name,
+        "camera": camera,
+        "visit": visit.number,
+        "time": round(event.time, 3),
+        "at": iso(clock.unix(event.time)),
+        "decided_by": (look or visit).votes.decided_by,
+    }
+    if look is not None:
+        message |= {"zone": look.zone, "rival": look.votes.rival}
+        if event.name == "look_end":
+            message["seconds"] = round(look.seconds, 2)
+    elif event.name == "visit_end":
+        zones: dict[str, float] = {}
+        for each in visit.looks:
+            zones[each.zone] = zones.get(each.zone, 0) + each.seconds
+        message |= {
+            "dwell_seconds": round(visit.dwell, 2),
+            "attention_seconds": round(sum(zones.values(), 0.0), 2),
+            "glances": len(visit.looks),
+            "distance_metres": round(visit.distance, 1),
+            "zones": {zone: round(seconds, 2) for zone, seconds in zones.items()},
+        }
+    return message
+
+
+def summary_message(
+    tally: Tally, zone_names: list[str], close_zones: list[tuple[str, str]], **facts: object
+) -> Message:
+    return {
+        "event": "summary",
+        **facts,
+        **tally.overall.row(),
+        "zones": {name: tally.zones[name].row() for name in zone_names},
+        "close_zones": close_zones,
+        "note": UNSEEN,
+    }
+
+
+def summary_sentence(tally: Tally, seconds: float) -> str:
+    figures = tally.overall
+    share = "" if figures.conversion is None else f" ({figures.conversion:.0%})"
+    return (
+        f"in {seconds:.1f} s: faces seen {figures.faces}, watchers {figures.watchers}{share}, "
+        f"glances {figures.glances}, attention {figures.attention:.1f} s, of which "
+        f"{figures.attention_by_eyes:.1f} s by the eyes and the rest by head direction. {UNSEEN}"
+    )

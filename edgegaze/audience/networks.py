@@ -1,0 +1,22 @@
+"""The files of the two small networks that ship with the package. training/ makes them."""
+
+from pathlib import Path
+
+import numpy as np
+
+from edgegaze.files import PathLike
+from edgegaze.kernels.head import Network
+
+FOLDER = Path(__file__).parent / "weights"
+HEAD = FOLDER / "head.npz"
+RECENTRE = FOLDER / "recentre.npz"
+
+
+def load_network(path: PathLike) -> Network:
+    with np.load(path) as arrays:
+        return Network(*(np.ascontiguousarray(arrays[name], np.float32) for name in Network._fields))
+
+
+def save_network(path: PathLike, network: Network) -> None:
+    """The first layer is nearly all of the file, and loses nothing measurable at half precision."""
+    np.savez_compressed(path, **network._replace(first=network.first.astype(np.float16))._asdict())

@@ -1,0 +1,157 @@
+"""Every face in one picture, and what it points at."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.audience import room
+from edgegaze.audience.finder import Finder
+from edgegaze.audience.head import HeadReader
+from edgegaze.audience.search import Box, everywhere, scales
+from edgegaze.audience.site import CAMERA_ZONE, Site
+from edgegaze.audience.site_model import SiteModel
+from edgegaze.audience.windows import Face, centre, detector_factory
+from edgegaze.audience.zones import Choice, ZoneMap, choose_by_scores, close_pairs
+from edgegaze.errors import InputError
+from edgegaze.kernels.head import Network
+
+MAX_SIDE = 8192
+MAX_YAW = 56.0
+"""The network reads any head that is turned farther as about 60°, so such a head points at no zone."""
+
+
+class Observation(NamedTuple):
+    """One face in one picture. Angles are degrees."""
+
+    box: Box
+    """x, y, width and height in pixels."""
+    yaw: float
+    """Of the head, not the eyes: 0 when it faces the camera, positive toward the picture's right."""
+    pitch: float
+    """0 when the head faces the camera, positive up."""
+    roll: float
+    """Clockwise in the picture."""
+    eye_spacing: float
+    """Pixels between the eyes, were the head to face the camera."""
+    position: Array
+    """x, y and z in the room, in metres from the camera."""
+    direction: Array
+    """The unit vector in the room that the head points along."""
+    zone_scores: dict[str, float] | None
+    """From the eyes, for each zone of the site model. None without one, or if they cannot be resolved."""
+    zone: str | None = None
+    rival: str | None = None
+    """A zone too close to `zone` to be told from it."""
+    decided_by: str = "head"
+    """`head` or `eyes`."""
+
+    @property
+    def distance(self) -> float:
+        """Metres from the camera."""
+        return math.hypot(*self.position)
+
+
+class Observer:
+    """`for face in Observer().observe(image): print(face.box, face.yaw, face.pitch, face.zone)`
+
+    Without a site, the zones are the model's, or else the camera itself. `head_network` replaces the
+    shipped weights.
+    """
+
+    def __init__(
+        self,
+        site: Site | None = None,
+        *,
+        model: SiteModel | None = None,
+        detector: str | None = None,
+        head_network: Network | None = None,
+    ) -> None:
+        self.site, self._model = site or Site(), model
+        modelled = model.zones if model else []
+        has_zones = self.site.zones != (CAMERA_ZONE,)
+        if modelled and not has_zones and CAMERA_ZONE.name not in map(str.casefold, modelled):
+            self.site = replace(self.site, zones=())
+        self._zones = ZoneMap(self.site.zones)
+        placed = {name.casefold(): name for name in self._zones.names}
+        self._modelled = [placed.get(name.casefold(), name) for name in modelled]
+        self._unplaced = [name for name in modelled if name.casefold() not in placed]
+        if self._unplaced and has_zones:
+            raise InputError(
+                f"the model knows a zone {self._unplaced[0]!r}, which is no zone.name in the configuration"
+            )
+        self.zone_names = self._zones.names + self._unplaced
+        self.finder = Finder(self.site, detector_factory(detector))
+        self._heads = HeadReader(head_network)
+
+    def warnings(self) -> list[str]:
+        """What the user should know about these zones before trusting their figures."""
+        return [
+            *(
+                f"zones {first!r} and {second!r} are too close together for head direction to tell apart "
+                f"from {self.site.counting.viewing_distance:g} m: add their figures up, or merge them"
+                for first, second in close_pairs(self.site)
+            ),
+            *(
+                f"zone {name!r} has no place in a configuration, so only those whose eyes can be read "
+                "count as its watchers"
+                for name in self._unplaced
+            ),
+        ]
+
+    def observe(self, image: Bytes) -> list[Observation]:
+        """The faces in a uint8 grey or BGR picture, from left to right."""
+        grey = luma(image)
+        return [self.decide(self.measure(grey, face)) for face in self.find(grey)]
+
+    def find(self, grey: Bytes) -> list[Face]:
+        # A still gives one chance, where a video gives many, so it is searched more finely.
+        magnifications = scales(grey.shape, self.site.camera.min_eye_spacing / 1.5)
+        found: list[Face] = []
+        self.finder.search(grey, everywhere(grey.shape, magnifications[::-1]), found)
+        return sorted((self.finder.close.refine(grey, face) for face in found), key=centre)
+
+    def nearest(self, grey: Bytes) -> Face | None:
+        """The largest face, without the fine search if a coarse one finds any."""
+        found: list[Face] = []
+        for scale in scales(grey.shape, self.site.camera.min_eye_spacing)[::-1]:
+            self.finder.search(grey, everywhere(grey.shape, [scale]), found)
+            if found:
+                return self.finder.close.refine(grey, max(found, key=lambda face: face.box[3]))
+        return None
+
+    def measure(self, grey: Bytes, face: Face) -> Observation:
+        """All but the zone."""
+        head = self._heads.read(grey, face)
+        position, direction = room.locate(self.site.camera, grey.shape, *centre(face), head)
+        scores = self._model.scores(grey, face, head) if self._model else None
+        named = scores and dict(zip(self._modelled, scores.values(), strict=True))
+        return Observation(face.box, *head, position, direction, named)
+
+    def decide(self, seen: Observation, current: str | None = None) -> Observation:
+        """Fill in the zone. `current` is the one that this face was on a moment ago."""
+        choice = Choice(None)
+        if abs(seen.yaw) <= MAX_YAW:
+            choice = self._zones.choose(seen.position, seen.direction, current)
+        if seen.zone_scores is not None:
+            zone = choose_by_scores(seen.zone_scores, current)
+            # The eyes cannot rule out a zone that the model was never shown.
+            if zone is not None or choice.zone is None or choice.zone in seen.zone_scores:
+                return seen._replace(zone=zone, decided_by="eyes")
+        return seen._replace(zone=choice.zone, rival=choice.rival)
+
+
+def luma(image: Bytes) -> Bytes:
+    """A checked picture, as grey."""
+    if not isinstance(image, np.ndarray) or image.dtype != np.uint8:
+        raise InputError(
+            f"a picture must be a uint8 array, not {getattr(image, 'dtype', type(image).__name__)}"
+        )
+    if image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
+        raise InputError(f"a picture must be (height, width) or (height, width, 3), not {image.shape}")
+    if max(image.shape) > MAX_SIDE:
+        raise InputError(f"a picture may be {MAX_SIDE} pixels a side at most, not {max(image.shape)}")
+    return image if image.ndim == 2 else np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8)

@@ -1,0 +1,129 @@
+"""Pictures that show what the watcher sees, for aiming the camera and checking its counts."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.audience import room
+from edgegaze.audience.observer import Observation, Observer
+from edgegaze.audience.search import THRESHOLD, Box
+from edgegaze.kernels.motion import BLOCKS, mark_motion
+
+MIN_WIDTH, MAX_WIDTH = 960, 1920
+VEIL_SECONDS = 2.0
+GREEN, AMBER, GREY, WHITE = (90, 220, 90), (40, 180, 255), (170, 170, 170), (255, 255, 255)
+Colour = tuple[int, int, int]
+
+
+class Mark(NamedTuple):
+    box: Box
+    title: str
+    seen: Observation | None
+    """None for a face that is only to be hidden."""
+
+
+class Overlay:
+    """With `blur`, hides every face found, every mask and all that has just moved.
+
+    The last two cover the faces that the detector has not reached, or cannot see.
+    """
+
+    def __init__(self, observer: Observer, *, blur: bool = True) -> None:
+        self._site, self._zone_names, self._blur = observer.site, observer.zone_names, blur
+        self._shape: tuple[int, ...] = ()
+
+    def notice(self, image: Bytes, time: float) -> None:
+        """To be called with each grey frame, whether or not it is drawn."""
+        block = max(1, min(image.shape) // 100)
+        is_new = image.shape != self._shape
+        if is_new:
+            self._shape = image.shape
+            self._reference = np.zeros([side // block for side in image.shape], np.int32)
+            self._last_moved = np.full([math.ceil(side / BLOCKS) for side in self._reference.shape], -np.inf)
+        moved = np.zeros(self._last_moved.shape, bool)
+        mark_motion(image, block, THRESHOLD, self._reference, moved)
+        self._last_moved[moved & (not is_new)] = time
+        self._moving = (time - self._last_moved <= VEIL_SECONDS).astype(np.uint8)
+
+    def draw(self, image: Bytes, marks: Sequence[Mark], caption: str) -> Bytes:
+        """A BGR picture of the frame last noticed."""
+        height, width = image.shape
+        scale = min(max(width, MIN_WIDTH), MAX_WIDTH, MAX_WIDTH * width / height) / width
+        size = max(1, round(width * scale)), max(1, round(height * scale))
+        grey = cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+        masks = [
+            (m.left * size[0], m.top * size[1], (m.right - m.left) * size[0], (m.bottom - m.top) * size[1])
+            for m in self._site.masks
+        ]
+        boxes = [np.array(mark.box) * scale for mark in marks]
+        if self._blur:
+            self._hide(grey, masks, boxes)
+        picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+        camera = self._site.camera
+        horizon = size[1] / 2 + room.focal_length(camera, grey.shape) * math.tan(math.radians(camera.tilt))
+        cv2.line(picture, (0, round(horizon)), (size[0], round(horizon)), GREY)
+        _write(picture, ["level with the camera"], 4, horizon - 22, GREY)
+        for box in masks:
+            _outline(picture, box, GREY)
+            _write(picture, ["mask"], box[0], box[1], GREY)
+        for mark, place in zip(marks, boxes, strict=True):
+            if mark.seen is not None:
+                self._draw_face(picture, mark.title, mark.seen, place)
+        _write(picture, [caption], 0, 0, WHITE)
+        return np.asarray(picture, np.uint8)
+
+    def _hide(self, grey: Array, masks: Sequence[Box], faces: Sequence[Array]) -> None:
+        hidden = cv2.resize(cv2.dilate(self._moving, np.ones((3, 3), np.uint8)), grey.shape[::-1]) > 0
+        for box in masks:
+            hidden[_slices(*box)] = True
+        np.copyto(grey, _blurred(grey, min(grey.shape) / 16), where=hidden)
+        for x, y, width, height in faces:
+            part = grey[_slices(x - 0.35 * height, y - 0.3 * height, width + 0.7 * height, 1.5 * height)]
+            if part.size:
+                part[:] = _blurred(part, height / 2)
+
+    def _draw_face(self, picture: Array, title: str, seen: Observation, box: Array) -> None:
+        colour = AMBER if seen.zone is None else GREEN
+        _outline(picture, box, colour)
+        yaw, pitch, roll = map(math.radians, (seen.yaw, seen.pitch, seen.roll))
+        reach = complex(math.sin(yaw) * math.cos(pitch), -math.sin(pitch)) * np.exp(1j * roll) * box[3]
+        start = np.rint(box[:2] + box[2:] / 2).astype(int)
+        end = np.rint(start + np.array([reach.real, reach.imag])).astype(int)
+        cv2.arrowedLine(picture, start.tolist(), end.tolist(), colour, 2, cv2.LINE_AA, tipLength=0.2)
+        zone = seen.zone or "away"
+        if not zone.isascii():  # OpenCV's font has no other letters.
+            zone = f"zone {self._zone_names.index(zone) + 1}"
+        lines = [
+            f"{title} {seen.decided_by}: {zone}".strip(),
+            f"{seen.eye_spacing:.0f} px, {seen.distance:.1f} m",
+        ]
+        _write(picture, lines, box[0], box[1] + box[3] + 3, colour)
+
+
+def _blurred(grey: Array, cell: float) -> Array:
+    """Averaged over cells, so that the detail is gone and cannot be sharpened back."""
+    cells = [max(1, round(side / cell)) for side in grey.shape[::-1]]
+    return cv2.resize(cv2.resize(grey, cells, interpolation=cv2.INTER_AREA), grey.shape[::-1])
+
+
+def _slices(x: float, y: float, width: float, height: float) -> tuple[slice, slice]:
+    top, bottom, left, right = (max(0, round(edge)) for edge in (y, y + height, x, x + width))
+    return slice(top, bottom), slice(left, right)
+
+
+def _outline(picture: Array, box: Box | Array, colour: Colour) -> None:
+    cv2.rectangle(picture, [round(value) for value in box], colour, 2)
+
+
+def _write(picture: Array, lines: Sequence[str], x: float, y: float, colour: Colour) -> None:
+    for row, text in enumerate(lines):
+        (width, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)
+        left, top = round(max(0, min(x, picture.shape[1] - width - 6))), round(y) + 20 * row
+        picture[_slices(left, top, width + 6, 20)] //= 4
+        cv2.putText(
+            picture, text, (left + 3, top + 14), cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, 1, cv2.LINE_AA
+        )

@@ -1,0 +1,116 @@
+"""One camera's events and counts on MQTT, announced to Home Assistant."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Self
+from urllib.parse import quote
+
+import edgegaze
+from edgegaze.audience.measures import Tally
+from edgegaze.audience.messages import Message
+from edgegaze.files import PathLike
+from edgegaze.sinks.broker import parse_broker, topic_segment
+from edgegaze.sinks.mqtt import MqttLink
+
+EVENTS = ["visit_start", "look_start", "look_end", "visit_end"]
+PERCENT = "{{ (100 * value_json.conversion) | round(1) if value_json.conversion is number else None }}"
+COUNT = {"state_class": "total_increasing"}
+DURATION = COUNT | {"device_class": "duration", "unit_of_measurement": "s"}
+CAMERA_SENSORS = {
+    "present": ("Faces in view", {"state_class": "measurement"}),
+    "faces": ("Faces seen", COUNT),
+    "watchers": ("Watchers", COUNT),
+    "dwell_seconds": ("Dwell time", DURATION),
+}
+ZONE_SENSORS = {
+    "looking": ("facing now", {"state_class": "measurement"}),
+    "watchers": ("watchers", COUNT),
+    "glances": ("glances", COUNT),
+    "attention_seconds": ("attention time", DURATION),
+    "conversion": (
+        "conversion",
+        {"state_class": "measurement", "unit_of_measurement": "%", "value_template": PERCENT},
+    ),
+}
+
+
+class Publisher:
+    """Topics are PREFIX/CAMERA/..., where the prefix is the URL's path or else `edgegaze`."""
+
+    def __init__(
+        self, url: str, camera: str, zone_names: Sequence[str], *, live: bool, ca_file: PathLike | None = None
+    ) -> None:
+        prefix = "" if parse_broker(url).prefix else "/edgegaze"
+        own_url = f"{url.strip().rstrip('/')}{prefix}/{quote(topic_segment(camera))}"
+        self.link = MqttLink(own_url, ca_file=ca_file)
+        self._camera, self._zone_names, self._live = camera, zone_names, live
+        self._counts: dict[str, Message] = {}
+
+    def __enter__(self) -> Self:
+        self._announce()
+        self.link.subscribe(
+            "homeassistant/status", lambda _, text: self._announce() if text == "online" else None
+        )
+        self.link.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.link.close()
+
+    def event(self, message: Message) -> None:
+        if not self._live and self.link.connected:  # A file is read faster than a broker may take it.
+            self.link.flush(5, leaving=500)
+        self.link.publish(self.link.topic("events"), message | {"event_type": message["event"]})
+
+    def counts(self, tally: Tally, present: int, looking: Counter[str]) -> None:
+        """Retained, and sent only where they have changed."""
+        counts = {self.link.topic("counts"): {"present": present, **tally.overall.row()}}
+        for zone in self._zone_names:
+            counts[self.link.topic("zones", zone)] = {"looking": looking[zone], **tally.zones[zone].row()}
+        for topic, message in counts.items():
+            if message != self._counts.get(topic):
+                self.link.publish(topic, message, retain=True)
+        self._counts = counts
+
+    def _announce(self) -> None:
+        device = f"edgegaze_{_identifier(self._camera, self.link.prefix)}"
+        components: dict[str, Message] = {
+            "events": {"platform": "event", "name": "Visits", "event_types": EVENTS}
+            | {"state_topic": self.link.topic("events")}
+        }
+        for key, (name, traits) in CAMERA_SENSORS.items():
+            components[key] = _sensor(name, self.link.topic("counts"), key) | traits
+        for zone in self._zone_names:
+            for key, (name, traits) in ZONE_SENSORS.items():
+                sensor = _sensor(f"{zone} {name}", self.link.topic("zones", zone), key) | traits
+                components[f"{_identifier(zone, zone)}_{key}"] = sensor
+        configuration = {
+            "device": {
+                "identifiers": [device],
+                "name": f"edgegaze {self._camera}",
+                "model": "edgegaze watch",
+            },
+            "origin": {"name": "edgegaze", "sw_version": edgegaze.__version__},
+            "availability_topic": self.link.availability_topic,
+            "components": {key: each | {"unique_id": f"{device}_{key}"} for key, each in components.items()},
+        }
+        self.link.publish(f"homeassistant/device/{device}/config", configuration, retain=True)
+
+
+def _sensor(name: str, topic: str, key: str) -> Message:
+    """Each zone has a topic of its own, so that no user's text enters a template."""
+    return {
+        "platform": "sensor",
+        "name": name,
+        "state_topic": topic,
+        "value_template": f"{{{{ value_json.{key} }}}}",
+    }
+
+
+def _identifier(name: str, identity: str) -> str:
+    """Home Assistant allows few characters, so a hash keeps apart the names that reduce to the same."""
+    return (
+        f"{re.sub(r'[^a-z0-9]+', '_', name.lower())[:24]}_{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
+    )

@@ -1,0 +1,1 @@
+"""From visit databases to a page and to spreadsheets."""

@@ -1,0 +1,54 @@
+"""From a head in the picture to a place and a direction in the room. site.py defines the axes."""
+
+import math
+
+import numpy as np
+
+from edgegaze.arrays import Array
+from edgegaze.audience.head import Head
+from edgegaze.audience.site import Camera
+
+EYE_SPACING = 0.063
+"""Metres, the adult mean. Adults differ from it by about 6%, and so do their distances."""
+
+
+def camera_axes(camera: Camera) -> Array:
+    """Rows: the picture's right, the picture's up and the lens's axis, in the room."""
+    tilt, pan = math.radians(camera.tilt), math.radians(camera.pan)
+    level = np.array([math.sin(pan), 0, math.cos(pan)])
+    right, zenith = np.array([-math.cos(pan), 0, math.sin(pan)]), np.array([0, 1, 0])
+    cosine, sine = math.cos(tilt), math.sin(tilt)
+    return np.array([right, cosine * zenith - sine * level, cosine * level + sine * zenith])
+
+
+def focal_length(camera: Camera, shape: tuple[int, ...]) -> float:
+    """In pixels."""
+    return shape[1] / 2 / math.tan(math.radians(camera.field_of_view) / 2)
+
+
+def locate(camera: Camera, shape: tuple[int, ...], x: float, y: float, head: Head) -> tuple[Array, Array]:
+    """The position of a head seen at pixel (x, y), and the unit vector that it points along."""
+    focal = focal_length(camera, shape)
+    across, up = (x - shape[1] / 2) / focal, (shape[0] / 2 - y) / focal
+    ray = np.array([across, up, 1])
+    # The head's angles are about its own line of sight, which leans away from the lens's axis.
+    to_camera = -ray / math.hypot(across, up, 1)
+    upward = np.array([0, 1, 0]) - to_camera[1] * to_camera
+    upward /= math.hypot(*upward)
+    rightward = np.array([1, 0, -across]) / math.hypot(1, across)
+
+    yaw, pitch, roll = map(math.radians, head[:3])
+    side, rise = math.cos(pitch) * math.sin(yaw), math.sin(pitch)
+    direction = (
+        (side * math.cos(roll) + rise * math.sin(roll)) * rightward
+        + (rise * math.cos(roll) - side * math.sin(roll)) * upward
+        + math.cos(pitch) * math.cos(yaw) * to_camera
+    )
+    axes = camera_axes(camera)
+    return ray * (focal * EYE_SPACING / head.eye_spacing) @ axes, direction @ axes
+
+
+def bearings(vectors: Array) -> Array:
+    """Azimuth and elevation (..., 2) in degrees. (0, 0) is square on to the wall; +x is positive."""
+    x, y, z = vectors[..., 0], vectors[..., 1], vectors[..., 2]
+    return np.asarray(np.degrees(np.stack([np.arctan2(x, -z), np.arctan2(y, np.hypot(x, z))], axis=-1)))

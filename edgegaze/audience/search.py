@@ -1,0 +1,146 @@
+"""Where and when to look for faces that nobody is following yet.
+
+The detector costs a hundred times more on a whole frame than on a window, so it gets a few windows a second:
+first where something unexplained moves, above all at the top of it, and otherwise where it has not looked
+for longest. The budget is counted in the frames' own time, so a file gives the same result on any machine.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.audience.site import Site
+from edgegaze.audience.windows import WIDE
+from edgegaze.kernels.motion import BLOCKS, mark_motion
+
+Box = tuple[float, float, float, float]
+Place = tuple[float, float, float]
+"""A window's centre x and y, and its magnification."""
+
+INTERIOR = WIDE - 32
+"""The part of a window in which a face's centre must lie to be found."""
+FINEST_SPACING = 8.0
+"""Pixels between the eyes from which the detector gives a hint."""
+SMALL_FRAME = 300_000
+"""Frames of fewer pixels are cheap enough to enlarge."""
+LEVEL_RATIO = 3
+THRESHOLD = 7
+WINDOWS_PER_SECOND = 10.0
+SWEEPS_PER_SECOND = 1.5
+SWEEP_AGE = 4.0
+# Seconds between searches of a moving cell.
+TOP_PERIOD, BODY_PERIOD, EXPLAINED_PERIOD = 0.25, 0.8, 2.0
+
+
+def scales(shape: tuple[int, ...], min_eye_spacing: float) -> list[float]:
+    """The magnifications that between them find faces of every size, finest first."""
+    finest = min(
+        1.5, max(FINEST_SPACING, 12 * math.sqrt(SMALL_FRAME / (shape[0] * shape[1]))) / min_eye_spacing
+    )
+    found = [finest]
+    while INTERIOR / found[-1] < min(shape[:2]):
+        found.append(found[-1] / LEVEL_RATIO)
+    return found
+
+
+def everywhere(shape: tuple[int, ...], magnifications: Sequence[float]) -> Iterator[Place]:
+    """Windows that cover a frame at each magnification."""
+    for scale in magnifications:
+        rows, columns = (math.ceil(side * scale / INTERIOR) for side in shape[:2])
+        for row, column in np.ndindex(rows, columns):
+            yield (column + 0.5) * shape[1] / columns, (row + 0.5) * shape[0] / rows, scale
+
+
+class Search:
+    """For frames of one size. Its maps have a layer for each magnification."""
+
+    def __init__(self, shape: tuple[int, ...], site: Site) -> None:
+        self.shape = shape
+        self._scales = scales(shape, site.camera.min_eye_spacing)
+        self._block = max(1, min(round(16 / BLOCKS / self._scales[0]), *shape))
+        self._cell = BLOCKS * self._block
+        self._reference = np.zeros((shape[0] // self._block, shape[1] // self._block), np.int32)
+        grid = tuple(math.ceil(side / BLOCKS) for side in self._reference.shape)
+        self._moved = np.zeros(grid, bool)
+        self._open = np.ones(grid, bool)
+        for mask in site.masks:
+            # Only cells that lie wholly under a mask are closed.
+            top, left = (math.ceil(edge / self._cell) for edge in (mask.top * shape[0], mask.left * shape[1]))
+            bottom, right = int(mask.bottom * grid[0]), int(mask.right * grid[1])
+            self._open[top:bottom, left:right] = False
+        layers = (len(self._scales), *grid)
+        self._searched = np.zeros(layers)
+        self._waiting_since = np.zeros(layers)
+        self._period = np.full(layers, np.inf)
+        self._patience = 1.5 ** np.arange(len(self._scales))[:, None, None]
+        # A larger frame has more to search, but its people fill no more of it.
+        self._effort = max(1.0, math.sqrt(shape[0] * shape[1] / (1920 * 1080)) * self._scales[0] * 1.5)
+        self._allowance = self._sweep_allowance = 0.0
+        self._time: float | None = None
+
+    def notice(self, image: Bytes) -> None:
+        """Compare a new frame with the earlier ones."""
+        mark_motion(image, self._block, THRESHOLD, self._reference, self._moved)
+        self._moved &= self._open
+
+    def has_moved(self, box: Box) -> bool:
+        return bool(self._moved[self._cells(*box)].any())
+
+    def places(self, time: float, known: Sequence[Box]) -> Iterator[Place]:
+        """The windows to search in the frame last noticed, given the faces already found in it."""
+        elapsed, self._time = None if self._time is None else time - self._time, time
+        if elapsed is None:
+            self._searched[:] = time
+            yield from everywhere(self.shape, self._scales)
+            return
+        earned = self._effort * min(elapsed, 1.0)
+        self._allowance = min(self._allowance, 2.0) + WINDOWS_PER_SECOND * earned
+        self._sweep_allowance = min(self._sweep_allowance, 1.0) + SWEEPS_PER_SECOND * earned
+        if self._moved.any():
+            self._queue_motion(time, known)
+        if self._period.min() < np.inf:
+            period = self._period * self._patience
+            urgency = (time - self._waiting_since + TOP_PERIOD) / period * (time - self._searched >= period)
+            while self._allowance >= 1 and urgency.any():
+                self._allowance -= 1
+                yield self._take(urgency, time)
+        if self._sweep_allowance >= 1:
+            age = (time - self._searched) * self._open
+            if age.max() > SWEEP_AGE:
+                self._sweep_allowance -= 1
+                yield self._take(age, time)
+
+    def _queue_motion(self, time: float, known: Sequence[Box]) -> None:
+        period = np.where(self._moved, TOP_PERIOD, np.inf)
+        period[3:][self._moved[3:] & self._moved[:-3] & self._moved[1:-2]] = BODY_PERIOD
+        for x, y, width, height in known:
+            body = self._cells(x - 0.9 * height, y - 0.6 * height, width + 1.8 * height, 9 * height)
+            period[body] = np.maximum(period[body], EXPLAINED_PERIOD)
+        self._waiting_since[np.isinf(self._period)] = time
+        np.minimum(self._period, period, out=self._period)
+
+    def _take(self, need: Array, time: float) -> Place:
+        """Of the windows that hold the neediest cell, the one that meets most need. Its need is cleared."""
+        level, row, column = map(int, np.unravel_index(need.argmax(), need.shape))
+        span = max(1, int(INTERIOR / self._scales[level] / self._cell + 0.01))
+        rows, columns = min(span, need.shape[1]), min(span, need.shape[2])
+        top, left = max(0, row - rows + 1), max(0, column - columns + 1)
+        sums = cv2.integral(np.square(need[level, top : row + rows, left : column + columns]))
+        met = (
+            sums[rows:, columns:] - sums[:-rows, columns:] - sums[rows:, :-columns] + sums[:-rows, :-columns]
+        )
+        # Among equally good windows, the middle one leaves most room around a face.
+        best = np.argwhere(met >= met.max() * (1 - 1e-9))
+        down, across = best[np.abs(best - best.mean(axis=0)).sum(axis=1).argmin()].tolist()
+        top, left = top + down, left + across
+        covered = level, slice(top, top + rows), slice(left, left + columns)
+        need[covered], self._searched[covered], self._period[covered] = 0, time, np.inf
+        return (left + columns / 2) * self._cell, (top + rows / 2) * self._cell, self._scales[level]
+
+    def _cells(self, x: float, y: float, width: float, height: float) -> tuple[slice, slice]:
+        left, top = (max(0, int(edge // self._cell)) for edge in (x, y))
+        right, bottom = (max(0, int(edge // self._cell) + 1) for edge in (x + width, y + height))
+        return slice(top, bottom), slice(left, right)

@@ -1,0 +1,191 @@
+"""A camera and what it watches over, as site.toml describes them.
+
+Places are in metres from the camera's lens, as someone who faces the wall sees them: x to their right, y up,
+z out of the wall toward them.
+"""
+
+import difflib
+import tomllib
+import unicodedata
+from dataclasses import MISSING, dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from edgegaze.errors import InputError
+from edgegaze.files import PathLike
+
+MAX_BYTES = 100_000
+MAX_ZONES = 32
+MAX_NAME = 60
+NO_ZONE = "none"
+"""In site samples, the label of a face that looks at no zone."""
+
+
+def _number(low: float, high: float, unit: str, default: Any = MISSING) -> Any:
+    return field(default=default, metadata={"range": (low, high, unit)})
+
+
+@dataclass(frozen=True)
+class _Checked:
+    """Refuses a value of the wrong type or size, whether it comes from a file or a program."""
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if value is None and each.default is None:
+                continue
+            if "range" not in each.metadata:
+                object.__setattr__(self, each.name, checked_name(each.name, value))
+                continue
+            low, high, unit = each.metadata["range"]
+            if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+                raise InputError(
+                    f"{each.name} must be a number from {low:g} to {high:g} ({unit}), not {value!r:.40}"
+                )
+
+
+def checked_name(key: str, value: object) -> str:
+    name = unicodedata.normalize("NFC", " ".join(value.split())) if isinstance(value, str) else ""
+    if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(each) in ("Cc", "Cs") for each in name):
+        raise InputError(f"{key} must be text in quotes, of 1 to {MAX_NAME} characters, not {value!r:.70}")
+    return name
+
+
+@dataclass(frozen=True)
+class Camera(_Checked):
+    id: str | None = None
+    field_of_view: float = _number(5, 150, "degrees across the picture's width", 65)
+    tilt: float = _number(-80, 80, "degrees, negative down", 0)
+    pan: float = _number(-90, 90, "degrees, positive toward +x", 0)
+    min_eye_spacing: float = _number(6, 200, "pixels", 12)
+
+
+@dataclass(frozen=True)
+class Zone(_Checked):
+    """A box, given by its centre and its size."""
+
+    name: str
+    x: float = _number(-100, 100, "metres")
+    y: float = _number(-100, 100, "metres")
+    width: float = _number(0, 50, "metres")
+    height: float = _number(0, 50, "metres")
+    z: float = _number(-100, 100, "metres", 0)
+    depth: float = _number(0, 50, "metres", 0)
+
+
+@dataclass(frozen=True)
+class Mask(_Checked):
+    """A part of the picture where faces are ignored."""
+
+    left: float = _number(0, 1, "fractions of the picture's width")
+    top: float = _number(0, 1, "fractions of the picture's height")
+    right: float = _number(0, 1, "fractions of the picture's width")
+    bottom: float = _number(0, 1, "fractions of the picture's height")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.right <= self.left or self.bottom <= self.top:
+            raise InputError("right must be greater than left, and bottom greater than top")
+
+
+@dataclass(frozen=True)
+class Counting(_Checked):
+    min_look: float = _number(0.1, 60, "seconds", 0.5)
+    forget_after: float = _number(0.5, 30, "seconds", 2)
+    poster_after: float = _number(5, 3600, "seconds", 120)
+    viewing_distance: float = _number(0.3, 50, "metres", 2.5)
+
+
+@dataclass(frozen=True)
+class Storage(_Checked):
+    keep_days: float | None = _number(1, 36500, "days", None)
+
+
+CAMERA_ZONE = Zone("camera", 0, 0, 0, 0)
+
+
+@dataclass(frozen=True)
+class Site:
+    camera: Camera = field(default_factory=Camera)
+    zones: tuple[Zone, ...] = (CAMERA_ZONE,)
+    masks: tuple[Mask, ...] = ()
+    counting: Counting = field(default_factory=Counting)
+    storage: Storage = field(default_factory=Storage)
+
+    def __post_init__(self) -> None:
+        if len(self.zones) > MAX_ZONES:
+            raise InputError(f"zone: {len(self.zones)} zones, where {MAX_ZONES} are the most")
+        names = [zone.name.casefold() for zone in self.zones]
+        for number, name in enumerate(names):
+            if name == NO_ZONE or name in names[:number]:
+                cause = "means no zone" if name == NO_ZONE else "is taken"
+                raise InputError(
+                    f"zone[{number + 1}].name {self.zones[number].name!r} {cause}: choose another"
+                )
+
+    def is_masked(self, x: float, y: float, shape: tuple[int, ...]) -> bool:
+        """Whether a pixel of a picture (height, width) lies under a mask."""
+        across, down = x / shape[1], y / shape[0]
+        return any(m.left <= across <= m.right and m.top <= down <= m.bottom for m in self.masks)
+
+
+def load_site(path: PathLike) -> Site:
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError(f"larger than the {MAX_BYTES // 1000} KB that a configuration may be")
+        document = tomllib.loads(content.decode("utf-8-sig"))
+        _refuse_unknown(document, ["camera", "zone", "mask", "counting", "storage"], "")
+        return Site(
+            _table(Camera, document.get("camera", {}), "camera"),
+            _tables(Zone, document, "zone") or (CAMERA_ZONE,),
+            _tables(Mask, document, "mask"),
+            _table(Counting, document.get("counting", {}), "counting"),
+            _table(Storage, document.get("storage", {}), "storage"),
+        )
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the configuration: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text: save it as UTF-8") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}{_quoted_line(content, str(error))}") from error
+
+
+Table = TypeVar("Table", bound=_Checked)
+
+
+def _table(kind: type[Table], values: object, where: str) -> Table:
+    if not isinstance(values, dict):
+        raise InputError(f"{where} must be a table: write its keys under a heading in brackets")
+    _refuse_unknown(values, [each.name for each in fields(kind)], f"{where}.")
+    for each in fields(kind):
+        if each.default is MISSING and each.name not in values:
+            raise InputError(f"{where}.{each.name} is missing")
+    try:
+        return kind(**values)
+    except InputError as error:
+        raise InputError(f"{where}.{error}") from error
+
+
+def _tables(kind: type[Table], document: dict[str, Any], key: str) -> tuple[Table, ...]:
+    tables = document.get(key, [])
+    if not isinstance(tables, list):
+        raise InputError(f"{key} must be a list: start each one with [[{key}]], in double brackets")
+    return tuple(_table(kind, values, f"{key}[{number}]") for number, values in enumerate(tables, 1))
+
+
+def _refuse_unknown(values: dict[str, Any], known: list[str], prefix: str) -> None:
+    for key in values:
+        if key not in known:
+            close = difflib.get_close_matches(key.lower(), known, 1)
+            hint = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(known)}"
+            raise InputError(f"{prefix}{key:.60} is not a setting: {hint}")
+
+
+def _quoted_line(content: bytes, message: str) -> str:
+    """The line that the parser's message points at, which shows the key."""
+    number = message.rpartition("(at line ")[2].partition(",")[0]
+    return f": {content.splitlines()[int(number) - 1].decode().strip():.80}" if number.isdigit() else ""

@@ -1,0 +1,198 @@
+"""Fitting a site model: the core's estimators, with people pooled and positioning error added."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.audience import site_model
+from edgegaze.audience.eyes import EyeCutter
+from edgegaze.audience.head import Head, HeadReader
+from edgegaze.audience.observer import Observer
+from edgegaze.audience.site import MAX_ZONES, NO_ZONE, checked_name
+from edgegaze.audience.site_model import SiteModel, can_resolve, site_vector
+from edgegaze.audience.windows import Face
+from edgegaze.calibration.samples import SiteSample, read_site_samples
+from edgegaze.cli.progress import progress
+from edgegaze.errors import CalibrationError, InputError
+from edgegaze.estimators import Kernel
+from edgegaze.estimators.ridge import Ridge
+from edgegaze.sources.images import read_image
+
+POSITIONINGS = 8
+MAX_ROWS = 16_000
+"""With many pictures, each gets fewer positionings."""
+MAX_PICTURES = 8000
+MIN_PICTURES = 5
+FOLDS = 5
+EYE_JITTER = 0.015
+"""Eye spacings: about what re-centring leaves."""
+HEAD_JITTER = (3.0, 6.0)
+SMALL_SPACING = 24.0
+RIDGES = {"kernel": 0.1, "min-norm": 1.0}
+DIMENSIONS = 80
+
+
+class Examples(NamedTuple):
+    vectors: Array
+    """(pictures, positionings, SIZE). The first positioning is the one that `watch` would use."""
+    zones: list[str]
+    people: list[str]
+
+
+def train_site(folders: list[Path], output: Path, *, method: str, detector: str | None) -> list[str]:
+    """Fit, save, and return the lines of a report."""
+    if method not in site_model.METHODS:
+        raise InputError(f"--method {method} needs gaze points: for zones, choose kernel or min-norm")
+    samples = [sample for folder in folders for sample in read_site_samples(folder)]
+    where = ", ".join(map(str, folders))
+    # Folders may spell a zone in different cases.
+    spelling = {
+        sample.zone.casefold(): checked_name(f"{where}: a zone", sample.zone) for sample in reversed(samples)
+    }
+    samples = [sample._replace(zone=spelling[sample.zone.casefold()]) for sample in samples]
+    if len(samples) > MAX_PICTURES or len(spelling.keys() - {NO_ZONE}) > MAX_ZONES:
+        raise InputError(f"{where}: a site model takes up to {MAX_PICTURES} pictures and {MAX_ZONES} zones")
+    labels = list(dict.fromkeys([*(sample.zone for sample in samples), NO_ZONE]))
+    zones = [label for label in labels if label != NO_ZONE]
+    if not zones:
+        raise CalibrationError(f"{where}: every picture is labelled {NO_ZONE}: add some that look at a zone")
+    _require_enough(where, labels, [sample.zone for sample in samples], Counter())
+
+    examples, refused = gather(samples, detector)
+    _require_enough(where, labels, examples.zones, refused)
+    folds, held_out = choose_folds(examples)
+    report = [
+        f"pictures: {len(examples.zones)} used, {refused.total()} refused{_reasons(refused)}",
+        *_quality(hold_out(examples, zones, method, folds), examples.zones, zones, held_out),
+    ]
+    model = fit(examples.vectors, examples.zones, zones, method)
+    model.settings["report"] = report
+    model.save(output)
+    return report
+
+
+def gather(samples: Sequence[SiteSample], detector: str | None = None) -> tuple[Examples, Counter[str]]:
+    """The vectors of each picture's largest face, and how many pictures each cause has ruled out."""
+    observer, heads, cutter = Observer(detector=detector), HeadReader(), EyeCutter()
+    rng, positionings = np.random.default_rng(0), min(POSITIONINGS, MAX_ROWS // len(samples))
+    vectors, used, refused = [], [], Counter[str]()
+    for sample in progress(samples, "Reading faces", len(samples)):
+        image = read_image(sample.path)
+        face = observer.nearest(image)
+        if face is None:
+            refused["no face"] += 1
+        elif not can_resolve(head := heads.read(image, face)):
+            small = head.eye_spacing < site_model.MIN_EYE_SPACING
+            refused[
+                f"under {site_model.MIN_EYE_SPACING:g} px between the eyes" if small else "head turned away"
+            ] += 1
+        elif rows := list(_positioned(cutter, image, face, head, positionings, rng)):
+            vectors.append(rows)
+            used.append(sample)
+        else:
+            refused["eyes not found"] += 1
+    return Examples(np.array(vectors), [each.zone for each in used], [each.person for each in used]), refused
+
+
+def _positioned(
+    cutter: EyeCutter, image: Bytes, face: Face, head: Head, count: int, rng: np.random.Generator
+) -> Iterable[Array]:
+    """The face as found, then misplaced, and for half of those as blurred as it would be from farther off."""
+    places = cutter.place(image, face)
+    if places is None:
+        return
+    yield site_vector(cutter, image, places, head[:2])
+    spacing = abs(places[1] - places[0])
+    left, top = np.maximum(0, (places[0].real - spacing, places[0].imag - 1.5 * spacing)).astype(int).tolist()
+    near = image[top : top + int(3 * spacing) + 2, left : left + int(3 * spacing) + 2]
+    blur = 0.5 * np.sqrt(max((spacing / SMALL_SPACING) ** 2 - 1, 0.01))
+    far = np.asarray(cv2.GaussianBlur(near, (0, 0), blur), np.uint8)
+    for number in range(1, count):
+        errors = rng.normal(0, EYE_JITTER * spacing, 4).view(complex)
+        first, second = (np.array(places) - complex(left, top) + errors).tolist()
+        angles = rng.normal(head[:2], HEAD_JITTER).tolist()
+        yield site_vector(cutter, far if number % 2 else np.ascontiguousarray(near), (first, second), angles)
+
+
+def fit(vectors: Array, labels: Sequence[str], zones: Sequence[str], method: str) -> SiteModel:
+    targets = np.array([[label == zone for zone in zones] for label in labels], float)
+    if method == "kernel":
+        arrays = Kernel(dimensions=DIMENSIONS, ridge=RIDGES[method]).fit(vectors, targets).arrays()
+    else:  # What MinNorm does with several positionings, for any number of outputs.
+        problem = Ridge(vectors.reshape(-1, vectors.shape[2]), np.repeat(targets, vectors.shape[1], axis=0))
+        weights, intercept = problem.solve(RIDGES[method])
+        arrays = {"weights": weights.astype(np.float32), "intercept": intercept.astype(np.float32)}
+    arrays |= {f"recentre_{name}": array for name, array in EyeCutter().network._asdict().items()}
+    return SiteModel(
+        {"features": site_model.FEATURES_VERSION, "method": method, "zones": list(zones)}, arrays
+    )
+
+
+def choose_folds(examples: Examples) -> tuple[Array, str]:
+    """Each picture's fold, and what a fold is. Neighbouring pictures are too alike to be split at random."""
+    people = list(dict.fromkeys(examples.people))
+    if len(people) > 1 and "" not in people:
+        return np.array([people.index(person) % FOLDS for person in examples.people]), "people"
+    folds = np.arange(len(examples.zones)) * FOLDS // len(examples.zones)
+    masks = [np.array(examples.zones) == label for label in set(examples.zones)]
+    if any(np.bincount(folds[mask]).max() > mask.sum() / 2 for mask in masks):  # The labels are sorted.
+        for mask in masks:
+            folds[mask] = np.arange(mask.sum()) * FOLDS // mask.sum()
+    return folds, "blocks of pictures (name two or more people to learn how it does on strangers)"
+
+
+def hold_out(examples: Examples, zones: Sequence[str], method: str, folds: Array) -> Array:
+    """Each picture's scores (pictures, zones) from a model that never saw its fold."""
+    labels, scores = np.array(examples.zones), np.zeros((len(folds), len(zones)))
+    for fold in np.unique(folds):
+        held = folds == fold
+        if len(set(labels[~held])) > 1:
+            model = fit(examples.vectors[~held], labels[~held].tolist(), zones, method)
+            scores[held] = [model.predict(vector) for vector in examples.vectors[held, 0]]
+    return scores
+
+
+def auc(scores: Array, is_positive: Array) -> float:
+    """The chance that a positive outscores a negative. A tie counts half."""
+    negatives = np.sort(scores[~is_positive])
+    below, up_to = (np.searchsorted(negatives, scores[is_positive], side) for side in ("left", "right"))
+    return float(np.mean(below + up_to) / 2 / len(negatives))
+
+
+def _quality(scores: Array, truth: Sequence[str], zones: Sequence[str], held_out: str) -> list[str]:
+    names, labels = np.array([*zones, NO_ZONE]), np.array(truth)
+    scores = np.column_stack([scores, 1 - scores.sum(axis=1)])
+    chosen = names[scores.argmax(axis=1)]
+    guess = 1 - max(Counter(truth).values()) / len(truth)
+    error = np.mean(chosen != labels)
+    lines = [f"error on held-out {held_out}: {error:.0%} of pictures; guessing gives {guess:.0%}"]
+    for name, column in zip(names, scores.T, strict=True):
+        mine = labels == name
+        right = np.mean(chosen[mine] == name)
+        line = f"  {name}: {mine.sum()} pictures, {right:.0%} right, AUC {auc(column, mine):.2f}"
+        for other, count in Counter(chosen[mine]).items():
+            if other != name and count >= mine.sum() / 4:
+                line += f"; {count / mine.sum():.0%} taken for {other}, from which it cannot be told well"
+        lines.append(line)
+    return lines
+
+
+def _require_enough(where: str, labels: Sequence[str], present: Sequence[str], refused: Counter[str]) -> None:
+    counts = Counter(present)
+    for label in labels:
+        if counts[label] < MIN_PICTURES:
+            need = "; without them every face would count as looking at a zone" if label == NO_ZONE else ""
+            causes = f"; refused in all: {refused.total()}{_reasons(refused)}" if refused else ""
+            raise CalibrationError(
+                f"{where}: {counts[label]} usable pictures of {label!r}, where {MIN_PICTURES} are needed"
+                f"{causes or need}"
+            )
+
+
+def _reasons(refused: Counter[str]) -> str:
+    return f" ({', '.join(f'{count} {cause}' for cause, count in refused.most_common())})" if refused else ""

@@ -1,0 +1,42 @@
+"""One annotated picture, for aiming the camera."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+
+from edgegaze.audience import room
+from edgegaze.audience.observer import Observer
+from edgegaze.audience.overlay import Mark, Overlay
+from edgegaze.errors import InputError, SourceError
+from edgegaze.files import replacing
+from edgegaze.records import Frame
+
+WAIT_SECONDS = 10.0
+
+
+def save_snapshot(frames: Iterable[Frame], observer: Observer, path: Path, *, blur: bool = True) -> str:
+    """Save the first frame with a face, or else the one after WAIT_SECONDS. Returns a line about it."""
+    if path.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+        raise InputError(f"{path}: a snapshot's name must end in .jpg or .png")
+    overlay, due, picture = Overlay(observer, blur=blur), 0.0, None
+    with replacing(path) as scratch:
+        for frame in frames:
+            overlay.notice(frame.image, frame.time)
+            if frame.time < due:
+                continue
+            due, faces, camera = frame.time + 1, observer.observe(frame.image), observer.site.camera
+            reach = room.focal_length(camera, frame.image.shape) * room.EYE_SPACING / camera.min_eye_spacing
+            height, width = frame.image.shape
+            caption = (
+                f"{width}x{height}, faces found: {len(faces)}; with a view {camera.field_of_view:g} degrees "
+                f"wide, faces are large enough up to {math.floor(10 * reach) / 10} m"
+            )
+            picture = overlay.draw(frame.image, [Mark(face.box, "", face) for face in faces], caption)
+            if faces or frame.time >= WAIT_SECONDS:
+                break
+        if picture is None:
+            raise SourceError("the source gave no frame")
+        scratch.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
+    return f"{path}: {caption}"

@@ -1,0 +1,226 @@
+"""Frames in, visits out."""
+
+import logging
+import math
+from itertools import count
+
+import numpy as np
+
+from edgegaze.arrays import Bytes
+from edgegaze.audience import stillness
+from edgegaze.audience.observer import Observation, Observer, luma
+from edgegaze.audience.search import Search
+from edgegaze.audience.tracks import Follower, Track, match
+from edgegaze.audience.visits import Event, Visit
+from edgegaze.audience.windows import FACE_SCORE
+from edgegaze.errors import InputError
+from edgegaze.kernels.sampling import new_canvas
+
+log = logging.getLogger(__name__)
+
+STEP_SECONDS = 0.115
+"""Frames that come sooner than this after the last one examined are passed over."""
+SMOOTHING_SECONDS = 0.1
+MIN_SIGHTINGS, MIN_VISIT_SECONDS = 3, 0.35
+SURE_SCORE, SURE_SCORE_IF_STILL = 0.72, 0.8
+"""A face must reach this once to be counted. Patterns that pass for faces mostly stand still."""
+UNCOUNTED_PATIENCE = 0.7
+PARK_SECONDS = 1.0
+PARKED_PATIENCE, POSTER_PATIENCE = 30.0, 600.0
+MAX_PEOPLE = 200
+
+
+class Person:
+    """All that is known of a face while it is in view. None of it outlasts the visit."""
+
+    def __init__(self, track: Track, still: stillness.Stillness) -> None:
+        self.track = track
+        self.stillness = still
+        self.seen: Observation | None = None
+        """The latest sighting, with its direction and scores smoothed."""
+        self.measured = track.last_seen
+        self.visit: Visit | None = None
+        self.withheld: list[Visit] = []
+        """Earlier visits of a face that has never moved, untold until it is known not to be a poster."""
+        self.best_score = 0.0
+        self.is_poster = False
+
+
+class Watcher:
+    """`for frame in frames: events = watcher.update(frame.image, frame.time)`, then `watcher.finish()`."""
+
+    def __init__(self, observer: Observer | None = None) -> None:
+        self.observer = observer or Observer()
+        self.people: list[Person] = []
+        self.closed: list[Visit] = []
+        """The visits that the latest call of `update` or `finish` ended or withdrew."""
+        self.posters = 0
+        """How many faces were found to be posters."""
+        self._counting = self.observer.site.counting
+        self._follower = Follower(self.observer.finder)
+        self._canvas = new_canvas(stillness.SIDE, stillness.SIDE)
+        self._search: Search | None = None
+        self._time = -math.inf
+        self._numbers = count(1)
+        self._events: list[Event] = []
+
+    def update(self, image: Bytes, time: float) -> list[Event]:
+        """Take a uint8 grey or BGR frame and its time in seconds, and return what has happened."""
+        if not self._time <= time < math.inf:
+            raise InputError(f"a frame's time must be finite and never fall, but {time} follows {self._time}")
+        self.closed, self._events = [], []
+        if time - self._time >= STEP_SECONDS:
+            grey = luma(image)
+            self._time = time
+            search = self._search_for(grey.shape)
+            search.notice(grey)
+            self._let_go([person for person in self.people if self._is_gone(person, time, grey.shape)])
+            self._examine(grey, time, search)
+        return self._events
+
+    def finish(self) -> list[Event]:
+        """End every visit, because the frames have ended or paused."""
+        self.closed, self._events = [], []
+        self._let_go([person for person in self.people if not person.is_poster])
+        return self._events
+
+    def open_visits(self) -> list[Visit]:
+        return [person.visit for person in self.people if person.visit and person.visit.number]
+
+    def _search_for(self, shape: tuple[int, ...]) -> Search:
+        if self._search is not None and self._search.shape != shape:
+            before = self._search.shape
+            log.info("the picture has changed from %d×%d to %d×%d", *before[::-1], *shape[::-1])
+            for person in self.people:
+                person.track.rescale(shape[1] / before[1], shape[0] / before[0])
+                person.stillness.forget_picture()
+            self._search = None
+        self._search = self._search or Search(shape, self.observer.site)
+        return self._search
+
+    def _examine(self, image: Bytes, time: float, search: Search) -> None:
+        resting = {person: person.track.face for person in self.people if _can_rest(person, time, search)}
+        active = {person.track: person for person in self.people if person not in resting}
+        found = [face for person, face in resting.items() if not person.track.misses]
+        unchanged = len(found)
+        self._follower.seek(image, list(active), time, found)
+        self.observer.finder.search(image, search.places(time, [face.box for face in found]), found)
+
+        faces = found[unchanged:]
+        thumbnails = [self._follower.thumbnail(image, face) for face in faces]
+        hidden = {person.track: person for person in resting if person.track.misses}
+        pairs = match([*active, *hidden], faces, thumbnails, time)
+        for index, (face, thumbnail) in enumerate(zip(faces, thumbnails, strict=True)):
+            if track := pairs.get(index):
+                person = active.pop(track, None) or hidden[track]
+                if time - track.last_seen > self._counting.forget_after:
+                    self._close(person)
+                track.see(face, thumbnail, time)
+            elif face.score >= FACE_SCORE and len(self.people) < MAX_PEOPLE:
+                person = Person(Track(face, thumbnail, time), stillness.Stillness(time, self._canvas))
+                self.people.append(person)
+            else:
+                continue
+            self._measure(person, image, time)
+            self._count(person, time)
+        for track in active:
+            track.misses += 1
+        for person in resting:
+            if not person.track.misses and person.track.last_seen < time:
+                person.track.last_seen = time
+                self._count(person, time)
+
+    def _measure(self, person: Person, image: Bytes, time: float) -> None:
+        seen = self.observer.measure(image, person.track.face)
+        person.track.lean_with(seen.roll)
+        person.stillness.update(image, seen, time)
+        if person.seen is not None:
+            seen = _smoothed(person.seen, seen, 1 - math.exp((person.measured - time) / SMOOTHING_SECONDS))
+        person.seen = self.observer.decide(seen, person.seen and person.seen.zone)
+        person.measured = time
+        person.best_score = max(person.best_score, person.track.face.score)
+
+    def _count(self, person: Person, time: float) -> None:
+        assert person.seen is not None
+        still = person.stillness
+        is_poster = time - still.since >= self._counting.poster_after
+        if is_poster and not person.is_poster:
+            self._rule_out(person)
+        person.is_poster = is_poster
+        person.track.is_parked = is_poster or (
+            not still.has_ever_moved and time - still.since >= PARK_SECONDS
+        )
+        if person.track.is_parked:
+            person.track.velocity = 0j
+        if is_poster:
+            return
+        visit = person.visit = person.visit or Visit(time, self._counting.min_look)
+        visit.see(person.seen, time)
+        if (
+            not visit.number
+            and visit.votes.count >= MIN_SIGHTINGS
+            and visit.dwell >= MIN_VISIT_SECONDS
+            and person.best_score >= (SURE_SCORE if still.has_ever_moved else SURE_SCORE_IF_STILL)
+        ):
+            visit.number = next(self._numbers)
+        if still.has_ever_moved:
+            self._tell(person)
+
+    def _rule_out(self, person: Person) -> None:
+        """Count a poster only for as long as somebody was carrying it."""
+        self.posters += person.best_score >= SURE_SCORE
+        self._close(person, person.stillness.since)
+        if person.stillness.has_ever_moved:
+            self._tell(person)
+        for visit in person.withheld:
+            visit.is_withdrawn = True
+            self.closed.append(visit)
+        person.withheld.clear()
+
+    def _is_gone(self, person: Person, time: float, shape: tuple[int, ...]) -> bool:
+        track, unseen = person.track, time - person.track.last_seen
+        if track.is_parked:
+            return unseen > (POSTER_PATIENCE if person.is_poster else PARKED_PATIENCE)
+        is_counted = person.visit is not None and person.visit.number
+        has_left = track.misses > 1 and track.is_outside(time, shape, 1.0)
+        was_nothing = track.misses > 0 and not is_counted and unseen > UNCOUNTED_PATIENCE
+        return has_left or was_nothing or unseen > self._counting.forget_after
+
+    def _let_go(self, people: list[Person]) -> None:
+        for person in people:
+            self._close(person)
+            self._tell(person)
+            self.people.remove(person)
+
+    def _close(self, person: Person, end: float | None = None) -> None:
+        visit, person.visit = person.visit, None
+        if visit is not None and visit.number:
+            visit.finish(end)
+            person.withheld.append(visit)
+            self.closed.append(visit)
+
+    def _tell(self, person: Person) -> None:
+        for visit in (*person.withheld, person.visit):
+            if visit is not None and visit.number:
+                self._events += visit.news()
+        person.withheld.clear()
+
+
+def _can_rest(person: Person, time: float, search: Search) -> bool:
+    """Whether the last detection, or its absence, still stands."""
+    track = person.track
+    return (
+        track.is_parked
+        and time - track.last_sought < PARK_SECONDS
+        and not search.has_moved(track.expected_box(time))
+    )
+
+
+def _smoothed(old: Observation, new: Observation, gain: float) -> Observation:
+    direction = old.direction + gain * (new.direction - old.direction)
+    scores = new.zone_scores
+    if scores is not None and old.zone_scores is not None:
+        # One frame's eyes say less than one frame's head.
+        share = 1 - math.sqrt(1 - gain)
+        scores = {zone: was + share * (scores[zone] - was) for zone, was in old.zone_scores.items()}
+    return new._replace(direction=direction / np.linalg.norm(direction), zone_scores=scores)

@@ -1,0 +1,139 @@
+"""watch and collect from the command line, on rendered faces. The cascade finds them without a download."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+import edgegaze
+from edgegaze.audience import Observer, Watcher, database
+from edgegaze.audience.overlay import Overlay
+from edgegaze.audience.run import WatchRun
+from edgegaze.audience.store import VisitStore
+from edgegaze.calibration.samples import read_site_samples
+from edgegaze.records import Frame
+from edgegaze.sinks.video import VideoWriter
+from edgegaze.synthetic import Head, Scene
+from tests.audience.helpers import NOON, Time
+from tests.services import HOST, Subscriber, mosquitto, wait_until
+
+CASCADE = ("--detector", "cascade")
+
+
+@pytest.fixture(scope="module")
+def face():
+    return Scene(size=(200, 150)).render((0.5, 0), Head(distance=0.5))
+
+
+def film(path, face, seconds):
+    with VideoWriter(path, rate=4) as video:
+        for number in range(4 * seconds):
+            video.write(np.roll(face, number % 8, axis=1), number / 4)
+    return path
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory, face):
+    return film(tmp_path_factory.mktemp("clip") / "clip.mp4", face, 3)
+
+
+def stored(path):
+    return [visit for _, visits in database.read_runs([path]) for visit in visits]
+
+
+def test_watch_with_every_output(cli, clip, tmp_path):
+    outputs = ["--db", "v.db", "--video", "v.mp4", "--id", "door", "--start", "2026-03-01T12:00Z"]
+    with mosquitto(tmp_path) as broker, Subscriber(broker.port) as heard:
+        result = cli(
+            "watch", clip, *CASCADE, *outputs, "--mqtt", f"mqtt://{HOST}:{broker.port}", cwd=tmp_path
+        )
+        assert result.returncode == 0, result.stderr
+        wait_until(lambda: "offline" in heard.on("edgegaze/door/status"))
+    *events, summary = map(json.loads, result.stdout.splitlines())
+    assert [event["event"] for event in events] == ["visit_start", "look_start", "look_end", "visit_end"]
+    assert {event["decided_by"] for event in events} == {"head"}
+    assert events[-1]["at"] == "2026-03-01T12:00:02.750+00:00"
+    assert (summary["faces"], summary["zones"]["camera"]["attention_seconds"]) == (1, 2.75)
+    assert "never shows the camera a face" in result.stderr
+    assert len(heard.on("edgegaze/door/events")) == 4
+    assert json.loads(heard.on("edgegaze/door/counts")[-1])["watchers"] == 1
+    assert [(visit.start, visit.dwell) for visit in stored(tmp_path / "v.db")] == [(NOON, 2.75)]
+    assert sum(1 for _ in edgegaze.open_source(tmp_path / "v.mp4")) == 12
+
+
+def test_a_signal_finishes_the_open_visit(face, tmp_path):
+    command = ["watch", film(tmp_path / "long.mp4", face, 200), *CASCADE, "--db", tmp_path / "v.db"]
+    with subprocess.Popen([sys.executable, "-m", "edgegaze", *command], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGTERM)
+        summary = json.loads(process.stdout.read().splitlines()[-1])
+    assert (process.returncode, summary["faces"]) == (128 + signal.SIGTERM, 1)
+    assert [visit.finished for visit in stored(tmp_path / "v.db")] == [True]
+
+
+def test_a_live_run_through_a_clock_jump_and_an_outage(face, tmp_path):
+    time, messages, observer = Time(0), [], Observer(detector="cascade")
+    run = WatchRun(Watcher(observer), "door", time.clock(), True, messages.append)
+    with VisitStore(tmp_path / "v.db", "door", observer.site, ["camera"], run.clock) as run.store:
+        for number in range(13):
+            time.offset, time.elapsed = NOON * (number > 9), number / 4
+            run.take(Frame(np.roll(face, number, axis=1), time.elapsed, number))
+        for _ in range(2):
+            run.idle()
+        assert [(*visit[1:3], visit.finished) for visit in stored(tmp_path / "v.db")] == [(NOON, 3, True)]
+    assert messages[-1]["event"] == "visit_end"
+
+
+def test_a_snapshot_hides_the_face_unless_asked(cli, clip, tmp_path):
+    details = []
+    for name, options in (("hidden.png", []), ("shown.png", ["--show-faces"])):
+        assert (
+            "faces found: 1" in cli("watch", clip, *CASCADE, "--snapshot", tmp_path / name, *options).stdout
+        )
+        eye = cv2.imread(str(tmp_path / name), cv2.IMREAD_GRAYSCALE)[330:350, 370:440]
+        details.append(cv2.Laplacian(cv2.resize(eye, None, fx=0.2, fy=0.2), cv2.CV_32F).std())
+    assert details[0] < details[1] / 5
+
+
+def test_what_moves_is_hidden_before_any_face_is_found():
+    overlay, rng = Overlay(Observer(detector="cascade")), np.random.default_rng(0)
+    image = rng.integers(0, 256, (540, 960), np.uint8)
+    overlay.notice(image, 0)
+    image[100:200, 100:200] = rng.integers(0, 256, (100, 100))
+    overlay.notice(image, 0.1)
+    picture = overlay.draw(image, [], "")[..., 0]
+    assert picture[100:200, 100:200].std() < 5
+    assert np.array_equal(picture[300:], image[300:])
+
+
+def test_collect_adds_a_person_each_time(cli, face, tmp_path):
+    clip = film(tmp_path / "clip.mp4", cv2.copyMakeBorder(face, 0, 0, 0, 100, cv2.BORDER_REPLICATE), 6)
+    for _ in range(2):
+        options = ["--zone", "sign", "--pictures", 2, "--pause", 0.5]
+        result = cli("collect", clip, *CASCADE, "-o", tmp_path / "site", *options)
+    assert "Look at 'sign'" in result.stderr and "photographs" in result.stdout
+    samples = read_site_samples(tmp_path / "site")
+    assert [sample.zone for sample in samples] == ["none", "none", "sign", "sign", "none", "none"] * 2
+    assert [sample.person for sample in samples] == ["person 1"] * 6 + ["person 2"] * 6
+    assert cv2.imread(str(samples[0].path)).shape[1] < 200
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["watch", "--config", "missing.toml"], "missing.toml: cannot read"),
+        (["watch", "--db", "no/v.db"], "cannot store visits"),
+        (["watch", "--video", "clip.mp4"], "would destroy"),
+        (["watch", "--snapshot", "a.png", "--db", "v.db"], "leave out --db"),
+        (["watch", "--id", " "], "--id must be text"),
+        (["collect", "-o", "site", "--zone", "None"], "is not a zone"),
+    ],
+)
+def test_refusals(refusal, clip, arguments, message):
+    assert message in refusal(*arguments, "clip.mp4", *CASCADE, cwd=clip.parent)
+    assert os.listdir(clip.parent) == ["clip.mp4"]

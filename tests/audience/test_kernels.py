@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from edgegaze.audience import networks
+from edgegaze.audience.eyes import EyeCutter
+from edgegaze.audience.windows import Face
+from edgegaze.kernels import head
+from edgegaze.kernels.motion import BLOCKS, mark_motion
+from edgegaze.synthetic import Head, Person, Scene
+
+
+def plain_features(patch, geometry):
+    dx, dy = patch[1:-1, 2:] - patch[1:-1, :-2], patch[2:, 1:-1] - patch[:-2, 1:-1]
+    # Each gradient as a sum of the two nearest of eight directions, by the sine rule.
+    away = np.abs((np.arctan2(dy, dx)[..., None] - np.arange(8) * np.pi / 4 + np.pi) % (2 * np.pi) - np.pi)
+    votes = np.hypot(dx, dy)[..., None] * np.sin(np.maximum(np.pi / 4 - away, 0)) * 2**0.5
+    places = (np.arange(head.PATCH) + 0.5) / head.CELL - 0.5
+    tents = np.maximum(0, 1 - np.abs(places - np.arange(head.CELLS)[:, None]))
+    cells = np.einsum("ar,bc,rck->abk", tents, tents, votes)
+    energies = (cells**2).sum(axis=2, keepdims=True)
+    return np.r_[np.sqrt(cells / np.sqrt(energies + 0.1 * energies.mean() + 1)).ravel(), geometry]
+
+
+def random_face(seed):
+    rng = np.random.default_rng(seed)
+    patch = rng.uniform(0, 255, (head.PATCH + 2,) * 2).astype(np.float32)
+    return patch, rng.normal(0, 0.2, head.GEOMETRY).astype(np.float32)
+
+
+def mirror(patch, geometry):
+    points = geometry[:10].reshape(5, 2)[[1, 0, 2, 4, 3]] * (-1, 1)
+    return patch[:, ::-1].copy(), np.r_[points.ravel(), -geometry[10], geometry[11]].astype(np.float32)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_head_direction_matches_numpy(seed):
+    face, network = random_face(seed), networks.load_network(networks.HEAD)
+    straight, reflected = (
+        np.maximum(plain_features(*view) @ network.first + network.first_bias, 0) @ network.second
+        + network.second_bias
+        for view in (face, mirror(*face))
+    )
+    scratch = [np.zeros(size, np.float32) for size in (head.FEATURES, *network.second.shape)]
+    answer = head.head_direction(*face, network, *scratch)
+    np.testing.assert_allclose(answer, (straight + reflected * (-1, 1, -1, 1)) / 2, atol=0.01)
+
+
+def test_a_blank_patch_gives_finite_features():
+    patch, geometry = random_face(0)
+    features = np.full(head.FEATURES, np.nan, np.float32)
+    head.head_features(0 * patch, geometry, False, features)
+    assert np.array_equal(features, np.r_[np.zeros(head.FEATURES - head.GEOMETRY), geometry])
+
+
+@pytest.mark.parametrize(("shape", "block"), [((50, 67), 4), ((9, 9), 1), ((100, 33), 8), ((3, 200), 3)])
+def test_motion_matches_numpy(shape, block):
+    rng = np.random.default_rng(block)
+    image = rng.integers(0, 256, shape, np.uint8)
+    rows, columns = shape[0] // block, shape[1] // block
+    blocks = image[: rows * block, : columns * block].reshape(rows, block, columns, block).astype(int)
+    sums = blocks[:, [block // 4, 3 * block // 4]].sum(axis=(1, 3))
+    changed = rng.random(sums.shape) < 0.1
+    before = sums + 2 * block * 7 + changed
+    reference = before.astype(np.int32)
+    moved = np.ones((-(-rows // BLOCKS), -(-columns // BLOCKS)), bool)
+    mark_motion(image, block, 7, reference, moved)
+    assert set(map(tuple, np.argwhere(moved))) == set(map(tuple, np.argwhere(changed) // BLOCKS))
+    assert np.array_equal(reference, np.where(changed, sums, before))
+
+
+def test_recentring_finds_the_eyes_of_people_it_never_saw():
+    rng, cutter, before, after = np.random.default_rng(0), EyeCutter(), [], []
+    for seed in range(4):
+        scene, pose = Scene(Person(seed), size=(160, 120)), Head(distance=0.45, yaw=8 * seed - 12)
+        image, eyes = scene.render((0.3, 0.2), pose), scene.eye_centres(pose)
+        spacing = np.linalg.norm(eyes[1] - eyes[0])
+        for guess in eyes + rng.normal(0, 0.06 * spacing, (5, 2, 2)):
+            placed = np.array(cutter.place(image, Face((0, 0, 1, 1), guess, 1)))
+            before.append(np.linalg.norm(guess - eyes, axis=1) / spacing)
+            after.append(np.abs(placed - eyes @ (1, 1j)) / spacing)
+    assert np.mean(after) < 0.025 < 0.06 < np.mean(before)
+
+
+def test_the_shipped_weights_are_small():
+    assert sum(path.stat().st_size for path in networks.FOLDER.glob("*.npz")) < 150_000

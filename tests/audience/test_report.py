@@ -1,0 +1,103 @@
+import csv
+from html.parser import HTMLParser
+
+import pytest
+
+from edgegaze.audience import Site, Zone
+from tests.audience.helpers import NOON, store_visits, visit_of
+
+ODD = '=1+1<script>alert("é")</script>'
+SITE = Site(zones=(Zone("sign", -0.2, 0, 0.3, 0.3), Zone(ODD, 0.2, 0, 0.3, 0.3)))
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.attributes, self.texts = set(), set(), []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes.update(name for name, _ in attributes)
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def rows(path, *columns):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return [tuple(row[column] for column in columns) for row in csv.DictReader(file)]
+
+
+@pytest.fixture(scope="module")
+def databases(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("visits")
+    visits = [
+        visit_of(1, 60, 6, [("sign", 1, 3), (ODD, 4, 5)], rival=None),
+        visit_of(2, 1799, 4),
+        visit_of(3, 3600, 4, [("sign", 1, 2)], decided_by="eyes"),
+    ]
+    return [
+        store_visits(folder / "door.db", visits, site=SITE),
+        store_visits(folder / "till.db", [visit_of(1, 0, 2)], camera="<b>till", start=NOON + 86400),
+    ]
+
+
+def test_the_page_merges_databases_and_keeps_names_as_text(cli, databases, tmp_path):
+    result = cli("report", *databases, databases[0], "--timezone", "UTC", cwd=tmp_path)
+    assert "cameras 2, faces seen 4, watchers 2" in result.stdout
+    page = Page(tmp_path / "report.html")
+    assert "svg" in page.tags and "script" not in page.tags and not page.attributes & {"src", "href"}
+    assert "<b>till" in page.texts and ODD in page.texts
+    at = page.texts.index("sign")
+    assert page.texts[at + 1 : at + 9] == ["3", "2", "67%", "2", "3.0 s", "1.5 s", "5.0 s", "33%"]
+    for phrase in (
+        "never shows the camera a face",
+        "too close together",
+        "sign: 3.0 s, 75% of the attention",
+    ):
+        assert phrase in "".join(page.texts)
+
+
+def test_spreadsheets_by_local_hour(cli, databases, tmp_path):
+    options = ["--timezone", "Asia/Kolkata", "--until", "2026-03-01", "--visits-csv", "visits.csv"]
+    assert cli("report", *databases, "-o", "hours.csv", *options, cwd=tmp_path).returncode == 0
+    assert rows(tmp_path / "hours.csv", "zone", "hour", "faces", "conversion", "attention_seconds") == [
+        ("sign", "2026-03-01T17:00+05:30", "2", "0.5", "2.0"),
+        (f"'{ODD}", "2026-03-01T17:00+05:30", "2", "0.5", "1.0"),
+        ("sign", "2026-03-01T18:00+05:30", "1", "1.0", "1.0"),
+        (f"'{ODD}", "2026-03-01T18:00+05:30", "1", "0.0", "0.0"),
+    ]
+    assert rows(tmp_path / "visits.csv", "visit", "zone", "decided_by") == [
+        ("1", "sign", "head"), ("1", f"'{ODD}", "head"), ("2", "", "head"), ("3", "sign", "eyes"),
+    ]  # fmt: skip
+
+
+def test_the_hour_that_autumn_repeats_is_two_hours(cli, tmp_path):
+    path = store_visits(tmp_path / "v.db", [visit_of(1, 0, 1), visit_of(2, 3600, 1)], start=1_792_887_000)
+    cli("report", path, "--csv", tmp_path / "h.csv", "--timezone", "Europe/Paris")
+    assert rows(tmp_path / "h.csv", "hour") == [("2026-10-25T02:00+02:00",), ("2026-10-25T02:00+01:00",)]
+
+
+@pytest.mark.parametrize(
+    ("visits", "phrase"), [([], "No face was seen"), ([visit_of(1, 0, 1)], "before the clock was set")]
+)
+def test_thin_databases(cli, tmp_path, visits, phrase):
+    cli("report", store_visits(tmp_path / "v.db", visits, start=50), cwd=tmp_path)
+    assert phrase in "".join(Page(tmp_path / "report.html").texts)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-o", "door.db"], "would destroy"),
+        (["-o", "till.db"], "must end in .html"),
+        (["missing.db"], "missing.db: no such database"),
+        (["--since", "01/02/2026"], "--since must be like"),
+        (["--timezone", "Mars"], "--timezone must be"),
+    ],
+)
+def test_refusals(refusal, databases, options, message):
+    folder = databases[0].parent
+    assert message in refusal("report", "door.db", *options, cwd=folder)
+    assert sorted(path.name for path in folder.iterdir()) == ["door.db", "till.db"]

@@ -1,0 +1,170 @@
+"""Searching, following and counting, with bright squares for faces."""
+
+import numpy as np
+import pytest
+
+from edgegaze.audience import Counting, Mask, Observer, Site, Watcher, observer
+from edgegaze.errors import InputError
+from tests.audience.helpers import Squares, draw_squares
+
+SHAPE = (360, 960)
+IMPATIENT = Site(counting=Counting(poster_after=8))
+
+
+@pytest.fixture(autouse=True)
+def squares_for_faces(monkeypatch):
+    monkeypatch.setattr(observer, "detector_factory", lambda name: Squares)
+
+
+def watch(picture_at, seconds, *, rate=8, site=None):
+    """The finished visits, and the watcher. `picture_at(time)` gives a picture, or squares to draw."""
+    watcher, events = Watcher(Observer(site)), []
+    for time in np.arange(round(seconds * rate)) / rate:
+        picture = picture_at(time)
+        events += watcher.update(draw_squares(SHAPE, picture) if isinstance(picture, list) else picture, time)
+    events += watcher.finish()
+    return [event.visit for event in events if event.name == "visit_end"], watcher
+
+
+def spans(visits):
+    return sorted((visit.start, visit.end) for visit in visits)
+
+
+@pytest.mark.parametrize("rate", [5, 30])
+@pytest.mark.parametrize("side", [34, 120])
+def test_a_brisk_walker_is_one_visit(rate, side):
+    speed = 7 * side if side < 100 else 300
+    visits, _ = watch(lambda t: [(1, speed * (t - 1), 150, side)], 6, rate=rate)
+    np.testing.assert_allclose(spans(visits), [(1, 1 + 960 / speed)], atol=0.55)
+
+
+def test_a_second_behind_a_pillar():
+    def picture(time):
+        image = draw_squares(SHAPE, [(1, 100 + 150 * time, 150, 40)])
+        image[:, 400:530] = 60
+        return image
+
+    np.testing.assert_allclose(spans(watch(picture, 5)[0]), [(0, 4.9)], atol=0.1)
+
+
+def test_two_who_cross_keep_their_own_visits():
+    def picture(time):
+        return [(1, 200 + 100 * time, 150, 40)] * int(time < 4.5) + [(2, 800 - 125 * time, 152, 42)] * int(
+            time > 1
+        )
+
+    np.testing.assert_allclose(spans(watch(picture, 6)[0]), [(0, 4.4), (1.2, 5.9)], atol=0.3)
+
+
+def test_one_who_leaves_is_not_one_who_comes():
+    def picture(time):
+        return [(1, 700 + 200 * time, 150, 40), (2, 960 - 200 * (time - 2.2), 150, 40)]
+
+    assert len(watch(picture, 5)[0]) == 2
+
+
+def test_someone_who_stands_still_is_kept():
+    visits, _ = watch(lambda t: [(1, 100 + 100 * min(t, 2), 150, 40)], 30, rate=5)
+    np.testing.assert_allclose(spans(visits), [(0, 29.8)])
+
+
+def test_the_sweep_finds_a_face_that_came_too_softly_to_be_motion():
+    def picture(time):
+        image = np.full((720, 1280), 108, np.uint8)
+        image[600:640, 1100:1140] += np.uint8(5 * (time > 1))
+        return image
+
+    (visit,), _ = watch(picture, 24, rate=2)
+    assert visit.start > 4
+
+
+def test_a_poster_is_never_told_of_whatever_passes_before_it():
+    def picture(time):
+        image = draw_squares(SHAPE, [(1, 480, 150, 40), (2, 150 * time, 155, 44)])
+        if 9 < time < 12:
+            image[:, 400:560] = 50
+        return (image * (1 - 0.1 * (time > 5))).astype(np.uint8)
+
+    visits, watcher = watch(picture, 20, site=Site(counting=Counting(poster_after=15)))
+    assert (len(visits), watcher.posters) == (1, 1)
+    assert visits[0].end < 7
+
+
+def test_a_poster_is_withdrawn_from_the_records():
+    watcher, image, closed = Watcher(Observer(IMPATIENT)), draw_squares(SHAPE, [(1, 480, 150, 40)]), []
+    for time in np.arange(0, 10, 0.25):
+        assert watcher.update(image, time) == []
+        closed += watcher.closed
+    assert {(visit.number, visit.is_withdrawn) for visit in closed} == {(1, True)}
+    assert watcher.open_visits() == watcher.finish() == []
+
+
+def test_a_poster_counts_only_while_it_is_carried():
+    visits, _ = watch(lambda t: [(1, 100 + 50 * (min(t, 2) + max(t - 14, 0)), 150, 40)], 16, site=IMPATIENT)
+    np.testing.assert_allclose(spans(visits), [(0, 2), (14.1, 15.9)], atol=0.2)
+
+
+def test_the_slightest_sway_is_no_poster():
+    visits, _ = watch(lambda t: [(1, 480 + int(t) % 2, 150, 40)], 12, site=IMPATIENT)
+    np.testing.assert_allclose(spans(visits), [(0, 11.875)])
+
+
+def test_a_face_too_briefly_still_to_be_a_poster_counts_each_time():
+    visits, _ = watch(lambda t: [(1, 480, 150, 40)] * int(t < 3 or t >= 7), 10)
+    np.testing.assert_allclose(spans(visits), [(0, 2.9), (7, 9.9)], atol=0.15)
+
+
+def test_masks():
+    site = Site(masks=(Mask(0, 0, 0.5, 1),))
+    visits, _ = watch(lambda t: [(1, 100 + 20 * t, 150, 40), (2, 280 + 100 * t, 250, 40)], 4, site=site)
+    np.testing.assert_allclose(spans(visits), [(2.1, 3.9)], atol=0.3)
+
+
+def test_a_change_of_resolution_ends_no_visit():
+    def picture(time):
+        scale = 2 if 2 < time < 4 else 1
+        return draw_squares(
+            (360 * scale, 960 * scale), [(1, (100 + 90 * time) * scale, 150 * scale, 40 * scale)]
+        )
+
+    np.testing.assert_allclose(spans(watch(picture, 6)[0]), [(0, 5.875)])
+
+
+def test_a_gap_in_the_frames_ends_the_visits():
+    watcher, names = Watcher(), []
+    for time in [*np.arange(0, 1, 0.125), *np.arange(60, 61, 0.125)]:
+        names += [
+            e.name for e in watcher.update(draw_squares(SHAPE, [(1, 300 + 30 * (time % 1), 150, 40)]), time)
+        ]
+    assert [name for name in names if "visit" in name] == ["visit_start", "visit_end", "visit_start"]
+
+
+def test_a_corner_of_a_4k_frame():
+    visits, _ = watch(
+        lambda t: draw_squares((2160, 3840), [(1, 3700 + 20 * t, 2100, 34)] * int(t > 0)), 1.6, rate=5
+    )
+    np.testing.assert_allclose(spans(visits), [(0.4, 1.4)], atol=0.21)
+
+
+def test_an_empty_scene_is_hardly_searched(monkeypatch):
+    monkeypatch.setattr(Squares, "pixels", 0)
+    empty = np.full((1080, 1920), 40, np.uint8)
+    watch(lambda time: empty, 30)
+    assert Squares.pixels < 30 * 8 * empty.size / 100
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 500), (500, 3), (17, 23)])
+def test_odd_frames(shape):
+    rng = np.random.default_rng(0)
+    assert watch(lambda time: rng.integers(0, 100, shape, np.uint8), 1)[0] == []
+
+
+@pytest.mark.parametrize(
+    ("image", "time"),
+    [(np.zeros((9, 9)), 6), (np.zeros((9, 9, 4), np.uint8), 6), (None, 6), (None, 4), (None, float("nan"))],
+)
+def test_bad_frames(image, time):
+    watcher = Watcher()
+    watcher.update(np.zeros((9, 9), np.uint8), 5)
+    with pytest.raises(InputError, match="picture must" if time == 6 else "time must"):
+        watcher.update(image, time)

@@ -1,0 +1,75 @@
+import math
+
+import numpy as np
+import pytest
+
+from edgegaze.audience import Camera, Site, Zone, room
+from edgegaze.audience.head import Head
+from edgegaze.audience.zones import ZoneMap, choose_by_scores, close_pairs
+
+SHAPE = (1080, 1920)
+WALL = [Zone("left", -1.5, 0, 1, 1), Zone("right", 1.5, 0, 1, 1), Zone("floor", 0, -2.2, 1, 0.4)]
+HERE = np.array([0, 0, 2.0])
+
+
+def toward(azimuth):
+    return np.array([math.sin(math.radians(azimuth)), 0, -math.cos(math.radians(azimuth))])
+
+
+def test_a_head_that_faces_the_camera_points_at_it_from_anywhere():
+    rng = np.random.default_rng(0)
+    for _ in range(50):
+        camera = Camera(None, rng.uniform(30, 120), *rng.uniform(-60, 60, 2))
+        x, y = rng.uniform(0, 1, 2) * SHAPE[::-1]
+        position, direction = room.locate(camera, SHAPE, x, y, Head(0, 0, rng.uniform(-40, 40), 20))
+        np.testing.assert_allclose(direction, -position / np.linalg.norm(position), atol=1e-9)
+
+
+def test_distance_and_sides():
+    # 90 degrees make a focal length of 960 px, at which 63 mm span 20.16 px from 3 m.
+    position, direction = room.locate(Camera(field_of_view=90), SHAPE, 1920, 540, Head(45, 0, 0, 20.16))
+    np.testing.assert_allclose(position, [-3, 0, 3], atol=1e-9)
+    np.testing.assert_allclose(direction, [0, 0, -1], atol=1e-9)
+
+
+def test_a_camera_that_looks_down_sees_a_level_head_as_bowed():
+    position, direction = room.locate(Camera(tilt=-30), SHAPE, 960, 540, Head(0, -30, 0, 20))
+    assert position[1] / position[2] == pytest.approx(-math.tan(math.radians(30)))
+    np.testing.assert_allclose(direction, [0, 0, -1], atol=1e-9)
+
+
+def test_roll_turns_yaw_into_pitch():
+    _, direction = room.locate(Camera(), SHAPE, 960, 540, Head(30, 0, 90, 20))
+    np.testing.assert_allclose(room.bearings(direction), [0, -30], atol=1e-9)
+
+
+def test_the_same_direction_meets_other_zones_from_other_places():
+    zones = ZoneMap(WALL)
+    met = [zones.choose(np.array([x, 0, 2.0]), toward(0)).zone for x in (-1.5, 0, 1.5)]
+    assert met == ["left", None, "right"]
+    assert zones.choose(HERE, np.array([0, -0.74, -0.67])).zone == "floor"
+    assert zones.choose(HERE, toward(180)).zone is None
+
+
+def test_a_zone_on_a_side_wall_and_one_behind():
+    zones = ZoneMap([Zone("side", 2, 0, 0, 1, z=2, depth=2), Zone("back", 0, 0, 3, 1, z=4)])
+    assert [zones.choose(HERE, toward(angle)).zone for angle in (70, 110, 160, -160)] == [
+        "side", "side", "back", "back",
+    ]  # fmt: skip
+
+
+def test_hysteresis():
+    camera = ZoneMap(Site().zones)
+    assert camera.choose(HERE, toward(18)).zone is None
+    assert camera.choose(HERE, toward(18), "camera").zone == "camera"
+    assert camera.choose(HERE, toward(24), "camera").zone is None
+    pair = ZoneMap([Zone("a", -0.5, 0, 1, 1), Zone("b", 0.5, 0, 1, 1)])
+    assert [pair.choose(HERE, toward(angle), "a").zone for angle in (1, 6)] == ["a", "b"]
+    assert [choose_by_scores({"a": 0.45}, current) for current in (None, "a")] == [None, "a"]
+
+
+def test_zones_too_close_together_depend_on_the_distance():
+    zones = (Zone("a", -0.2, 0, 0.3, 0.3), Zone("b", 0.2, 0, 0.3, 0.3), Zone("c", 2, 0, 1, 1))
+    assert close_pairs(Site(zones=zones)) == [("a", "b")]
+    assert ZoneMap(zones).choose(2 * HERE, toward(-3)) == ("a", "b")
+    assert ZoneMap(zones).choose(HERE / 3, toward(-17)) == ("a", None)
