@@ -15,7 +15,7 @@ from edgegaze.face import familiarity
 from edgegaze.face.crops import Crop
 from edgegaze.face.familiarity import Familiarity
 from edgegaze.face.head import HeadRange
-from edgegaze.face.template import COARSE, FINE, Layout, Template
+from edgegaze.face.template import LAYOUTS, Layout, Template, Templates
 from edgegaze.files import PathLike
 from edgegaze.kernels.posture import HEAD_INPUTS
 from edgegaze.kernels.trust import TrustPlan
@@ -39,8 +39,8 @@ class Model:
     crop: Crop
     estimators: Mapping[str, Estimator]
     """For a face `left`, `right` (as seen in the picture) and, for joint methods, `both`. Otherwise `eye`."""
-    templates: tuple[Template, Template] | None
-    """Coarse and fine; None if the model takes ready-cut pictures of one eye."""
+    templates: Templates | None
+    """None if the model takes ready-cut pictures of one eye."""
     familiarity: Familiarity
     head: HeadRange
     trust: TrustPlan
@@ -65,8 +65,8 @@ class Model:
         groups = {name: estimator.arrays() for name, estimator in self.estimators.items()}
         groups["familiarity"] = vars(self.familiarity)
         groups["head"] = {"bounds": self.head.bounds, "correction": self.head.correction}
-        for name, template in zip(("coarse", "fine"), self.templates or (), strict=False):
-            groups[name] = {"mean": template.mean, "slopes": template.slopes}
+        for name, template in zip(LAYOUTS, self.templates or (), strict=False):
+            groups[f"template_{name}"] = {"mean": template.mean, "slopes": template.slopes}
         settings = {
             "method": self.method,
             "input": "face" if self.templates else "eye",
@@ -127,7 +127,9 @@ def _assemble(settings: dict[str, Any], arrays: dict[str, Array]) -> Model:
         method,
         crop,
         estimators,
-        (_template(COARSE, group("coarse_")), _template(FINE, group("fine_"))) if eyes == 2 else None,
+        Templates(*(_template(LAYOUTS[name], group(f"template_{name}_")) for name in LAYOUTS))
+        if eyes == 2
+        else None,
         Familiarity(**looks),
         HeadRange(float(settings["aspect"]), head["bounds"].astype(float), head["correction"].astype(float)),
         trust,

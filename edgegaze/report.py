@@ -18,6 +18,8 @@ class Report:
     frames_without_face: int
     frames_used: int
     targets_used: int
+    sittings: int
+    """As told apart by the face's looks."""
     dropped_targets: tuple[DroppedTarget, ...]
     hold_out_error: float
     """The mean over the frames used, each estimated by a fit that had not seen its target."""
@@ -34,5 +36,6 @@ class Report:
             f"(guessing the centre: {self.guess_error:.4g})",
             f"dropped targets: {len(self.dropped_targets) or 'none'}",
         ]
+        lines[1:1] = [f"pooled {self.sittings} sittings"] if self.sittings > 1 else []
         lines += [f"  ({target.x:g}, {target.y:g}): {target.reason}" for target in self.dropped_targets]
         return [*lines, f"head movement: {'calibrated' if self.head_moved else 'none seen, so keep still'}"]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from math import nan
+from typing import cast
 
 import numpy as np
 
@@ -16,17 +17,19 @@ from edgegaze.face.lookout import Lookout
 from edgegaze.face.template import FINE, blank_plan
 from edgegaze.kernels import estimate as outcomes
 from edgegaze.kernels.estimate import ANSWERED, EstimatePlan, GivenPlan, estimate
-from edgegaze.kernels.eyes import ASPECT, HEAD, SIGHT_SIZE, follow_and_crop
+from edgegaze.kernels.eyes import follow_and_crop
 from edgegaze.kernels.follow import POSE_SIZE
 from edgegaze.kernels.jit import bind
 from edgegaze.kernels.posture import locate_head
 from edgegaze.kernels.smoothing import new_smoother
+from edgegaze.kernels.trust import ASPECT, BOTH, HEAD, LEFT, NEITHER, RIGHT, new_sight
 from edgegaze.model import Model
 from edgegaze.records import Caution, Gaze, Status
 
 NOMINAL_PERIOD = 1 / 30
 # For this many frames after an answer, a face that no longer fits is taken to be hidden rather than changed.
 GRACE_FRAMES = 15
+COVERED = 0.15  # A fall in correlation that no blink causes.
 _CAUTIONS = {
     outcomes.ANSWERED: Caution.NONE,
     outcomes.ONE_EYE: Caution.ONE_EYE,
@@ -64,7 +67,11 @@ class Tracker:
         if not isinstance(model, Model):
             raise InputError(f"a tracker needs a model from edgegaze.load or fit, not {type(model).__name__}")
         self.model = model
-        self._pose, self._before, self._sight = np.zeros(POSE_SIZE), np.zeros(POSE_SIZE), np.zeros(SIGHT_SIZE)
+        self._pose, self._before, self._sight = (
+            np.zeros(POSE_SIZE),
+            np.zeros(POSE_SIZE),
+            new_sight(model.trust),
+        )
         self._lock = None
         if model.templates:
             self._lock = Lock(
@@ -75,11 +82,20 @@ class Tracker:
         self._frames_refused = GRACE_FRAMES
 
         crop, crops = model.crop, model.crop.plan(model.eyes)
-        template = model.templates[1].plan() if model.templates else blank_plan(FINE)
         familiarity = model.familiarity.plan(crop, crops)
-        self._follow_arguments = (
-            self._pose, self._before, template, crops, crop.pupil_plan(), familiarity, crop.canvas(), self._sight
-        )  # fmt: skip
+        rest = (crops, crop.pupil_plan(), familiarity, model.trust, crop.canvas(), self._sight)
+        if faces := model.templates:
+            templates = {
+                BOTH: faces.fine.plan(),
+                LEFT: faces.left_half.plan(),
+                RIGHT: faces.right_half.plan(),
+            }
+        else:
+            templates = {LEFT: blank_plan(FINE)}
+        self._follow_arguments = {
+            side: (self._pose, self._before, templates[side], *rest) for side in templates
+        }
+        self._side = max(templates)
         self.crops = crops.crops
         """(eyes, rows, columns) float32: the last frame's eye crops. The next frame overwrites them."""
 
@@ -116,12 +132,12 @@ class Tracker:
             image = self._admit(image)
         self._clock = self._clock + NOMINAL_PERIOD if time is None else float(time)
         lock = self._lock
-        correlation = self._follow(image, *self._follow_arguments) if lock is None or lock.is_held else 0.0
-        if (
-            lock is not None
-            and correlation < lock.floor
-            and (refusal := self._recover(lock, image, correlation))
-        ):
+        if lock is None or lock.is_held:
+            correlation, used = self._follow(image, *self._follow_arguments[self._side])
+        else:
+            correlation, used = 0.0, NEITHER
+        is_routine = lock is None or (correlation >= lock.floor and used == self._side)
+        if not is_routine and (refusal := self._recover(image, correlation, used)):
             return self._refuse(refusal)
         if self._external:
             self._given.point[:] = self._external(self.crops, self.head_offsets())
@@ -159,18 +175,41 @@ class Tracker:
         elif self._shape and self._shape[:2] != image.shape[:2]:
             self._lock.forget(image.shape[1] / self._shape[1])
         if image.ndim != len(self._shape):
-            self._follow = bind(follow_and_crop, any_layout(image.ndim), *self._follow_arguments)
+            self._follow = bind(follow_and_crop, any_layout(image.ndim), *self._follow_arguments[self._side])
         self._shape = image.shape
         return image
 
-    def _recover(self, lock: Lock, image: Bytes, correlation: float) -> Status | None:
-        refusal = lock.recover(image, self._before, correlation)
-        if refusal is None and lock.has_moved:
-            self._follow(image, *self._follow_arguments)
-        # A face that turns up elsewhere may be someone else's, and has to look familiar before it is believed.
+    def _recover(self, image: Bytes, correlation: float, used: int) -> Status | None:
+        """Leave the best pose's crops for the estimate, or return why there is no such pose."""
+        lock, before = cast(Lock, self._lock), self._before.copy()
+        if lock.is_held:
+            correlation = self._choose_side(image, correlation, used, before)
+        if correlation >= lock.floor:
+            return None
+        refusal = lock.recover(image, before, correlation)
+        if lock.has_moved or not lock.is_held:
+            self._side = BOTH
+        if lock.has_moved and not refusal:
+            self._choose_side(image, *self._follow(image, *self._follow_arguments[BOTH]), self._pose.copy())
+        # A face that turns up elsewhere may be someone else's: it has to look familiar to be believed.
         if lock.has_jumped and self._plan.state[outcomes.LAST_DRIFT] < outcomes.UNFAMILIAR_DRIFT:
             self._plan.state[outcomes.IS_STALE] = True
         return refusal
+
+    def _choose_side(self, image: Bytes, correlation: float, used: int, start: Array) -> float:
+        """Follow only half the face while the other eye is hidden: whatever hides it drags the template."""
+        is_blink = used == NEITHER and correlation > self.model.trust.correlation - COVERED
+        if used == self._side or is_blink:
+            return correlation
+        found = self._pose.copy()
+        for side in (LEFT, RIGHT) if used == NEITHER else (used,):
+            self._pose[:] = start if used == NEITHER else found
+            side_correlation, side_used = self._follow(image, *self._follow_arguments[side])
+            if side_used == side and side_correlation > correlation - COVERED:
+                self._side = side
+                return side_correlation
+        self._pose[:] = found
+        return self._follow(image, *self._follow_arguments[self._side])[0]
 
     def _refuse(self, status: Status, eyes: tuple[float, float, float, float] | None = None) -> Gaze:
         self._frames_refused += 1

@@ -11,7 +11,7 @@ from edgegaze.face.crops import PUPIL_SEARCH, Crop, Cutter
 from edgegaze.face.detect import Detector
 from edgegaze.face.frames import resized
 from edgegaze.face.match import Matcher, detections
-from edgegaze.face.template import COARSE, FINE, Template
+from edgegaze.face.template import COARSE, FINE, LAYOUTS, Template, Templates
 from edgegaze.kernels.eyes import EYE_HEIGHT, EYE_WIDTH, IRIS_RADIUS
 from edgegaze.kernels.follow import POSE_SIZE, STRETCH, A, X, Y
 from edgegaze.kernels.pupil import locate_pupil, pupil_scratch
@@ -70,12 +70,11 @@ def _around(number: int, frame: Bytes, pose: Array) -> View:
     return View(number, resized(part, scale), poses.rescaled(inside, scale), frame.shape, (left, top), scale)
 
 
-def align_faces(views: Sequence[View]) -> tuple[Template, Template]:
-    """Align the views with each other in place, and return their coarse and fine templates."""
-    detected = [view for view in views if view.detected]
-    leaders = [detected[int(i)] for i in np.unique(np.linspace(0, len(detected) - 1, TEMPLATE_FACES).round())]
-    for round_number in range(5):
-        matcher = Matcher(*_templates(leaders), settled=0.002)
+def align_faces(views: Sequence[View]) -> None:
+    """Align the views with each other, in place."""
+    leaders = _spread([view for view in views if view.detected])
+    for round_number in range(4):
+        matcher = matcher_of(leaders)
         for view in leaders:
             match = matcher.approach if round_number < 2 else matcher.refine
             view.correlation, view.pose = match(view.image, view.pose)
@@ -85,21 +84,33 @@ def align_faces(views: Sequence[View]) -> tuple[Template, Template]:
                 view.correlation, view.pose = matcher.search(view.image, view.pose, 0.5, 0.9 * typical)
         if round_number >= 1:
             leaders = [view for view in leaders if view.correlation >= min(0.7 * typical, typical)]
-        if round_number in (1, 3):
+        if round_number in (1, 2):
             _centre_on_eyes(leaders)
-
-    templates = _templates(leaders)
-    matcher = Matcher(*templates, settled=0.002)
+    matcher = matcher_of(leaders)
     for view in views:
-        view.correlation, view.pose = matcher.search(
-            view.image, view.pose, 0.4 if view.detected else 1.2, 0.85 * typical
-        )
+        reach = 0.4 if view.detected else 1.2
+        view.correlation, view.pose = matcher.search(view.image, view.pose, reach, 0.85 * typical)
+
+
+def learn_templates(views: Sequence[View]) -> Templates:
+    """The templates of aligned views, which are then settled on them as the tracker would settle."""
+    leaders = _spread(views)
+    images, at = [view.image for view in leaders], [view.pose for view in leaders]
+    templates = Templates(**{name: Template.learn(layout, images, at) for name, layout in LAYOUTS.items()})
+    matcher = Matcher(templates.coarse, templates.fine, settled=0.002)
+    for view in views:
+        view.correlation, view.pose = matcher.refine(view.image, view.pose)
     return templates
 
 
-def _templates(views: Sequence[View]) -> tuple[Template, Template]:
-    images, at = [view.image for view in views], [view.pose for view in views]
-    return Template.learn(COARSE, images, at), Template.learn(FINE, images, at)
+def _spread(views: Sequence[View]) -> list[View]:
+    return [views[int(i)] for i in np.unique(np.linspace(0, len(views) - 1, TEMPLATE_FACES).round())]
+
+
+def matcher_of(views: Sequence[View]) -> Matcher:
+    leaders = _spread(views)
+    images, at = [view.image for view in leaders], [view.pose for view in leaders]
+    return Matcher(Template.learn(COARSE, images, at), Template.learn(FINE, images, at), settled=0.002)
 
 
 def _centre_on_eyes(views: Sequence[View]) -> None:

@@ -12,12 +12,13 @@ from edgegaze.face.frames import resized
 from edgegaze.face.match import Matcher
 from edgegaze.kernels.follow import NOD, TURN
 
-# Standard deviations. Pose errors are in eye distances, in the order of a pose's entries.
-POSE_ERROR = np.array([0.012, 0.012, 0.012, 0.012, 0.012, 0.012, 0.0, 0.0])
-CORNER_ERROR = 0.005
+# Standard deviations. Those of a followed face are in units of its jitter, which is in eye distances.
+POSE_ERROR = np.array([1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0])
+CORNER_ERROR = 0.6
+JITTER, LEAST_JITTER, MOST_JITTER = 0.14, 0.008, 0.025
 LONE_EYE_CORNER_ERROR = 0.025
 GAIN, GAMMA, SIDE_LIGHT = 0.2, 0.2, 0.3
-MOST_NOISE = 1.5
+MOST_NOISE = 1.0
 SHRUNK_SHARE = 0.35
 SHRUNK_SIZES = (22.0, 50.0)  # Pixels between the eyes.
 CROPS_A_SHRINK = 2
@@ -32,6 +33,9 @@ def variants(
     """
     eyes = 2 if matcher else 1
     cutter = Cutter(crop, eyes)
+    # The worse a face matches its template, the less exactly the follower places its eyes.
+    mismatch = max(1 - float(np.median([view.correlation for view in views])), 0.0)
+    jitter = np.clip(JITTER * np.sqrt(mismatch), LEAST_JITTER, MOST_JITTER)
     crops = np.empty((len(views), each, eyes, crop.rows, crop.columns), np.float32)
     directions = np.empty((len(views), each, 2))
     for view, view_crops, view_directions in zip(views, crops, directions, strict=True):
@@ -40,8 +44,10 @@ def variants(
             if (serial - 1) % CROPS_A_SHRINK == 0:
                 image, pose = _at_some_resolution(view, matcher, random)
             if matcher:
-                errors = random.normal(0, CORNER_ERROR, (eyes, 2, 2))
-                view_crops[serial] = cutter(image, poses.moved(pose, random.normal(0, POSE_ERROR)), errors)
+                errors = random.normal(0, jitter * CORNER_ERROR, (eyes, 2, 2))
+                view_crops[serial] = cutter(
+                    image, poses.moved(pose, random.normal(0, jitter * POSE_ERROR)), errors
+                )
             else:
                 errors = random.normal(0, LONE_EYE_CORNER_ERROR * 2 * random.random(), (eyes, 2, 2))
                 view_crops[serial] = cutter(image, pose, errors)

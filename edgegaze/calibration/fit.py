@@ -8,22 +8,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.calibration.align import LEAST_CORRELATION, View, align_faces, find_faces
+from edgegaze.calibration.align import LEAST_CORRELATION, View, align_faces, find_faces, learn_templates
 from edgegaze.calibration.looks import Looks, guess_error, heads_of, looks_of, target_numbers
 from edgegaze.calibration.regress import Fitted, fit_joint, fit_paper
 from edgegaze.calibration.screening import FEWEST_TARGETS, screen
 from edgegaze.calibration.settings import Settings
+from edgegaze.calibration.sittings import balanced, find_sittings
 from edgegaze.errors import CalibrationError, InputError
 from edgegaze.face import familiarity
+from edgegaze.face import pose as poses
 from edgegaze.face.crops import whole_picture
 from edgegaze.face.detect import Detector, open_detector
 from edgegaze.face.familiarity import Familiarity, held_out_novelty
 from edgegaze.face.frames import checked, grey
 from edgegaze.face.head import HeadRange
 from edgegaze.face.match import Matcher, detections
-from edgegaze.face.template import Template
 from edgegaze.kernels.eyes import openness
-from edgegaze.kernels.trust import TrustPlan
+from edgegaze.kernels.follow import SMALLEST_FACE
+from edgegaze.kernels.posture import HEAD_SIZE
+from edgegaze.kernels.trust import BOTH, NEITHER, TrustPlan
 from edgegaze.model import Model
 from edgegaze.report import DroppedTarget, Report
 
@@ -33,7 +36,7 @@ LEAST_TARGETS = 4
 VECTORS = 4000
 MOST_VALUES = 8_000_000
 LEAST_VARIANTS = 4
-SCREENING_VECTORS = 1200
+USELESS = 0.9  # Blind guesses.
 
 
 def fit(
@@ -50,38 +53,29 @@ def fit(
     """
     settings = Settings(method=method, **options)
     labels = _checked_targets(targets)
-    views, templates = _views(_grey_frames(frames, len(labels)), settings, detector)
+    views, has_face = _views(_grey_frames(frames, len(labels)), settings, detector)
     found = labels[[view.number for view in views]]
     if len(views) < len(labels) / 2:
         raise CalibrationError(f"the same face is found in only {len(views)} of the {len(labels)} pictures")
-    _check_spread(found, "a face is found at ")
-    dropped = [
-        DroppedTarget(x, y, "no face")
-        for x, y in np.unique(labels, axis=0).tolist()
-        if not (found == (x, y)).all(axis=1).any()
-    ]
+    _check_spread(found, "where a face is found there are ")
+    faceless = sorted(set(map(tuple, labels.tolist())) - set(map(tuple, found.tolist())))
 
-    matcher, eyes = (Matcher(*templates), 2) if templates else (None, 1)
-    heads = heads_of(views) if templates else np.zeros((len(views), 6))
+    sittings = find_sittings(views, target_numbers(found)) if has_face else np.zeros(len(views), int)
+    keep, glances = screen(views, found, sittings, has_face=has_face)
+    _check_spread(found[keep], "without the blinks and glances there are ")
+    chosen = np.flatnonzero(keep)[balanced(sittings[keep])]
+    views, found = [views[index] for index in chosen], found[chosen]
+
+    templates = learn_templates(views) if has_face else None
+    matcher = Matcher(templates.coarse, templates.fine) if templates else None
+    heads = heads_of(views) if has_face else np.zeros((len(views), HEAD_SIZE))
     aspect = float(np.median([view.frame_shape[1] / view.frame_shape[0] for view in views]))
-    head, groups = HeadRange.learn(heads, aspect), target_numbers(found)
-    each = max(LEAST_VARIANTS, VECTORS // len(views))
-    looks = looks_of(views, each, familiarity.CROP, matcher, head.bounds[0])
-    is_moving = np.array([head.moved(heads[groups == group]).any() for group in range(groups.max() + 1)])
-    few = slice(max(2, SCREENING_VECTORS // len(views)))
-    keep, glances = screen(Looks(looks.eyes[:, few], looks.head_inputs[:, few]), found, is_moving[groups])
-    frames_with_face = len(views)
-    views, looks, heads, found = (
-        [views[i] for i in np.flatnonzero(keep)],
-        looks.of(keep),
-        heads[keep],
-        found[keep],
+    head, crop = HeadRange.learn(heads, aspect), settings.crop_for(1 + has_face)
+    looks = looks_of(
+        views, max(LEAST_VARIANTS, VECTORS // len(views)), familiarity.CROP, matcher, head.bounds[0]
     )
-    _check_spread(found, "without the blinks and glances there are ")
-
-    crop = settings.crop_for(eyes)
     if not settings.is_joint:
-        fitted = fit_paper(settings, views, eyes, found, heads, head)
+        fitted = fit_paper(settings, views, 1 + has_face, found, heads, head)
     elif crop == familiarity.CROP:
         fitted = fit_joint(settings, looks, found, heads, head)
     else:
@@ -91,22 +85,20 @@ def fit(
     trust = _usual(views, looks, found, fitted)
     report = Report(
         frames=len(labels),
-        frames_without_face=len(labels) - frames_with_face,
-        frames_used=len(views),
+        frames_without_face=len(labels) - len(keep),
+        frames_used=int(keep.sum()),
         targets_used=len(np.unique(found, axis=0)),
-        dropped_targets=(*dropped, *glances),
-        hold_out_error=trust.errors[-1],
-        guess_error=trust.errors[0],
+        sittings=len(np.unique(sittings)),
+        dropped_targets=(*(DroppedTarget(x, y, "no face") for x, y in faceless), *glances),
+        hold_out_error=trust.errors[BOTH],
+        guess_error=trust.errors[NEITHER],
         head_moved=bool(head.moved(heads).any()),
     )
-    if (
-        settings.is_joint
-        and report.targets_used >= FEWEST_TARGETS
-        and trust.errors[-1] > 0.9 * trust.errors[0]
-    ):
+    is_testable = settings.is_joint and report.targets_used >= FEWEST_TARGETS
+    if is_testable and report.hold_out_error > USELESS * report.guess_error:
         raise CalibrationError(
-            f"the eyes do not follow the targets (hold-out error {trust.errors[-1]:.3g}, against "
-            f"{trust.errors[0]:.3g} for a guess): check that each label belongs to its picture"
+            f"the eyes do not follow the targets (hold-out error {report.hold_out_error:.3g}, against "
+            f"{report.guess_error:.3g} for a guess): check that each label belongs to its picture"
         )
     known = Familiarity.learn(looks.eyes.reshape(-1, *looks.eyes.shape[2:]))
     left, top, right, bottom = np.r_[labels.min(axis=0), labels.max(axis=0)].tolist()
@@ -153,30 +145,30 @@ def _grey_frames(frames: Iterable[Bytes], expected: int) -> Iterator[Bytes]:
 
 def _views(
     frames: Iterator[Bytes], settings: Settings, detector: str | Detector | None
-) -> tuple[list[View], tuple[Template, Template] | None]:
-    """The frames that show the person, aligned; and the templates, unless the pictures are of one eye."""
+) -> tuple[list[View], bool]:
+    """The frames that show the person, aligned; and whether they show a face rather than one eye."""
     first = next(frames)
     frames = chain([first], frames)
-    height, width = first.shape
-    is_eye = settings.input == "eye"
-    if not is_eye:
+    if settings.input != "eye":
         finder = open_detector(detector) if detector is None or isinstance(detector, str) else detector
-        is_crop_shaped = settings.input is None and 1.5 * height <= width <= 256 and height <= 128
-        # The cascade sees a face in many a close-up of an eye, but not a whole one with room for its mouth.
-        is_eye = is_crop_shaped and not any(
-            0.3 * height > np.hypot(*pose[2:4]) > 10 for found in detections(finder, first) for pose in found
-        )
-    if is_eye:
-        return [
-            View(n, frame.copy(), whole_picture(frame.shape), frame.shape) for n, frame in enumerate(frames)
-        ], None
-    views = find_faces(frames, finder)
-    if not views:
-        raise CalibrationError(
-            "no face is found in any picture (ready-cut crops of one eye need --input eye)"
-        )
-    templates = align_faces(views)
-    return [view for view in views if view.correlation >= LEAST_CORRELATION], templates
+        if settings.input == "face" or not _is_eye_crop(first, finder):
+            views = find_faces(frames, finder)
+            if not views:
+                raise CalibrationError("no face is found in any picture (crops of one eye need --input eye)")
+            align_faces(views)
+            return [view for view in views if view.correlation >= LEAST_CORRELATION], True
+    return [
+        View(n, frame.copy(), whole_picture(frame.shape), frame.shape) for n, frame in enumerate(frames)
+    ], False
+
+
+def _is_eye_crop(image: Bytes, detector: Detector) -> bool:
+    height, width = image.shape
+    if not (1.5 * height <= width <= 256 and height <= 128):
+        return False
+    # A detector may take an eye for a face, but not for one small enough to fit the picture whole.
+    sizes = (poses.size(pose) for found in detections(detector, image) for pose in found)
+    return not any(SMALLEST_FACE < size < 0.3 * height for size in sizes)
 
 
 def _usual(views: Sequence[View], looks: Looks, targets: Array, fitted: Fitted) -> TrustPlan:

@@ -12,7 +12,7 @@ from edgegaze.face.crops import Crop
 from edgegaze.face.match import Matcher
 from edgegaze.kernels.posture import HEAD_INPUTS, HEAD_SIZE, HEAD_WEIGHT, posture
 
-HEAD_NOISE = 0.015
+HEAD_NOISE = 0.008
 
 
 class Looks(NamedTuple):
@@ -28,9 +28,6 @@ class Looks(NamedTuple):
         left, head, right = self.eyes[:, :, 0], self.head_inputs, self.eyes[:, :, -1]
         parts = {"eye": [left], "left": [left, head], "right": [head, right], "both": [left, head, right]}
         return np.concatenate(parts[name], axis=2)
-
-    def of(self, chosen: Array) -> "Looks":
-        return Looks(self.eyes[chosen], self.head_inputs[chosen])
 
 
 def heads_of(views: Sequence[View]) -> Array:

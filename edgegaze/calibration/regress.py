@@ -77,7 +77,7 @@ def fit_paper(
     rows, row_targets = [], np.unique(targets, axis=0)
     for group in range(len(row_targets)):
         near = (groups == group) & (distances < distances[groups == group].min() + 0.05)
-        rows.append(positionings([views[i] for i in np.flatnonzero(near)], errors, crop, eyes))
+        rows.append(positionings([views[i] for i in np.flatnonzero(near).tolist()], errors, crop, eyes))
     tensor = crop.normalised(np.array(rows))
     frames = crop.normalised(
         np.array([positionings([v], errors[[TRUE_POSITIONING]], crop, eyes) for v in views])
@@ -88,12 +88,10 @@ def fit_paper(
     for eye, name in enumerate(("left", "right") if eyes == 2 else ("eye",)):
         held_out[name] = np.empty((len(views), 2))
         for fold in np.unique(folds):
-            rest = settings.estimator(single=False, head_moved=False)
+            rest = settings.estimator(targets=len(rows))
             rest.fit(tensor[folds != fold, :, eye], row_targets[folds != fold])
             held_out[name][folds[groups] == fold] = rest.predict(frames[folds[groups] == fold, 0, eye])
-        estimators[name] = settings.estimator(single=False, head_moved=False).fit(
-            tensor[:, :, eye], row_targets
-        )
+        estimators[name] = settings.estimator(targets=len(rows)).fit(tensor[:, :, eye], row_targets)
     if eyes == 2:
         held_out["both"] = points = (held_out["left"] + held_out["right"]) / 2
         head = head.refined(heads, points, targets - points)

@@ -1,52 +1,74 @@
 """Finding the calibration frames that show a blink, or a glance at something other than the target."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from edgegaze.arrays import Array
-from edgegaze.calibration.looks import Looks, guess_error, target_numbers
+from edgegaze.calibration.align import View, matcher_of
+from edgegaze.calibration.looks import Looks, guess_error, heads_of, looks_of, target_numbers
 from edgegaze.estimators.ridge import Ridge
-from edgegaze.face.familiarity import held_out_novelty
+from edgegaze.face.familiarity import CROP, held_out_novelty
+from edgegaze.face.head import HeadRange
+from edgegaze.kernels.posture import HEAD_SIZE
 from edgegaze.kernels.trust import STRANGE
 from edgegaze.report import DroppedTarget
 
 OUTLIER = 3.0  # Times the median.
-LEAST_ERROR = 0.25  # Blind guesses: where all errors are small, three times the median is still no glance.
+LEAST_ERROR = 0.4  # Blind guesses. A glance is at least this far, however small the other errors.
 FEWEST_TARGETS = 8  # With fewer, holding one out says more about the gap it leaves than about the target.
 MOST_DROPPED = 0.2
+VECTORS = 1200
 RIDGES = np.logspace(-2, 1, 4)
 
 
-def screen(looks: Looks, targets: Array, is_moving: Array) -> tuple[Array, list[DroppedTarget]]:
-    """Which of the I frames to keep, and the targets that lose all theirs.
+def screen(
+    views: Sequence[View], targets: Array, sittings: Array, *, has_face: bool
+) -> tuple[Array, list[DroppedTarget]]:
+    """Which of the I views to keep, and the targets that lose all theirs. Each sitting is judged by itself."""
+    keep, dropped = np.ones(len(views), bool), []
+    for sitting in np.unique(sittings):
+        members = np.flatnonzero(sittings == sitting)
+        own = [views[index] for index in members]
+        heads = heads_of(own) if has_face else np.zeros((len(own), HEAD_SIZE))
+        head, groups = HeadRange.learn(heads, 1.0), target_numbers(targets[members])
+        if groups.max() > 0:
+            matcher = matcher_of(own) if has_face else None
+            looks = looks_of(own, max(2, VECTORS // len(own)), CROP, matcher, head.bounds[0])
+            is_moving = np.array(
+                [head.moved(heads[groups == group]).any() for group in range(groups.max() + 1)]
+            )
+            keep[members], glances = _screen_sitting(looks, targets[members], is_moving[groups])
+            dropped += glances
+    return keep, dropped
 
-    A target at which the head `is_moving` looks unlike the others by design, and is never dropped whole.
-    """
+
+def _screen_sitting(looks: Looks, targets: Array, is_moving: Array) -> tuple[Array, list[DroppedTarget]]:
+    """A target at which the head `is_moving` is unlike the others by design, and is never dropped whole."""
     groups = target_numbers(targets)
+    count = groups.max() + 1
     novelty = held_out_novelty(looks.eyes, groups).mean(axis=1)
     keep = (novelty < STRANGE) | (novelty < OUTLIER * _medians(novelty, groups))
     dropped: list[DroppedTarget] = []
     vectors = looks.vectors("both" if looks.eyes.shape[2] == 2 else "eye")
-    floor = LEAST_ERROR * guess_error(targets)
-    allowed = int(MOST_DROPPED * (groups.max() + 1))
-    while groups.max() + 1 - len(dropped) >= FEWEST_TARGETS:
-        errors = np.zeros(len(targets))
+    median = None
+    while count - len(dropped) >= FEWEST_TARGETS:
+        errors, typical = np.zeros((2, len(targets)))
         errors[keep] = _held_out_errors(vectors[keep], targets[keep], groups[keep])
-        typical = np.zeros(len(targets))
         typical[keep] = _medians(errors[keep], groups[keep])
-        median = float(np.median(errors[keep]))
-        limit = max(OUTLIER * median, floor)
-        # The worst go first, since one bad target spoils the estimates of its neighbours.
-        suspects = np.where(is_moving, 0, typical)
-        if suspects.max() <= limit or len(dropped) >= allowed:
+        # The first median stays: each drop would lower it, and so condemn more targets.
+        median = median or float(np.median(errors[keep]))
+        limit = max(OUTLIER * median, LEAST_ERROR * guess_error(targets))
+        suspects, room = np.where(is_moving, 0, typical), int(MOST_DROPPED * count) - len(dropped)
+        if suspects.max() <= limit or not room:
             keep &= errors <= np.maximum(limit, OUTLIER * typical)
             break
-        worst = np.unique(groups[suspects > max(limit, 0.7 * suspects.max())])
-        for group in worst[: allowed - len(dropped)]:
+        # The worst go first, since one bad target spoils the estimates of its neighbours.
+        for group in np.unique(groups[suspects > max(limit, 0.8 * suspects.max())])[:room]:
             frame = np.flatnonzero(keep & (groups == group))[0]
-            reason = (
-                f"a blink or a glance: hold-out error {typical[frame]:.3g}, against a median of {median:.3g}"
-            )
-            dropped.append(DroppedTarget(*targets[frame].tolist(), reason))
+            x, y = targets[frame].tolist()
+            figures = f"hold-out error {typical[frame]:.4g}, against a median of {median:.4g}"
+            dropped.append(DroppedTarget(x, y, f"a blink or a glance: {figures}"))
             keep &= groups != group
     return keep, dropped
 

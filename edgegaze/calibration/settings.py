@@ -12,6 +12,7 @@ from edgegaze.model import JOINT_METHODS, METHODS
 PAPER_CROPS = ((12, 4), (24, 8), (48, 16))
 CORNER_TO_CORNER = 0.48  # Eye distances.
 PAPER_STEP = 1 / 12  # Crop widths.
+MANY_TARGETS = 25  # From here on a fourth gaze component is more signal than noise.
 MOST_CENTRES = 4096
 MOST_KERNEL_PIXELS = 1024
 # Each setting, and the methods that have it.
@@ -54,7 +55,7 @@ class Settings:
         if self.step is not None and not 0 < checked_amount("the step", self.step) <= 3:
             raise InputError(f"the step must be above 0 and at most 3 of the paper's, not {self.step}")
         pixels = self.crop_for(2).pixels
-        estimator = self.estimator(single=False, head_moved=False)
+        estimator = self.estimator()
         if isinstance(estimator, Bilinear):
             estimator._check_ranks(pixels)
         if isinstance(estimator, Kernel) and (
@@ -82,14 +83,19 @@ class Settings:
         """In crop widths. A followed face is placed better than the paper's eyes, so it takes half."""
         return PAPER_STEP * (self.step or 1 / eyes)
 
-    def estimator(self, *, single: bool, head_moved: bool) -> Estimator:
+    def estimator(self, *, single: bool = False, head_moved: bool = False, targets: int = 0) -> Estimator:
         """`single` is for the fall-back on one eye of two, which is kept small."""
         if self.method == "kernel":
-            centres, dimensions = (192, 32) if single else (1024, 64) if head_moved else (384, 48)
+            centres, dimensions = (128, 24) if single else (1024, 48) if head_moved else (384, 32)
             chosen = {} if single else self._given("centres", "dimensions")
             return Kernel(**{"centres": centres, "dimensions": dimensions, **chosen}, width=2.0)
         if self.method == "bilinear":
-            return Bilinear(**self._given("gaze_rank", "positioning_rank"))
+            return Bilinear(
+                **{
+                    "gaze_rank": 3 if targets < MANY_TARGETS else 4,
+                    **self._given("gaze_rank", "positioning_rank"),
+                }
+            )
         return (MinNorm if self.method == "min-norm" else Pca)(**self._given("dimensions"))
 
     def _given(self, *names: str) -> dict[str, int]:

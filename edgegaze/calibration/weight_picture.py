@@ -26,10 +26,10 @@ def weight_images(model: Model) -> list[tuple[str, Array]]:
         ][:8]
     arrays = model.estimators["both" if model.eyes == 2 else "eye"].arrays()
     if model.method == "kernel":
-        # The estimator's slope at the mean crop, where each bump exp(-|z - c|^2 / 2) slopes toward its centre.
+        # The slope at the mean crop, where each bump exp(-|z - c|^2 / 2) slopes toward its centre.
         bumps = np.exp(-(arrays["centres"] ** 2).sum(axis=1) / 2)
-        slopes = arrays["linear_weights"] + (arrays["centre_weights"] * bumps) @ arrays["centres"]
-        weights = slopes @ arrays["projection"]
+        slopes = (arrays["centre_weights"] * bumps) @ arrays["centres"]
+        weights = arrays["linear_weights"] + slopes @ arrays["projection"]
     else:
         weights = arrays["weights"]
     return [

@@ -12,13 +12,14 @@ from edgegaze.estimators.base import Estimator, checked_amount, checked_arrays, 
 from edgegaze.estimators.ridge import Ridge
 from edgegaze.kernels.rbf import KernelPlan, kernel_gaze
 
+LINEAR_DIMENSIONS = 192
 RIDGES = np.logspace(-3, 1, 9)
 
 
 class Kernel(Estimator):
     """Kernel ridge regression on Nyström centres, with a linear term that carries gaze beyond the targets.
 
-    Vectors are first projected on `dimensions` directions, among which those that vary with the positioning
+    For the Gaussians, vectors are projected on `dimensions` directions, among which those that vary with the positioning
     count for less. `width` is the Gaussian's, in units of the projected samples' spread. The ridge is chosen
     by holding out one target at a time, unless it is given. Targets may have any number of columns.
     """
@@ -57,29 +58,30 @@ class Kernel(Estimator):
         samples, _ = checked_samples(samples, np.column_stack([kinds, kinds]))
         positionings = samples.shape[1]
         mean = samples.mean(axis=(0, 1), dtype=np.float64).astype(np.float32)
-        projection = _short(_projection(samples - mean, self.dimensions) / self.width)
-        points = (samples - mean).reshape(-1, len(mean)) @ projection.T
+        axes = _axes(samples - mean, self.dimensions) / self.width
+        projection, rows = _short(axes[: self.dimensions]), (samples - mean).reshape(-1, len(mean))
+        points = rows @ projection.T
         centres = _short(points[np.random.default_rng(0).permutation(len(points))[: self.centres]])
 
         # In these coordinates the ridge penalises the norm in the kernel's space.
         energies, directions = np.linalg.eigh(_bumps(centres, centres))
         whitening = directions / np.sqrt(np.maximum(energies, 0) + 1e-6 * energies[-1])
-        problem = Ridge(
-            np.hstack([points, _bumps(points, centres) @ whitening]), np.repeat(labels, positionings, axis=0)
-        )
+        columns = np.hstack([rows @ axes.T, _bumps(points, centres) @ whitening])
+        problem = Ridge(columns, np.repeat(labels, positionings, axis=0))
         ridge, held_out = self.ridge or 0.0, np.empty(0)
         if always or not ridge:
             held = np.repeat(kinds if groups is None else np.asarray(groups), positionings)
             ridge, held_out = problem.hold_out(held, np.array([ridge]) if ridge else RIDGES)
         weights, intercept = problem.solve(ridge)
+        linear_weights = weights[:, : len(axes)] @ axes
         self._adopt(
             {
                 "mean": mean,
                 "projection": projection,
                 "centres": centres,
-                "linear_weights": weights[:, : len(projection)],
-                "centre_weights": weights[:, len(projection) :] @ whitening.T,
-                "intercept": intercept,
+                "linear_weights": linear_weights,
+                "centre_weights": weights[:, len(axes) :] @ whitening.T,
+                "intercept": intercept - linear_weights @ mean,
                 "ridge": np.array(ridge),
             }
         )
@@ -112,7 +114,8 @@ class Kernel(Estimator):
             projection=projection.copy(),
             centres=centres.T.copy(),
             offsets=np.concatenate(offsets),
-            weights=np.hstack([arrays["linear_weights"], arrays["centre_weights"]]),
+            weights=arrays["centre_weights"].copy(),
+            linear_weights=arrays["linear_weights"].copy(),
             features=np.zeros(sum(centres.shape), np.float32),
         )
 
@@ -122,7 +125,7 @@ class Kernel(Estimator):
             mean="K",
             projection="RK",
             centres="MR",
-            linear_weights="DR",
+            linear_weights="DK",
             centre_weights="DM",
             intercept="D",
             ridge="",
@@ -130,8 +133,11 @@ class Kernel(Estimator):
         return self
 
 
-def _projection(centred: Floats, dimensions: int) -> Array:
-    """(R, K): the principal directions once the variation within each gaze is partly whitened away."""
+def _axes(centred: Floats, dimensions: int) -> Array:
+    """The principal directions, as rows, once the variation within each gaze is partly whitened away.
+
+    They are scaled to give the first `dimensions` of them a total variance of 1.
+    """
     size = centred.shape[2]
     rows = centred.reshape(-1, size)
     scatter = (rows.T @ rows).astype(np.float64) / len(rows)
@@ -140,8 +146,8 @@ def _projection(centred: Floats, dimensions: int) -> Array:
     softening = nuisance[-10:].mean() + 1e-4 * np.trace(scatter)
     whitening = directions / np.sqrt(nuisance + softening)
     energies, axes = np.linalg.eigh(whitening.T @ scatter @ whitening)
-    kept = slice(None, -min(dimensions, size, len(rows)) - 1, -1)
-    return np.asarray((whitening @ axes[:, kept]).T / np.sqrt(energies[kept].sum()))
+    kept = slice(None, -min(max(dimensions, LINEAR_DIMENSIONS), size, len(rows)) - 1, -1)
+    return np.asarray((whitening @ axes[:, kept]).T / np.sqrt(energies[kept][:dimensions].sum()))
 
 
 def _short(values: Array) -> Floats:

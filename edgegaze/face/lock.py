@@ -9,7 +9,7 @@ from edgegaze.face import pose as poses
 from edgegaze.face.frames import grey
 from edgegaze.face.lookout import Lookout
 from edgegaze.face.match import Match, Matcher, detections
-from edgegaze.face.template import Template
+from edgegaze.face.template import Templates
 from edgegaze.kernels.follow import X, Y, shows_eyes
 from edgegaze.records import Status
 
@@ -24,9 +24,7 @@ CHECK_FRAMES = 30
 class Lock:
     """The slow paths of following. The tracker calls `recover` only if a correlation is under `floor`."""
 
-    def __init__(
-        self, templates: tuple[Template, Template], usual: float, lookout: Lookout, pose: Array
-    ) -> None:
+    def __init__(self, templates: Templates, usual: float, lookout: Lookout, pose: Array) -> None:
         self._templates, self._usual, self._lookout, self._pose = templates, usual, lookout, pose
         self._level = usual
         self._last: Array | None = None
@@ -113,11 +111,11 @@ class Lock:
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher(*self._templates)
+        return Matcher(self._templates.coarse, self._templates.fine)
 
     @cached_property
     def _mirror(self) -> Matcher:
-        return Matcher(self._templates[0].mirrored(), self._templates[1].mirrored(), settled=0.008)
+        return Matcher(self._templates.coarse.mirrored(), self._templates.fine.mirrored(), settled=0.008)
 
 
 def _better(best: Match | None, other: Match | None, picture: Bytes) -> Match | None:

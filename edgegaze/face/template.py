@@ -24,6 +24,8 @@ class Layout(NamedTuple):
     top: float
     stiffness: tuple[float, float, float, float]
     """The prior that holds stretch, shear, turn and nod near zero."""
+    side: int = 0
+    """-1 or 1 keeps only the half on the picture's left or right, for when the other eye is covered."""
 
     def points(self) -> Floats:
         """(3, rows, columns): u, v, and the depth of a typical face in front of its eyes."""
@@ -42,12 +44,19 @@ class Layout(NamedTuple):
         u, v, _ = self.points()
         openings = ((abs(u) - 0.5) / 0.25) ** 2 + ((v + 0.01) / 0.135) ** 2 < 1
         mask: Floats = (~openings & (abs(u) < np.interp(v, [0.3, 0.9], [0.8, 0.55]))).astype(np.float32)
+        mask[u * self.side < 0] = 0
         mask[:, :BLUR_REACH] = mask[:, -BLUR_REACH:] = 0
         return mask
 
 
 FINE = Layout(0.05, 36, 28, -0.48, (300.0, 300.0, 10.0, 10.0))
 COARSE = Layout(0.1, 20, 16, -0.6, (1e4, 1e4, 30.0, 30.0))
+LAYOUTS = {
+    "coarse": COARSE,
+    "fine": FINE,
+    "left_half": FINE._replace(side=-1),
+    "right_half": FINE._replace(side=1),
+}
 
 
 def face_canvas() -> Canvas:
@@ -66,15 +75,10 @@ class Template:
     def learn(cls, layout: Layout, images: Sequence[Bytes], at: Sequence[Array]) -> "Template":
         """Average the faces at the given poses."""
         shape = (layout.rows, layout.columns)
-        plan, canvas = blank_plan(layout), face_canvas()
-        sample = bind(describe, any_layout(), plan, np.zeros(POSE_SIZE), canvas)
 
         def average(step: Array) -> Array:
-            total = np.zeros(len(plan.mean))
-            for image, pose in zip(images, at, strict=True):
-                sample(image, plan, poses.moved(pose, step), canvas)
-                total += plan.features
-            return total.reshape(shape)
+            moved = [poses.moved(pose, step) for pose in at]
+            return np.reshape(features(layout, images, moved).mean(axis=0), shape)
 
         mean = average(np.zeros(POSE_SIZE))
         scale = np.sqrt(layout.mask().sum() / max((mean**2).sum(), 1e-9))
@@ -101,6 +105,24 @@ class Template:
             descent=(inverse @ jacobian).astype(np.float32),
             pull=np.ascontiguousarray((inverse @ prior)[:, STRETCH:], np.float32),
         )
+
+
+class Templates(NamedTuple):
+    coarse: Template
+    fine: Template
+    left_half: Template
+    right_half: Template
+
+
+def features(layout: Layout, images: Sequence[Bytes], at: Sequence[Array]) -> Floats:
+    """(I, N): each face as the follower compares it."""
+    plan, canvas = blank_plan(layout), face_canvas()
+    sample = bind(describe, any_layout(), plan, np.zeros(POSE_SIZE), canvas)
+    rows = np.empty((len(images), len(plan.mean)), np.float32)
+    for row, image, pose in zip(rows, images, at, strict=True):
+        sample(image, plan, pose, canvas)
+        row[:] = plan.features
+    return rows
 
 
 def blank_plan(layout: Layout) -> TemplatePlan:

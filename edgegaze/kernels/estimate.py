@@ -6,7 +6,6 @@ import numpy as np
 from numba.extending import overload
 
 from edgegaze.kernels.als import BilinearPlan, bilinear_gaze
-from edgegaze.kernels.eyes import ASPECT, HEAD
 from edgegaze.kernels.follow import A, B, X, Y
 from edgegaze.kernels.jit import OPTIONS, Array, Floats, kernel
 from edgegaze.kernels.linear import LinearPlan, linear_gaze
@@ -15,12 +14,23 @@ from edgegaze.kernels.posture import HEAD_WEIGHT, HeadPlan, correct, locate_head
 from edgegaze.kernels.rbf import KernelPlan, kernel_gaze
 from edgegaze.kernels.simplex import PcaPlan, pca_gaze
 from edgegaze.kernels.smoothing import smooth
-from edgegaze.kernels.trust import BOTH, LEFT, NEITHER, RIGHT, TrustPlan, unfamiliarity, usable_eyes
+from edgegaze.kernels.trust import (
+    ASPECT,
+    BOTH,
+    HEAD,
+    LEFT,
+    NEITHER,
+    RIGHT,
+    USED,
+    TrustPlan,
+    get_used_to,
+    unfamiliarity,
+)
 
 # Outcomes. Those from ANSWERED on have a point.
 EYES_CLOSED, STALE, ANSWERED, ONE_EYE, HEAD_OUT_OF_RANGE, UNFAMILIAR = range(6)
 # Drifts at which answers are marked, stop, and start again.
-UNFAMILIAR_DRIFT, STALE_DRIFT, FRESH_DRIFT = 0.35, 0.8, 0.5
+UNFAMILIAR_DRIFT, STALE_DRIFT, FRESH_DRIFT = 0.3, 0.72, 0.45
 IS_STALE, LAST_DRIFT = range(2)
 
 
@@ -86,7 +96,7 @@ def estimate(
     eyes, pixels = plan.crops.shape
     half_x, half_y = pose[A] / 2 * (eyes - 1), pose[B] / 2 * (eyes - 1)
     places = pose[X] - half_x, pose[Y] - half_y, pose[X] + half_x, pose[Y] + half_y
-    used = usable_eyes(trust, sight, eyes)
+    used = int(sight[USED])
     head_error, is_beyond = locate_head(head, sight[HEAD:], sight[ASPECT])
     novelty, drift = unfamiliarity(trust, sight, used)
     # A head far from the calibrated range changes the face's looks too, and is reported as what it is.
@@ -121,6 +131,8 @@ def estimate(
     error = np.sqrt(usual**2 + guess**2 * (drift**2 + head_error**2))
     if not np.isfinite(x + y + error):
         return EYES_CLOSED, np.nan, np.nan, np.nan, np.nan, np.nan, 0.0, places
+    if used == BOTH or eyes == 1:
+        get_used_to(trust, sight, eyes)
     outcome = ANSWERED
     if is_beyond:
         outcome = HEAD_OUT_OF_RANGE

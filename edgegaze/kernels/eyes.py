@@ -8,16 +8,14 @@ from edgegaze.kernels.fastmath import add_rows, dot, multiply
 from edgegaze.kernels.follow import SETTLED, TemplatePlan, X, Y, align, direction, shows_eyes
 from edgegaze.kernels.jit import Array, Bytes, Floats, inline, kernel
 from edgegaze.kernels.normalise import normalise
-from edgegaze.kernels.posture import HEAD_SIZE, posture
+from edgegaze.kernels.posture import posture
 from edgegaze.kernels.pupil import locate_pupil
 from edgegaze.kernels.sampling import Canvas, cut
+from edgegaze.kernels.trust import ASPECT, CORRELATION, HEAD, NOVELTY, OPENNESS, USED, TrustPlan, usable_eyes
 
 # The part of the face, in eye distances, in which an eye is judged and its pupil sought.
 EYE_WIDTH, EYE_HEIGHT = 0.66, 0.33
 IRIS_RADIUS = 0.095
-# The entries of `sight`, which the first call hands to the second.
-CORRELATION, ASPECT, NOVELTY, OPENNESS, HEAD = 0, 1, 2, 4, 6
-SIGHT_SIZE = HEAD + HEAD_SIZE
 
 
 class CropPlan(NamedTuple):
@@ -134,10 +132,11 @@ def follow_and_crop(
     plan: CropPlan,
     pupil: PupilPlan | None,
     familiarity: FamiliarityPlan,
+    trust: TrustPlan,
     canvas: Canvas,
     sight: Array,
-) -> float:
-    """Move `pose` onto the face, and fill the crops and `sight`. Returns the template's correlation.
+) -> tuple[float, int]:
+    """Move `pose` onto the face, and fill the crops and `sight`. Returns the correlation and the usable eyes.
 
     `before` keeps the pose that it started from. A picture of one eye has no face to follow.
     """
@@ -157,4 +156,6 @@ def follow_and_crop(
         normalise(familiarity.crop.crops[eye].reshape(-1), familiarity.trends, familiarity.vector)
         sight[OPENNESS + eye] = openness(familiarity.vector)
         sight[NOVELTY + eye] = novelty(familiarity, eye)
-    return correlation
+    used = usable_eyes(trust, sight, len(plan.crops))
+    sight[USED] = used
+    return correlation, used

@@ -18,14 +18,16 @@ class KernelPlan(NamedTuple):
     offsets: Floats
     """(R + M + D,): the projected mean, half of each centre's square, and the intercept."""
     weights: Floats
-    """(D, R + M)."""
+    """(D, M)."""
+    linear_weights: Floats
+    """(D, K)."""
     features: Floats
     """(R + M,) scratch."""
 
 
 @kernel
 def kernel_gaze(plan: KernelPlan, vector: Floats, out: Floats) -> None:
-    """out = weights @ [z, exp(-|z - c|^2 / 2) for each centre c] + intercept, for z = P (vector - mean)."""
+    """out = W [exp(-|z - c|^2 / 2) for each centre c] + L vector + intercept, for z = P (vector - mean)."""
     dimensions, count = plan.centres.shape
     z, bumps = plan.features[:dimensions], plan.features[dimensions:]
     half_squares, intercept = plan.offsets[dimensions:], plan.offsets[dimensions + count :]
@@ -39,4 +41,4 @@ def kernel_gaze(plan: KernelPlan, vector: Floats, out: Floats) -> None:
     for i in range(count):
         bumps[i] = decay(abs(bumps[i]))
     for i in range(len(intercept)):
-        out[i] = dot(plan.weights[i], plan.features) + intercept[i]
+        out[i] = dot(plan.weights[i], bumps) + dot(plan.linear_weights[i], vector) + intercept[i]

@@ -1,20 +1,25 @@
-"""Which eyes can be used, and how far an answer from them can be trusted. docs/methods.md gives the rules."""
+"""Which eyes can be used, and how far their answer can be trusted. docs/methods.md gives the rules."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from edgegaze.kernels.eyes import CORRELATION, NOVELTY, OPENNESS
 from edgegaze.kernels.jit import Array, kernel
+from edgegaze.kernels.posture import HEAD_SIZE
 
+# The entries of `sight`, which a frame's first call hands to the second. The last two last from frame to frame.
+CORRELATION, ASPECT, USED, NOVELTY, OPENNESS, HEAD = 0, 1, 2, 3, 5, 7
+RECENT_NOVELTY, RECENT_OPENNESS = HEAD + HEAD_SIZE, HEAD + HEAD_SIZE + 1
 NEITHER, LEFT, RIGHT, BOTH = range(4)
 
+# Novelties are mean squares of normalised crops: two unrelated ones are 2 apart.
 STRANGE = 0.16
 STRANGE_RATIO = 3.0
-HIDDEN_RATIO = 3.0
+HIDDEN_RATIO = 1.65
 LOPSIDED = 4.0
 SHUT = 0.6
-DRIFT = 2.0
+DRIFT = 1.7
+MEDIAN_STEP = 1.04
 
 
 class TrustPlan(NamedTuple):
@@ -29,20 +34,39 @@ class TrustPlan(NamedTuple):
     """The mean distance between the two eyes' own answers."""
 
 
+def new_sight(plan: TrustPlan) -> Array:
+    sight = np.zeros(RECENT_OPENNESS + 1)
+    sight[RECENT_NOVELTY], sight[RECENT_OPENNESS] = sum(plan.novelty) / 2, 1.0
+    return sight
+
+
 @kernel
 def usable_eyes(plan: TrustPlan, sight: Array, eyes: int) -> int:
     second = eyes - 1
-    limit = max(STRANGE, STRANGE_RATIO * (plan.novelty[0] + plan.novelty[1]) / 2)
+    limit = max(STRANGE, STRANGE_RATIO * max(sight[RECENT_NOVELTY], (plan.novelty[0] + plan.novelty[1]) / 2))
     left, right = sight[NOVELTY], sight[NOVELTY + second]
-    left_open, right_open = sight[OPENNESS] / plan.openness[0], sight[OPENNESS + second] / plan.openness[1]
     if left > limit > right and left > LOPSIDED * right:
         return RIGHT
     if right > limit > left and right > LOPSIDED * left:
         return LEFT
-    mean = (left + right) / 2
-    if not mean < HIDDEN_RATIO * limit or (mean > limit and left_open + right_open < 2 * SHUT):
+    novelty = (left + right) / 2
+    is_shut = _opening(plan, sight, second) < SHUT * sight[RECENT_OPENNESS]
+    if not novelty < (limit if is_shut else HIDDEN_RATIO * limit):
         return NEITHER
     return BOTH if eyes == 2 else LEFT
+
+
+@kernel
+def _opening(plan: TrustPlan, sight: Array, second: int) -> float:
+    return float(sight[OPENNESS] / plan.openness[0] + sight[OPENNESS + second] / plan.openness[1]) / 2
+
+
+@kernel
+def get_used_to(plan: TrustPlan, sight: Array, eyes: int) -> None:
+    """Step the running medians toward an answered frame. Refused ones never count, so sleep stays refused."""
+    novelty = min((sight[NOVELTY] + sight[NOVELTY + eyes - 1]) / 2, STRANGE / 2)
+    for entry, value in ((RECENT_NOVELTY, novelty), (RECENT_OPENNESS, _opening(plan, sight, eyes - 1))):
+        sight[entry] = max(sight[entry] * (MEDIAN_STEP if value > sight[entry] else 1 / MEDIAN_STEP), 1e-3)
 
 
 @kernel
@@ -56,8 +80,5 @@ def unfamiliarity(plan: TrustPlan, sight: Array, used: int) -> tuple[float, floa
     seen = (sight[NOVELTY + first] + sight[NOVELTY + second]) / 2
     usual = (plan.novelty[first] + plan.novelty[second]) / 2
     eyes = max(seen - 1.5 * usual, 0.0)
-    face = max(1 - sight[CORRELATION] - 1.5 * (1 - plan.correlation), 0.0)
-    if used == LEFT or used == RIGHT:
-        face = min(face, eyes)  # Whatever hides the other eye also hides some of the face.
-        eyes = max(seen - 4 * usual, 0.0)
+    face = max(1 - sight[CORRELATION] - 1.5 * (1 - plan.correlation) - 0.01, 0.0)
     return seen / usual, DRIFT * float(np.sqrt(np.sqrt(eyes * face)))
