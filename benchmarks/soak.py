@@ -1,6 +1,6 @@
 """Does `edgegaze track` grow over a long run, and what does it cost with nobody in view?
 
-    python -m benchmarks.soak [--frames 200000] [--idle-seconds 20]
+    python -m benchmarks.soak [--frames 200000] [--video] [--idle-seconds 20]
 
 The real command runs against a synthetic network camera on loopback, and is watched through /proc (Linux).
 """
@@ -73,11 +73,12 @@ def cpu_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def soak(folder: Path, frames: int) -> bool:
-    """Every output is on. The face leaves every 3.5 s, and the camera hangs up every 14 s."""
+def soak(folder: Path, frames: int, video: bool) -> bool:
+    """Stdout, both tables and MQTT are on. The face leaves every 3.5 s, and the camera hangs up every 14 s."""
     scene = Scene(size=(320, 240), field_of_view=32)
     model = calibrate(scene, folder / "small.gaze")
-    outputs = ["-o", "-", "-o", folder / "a.jsonl", "--events", folder / "b.csv", "--video", folder / "c.mp4"]
+    outputs = ["-o", "-", "-o", folder / "a.jsonl", "--events", folder / "b.csv"]
+    outputs += ["--video", folder / "c.mp4"] * video
     samples = []
     print(f"Soak: {frames} frames")
     with (
@@ -143,13 +144,14 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--frames", type=int, default=200_000, help="0 skips the soak")
+    parser.add_argument("--video", action="store_true", help="add the annotated video, which is slow")
     parser.add_argument("--idle-seconds", type=float, default=20, help="0 skips the idle share")
     asked = parser.parse_args()
     machine = read_machine()
     print(f"{machine.cores} x {machine.cpu} ({machine.architecture}), synthetic frames")
     with tempfile.TemporaryDirectory() as name:
         met = {
-            "no growth": not asked.frames or soak(Path(name), asked.frames),
+            "no growth": not asked.frames or soak(Path(name), asked.frames, asked.video),
             "idle under 10%": not asked.idle_seconds or idle(Path(name), asked.idle_seconds),
         }
     if missed := [target for target in met if not met[target]]:

@@ -93,7 +93,7 @@ if [ "$(base "$venv/bin/python")" != "$(base "$python")" ] ||
     "$python" -c 'import ensurepip, venv' 2>/dev/null ||
         fail "$python cannot make a virtual environment: run sudo apt install python3-venv"
     # Making it anew empties the folder, so only an environment that this script made is replaced.
-    if [ -e "$venv" ] && [ ! -f "$stamp" ] && [ -n "$(ls -A "$venv")" ]; then
+    if [ -e "$venv" ] && [ ! -f "$venv/edgegaze-made" ] && [ -n "$(ls -A "$venv")" ]; then
         fail "$venv is not a suitable virtual environment: remove it, or set VENV to another folder"
     fi
     echo "setup: creating $venv" >&2
@@ -101,7 +101,7 @@ if [ "$(base "$venv/bin/python")" != "$(base "$python")" ] ||
     [ "$python" != "$venv/bin/python" ] || python=$usual_python
     made=yes
     "$python" -m venv --clear "$@" "$venv" || made=
-    [ ! -d "$venv" ] || : >"$stamp"
+    [ ! -d "$venv" ] || : >"$venv/edgegaze-made"
     [ -n "$made" ] || fail "cannot create $venv"
 fi
 

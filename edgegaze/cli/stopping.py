@@ -5,7 +5,6 @@ import signal
 import time
 from typing import Self
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 GRACE_SECONDS = 3.0
 
 
@@ -21,8 +20,10 @@ class StopSignals:
         self._last = -math.inf
 
     def __enter__(self) -> Self:
+        heeded = [signal.SIGINT, signal.SIGTERM]
         # Under nohup, SIGHUP is ignored, and must stay so.
-        heeded = [one for one in SIGNALS if one != signal.SIGHUP or signal.getsignal(one) != signal.SIG_IGN]
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            heeded.append(signal.SIGHUP)
         self._earlier = {number: signal.signal(number, self._handle) for number in heeded}
         return self
 

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 from edgegaze.errors import InputError, OutputError
+from edgegaze.records import Frame, Gaze, Status
 from edgegaze.sinks.broker import Broker, is_topic, parse_broker, topic_segment
 from edgegaze.sinks.mqtt import MqttLink
+from edgegaze.sinks.mqtt_sink import FILE_BACKLOG, MqttSink
 from tests.services import HOST, Subscriber, find_program, mosquitto, wait_until
 
 pytest.importorskip("paho")
@@ -148,6 +150,15 @@ def test_closing_gives_up_on_a_frozen_broker_and_leaves_the_will(broker):
         assert link.dropped == 1
         broker.thaw()
         wait_until(lambda: heard.on("lab/status") == ["online", "offline"])
+
+
+def test_a_file_waits_for_the_broker_and_then_gives_up(broker, monkeypatch):
+    monkeypatch.setattr("edgegaze.sinks.mqtt_sink.OUTAGE_SECONDS", 0.2)
+    with pytest.raises(OutputError, match="no message"), MqttSink(address(broker), live=False) as sink:
+        broker.kill()
+        for number in range(5000):
+            sink.write_gaze(Frame(None, 0.0, number), Gaze(0, 0, Status.OK))
+    assert number <= FILE_BACKLOG + 1
 
 
 def test_a_killed_process_leaves_its_will(broker):
