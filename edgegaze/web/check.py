@@ -90,7 +90,7 @@ class Check:
     def error(self) -> str:
         if self.evaluation.mean_error is None:
             return "no answers"
-        angle = "" if self.degrees is None else f", {self.degrees:.1f}°"
+        angle = "" if self.degrees is None else f" ({self.degrees:.1f}°)"
         return f"{self.evaluation.mean_error:.1%} of the screen{angle}"
 
     @property

@@ -149,7 +149,7 @@ class Session:
     def _conclude(self, candidate: Candidate, check: Check) -> None:
         report = candidate.model.report
         log.info("%s", "; ".join(report.lines()[:1] + report.lines()[-1:]))
-        log.info("error in the check: %s (%s)", check.error, check.counts)
+        log.info("mean error: %s; %s", check.error, check.counts)
         if check.fault:
             log.warning("nothing was saved: %s", check.fault)
         else:

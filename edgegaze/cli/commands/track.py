@@ -9,7 +9,9 @@ import typer
 from edgegaze.cli.source_options import Settings, SourceArgument, with_source_options
 from edgegaze.errors import InputError
 from edgegaze.events import DWELL_SECONDS, EventFinder, parse_region
+from edgegaze.extras import require
 from edgegaze.sinks.formats import Format
+from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
 
 
 @with_source_options
@@ -50,6 +52,17 @@ def command(
         str | None, typer.Option(metavar="URL", help="Publish to mqtt[s]://[user:password@]host[/prefix].")
     ] = None,
     mqtt_ca: Annotated[Path | None, typer.Option(help="The certificate that signed the broker's.")] = None,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Serve the live view and a WebSocket, and print their links.")
+    ] = False,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="With --serve: 0.0.0.0 lets other machines connect.")
+    ] = DEFAULT_HOST,
+    port: Annotated[int, typer.Option(help="With --serve: 0 takes any free one.")] = DEFAULT_PORT,
+    origin: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="With --serve: a site whose pages may read the gaze. Repeatable."),
+    ] = None,
     detector: Annotated[
         str | None, typer.Option(metavar="yunet|cascade", help="By default YuNet, if it can be had.")
     ] = None,
@@ -62,6 +75,10 @@ def command(
     from edgegaze.sources import open_source
     from edgegaze.tracker import Tracker
 
+    if serve:
+        require("web", "--serve")
+    elif origin or (host, port) != (DEFAULT_HOST, DEFAULT_PORT):
+        raise InputError("--host, --port and --origin need --serve")
     regions = [parse_region(text) for text in region or []]
     plan = OutputPlan(output or [], events, form, video, mqtt, mqtt_ca, regions)
     plan.protect([source, Path(source, "labels.csv"), model, *filter(None, [mqtt_ca])])
@@ -76,6 +93,12 @@ def command(
             )
         files = [picture.name for picture in pictures]
         sinks = plan.sinks(calibration.area, live=frames.live, rate=frames.rate, files=files)
+        if serve:
+            from edgegaze.web.server import Server
+            from edgegaze.web.sink import WebSink
+
+            server = Server(host, port, origin or [])
+            sinks.insert(0, WebSink(server, calibration.area, live=frames.live, regions=regions))
         run = Run(frames, Tracker(calibration, detector=detector, throttle=frames.live), finder, sinks)
         signal = run.until_stopped(show_progress=not (plan.uses_stdout and sys.stdout.isatty()))
     if signal and not frames.live:

@@ -1,0 +1,50 @@
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+import edgegaze
+from edgegaze.synthetic import calibration_shots, grid_targets
+from edgegaze.web.store import Store
+from tests.services import wait_until
+from tests.web.sitter import Sitter
+
+
+@pytest.fixture(scope="session")
+def _first_sitting(tmp_path_factory):
+    shots = list(calibration_shots(Sitter().scene, grid_targets(), 2))
+    model = edgegaze.fit([shot.image for shot in shots], [shot.target for shot in shots])
+    folder = tmp_path_factory.mktemp("first-sitting")
+    Store(folder / "me.gaze").save(model, [(shot.image, shot.target) for shot in shots], add=False)
+    return folder
+
+
+@pytest.fixture
+def calibrated(_first_sitting, tmp_path):
+    """An earlier model of the sitter, with its samples."""
+    return Store(shutil.copytree(_first_sitting, tmp_path / "home") / "me.gaze")
+
+
+@pytest.fixture
+def serving(tmp_path):
+    """Run a command that serves on a free loopback port. Yields its process, its link and its log."""
+
+    @contextmanager
+    def run(*arguments):
+        log = tmp_path / "command.log"
+        command = [sys.executable, "-m", "edgegaze", *map(str, arguments), "--port", "0"]
+        with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
+
+            def link():
+                assert process.poll() is None, log.read_text()
+                return re.search(r"(http://127\.0\.0\.1:\d+/(\?\S+)?)\n", log.read_text())
+
+            try:
+                yield process, wait_until(link, 180)[1], log
+            finally:
+                process.kill()
+
+    return run

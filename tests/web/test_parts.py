@@ -1,0 +1,111 @@
+"""Advice, settling, targets, degrees and the store, each alone."""
+
+import dataclasses
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from edgegaze.calibration.samples import write_samples
+from edgegaze.errors import InputError
+from edgegaze.face.crops import Crop
+from edgegaze.face.detect import open_detector
+from edgegaze.synthetic import Bystander, Head, Light, Person, Scene
+from edgegaze.web import targets
+from edgegaze.web.check import Screen
+from edgegaze.web.fitting import Recipe
+from edgegaze.web.positioning import Advice, advise, faces_in
+from edgegaze.web.settling import Settling
+from tests.web.sitter import Sitter
+
+
+@pytest.mark.parametrize(
+    ("advice", "changes"),
+    [
+        (Advice.GOOD, {}),
+        (Advice.TOO_FAR, {"head": Head(distance=1.4)}),
+        (Advice.TOO_CLOSE, {"head": Head(distance=0.2, y=-0.02)}),
+        (Advice.TOO_DARK, {"light": Light(0.2)}),
+        (Advice.TOO_DARK, {"light": Light(0.0)}),
+        (Advice.TOO_BRIGHT, {"light": Light(2.6)}),
+        (Advice.AT_THE_EDGE, {"head": Head(y=-0.145)}),
+        (Advice.NOT_ALONE, {"others": [Bystander(Person(2), Head(x=0.19, distance=0.65))]}),
+    ],
+)
+def test_advice(yunet, advice, changes):
+    image = Scene().render((0.5, 0.5), **changes)
+    assert advise(image, faces_in(yunet, image)) == advice
+
+
+@pytest.mark.parametrize("rate", [8, 30, 60])
+@pytest.mark.parametrize(("reaction", "blink"), [(0.2, 9), (1.0, 9), (0.2, 0.55)])
+def test_only_open_eyes_on_the_new_target_are_taken(rate, reaction, blink):
+    sitter, settling, truth = Sitter(reaction), Settling(), {}
+    sitter.scene = Scene(size=(320, 240))
+    first = sitter.picture(-0.5)
+    pose = faces_in(open_detector(), first)[0]
+    settling.begin(first, pose, -0.5)  # The target before, which shows how noisy the camera is.
+    for now in np.arange(1 - rate / 2, 0) / rate:
+        settling.add(sitter.picture(now), now)
+    settling.begin(sitter.picture(0), pose, 0)
+    sitter.look_at((0.73, 0.5))
+    for now in np.arange(1, 3 * rate) / rate:
+        sitter.closed = float(0 <= now - blink < 0.2)
+        settling.add(picture := sitter.picture(now), now)
+        truth[picture.tobytes()] = sitter.gaze, sitter.closed
+        if len(settling.frames) == 5:
+            break
+    assert [truth[frame.tobytes()] for frame in settling.frames] == [((0.73, 0.5), 0)] * 5
+    assert now < reaction + 1.4
+
+
+@pytest.mark.parametrize("count", [9, 20, 36])
+def test_check_targets_are_fresh_and_inside_the_grid(count):
+    grid = targets.grid(count)
+    assert len(set(grid)) == count
+    for seed in range(20):
+        fresh = np.array(targets.fresh(4, 2, grid, np.random.default_rng(seed)))
+        assert np.linalg.norm(fresh[:, None] - grid, axis=2).min() > 0.039
+        assert fresh.min() >= 0.05 and fresh.max() <= 0.95
+
+
+def test_the_screen_in_a_models_units():
+    assert targets.screen_of((0.05, 0.05, 0.95, 0.95)) == (0, 0, 1, 1)
+    assert targets.screen_of((96, 54, 1824, 1026)) == pytest.approx((0, 0, 1920, 1080))
+
+
+@pytest.mark.parametrize("diagonal", ["12.5", " 12,5 ", '12.5"', "12.5 Inches", "12,5in"])
+def test_degrees(diagonal):
+    screen = Screen.from_page({"diagonal": diagonal, "distance": "25,4 cm", "aspect": 4 / 3})
+    assert (screen.width, screen.height) == pytest.approx((25.4, 19.05))
+    angles = screen.degrees(np.array([[1.5, 0.5], [0.0, 0.5]]), np.array([[0.5, 0.5], [1.0, 0.5]]))
+    assert angles == pytest.approx([45, 53.1301])
+
+
+@pytest.mark.parametrize("distance", ["0.6", "nan", "2 ft", "600 mm", "1,200.5", "-60"])
+def test_a_distance_in_other_units_is_refused(distance):
+    with pytest.raises(InputError, match="15 to 1000 cm"):
+        Screen.from_page({"diagonal": "24", "distance": distance, "aspect": 1.6})
+
+
+def test_a_top_up_keeps_the_method_and_the_crop(monkeypatch):
+    asked = {}
+    monkeypatch.setattr(
+        "edgegaze.web.fitting.fit", lambda _, __, method, **rest: asked.update(rest, method=method)
+    )
+    model = SimpleNamespace(method="min-norm", crop=Crop(64, 32, pupil_centred=True))
+    Recipe.topping_up(model, []).fit([], "cascade")
+    assert (asked["method"], asked["crop"], asked["pupil_centred"]) == ("min-norm", (64, 32), True)
+
+
+def test_a_top_up_needs_the_models_own_samples_in_fractions(calibrated):
+    model, _ = calibrated.earlier()
+    write_samples(calibrated.samples, [(np.zeros((9, 9), np.uint8), (0.5, 0.5))], add=True)
+    with pytest.raises(InputError, match="not fitted to the 33 samples"):
+        calibrated.earlier()
+    (calibrated.samples / "labels.csv").unlink()
+    with pytest.raises(InputError, match="needs the model's samples"):
+        calibrated.earlier()
+    dataclasses.replace(model, area=(0, 0, 1920, 1080)).save(calibrated.model)
+    with pytest.raises(InputError, match="screen fractions"):
+        calibrated.earlier()
