@@ -9,7 +9,7 @@ from threading import Event
 import av
 
 from edgegaze.arrays import Bytes
-from edgegaze.errors import SourceError
+from edgegaze.errors import SetupError, SourceError
 from edgegaze.sources.addresses import public_name
 from edgegaze.sources.connection import KEY_FRAME_SECONDS, Connection
 from edgegaze.sources.feed import Capture
@@ -17,6 +17,7 @@ from edgegaze.sources.luma import LumaConverter
 from edgegaze.sources.orientation import Orientation
 from edgegaze.sources.settings import ANY_SOURCE, Settings, refuse_others
 
+_CHECKS_RTSPS = (62, 12)  # FFmpeg 8.1; version 7 ignores tls_verify for RTSP
 _BURST_SECONDS = 0.05
 _CATCH_UP_SECONDS = 1.0
 
@@ -28,6 +29,8 @@ class StreamFeed:
         refuse_others(settings, ANY_SOURCE, self.name, "a stream: set it in the camera")
         scheme, _, rest = address.partition(":")
         self._address = f"{scheme.lower()}:{rest}"
+        if scheme.lower() == "rtsps" and av.library_versions["libavformat"] < _CHECKS_RTSPS:
+            raise SetupError(f"{self.name}: this PyAV would accept any certificate: run pip install -U av")
         self._orientation = Orientation.asked(settings)
 
     def captures(self, stop: Event) -> Generator[Capture, None, None]:

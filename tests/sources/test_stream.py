@@ -70,6 +70,11 @@ def test_camera_settings_are_refused_for_a_stream():
         open_source(f"rtsp://{HOST}:{free_port()}/cam", rate=5)
 
 
+def test_rtsps_is_refused_where_ffmpeg_would_not_check_the_certificate(monkeypatch):
+    monkeypatch.setattr("av.library_versions", {"libavformat": (61, 7, 100)})
+    assert "would accept any certificate" in refusal_of(f"rtsps://admin:s3cr3t@{HOST}:{free_port()}/cam")
+
+
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
     with rtsp_camera(tmp_path_factory.mktemp("rtsp")) as running:

@@ -10,10 +10,12 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from unittest.mock import MagicMock
 
+import cv2
 import numpy as np
 import virtual
 
@@ -30,9 +32,25 @@ TRACKED_FRAMES = 150
 picamera2 = virtual.install()
 
 
+def as_picamera2_copies_them() -> list[np.ndarray]:
+    """The reference. The virtual camera's JPEG decoder is a rough one, so the files would not do."""
+    with picamera2.Picamera2() as camera:
+        main = {"format": "YUV420", "size": SCENE.size}
+        camera.start(camera.create_video_configuration(main, display=None))
+        copies = [camera.capture_array(wait=10)[: virtual.HEIGHT] for _ in range(60)]
+    nearest = [min(copies, key=partial(difference, picture)) for picture in PICTURES]
+    assert max(map(difference, nearest, PICTURES)) < 2
+    assert len({picture.tobytes() for picture in nearest}) == len(PICTURES)
+    return nearest
+
+
+def difference(one: np.ndarray, other: np.ndarray) -> float:
+    return float(cv2.absdiff(one, other).mean())
+
+
 def mismatch(frame: Frame, turn: Callable[[np.ndarray], np.ndarray] = np.asarray) -> float:
     """Mean difference in grey levels from the nearest of the pictures on show."""
-    return min(float(np.abs(frame.image.astype(int) - turn(picture)).mean()) for picture in PICTURES)
+    return min(difference(frame.image, turn(picture)) for picture in PICTURES)
 
 
 def check_frames(folder: Path) -> str:
@@ -43,10 +61,10 @@ def check_frames(folder: Path) -> str:
         times.append(frame.time)
         mismatches.append(mismatch(frame))
         assert not frame.image.flags.owndata and not frame.image.flags.writeable
-    assert max(mismatches) < 2, max(mismatches)
-    assert mismatch(frame) < 2, "the last frame should outlive the camera"
+    assert max(mismatches) == 0, max(mismatches)
+    assert mismatch(frame) == 0, "the last frame should outlive the camera"
     assert min(np.diff(times)) > 0 and min(ages) > 0
-    return f"luma within {max(mismatches):.1f} levels, period {1000 * np.median(np.diff(times)):.1f} ms"
+    return f"the same luma as picamera2's own copy, {1000 * np.median(np.diff(times)):.1f} ms apart"
 
 
 def check_turning(folder: Path) -> str:
@@ -54,8 +72,8 @@ def check_turning(folder: Path) -> str:
         worst = mismatch(next(iter(source)), lambda picture: np.rot90(picture, -1)[:, ::-1])
     with open_source("picamera", rotate=180) as source:
         worst = max(worst, mismatch(next(iter(source)), lambda picture: picture[::-1, ::-1]))
-    assert worst < 2, worst
-    return f"luma within {worst:.1f} levels"
+    assert worst == 0, worst
+    return "a quarter turn with a flip, and a half turn"
 
 
 def check_slow_consumer(folder: Path) -> str:
@@ -93,7 +111,8 @@ def check_reopening(folder: Path) -> str:
     def hang_once() -> None:
         """What a loose cable does: requests go in, and none comes back."""
         (camera,) = picamera2.Picamera2._cm.cameras.values()
-        camera.camera = MagicMock(wraps=camera.camera, queue_request=lambda request: None)
+        stuck: list[object] = []  # kept alive: libcamera's thread may still be touching one
+        camera.camera = MagicMock(wraps=camera.camera, queue_request=stuck.append)
 
     idle_calls, times, counts = [], [], []
     with open_source("picamera", on_idle=lambda: idle_calls.append(1)) as source:
@@ -139,7 +158,8 @@ def check_track(folder: Path) -> str:
     assert track.returncode == 0, track.returncode
     answered = [row for row in rows if row["status"] == "ok"]
     assert len(answered) >= 0.95 * TRACKED_FRAMES, [row["status"] for row in rows]
-    from_files = subprocess.check_output([*command, "pictures"], cwd=folder, text=True).splitlines()
+    write_samples(folder / "copies", zip(PICTURES, TARGETS, strict=True))
+    from_files = subprocess.check_output([*command, "copies"], cwd=folder, text=True).splitlines()
 
     # Frame numbers count dropped frames too, so they say what was on show, but for where the cycle began.
     numbers = np.array([int(row["frame"]) for row in answered])
@@ -152,7 +172,7 @@ def check_track(folder: Path) -> str:
         f"{len(answered)} of {len(rows)} frames answered; mean error {errors.mean():.1%} of the screen "
         f"(synthetic face); within {differences.max():.1%} of the answers for the same pictures as files"
     )
-    assert errors.mean() < 0.05 and differences.max() < 0.02, summary
+    assert errors.mean() < 0.05 and differences.max() < 0.01, summary
     return summary
 
 
@@ -167,6 +187,7 @@ def main() -> None:
         sys.exit(f"the checks are {', '.join(check.__name__[6:] for check in checks)}")
     with tempfile.TemporaryDirectory() as folder:
         virtual.show(PICTURES, Path(folder, "pictures"))
+        PICTURES[:] = as_picamera2_copies_them()
         for check in chosen:
             print(f"{check.__name__[6:]}: {check(Path(folder))}", flush=True)
     print(f"{len(chosen)} passed, 0 failed")

@@ -16,4 +16,4 @@ rm -rf "${root:?}/opt/project"
 mkdir -p "$root/opt/project"
 tar -C "$project" --exclude __pycache__ -c edgegaze tools/picamera | tar -C "$root/opt/project" -x
 exec chroot "$root" env -i PATH=/usr/bin HOME=/root OPENBLAS_NUM_THREADS=1 PYTHONPATH=/opt/project:/opt/site \
-    python3 /opt/project/tools/picamera/check.py "$@"
+    python3 -X faulthandler /opt/project/tools/picamera/check.py "$@"
