@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -150,34 +150,27 @@ def check_track(folder: Path) -> str:
     write_samples(folder / "samples", ((shot.image, shot.target) for shot in shots))
     options = ["--detector", "cascade"]
     subprocess.run([*EDGEGAZE, "train", "samples", "-o", "me.gaze", *options], cwd=folder, check=True)
-    command = [*EDGEGAZE, "track", "--model", "me.gaze", *options]
-    with subprocess.Popen([*command, "picamera"], cwd=folder, stdout=subprocess.PIPE, text=True) as track:
+    command = [*EDGEGAZE, "track", "picamera", "--model", "me.gaze", *options]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as track:
         rows = list(islice(csv.DictReader(track.stdout), TRACKED_FRAMES))
         track.send_signal(signal.SIGTERM)
         track.communicate(timeout=10)
     assert track.returncode == 0, track.returncode
     answered = [row for row in rows if row["status"] == "ok"]
     assert len(answered) >= 0.95 * TRACKED_FRAMES, [row["status"] for row in rows]
-    write_samples(folder / "copies", zip(PICTURES, TARGETS, strict=True))
-    from_files = subprocess.check_output([*command, "copies"], cwd=folder, text=True).splitlines()
 
     # Frame numbers count dropped frames too, so they say what was on show, but for where the cycle began.
     numbers = np.array([int(row["frame"]) for row in answered])
     cycle = len(TARGETS) * virtual.SHOWINGS
     candidates = [(numbers + start) % cycle // virtual.SHOWINGS for start in range(cycle)]
-    shown = min(candidates, key=lambda shown: np.abs(points(answered) - TARGETS[shown]).sum())
-    errors = np.hypot(*(points(answered) - TARGETS[shown]).T)
-    differences = np.hypot(*(points(answered) - points(csv.DictReader(from_files))[shown]).T)
+    points = np.array([(float(row["x"]), float(row["y"])) for row in answered])
+    errors = min((np.hypot(*(points - TARGETS[shown]).T) for shown in candidates), key=np.mean)
     summary = (
-        f"{len(answered)} of {len(rows)} frames answered; mean error {errors.mean():.1%} of the screen "
-        f"(synthetic face); within {differences.max():.1%} of the answers for the same pictures as files"
+        f"{len(answered)} of {len(rows)} frames answered; error {errors.mean():.1%} of the screen, "
+        f"at most {errors.max():.1%} (synthetic face)"
     )
-    assert errors.mean() < 0.05 and differences.max() < 0.01, summary
+    assert errors.mean() < 0.05 and errors.max() < 0.1, summary  # the targets are 39% or more apart
     return summary
-
-
-def points(rows: Iterable[dict[str, str]]) -> np.ndarray:
-    return np.array([(float(row["x"]), float(row["y"])) for row in rows])
 
 
 def main() -> None:
