@@ -1,6 +1,7 @@
 """Ono, Okabe and Sato's enlarged training set, with light and resolution varied as well as positioning."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from edgegaze.kernels.follow import NOD, TURN
 # Standard deviations. Those of a followed face are in units of its jitter, which is in eye distances.
 POSE_ERROR = np.array([1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0])
 CORNER_ERROR = 0.6
+MOTTLE = 0.5
 JITTER, LEAST_JITTER, MOST_JITTER = 0.14, 0.008, 0.025
 LONE_EYE_CORNER_ERROR = 0.025
 GAIN, GAMMA, SIDE_LIGHT = 0.2, 0.2, 0.3
@@ -52,7 +54,7 @@ def variants(
                 errors = random.normal(0, LONE_EYE_CORNER_ERROR * 2 * random.random(), (eyes, 2, 2))
                 view_crops[serial] = cutter(image, pose, errors)
             view_directions[serial] = pose[[TURN, NOD]]
-        view_crops[1:] = _relit(view_crops[1:], crop, random)
+        view_crops[1:] = _relit(view_crops[1:], crop, jitter * MOTTLE, random)
     return crops, directions
 
 
@@ -78,7 +80,7 @@ def _at_some_resolution(
     return image, matcher.refine(image, poses.rescaled(view.pose - shift, scale)).pose
 
 
-def _relit(crops: Floats, crop: Crop, random: np.random.Generator) -> Floats:
+def _relit(crops: Floats, crop: Crop, mottle: float, random: np.random.Generator) -> Floats:
     count, eyes = crops.shape[:2]
 
     def each(deviation: float) -> Array:
@@ -89,5 +91,20 @@ def _relit(crops: Floats, crop: Crop, random: np.random.Generator) -> Floats:
     )
     down = np.linspace(-0.5, 0.5, crop.rows)[:, None] * crop.height
     light = np.exp(each(GAIN) + each(SIDE_LIGHT) * across + each(SIDE_LIGHT) * down)
+    # Blotches about a sixteenth of the crop across stand for the shading that a moving face changes.
+    blotches = (
+        _spreader(crop.rows, 8)
+        @ random.normal(0, mottle, (count, eyes, 8, 16))
+        @ _spreader(crop.columns, 16).T
+    )
+    light = light * np.exp(2 * random.random((count, 1, 1, 1)) * blotches)
     noise = random.normal(0, MOST_NOISE, crops.shape) * random.random((count, 1, 1, 1))
     return np.asarray(np.clip(255 * (crops / 255) ** np.exp(each(GAMMA)) * light + noise, 0, 255), np.float32)
+
+
+@cache
+def _spreader(cells: int, knots: int) -> Array:
+    """(cells, knots): turns independent noise at the knots into smooth noise of the same variance."""
+    distances = (np.arange(cells)[:, None] + 0.5) * knots / cells - 0.5 - np.arange(knots)
+    weights = np.exp(-(distances**2) / 2)
+    return np.asarray(weights / np.linalg.norm(weights, axis=1, keepdims=True))

@@ -48,8 +48,11 @@ def _screen_sitting(looks: Looks, targets: Array, is_moving: Array) -> tuple[Arr
     groups = target_numbers(targets)
     count = groups.max() + 1
     novelty = held_out_novelty(looks.eyes, groups).mean(axis=1)
-    keep = (novelty < STRANGE) | (novelty < OUTLIER * _medians(novelty, groups))
-    dropped: list[DroppedTarget] = []
+    own_novelty = _medians(novelty, groups)
+    is_closed = ~is_moving & (own_novelty > max(STRANGE, 2 * OUTLIER * float(np.median(novelty))))
+    keep = ~is_closed & (novelty < np.maximum(STRANGE, OUTLIER * own_novelty))
+    closed = np.unique(targets[is_closed], axis=0).tolist()
+    dropped = [DroppedTarget(x, y, "the eyes are closed or hidden") for x, y in closed]
     vectors = looks.vectors("both" if looks.eyes.shape[2] == 2 else "eye")
     median = None
     while count - len(dropped) >= FEWEST_TARGETS:
@@ -60,7 +63,7 @@ def _screen_sitting(looks: Looks, targets: Array, is_moving: Array) -> tuple[Arr
         median = median or float(np.median(errors[keep]))
         limit = max(OUTLIER * median, LEAST_ERROR * guess_error(targets))
         suspects, room = np.where(is_moving, 0, typical), int(MOST_DROPPED * count) - len(dropped)
-        if suspects.max() <= limit or not room:
+        if suspects.max() <= limit or room <= 0:
             keep &= errors <= np.maximum(limit, OUTLIER * typical)
             break
         # The worst go first, since one bad target spoils the estimates of its neighbours.

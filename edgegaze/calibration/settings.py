@@ -88,7 +88,7 @@ class Settings:
         if self.method == "kernel":
             centres, dimensions = (128, 24) if single else (1024, 48) if head_moved else (384, 32)
             chosen = {} if single else self._given("centres", "dimensions")
-            return Kernel(**{"centres": centres, "dimensions": dimensions, **chosen}, width=2.0)
+            return Kernel(**{"centres": centres, "dimensions": dimensions, **chosen}, width=1.4)
         if self.method == "bilinear":
             return Bilinear(
                 **{

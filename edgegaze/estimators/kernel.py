@@ -13,6 +13,7 @@ from edgegaze.estimators.ridge import Ridge
 from edgegaze.kernels.rbf import KernelPlan, kernel_gaze
 
 LINEAR_DIMENSIONS = 192
+SLACK = 0.02  # Of equally good ridges, the strongest holds up best when conditions change.
 RIDGES = np.logspace(-3, 1, 9)
 
 
@@ -71,7 +72,7 @@ class Kernel(Estimator):
         ridge, held_out = self.ridge or 0.0, np.empty(0)
         if always or not ridge:
             held = np.repeat(kinds if groups is None else np.asarray(groups), positionings)
-            ridge, held_out = problem.hold_out(held, np.array([ridge]) if ridge else RIDGES)
+            ridge, held_out = problem.hold_out(held, np.array([ridge]) if ridge else RIDGES, SLACK)
         weights, intercept = problem.solve(ridge)
         linear_weights = weights[:, : len(axes)] @ axes
         self._adopt(

@@ -42,14 +42,15 @@ class Layout(NamedTuple):
     def mask(self) -> Floats:
         """(rows, columns): 1 on the face, 0 on the eye openings and where the background may show."""
         u, v, _ = self.points()
-        openings = ((abs(u) - 0.5) / 0.25) ** 2 + ((v + 0.01) / 0.135) ** 2 < 1
+        openings = ((abs(u) - 0.5) / 0.21) ** 2 + ((v + 0.01) / 0.12) ** 2 < 1
         mask: Floats = (~openings & (abs(u) < np.interp(v, [0.3, 0.9], [0.8, 0.55]))).astype(np.float32)
         mask[u * self.side < 0] = 0
         mask[:, :BLUR_REACH] = mask[:, -BLUR_REACH:] = 0
         return mask
 
 
-FINE = Layout(0.05, 36, 28, -0.48, (300.0, 300.0, 10.0, 10.0))
+# The fine template stops short of the brows, which rise and fall with the gaze and the mood.
+FINE = Layout(0.05, 36, 21, -0.17, (300.0, 300.0, 10.0, 10.0))
 COARSE = Layout(0.1, 20, 16, -0.6, (1e4, 1e4, 30.0, 30.0))
 LAYOUTS = {
     "coarse": COARSE,
