@@ -25,7 +25,7 @@ CACHE = cache_folder() / "training"
 """Delete it after changing anything here."""
 FACE_PER_SPACING = 2.8
 UNITS = np.array([4.0, 6.0, 6.0, 0.08])
-LIMITS = np.array([65, 40])
+LIMITS = np.array([65, 55])
 """Poses beyond these are shown seldom, and only as "at least this far": their labels are the least exact."""
 PITCH_GAIN = 0.9
 """A stranger's face adds an offset of its own to the pitch, so the best guess is nearer to level."""

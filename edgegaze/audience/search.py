@@ -28,9 +28,13 @@ SMALL_FRAME = 300_000
 """Frames of fewer pixels are cheap enough to enlarge."""
 LEVEL_RATIO = 3
 THRESHOLD = 7
-WINDOWS_PER_SECOND = 10.0
-SWEEPS_PER_SECOND = 1.5
+NEW_MOTION, KNOWN_MOTION, SWEEP = range(3)
+WINDOWS_PER_SECOND = np.array([10.0, 1.5, 1.5])
+SAVINGS = np.array([3.0, 1.0, 1.0])
+"""Windows that each purpose may keep for later."""
 SWEEP_AGE = 4.0
+TRAIL_SECONDS = 0.7
+"""While something moves elsewhere, older motion is most likely the trail that it left."""
 # Seconds between searches of a moving cell.
 TOP_PERIOD, BODY_PERIOD, EXPLAINED_PERIOD = 0.25, 0.8, 2.0
 
@@ -65,6 +69,7 @@ class Search:
         self._reference = np.zeros((shape[0] // self._block, shape[1] // self._block), np.int32)
         grid = tuple(math.ceil(side / BLOCKS) for side in self._reference.shape)
         self._moved = np.zeros(grid, bool)
+        self._last_moved = np.zeros(grid)
         self._open = np.ones(grid, bool)
         for mask in site.masks:
             # Only cells that lie wholly under a mask are closed.
@@ -75,10 +80,11 @@ class Search:
         self._searched = np.zeros(layers)
         self._waiting_since = np.zeros(layers)
         self._period = np.full(layers, np.inf)
-        self._patience = 1.5 ** np.arange(len(self._scales))[:, None, None]
+        self._patience = 2.0 ** np.arange(len(self._scales))[:, None, None]
         # A larger frame has more to search, but its people fill no more of it.
         self._effort = max(1.0, math.sqrt(shape[0] * shape[1] / (1920 * 1080)) * self._scales[0] * 1.5)
-        self._allowance = self._sweep_allowance = 0.0
+        self._allowances = np.zeros(3)
+        self._known: Sequence[Box] = []
         self._time: float | None = None
 
     def notice(self, image: Bytes) -> None:
@@ -97,30 +103,43 @@ class Search:
             yield from everywhere(self.shape, self._scales)
             return
         earned = self._effort * min(elapsed, 1.0)
-        self._allowance = min(self._allowance, 2.0) + WINDOWS_PER_SECOND * earned
-        self._sweep_allowance = min(self._sweep_allowance, 1.0) + SWEEPS_PER_SECOND * earned
+        self._allowances = np.minimum(self._allowances, SAVINGS) + WINDOWS_PER_SECOND * earned
         if self._moved.any():
-            self._queue_motion(time, known)
-        if self._period.min() < np.inf:
-            period = self._period * self._patience
-            urgency = (time - self._waiting_since + TOP_PERIOD) / period * (time - self._searched >= period)
-            while self._allowance >= 1 and urgency.any():
-                self._allowance -= 1
-                yield self._take(urgency, time)
-        if self._sweep_allowance >= 1:
+            self._last_moved[self._moved] = time
+            # Where a known person has just been is explained as well.
+            self._queue_motion(time, [*known, *self._known])
+        self._known = known
+        for purpose in (NEW_MOTION, KNOWN_MOTION, SWEEP):
+            while self._allowances[purpose] >= 1 and (need := self._need(purpose, time)) is not None:
+                self._allowances[purpose] -= 1
+                yield self._take(need, time)
+
+    def _need(self, purpose: int, time: float) -> Array | None:
+        """How much each cell needs a search, or None if none does."""
+        if purpose == SWEEP:
             age = (time - self._searched) * self._open
-            if age.max() > SWEEP_AGE:
-                self._sweep_allowance -= 1
-                yield self._take(age, time)
+            return age if age.max() > SWEEP_AGE else None
+        if np.isinf(self._period.min()):
+            return None
+        period = self._period * self._patience
+        due = (time - self._searched >= period) & (
+            (self._period < EXPLAINED_PERIOD) | (purpose == KNOWN_MOTION)
+        )
+        urgency = (time - self._waiting_since + TOP_PERIOD) / period * due
+        return urgency if urgency.any() else None
 
     def _queue_motion(self, time: float, known: Sequence[Box]) -> None:
         period = np.where(self._moved, TOP_PERIOD, np.inf)
         period[3:][self._moved[3:] & self._moved[:-3] & self._moved[1:-2]] = BODY_PERIOD
+        explained = time - self._last_moved > TRAIL_SECONDS
         for x, y, width, height in known:
-            body = self._cells(x - 0.9 * height, y - 0.6 * height, width + 1.8 * height, 9 * height)
-            period[body] = np.maximum(period[body], EXPLAINED_PERIOD)
+            explained[self._cells(x - 0.9 * height, y - 0.6 * height, width + 1.8 * height, 2 * height)] = (
+                True
+            )
+            explained[self._cells(x - 1.4 * height, y + height, width + 2.8 * height, 8 * height)] = True
         self._waiting_since[np.isinf(self._period)] = time
         np.minimum(self._period, period, out=self._period)
+        np.maximum(self._period, EXPLAINED_PERIOD * explained, out=self._period)
 
     def _take(self, need: Array, time: float) -> Place:
         """Of the windows that hold the neediest cell, the one that meets most need. Its need is cleared."""

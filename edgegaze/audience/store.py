@@ -84,7 +84,7 @@ class VisitStore:
     def update(self, time: float, closed: Iterable[Visit], still_open: Iterable[Visit]) -> None:
         """Closed visits are on the disk when this returns, and open ones every CHECKPOINT_SECONDS."""
         self._waiting.update((visit.number, visit) for visit in closed)
-        if time - self._checkpoint >= CHECKPOINT_SECONDS:
+        if abs(time - self._checkpoint) >= CHECKPOINT_SECONDS:
             self._checkpoint = time
             self._waiting.update((visit.number, visit) for visit in still_open)
         elif self._problem:

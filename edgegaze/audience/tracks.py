@@ -47,7 +47,7 @@ class Track:
         """The standard deviation of `expected`, in face heights. A walker covers about 7 a second."""
         if self.is_parked:
             return 0.2
-        drift = 3.5 if self.sightings == 1 else 1.0 + 0.15 * abs(self.velocity) / self.height
+        drift = 3.5 if self.sightings == 1 else 2.0 + 0.1 * abs(self.velocity) / self.height
         return min(0.2 + drift * (time - self.last_seen), 1.4)
 
     def see(self, face: Face, thumbnail: Floats, time: float) -> None:

@@ -11,10 +11,10 @@ from edgegaze.audience.room import bearings, camera_axes
 from edgegaze.audience.site import Site, Zone
 
 # Degrees of azimuth and elevation. Pitch differs far more between people, so yaw carries the decision.
-ERROR = np.array([7.5, 12.5])
+ERROR = np.array([7.5, 15.0])
 REACH = 2 * ERROR
 """How far from a point-like zone a head may point, and still count."""
-HOLD = 7.0
+HOLD = np.array([7.0, 4.0])
 """How much farther it may stray once it does."""
 LOYALTY = 0.5
 """In units of ERROR, how much better another zone must fit to take a look over."""

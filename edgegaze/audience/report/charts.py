@@ -1,6 +1,7 @@
 """The report's drawings, as inline SVG."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 
 from edgegaze.audience.report.markup import Markup, duration, percent, tag
@@ -51,7 +52,7 @@ def attention_map(zones: Sequence[Zone], attention: Mapping[str, float]) -> Mark
     for zone in sorted(zones, key=lambda zone: -zone.width * zone.height):
         seconds = attention.get(zone.name, 0)
         x, y = origin_x + scale * zone.x, origin_y - scale * zone.y
-        across, down = max(scale * zone.width, 36.0), max(scale * zone.height, 36.0)
+        across, down = max(scale * zone.width, 48.0), max(scale * zone.height, 48.0)
         share = percent(seconds / total if total else None)
         shapes.append(
             tag(
@@ -60,10 +61,10 @@ def attention_map(zones: Sequence[Zone], attention: Mapping[str, float]) -> Mark
                 fill_opacity=f"{0.06 + 0.74 * seconds / (most or 1):.2f}",
             )
         )  # fmt: skip
-        letters = max(8, int(across / 6.5))
-        name = zone.name if len(zone.name) <= letters else f"{zone.name[: letters - 1]}…"
-        names.append(tag("text", name, x=x, y=y - 2, class_="name"))
-        names.append(tag("text", share, x=x, y=y + 13, class_="name share"))
+        lines = textwrap.wrap(zone.name, max(7, int(across / 6.5)), max_lines=2, placeholder="…")
+        for row, line in enumerate([*lines, share]):
+            kind = "name share" if row == len(lines) else "name"
+            names.append(tag("text", line, x=x, y=y + 4 + 14 * (row - len(lines) / 2), class_=kind))
     if not any(zone.x == zone.y == 0 for zone in zones):
         names.append(tag("circle", cx=origin_x, cy=origin_y, r=4, class_="lens"))
         names.append(tag("text", "camera", x=origin_x, y=origin_y - 9, text_anchor="middle"))

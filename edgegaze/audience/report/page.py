@@ -21,8 +21,8 @@ MEASURES = {
     "Conversion": "Watchers as a share of the faces seen.",
     "Glances": "Separate looks at the zone.",
     "Attention time": "The time spent in those looks.",
-    "Attention a watcher": "Its mean.",
-    "Dwell a watcher": "How long a watcher's face was in view, on average.",
+    "Attention per watcher": "Its mean.",
+    "Dwell per watcher": "How long a watcher's face was in view, on average.",
     "Decided by eyes": "The share of the attention time that a site model read from the eyes. The rest is "
     "head direction, which shows where a face pointed and not where its eyes did.",
 }
@@ -65,7 +65,7 @@ def _camera(camera: CameraDigest) -> Iterator[Markup]:
         "watchers of any zone": f"{overall.watchers:,}",
         "conversion": percent(overall.conversion),
         "attention time": duration(overall.attention),
-        "dwell a face": duration(overall.dwell / overall.faces),
+        "dwell per face": duration(overall.dwell / overall.faces),
     }
     yield tag(
         "div", (tag("div", tag("b", value), name) for name, value in headlines.items()), class_="headlines"
@@ -94,7 +94,7 @@ def _caveats(camera: CameraDigest) -> Iterator[str]:
     for (first, second), milliseconds in sorted(doubts.items()):
         attention = sum(zones[name].attention for name in (first, second) if name in zones)
         share = (
-            f" for {percent(milliseconds / 1000 / attention)} of their attention time" if milliseconds else ""
+            f" ({percent(milliseconds / 1000 / attention)} of their attention time)" if milliseconds else ""
         )
         yield f"“{first}” and “{second}” are too close together for head direction to tell apart{share}."
     if camera.undated:

@@ -1,0 +1,76 @@
+"""Time against the number of faces, and memory against length: python -m benchmarks.audience.scaling
+
+Both run the whole of `edgegaze watch` but the decoding: watcher, events, tallies and the database.
+"""
+
+import gc
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.audience.scenes import crowd
+from edgegaze.audience import Watcher
+from edgegaze.audience.clock import Clock
+from edgegaze.audience.run import WatchRun
+from edgegaze.audience.store import VisitStore
+from edgegaze.records import Frame
+
+RATE, SECONDS = 5, 8
+COUNTS = (5, 10, 20, 40)
+
+
+@contextmanager
+def running() -> Iterator[WatchRun]:
+    run = WatchRun(Watcher(), "bench", Clock(), False, lambda message: None)
+    observer = run.watcher.observer
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        VisitStore(
+            Path(folder, "visits.db"), "bench", observer.site, observer.zone_names, run.clock
+        ) as run.store,
+    ):
+        yield run
+
+
+def play(run: WatchRun, faces: int, start: float = 0) -> list[float]:
+    """The CPU seconds of each frame."""
+    costs = []
+    for image, moment in crowd(faces, SECONDS).frames(RATE):
+        before = time.process_time()
+        run.take(Frame(image, start + moment, run.frames))
+        costs.append(time.process_time() - before)
+    return costs
+
+
+def resident_megabytes() -> float:
+    gc.collect()
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def main() -> None:
+    cv2.setNumThreads(1)
+    for faces in COUNTS:
+        with running() as run:
+            cost = 1e3 * np.median(play(run, faces))
+            run.end_visits()
+        print(
+            f"{faces:2} faces: {run.tally.overall.faces} visits, {cost:.1f} ms a frame, {cost / faces:.2f} a face"
+        )
+    with running() as run:
+        for number in range(10):
+            # The pause ends every visit, so each round has 40 new ones.
+            play(run, 40, start=number * (SECONDS + 3))
+            if number in (0, 1, 4, 9):
+                print(f"after {number + 1:2} rounds of 40 faces: {resident_megabytes():.1f} MB", flush=True)
+        run.end_visits()
+    print(f"{run.tally.overall.faces} visits in all")
+
+
+if __name__ == "__main__":
+    main()
