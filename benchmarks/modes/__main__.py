@@ -43,6 +43,8 @@ BEFORE_ROWS: list[Row] = [
 def main() -> None:
     data = eyes.load()
     development, protocol = cases.cut(data, *cases.DEVELOPMENT), cases.cut(data, *cases.PROTOCOL)
+    guessed = eyes.angles(protocol.targets.mean(axis=0), protocol.test_targets).mean()
+    print(f"Always answering the middle: {guessed:.2f} degrees")
     for rows, columns in ((BEFORE_ROWS, BEFORE), (ROWS, COLUMNS), (TOLD_ROWS, KNOWN)):
         for name, method, candidates in rows:
             lines = [f"{name}: mean error in degrees"]
