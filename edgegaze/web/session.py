@@ -115,7 +115,7 @@ class Session:
             prefers_top_up=self._prefers_top_up,
             screen=targets.screen_of(model.area) if model else None,
             model=str(self._store.model),
-            samples=str(self._store.samples.absolute()),
+            samples=str(self._store.samples),
             **details,
         )
 
@@ -171,7 +171,8 @@ class Session:
         self._store.save(candidate.model, pictures_of(candidate.takes), add=candidate.is_top_up)
         self.has_saved = True
         log.info("wrote %s", self._store.model)
-        log.info("the samples are photographs of you, readable by you alone, in %s", self._store.samples)
+        folder = self._store.samples.absolute()
+        log.info("the samples are photographs of you, readable by you alone, in %s", folder)
 
     def _send_preview(self, frame: Frame) -> None:
         if (began := time.monotonic()) >= self._preview_due:

@@ -36,7 +36,10 @@ def serving(tmp_path):
     def run(*arguments):
         log = tmp_path / "command.log"
         command = [sys.executable, "-m", "edgegaze", *map(str, arguments), "--port", "0"]
-        with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
+        with (
+            log.open("w") as file,
+            subprocess.Popen(command, stdout=file, stderr=file, cwd=tmp_path) as process,
+        ):
 
             def link():
                 assert process.poll() is None, log.read_text()

@@ -72,7 +72,7 @@ def network_camera(sitter):
                     part = b"--f\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n"
                     self.wfile.write(part % (len(jpeg), jpeg))
 
-    sitter.picture(0.0)  # The renderer compiles before a client waits for it.
+    sitter.scene.render(sitter.gaze)  # The renderer compiles before a client waits for it.
     with HTTPServer((HOST, 0), Stream) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:

@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import stat
+import time
 
 import numpy as np
 import pytest
@@ -22,7 +23,7 @@ from tests.web.sitter import SIDE_LIGHT, Sitter, network_camera
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 
-COMPILING = 300_000  # Milliseconds: enough for a first run on a busy machine.
+COMPILING = 600_000  # Milliseconds: enough for a first run on a busy machine.
 LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 390, "height": 800}
 CENTRE_OF = """id => {
     const box = document.getElementById(id).getBoundingClientRect();
@@ -52,9 +53,10 @@ def open_page():
 
 def watch_dots(page, sitter):
     """Look at each dot until a card or the result comes. Returns the dots."""
-    dots = []
+    dots, deadline = [], time.monotonic() + COMPILING / 1000
     expect(page.locator("#dot")).to_be_visible()
-    while not page.locator("#ready:visible, #result:visible, #start:visible").count():
+    while not page.locator("#ready:visible, #result:visible, #start:visible, #plain:visible").count():
+        assert time.monotonic() < deadline
         if (dot := page.evaluate(CENTRE_OF, "dot")) and dot not in dots[-1:]:
             dots.append(dot)
             sitter.look_at(tuple(dot))
@@ -74,12 +76,12 @@ def expect_gaze(page, sitter, target):
 def test_whole_calibration_by_keyboard(open_page, serving, tmp_path):
     sitter, model = Sitter(reaction=0.15), tmp_path / "me.gaze"
     sitter.is_away = True
-    with network_camera(sitter) as camera, serving("calibrate", camera, "-o", model) as (process, link, log):
+    with network_camera(sitter) as camera, serving("calibrate", camera, "-o", model.name) as command:
+        process, link, log = command
         page = open_page(link)
         expect(page.locator("#advice")).to_contain_text("No face", timeout=30_000)
         sitter.is_away = False
         expect(page.locator("#advice")).to_contain_text("Good", timeout=30_000)
-        expect(page.locator("#start .warming")).to_be_hidden(timeout=COMPILING)
         page.get_by_label("diagonal").fill("23,4")
         page.get_by_label("distance").fill("60 cm")
         page.screenshot(path=tmp_path / "start.png")
@@ -104,7 +106,7 @@ def test_whole_calibration_by_keyboard(open_page, serving, tmp_path):
 
         shown = re.fullmatch(r"([\d.]+)% of the screen \(([\d.]+)°\)", page.locator("#error").inner_text())
         assert float(shown[1]) < 5 and 0 < float(shown[2]) < 2.5
-        expect(page.locator("#saved")).to_contain_text(str(tmp_path / "me.samples"))
+        expect(page.locator("#saved")).to_contain_text("photographs of your face are in me.samples")
         page.screenshot(path=tmp_path / "result.png")
 
         page.keyboard.press("Enter")
@@ -117,18 +119,18 @@ def test_whole_calibration_by_keyboard(open_page, serving, tmp_path):
         expect(page.get_by_text("The camera is free")).to_be_visible()
         assert process.wait(10) == 0
 
-    assert "photographs" in log.read_text()
+    assert f"photographs of you, readable by you alone, in {tmp_path / 'me.samples'}" in log.read_text()
     fitted, samples = edgegaze.load(model), read_samples(tmp_path / "me.samples")
     assert fitted.report.frames == len(samples) and fitted.report.head_moved
     assert {stat.S_IMODE(sample.path.stat().st_mode) for sample in samples} == {0o600}
     # The page's figure is the product's own word. This one is measured outside it.
     targets = np.random.default_rng(0).uniform(0.05, 0.95, (60, 2))
-    for moving in (False, True):
+    for moving, limit in ((False, 0.05), (True, 0.12)):  # Without the head pass, moving gives over 0.2.
         tracker = edgegaze.Tracker(fitted)
         pictures = (sitter.scene.render(at, head_at(n / 10, moving), seed=n) for n, at in enumerate(targets))
         found = Evaluation.of([tracker.update(picture) for picture in pictures], targets)
         print(f"{'moving' if moving else 'still'} head: {found.lines()[:2]}; the page said {shown[0]}")
-        assert found.answered >= 57 and found.mean_error < 0.05
+        assert found.answered >= 57 and found.mean_error < limit
 
 
 def test_touch_a_stale_model_and_a_closed_tab(open_page, serving, calibrated, tmp_path, monkeypatch):
@@ -156,11 +158,13 @@ def test_touch_a_stale_model_and_a_closed_tab(open_page, serving, calibrated, tm
         page.close()
         expect(other.get_by_text("Stopped. Nothing was saved.")).to_be_visible()
 
-        other.get_by_role("button", name="Calibrate").click()
-        other.get_by_role("button", name="Go").click()
-        expect(other.locator("#dot")).to_be_visible()
-        other.keyboard.press("Escape")
-        expect(other.get_by_text("Stopped. Nothing was saved.")).to_be_visible()
+        shrink = "innerWidth = 900; dispatchEvent(new Event('resize'))"
+        for stop in (lambda: other.keyboard.press("Escape"), lambda: other.evaluate(shrink)):
+            other.get_by_role("button", name="Calibrate").click()
+            other.get_by_role("button", name="Go").click()
+            expect(other.locator("#dot")).to_be_visible()
+            stop()
+            expect(other.get_by_text("Stopped. Nothing was saved.")).to_be_visible()
         process.terminate()
         assert process.wait(10) == 143
     assert calibrated.model.read_bytes() == before

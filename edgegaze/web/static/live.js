@@ -13,7 +13,8 @@ const CAUTIONS = {
   head_out_of_range: "The head is outside the calibrated range.",
   unfamiliar: "The eyes look different from the calibration.",
 };
-const COLUMNS = 96, ROWS = 54, SPREAD = 2.2; // Cells of the heatmap.
+const COLUMNS = 96, ROWS = 96; // Cells of the heatmap.
+const SPREAD = 0.04; // Of the window's shorter side.
 const HALF_LIFE_SECONDS = 20, FULL_HEAT_SECONDS = 0.7, LONGEST_STEP_SECONDS = 0.2, SILENCE_MS = 1500;
 
 const heat = new Float32Array(COLUMNS * ROWS);
@@ -62,9 +63,11 @@ function receive(message) {
 
 function warm(x, y, seconds) {
   const kept = 0.5 ** (seconds / HALF_LIFE_SECONDS);
+  const spread = SPREAD * Math.min(innerWidth, innerHeight);
   for (let cell = 0; cell < heat.length; cell++) {
-    const across = (cell % COLUMNS) + 0.5 - x * COLUMNS, down = Math.floor(cell / COLUMNS) + 0.5 - y * ROWS;
-    heat[cell] = kept * heat[cell] + seconds * Math.exp(-(across ** 2 + down ** 2) / (2 * SPREAD ** 2));
+    const across = (((cell % COLUMNS) + 0.5) / COLUMNS - x) * innerWidth;
+    const down = ((Math.floor(cell / COLUMNS) + 0.5) / ROWS - y) * innerHeight;
+    heat[cell] = kept * heat[cell] + seconds * Math.exp(-(across ** 2 + down ** 2) / (2 * spread ** 2));
   }
 }
 

@@ -7,8 +7,8 @@ const PARTS = {
   still: ["Look at each dot", "Keep your head still, and look at the centre of each dot until it moves."],
   head: [
     "Now move your head",
-    "Keep your eyes on each of 9 dots for four seconds. All the while, slowly turn and nod your head, " +
-      "and lean left, right, forward and back.",
+    "Keep your eyes on each of 9 dots for four seconds. At every dot, draw a full circle with your nose, " +
+      "and lean as far left, right, forward and back as you will in use.",
   ],
   top_up: ["Five dots", "Sit as you will sit now, and look at the centre of each dot until it moves."],
   repeat: ["Once more", "You blinked or glanced away at some dots. Keep your head still, and look at them again."],
