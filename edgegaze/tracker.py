@@ -152,6 +152,11 @@ class Tracker:
         locate_head(self._head, self._sight[HEAD:], self._sight[ASPECT])
         return self._head.offsets.copy()
 
+    def stages(self) -> tuple[Callable[[Bytes], object], Callable[[float], object]]:
+        """For benchmarks: the two calls of a frame like the last one. Neither checks its argument."""
+        arguments = self._follow_arguments[self._side]
+        return lambda image: self._follow(image, *arguments), self._estimate
+
     @property
     def locks_lost(self) -> int:
         """How often a face that was held could not be found again in the same frame."""

@@ -28,7 +28,7 @@ class Kernel(Estimator):
     gaze_kernel = staticmethod(kernel_gaze)
 
     def __init__(
-        self, *, centres: int = 512, dimensions: int = 40, width: float = 1.0, ridge: float | None = None
+        self, *, centres: int = 768, dimensions: int = 40, width: float = 1.0, ridge: float | None = None
     ) -> None:
         self.centres = checked_count("the number of centres", centres)
         self.dimensions = checked_count("dimensions", dimensions)
