@@ -1,0 +1,49 @@
+"""edgegaze export"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgegaze.errors import InputError, ModelError
+from edgegaze.files import check_output
+
+
+def command(
+    model: Annotated[Path, typer.Argument(help="The file from train or calibrate.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="An .onnx file (kernel, min-norm) or a .h (min-norm).")
+    ],
+    name: Annotated[
+        str | None, typer.Option(help="What a C header's identifiers start with. By default the file's name.")
+    ] = None,
+) -> None:
+    """Write a model as an ONNX graph or a C header, to run it without edgegaze."""
+    suffix = output.suffix.lower()
+    if suffix not in (".onnx", ".h"):
+        raise InputError(f"{output}: the name must end in .onnx, or in .h for a C header")
+    if name is not None and suffix != ".h":
+        raise InputError("--name is for a C header only")
+    check_output(output, [model])
+
+    from edgegaze import model_file
+    from edgegaze.exporters import export_c, export_onnx
+    from edgegaze.model import load
+
+    if model_file.read(model).kind == "site":
+        raise ModelError(
+            f"{model}: a site model cannot be exported: it needs the face search, head direction and zones "
+            "of `watch`, and takes no crops that could be cut without them"
+        )
+    calibration = load(model)
+    if suffix == ".h":
+        outcome = f"call {export_c(calibration, output, name)}_gaze(crops, head, gaze)"
+    else:
+        worst = export_onnx(calibration, output)
+        outcome = f"ONNX Runtime agrees with edgegaze to {worst:.1e} of the targets' range"
+    crop = calibration.crop
+    print(f"wrote {output} ({output.stat().st_size / 1000:.0f} KB): {outcome}")
+    print(
+        f"it takes float32 crops of {calibration.eyes} x {crop.rows} x {crop.columns} (eyes, rows, columns), "
+        f"centred on the {'pupil' if crop.pupil_centred else 'eye'}: see export/README.md"
+    )

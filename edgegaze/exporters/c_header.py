@@ -1,0 +1,88 @@
+"""The linear path as a C99 header."""
+
+import hashlib
+import re
+import textwrap
+from importlib import resources
+from pathlib import Path
+from string import Template
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edgegaze.errors import InputError, ModelError
+from edgegaze.exporters.contract import exported_estimator, head_limits, metadata
+from edgegaze.files import PathLike, replacing
+from edgegaze.kernels.linear import LinearPlan
+from edgegaze.kernels.normalise import FLOOR, LEAST_VARIANCE
+from edgegaze.kernels.posture import HEAD_SIZE, HEAD_WEIGHT
+from edgegaze.model import Model
+
+
+def export_c(model: Model, path: PathLike, name: str | None = None) -> str:
+    """Write the header. All its identifiers start with `name`, by default the file's, which is returned."""
+    if name is None:
+        name = "_".join(re.findall("[a-z0-9]+", Path(path).stem.lower()))
+        name = name if name[:1].isalpha() else f"model_{name}".rstrip("_")
+    elif not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
+        raise InputError(f"the name {name!r} is no C identifier: use a letter, then letters, digits or _")
+    text = _header(model, name)
+    with replacing(path) as scratch:
+        scratch.write_text(text, "ascii")
+    return name
+
+
+def _header(model: Model, name: str) -> str:
+    plan, crop, described = exported_estimator(model).plan(), model.crop, metadata(model)
+    if not isinstance(plan, LinearPlan):
+        raise ModelError(
+            f"a C header holds the linear path only, and this is a {model.method} model: "
+            "train with --method min-norm, or export to .onnx"
+        )
+    between = slice(crop.pixels, crop.pixels + model.head_inputs)
+    head_weights = HEAD_WEIGHT * plan.weights[:, between] @ np.eye(model.head_inputs, HEAD_SIZE)
+    weights = np.delete(plan.weights, between, axis=1).reshape(2, model.eyes, -1).astype(float)
+    # Weights that are blind to the trends spare the C code a buffer for the crop without them.
+    trends = crop.trends().astype(float)
+    weights -= weights @ trends.T @ trends
+    tables = {
+        "weights": weights.transpose(1, 2, 0),
+        "trends": trends.T,
+        "intercept": plan.intercept,
+        "head_weights": head_weights.T,
+        "head_limits": head_limits(model).T,
+        "correction": model.head.correction,
+    }
+    numbers = {
+        "floor": FLOOR,
+        "least_variance": LEAST_VARIANCE,
+        "crop_width": float(described["crop_width"]),
+        "crop_height": float(described["crop_height"]),
+        **dict(zip(("left", "top", "right", "bottom"), model.area, strict=True)),
+    }
+    fields = {
+        **described,
+        **{key: _literal(number) for key, number in numbers.items()},
+        "name": name,
+        "NAME": name.upper(),
+        "description": "\n".join(f" *   {key}: {value}" for key, value in described.items()),
+        "pupil_centred": int(crop.pupil_centred),
+        "head_size": HEAD_SIZE,
+        "trend_count": len(trends),
+        "tables": "\n".join(_table(f"{name}_{key}", values) for key, values in tables.items()),
+    }
+    # Two different models of one name must clash at compile time, not hide each other behind one guard.
+    digest = hashlib.sha256(repr(fields).encode()).hexdigest()[:8].upper()
+    template = resources.files(__package__).joinpath("header.h.in").read_text("ascii")
+    return Template(template).substitute(fields, digest=digest)
+
+
+def _literal(number: float) -> str:
+    """Nine digits name every float32."""
+    return f"{np.float32(number):.8e}f"
+
+
+def _table(name: str, values: ArrayLike) -> str:
+    flat = np.ravel(values)
+    body = textwrap.fill(", ".join(map(_literal, flat)), 108, initial_indent="    ", subsequent_indent="    ")
+    return f"static const float {name}[{len(flat)}] = {{ /* {np.shape(values)} */\n{body}\n}};"

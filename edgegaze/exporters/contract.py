@@ -1,0 +1,60 @@
+"""What both formats take from a model, and which models they cannot take."""
+
+import numpy as np
+
+from edgegaze import __version__
+from edgegaze.arrays import Array
+from edgegaze.errors import ModelError
+from edgegaze.estimators import Estimator
+from edgegaze.kernels.eyes import EYE_HEIGHT, EYE_WIDTH
+from edgegaze.kernels.posture import HEAD_SIZE, locate_head
+from edgegaze.model import Model
+
+VERSION = 1
+"""Rises when an input, an output or a metadata entry changes its meaning."""
+_OBSTACLES = {
+    "bilinear": "it solves small linear systems until they converge, for which ONNX has no standard operator",
+    "pca": "it searches the calibration's samples for a simplex, which is no fixed chain of operators",
+}
+
+
+def exported_estimator(model: Model) -> Estimator:
+    """The estimator that sees all of the model's eyes, if it can be exported."""
+    if model.method in _OBSTACLES:
+        raise ModelError(
+            f"a {model.method} model cannot be exported: {_OBSTACLES[model.method]}; "
+            "train with --method kernel or min-norm"
+        )
+    return model.estimators["both" if model.eyes == 2 else "eye"]
+
+
+def head_limits(model: Model) -> Array:
+    """(2, 6): the least and the greatest offsets that the tracker passes on."""
+    plan, limits = model.head.plan(), np.empty((2, HEAD_SIZE))
+    for limit, far in zip(limits, (-1e6, 1e6), strict=True):
+        locate_head(plan, np.full(HEAD_SIZE, far), plan.aspect)
+        limit[:] = plan.offsets
+    return limits
+
+
+def metadata(model: Model) -> dict[str, str]:
+    """How to make the inputs and read the output. Lists are numbers with spaces between them."""
+    crop, is_face = model.crop, model.eyes == 2
+    entries = {
+        "contract": VERSION,
+        "edgegaze_version": __version__,
+        "method": model.method,
+        "eyes": model.eyes,
+        "crop_columns": crop.columns,
+        "crop_rows": crop.rows,
+        "crop_width": crop.width if is_face else crop.width / EYE_WIDTH,
+        "crop_height": crop.height if is_face else crop.height / EYE_HEIGHT,
+        "crop_unit": "eye_distance" if is_face else "picture",
+        "crop_centre": "pupil" if crop.pupil_centred else "eye",
+        "picture_aspect": model.head.aspect,
+        "area": " ".join(map(str, model.area)),
+        "hold_out_error": model.report.hold_out_error,
+    }
+    if is_face:
+        entries["usual_head"] = " ".join(map(str, model.head.bounds[0].tolist()))
+    return {key: str(value) for key, value in entries.items()}
