@@ -1,6 +1,7 @@
 """edgegaze track"""
 
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,11 @@ from edgegaze.events import DWELL_SECONDS, EventFinder, parse_region
 from edgegaze.extras import require
 from edgegaze.sinks.formats import Format
 from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
+
+
+class Backend(StrEnum):
+    NUMBA = "numba"
+    ONNX = "onnx"
 
 
 @with_source_options
@@ -66,6 +72,9 @@ def command(
     detector: Annotated[
         str | None, typer.Option(metavar="yunet|cascade", help="By default YuNet, if it can be had.")
     ] = None,
+    backend: Annotated[
+        Backend, typer.Option(help="onnx runs the graph that export writes, in ONNX Runtime.")
+    ] = Backend.NUMBA,
     source_options: Settings,
 ) -> None:
     """Tell where a calibrated person looks, in every frame of a camera, a video or a folder."""
@@ -82,7 +91,13 @@ def command(
     regions = [parse_region(text) for text in region or []]
     plan = OutputPlan(output or [], events, form, video, mqtt, mqtt_ca, regions)
     plan.protect([source, Path(source, "labels.csv"), model, *filter(None, [mqtt_ca])])
-    calibration = load(model)
+    if model.suffix.lower() == ".onnx":
+        raise InputError(f"{model}: an export cannot follow a face: give the .gaze file and --backend onnx")
+    calibration, estimator = load(model), None
+    if backend is Backend.ONNX:
+        from edgegaze.exporters import onnx_estimator
+
+        estimator = onnx_estimator(calibration)
     finder = EventFinder(calibration.area, regions, dwell_seconds=dwell, fixation_radius=fixation_radius)
     with open_source(source, **source_options) as frames:
         pictures: list[Path] = getattr(frames, "paths", [])
@@ -99,7 +114,8 @@ def command(
 
             server = Server(host, port, origin or [])
             sinks.insert(0, WebSink(server, calibration.area, live=frames.live, regions=regions))
-        run = Run(frames, Tracker(calibration, detector=detector, throttle=frames.live), finder, sinks)
+        tracker = Tracker(calibration, detector=detector, throttle=frames.live, estimator=estimator)
+        run = Run(frames, tracker, finder, sinks)
         signal = run.until_stopped(show_progress=not (plan.uses_stdout and sys.stdout.isatty()))
     if signal and not frames.live:
         raise typer.Exit(128 + signal)
