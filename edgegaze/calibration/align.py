@@ -119,7 +119,7 @@ def _centre_on_eyes(views: Sequence[View]) -> None:
     Each detector has its own bias, of up to a tenth of the eye distance; this frees the model of it.
     """
     rows, columns = PUPIL_SEARCH
-    cutter, radius = Cutter(Crop(columns, rows)), IRIS_RADIUS / EYE_WIDTH * columns
+    cutter, radius = Cutter(Crop(columns, rows, EYE_WIDTH, EYE_HEIGHT)), IRIS_RADIUS / EYE_WIDTH * columns
     scratch, pupils = pupil_scratch(rows, columns, radius), np.zeros((len(views), 2, 2), np.float32)
     for view, found in zip(views, pupils, strict=True):
         for crop, pupil in zip(cutter(view.image, view.pose), found, strict=True):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from edgegaze.errors import InputError
 from edgegaze.estimators import Bilinear, Estimator, Kernel, MinNorm, Pca
 from edgegaze.estimators.base import checked_amount
-from edgegaze.face.crops import Crop
-from edgegaze.kernels.eyes import EYE_HEIGHT, EYE_WIDTH
+from edgegaze.face.crops import HEIGHT, WIDTH, Crop
+from edgegaze.kernels.eyes import COLUMNS, EYE_HEIGHT, EYE_WIDTH, ROWS
 from edgegaze.model import JOINT_METHODS, METHODS
 
 PAPER_CROPS = ((12, 4), (24, 8), (48, 16))
@@ -71,12 +71,13 @@ class Settings:
 
     def crop_for(self, eyes: int) -> Crop:
         if self.is_joint:
-            columns, rows = self.crop or ((128, 64) if self.pupil_centred else (16, 8))
-            return Crop(columns, rows, pupil_centred=self.pupil_centred)
+            columns, rows = self.crop or ((128, 64) if self.pupil_centred else (COLUMNS, ROWS))
+            sides = (EYE_WIDTH, EYE_HEIGHT) if self.pupil_centred and eyes == 2 else (WIDTH, HEIGHT)
+            return Crop(columns, rows, *sides, pupil_centred=self.pupil_centred)
         columns, rows = self.crop or PAPER_CROPS[0]
         if (columns, rows) not in PAPER_CROPS:
             raise InputError(f"{self.method} takes the crops 12x4, 24x8 and 48x16, not {columns}x{rows}")
-        width, height = (CORNER_TO_CORNER, CORNER_TO_CORNER / 3) if eyes == 2 else (EYE_WIDTH, EYE_HEIGHT)
+        width, height = (CORNER_TO_CORNER, CORNER_TO_CORNER / 3) if eyes == 2 else (WIDTH, HEIGHT)
         return Crop(columns, rows, width, height, logarithmic=False)
 
     def corner_step(self, eyes: int) -> float:

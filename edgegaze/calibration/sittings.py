@@ -11,6 +11,7 @@ from edgegaze.face.template import FINE, features
 MOST_COMPARED = 600
 LEAST_GAP = 0.06  # In correlation.
 LEAST_TARGETS = 3
+SMALL_SHARE = 0.4
 
 
 def find_sittings(views: Sequence[View], groups: Array) -> Array:
@@ -37,7 +38,7 @@ def find_sittings(views: Sequence[View], groups: Array) -> Array:
 
 
 def balanced(sittings: Array) -> Array:
-    """Indices that name every view once, and then those of small sittings again, up to half the largest."""
+    """Indices that name every view once, and then those of small sittings again, up to a share of the largest."""
     counts = np.bincount(sittings)
-    repeats = np.maximum(np.round(counts.max() / 2 / np.maximum(counts, 1)), 1).astype(int)
+    repeats = np.maximum(np.round(SMALL_SHARE * counts.max() / np.maximum(counts, 1)), 1).astype(int)
     return np.r_[np.arange(len(sittings)), np.repeat(np.arange(len(sittings)), repeats[sittings] - 1)]

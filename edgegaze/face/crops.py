@@ -8,13 +8,14 @@ from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError
 from edgegaze.face.frames import any_layout
 from edgegaze.face.template import FINE
-from edgegaze.kernels.eyes import EYE_HEIGHT, EYE_WIDTH, IRIS_RADIUS, CropPlan, PupilPlan, crop_eyes
+from edgegaze.kernels.eyes import COLUMNS, EYE_WIDTH, IRIS_RADIUS, ROWS, CropPlan, PupilPlan, crop_eyes
 from edgegaze.kernels.follow import POSE_SIZE, STRETCH, A, X, Y
 from edgegaze.kernels.jit import bind
 from edgegaze.kernels.normalise import normalise_rows, trends_of
 from edgegaze.kernels.pupil import pupil_scratch
 from edgegaze.kernels.sampling import Canvas, new_canvas
 
+WIDTH, HEIGHT = 0.68, 0.42
 MAX_COLUMNS, MAX_ROWS = 128, 64
 PUPIL_SEARCH = (24, 48)
 
@@ -23,18 +24,18 @@ PUPIL_SEARCH = (24, 48)
 class Crop:
     """`columns` by `rows` cells over `width` by `height` eye distances, centred on an eye or its pupil."""
 
-    columns: int = 16
-    rows: int = 8
-    width: float = EYE_WIDTH
-    height: float = EYE_HEIGHT
+    columns: int = COLUMNS
+    rows: int = ROWS
+    width: float = WIDTH
+    height: float = HEIGHT
     logarithmic: bool = True
     pupil_centred: bool = False
 
     def __post_init__(self) -> None:
         sides = (self.columns, MAX_COLUMNS), (self.rows, MAX_ROWS)
-        if not all(isinstance(side, int) and 2 <= side <= most for side, most in sides):
+        if not all(isinstance(side, int) and 4 <= side <= most for side, most in sides):
             raise InputError(
-                f"a crop must be 2x2 to {MAX_COLUMNS}x{MAX_ROWS}, not {self.columns}x{self.rows}"
+                f"a crop must be 4x4 to {MAX_COLUMNS}x{MAX_ROWS}, not {self.columns}x{self.rows}"
             )
         if not (0 < self.width <= 2 and 0 < self.height <= 2):
             raise InputError("a crop must cover between 0 and 2 eye distances")
@@ -86,6 +87,6 @@ class Cutter:
 def whole_picture(shape: tuple[int, ...]) -> Array:
     """The pose at which the default crop of a single eye is the whole of a ready-cut picture."""
     pose = np.zeros(POSE_SIZE)
-    pose[[X, Y, A]] = (shape[1] - 1) / 2, (shape[0] - 1) / 2, shape[1] / EYE_WIDTH
-    pose[STRETCH] = shape[0] / (pose[A] * EYE_HEIGHT) - 1
+    pose[[X, Y, A]] = (shape[1] - 1) / 2, (shape[0] - 1) / 2, shape[1] / WIDTH
+    pose[STRETCH] = shape[0] / (pose[A] * HEIGHT) - 1
     return pose

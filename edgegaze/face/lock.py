@@ -17,7 +17,7 @@ LEAST_CORRELATION = 0.45
 SURE_CORRELATION = 0.75  # No wrong place on a face, and no background, matches this well.
 SEARCH_REACH = 0.8
 # The mirror image's mismatch over the template's: below the first it is a mirror, below the second it may be.
-MIRRORED, AMBIGUOUS = 0.4, 0.8
+MIRRORED, AMBIGUOUS = 0.75, 0.88
 CHECK_FRAMES = 30
 
 
@@ -50,7 +50,7 @@ class Lock:
         if not self.is_held and not self._lookout.is_due(image):
             return self._refusal
 
-        picture, good = grey(image), self._level - 0.08
+        picture, good = grey(image), max(self._level - 0.08, LEAST_CORRELATION)
         if self.is_held:
             self._last = before.copy()
         best = _better(None, best, picture)
@@ -106,8 +106,10 @@ class Lock:
 
     def _mirror_verdict(self, picture: Bytes, match: Match) -> Status | None:
         rival = self._mirror.approach(picture, match.pose).correlation
-        ratio = (1.002 - rival) / (1.002 - match.correlation)
-        return Status.MIRRORED if ratio < MIRRORED else Status.STALE if ratio < AMBIGUOUS else None
+        ratio = (1.01 - rival) / (1.01 - match.correlation)
+        if ratio < MIRRORED and rival > SURE_CORRELATION:
+            return Status.MIRRORED
+        return Status.STALE if ratio < AMBIGUOUS else None
 
     @cached_property
     def _matcher(self) -> Matcher:

@@ -13,7 +13,9 @@ from edgegaze.kernels.pupil import locate_pupil
 from edgegaze.kernels.sampling import Canvas, cut
 from edgegaze.kernels.trust import ASPECT, CORRELATION, HEAD, NOVELTY, OPENNESS, USED, TrustPlan, usable_eyes
 
-# The part of the face, in eye distances, in which an eye is judged and its pupil sought.
+# The default crop, in which an eye is also judged.
+COLUMNS, ROWS = 20, 12
+# The part of the face, in eye distances, in which a pupil is sought.
 EYE_WIDTH, EYE_HEIGHT = 0.66, 0.33
 IRIS_RADIUS = 0.095
 
@@ -94,16 +96,16 @@ def _cut_at(
 
 @kernel
 def openness(crop: Floats) -> float:
-    """The mean square of the horizontal slopes in the middle of a normalised 16x8 crop.
+    """The mean square of the horizontal slopes in the middle of a normalised default crop.
 
     An iris has upright edges, wherever it points. A closed lid has next to none.
     """
     energy = np.float32(0)
-    for row in range(2, 6):
-        line = crop[16 * row + 1 :]
-        for column in range(12):
+    for row in range(3, ROWS - 3):
+        line = crop[COLUMNS * row + 1 :]
+        for column in range(COLUMNS - 4):
             energy += (line[column + 2] - line[column]) ** 2
-    return float(energy) / 48
+    return float(energy) / ((ROWS - 6) * (COLUMNS - 4))
 
 
 @kernel

@@ -12,18 +12,18 @@ LEAST_VARIANCE = 1e-6
 
 
 def trends_of(columns: int, rows: int, *, sloped: bool) -> Floats:
-    """Orthonormal rows (T, K): a constant and, if `sloped`, a ramp along each side of the crop."""
+    """Orthonormal rows (T, K): a constant and, if `sloped`, the five other terms of a quadratic surface."""
     across, down = np.meshgrid(np.arange(columns) - (columns - 1) / 2, np.arange(rows) - (rows - 1) / 2)
-    trends = np.stack([np.ones_like(across), across, down][: 3 if sloped else 1]).reshape(-1, columns * rows)
-    return np.asarray(trends / np.linalg.norm(trends, axis=1, keepdims=True), f32)
+    terms = [np.ones_like(across), across, down, across**2, across * down, down**2][: 6 if sloped else 1]
+    return np.ascontiguousarray(np.linalg.qr(np.reshape(terms, (-1, columns * rows)).T)[0].T, f32)
 
 
 @kernel
 def normalise(pixels: Floats, trends: Floats, out: Floats) -> None:
     """Remove the trends from pixels (K,), and scale to unit variance.
 
-    With the constant trend alone this is Ono, Okabe and Sato's normalisation. With the ramps it works on
-    the logarithm, in which gain is a constant, gamma a scale and side light a ramp.
+    With the constant trend alone this is Ono, Okabe and Sato's normalisation. With the surface it works on
+    the logarithm, in which gain is a constant, gamma a scale and side light a smooth surface.
     """
     count = len(pixels)
     mean = total(pixels) / f32(count)

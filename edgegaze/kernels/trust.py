@@ -7,18 +7,18 @@ import numpy as np
 from edgegaze.kernels.jit import Array, kernel
 from edgegaze.kernels.posture import HEAD_SIZE
 
-# The entries of `sight`, which a frame's first call hands to the second. The last two last from frame to frame.
+# The entries of `sight`, which a frame's first call hands to the second. The last two are running medians.
 CORRELATION, ASPECT, USED, NOVELTY, OPENNESS, HEAD = 0, 1, 2, 3, 5, 7
 RECENT_NOVELTY, RECENT_OPENNESS = HEAD + HEAD_SIZE, HEAD + HEAD_SIZE + 1
 NEITHER, LEFT, RIGHT, BOTH = range(4)
 
 # Novelties are mean squares of normalised crops: two unrelated ones are 2 apart.
-STRANGE = 0.16
+STRANGE = 0.33
 STRANGE_RATIO = 3.0
-HIDDEN_RATIO = 1.65
+HIDDEN_RATIO = 1.5
 LOPSIDED = 4.0
-SHUT = 0.6
-DRIFT = 1.7
+SHUT = 0.75
+DRIFT = 2.1
 MEDIAN_STEP = 1.04
 
 
@@ -36,14 +36,14 @@ class TrustPlan(NamedTuple):
 
 def new_sight(plan: TrustPlan) -> Array:
     sight = np.zeros(RECENT_OPENNESS + 1)
-    sight[RECENT_NOVELTY], sight[RECENT_OPENNESS] = sum(plan.novelty) / 2, 1.0
+    sight[RECENT_NOVELTY], sight[RECENT_OPENNESS] = min(sum(plan.novelty) / 3, STRANGE / 2), 1.0
     return sight
 
 
 @kernel
 def usable_eyes(plan: TrustPlan, sight: Array, eyes: int) -> int:
     second = eyes - 1
-    limit = max(STRANGE, STRANGE_RATIO * max(sight[RECENT_NOVELTY], (plan.novelty[0] + plan.novelty[1]) / 2))
+    limit = max(STRANGE, STRANGE_RATIO * sight[RECENT_NOVELTY])
     left, right = sight[NOVELTY], sight[NOVELTY + second]
     if left > limit > right and left > LOPSIDED * right:
         return RIGHT
@@ -79,6 +79,6 @@ def unfamiliarity(plan: TrustPlan, sight: Array, used: int) -> tuple[float, floa
     first, second = int(used == RIGHT), int(used != LEFT)
     seen = (sight[NOVELTY + first] + sight[NOVELTY + second]) / 2
     usual = (plan.novelty[first] + plan.novelty[second]) / 2
-    eyes = max(seen - 1.5 * usual, 0.0)
+    eyes = max(seen - usual, 0.0)
     face = max(1 - sight[CORRELATION] - 1.5 * (1 - plan.correlation) - 0.01, 0.0)
-    return seen / usual, DRIFT * float(np.sqrt(np.sqrt(eyes * face)))
+    return seen / usual, DRIFT * float(np.sqrt(eyes * np.sqrt(face)))
