@@ -1,0 +1,72 @@
+"""Runs one tracker in its own environment: a job on each line of stdin, its result on a line of stdout."""
+
+import json
+import os
+import sys
+import time
+from typing import Any
+
+import numpy as np
+
+from benchmarks.peers.adapters import ADAPTERS, Adapter
+
+LEAD_IN = 5
+SHOWINGS = 3
+EVICTION_BYTES = 128 << 20
+
+
+def padded(image: Any, size: list[int] | None) -> Any:
+    """A copy of `image`, in the middle of a black picture of `size`."""
+    rows, columns = np.subtract(size[::-1], image.shape) if size else (0, 0)
+    return np.pad(image, [(rows // 2, rows - rows // 2), (columns // 2, columns - columns // 2)])
+
+
+def times(
+    adapter: Adapter, file: str, start: int, stop: int, size: list[int] | None, period: float
+) -> dict[str, Any]:
+    """Each frame's nanoseconds, after an untimed lead-in on the frames just before them."""
+    frames = np.load(file, mmap_mode="r")
+    images = [adapter.prepare(padded(frames[max(n, 0)], size)) for n in range(start - LEAD_IN, stop)]
+    # Frames of either size then come from main memory, as a camera's do.
+    np.ones(EVICTION_BYTES, np.uint8).max()
+    for image in images[:LEAD_IN]:
+        adapter.settle(image)
+    process, clock = adapter.process, time.perf_counter_ns
+    taken, answered, due, busy = [], 0, time.monotonic(), time.process_time()
+    for image in images[LEAD_IN:]:
+        if period:
+            due += period
+            time.sleep(max(due - time.monotonic(), 0))
+        before = clock()
+        result = process(image)
+        taken.append(clock() - before)
+        answered += result is not None
+    return {"nanoseconds": taken, "answered": answered, "cpu_seconds": time.process_time() - busy}
+
+
+def features(adapter: Adapter, file: str) -> list[list[float] | None]:
+    """Of each still's last showing, by which a video mode has caught up with it."""
+    rows = []
+    for still in np.load(file):
+        image = adapter.prepare(still)
+        for _ in range(SHOWINGS - 1):
+            adapter.settle(image)
+        result = adapter.process(image)
+        rows.append(None if result is None else adapter.features(result).tolist())
+    return rows
+
+
+def main() -> None:
+    # The peers print to stdout, from Python and from C++.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    adapter = ADAPTERS[sys.argv[1]](**json.loads(sys.argv[2]))
+    print(json.dumps("ready"), file=answers, flush=True)
+    for line in sys.stdin:
+        job, arguments = json.loads(line)
+        result = times(adapter, **arguments) if job == "times" else features(adapter, **arguments)
+        print(json.dumps(result), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()
