@@ -73,7 +73,7 @@ def restage(portrait: Portrait, rng: np.random.Generator) -> tuple[Bytes, float,
     noisy = pointing.to_bytes(image + rng.normal(0, 4 * rng.random() ** 2, image.shape))
     if rng.random() < 0.3:
         _, packed = cv2.imencode(".jpg", noisy, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))])
-        noisy = cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)
+        noisy = np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE), np.uint8)
     return noisy, roll, spacing
 
 
@@ -90,7 +90,8 @@ def examples(person: int) -> dict[str, Array]:
                 image, roll, spacing = restage(portrait, rng)
                 middle = np.full(2, len(image) / 2)
                 scale = FACE_HEIGHT / (FACE_PER_SPACING * spacing) * np.exp(rng.normal(0, 0.12))
-                for face in window.detect(image, *rng.normal(middle, 0.3 * spacing), scale):
+                x, y = rng.normal(middle, 0.3 * spacing)
+                for face in window.detect(image, x, y, scale):
                     if face.score > 0.5 and np.linalg.norm(centre(face) - middle) < 1.2 * spacing:
                         patch, geometry = cutter.cut(image, face)
                         extra_roll = roll - np.degrees(geometry[10])

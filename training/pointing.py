@@ -63,9 +63,9 @@ def eye_spacing(person: int, series: int) -> float:
 
 
 @lru_cache(maxsize=64)
-def layers(portrait: Portrait) -> tuple[Bytes, Bytes]:
+def layers(portrait: Portrait) -> tuple[Array, Array]:
     """The grey picture, and a mask that is 255 on the person and 0 on the plain wall behind."""
-    colour = cv2.imread(str(portrait.path))
+    colour = np.asarray(cv2.imread(str(portrait.path)))
     lab = cv2.cvtColor(cv2.blur(colour, (3, 3)), cv2.COLOR_BGR2LAB).astype(np.float32)
     wall = np.median(np.concatenate([lab[:150, 4:12], lab[:150, -12:-4]]).reshape(-1, 3), axis=0)
     unlike = (lab[..., 0] < wall[0] - 45) | (np.hypot(*(lab - wall)[..., 1:].transpose(2, 0, 1)) > 6)

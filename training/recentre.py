@@ -49,10 +49,9 @@ def roughen(image: Bytes, middle: Array, spacing: float, rng: np.random.Generato
     """Add what the renderer lacks: spectacle frames, shadowed sockets, blotches and hair."""
     picture = image.astype(np.float32)
     if rng.random() < 0.3:
-        lens = middle + rng.normal((0, 0.06), 0.04) * spacing, rng.uniform((0.7, 0.42), (0.9, 0.75)) * spacing
-        frame = cv2.ellipse(
-            np.zeros_like(image), (*map(tuple, lens), 0), 255, int(rng.integers(1, 4)), cv2.LINE_AA
-        )
+        place = (middle + rng.normal((0, 0.06), 0.04) * spacing).tolist()
+        lens = place, (rng.uniform((0.7, 0.42), (0.9, 0.75)) * spacing).tolist(), 0
+        frame = cv2.ellipse(np.zeros_like(image), lens, 255, int(rng.integers(1, 4)), cv2.LINE_AA)
         picture = pointing.blend(np.array(rng.uniform(0, 200)), frame * rng.uniform(0.4, 1), picture)
     rows, columns = np.ogrid[: image.shape[0], : image.shape[1]]
     x, y = middle + rng.normal((-0.04, -0.04), 0.05) * spacing
@@ -66,7 +65,7 @@ def roughen(image: Bytes, middle: Array, spacing: float, rng: np.random.Generato
         picture = pointing.blend(
             np.array(255 * rng.random() ** 2), 255 * np.clip(columns - edge, 0, 1), picture
         )
-    return 255 * (picture / 255) ** np.exp(rng.normal(0, 0.3)) * rng.uniform(0.4, 1.3)
+    return np.asarray(255 * (picture / 255) ** np.exp(rng.normal(0, 0.3)) * rng.uniform(0.4, 1.3))
 
 
 def examples() -> tuple[Array, Array]:

@@ -17,6 +17,7 @@ from edgegaze.audience.site_training import auc
 from edgegaze.audience.zones import REACH
 from edgegaze.calibration.samples import write_site_samples
 from edgegaze.kernels import recentre
+from edgegaze.sources.images import read_image
 from training.pointing import data_folder
 
 EYE_SPACING = 24
@@ -28,9 +29,9 @@ def pictures() -> Iterator[tuple[Bytes, str, str]]:
         for row in csv.DictReader(table):
             across, down = (float(row[f"left_{axis}"]) - float(row[f"right_{axis}"]) for axis in "xy")
             scale = EYE_SPACING / np.hypot(across, down)
-            image = cv2.imread(str(folder / row["file"]), cv2.IMREAD_GRAYSCALE)
+            image = read_image(folder / row["file"])
             small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            yield small, "camera" if row["looking"] == "1" else "none", ""
+            yield np.asarray(small, np.uint8), "camera" if row["looking"] == "1" else "none", ""
 
 
 def report(name: str, examples: site_training.Examples, method: str) -> None:

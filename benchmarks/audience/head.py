@@ -61,7 +61,7 @@ def detections(change: Change, spacing: int) -> list[tuple[Bytes, Face | None]]:
         for portrait in progress(chosen(), change.__name__):
             scale = spacing / pointing.eye_spacing(portrait.person, portrait.series)
             picture = pointing.to_bytes(change(portrait, rng))
-            image = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+            image: Array = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
             place = np.array(portrait.box[:2]) * scale
             faces = [
                 face for face in observer.find(image) if np.hypot(*(centre(face) - place)) < 1.5 * spacing

@@ -59,9 +59,8 @@ def main() -> None:
         with running() as run:
             cost = 1e3 * np.median(play(run, faces))
             run.end_visits()
-        print(
-            f"{faces:2} faces: {run.tally.overall.faces} visits, {cost:.1f} ms a frame, {cost / faces:.2f} a face"
-        )
+        visits = run.tally.overall.faces
+        print(f"{faces:2} faces: {visits} visits, {cost:.1f} ms a frame, {cost / faces:.2f} a face")
     with running() as run:
         for number in range(10):
             # The pause ends every visit, so each round has 40 new ones.

@@ -38,7 +38,8 @@ class Actor:
         return float(np.interp(time, times, xs) + sway[0]), float(np.interp(time, times, ys) + sway[1])
 
     def yaw(self, time: float) -> float:
-        return 15.0 * round(float(np.interp(time, *zip(*self.turns, strict=True))) / 15)
+        times, yaws = zip(*self.turns, strict=True)
+        return 15.0 * round(float(np.interp(time, times, yaws)) / 15)
 
 
 class Totals(NamedTuple):
@@ -62,7 +63,7 @@ class Scene:
         rng = np.random.default_rng(0)
         behind = cv2.GaussianBlur(pointing.clutter(self.shape, 120, rng, 250), (0, 0), 1.2) // 4 * 3 + 20
         noises = [rng.integers(0, 7, self.shape, np.uint8) for _ in range(5)]
-        frame = np.empty_like(behind)
+        frame = np.empty(self.shape, np.uint8)
         for number in range(round(self.seconds * rate)):
             time = number / rate
             frame[:] = behind
@@ -71,7 +72,8 @@ class Scene:
                     _paste(frame, *_sprite(actor, actor.yaw(time)), place)
             for left, right in self.pillars:
                 frame[:, left:right] = 90
-            yield cv2.add(frame, noises[number % 5], frame), time
+            cv2.add(frame, noises[number % 5], frame)
+            yield frame, time
 
     def truth(self) -> Totals:
         """From the script. A head within 15° of the camera looks at it, in view or behind someone."""
@@ -83,7 +85,7 @@ class Scene:
             looking = present & np.array([abs(actor.yaw(time)) <= 15 for time in times])
             looks = np.diff(np.flatnonzero(np.diff(looking, prepend=False, append=False)))[::2] * 0.02
             looks = looks[looks >= 0.5]
-            visits, watchers, glances = visits + present.any(), watchers + looks.any(), glances + len(looks)
+            visits, watchers, glances = visits + any(present), watchers + any(looks), glances + len(looks)
             attention, dwell = attention + looks.sum(), dwell + present.sum() * 0.02
         return Totals(int(visits), int(watchers), glances, float(attention), float(dwell))
 

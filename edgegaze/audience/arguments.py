@@ -1,5 +1,6 @@
 """What `watch` and `report` check in their arguments."""
 
+import hashlib
 import os
 import re
 import socket
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from edgegaze.audience.site import MAX_NAME
 from edgegaze.errors import InputError
-from edgegaze.files import PathLike
+from edgegaze.files import PathLike, check_output
 
 
 def parse_moment(
@@ -30,19 +31,19 @@ def parse_moment(
 def refuse_clashes(outputs: Sequence[Path], inputs: Sequence[PathLike]) -> None:
     """No output may be an input or another output, under whatever name."""
     for index, output in enumerate(outputs):
-        for other in (*inputs, *outputs[:index]):
-            both_exist = os.path.exists(output) and os.path.exists(other)
-            if (
-                os.path.samefile(output, other)
-                if both_exist
-                else os.path.realpath(output) == os.path.realpath(other)
-            ):
-                raise InputError(f"{output}: writing it would destroy {other}: choose another name")
+        check_output(output, inputs)
+        if os.path.realpath(output) in map(os.path.realpath, outputs[:index]):
+            raise InputError(f"{output}: named for two outputs: give each its own")
 
 
-def default_camera_id(source_name: str, *, live: bool) -> str:
+def default_camera_id(source: str, public_name: str, *, live: bool) -> str:
     """Differs between the cameras of one machine, and between machines."""
     if not live:
         return "recording"
-    words = re.sub(r"\W+", "-", source_name.rpartition("://")[2]).strip("-")
+    shown = public_name.rpartition("://")[2]
+    words = re.sub(r"\W+", "-", shown).strip("-")
+    # A recorder's channels may differ only in the part of the address that is not shown, since it can hold
+    # a password. Twelve bits of its hash are too few to give one away.
+    if "://" in source and (hidden := source.partition(shown)[2]):
+        words += f"-{hashlib.sha256(os.fsencode(hidden)).hexdigest()[:3]}"
     return f"{socket.gethostname()[:20]}-{words[-(MAX_NAME - 21) :]}"

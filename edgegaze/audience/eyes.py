@@ -7,7 +7,7 @@ from edgegaze.audience import networks
 from edgegaze.audience.windows import Face
 from edgegaze.kernels import recentre
 from edgegaze.kernels.head import Network
-from edgegaze.kernels.normalise import normalise, trends_of
+from edgegaze.kernels.normalise import normalise
 from edgegaze.kernels.sampling import cut, new_canvas
 
 Eyes = tuple[complex, complex]
@@ -20,6 +20,13 @@ SIZE = 2 * COLUMNS * ROWS
 MAX_CHANGE = 0.45
 
 
+def _plane(columns: int, rows: int) -> Floats:
+    """A constant and two ramps, orthonormal. The shipped network and stored site models depend on these."""
+    down, across = np.indices((rows, columns)).reshape(2, -1)
+    terms = np.array([np.ones(rows * columns), across - across.mean(), down - down.mean()])
+    return np.asarray(terms / np.linalg.norm(terms, axis=1, keepdims=True), np.float32)
+
+
 def new_scratch(hidden: int) -> recentre.Scratch:
     columns, rows = recentre.COLUMNS, recentre.ROWS
     crop = np.zeros((rows, columns), np.float32)
@@ -27,7 +34,7 @@ def new_scratch(hidden: int) -> recentre.Scratch:
         new_canvas(columns, rows),
         crop,
         crop.reshape(-1),
-        trends_of(columns, rows, sloped=True),
+        _plane(columns, rows),
         *(np.zeros(size, np.float32) for size in (crop.size, hidden, 2)),
     )
 
@@ -37,7 +44,7 @@ class EyeCutter:
         self.network = network or networks.load_network(networks.RECENTRE)
         self._scratch = new_scratch(len(self.network.first_bias))
         self._crop = np.zeros((ROWS, COLUMNS), np.float32)
-        self._trends = trends_of(COLUMNS, ROWS, sloped=True)
+        self._trends = _plane(COLUMNS, ROWS)
 
     def place(self, image: Bytes, face: Face) -> Eyes | None:
         """None if the crops have run off, as they do where an eye is hidden."""

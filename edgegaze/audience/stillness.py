@@ -1,22 +1,24 @@
 """Whether a face has moved at all. People sway by a few millimetres; posters do not."""
 
 import math
+from itertools import product
 
 import cv2
 import numpy as np
 
 from edgegaze.arrays import Bytes, Floats
 from edgegaze.audience.observer import Observation
+from edgegaze.audience.windows import SURE_SCORE
 from edgegaze.kernels.sampling import Canvas, cut
 
 SIDE = 32
 SPAN = 0.8
 """Of the face's height, so that a pixel of the patch is about 5 mm."""
 REACH = 3
-ALIKE = 0.8
+ALIKE, SAME = 0.85, 0.9
 STRIDE = 0.4
 """Face heights. No shadow or passer-by shifts a detection so far."""
-TURN = 20.0
+TURN = 25.0
 SETTLE_SECONDS = 0.5
 
 
@@ -36,18 +38,22 @@ class Stillness:
     def forget_picture(self) -> None:
         self._rest = None
 
-    def update(self, image: Bytes, seen: Observation, time: float) -> None:
+    def update(self, image: Bytes, seen: Observation, score: float, time: float) -> None:
         if self._rest is not None:
             rest, template = self._rest
-            matches = cv2.matchTemplate(self._patch(image, rest), template, cv2.TM_CCOEFF_NORMED)
-            best = float(matches.max())
-            self._unlike_since = math.inf if best > ALIKE else min(self._unlike_since, time)
+            patch = self._patch(image, rest)
+            strode = math.dist(_middle(seen), _middle(rest)) > STRIDE * rest.box[3]
+            if not strode and _is_pinned(patch, template):
+                self._unlike_since = math.inf
+                return
+            matches = cv2.matchTemplate(patch, template, cv2.TM_CCOEFF_NORMED)
+            shifted = matches.max() > max(ALIKE, matches[REACH, REACH] + 0.005)
+            # Part of a face scores lower than a whole one.
+            is_unlike = matches.max() <= ALIKE and score >= SURE_SCORE
+            self._unlike_since = min(self._unlike_since, time) if is_unlike else math.inf
             changed = time - self._unlike_since >= SETTLE_SECONDS
-            if (
-                (best > ALIKE and best > matches[REACH, REACH] + 0.005)
-                or math.dist(_middle(seen), _middle(rest)) > STRIDE * rest.box[3]
-                or (changed and math.hypot(seen.yaw - rest.yaw, seen.roll - rest.roll) > TURN)
-            ):
+            turned = changed and math.hypot(seen.yaw - rest.yaw, seen.roll - rest.roll) > TURN
+            if strode or shifted or turned:
                 self.since, self.has_ever_moved = time, True
             elif not changed:
                 return
@@ -58,6 +64,18 @@ class Stillness:
         patch, span = np.empty((SIDE, SIDE), np.float32), SPAN * seen.box[3]
         cut(image, _middle(seen), (span, 0.0), (0.0, span), self._canvas, patch)
         return patch
+
+
+def _is_pinned(patch: Floats, template: Floats) -> bool:
+    """Whether any quarter of the face is exactly where it was, whatever covers the rest."""
+    half = len(template) // 2
+    for top, left in product((0, half), repeat=2):
+        quarter = template[top : top + half, left : left + half]
+        around = patch[top + REACH - 1 :, left + REACH - 1 :][: half + 2, : half + 2]
+        matches = cv2.matchTemplate(around, quarter, cv2.TM_CCOEFF_NORMED)
+        if matches.argmax() == 4 and matches[1, 1] > SAME:
+            return True
+    return False
 
 
 def _middle(seen: Observation) -> tuple[float, float]:

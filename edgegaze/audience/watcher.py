@@ -22,7 +22,7 @@ STEP_SECONDS = 0.115
 """Frames that come sooner than this after the last one examined are passed over."""
 SMOOTHING_SECONDS = 0.1
 MIN_SIGHTINGS, MIN_VISIT_SECONDS = 3, 0.35
-SURE_SCORE, SURE_SCORE_IF_STILL = 0.72, 0.8
+COUNT_SCORE, COUNT_SCORE_IF_STILL = 0.72, 0.8
 """A face must reach this once to be counted. Patterns that pass for faces mostly stand still."""
 UNCOUNTED_PATIENCE = 0.7
 PARK_SECONDS = 1.0
@@ -133,7 +133,7 @@ class Watcher:
     def _measure(self, person: Person, image: Bytes, time: float) -> None:
         seen = self.observer.measure(image, person.track.face)
         person.track.lean_with(seen.roll)
-        person.stillness.update(image, seen, time)
+        person.stillness.update(image, seen, person.track.face.score, time)
         if person.seen is not None:
             seen = _smoothed(person.seen, seen, 1 - math.exp((person.measured - time) / SMOOTHING_SECONDS))
         person.seen = self.observer.decide(seen, person.seen and person.seen.zone)
@@ -160,7 +160,7 @@ class Watcher:
             not visit.number
             and visit.votes.count >= MIN_SIGHTINGS
             and visit.dwell >= MIN_VISIT_SECONDS
-            and person.best_score >= (SURE_SCORE if still.has_ever_moved else SURE_SCORE_IF_STILL)
+            and person.best_score >= (COUNT_SCORE if still.has_ever_moved else COUNT_SCORE_IF_STILL)
         ):
             visit.number = next(self._numbers)
         if still.has_ever_moved:
@@ -168,7 +168,7 @@ class Watcher:
 
     def _rule_out(self, person: Person) -> None:
         """Count a poster only for as long as somebody was carrying it."""
-        self.posters += person.best_score >= SURE_SCORE
+        self.posters += person.best_score >= COUNT_SCORE
         self._close(person, person.stillness.since)
         if person.stillness.has_ever_moved:
             self._tell(person)

@@ -12,6 +12,7 @@ import pytest
 
 import edgegaze
 from edgegaze.audience import Observer, Watcher, database
+from edgegaze.audience.arguments import default_camera_id
 from edgegaze.audience.overlay import Overlay
 from edgegaze.audience.run import WatchRun
 from edgegaze.audience.store import VisitStore
@@ -89,6 +90,12 @@ def test_a_live_run_through_a_clock_jump_and_an_outage(face, tmp_path):
     assert messages[-1]["event"] == "visit_end"
 
 
+def test_the_channels_of_one_recorder_get_ids_of_their_own():
+    addresses = [f"rtsp://me:{secret}@nvr/live?channel={n}" for secret, n in (("a", 1), ("b", 1), ("a", 2))]
+    first, same, other = (default_camera_id(each, "rtsp://nvr/live", live=True) for each in addresses)
+    assert first == same != other
+
+
 def test_a_snapshot_hides_the_face_unless_asked(cli, clip, tmp_path):
     details = []
     for name, options in (("hidden.png", []), ("shown.png", ["--show-faces"])):
@@ -127,8 +134,8 @@ def test_collect_adds_a_person_each_time(cli, face, tmp_path):
     ("arguments", "message"),
     [
         (["watch", "--config", "missing.toml"], "missing.toml: cannot read"),
-        (["watch", "--db", "no/v.db"], "cannot store visits"),
-        (["watch", "--video", "clip.mp4"], "would destroy"),
+        (["watch", "--db", "no/v.db"], "folder does not exist"),
+        (["watch", "--video", "clip.mp4"], "one of the inputs"),
         (["watch", "--snapshot", "a.png", "--db", "v.db"], "leave out --db"),
         (["watch", "--id", " "], "--id must be text"),
         (["collect", "-o", "site", "--zone", "None"], "is not a zone"),

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from edgegaze.audience import networks
-from edgegaze.audience.eyes import EyeCutter
+from edgegaze.audience.eyes import EyeCutter, new_scratch
 from edgegaze.audience.windows import Face
 from edgegaze.kernels import head
 from edgegaze.kernels.motion import BLOCKS, mark_motion
+from edgegaze.kernels.recentre import eye_vector
 from edgegaze.synthetic import Head, Person, Scene
 
 
@@ -79,6 +80,16 @@ def test_recentring_finds_the_eyes_of_people_it_never_saw():
             before.append(np.linalg.norm(guess - eyes, axis=1) / spacing)
             after.append(np.abs(placed - eyes @ (1, 1j)) / spacing)
     assert np.mean(after) < 0.025 < 0.06 < np.mean(before)
+
+
+def test_crops_are_those_that_stored_models_and_shipped_weights_were_trained_on():
+    """If a change to sampling or normalisation fails this, keep the earlier one for these crops."""
+    y, x = np.indices((80, 120))
+    image = (120 + 60 * np.sin(x / 3.1 + y / 5.3) + 40 * np.cos(x * y / 200)).astype(np.uint8)
+    vector, scratch = EyeCutter().vector(image, (40 + 40j, 70 + 43j)), new_scratch(0)
+    eye_vector(image, 40 + 40j, 30 + 3j, -3 + 30j, scratch)
+    np.testing.assert_allclose(vector[::40], [-2.307, -0.766, -0.275, -0.945, -1.372], atol=0.01)
+    np.testing.assert_allclose(scratch.vector[::50], [-0.564, 0.048, 1.064, 0.949, 0.038], atol=0.01)
 
 
 def test_the_shipped_weights_are_small():

@@ -90,7 +90,7 @@ def test_thin_databases(cli, tmp_path, visits, phrase):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["-o", "door.db"], "would destroy"),
+        (["-o", "door.db"], "one of the inputs"),
         (["-o", "till.db"], "must end in .html"),
         (["missing.db"], "missing.db: no such database"),
         (["--since", "01/02/2026"], "--since must be like"),

@@ -61,12 +61,13 @@ def command(
     with open_source(source, **source_options) as frames:
         say(f"This saves photographs of one face in {output}. Stand where visitors do, and follow each line.")
         collector = Collector(iter(frames), observer, say)
-        taken = [
+        # Taken as they are written, so that a folder that cannot be written is refused before anyone poses.
+        faces = (
             (face, step.zone, label)
             for step in steps(zones)
             for face in collector.take(step, pictures, pause)
-        ]
-    write_site_samples(output, taken, add=True)
+        )
+        taken = write_site_samples(output, faces, add=True)
     print(
         f"{output}: {len(taken)} photographs of {label} saved, for their owner alone; "
         f"people so far: {len(earlier | {label})}\n"

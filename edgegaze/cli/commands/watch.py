@@ -85,7 +85,7 @@ def command(
             raise InputError(f"{frames.name}: one picture holds no visit: give a video, or add --snapshot")
         if frames.stills:
             log.warning("%s: pictures have no times, so these are taken as 30 a second", frames.name)
-        name = name or observer.site.camera.id or default_camera_id(frames.name, live=frames.live)
+        name = name or observer.site.camera.id or default_camera_id(source, frames.name, live=frames.live)
         signal = watch(
             frames, observer, name, began, Outputs(db, mqtt, mqtt_ca, video, not show_faces, quiet)
         )
