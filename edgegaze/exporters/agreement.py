@@ -16,8 +16,8 @@ TOLERANCE = 1e-4
 def probes(model: Model) -> tuple[Floats, Floats]:
     """Crops (N, E, rows, columns) like the calibration's, in varied light, and head offsets (N, 6).
 
-    A model holds no picture, so they are rebuilt from its familiar looks. Noise would not do: it lies far from
-    all of a kernel's centres, and would leave their weights unchecked.
+    A model holds no picture, so they are rebuilt from its familiar looks. Noise would not do: it lies far
+    from all of a kernel's centres, and would leave their weights unchecked.
     """
     known, crop, random = model.familiarity, model.crop, np.random.default_rng(0)
     looks = (known.examples @ known.axes).swapaxes(0, 1) + known.mean

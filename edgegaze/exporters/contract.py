@@ -6,7 +6,8 @@ from edgegaze import __version__
 from edgegaze.arrays import Array
 from edgegaze.errors import ModelError
 from edgegaze.estimators import Estimator
-from edgegaze.kernels.eyes import EYE_HEIGHT, EYE_WIDTH
+from edgegaze.face.crops import whole_picture
+from edgegaze.kernels.follow import STRETCH, A
 from edgegaze.kernels.posture import HEAD_SIZE, locate_head
 from edgegaze.model import Model
 
@@ -40,6 +41,10 @@ def head_limits(model: Model) -> Array:
 def metadata(model: Model) -> dict[str, str]:
     """How to make the inputs and read the output. Lists are numbers with spaces between them."""
     crop, is_face = model.crop, model.eyes == 2
+    width, height = crop.width, crop.height
+    if not is_face:
+        pose = whole_picture((1, 1))
+        width, height = round(width * pose[A], 9), round(height * pose[A] * (1 + pose[STRETCH]), 9)
     entries = {
         "contract": VERSION,
         "edgegaze_version": __version__,
@@ -47,8 +52,8 @@ def metadata(model: Model) -> dict[str, str]:
         "eyes": model.eyes,
         "crop_columns": crop.columns,
         "crop_rows": crop.rows,
-        "crop_width": crop.width if is_face else crop.width / EYE_WIDTH,
-        "crop_height": crop.height if is_face else crop.height / EYE_HEIGHT,
+        "crop_width": width,
+        "crop_height": height,
         "crop_unit": "eye_distance" if is_face else "picture",
         "crop_centre": "pupil" if crop.pupil_centred else "eye",
         "picture_aspect": model.head.aspect,

@@ -53,7 +53,7 @@ def build(model: Model, *, corrected: bool = True) -> ModelProto:
         head = graph("Min", graph("Max", graph.constant(np.zeros((1, HEAD_SIZE)), name="head"), low), high)
 
     def affine(weights: ArrayLike, intercept: ArrayLike) -> str:
-        """weights @ [left eye, head inputs, right eye] + intercept, in parts so that one head may serve all."""
+        """weights @ [left eye, head inputs, right eye] + intercept, in parts: one head may serve all."""
         between = slice(crop.pixels, crop.pixels + model.head_inputs)
         result = graph("Gemm", pixels, np.delete(weights, between, axis=1).T, intercept)
         if head is None:

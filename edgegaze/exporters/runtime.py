@@ -44,7 +44,7 @@ def onnx_session(model: Model) -> Any:
 
 
 def onnx_estimator(model: Model) -> Callable[[Floats, Array], Array]:
-    """For `Tracker(model, estimator=...)`: that graph up to the head's correction, which the tracker applies."""
+    """For `Tracker(model, estimator=...)`: that graph without the head's correction, the tracker's job."""
     run, has_head = open_session(serialised(model, corrected=False)).run, model.eyes == 2
 
     def estimate(crops: Floats, head: Array) -> Array:

@@ -1,0 +1,110 @@
+"""Exported models on real recordings: their agreement with Numba, and what simpler inputs cost.
+
+EDGEGAZE_DATA=... python -m benchmarks.exports
+"""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import edgegaze
+from benchmarks.accuracy.recordings import Frames
+from edgegaze.arrays import Array, Bytes, Floats
+from edgegaze.exporters import export_c, export_onnx, onnx_session
+from edgegaze.exporters.agreement import difference
+from edgegaze.model import Model
+from edgegaze.records import Caution
+
+PROGRAMS = Path(__file__).parent.parent / "export"
+MODELS: dict[str, dict[str, Any]] = {
+    "kernel": {},
+    "min-norm": {"method": "min-norm"},
+    "min-norm, pupil-centred": {"method": "min-norm", "pupil_centred": True},
+}
+EYE_ERRORS = (0.01, 0.03)  # Standard deviations of each coordinate, in eye distances.
+
+
+class Tracked(NamedTuple):
+    """The tracker's inputs and answers, for the frames that it answered from all the model's eyes."""
+
+    numbers: Array
+    crops: Floats
+    heads: Floats
+    eyes: Array
+    points: Array
+
+    @classmethod
+    def of(cls, model: Model, images: Iterable[Bytes]) -> "Tracked":
+        tracker, rows = edgegaze.Tracker(model), []
+        for number, image in enumerate(images):
+            gaze = tracker.update(image)
+            # The one-eye caution gives way to that for a head out of range, so either may mean one eye.
+            if gaze.status == "ok" and gaze.caution not in (Caution.ONE_EYE, Caution.HEAD_OUT_OF_RANGE):
+                head = tracker.head_offsets().astype(np.float32)
+                rows.append((number, tracker.crops.copy(), head, gaze.eyes, gaze[:2]))
+        return cls(*map(np.array, zip(*rows, strict=True)))
+
+
+def compile_program(model: Model, folder: Path, *flags: str) -> Path:
+    export_c(model, folder / "me.h")
+    program = folder / "run_header"
+    command = ["cc", "-std=c99", "-O2", *flags, f"-I{folder}", f"{PROGRAMS}/run_header.c", f"-o{program}"]
+    subprocess.run(command, check=True)
+    return program
+
+
+def c_gaze(program: Path, crops: Floats, heads: Floats | None = None) -> Array:
+    rows = crops.reshape(len(crops), -1)
+    rows, options = (rows, []) if heads is None else (np.hstack([rows, heads]), ["--head"])
+    text = " ".join(map(str, rows.ravel().tolist()))
+    answers = subprocess.run([program, *options], input=text, capture_output=True, text=True, check=True)
+    return np.array(answers.stdout.split(), float).reshape(-1, 2)
+
+
+def measure(model: Model, test: Frames, folder: Path) -> dict[str, str]:
+    from export.run_onnx import ExportedModel
+
+    tracked, session = Tracked.of(model, test.images), onnx_session(model)
+    targets = test.targets[tracked.numbers]
+
+    def error(points: Any) -> str:
+        return f"{np.linalg.norm(points - targets, axis=1).mean():.1f}"
+
+    points = session.run(None, {"crops": tracked.crops, "head": tracked.heads})[0]
+    row = {
+        "frames": f"{len(targets)} of {len(test.targets)}",
+        "self-check": f"{export_onnx(model, folder / 'me.onnx'):.1e}",
+        "ONNX - Numba": f"{difference(model, points, tracked.points):.1e}",
+    }
+    if model.method == "min-norm":
+        from_c = c_gaze(compile_program(model, folder), tracked.crops, tracked.heads)
+        row["C - Numba"] = f"{difference(model, from_c, tracked.points):.1e}"
+    row["error"] = error(points)
+    row["without head"] = error(session.run(None, {"crops": tracked.crops})[0])
+    if not model.crop.pupil_centred:
+        program, images = ExportedModel(str(folder / "me.onnx")), test.of(tracked.numbers).images
+        distances = np.linalg.norm(tracked.eyes[:, 2:] - tracked.eyes[:, :2], axis=1, keepdims=True)
+        noise = np.random.default_rng(0).normal(size=tracked.eyes.shape) * distances
+        for spread in (0, *EYE_ERRORS):
+            answers = list(map(program.gaze, images, tracked.eyes + spread * noise))
+            row[f"run_onnx.py, eyes off by {spread:.0%}"] = error(answers)
+    return row
+
+
+def main() -> None:
+    data = Path(os.environ["EDGEGAZE_DATA"])
+    for recording in ("grid", "laptop-a", "laptop-b"):
+        calibration, test = (Frames.read(data / recording / part) for part in ("calibration", "test"))
+        for name, options in MODELS.items():
+            with tempfile.TemporaryDirectory() as folder:
+                row = measure(edgegaze.fit(*calibration, **options), test, Path(folder))
+            print(f"{recording}, {name}", *(f"{key}: {row[key]}" for key in row), sep=" | ", flush=True)
+
+
+if __name__ == "__main__":
+    main()
