@@ -75,14 +75,16 @@ class Photographer:
 
     def _face(self) -> tuple[Bytes, Array, float, bool]:
         """Wait for a face: its picture, pose and time, and whether it had been missed."""
-        due, misses = 0.0, 0
+        due, misses, is_doubtful = 0.0, 0, False
         for image, time in self._stage.pictures():
             if time < due:
                 continue
-            if faces := faces_in(self._detector, image):
+            faces = faces_in(self._detector, image)
+            if faces and not is_doubtful:
                 break
-            due, misses = time + SEARCH_SECONDS, misses + 1
-            if misses > 2:  # Words draw the eyes from the dot, so one miss is not worth any.
+            # After a miss it takes two sightings: now and then the cascade finds a face in an empty room.
+            due, misses, is_doubtful = time + SEARCH_SECONDS, misses + (not faces), not faces
+            if misses > 2 and not faces:  # Words draw the eyes from the dot, so one miss is not worth any.
                 self._stage.notify(advise(image, faces))
         self._stage.notify("")
         return image, faces[0], time, misses > 2

@@ -12,8 +12,6 @@ from edgegaze.sources import Source
 from edgegaze.synthetic import Light, Scene, head_at
 from tests.services import HOST
 
-SIDE_LIGHT = Light(0.7, (75.0, -20.0), 0.15)
-
 
 class Sitter:
     """Reacts late, as people do: a picture taken too soon shows the eyes on the dot before."""

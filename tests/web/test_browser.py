@@ -17,8 +17,8 @@ import edgegaze
 from edgegaze.calibration.evaluation import Evaluation
 from edgegaze.calibration.samples import read_samples
 from edgegaze.sources.images import read_image
-from edgegaze.synthetic import head_at
-from tests.web.sitter import SIDE_LIGHT, Sitter, network_camera
+from edgegaze.synthetic import Light, head_at
+from tests.web.sitter import Sitter, network_camera
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -99,6 +99,7 @@ def test_whole_calibration_by_keyboard(open_page, serving, tmp_path):
         page.keyboard.press("Enter")
         assert len(watch_dots(page, sitter)) == 9
         sitter.moves_head = False
+        expect(page.locator("#ready")).to_be_visible()
         while page.locator("#ready").is_visible():  # Any repeats, then the check.
             page.keyboard.press("Enter")
             checked = watch_dots(page, sitter)
@@ -145,7 +146,7 @@ def test_touch_a_stale_model_and_a_closed_tab(open_page, serving, calibrated, tm
         expect(page.locator("#status")).to_have_text("Tracking.", timeout=COMPILING)
         expect(page.get_by_role("button", name="Top up")).to_be_hidden()
 
-        sitter.light = SIDE_LIGHT
+        sitter.light = Light(0.7, (75.0, -20.0), 0.15)
         expect(page.locator("#status")).to_contain_text("no longer fits", timeout=30_000)
         expect(page.locator("#gaze")).to_be_hidden()
         page.screenshot(path=tmp_path / "stale.png")

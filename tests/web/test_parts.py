@@ -56,7 +56,8 @@ def test_only_open_eyes_on_the_new_target_are_taken(rate, reaction, blink):
         if len(settling.frames) == 5:
             break
     assert [truth[frame.tobytes()] for frame in settling.frames] == [((0.73, 0.5), 0)] * 5
-    assert now < reaction + 1.4
+    # Between a slow camera's frames the head's sway may hide the saccade, which then costs a wait.
+    assert now < (2 if rate == 8 else reaction + 1.1)
 
 
 @pytest.mark.parametrize("count", [9, 20, 36])

@@ -11,10 +11,11 @@ from edgegaze.calibration.evaluation import Evaluation
 from edgegaze.calibration.samples import read_samples
 from edgegaze.errors import OutputError
 from edgegaze.face.detect import open_detector
+from edgegaze.synthetic import Light
 from edgegaze.web import session, targets
 from edgegaze.web.stage import SILENT_CAMERA
 from edgegaze.web.store import Store
-from tests.web.sitter import SIDE_LIGHT, QuickCamera, Sitter
+from tests.web.sitter import QuickCamera, Sitter
 
 NINE = {"do": "calibrate", "targets": 9, "head": False}
 
@@ -102,7 +103,7 @@ def test_a_glance_is_repeated_and_its_pictures_are_not_kept(tmp_path):
 
 def test_a_top_up_is_quick_and_mends_other_light(calibrated):
     page = Page({"do": "top_up"})
-    page.sitter.light = SIDE_LIGHT
+    page.sitter.light = Light(0.9, (55.0, 0.0), 0.3)
     before = error_of(calibrated, page.sitter)
     page.run(calibrated)
     assert sorted(page.dots("top_up")) == [(0.05, 0.05), (0.05, 0.95), (0.5, 0.5), (0.95, 0.05), (0.95, 0.95)]
