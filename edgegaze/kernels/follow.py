@@ -14,15 +14,14 @@ import numpy as np
 
 from edgegaze.kernels.fastmath import clamp, dot, log, multiply
 from edgegaze.kernels.jit import Array, Bytes, Floats, inline, kernel
-from edgegaze.kernels.sampling import Canvas, Placement, bilinear, shrink
+from edgegaze.kernels.sampling import Canvas, Placement, sample, shrink
 
 f32 = np.float32
 X, Y, A, B, STRETCH, SHEAR, TURN, NOD = range(8)
 POSE_SIZE = 8
 BLUR_REACH = 2  # Cells. This many columns a side are masked, so the flat high-pass never wraps round.
 SHAPE_LIMITS = (0.35, 0.3, 1.0, 1.0)
-DETAIL = 2.5
-MARGIN = 0.06
+MARGIN = 0.04
 MAX_STEPS = 24
 SETTLED = 0.008
 SMALLEST_FACE = 10.0  # Pixels between the eyes.
@@ -81,28 +80,19 @@ def _shrink_around(image: Bytes, plan: TemplatePlan, pose: Array, margin: float,
     reach_y = abs(across[1]) + abs(down[1]) + size * (margin + 0.3 * abs(pose[NOD]))
     x, y = pose[X] + middle[0], pose[Y] + middle[1]
     return shrink(
-        image, (x - reach_x, y - reach_y, x + reach_x, y + reach_y), plan.cell * size, DETAIL, canvas
+        image, (x - reach_x, y - reach_y, x + reach_x, y + reach_y), plan.cell * size, np.bool_(True), canvas
     )
 
 
 @kernel
-def _describe(pixels: Floats, place: Placement, plan: TemplatePlan, pose: Array) -> float:
-    """Fill `plan.features` with the face at `pose`, freed of lighting; return its correlation with the mean."""
+def _describe(canvas: Canvas, place: Placement, plan: TemplatePlan, pose: Array) -> float:
+    """Fill `plan.features` with the face at `pose`, freed of lighting, and return their correlation."""
     count, pad = len(plan.mean), BLUR_REACH * plan.columns
     features, mask, share = plan.features, plan.mask[0], plan.mask[1]
-    u, v, depth = plan.points[0], plan.points[1], plan.points[2]
-    a, b = pose[A] * place.scale, pose[B] * place.scale
-    x, y = f32(pose[X] * place.scale + place.shift_x), f32(pose[Y] * place.scale + place.shift_y)
-    xv, yv = f32(a * pose[SHEAR] - b * (1 + pose[STRETCH])), f32(b * pose[SHEAR] + a * (1 + pose[STRETCH]))
-    xd, yd = f32(a * pose[TURN] - b * pose[NOD]), f32(b * pose[TURN] + a * pose[NOD])
-    xu, yu = f32(a), f32(b)
-    for i in range(count):
-        features[i] = bilinear(
-            pixels,
-            place,
-            x + xu * u[i] + xv * v[i] + xd * depth[i],
-            y + yu * u[i] + yv * v[i] + yd * depth[i],
-        )
+    x, y = direction(pose, plan.points[0, 0], plan.points[1, 0])
+    parallax = pose[A] * pose[TURN] - pose[B] * pose[NOD], pose[B] * pose[TURN] + pose[A] * pose[NOD]
+    steps = direction(pose, plan.cell, 0.0), direction(pose, 0.0, plan.cell), parallax
+    sample(canvas, place, (pose[X] + x, pose[Y] + y), steps, plan.columns, plan.points[2], features)
 
     # The logarithm turns lighting into a sum, which the high-pass removes. The floor keeps dark noise small.
     cells = dot(mask, mask)
@@ -135,7 +125,7 @@ def _describe(pixels: Floats, place: Placement, plan: TemplatePlan, pose: Array)
 @kernel
 def describe(image: Bytes, plan: TemplatePlan, pose: Array, canvas: Canvas) -> float:
     """Fill `plan.features` from a frame, and return their correlation with the template."""
-    return _describe(canvas.pixels, _shrink_around(image, plan, pose, MARGIN, canvas), plan, pose)
+    return _describe(canvas, _shrink_around(image, plan, pose, MARGIN, canvas), plan, pose)
 
 
 @inline
@@ -171,7 +161,7 @@ def align(image: Bytes, plan: TemplatePlan, pose: Array, settled: float, canvas:
     for _ in range(MAX_STEPS):
         if travelled > MARGIN:
             place, travelled = _shrink_around(image, plan, pose, MARGIN, canvas), 0.0
-        correlation = _describe(canvas.pixels, place, plan, pose)
+        correlation = _describe(canvas, place, plan, pose)
         moved = _step(plan, pose, correlation)
         travelled += moved
         if not moved > settled:
@@ -188,5 +178,5 @@ def scan(image: Bytes, plan: TemplatePlan, pose: Array, canvas: Canvas, out: Flo
     for row in range(out.shape[0]):
         for column in range(out.shape[1]):
             pose[X], pose[Y] = x + (column - reach) * spacing, y + (row - reach) * spacing
-            out[row, column] = _describe(canvas.pixels, place, plan, pose)
+            out[row, column] = _describe(canvas, place, plan, pose)
     pose[X], pose[Y] = x, y

@@ -5,19 +5,25 @@ as widely as one cell's box, and then sampled. The rest of the frame is never re
 coordinates, and what lies outside the frame repeats its edge.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
-from numba.extending import intrinsic
 
 from edgegaze.kernels.fastmath import clamp
+from edgegaze.kernels.intrinsics import LANES, copy_pair, prefetch, sum_pairs, sum_singles
 from edgegaze.kernels.jit import Array, Bytes, Floats, inline, kernel
 
 f32 = np.float32
 MAX_SIDE = 16384
-MAX_BLOCK = 256  # A column of a block must sum within 16 bits.
+MAX_BLOCK = 128  # Two columns of a block must sum within 16 bits.
 FINEST = 3.3  # The most canvas pixels to a cell that a three-tap blur can spread over.
+ROUGH = 2.5
+SUMS = 4096  # Column sums are gathered in batches that stay in the first cache.
+BATCH = 256
+ROWS_AHEAD = 12
+CACHE_LINE = 64
+
+Vector = tuple[float, float]
 
 
 class Canvas(NamedTuple):
@@ -40,59 +46,48 @@ class Placement(NamedTuple):
 
 def new_canvas(columns: int, rows: int) -> Canvas:
     """A canvas that holds a grid of cells at any rotation."""
-    side = int(FINEST * (columns + rows) * 0.75) + 8
-    return Canvas(np.zeros(side * side, f32), np.zeros(side * side, f32), np.zeros(MAX_SIDE, np.uint16))
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _byte_pointer(context: Any, address: Any) -> Any:
-    pointer = numba.types.CPointer(numba.types.uint8)
-    return pointer(address), lambda target, builder, _, args: builder.inttoptr(
-        args[0], target.get_value_type(pointer)
-    )
+    size = max((int(FINEST * (columns + rows) * 0.75) + 8) ** 2, 7 * BATCH)
+    return Canvas(np.zeros(size, f32), np.zeros(size, f32), np.zeros(MAX_SIDE + 2 * MAX_BLOCK, np.uint16))
 
 
 @inline
-def _run(image: Bytes, y: int, x: int) -> Any:
-    """A pointer into a frame's row. Loops over it vectorise, even though rows may be padded."""
-    return _byte_pointer(np.int64(image.ctypes.data) + y * image.strides[0] + x * image.strides[1])
+def _prefetch_rows(image: Bytes, top: int, left: int, width: int, count: int, skip: int) -> None:
+    """A fresh frame is not in the cache, and the processor does not foresee such short rows."""
+    source = np.int64(image.ctypes.data) + top * image.strides[0] + left * image.strides[1]
+    length = width * image.strides[1]
+    for y in range(count):
+        row = source + y * skip * image.strides[0]
+        for line in range((length + (row & (CACHE_LINE - 1)) + CACHE_LINE - 1) // CACHE_LINE):
+            prefetch(row + line * CACHE_LINE)
 
 
 @inline
-def _luma(blue: int, green: int, red: int) -> int:
-    return (3735 * blue + 19235 * green + 9798 * red + 16384) >> 15  # As OpenCV rounds it.
-
-
-@inline
-def _sum_rows(image: Bytes, top: int, left: int, count: int, sums: Array) -> None:
-    width = len(sums)
-    if image.ndim == 2 and image.strides[1] == 1 and count <= 4:
-        a = _run(image, top, left)
-        b = _run(image, top + min(1, count - 1), left)
-        c = _run(image, top + min(2, count - 1), left)
-        d = _run(image, top + count - 1, left)
-        use_b, use_c, use_d = np.uint16(count > 1), np.uint16(count > 2), np.uint16(count > 3)
-        for x in range(width):
-            sums[x] = a[x] + b[x] * use_b + c[x] * use_c + d[x] * use_d
-        return
-    for x in range(width):
-        sums[x] = 0
-    for y in range(top, top + count):
-        if image.ndim == 3:
-            if image.strides[1] == 3 and image.strides[2] == 1:
-                a = _run(image, y, left)
-                for x in range(width):
-                    sums[x] += _luma(a[3 * x], a[3 * x + 1], a[3 * x + 2])
+def _sum_rows(image: Bytes, top: int, left: int, count: int, skip: int, pair: int, sums: Array) -> None:
+    """Add up `count` rows that are `skip` apart, and each run of `pair` (1 or 2) columns."""
+    width = len(sums) * pair
+    if image.ndim == 2 and image.strides[1] == 1 and width >= LANES:
+        stride, target = skip * image.strides[0], np.int64(sums.ctypes.data)
+        source = np.int64(image.ctypes.data) + top * image.strides[0] + left
+        for chunk in range((width + LANES - 1) // LANES):
+            x = min(chunk * LANES, width - LANES)
+            if pair == 1:
+                sum_singles(source + x, stride, count, target + 2 * x)
+            elif count == 2:
+                sum_pairs(source + x, stride, 2, target + x)
             else:
-                for x in range(width):
-                    sums[x] += _luma(image[y, left + x, 0], image[y, left + x, 1], image[y, left + x, 2])
-        elif image.strides[1] == 1:
-            a = _run(image, y, left)
-            for x in range(width):
-                sums[x] += a[x]
-        else:
-            for x in range(width):
-                sums[x] += image[y, left + x]
+                sum_pairs(source + x, stride, count, target + x)
+        return
+    for x in range(len(sums)):
+        total = 0
+        for y in range(count):
+            for k in range(pair):
+                row, column = np.uint64(top + y * skip), np.uint64(left + x * pair + k)
+                if image.ndim == 3:  # Luma, rounded as OpenCV rounds it.
+                    blue, green, red = image[row, column, 0], image[row, column, 1], image[row, column, 2]
+                    total += (3735 * blue + 19235 * green + 9798 * red + 16384) >> 15
+                else:
+                    total += image[row, column]
+        sums[x] = total
 
 
 @inline
@@ -114,15 +109,16 @@ def _blocks(low: float, high: float, block: int, size: int) -> tuple[int, int]:
 
 @kernel
 def shrink(
-    image: Bytes, box: tuple[float, float, float, float], cell: float, detail: float, canvas: Canvas
+    image: Bytes, box: tuple[float, float, float, float], cell: float, is_rough: bool, canvas: Canvas
 ) -> Placement:
     """Fill the canvas from `box` (left, top, right, bottom) of a grey or BGR frame.
 
-    Samples will average over `cell` frame pixels a side, which span at most `detail` canvas pixels.
+    Samples will average over `cell` frame pixels a side. If they may be `rough`, the blocks are larger,
+    and large blocks are judged by every other row.
     """
     height, width = image.shape[0], min(image.shape[1], MAX_SIDE)
     largest = min(MAX_BLOCK, height, width)
-    block = int(clamp(f32(cell / detail + 0.999), f32(1), f32(largest)))
+    block = int(clamp(f32(cell / (ROUGH if is_rough else FINEST) + 0.999), f32(1), f32(largest)))
     left, columns = _blocks(box[0], box[2], block, width)
     top, rows = _blocks(box[1], box[3], block, height)
     # Only a wildly skewed box is too large; it is then cut short.
@@ -130,23 +126,35 @@ def shrink(
     stride = columns + 2
     rows = min(rows, len(canvas.pixels) // stride - 3)
 
-    sums, plain = canvas.column_sums[: columns * block], canvas.unblurred
-    for row in range(rows):
-        _sum_rows(image, (top + row) * block, left * block, block, sums)
-        line = plain[(row + 1) * stride : (row + 2) * stride]
-        inside = line[1:-1]
-        # A constant block size lets the compiler shuffle whole vectors.
-        if block == 1:
-            _sum_columns(sums, 1, inside)
-        elif block == 2:
-            _sum_columns(sums, 2, inside)
-        elif block == 3:
-            _sum_columns(sums, 3, inside)
-        elif block == 4:
-            _sum_columns(sums, 4, inside)
-        else:
-            _sum_columns(sums, block, inside)
-        line[0], line[-1] = line[1], line[-2]
+    pair = 2 - block % 2
+    skip = 2 if is_rough and block >= 4 and pair == 2 else 1
+    count, run = block // skip, block // pair
+    sums, plain, span = canvas.column_sums, canvas.unblurred, stride * run
+    batch, ahead = max(SUMS // span, 1), max(ROWS_AHEAD // count, 1)
+    start = 0
+    for row in range(-ahead, rows):
+        if row + ahead < rows:
+            _prefetch_rows(image, (top + row + ahead) * block, left * block, columns * block, count, skip)
+        if row < 0:
+            continue
+        at = (row - start) * span
+        _sum_rows(
+            image, (top + row) * block, left * block, count, skip, pair, sums[at + run : at + span - run]
+        )
+        if row + 1 in (start + batch, rows):
+            lines, start = plain[(start + 1) * stride : (row + 2) * stride], row + 1
+            # A constant length lets the compiler shuffle whole vectors.
+            if run == 1:
+                _sum_columns(sums, 1, lines)
+            elif run == 2:
+                _sum_columns(sums, 2, lines)
+            elif run == 3:
+                _sum_columns(sums, 3, lines)
+            else:
+                _sum_columns(sums, run, lines)
+    for row in range(1, rows + 1):
+        line = plain[row * stride :]
+        line[0], line[stride - 1] = line[1], line[stride - 2]
     first, last = plain[stride:], plain[rows * stride :]
     below = last[stride:]
     for x in range(stride):
@@ -154,8 +162,8 @@ def shrink(
 
     # Variances, in blocks: the cell's box = a block's 1/12 + the bilinear sample's 1/6 + the blur's 2 * side.
     side = clamp(f32(((cell / block) ** 2 - 3) / 24), f32(0), f32(1 / 3))
-    _blur(plain, stride, rows * stride - 2, side, f32(1 / block**2), canvas.pixels[stride + 1 :])
-    return Placement(1 / block, 0.5 / block + 0.5 - left, 0.5 / block + 0.5 - top, columns, rows)
+    _blur(plain, stride, rows * stride - 2, side, f32(skip / block**2), canvas.pixels[stride + 1 :])
+    return Placement(1 / block, 0.5 / block + 0.5 - left, skip * 0.5 / block + 0.5 - top, columns, rows)
 
 
 @inline
@@ -171,40 +179,58 @@ def _blur(plain: Floats, stride: int, count: int, side: np.float32, gain: np.flo
         )
 
 
-@inline
-def bilinear(pixels: Floats, place: Placement, x: np.float32, y: np.float32) -> np.float32:
-    """The canvas at canvas coordinates, held inside it."""
-    x, y = clamp(x, f32(1), f32(place.width)), clamp(y, f32(1), f32(place.height))
-    column, row = np.int32(x), np.int32(y)
-    across, down = x - f32(column), y - f32(row)
-    stride, one = np.uint64(place.width + 2), np.uint64(1)
-    at = np.uint64(row) * stride + np.uint64(column)
-    upper = pixels[at] + across * (pixels[at + one] - pixels[at])
-    lower = pixels[at + stride] + across * (pixels[at + stride + one] - pixels[at + stride])
-    return f32(upper + down * (lower - upper))
+@kernel
+def sample(
+    canvas: Canvas,
+    place: Placement,
+    first: Vector,
+    steps: tuple[Vector, Vector, Vector],
+    columns: int,
+    depth: Floats | None,
+    out: Floats,
+) -> None:
+    """Bilinear samples of the canvas, row by row, at first + (column, row, depth) @ steps in the frame."""
+    x0, y0 = f32(first[0] * place.scale + place.shift_x), f32(first[1] * place.scale + place.shift_y)
+    xc, yc = f32(steps[0][0] * place.scale), f32(steps[0][1] * place.scale)
+    xr, yr = f32(steps[1][0] * place.scale), f32(steps[1][1] * place.scale)
+    xd, yd = f32(steps[2][0] * place.scale), f32(steps[2][1] * place.scale)
+    width, height, stride, per_row = f32(place.width), f32(place.height), f32(place.width + 2), f32(columns)
+    # Three passes, so that only the middle one, which merely moves numbers, is scalar.
+    scratch = canvas.unblurred
+    across, down, offsets = scratch, scratch[BATCH:], scratch[2 * BATCH :]
+    upper, lower = scratch[3 * BATCH :], scratch[5 * BATCH :]
+    source, pairs = np.int64(canvas.pixels.ctypes.data), np.int64(upper.ctypes.data)
+    for start in range(0, len(out), BATCH):
+        part = out[start : start + BATCH]
+        for i in range(len(part)):
+            number = f32(np.int32(start + i))
+            row = np.floor((number + f32(0.5)) / per_row)
+            column = number - row * per_row
+            x, y = x0 + column * xc + row * xr, y0 + column * yc + row * yr
+            if depth is not None:
+                x, y = x + depth[np.uint64(start + i)] * xd, y + depth[np.uint64(start + i)] * yd
+            x, y = clamp(x, f32(1), width), clamp(y, f32(1), height)
+            left, top = np.floor(x), np.floor(y)
+            across[i], down[i], offsets[i] = x - left, y - top, np.int32(top * stride + left).view(np.float32)
+        for i in range(len(part)):
+            address = source + 4 * f32(offsets[i]).view(np.int32)
+            copy_pair(address, pairs + 8 * i)
+            copy_pair(address + 4 * (place.width + 2), pairs + 8 * (BATCH + i))
+        for i in range(len(part)):
+            high = upper[2 * i] + across[i] * (upper[2 * i + 1] - upper[2 * i])
+            low = lower[2 * i] + across[i] * (lower[2 * i + 1] - lower[2 * i])
+            part[i] = high + down[i] * (low - high)
 
 
 @kernel
-def cut(
-    image: Bytes,
-    centre: tuple[float, float],
-    across: tuple[float, float],
-    down: tuple[float, float],
-    canvas: Canvas,
-    out: Floats,
-) -> None:
+def cut(image: Bytes, centre: Vector, across: Vector, down: Vector, canvas: Canvas, out: Floats) -> None:
     """Area-average the parallelogram around `centre` with sides `across` and `down` into `out` (h, w)."""
     rows, columns = out.shape
     reach_x, reach_y = (abs(across[0]) + abs(down[0])) / 2, (abs(across[1]) + abs(down[1])) / 2
     box = (centre[0] - reach_x, centre[1] - reach_y, centre[0] + reach_x, centre[1] + reach_y)
     cell = np.sqrt(abs(across[0] * down[1] - across[1] * down[0]) / (rows * columns))
-    place = shrink(image, box, cell, FINEST, canvas)
-    step_x, step_y = f32(across[0] * place.scale / columns), f32(across[1] * place.scale / columns)
-    start = 0.5 / columns - 0.5
-    for row in range(rows):
-        depth = (row + 0.5) / rows - 0.5
-        x = f32((centre[0] + start * across[0] + depth * down[0]) * place.scale + place.shift_x)
-        y = f32((centre[1] + start * across[1] + depth * down[1]) * place.scale + place.shift_y)
-        line = out[row]
-        for column in range(columns):
-            line[column] = bilinear(canvas.pixels, place, x + f32(column) * step_x, y + f32(column) * step_y)
+    place = shrink(image, box, cell, np.bool_(False), canvas)
+    u, v = 0.5 / columns - 0.5, 0.5 / rows - 0.5
+    first = centre[0] + u * across[0] + v * down[0], centre[1] + u * across[1] + v * down[1]
+    steps = (across[0] / columns, across[1] / columns), (down[0] / rows, down[1] / rows), (0.0, 0.0)
+    sample(canvas, place, first, steps, columns, None, out.reshape(-1))
