@@ -7,6 +7,7 @@ The real command runs against a synthetic network camera on loopback, and is wat
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -63,9 +64,11 @@ def rows(process: subprocess.Popen[bytes]) -> Iterator[bytes]:
 
 
 def sample(pid: int, frames: int) -> Sample:
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    # Not the resident size: the kernel may evict the libraries' pages, and so hide a leak.
+    status = Path(f"/proc/{pid}/status").read_text()
+    kilobytes = sum(map(int, re.findall(r"^(?:RssAnon|VmSwap):\s*(\d+)", status, re.MULTILINE)))
     threads, handles = (len(os.listdir(f"/proc/{pid}/{name}")) for name in ("task", "fd"))
-    return Sample(frames, pages * os.sysconf("SC_PAGE_SIZE") / 2**20, threads, handles)
+    return Sample(frames, kilobytes / 1024, threads, handles)
 
 
 def cpu_seconds(pid: int) -> float:
@@ -88,8 +91,8 @@ def soak(folder: Path, frames: int, video: bool) -> bool:
             camera.address, "-m", model, *outputs, *REGIONS, "--mqtt", f"mqtt://{HOST}:{broker.port}"
         ) as run,
     ):
-        for count, _ in zip(range(1, frames + 1), rows(run), strict=False):
-            if count % max(1, frames // (PARTS * 20)) == 0:
+        for count, _ in zip(range(frames + 1), rows(run), strict=False):  # Row 0 is the header.
+            if count and count % max(1, frames // (PARTS * 20)) == 0:
                 samples.append(sample(run.pid, count))
     # Medians, since a sample may fall within a reconnection. The first part is the warm-up.
     parts = np.array([np.median(part, axis=0) for part in np.array_split(np.array(samples), PARTS)])
