@@ -77,7 +77,7 @@ def cpu_seconds(pid: int) -> float:
 
 
 def soak(folder: Path, frames: int, video: bool) -> bool:
-    """Stdout, both tables and MQTT are on. The face leaves every 3.5 s, and the camera hangs up every 14 s."""
+    """The face leaves every 3.5 s, and the camera hangs up every 14 s."""
     scene = Scene(size=(320, 240), field_of_view=32)
     model = calibrate(scene, folder / "small.gaze")
     outputs = ["-o", "-", "-o", folder / "a.jsonl", "--events", folder / "b.csv"]
