@@ -1,0 +1,38 @@
+"""The linear and the kernel estimator in plain NumPy, from crops to a point, to time the kernels against."""
+
+import numpy as np
+
+from edgegaze.arrays import Array, Floats
+from edgegaze.exporters.contract import exported_estimator
+from edgegaze.kernels.normalise import FLOOR, LEAST_VARIANCE
+from edgegaze.kernels.posture import HEAD_WEIGHT
+from edgegaze.model import Model
+from edgegaze.tracker import ExternalEstimator
+
+
+def numpy_estimator(model: Model) -> ExternalEstimator:
+    """For `Tracker(model, estimator=...)`."""
+    arrays, trends = exported_estimator(model).arrays(), model.crop.trends()
+    eyes, head_inputs, logarithmic = model.eyes, model.head_inputs, model.crop.logarithmic
+
+    def vector_of(crops: Floats, head: Array) -> Array:
+        rows: Array = crops.reshape(eyes, -1)
+        if logarithmic:
+            mean = rows.mean(axis=1, keepdims=True)
+            rows = np.log((rows + FLOOR * mean + 1) / (mean + 1))
+        rows = rows - rows @ trends.T @ trends
+        rows /= np.sqrt((rows * rows).mean(axis=1, keepdims=True) + LEAST_VARIANCE)
+        return np.concatenate([rows[0], HEAD_WEIGHT * head[:head_inputs], *rows[1:]], dtype=np.float32)
+
+    def linear(crops: Floats, head: Array) -> Array:
+        point: Array = arrays["weights"] @ vector_of(crops, head) + arrays["intercept"]
+        return point
+
+    def kernel(crops: Floats, head: Array) -> Array:
+        vector = vector_of(crops, head)
+        offsets = arrays["centres"] - arrays["projection"] @ (vector - arrays["mean"])
+        bumps = np.exp(-0.5 * np.einsum("mr,mr->m", offsets, offsets))
+        point: Array = arrays["centre_weights"] @ bumps + arrays["linear_weights"] @ vector
+        return np.add(point, arrays["intercept"], out=point)
+
+    return kernel if model.method == "kernel" else linear

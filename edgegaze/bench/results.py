@@ -1,0 +1,77 @@
+"""What a run found, and its JSON form."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from math import inf
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgegaze.errors import InputError
+
+FORMAT = 1
+LARGEST_FILE = 1 << 20
+STATISTICS = ("p50", "p95", "p99", "max")
+
+
+@dataclass(frozen=True)
+class Timing:
+    """One kind of call, in microseconds."""
+
+    group: str
+    name: str
+    calls: int
+    p50: float
+    p95: float
+    p99: float
+    max: float
+    note: str = ""
+
+    @classmethod
+    def of(cls, group: str, name: str, nanoseconds: Sequence[float], note: str = "") -> "Timing":
+        # Each figure is a time that was really taken, never a blend of two.
+        ranked = np.percentile(nanoseconds, [50, 95, 99, 100], method="inverted_cdf")
+        p50, p95, p99, longest = (round(float(value)) / 1000 for value in ranked)
+        return cls(group, name, len(nanoseconds), p50, p95, p99, longest, note)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.group, self.name
+
+
+@dataclass(frozen=True)
+class Run:
+    setting: dict[str, Any]
+    """What was measured, on what: names, versions, and the machine's state."""
+    timings: list[Timing]
+    figures: dict[str, float]
+    """Single numbers. Each name ends in its unit."""
+
+    def as_json(self) -> str:
+        return json.dumps({"edgegaze_bench": FORMAT, **asdict(self)}, indent=1)
+
+
+def read_run(path: Path) -> Run:
+    """A run that `bench --json` printed."""
+    with path.open("rb") as file:
+        text = file.read(LARGEST_FILE)
+    try:
+        stored = json.loads(text)
+        is_newer = stored["edgegaze_bench"] > FORMAT
+        run = None if is_newer else _checked(stored)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path}: not a run saved with: edgegaze bench --json > FILE") from error
+    if run is None:
+        raise InputError(f"{path}: a newer edgegaze saved this run: upgrade to read it")
+    return run
+
+
+def _checked(stored: dict[str, Any]) -> Run:
+    run = Run(dict(stored["setting"]), [Timing(**row) for row in stored["timings"]], stored["figures"])
+    numbers = [*run.figures.values(), *(getattr(row, name) for row in run.timings for name in STATISTICS)]
+    names = [name for row in run.timings for name in row.key]
+    if not (all(0 <= number < inf for number in numbers) and all(isinstance(name, str) for name in names)):
+        raise ValueError("a figure or a name of the wrong kind")
+    return run

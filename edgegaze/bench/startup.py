@@ -1,0 +1,54 @@
+"""How long a new process takes to its first gaze, and how much memory it needs."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import cv2
+
+from edgegaze.bench.subject import Subject
+from edgegaze.errors import EdgegazeError
+from edgegaze.files import PathLike
+
+
+class Launch(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    first_gaze: float | None
+    """Seconds until the first answered row reached stdout."""
+    megabytes: float
+
+
+def launch(*arguments: PathLike, cold: bool = False) -> Launch:
+    """Run an edgegaze command. A `cold` one has an empty kernel cache of its own."""
+    stopwatch = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py"))]
+    with TemporaryDirectory() as empty:
+        result = subprocess.run(
+            [*stopwatch, sys.executable, "-m", "edgegaze", *arguments],
+            env={**os.environ, "NUMBA_CACHE_DIR": empty} if cold else None,
+            capture_output=True,
+            text=True,
+        )
+    if result.returncode:
+        cause = (result.stderr.splitlines() or ["it was killed, perhaps for lack of memory"])[-1]
+        raise EdgegazeError(f"edgegaze {arguments[0]} failed while it was timed: {cause}")
+    return Launch(*json.loads(result.stdout))
+
+
+def start(subject: Subject, *, cold: bool) -> dict[str, float]:
+    """Of `track` on one picture. The warm figures are the second run's, since the first may compile."""
+    with TemporaryDirectory() as scratch:
+        model, picture = Path(scratch, "model.gaze"), Path(scratch, "frame.png")
+        subject.model.save(model)
+        cv2.imwrite(str(picture), subject.clip[0])
+        command = "track", picture, "--model", model, "--detector", subject.detector.name
+        last = [launch(*command, cold=cold) for _ in range(1 if cold else 2)][-1]
+    kind = "Cold start (compiles)" if cold else "Warm start"
+    return {
+        f"{kind}: first gaze, s": round(last.first_gaze or last.seconds, 3),
+        f"{kind}: peak memory, MB": round(last.megabytes),
+    }

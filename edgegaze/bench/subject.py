@@ -1,0 +1,83 @@
+"""What is timed: a model, and frames held in memory."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from edgegaze.arrays import Bytes
+from edgegaze.calibration.fit import fit
+from edgegaze.errors import InputError
+from edgegaze.face.detect import Detector
+from edgegaze.model import Model
+from edgegaze.records import Status
+from edgegaze.sources import Source
+from edgegaze.synthetic import Scene, Shot, calibration_shots, grid_targets, performance
+from edgegaze.tracker import Tracker
+
+USUAL_SIZE, USUAL_RATE = (640, 480), 30.0
+CLIP_FRAMES = 90
+CLIP_BYTES = 64 << 20  # A Pi Zero 2 has 512 MB.
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: Model
+    clip: list[Bytes]
+    detector: Detector
+
+    def tracker(self, **options: Any) -> Tracker:
+        """One that has seen the clip, and so has its kernels compiled and holds the first frame's face."""
+        tracker = Tracker(self.model, self.detector, **options)
+        for image in reversed(self.clip):
+            tracker.update(image)
+        return tracker
+
+    def answered(self) -> "Subject":
+        """Without the frames before the first answer, in which there is nothing to follow."""
+        tracker = Tracker(self.model, self.detector)
+        for number, image in enumerate(self.clip):
+            if (status := tracker.update(image).status) == Status.OK:
+                return replace(self, clip=self.clip[number:])
+        raise InputError(f"none of {len(self.clip)} frames was answered: {tracker.advice(status)}")
+
+
+def clip_of(source: Source) -> list[Bytes]:
+    """The source's next frames. It is empty at the end of a file."""
+    clip = []
+    for frame in source:
+        clip.append(frame.image.copy())
+        if len(clip) >= min(CLIP_FRAMES, CLIP_BYTES / frame.image.size):
+            break
+    return clip
+
+
+def synthetic(
+    detector: Detector, size: tuple[int, int] = USUAL_SIZE, method: str = "kernel", **options: Any
+) -> Subject:
+    """The synthetic person looking about, and a model fitted to them with `options`."""
+    return Subject(_model(detector, size, method, **options), _performance(size), detector)
+
+
+def with_estimator_of(model: Model, subject: Subject) -> Subject:
+    """`model` knows another face. Its crops and estimators cost the same behind the subject's templates."""
+    if model.eyes != 2:
+        raise InputError("a model of ready-cut eyes needs a source of such pictures: name one after bench")
+    joined = replace(subject.model, method=model.method, crop=model.crop, estimators=model.estimators)
+    return replace(subject, model=joined)
+
+
+@cache
+def _model(detector: Detector, size: tuple[int, int], method: str, **options: Any) -> Model:
+    images, targets, _, _ = zip(*_calibration(size), strict=True)
+    return fit(images, targets, method, detector=detector, **options)
+
+
+@cache
+def _calibration(size: tuple[int, int]) -> list[Shot]:
+    return list(calibration_shots(Scene(size=size), grid_targets(), 1))
+
+
+@cache
+def _performance(size: tuple[int, int]) -> list[Bytes]:
+    frames = max(2, min(CLIP_FRAMES, CLIP_BYTES // (size[0] * size[1])))
+    return [shot.image for shot in performance(Scene(size=size), frames / USUAL_RATE, USUAL_RATE)]

@@ -1,0 +1,69 @@
+"""edgegaze bench"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgegaze.bench.parts import Part
+from edgegaze.cli.options import DetectorOption
+from edgegaze.cli.source_options import SOURCE_HELP, Settings, with_source_options
+from edgegaze.errors import InputError
+
+
+@with_source_options
+def command(
+    source: Annotated[str | None, typer.Argument(help=f"{SOURCE_HELP} By default a synthetic face.")] = None,
+    *,
+    model: Annotated[
+        Path | None, typer.Option("--model", "-m", help="By default one fitted to the synthetic face.")
+    ] = None,
+    only: Annotated[list[Part] | None, typer.Option(help="Measure just this part. Repeatable.")] = None,
+    frames: Annotated[
+        int | None,
+        typer.Option(metavar="COUNT", help="To time in a row. By default 2000; live or paced, 300."),
+    ] = None,
+    paced: Annotated[
+        bool, typer.Option("--paced", help="Time tracking at the camera's rate alone, and for longer.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    plot: Annotated[Path | None, typer.Option(help="Draw the timings: .png, .svg or .pdf.")] = None,
+    compare: Annotated[
+        tuple[Path, Path] | None,
+        typer.Option(metavar="BEFORE AFTER", help="Measure nothing: compare two files from --json."),
+    ] = None,
+    detector: DetectorOption = None,
+    source_options: Settings,
+) -> None:
+    """Measure how fast this machine tracks, and print a table to post."""
+    from edgegaze.bench import report
+    from edgegaze.bench.plot import check_plot, save_plot
+    from edgegaze.bench.results import read_run
+    from edgegaze.files import check_output
+
+    if plot:
+        check_plot(plot)
+        check_output(plot, filter(None, [source, model, *(compare or ())]))
+    if compare:
+        if any([source, model, only, frames, paced, as_json, detector, *source_options.values()]):
+            raise InputError("--compare measures nothing, and takes no other option than --plot")
+        runs = [read_run(path) for path in compare]
+        print(report.compared(*runs))
+    else:
+        from edgegaze.bench.suite import Request, measure
+        from edgegaze.face.detect import open_detector
+        from edgegaze.model import load
+
+        request = Request(
+            model=load(model) if model else None,
+            source=source,
+            source_options=source_options,
+            detector=open_detector(detector),
+            only=only or (),
+            frames=frames,
+            paced=paced,
+        )
+        runs = [measure(request)]
+        print(runs[0].as_json() if as_json else report.described(runs[0]))
+    if plot:
+        save_plot(plot, runs)
