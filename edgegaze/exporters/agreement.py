@@ -7,10 +7,20 @@ from edgegaze.arrays import Array, Floats
 from edgegaze.exporters.contract import exported_estimator
 from edgegaze.face import familiarity
 from edgegaze.kernels.posture import HEAD_SIZE, HEAD_WEIGHT, correct, locate_head
+from edgegaze.kernels.rbf import KernelPlan
 from edgegaze.model import Model
 
 TOLERANCE = 1e-4
 """Of the targets' range along each axis."""
+
+
+def tolerance(model: Model) -> float:
+    """`TOLERANCE`, or more for a kernel whose weights are so large that its own rounding may pass that."""
+    plan = exported_estimator(model).plan()
+    if not isinstance(plan, KernelPlan):
+        return TOLERANCE
+    rounding = 8 * np.finfo(np.float32).eps * np.linalg.norm(plan.weights, axis=1)
+    return max(TOLERANCE, difference(model, rounding, np.zeros(2)))
 
 
 def probes(model: Model) -> tuple[Floats, Floats]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgegaze.errors import ModelError
-from edgegaze.exporters.agreement import TOLERANCE, difference, numba_gaze, probes
+from edgegaze.exporters.agreement import difference, numba_gaze, probes, tolerance
 from edgegaze.exporters.runtime import open_session, serialised
 from edgegaze.files import PathLike, replacing
 from edgegaze.model import Model
@@ -17,11 +17,11 @@ def export_onnx(model: Model, path: PathLike) -> float:
     trials += [{"crops": crops, "head": heads}] if model.eyes == 2 else []
     answers = np.vstack([session.run(["gaze"], inputs)[0] for inputs in trials])
     expected = np.vstack([numba_gaze(model, inputs["crops"], inputs.get("head")) for inputs in trials])
-    worst = difference(model, answers, expected)
-    if not worst <= TOLERANCE:
+    worst, allowed = difference(model, answers, expected), tolerance(model)
+    if not worst <= allowed:
         raise ModelError(
             f"{path}: not written: ONNX Runtime differs from edgegaze by {worst:.2g} of the targets' range, "
-            f"where {TOLERANCE:g} is allowed"
+            f"where {allowed:.2g} is allowed"
         )
     with replacing(path) as scratch:
         scratch.write_bytes(graph)

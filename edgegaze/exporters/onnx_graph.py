@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from edgegaze import __version__
+from edgegaze.arrays import Floats
 from edgegaze.exporters.contract import exported_estimator, head_limits, metadata
 from edgegaze.kernels.linear import LinearPlan
 from edgegaze.kernels.normalise import FLOOR, LEAST_VARIANCE
@@ -67,10 +68,8 @@ def build(model: Model, *, corrected: bool = True) -> ModelProto:
         assert isinstance(plan, KernelPlan)
         dimensions, count = plan.centres.shape
         mean, half_squares, intercept = np.split(plan.offsets, [dimensions, dimensions + count])
-        z = affine(plan.projection, -mean)
-        half_square = graph("Mul", graph("ReduceSumSquare", z, axes=[1]), 0.5)
-        bumps = graph("Exp", graph("Sub", graph("Gemm", z, plan.centres, -half_squares), half_square))
-        point = graph("Add", graph("MatMul", bumps, plan.weights.T), affine(plan.linear_weights, intercept))
+        bumps = _weighted_bumps(graph, plan, affine(plan.projection, -mean), half_squares)
+        point = graph("Add", bumps, affine(plan.linear_weights, intercept))
     if head is not None and corrected:
         point = _corrected(graph, model, point, head)
     graph("Identity", point, name="gaze")
@@ -104,6 +103,17 @@ def _normalised(graph: _Graph, model: Model) -> str:
     values = graph("Sub", values, graph("MatMul", graph("MatMul", values, trends.T), trends))
     variance = graph("ReduceMean", graph("Mul", values, values), axes=[1])
     return graph("Div", values, graph("Sqrt", graph("Add", variance, LEAST_VARIANCE)))
+
+
+def _weighted_bumps(graph: _Graph, plan: KernelPlan, z: str, half_squares: Floats) -> str:
+    """(N, 2): W [exp(-|z - c|^2 / 2) for each centre c], as in `kernels.rbf`."""
+    exponent = graph("Mul", graph("ReduceSumSquare", z, axes=[1]), -0.5)
+    bumps = graph("Exp", graph("Add", graph("Gemm", z, plan.centres, -half_squares), exponent))
+    # The weights are large and nearly cancel, and a runtime that sums them in one float32 loses digits.
+    # So what all bumps share, their value without the term z.c, is summed here in float64 instead.
+    shared, scale = np.exp(-half_squares)[None], graph("Exp", exponent)
+    rest = graph("MatMul", graph("Sub", bumps, graph("Mul", scale, shared)), plan.weights.T)
+    return graph("Add", rest, graph("Mul", scale, shared.astype(float) @ plan.weights.T.astype(float)))
 
 
 def _corrected(graph: _Graph, model: Model, point: str, head: str) -> str:
