@@ -35,7 +35,7 @@ int main(int argc, char **argv)
         float gaze[2];
         int count = 0, outcome = 1;
         while (count < wanted && (outcome = scanf("%f", &values[count])) == 1) count++;
-        if (outcome == EOF && count == 0) return 0;
+        if (outcome == EOF && count == 0 && set > 1) return 0;
         if (outcome == EOF) return fail(set, "too few numbers");
         if (outcome == 0) return fail(set, "expected numbers with only white space between them");
         if (!me_gaze(values, has_head ? values + LEVELS : NULL, gaze))
