@@ -54,7 +54,7 @@ def enlarged(samples: Path, folder: Path) -> Path:
         labels = csv.writer(file)
         labels.writerow(["file", "x", "y"])
         for sample in read_samples(samples):
-            image = cv2.imread(str(sample.path))
+            image = np.asarray(cv2.imread(str(sample.path)))
             for copy in range(COPIES):
                 name = f"{sample.path.stem}-{copy}.jpg"
                 cv2.imwrite(str(folder / name), cv2.add(image, random.integers(0, 3, image.shape, np.uint8)))

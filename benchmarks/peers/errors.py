@@ -32,10 +32,10 @@ class Stills(NamedTuple):
 
     def colour(self) -> Array:
         """(N, h, w, 3): the peers get the colour that edgegaze does without."""
-        images = [cv2.imread(str(sample.path)) for sample in read_samples(self.folder)]
+        images: list[Any] = [cv2.imread(str(sample.path)) for sample in read_samples(self.folder)]
         if change := self.change:
             images = [
-                np.dstack([change(plane, n) for plane in cv2.split(bgr)]) for n, bgr in enumerate(images)
+                np.dstack([change(plane, n) for plane in bgr.transpose(2, 0, 1).copy()]) for n, bgr in enumerate(images)
             ]
         return np.array(images)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from edgegaze.arrays import Bytes
+from edgegaze.arrays import Array, Bytes
 from edgegaze.bench.clock import ticks, timed, to_and_fro
 from edgegaze.bench.results import Timing
 from edgegaze.bench.subject import Subject
@@ -74,7 +74,7 @@ def reacquisition(subject: Subject) -> Iterator[Timing]:
 
 def empty_scene(subject: Subject) -> Iterator[Timing]:
     size = subject.clip[0].shape[::-1]
-    rooms = [cv2.resize(Scene().background(seed=seed), size) for seed in range(4)]
+    rooms: list[Array] = [cv2.resize(Scene().background(seed=seed), size) for seed in range(4)]
     tracker = subject.tracker()
     tracker.update(rooms[-1])
     yield Timing.of("Empty scene", "still", whole_frames(tracker, rooms, EMPTY_FRAMES)[1])

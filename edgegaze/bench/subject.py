@@ -55,7 +55,7 @@ def synthetic(
     detector: Detector, size: tuple[int, int] = USUAL_SIZE, method: str = "kernel", **options: Any
 ) -> Subject:
     """The synthetic person looking about, and a model fitted to them with `options`."""
-    return Subject(_model(detector, size, method, **options), _performance(size), detector)
+    return Subject(_model(detector.name, size, method, **options), _performance(size), detector)
 
 
 def with_estimator_of(model: Model, subject: Subject) -> Subject:
@@ -67,7 +67,7 @@ def with_estimator_of(model: Model, subject: Subject) -> Subject:
 
 
 @cache
-def _model(detector: Detector, size: tuple[int, int], method: str, **options: Any) -> Model:
+def _model(detector: str, size: tuple[int, int], method: str, **options: Any) -> Model:
     images, targets, _, _ = zip(*_calibration(size), strict=True)
     return fit(images, targets, method, detector=detector, **options)
 

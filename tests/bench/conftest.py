@@ -1,0 +1,16 @@
+import pytest
+
+from edgegaze.bench.subject import synthetic
+from edgegaze.face.detect import Cascade
+
+
+@pytest.fixture(scope="session")
+def subject():
+    return synthetic(Cascade())
+
+
+@pytest.fixture(scope="session")
+def model_file(subject, tmp_path_factory):
+    path = tmp_path_factory.mktemp("bench") / "me.gaze"
+    subject.model.save(path)
+    return path

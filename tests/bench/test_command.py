@@ -1,0 +1,124 @@
+"""edgegaze bench, as a user runs it."""
+
+import json
+
+import cv2
+import pytest
+
+from edgegaze.bench import report
+from edgegaze.bench.methods import title
+from edgegaze.bench.results import Run, Timing, read_run
+from edgegaze.errors import InputError
+from tests.sinks.camera import MjpegCamera
+
+QUICK = ("--detector", "cascade", "--frames", 20)
+
+
+def saved_run(path, scale=1, extra=(), **setting):
+    rows = [Timing.of("Tracking", name, [20_000 * scale, 30_000 * scale]) for name in ("whole frame", *extra)]
+    path.write_text(Run({"cpu": "A72", **setting}, rows, {"Model file, KB": 100 * scale}).as_json())
+    return path
+
+
+def cells(text, name):
+    [line] = [line for line in text.splitlines() if line.startswith(f"| {name}  ")]
+    return [cell.strip() for cell in line.split("|")[2:-1]]
+
+
+def test_the_synthetic_face_as_json_and_a_plot(cli, tmp_path):
+    parts = ("--only", "tracking", "--only", "warm-start")
+    result = cli("bench", *QUICK, *parts, "--rate", 100, "--json", "--plot", tmp_path / "run.png")
+    assert result.returncode == 0, result.stderr
+    (tmp_path / "run.json").write_text(result.stdout)
+    run = read_run(tmp_path / "run.json")
+    assert [row.key for row in run.timings] == [
+        (group, name)
+        for group in ("Tracking", "Tracking, paced at 100 a second")
+        for name in ("whole frame", "follow and crop", "estimate")
+    ]
+    assert all(0 < row.p50 <= row.p95 <= row.p99 <= row.max and row.calls == 20 for row in run.timings)
+    assert run.figures["Warm start: first gaze, s"] > 0
+    assert run.figures["Warm start: peak memory, MB"] > 50
+    assert cv2.imread(str(tmp_path / "run.png")).std() > 5
+
+
+def test_a_folder_with_a_model(cli, subject, model_file, tmp_path):
+    for number, image in enumerate(subject.clip[:6]):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), image)
+    result = cli("bench", tmp_path, "-m", model_file, *QUICK, "--only", "back-ends")
+    assert result.returncode == 0, result.stderr
+    assert cells(result.stdout, "read and decode")[4] == "6"
+    assert cells(result.stdout, "Source: answered, frames") == ["6"]
+    assert float(cells(result.stdout, f"{title(subject.model)}, ONNX Runtime")[5].split()[2]) < 1e-4
+
+
+def test_a_live_camera(cli, subject, model_file):
+    with MjpegCamera(subject.clip[:10], rate=120) as camera:
+        address = camera.address.replace("//", "//me:secret@")
+        result = cli("bench", address, "-m", model_file, *QUICK, "--only", "tracking", "--paced", "--json")
+    assert result.returncode == 0, result.stderr
+    assert "secret" not in result.stdout + result.stderr
+    run = json.loads(result.stdout)
+    rows = {row["name"]: row for row in run["timings"] if row["group"] == "Source"}
+    assert rows["frame's timestamp to result"]["p50"] > rows["whole frame, any status"]["p50"]
+    assert run["figures"]["Source: answered, frames"] == 20
+    assert run["figures"]["Source: dropped, frames"] >= 0
+    assert "Tracking" not in {row["group"] for row in run["timings"]}
+
+
+def test_two_runs_are_compared(cli, tmp_path):
+    before = saved_run(tmp_path / "a.json", governor_before="ondemand", governor_after="ondemand")
+    after = saved_run(tmp_path / "b.json", 0.5, ["estimate"], governor_before="performance")
+    result = cli("bench", "--compare", before, after, "--plot", tmp_path / "both.svg")
+    assert cells(result.stdout, "whole frame") == ["20.0", "10.0", "0.50×", "30.0", "15.0", "0.50×"]
+    assert cells(result.stdout, "estimate") == ["", "10.0", "", "", "15.0", ""]
+    assert "ondemand" in result.stdout and "A72" not in result.stdout
+    assert "<svg" in (tmp_path / "both.svg").read_text()
+
+
+def test_throttling_is_pointed_out(tmp_path):
+    run = read_run(saved_run(tmp_path / "a.json", throttling_before=[], throttling_after=["under-voltage"]))
+    assert "none, then under-voltage" in report.described(run)
+    assert "was throttled" in report.described(run)
+    assert "was throttled" not in report.described(read_run(saved_run(tmp_path / "b.json")))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_run_that_a_windows_shell_saved(tmp_path, encoding):
+    path = saved_run(tmp_path / "a.json")
+    run = read_run(path)
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
+    assert read_run(path) == run
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"edgegaze_bench": 1', '"edgegaze_bench": 2', "newer"),
+        ('"edgegaze_bench"', '"other"', "not a run"),
+        ('"p50": 20.0', '"p50": "20"', "not a run"),
+        ('"p50": 20.0', '"p50": NaN', "not a run"),
+        ('"Tracking"', "[]", "not a run"),
+        ("{", "", "not a run"),
+    ],
+)
+def test_a_file_that_is_no_run(tmp_path, old, new, cause):
+    path = saved_run(tmp_path / "a.json")
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(InputError, match=cause):
+        read_run(path)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["usb"], "needs --model"),
+        (["--frames", "0"], "--frames must be"),
+        (["--hflip"], "synthetic face"),
+        (["--plot", "run.txt"], "must end in"),
+        (["--compare", "a.json", "b.json"], "a.json: No such file"),
+        (["--compare", "a.json", "b.json", "--paced"], "measures nothing"),
+    ],
+)
+def test_refusals_come_before_any_measuring(refusal, tmp_path, arguments, cause):
+    assert cause in refusal("bench", *arguments, cwd=tmp_path)

@@ -1,0 +1,122 @@
+"""That each row times what its name says. No test here depends on how fast the machine is."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from edgegaze.bench import clock, frames, methods, startup
+from edgegaze.bench.reference import numpy_estimator
+from edgegaze.bench.results import Timing
+from edgegaze.bench.subject import synthetic, with_estimator_of
+from edgegaze.calibration.settings import Settings
+from edgegaze.errors import EdgegazeError, InputError
+from edgegaze.synthetic import Scene
+
+
+class CountingDetector:
+    def __init__(self, detector):
+        self.name, self.calls, self._detect = detector.name, 0, detector.detect
+
+    def detect(self, image):
+        self.calls += 1
+        return self._detect(image)
+
+
+@pytest.fixture(scope="module")
+def linear(subject):
+    return synthetic(subject.detector, method="min-norm", crop=(12, 4))
+
+
+def test_percentiles_are_times_that_were_taken():
+    timing = Timing.of("group", "name", np.random.default_rng(0).permutation(200) * 1000 + 1000)
+    assert (timing.calls, timing.p50, timing.p95, timing.p99, timing.max) == (200, 100, 190, 198, 200)
+
+
+def test_a_clip_is_played_without_a_cut():
+    assert list(islice(clock.to_and_fro("abcd"), 9)) == list("abcdcbabc")
+    assert list(islice(clock.to_and_fro("a"), 2)) == ["a", "a"]
+
+
+def test_pacing_keeps_the_rate_and_never_catches_up(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(clock.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(clock.time, "sleep", lambda seconds: now.__setitem__(0, now[0] + seconds))
+    moments = []
+    for number in clock.ticks(5, 10):
+        moments.append(now[0])
+        now[0] += 0.35 if number == 1 else 0.02
+    assert moments == pytest.approx([0.1, 0.2, 0.55, 0.65, 0.75])
+
+
+def test_refused_frames_are_counted_apart(subject):
+    shut = Scene().render((0.5, 0.5), closed=1)
+    blinking = replace(subject, clip=[*subject.clip[:4], shut])
+    calls = {row.name: row.calls for row in frames.tracking(blinking, 16)}
+    assert calls == {"whole frame": 14, "follow and crop": 14, "estimate": 14, "whole frame, refused": 2}
+
+
+def test_only_a_return_from_nothing_runs_the_detector(subject, monkeypatch):
+    monkeypatch.setattr(frames, "RETURNS", 3)
+    detector = CountingDetector(subject.detector)
+    counted = replace(subject, clip=subject.clip[:2], detector=detector)
+    counted.tracker()
+    calls_to_find, detector.calls = detector.calls, 0
+    jump, back = frames.reacquisition(counted)
+    assert (jump.calls, jump.note, back.calls, back.note) == (frames.JUMPS, "", 3, "")
+    assert detector.calls == (1 + 3) * calls_to_find > 0
+
+
+def test_the_empty_scene_has_nobody_in_it(subject, monkeypatch):
+    monkeypatch.setattr(frames, "RETURNS", 2)
+    monkeypatch.setattr(frames, "EMPTY_FRAMES", 10)
+    assert [row.calls for row in frames.empty_scene(subject)] == [10, 2]
+
+
+def test_frames_before_the_face_are_left_out(subject):
+    room = Scene().background()
+    assert len(replace(subject, clip=[room, room, *subject.clip[:3]]).answered().clip) == 3
+    with pytest.raises(InputError, match="none of 2 frames was answered: no face"):
+        replace(subject, clip=[room, room]).answered()
+
+
+def test_numpy_gives_the_kernels_answers(subject, linear):
+    for each in (subject, linear):
+        ours, theirs = each.tracker(), each.tracker(estimator=numpy_estimator(each.model))
+        points = np.array([[t.update(image)[:2] for image in each.clip] for t in (ours, theirs)])
+        assert np.nanstd(points[0]) > 0.1
+        np.testing.assert_allclose(points[1], points[0], atol=1e-4)
+
+
+def test_back_ends_go_on_without_onnx(linear, monkeypatch):
+    monkeypatch.setattr("edgegaze.extras.find_spec", lambda name: None)
+    names = [row.name for row in methods.back_ends(linear, 5)]
+    assert names == ["min-norm 12x4, Numba", "min-norm 12x4, NumPy"]
+
+
+def test_another_persons_model_is_timed_with_its_own_crops(subject, linear):
+    tracker = with_estimator_of(linear.model, subject).tracker()
+    assert tracker.crops.shape == (2, 4, 12)
+    assert tracker.update(subject.clip[0]).status == "ok"
+
+
+def test_every_method_has_valid_variants():
+    assert {Settings(**variant).method for variant in methods.VARIANTS} == {
+        "kernel",
+        "min-norm",
+        "bilinear",
+        "pca",
+    }
+
+
+def test_a_launch_does_not_count_its_parents_memory():
+    ballast = np.ones(200_000_000, np.uint8)
+    run = startup.launch("--version")
+    assert 5 < run.megabytes < ballast.nbytes / 2e6
+    assert run.first_gaze is None
+
+
+def test_a_failed_launch_gives_no_time():
+    with pytest.raises(EdgegazeError, match=r"missing\.gaze"):
+        startup.launch("track", "nothing.png", "--model", "missing.gaze")

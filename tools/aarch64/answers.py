@@ -1,0 +1,52 @@
+"""Runs the kernels on what inputs.py wrote, and saves their answers under the name given."""
+
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from llvmlite.binding import get_host_cpu_name
+from numba import config
+
+import edgegaze
+from edgegaze import kernels
+from edgegaze.kernels.eyes import EYE_WIDTH, IRIS_RADIUS
+from edgegaze.kernels.head import FEATURES, GEOMETRY, Network, head_direction
+from edgegaze.kernels.jit import _cache_folder
+from edgegaze.kernels.pupil import locate_pupil, pupil_scratch
+from edgegaze.model import METHODS
+
+name, inputs = sys.argv[1], np.load("inputs.npz")
+print(f"{name}: {platform.machine()}, compiling for {config.CPU_NAME or get_host_cpu_name()}", flush=True)
+answers: dict[str, Any] = {}
+
+tracker = edgegaze.Tracker(edgegaze.load("kernel.gaze"), "cascade")
+gazes, crops = zip(
+    *((tracker.update(frame), tracker.crops.copy()) for frame in inputs["frames"]), strict=True
+)
+answers["tracker: gaze"] = [gaze[:2] for gaze in gazes]
+answers["tracker: eye places"] = [gaze.eyes or [np.nan] * 4 for gaze in gazes]
+answers["tracker: crops"] = crops
+
+for method in METHODS:
+    answers[f"estimator: {method}"] = (
+        edgegaze.load(f"{method}.gaze").estimators["left"].predict(inputs[method])
+    )
+
+eyes = np.ascontiguousarray(inputs["eyes"])
+radius = IRIS_RADIUS / EYE_WIDTH * eyes.shape[2]
+answers["pupil"] = np.zeros((len(eyes), 2), np.float32)
+for eye, place in zip(eyes, answers["pupil"], strict=True):
+    locate_pupil(eye, radius, pupil_scratch(*eye.shape, radius), place)
+
+# Read here, since edgegaze.audience imports packages that this Python does not have.
+weights = np.load(Path(edgegaze.__file__).parent / "audience" / "weights" / "head.npz")
+network = Network(*(np.ascontiguousarray(weights[field], np.float32) for field in Network._fields))
+geometry, *scratch = (np.zeros(size, np.float32) for size in (GEOMETRY, FEATURES, *network.second.shape))
+faces = np.ascontiguousarray(inputs["faces"])
+answers["head"] = [head_direction(face, geometry, network, *scratch)[:3] for face in faces]
+
+np.savez(f"{name}.npz", **answers)
+folders = [_cache_folder(source) for source in Path(kernels.__file__).parent.glob("*.py")]
+Path(f"{name}.folders").write_text("\n".join(map(str, folders)))

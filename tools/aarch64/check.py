@@ -1,0 +1,93 @@
+"""Compares one CPU's answers with the host's, and reads the machine code that gave them.
+
+Usage: check.py CPU OBJDUMP. Each kernel's disassembly is left in the folder named after the CPU.
+"""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+# In screen fractions for gaze; otherwise pixels, grey levels or degrees. Sums are taken in another order.
+TOLERANCES = {"tracker: eye places": 0.01, "tracker: crops": 0.1, "pupil": 0.01, "head": 0.01}
+GAZE_TOLERANCE = 1e-4
+HOT = {
+    "als.separate",
+    "eyes.novelty",
+    "follow._describe",
+    "follow.align",
+    "head.head_direction",
+    "linear.linear_gaze",
+    "normalise.normalise",
+    "pupil.locate_pupil",
+    "rbf.kernel_gaze",
+    "sampling.shrink",
+}
+"""The kernels in which a frame's long loops are."""
+# Arithmetic on whole vectors: loads, stores and moves do not count.
+NEON = re.compile(
+    r"(f(add|sub|mul|ml[as]|div|m(in|ax)|cm)|[us]?(add|adalp|ml[as]|mul))\w*\s+v\d+\.(4s|2d|8h|16b)"
+)
+BRANCH = re.compile(r"(?:b|b\.\w+|[ct]bn?z)\s.*?([0-9a-f]+) <")
+
+
+def agrees(cpu: str) -> bool:
+    host, emulated, verdicts = np.load("host.npz"), np.load(f"{cpu}.npz"), []
+    for name in host:
+        ours, theirs, tolerance = host[name], emulated[name], TOLERANCES.get(name, GAZE_TOLERANCE)
+        # Answers that are mostly refusals, or all alike, would agree without showing anything.
+        is_telling = np.isfinite(ours).mean() > 0.5 and np.nanstd(ours, axis=0).max() > 10 * tolerance
+        verdicts.append(is_telling and np.allclose(theirs, ours, rtol=0, atol=tolerance, equal_nan=True))
+        distance, mark = np.nanmax(abs(ours - theirs)), "" if verdicts[-1] else "  FAILED"
+        print(f"  {name:<24}differs by {distance:.1e}, of {tolerance:g} allowed{mark}")
+    return all(verdicts)
+
+
+def listings(cpu: str, objdump: str) -> Iterator[tuple[str, str]]:
+    """Each compiled kernel's name and disassembly, from the object file inside Numba's cache entry."""
+    Path(cpu).mkdir(exist_ok=True)
+    for folder in Path(f"{cpu}.folders").read_text().splitlines():
+        for entry in sorted(Path(folder).rglob("*.nbc")):
+            stored, code = entry.read_bytes(), Path(cpu, entry.name).with_suffix(".o")
+            code.write_bytes(stored[stored.index(b"\x7fELF") :])
+            text = subprocess.check_output([objdump, "-d", "--no-show-raw-insn", code], text=True)
+            code.with_suffix(".s").write_text(text)
+            name = entry.name.partition("-")[0]
+            symbol = "_ZN8edgegaze7kernels" + "".join(f"{len(part)}{part}" for part in name.split("."))
+            if own := re.search(rf"^\w+ <{symbol}.*?(?:\n\n|\Z)", text, re.MULTILINE | re.DOTALL):
+                yield name, own[0]
+
+
+def innermost_loops(listing: str) -> list[list[str]]:
+    """The instructions between each backward branch and its target, where no other such span lies within."""
+    code = {int(at, 16): text for at, text in re.findall(r"^ +(\w+):\t(.*)", listing, re.MULTILINE)}
+    jumps = [(int(found[1], 16), at) for at, text in code.items() if (found := BRANCH.match(text))]
+    spans = [(start, end) for start, end in jumps if start < end and start in code]
+    return [
+        [code[at] for at in range(start, end + 4, 4) if at in code]
+        for start, end in spans
+        if not any(start <= a and b <= end and (a, b) != (start, end) for a, b in spans)
+    ]
+
+
+def uses_neon(cpu: str, objdump: str) -> bool:
+    """A vectorised loop has a scalar twin for its last few elements, so not every loop can be NEON."""
+    vectorised: dict[str, bool] = {}
+    for name, listing in listings(cpu, objdump):
+        loops = innermost_loops(listing)
+        count = sum(any(map(NEON.match, loop)) for loop in loops)
+        vectorised[name] = vectorised.get(name, True) and count > 0
+        if loops:
+            print(
+                f"  {name:<32}{count:3} of {len(loops):3} innermost loops use NEON{'  (hot)' * (name in HOT)}"
+            )
+    for name in (scalar := sorted(name for name in HOT if not vectorised.get(name))):
+        print(f"  {name} FAILED: {'no loop uses NEON' if name in vectorised else 'it was not compiled'}")
+    return not scalar
+
+
+if __name__ == "__main__":
+    sys.exit(not all([agrees(sys.argv[1]), uses_neon(sys.argv[1], sys.argv[2])]))

@@ -1,0 +1,29 @@
+"""Writes what both architectures are given: a model of each method, synthetic frames and eye patches."""
+
+from typing import Any
+
+import numpy as np
+
+import edgegaze
+from edgegaze.kernels.eyes import EYE_WIDTH
+from edgegaze.kernels.head import PATCH
+from edgegaze.model import METHODS
+from edgegaze.synthetic import Scene, calibration_shots, grid_targets, performance
+
+scene = Scene()
+shots = list(calibration_shots(scene, grid_targets(), 1))
+frames = np.array([shot.image for shot in performance(scene, 2.5, 10)])
+inputs: dict[str, Any] = {"frames": frames}
+for method in METHODS:
+    model = edgegaze.fit((s.image for s in shots), [s.target for s in shots], method, detector="cascade")
+    model.save(f"{method}.gaze")
+    tracker = edgegaze.Tracker(model, "cascade")
+    crops = np.array([tracker.crops[0].copy() for frame in frames if tracker.update(frame).status == "ok"])
+    inputs[method] = np.pad(model.crop.normalised(crops), [(0, 0), (0, model.head_inputs)])
+
+left, right = scene.eye_centres()
+(x, y), half = left.astype(int), int(EYE_WIDTH * (right[0] - left[0]) / 2)
+inputs["eyes"] = frames[:, y - half // 2 : y + half // 2, x - half : x + half].astype(np.float32)
+side = PATCH + 2
+inputs["faces"] = frames[:, y - 60 :: 6, x - 50 :: 6][:, :side, :side].astype(np.float32)
+np.savez("inputs.npz", **inputs)
