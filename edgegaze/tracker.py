@@ -39,7 +39,8 @@ _CAUTIONS = {
 _ADVICE = {
     Status.NO_FACE: "no face is in view: face the camera, with both eyes inside the picture",
     Status.EYES_CLOSED: "the eyes are closed or hidden",
-    Status.STALE: "the calibration no longer fits (other light, seat or person): run edgegaze calibrate --top-up",
+    Status.STALE: "the calibration no longer fits (other light, seat or person, or mirrored frames): "
+    "run edgegaze calibrate --top-up",
     Status.MIRRORED: "the frames are mirror images of the calibration's: flip them, or calibrate again",
 }
 _UINT8, _OK, _new_tuple = np.dtype(np.uint8), Status.OK, tuple.__new__
@@ -126,7 +127,7 @@ class Tracker:
         self._estimate = partial(bind(estimate, *arguments, 0.0), *arguments)
 
     def update(self, image: Bytes, time: float | None = None) -> Gaze:
-        """The gaze in a uint8 grey or BGR frame. `time`, in seconds, is for smoothing: 30 a second without."""
+        """The gaze in a uint8 grey or BGR frame. `time`, in seconds, serves the smoothing."""
         # The compiled code does not check its arguments, so nothing else may reach it.
         if type(image) is not np.ndarray or image.dtype is not _UINT8 or image.shape != self._shape:
             image = self._admit(image)
@@ -173,8 +174,8 @@ class Tracker:
         if self._lock is None:
             if not 0.7 < image.shape[1] / image.shape[0] / self.model.head.aspect < 1.4:
                 raise InputError(
-                    f"this model takes ready-cut crops of one eye, {self.model.head.aspect:.2g} times as wide as "
-                    f"they are high, not pictures of {image.shape[1]}x{image.shape[0]}"
+                    f"this model takes ready-cut crops of one eye, {self.model.head.aspect:.2g} times "
+                    f"as wide as high, not pictures of {image.shape[1]}x{image.shape[0]}"
                 )
             self._pose[:] = whole_picture(image.shape)
         elif self._shape and self._shape[:2] != image.shape[:2]:

@@ -8,6 +8,7 @@ import pytest
 # Tests keep their own cache, in which the detector's download is marked as failed, so none starts.
 CACHE = Path(__file__).parent.parent / ".cache"
 os.environ["XDG_CACHE_HOME"] = str(CACHE)
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 (CACHE / "edgegaze").mkdir(parents=True, exist_ok=True)
 (CACHE / "edgegaze" / "yunet-download-failed").touch()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -21,6 +22,8 @@ LARGEST_SIDE = 1280
 TEMPLATE_FACES = 96
 # Below this a frame shows no face, or not the same one as the rest.
 LEAST_CORRELATION = 0.5
+OTHER_SITTING = 0.75
+LEAST_RUN = 5
 
 
 @dataclass
@@ -70,8 +73,25 @@ def _around(number: int, frame: Bytes, pose: Array) -> View:
     return View(number, resized(part, scale), poses.rescaled(inside, scale), frame.shape, (left, top), scale)
 
 
-def align_faces(views: Sequence[View]) -> None:
-    """Align the views with each other, in place."""
+def align_faces(views: Sequence[View]) -> list[View]:
+    """Align the views with each other, in place, and return those that do show the face."""
+    starts = [view.pose for view in views]
+    _congeal(views)
+    # Frames in a row that are unlike the rest but like each other are a sitting in very different light.
+    for is_poor, run in groupby(
+        zip(views, starts, strict=True), lambda pair: pair[0].correlation < OTHER_SITTING
+    ):
+        pairs = list(run)
+        if is_poor and LEAST_RUN <= sum(view.detected for view, _ in pairs) < len(views):
+            for view, start in pairs:
+                view.pose = start
+            _congeal([view for view, _ in pairs])
+            for view, _ in pairs:
+                view.correlation *= view.detected and view.correlation > OTHER_SITTING
+    return [view for view in views if view.correlation >= LEAST_CORRELATION]
+
+
+def _congeal(views: Sequence[View]) -> None:
     leaders = _spread([view for view in views if view.detected])
     for round_number in range(4):
         matcher = matcher_of(leaders)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.calibration.align import LEAST_CORRELATION, View, align_faces, find_faces, learn_templates
+from edgegaze.calibration.align import View, align_faces, find_faces, learn_templates
 from edgegaze.calibration.looks import Looks, guess_error, heads_of, looks_of, target_numbers
 from edgegaze.calibration.regress import Fitted, fit_joint, fit_paper
 from edgegaze.calibration.screening import FEWEST_TARGETS, screen
@@ -74,6 +74,8 @@ def fit(
     looks = looks_of(
         views, max(LEAST_VARIANTS, VECTORS // len(views)), familiarity.CROP, matcher, head.bounds[0]
     )
+    if np.ptp(looks.eyes[:, 0], axis=0).max() < 1e-2:
+        raise CalibrationError("the eyes look the same in every picture")
     if not settings.is_joint:
         fitted = fit_paper(settings, views, 1 + has_face, found, heads, head)
     elif crop == familiarity.CROP:
@@ -155,8 +157,7 @@ def _views(
             views = find_faces(frames, finder)
             if not views:
                 raise CalibrationError("no face is found in any picture (crops of one eye need --input eye)")
-            align_faces(views)
-            return [view for view in views if view.correlation >= LEAST_CORRELATION], True
+            return align_faces(views), True
     return [
         View(n, frame.copy(), whole_picture(frame.shape), frame.shape) for n, frame in enumerate(frames)
     ], False

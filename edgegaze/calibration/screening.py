@@ -25,11 +25,12 @@ RIDGES = np.logspace(-2, 1, 4)
 def screen(
     views: Sequence[View], targets: Array, sittings: Array, *, has_face: bool
 ) -> tuple[Array, list[DroppedTarget]]:
-    """Which of the I views to keep, and the targets that lose all theirs. Each sitting is judged by itself."""
-    keep, dropped = np.ones(len(views), bool), []
+    """Which of the I views to keep, and the targets that lose all theirs, judged a sitting at a time."""
+    keep = np.ones(len(views), bool)
+    dropped: list[DroppedTarget] = []
     for sitting in np.unique(sittings):
         members = np.flatnonzero(sittings == sitting)
-        own = [views[index] for index in members]
+        own = [views[index] for index in members.tolist()]
         heads = heads_of(own) if has_face else np.zeros((len(own), HEAD_SIZE))
         head, groups = HeadRange.learn(heads, 1.0), target_numbers(targets[members])
         if groups.max() > 0:
@@ -51,6 +52,10 @@ def _screen_sitting(looks: Looks, targets: Array, is_moving: Array) -> tuple[Arr
     own_novelty = _medians(novelty, groups)
     is_closed = ~is_moving & (own_novelty > max(STRANGE, 2 * OUTLIER * float(np.median(novelty))))
     keep = ~is_closed & (novelty < np.maximum(STRANGE, OUTLIER * own_novelty))
+    for group in np.unique(groups[~is_moving]):
+        crops = looks.eyes[groups == group, 0]
+        if len(crops) >= 3:
+            keep[groups == group] &= ((crops - np.median(crops, axis=0)) ** 2).mean(axis=(1, 2)) < STRANGE
     closed = np.unique(targets[is_closed], axis=0).tolist()
     dropped = [DroppedTarget(x, y, "the eyes are closed or hidden") for x, y in closed]
     vectors = looks.vectors("both" if looks.eyes.shape[2] == 2 else "eye")

@@ -57,7 +57,7 @@ class Settings:
         pixels = self.crop_for(2).pixels
         estimator = self.estimator()
         if isinstance(estimator, Bilinear):
-            estimator._check_ranks(pixels)
+            estimator.check_ranks(pixels)
         if isinstance(estimator, Kernel) and (
             estimator.centres > MOST_CENTRES or pixels > MOST_KERNEL_PIXELS
         ):

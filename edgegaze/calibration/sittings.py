@@ -38,7 +38,7 @@ def find_sittings(views: Sequence[View], groups: Array) -> Array:
 
 
 def balanced(sittings: Array) -> Array:
-    """Indices that name every view once, and then those of small sittings again, up to a share of the largest."""
+    """Indices of every view, and then again of small sittings, until each has a share of the largest."""
     counts = np.bincount(sittings)
     repeats = np.maximum(np.round(SMALL_SHARE * counts.max() / np.maximum(counts, 1)), 1).astype(int)
     return np.r_[np.arange(len(sittings)), np.repeat(np.arange(len(sittings)), repeats[sittings] - 1)]

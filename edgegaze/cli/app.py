@@ -30,9 +30,7 @@ def _root(
 
 
 def build_app() -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-    )
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
     for module in pkgutil.iter_modules(commands.__path__):
         app.command(module.name.replace("_", "-"))(
@@ -48,11 +46,15 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         try:
-            build_app()(prog_name="edgegaze")
+            sys.exit(build_app()(sys.argv[1:] or ["--help"], prog_name="edgegaze", standalone_mode=False))
         finally:
             sys.stdout.flush()
     except EdgegazeError as error:
         _fail(str(error))
+    except typer.TyperException as error:
+        _fail(f"{error.format_message()} See --help.")
+    except typer.Abort:
+        _fail(None)
     except BrokenPipeError:
         _fail(None)
     except OSError as error:

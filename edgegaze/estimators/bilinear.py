@@ -47,7 +47,7 @@ class Bilinear(Estimator):
 
     def fit(self, samples: ArrayLike, targets: ArrayLike) -> Self:
         samples, targets = checked_samples(samples, targets, least=3)
-        self._check_ranks(samples.shape[2])
+        self.check_ranks(samples.shape[2])
         tensor = samples.astype(np.float64)
         gaze_vectors = mode_basis(tensor, 0, self.gaze_rank)
         positioning_vectors = mode_basis(tensor, 1, self.positioning_rank)
@@ -85,7 +85,7 @@ class Bilinear(Estimator):
             threshold=float(checked["threshold"]),
             max_iterations=int(checked["max_iterations"]),
         )
-        estimator._check_ranks(lengths["K"])
+        estimator.check_ranks(lengths["K"])
         estimator._arrays = checked
         return estimator
 
@@ -116,7 +116,7 @@ class Bilinear(Estimator):
             scratch=np.zeros(scratch_size(gaze_rank, positioning_rank, len(positionings))),
         )
 
-    def _check_ranks(self, pixels: int) -> None:
+    def check_ranks(self, pixels: int) -> None:
         if self.gaze_rank + self.positioning_rank > pixels:
             raise InputError(
                 f"the ranks {self.gaze_rank} and {self.positioning_rank} add up to more than the crop's "

@@ -20,9 +20,9 @@ RIDGES = np.logspace(-3, 1, 9)
 class Kernel(Estimator):
     """Kernel ridge regression on Nyström centres, with a linear term that carries gaze beyond the targets.
 
-    For the Gaussians, vectors are projected on `dimensions` directions, among which those that vary with the positioning
-    count for less. `width` is the Gaussian's, in units of the projected samples' spread. The ridge is chosen
-    by holding out one target at a time, unless it is given. Targets may have any number of columns.
+    For the Gaussians, vectors are projected on `dimensions` directions, among which those that vary with the
+    positioning count for less. `width` is in units of the projected samples' spread. The ridge is chosen by
+    holding out one target at a time, unless it is given. Targets may have any number of columns.
     """
 
     gaze_kernel = staticmethod(kernel_gaze)
@@ -66,7 +66,7 @@ class Kernel(Estimator):
 
         # In these coordinates the ridge penalises the norm in the kernel's space.
         energies, directions = np.linalg.eigh(_bumps(centres, centres))
-        whitening = directions / np.sqrt(np.maximum(energies, 0) + 1e-6 * energies[-1])
+        whitening = directions / np.sqrt(np.maximum(energies, 0) + 1e-5 * energies[-1])
         columns = np.hstack([rows @ axes.T, _bumps(points, centres) @ whitening])
         problem = Ridge(columns, np.repeat(labels, positionings, axis=0))
         ridge, held_out = self.ridge or 0.0, np.empty(0)

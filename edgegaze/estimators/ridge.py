@@ -28,9 +28,10 @@ class Ridge:
         weights = dual.T @ self.rows
         return weights, self.mean_label - weights @ self.mean_row
 
-    def hold_out(self, groups: Array, strengths: Array) -> tuple[float, Array]:
+    def hold_out(self, groups: Array, strengths: Array, slack: float = 0.0) -> tuple[float, Array]:
         """The best of the strengths, and with it each row's estimate (N, D) had its group been left out.
 
+        `slack` prefers the last of the rising strengths whose error is within that fraction of the least.
         With the hat matrix H = U diag(shrinkage) U^T, a group's residuals e become (1 - H_gg)^-1 e.
         """
         count = len(self.rows)
@@ -48,5 +49,6 @@ class Ridge:
             else:  # Woodbury's identity, as there are fewer directions than rows.
                 inner = np.eye(basis.shape[1]) / shrinkages[:, None] - block.T @ block
                 residuals[:, held] += block @ np.linalg.solve(inner, block.T @ residuals[:, held])
-        best = np.linalg.norm(residuals, axis=2).mean(axis=1).argmin()
+        errors = np.linalg.norm(residuals, axis=2).mean(axis=1)
+        best = np.flatnonzero(errors <= (1 + slack) * errors.min())[-1]
         return float(strengths[best]), self.labels - residuals[best]

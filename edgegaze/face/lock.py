@@ -10,14 +10,15 @@ from edgegaze.face.frames import grey
 from edgegaze.face.lookout import Lookout
 from edgegaze.face.match import Match, Matcher, detections
 from edgegaze.face.template import Templates
-from edgegaze.kernels.follow import X, Y, shows_eyes
+from edgegaze.kernels.follow import TURN, X, Y, shows_eyes
 from edgegaze.records import Status
 
 LEAST_CORRELATION = 0.45
 SURE_CORRELATION = 0.75  # No wrong place on a face, and no background, matches this well.
 SEARCH_REACH = 0.8
-# The mirror image's mismatch over the template's: below the first it is a mirror, below the second it may be.
-MIRRORED, AMBIGUOUS = 0.75, 0.88
+# The mirror image's mismatch over the template's: beyond doubt a mirror, a mirror, and perhaps one.
+DECISIVE, MIRRORED, AMBIGUOUS = 0.35, 0.75, 0.88
+TURNED = 0.12
 CHECK_FRAMES = 30
 
 
@@ -29,6 +30,7 @@ class Lock:
         self._level = usual
         self._last: Array | None = None
         self._refusal: Status | None = Status.NO_FACE
+        self._is_mirrored: bool | None = None
         self._weak_frames = 0
         self.floor = np.inf
         self.is_held = False
@@ -43,7 +45,10 @@ class Lock:
         """
         self.has_moved = self.has_jumped = False
         best = Match(correlation, self._pose.copy()) if self.is_held else None
-        if best and correlation >= self._floor_for(self._level) and self._weak_frames < CHECK_FRAMES:
+        is_unchanged = (
+            self._floor_for(self._level) <= correlation and self._floor_for(correlation) <= self._level
+        )
+        if best and is_unchanged and self._weak_frames < CHECK_FRAMES:
             self._weak_frames += 1
             return self._refusal
         is_check, self._weak_frames = self._weak_frames >= CHECK_FRAMES, 0
@@ -107,9 +112,17 @@ class Lock:
     def _mirror_verdict(self, picture: Bytes, match: Match) -> Status | None:
         rival = self._mirror.approach(picture, match.pose).correlation
         ratio = (1.01 - rival) / (1.01 - match.correlation)
-        if ratio < MIRRORED and rival > SURE_CORRELATION:
+        # Light from the other side also favours the mirror image, but does not make it fit well.
+        fits = 1 - rival < 3 * (1 - self._usual) + 0.05
+        # So does a turn of the head, which is no reason to doubt frames that have been the right way round.
+        is_excused = self._is_mirrored is False and abs(match.pose[TURN]) > TURNED
+        if fits and ratio < (DECISIVE if is_excused else MIRRORED):
+            self._is_mirrored = True
+        elif ratio > 1 / MIRRORED:
+            self._is_mirrored = False
+        if self._is_mirrored:
             return Status.MIRRORED
-        return Status.STALE if ratio < AMBIGUOUS else None
+        return Status.STALE if ratio < AMBIGUOUS and not is_excused else None
 
     @cached_property
     def _matcher(self) -> Matcher:

@@ -104,7 +104,7 @@ def estimate(
     # A head far from the calibrated range changes the face's looks too, and is reported as what it is.
     recent = plan.state[LAST_DRIFT]
     recent = drift if abs(drift - recent) > DRIFT_JUMP else recent + DRIFT_SHARE * (drift - recent)
-    is_stale = recent > (FRESH_DRIFT if plan.state[IS_STALE] else STALE_DRIFT) + min(head_error, 0.3)
+    is_stale = recent > (FRESH_DRIFT if plan.state[IS_STALE] else STALE_DRIFT + min(head_error, 0.3))
     if used != NEITHER:
         plan.state[IS_STALE], plan.state[LAST_DRIFT] = is_stale, recent
     if is_stale or used == NEITHER:

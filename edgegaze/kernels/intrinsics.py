@@ -16,7 +16,7 @@ def _pointer(builder: Any, address: Any, pointee: Any) -> Any:
 
 
 def _row_summer(pixels: int) -> Any:
-    """f(source, stride, count, target): add `count` rows of `LANES` bytes into uint16s of `pixels` columns each.
+    """f(source, stride, count, target): add `count` rows of `LANES` bytes, `pixels` columns to a uint16.
 
     A loop over a face's short rows would spend most of its time in the compiler's scalar remainder.
     """

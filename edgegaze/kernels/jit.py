@@ -70,7 +70,8 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # The public method first loads all of Numba's library, which code without its runtime never calls.
+            return self._load_overload(signature, context)
         except Exception:  # A file cut short by a power cut fails to unpickle in many ways.
             with suppress(OSError):
                 self.flush()

@@ -48,8 +48,9 @@ def _personal(path: Path, plot: Path | None) -> list[str]:
         check_output(plot, [path])
         save_picture(plot, draw_weights(model))
     crop, (left, top, right, bottom) = model.crop, model.area
+    pictures = "both eyes of a face" if model.eyes == 2 else "ready-cut crops of one eye"
     return [
-        f"method: {model.method}, on {'both eyes of a face' if model.eyes == 2 else 'ready-cut crops of one eye'}",
+        f"method: {model.method}, on {pictures}",
         f"crop: {crop.columns}x{crop.rows}, centred on the {'pupil' if crop.pupil_centred else 'eye'}",
         f"calibrated area: x {left:g} to {right:g}, y {top:g} to {bottom:g}",
         *model.report.lines(),

@@ -1,0 +1,29 @@
+VENV ?= .venv
+RUN = $(VENV)/bin/python -m
+export VENV
+
+.PHONY: demo test lint picamera aarch64
+
+demo:
+	tools/setup.sh all
+	$(RUN) edgegaze demo
+
+test:
+	tools/setup.sh dev
+	$(RUN) pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint:
+	tools/setup.sh dev
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+# The real picamera2 on libcamera's virtual camera. Needs root on Debian.
+picamera:
+	tools/setup.sh dev
+	tools/picamera/run.sh
+
+# The kernels on emulated Cortex-A53 and A72. Needs root on Debian.
+aarch64:
+	tools/setup.sh dev
+	tools/aarch64/run.sh

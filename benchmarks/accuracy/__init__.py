@@ -1,0 +1,1 @@
+"""Gaze error from whole frames: `python -m benchmarks.accuracy`."""

@@ -1,0 +1,103 @@
+"""The real recordings, and the ways in which their frames are made harder."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.calibration.evaluation import Evaluation
+from edgegaze.calibration.samples import read_samples
+from edgegaze.model import Model
+from edgegaze.records import Gaze
+from edgegaze.sources.images import read_image
+from edgegaze.tracker import Tracker
+
+Change = Callable[[Bytes, int], Bytes]
+"""From a frame and its index to another frame."""
+
+
+class Frames(NamedTuple):
+    images: list[Bytes]
+    targets: Array
+
+    @classmethod
+    def read(cls, folder: Path) -> "Frames":
+        samples = read_samples(folder)
+        return cls([read_image(s.path) for s in samples], np.array([s.target for s in samples]))
+
+    def changed(self, change: Change) -> "Frames":
+        return Frames([change(image, index) for index, image in enumerate(self.images)], self.targets)
+
+    def joined(self, other: "Frames") -> "Frames":
+        return Frames(self.images + other.images, np.vstack([self.targets, other.targets]))
+
+    def of(self, indices: Array) -> "Frames":
+        return Frames([self.images[index] for index in indices], self.targets[indices])
+
+    def track(self, model: Model, detector: str | None = None) -> list[Gaze]:
+        tracker = Tracker(model, detector)
+        return [tracker.update(image) for image in self.images]
+
+    def evaluate(self, model: Model, detector: str | None = None) -> Evaluation:
+        return Evaluation.of(self.track(model, detector), self.targets)
+
+    def five_points(self) -> "Frames":
+        """The frames whose targets lie nearest to the corners and the centre."""
+        low, high = self.targets.min(axis=0), self.targets.max(axis=0)
+        points = low + (high - low) * np.array([(0.1, 0.1), (0.9, 0.1), (0.5, 0.5), (0.1, 0.9), (0.9, 0.9)])
+        return self.of(np.linalg.norm(self.targets - points[:, None], axis=2).argmin(axis=1))
+
+
+def _bytes(levels: Array) -> Bytes:
+    return np.clip(np.round(levels), 0, 255).astype(np.uint8)
+
+
+def shrunk(image: Bytes, index: int) -> Bytes:
+    return cv2.resize(image, None, fx=1 / 6, fy=1 / 6, interpolation=cv2.INTER_AREA)
+
+
+def shaken(image: Bytes, index: int) -> Bytes:
+    height, width = image.shape
+    warp = cv2.getRotationMatrix2D(
+        (width / 2, height / 2), 4 * np.sin(index / 9), 1 + 0.06 * np.sin(index / 13)
+    )
+    warp[:, 2] += 25 * np.sin(index / 7), 12 * np.sin(index / 11)
+    return cv2.warpAffine(image, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
+
+
+def side_lit(image: Bytes, index: int) -> Bytes:
+    noise = np.random.default_rng(index).normal(0, 3, image.shape)
+    return _bytes(255 * (image / 255) ** 1.3 * np.linspace(0.45, 1.05, image.shape[1]) + noise)
+
+
+def exposure_steps(image: Bytes, index: int) -> Bytes:
+    gain, gamma = [(0.5, 1.0), (1.4, 1.0), (1.0, 0.6), (1.0, 1.6), (0.7, 1.3), (1.2, 0.8)][index // 7 % 6]
+    return _bytes(255 * gain * (image / 255) ** gamma)
+
+
+def jpeg_30(image: Bytes, index: int) -> Bytes:
+    return cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 30])[1], cv2.IMREAD_GRAYSCALE)
+
+
+def limited_range(image: Bytes, index: int) -> Bytes:
+    return _bytes(16 + image * (219 / 255))
+
+
+def mirrored(image: Bytes, index: int) -> Bytes:
+    return image[:, ::-1]
+
+
+def over_eye(gazes: list[Gaze], eye: int, grey_level: int | None) -> Change:
+    """A flat patch over the eye where `gazes` found it or, without a level, a spot of glare."""
+
+    def change(image: Bytes, index: int) -> Bytes:
+        eyes = np.reshape(gazes[index].eyes, (2, 2))
+        y, x = (np.indices(image.shape) - eyes[eye, ::-1, None, None]) / np.linalg.norm(eyes[1] - eyes[0])
+        if grey_level is None:
+            return _bytes(image + 260 * np.exp(-(x**2 + y**2) / (2 * 0.12**2)))
+        return _bytes(np.where((abs(x) < 0.4) & (abs(y) < 0.3), grey_level, image))
+
+    return change

@@ -1,0 +1,34 @@
+"""A rendered head that keeps still, and one that moves."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from benchmarks.accuracy.recordings import Frames
+from edgegaze.synthetic import Head, Scene, Shot, calibration_shots, grid_targets
+
+
+def frames_of(shots: Iterable[Shot]) -> Frames:
+    images, targets = zip(*((shot.image, shot.target) for shot in shots), strict=True)
+    return Frames(list(images), np.array(targets))
+
+
+def still_calibration(scene: Scene) -> Frames:
+    return frames_of(calibration_shots(scene, grid_targets(5, 4), 5))
+
+
+def head_pass(scene: Scene, frames_each: int = 28) -> Frames:
+    return frames_of(calibration_shots(scene, grid_targets(3, 3, 0.1), frames_each, moving_head=True, seed=1))
+
+
+def fresh_frames(scene: Scene, count: int, *, moving: bool) -> Frames:
+    """Fresh targets. A moving head is anywhere within ±8 cm sideways, ±15% in distance and ±15° of yaw."""
+    random = np.random.default_rng(scene.person.seed)
+    targets = random.uniform(0.1, 0.9, (count, 2))
+    if not moving:
+        return frames_of(calibration_shots(scene, targets, 1, seed=2))
+    heads = [
+        Head(x=0.08 * x, distance=Head().distance * (1 + 0.15 * depth), yaw=15 * yaw)
+        for x, depth, yaw in random.uniform(-1, 1, (count, 3))
+    ]
+    return Frames([scene.render(targets[n], head, seed=n) for n, head in enumerate(heads)], targets)

@@ -1,0 +1,104 @@
+"""What `edgegaze demo` does: the whole pipeline, from files, on a rendered face."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array, Bytes
+from edgegaze.calibration.fit import fit
+from edgegaze.calibration.samples import write_samples
+from edgegaze.cli.progress import progress
+from edgegaze.errors import OutputError
+from edgegaze.face.detect import open_detector
+from edgegaze.model import load
+from edgegaze.sinks.picture import save_picture
+from edgegaze.sinks.video import VideoWriter
+from edgegaze.sources import open_source
+from edgegaze.sources.images import read_image
+from edgegaze.synthetic import Scene, calibration_shots, grid_targets, performance
+from edgegaze.tracker import Tracker
+
+RATE = 30
+NOTE = "Made by edgegaze demo, which replaces these files when it runs again. The face is synthetic.\n"
+INK, TRUTH, ANSWER = (60, 60, 60), (190, 190, 190), (180, 100, 20)
+
+
+def demonstrate(folder: Path, seconds: float) -> Iterator[str]:
+    """Do the work, and yield what there is to say as it goes."""
+    _prepare(folder)
+    yield "The face is synthetic: it is cleaner than a real one, so its errors are smaller."
+    yield "A first run also compiles the kernels, which takes about a minute on a laptop."
+    scene, targets, detector = Scene(), grid_targets(5, 4), open_detector(download=False)
+    shots = progress(calibration_shots(scene, targets, 5), "Rendering the samples", 5 * len(targets))
+    samples = write_samples(folder / "samples", ((shot.image, shot.target) for shot in shots))
+    pictures = (read_image(sample.path) for sample in progress(samples, "Calibrating"))
+    fit(pictures, [sample.target for sample in samples], detector=detector).save(folder / "demo.gaze")
+    yield f"calibrated on {len(targets)} targets, with the {detector.name} detector"
+
+    truth, closed = [], []
+    with VideoWriter(folder / "video.mp4", rate=RATE) as video:
+        for shot in progress(
+            performance(scene, seconds, RATE, seed=1), "Rendering the video", int(seconds * RATE)
+        ):
+            video.write(shot.image, shot.time)
+            truth.append(shot.target)
+            closed.append(shot.closed > 0)
+
+    tracker, points, durations = Tracker(load(folder / "demo.gaze"), detector), [], []
+    for frame in progress(open_source(folder / "video.mp4"), "Tracking", len(truth)):
+        start = time.perf_counter()
+        gaze = tracker.update(frame.image, frame.time)
+        durations.append(time.perf_counter() - start)
+        points.append((gaze.x, gaze.y))
+        if frame.number == 0:
+            face, crops = frame.image.copy(), tracker.crops.copy()
+    degrees = scene.degrees(points, truth)
+    is_refused = np.isnan(degrees)
+    yield (
+        f"answered {np.sum(~is_refused)} of {len(truth)} frames; "
+        f"{np.sum(is_refused & closed)} of the {is_refused.sum()} refused are blinks"
+    )
+    yield f"mean error: {np.nanmean(degrees):.2f} degrees (synthetic)"
+    yield f"median time a frame: {1e6 * np.median(durations):.0f} microseconds here, without decoding"
+    save_picture(folder / "result.png", _picture(face, crops, np.array(truth), np.array(points)))
+    yield f"look at {folder / 'result.png'}; beside it are samples/, video.mp4 and demo.gaze"
+    yield f"next: edgegaze track {folder / 'video.mp4'} --model {folder / 'demo.gaze'}"
+
+
+def _prepare(folder: Path) -> None:
+    note = folder / "README.txt"
+    if note.is_file() and note.read_bytes() == NOTE.encode():
+        shutil.rmtree(folder / "samples", ignore_errors=True)
+    elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise OutputError(f"{folder}: it holds other files: name a new folder with --output")
+    folder.mkdir(parents=True, exist_ok=True)
+    note.write_text(NOTE)
+
+
+def _picture(face: Bytes, crops: Array, truth: Array, points: Array) -> Bytes:
+    """A frame and its two eye crops, beside the screen with the true path and the answers."""
+    page = np.full((420, 1080, 3), 255, np.uint8)
+    page[40:280, 20:380] = face[120:360, 140:500, None]
+    for eye, crop in enumerate(crops):
+        tile = cv2.resize(crop, (176, 96), interpolation=cv2.INTER_NEAREST)
+        page[312:408, 20 + 184 * eye : 196 + 184 * eye] = tile[:, :, None]
+    corner, size = np.array([400, 40]), np.array([660, 368])
+    cv2.rectangle(page, corner.tolist(), (corner + size).tolist(), INK)
+    path = np.round(corner + truth * size).astype(np.int32)
+    cv2.polylines(page, [path], False, TRUTH, 1, cv2.LINE_AA)
+    for rest in np.unique(path[1:][(path[1:] == path[:-1]).all(axis=1)], axis=0):
+        cv2.circle(page, rest.tolist(), 12, INK, 1, cv2.LINE_AA)
+    for point in corner + points[np.isfinite(points).all(axis=1)] * size:
+        cv2.circle(page, np.round(point).astype(int).tolist(), 2, ANSWER, -1, cv2.LINE_AA)
+    captions = {
+        "A synthetic face": (20, 28),
+        f"What the estimator sees: {crops.shape[2]}x{crops.shape[1]} an eye": (20, 302),
+        "The screen: where it looked (rings), and each frame's answer (dots)": (400, 28),
+    }
+    for caption, place in captions.items():
+        cv2.putText(page, caption, place, cv2.FONT_HERSHEY_SIMPLEX, 0.52, INK, 1, cv2.LINE_AA)
+    return page

@@ -1,0 +1,70 @@
+import json
+import resource
+
+import numpy as np
+import pytest
+
+import edgegaze
+from edgegaze import model_file
+from edgegaze.errors import ModelError
+
+
+def test_numpy_reads_it_without_pickle(model_path):
+    assert model_path.stat().st_size <= 300_000
+    with np.load(model_path, allow_pickle=False) as archive:
+        header = json.loads(archive["header"].tobytes())
+        assert (header["version"], header["kind"], header["settings"]["method"]) == (1, "personal", "kernel")
+        assert archive["both_linear_weights"].shape == (2, 2 * 20 * 12 + 2)
+
+
+def test_saving_again_gives_the_same_bytes(model_path, tmp_path):
+    edgegaze.load(model_path).save(tmp_path / "again.gaze")
+    assert (tmp_path / "again.gaze").read_bytes() == model_path.read_bytes()
+
+
+def test_damage_is_refused_or_harmless(model_path, tmp_path):
+    whole, path, random = model_path.read_bytes(), tmp_path / "hurt.gaze", np.random.default_rng(0)
+    for length in (0, 10, len(whole) // 2, len(whole) - 30):
+        path.write_bytes(whole[:length])
+        with pytest.raises(ModelError, match=r"hurt\.gaze: damaged"):
+            edgegaze.load(path)
+    for place in [*random.integers(0, len(whole), 40), *(len(whole) - random.integers(1, 3000, 80))]:
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+        try:
+            edgegaze.load(path).save(path)
+        except ModelError:
+            continue
+        assert path.read_bytes() == whole
+
+
+def test_every_array_is_checked(model, tmp_path):
+    contents, path = model.contents(), tmp_path / "odd.gaze"
+    for name, array in contents.arrays.items():
+        others = {key: value for key, value in contents.arrays.items() if key != name}
+        shorter = array[..., :-1] if array.ndim else array[None]
+        for arrays in (others, others | {name: shorter}):
+            model_file.write(path, contents._replace(arrays=arrays))
+            with pytest.raises(ModelError, match="damaged"):
+                edgegaze.load(path)
+
+
+def test_a_newer_format_asks_for_an_upgrade(model, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(model_file, "FORMAT_VERSION", 2)
+        model.save(tmp_path / "new.gaze")
+    with pytest.raises(ModelError, match=r"newer edgegaze.*upgrade"):
+        edgegaze.load(tmp_path / "new.gaze")
+
+
+def test_a_full_disk_leaves_the_earlier_model(refusal, samples, tmp_path):
+    path = tmp_path / "me.gaze"
+    path.write_bytes(b"earlier")
+    line = refusal(
+        "train",
+        samples,
+        "-o",
+        path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)),
+    )
+    assert "me.gaze: cannot write" in line
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]

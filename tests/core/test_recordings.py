@@ -1,0 +1,83 @@
+"""The accuracy that docs/results.md reports, held to its targets on the real recordings."""
+
+import numpy as np
+import pytest
+
+import edgegaze
+from benchmarks.accuracy import recordings
+from benchmarks.accuracy.__main__ import frames, model
+
+pytestmark = pytest.mark.usefixtures("data", "yunet")
+both_detectors = pytest.mark.parametrize("detector", ["yunet", "cascade"])
+
+
+def mean_error(test, calibration, detector="yunet"):
+    result = test.evaluate(calibration, detector)
+    assert result.answered >= 0.95 * result.frames
+    return result.mean_error
+
+
+@both_detectors
+def test_grid(detector):
+    test, calibration = frames("grid", "test"), model("grid", detector)
+    assert mean_error(test, calibration, detector) <= 12
+    for change, limit in ((recordings.shaken, 15), (recordings.side_lit, 20), (recordings.shrunk, 25)):
+        assert mean_error(test.changed(change), calibration, detector) <= limit
+    small = edgegaze.fit(*frames("grid", "calibration").changed(recordings.shrunk), detector=detector)
+    assert mean_error(test.changed(recordings.shrunk), small, detector) <= 15
+
+
+@pytest.mark.parametrize(("method", "limit"), [("bilinear", 35), ("min-norm", 20)])
+def test_the_papers_methods_on_grid(method, limit):
+    assert mean_error(frames("grid", "test"), model("grid", method=method)) <= limit
+
+
+def test_spoilt_frames():
+    test, calibration = frames("grid", "test"), model("grid", "yunet")
+    clean, gazes = mean_error(test, calibration), test.track(calibration)
+    for change in (recordings.exposure_steps, recordings.jpeg_30, recordings.limited_range):
+        assert mean_error(test.changed(change), calibration) <= 1.5 * clean
+    for eye, level in ((0, None), (1, 30)):
+        assert mean_error(test.changed(recordings.over_eye(gazes, eye, level)), calibration) <= 2 * clean
+    assert test.changed(recordings.mirrored).evaluate(calibration).refused == {"mirrored": 100}
+
+
+# laptop-a misses its target, as docs/results.md says; this limit keeps it from getting worse.
+@pytest.mark.parametrize(
+    ("name", "other", "limit"), [("laptop-a", "laptop-b", 260), ("laptop-b", "laptop-a", 155)]
+)
+def test_laptops(name, other, limit):
+    test = frames(name, "test")
+    assert mean_error(test, model(name)) <= limit
+    own, crossed = test.evaluate(model(name)), test.evaluate(model(other))
+    assert "stale" not in own.refused
+    assert crossed.mean_confidence < own.mean_confidence - 0.1
+    assert test.of(np.arange(20)).evaluate(model("grid", "yunet")).refused == {"stale": 20}
+
+
+@both_detectors
+def test_recording(data, detector):
+    tracker = edgegaze.Tracker(model("grid", detector), detector)
+    source = edgegaze.open_source(data / "grid" / "recording.mp4")
+    statuses = [tracker.update(frame.image, frame.time).status for frame in source]
+    assert (tracker.locks_lost, set(statuses)) == (0, {"ok", "eyes_closed"})
+    assert statuses.count("ok") >= 0.95 * len(statuses)
+    shut = [
+        217,
+        218,
+        219,
+        380,
+        661,
+        740,
+        772,
+        819,
+        857,
+        892,
+        956,
+        1026,
+        1101,
+        1178,
+        1308,
+        1412,
+    ]  # Model-labelled.
+    assert {statuses[number] for number in shut} == {"eyes_closed"}
