@@ -8,7 +8,7 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import cv2
@@ -38,14 +38,12 @@ def running() -> Iterator[WatchRun]:
         yield run
 
 
-def play(run: WatchRun, faces: int, start: float = 0) -> list[float]:
+def play(run: WatchRun, faces: int, start: float = 0) -> Iterator[float]:
     """The CPU seconds of each frame."""
-    costs = []
     for image, moment in crowd(faces, SECONDS).frames(RATE):
         before = time.process_time()
         run.take(Frame(image, start + moment, run.frames))
-        costs.append(time.process_time() - before)
-    return costs
+        yield time.process_time() - before
 
 
 def resident_megabytes() -> float:
@@ -55,16 +53,15 @@ def resident_megabytes() -> float:
 
 def main() -> None:
     cv2.setNumThreads(1)
-    for faces in COUNTS:
-        with running() as run:
-            cost = 1e3 * np.median(play(run, faces))
-            run.end_visits()
-        visits = run.tally.overall.faces
-        print(f"{faces:2} faces: {visits} visits, {cost:.1f} ms a frame, {cost / faces:.2f} a face")
+    with ExitStack() as stack:
+        players = [play(stack.enter_context(running()), faces) for faces in COUNTS]
+        costs = 1e3 * np.median(list(zip(*players, strict=True)), axis=0)
+    for faces, cost in zip(COUNTS, costs, strict=True):
+        print(f"{faces:2} faces: {cost:.1f} ms a frame, {cost / faces:.2f} a face")
     with running() as run:
         for number in range(10):
             # The pause ends every visit, so each round has 40 new ones.
-            play(run, 40, start=number * (SECONDS + 3))
+            sum(play(run, 40, start=number * (SECONDS + 3)))
             if number in (0, 1, 4, 9):
                 print(f"after {number + 1:2} rounds of 40 faces: {resident_megabytes():.1f} MB", flush=True)
         run.end_visits()

@@ -32,6 +32,7 @@ NEW_MOTION, KNOWN_MOTION, SWEEP = range(3)
 WINDOWS_PER_SECOND = np.array([10.0, 1.5, 1.5])
 SAVINGS = np.array([3.0, 1.0, 1.0])
 """Windows that each purpose may keep for later."""
+WINDOWS_PER_PERSON = 0.3
 SWEEP_AGE = 4.0
 TRAIL_SECONDS = 0.7
 """While something moves elsewhere, older motion is most likely the trail that it left."""
@@ -104,6 +105,8 @@ class Search:
             return
         earned = self._effort * min(elapsed, 1.0)
         self._allowances = np.minimum(self._allowances, SAVINGS) + WINDOWS_PER_SECOND * earned
+        # In a crowd most newcomers appear in front of somebody known.
+        self._allowances[KNOWN_MOTION] += WINDOWS_PER_PERSON * max(0, len(known) - 5) * min(elapsed, 1.0)
         if self._moved.any():
             self._last_moved[self._moved] = time
             # Where a known person has just been is explained as well.

@@ -139,6 +139,8 @@ def match(
     strays = np.minimum(np.abs(places - expected) / (heights * doubts), stopped)
 
     costs = strays**2 / 2 + 2 * np.log(doubts) + (growth / 0.15) ** 2 / 2 - 6 * likeness
+    # Where someone passes in front of a poster, the one face to be seen is theirs.
+    costs += 2.5 * np.array([[track.is_parked] for track in tracks])
     gates = GATE + 3 * (likeness > 0.85) * (doubts < 0.5)
     rows, columns = np.nonzero((strays < gates) & (growth < math.log(MAX_GROWTH)))
     pairs: dict[int, Track] = {}
