@@ -105,7 +105,7 @@ class Tracker:
             trends=crop.trends(),
             vector=np.zeros(model.eyes * crop.pixels + model.head_inputs, np.float32),
             answers=np.zeros((4, 2), np.float32),
-            state=np.zeros(2),
+            state=np.array([0.0, outcomes.UNKNOWN_DRIFT]),
             smoother=new_smoother(),
         )
         plans = {name: fitted.plan() for name, fitted in model.estimators.items()}
@@ -198,8 +198,11 @@ class Tracker:
         if lock.has_moved and not refusal:
             self._choose_side(image, *self._follow(image, *self._follow_arguments[BOTH]), self._pose.copy())
         # A face that turns up elsewhere may be someone else's: it has to look familiar to be believed.
-        if lock.has_jumped and self._plan.state[outcomes.LAST_DRIFT] < outcomes.UNFAMILIAR_DRIFT:
-            self._plan.state[outcomes.IS_STALE] = True
+        state = self._plan.state
+        if lock.has_jumped and 0 <= state[outcomes.LAST_DRIFT] < outcomes.UNFAMILIAR_DRIFT:
+            state[outcomes.RESUME_DRIFT] = outcomes.UNFAMILIAR_DRIFT
+        if lock.has_moved:
+            state[outcomes.LAST_DRIFT] = outcomes.UNKNOWN_DRIFT
         return refusal
 
     def _choose_side(self, image: Bytes, correlation: float, used: int, start: Array) -> float:
@@ -219,6 +222,8 @@ class Tracker:
 
     def _refuse(self, status: Status, eyes: tuple[float, float, float, float] | None = None) -> Gaze:
         self._frames_refused += 1
+        if status == Status.STALE and self._lock:
+            self._lock.doubt()
         if status == Status.STALE and self._frames_refused <= GRACE_FRAMES:
             status = Status.EYES_CLOSED if eyes else Status.NO_FACE
         return Gaze(nan, nan, status, eyes=eyes)

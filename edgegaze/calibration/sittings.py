@@ -41,4 +41,5 @@ def balanced(sittings: Array) -> Array:
     """Indices of every view, and then again of small sittings, until each has a share of the largest."""
     counts = np.bincount(sittings)
     repeats = np.maximum(np.round(SMALL_SHARE * counts.max() / np.maximum(counts, 1)), 1).astype(int)
-    return np.r_[np.arange(len(sittings)), np.repeat(np.arange(len(sittings)), repeats[sittings] - 1)]
+    every = np.arange(len(sittings))
+    return np.concatenate([every, np.repeat(every, repeats[sittings] - 1)])

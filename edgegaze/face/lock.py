@@ -19,7 +19,7 @@ SEARCH_REACH = 0.8
 # The mirror image's mismatch over the template's: beyond doubt a mirror, a mirror, and perhaps one.
 DECISIVE, MIRRORED, AMBIGUOUS = 0.35, 0.75, 0.88
 TURNED = 0.12
-CHECK_FRAMES = 30
+CHECK_FRAMES = 15
 
 
 class Lock:
@@ -87,6 +87,10 @@ class Lock:
         if self._refusal is None and best.correlation > self._usual - 0.05 - 2 * (1 - self._usual):
             self.floor = self._floor_for(best.correlation)
         return self._refusal
+
+    def doubt(self) -> None:
+        """The face that is held may be the wrong one: keep looking round for a better."""
+        self.floor = np.inf
 
     def forget(self, scale: float) -> None:
         """The frames have changed size."""

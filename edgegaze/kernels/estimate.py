@@ -30,10 +30,12 @@ from edgegaze.kernels.trust import (
 # Outcomes. Those from ANSWERED on have a point.
 EYES_CLOSED, STALE, ANSWERED, ONE_EYE, HEAD_OUT_OF_RANGE, UNFAMILIAR = range(6)
 # Drifts at which answers are marked, stop, and start again.
-UNFAMILIAR_DRIFT, STALE_DRIFT, FRESH_DRIFT = 0.3, 0.65, 0.45
+UNFAMILIAR_DRIFT, STALE_DRIFT, FRESH_DRIFT = 0.25, 0.65, 0.45
 # The drift is averaged over a few frames, unless it jumps.
 DRIFT_SHARE, DRIFT_JUMP = 0.25, 0.45
-IS_STALE, LAST_DRIFT = range(2)
+# The state: while answers have stopped, the drift under which they start again, else 0; and the recent drift.
+RESUME_DRIFT, LAST_DRIFT = range(2)
+UNKNOWN_DRIFT = -1.0
 
 
 class GivenPlan(NamedTuple):
@@ -101,12 +103,12 @@ def estimate(
     used = int(sight[USED])
     head_error, is_beyond = locate_head(head, sight[HEAD:], sight[ASPECT])
     novelty, drift = unfamiliarity(trust, sight, used)
-    # A head far from the calibrated range changes the face's looks too, and is reported as what it is.
-    recent = plan.state[LAST_DRIFT]
+    resume, recent = plan.state[RESUME_DRIFT], plan.state[LAST_DRIFT]
     recent = drift if abs(drift - recent) > DRIFT_JUMP else recent + DRIFT_SHARE * (drift - recent)
-    is_stale = recent > (FRESH_DRIFT if plan.state[IS_STALE] else STALE_DRIFT + min(head_error, 0.3))
+    # A head far from the calibrated range changes the face's looks too, and is reported as what it is.
+    is_stale = recent > (resume or STALE_DRIFT + min(head_error, 0.3))
     if used != NEITHER:
-        plan.state[IS_STALE], plan.state[LAST_DRIFT] = is_stale, recent
+        plan.state[RESUME_DRIFT], plan.state[LAST_DRIFT] = (resume or FRESH_DRIFT) * is_stale, recent
     if is_stale or used == NEITHER:
         return STALE if is_stale else EYES_CLOSED, np.nan, np.nan, np.nan, np.nan, np.nan, 0.0, places
 

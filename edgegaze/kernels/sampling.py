@@ -109,7 +109,7 @@ def _blocks(low: float, high: float, block: int, size: int) -> tuple[int, int]:
 
 @kernel
 def shrink(
-    image: Bytes, box: tuple[float, float, float, float], cell: float, is_rough: bool, canvas: Canvas
+    image: Bytes, box: tuple[float, float, float, float], cell: float, is_rough: np.bool_, canvas: Canvas
 ) -> Placement:
     """Fill the canvas from `box` (left, top, right, bottom) of a grey or BGR frame.
 

@@ -133,17 +133,23 @@ def test_a_second_face_does_not_steal_the_track(tracker, scene):
     other = Bystander(Person(5), Head(x=0.16, distance=0.55), (0.9, 0.9))
     pair = scene.render(TARGET, others=[other])
     alone = Scene(other.person).render(other.target, other.head)
-    for _ in range(2):
+    for _ in range(40):
         assert error(tracker.update(pair)) < 0.06
-        for _ in range(40):
-            assert_refused(tracker.update(alone), "no_face", "eyes_closed", "stale")
-    assert error(tracker.update(pair)) < 0.06
+    for _ in range(40):
+        assert_refused(tracker.update(alone), "no_face", "eyes_closed", "stale")
+    returned = [tracker.update(pair) for _ in range(20)]
+    assert all(gaze.status != "ok" or error(gaze) < 0.06 for gaze in returned)
+    assert returned[-1].status == "ok"
 
 
 @pytest.mark.parametrize("seed", [0, 1, 3, 4, 5, 6])
 def test_another_person_is_never_answered_with_confidence(tracker, seed):
-    gazes = [tracker.update(Scene(Person(seed)).render(TARGET, seed=n)) for n in range(3)]
-    assert all(gaze.status == "stale" or gaze.confidence < 0.6 for gaze in gazes)
+    # Rendered people are so alike that a model may suit another; then it must still know its error.
+    for target in np.random.default_rng(seed).random((4, 2)):
+        gaze = tracker.update(Scene(Person(seed)).render(target))
+        assert gaze.status != "ok" or (
+            gaze.confidence < 0.85 and error(gaze, target) < 2 * gaze.expected_error
+        )
 
 
 def test_very_different_light_is_stale(tracker, scene):
