@@ -31,7 +31,7 @@ def demonstrate(folder: Path, seconds: float) -> Iterator[str]:
     """Do the work, and yield what there is to say as it goes."""
     _prepare(folder)
     yield "The face is synthetic: it is cleaner than a real one, so its errors are smaller."
-    yield "A first run also compiles the kernels, which takes about a minute on a laptop."
+    yield "A first run also compiles the kernels, which takes a minute or more."
     scene, targets, detector = Scene(), grid_targets(5, 4), open_detector(download=False)
     shots = progress(calibration_shots(scene, targets, 5), "Rendering the samples", 5 * len(targets))
     samples = write_samples(folder / "samples", ((shot.image, shot.target) for shot in shots))
