@@ -70,7 +70,7 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            # The public method first loads all of Numba's library, which code without its runtime never calls.
+            # The public method first loads all of Numba's library, which these kernels never call.
             return self._load_overload(signature, context)
         except Exception:  # A file cut short by a power cut fails to unpickle in many ways.
             with suppress(OSError):
