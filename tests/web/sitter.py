@@ -31,7 +31,8 @@ class Sitter:
             return self.scene.background(seed=seed)
         if now >= self._arrives:
             self.gaze = self._wanted
-        head = head_at(now, self.moves_head)
+        # At twice the script's pace, the head makes the full circle at each dot that the page asks for.
+        head = head_at(2 * now if self.moves_head else now, self.moves_head)
         return self.scene.render(self.gaze, head, closed=self.closed, light=self.light, seed=seed)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from edgegaze.cli.options import DetectorOption, ModelOption
 from edgegaze.cli.source_options import Settings, SourceArgument, with_source_options
 from edgegaze.errors import InputError
 from edgegaze.events import DWELL_SECONDS, EventFinder, parse_region
@@ -24,7 +25,7 @@ class Backend(StrEnum):
 def command(
     source: SourceArgument,
     *,
-    model: Annotated[Path, typer.Option("--model", "-m", help="The file from train or calibrate.")],
+    model: ModelOption,
     output: Annotated[
         list[Path] | None,
         typer.Option(
@@ -69,9 +70,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="URL", help="With --serve: a site whose pages may read the gaze. Repeatable."),
     ] = None,
-    detector: Annotated[
-        str | None, typer.Option(metavar="yunet|cascade", help="By default YuNet, if it can be had.")
-    ] = None,
+    detector: DetectorOption = None,
     backend: Annotated[
         Backend, typer.Option(help="onnx runs the graph that export writes, in ONNX Runtime.")
     ] = Backend.NUMBA,
