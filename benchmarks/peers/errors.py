@@ -35,7 +35,8 @@ class Stills(NamedTuple):
         images: list[Any] = [cv2.imread(str(sample.path)) for sample in read_samples(self.folder)]
         if change := self.change:
             images = [
-                np.dstack([change(plane, n) for plane in bgr.transpose(2, 0, 1).copy()]) for n, bgr in enumerate(images)
+                np.dstack([change(plane, n) for plane in bgr.transpose(2, 0, 1).copy()])
+                for n, bgr in enumerate(images)
             ]
         return np.array(images)
 

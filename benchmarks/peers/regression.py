@@ -63,8 +63,7 @@ def calibrate(features: Array, targets: Array) -> tuple[Callable[[Array], Array]
     """
     answered = np.isfinite(features).all(axis=1)
     features, targets = features[answered], targets[answered]
-    errors = min((hold_out_errors(candidate, features, targets) for candidate in CANDIDATES), key=np.mean)
+    trials = [(hold_out_errors(candidate, features, targets), candidate) for candidate in CANDIDATES]
+    errors, best = min(trials, key=lambda trial: trial[0].mean())
     sound = errors < WRONG_LABEL * np.median(errors)
-    known = features[sound], targets[sound]
-    best = min(CANDIDATES, key=lambda candidate: hold_out_errors(candidate, *known).mean())
-    return partial(best, *known), float(errors.mean())
+    return partial(best, features[sound], targets[sound]), float(errors.mean())

@@ -41,7 +41,7 @@ def compared(before: Run, after: Run) -> str:
             pairs = [
                 [getattr(run.get(key), name, None) for run in (earlier, later)] for name in ("p50", "p99")
             ]
-            rows.append((key[1], *(cell for pair in pairs for cell in _change(*pair, style=",.1f"))))
+            rows.append((key[1], *(cell for was, now in pairs for cell in _change(was, now, ",.1f"))))
     figures = [
         (name, *_change(before.figures.get(name), after.figures.get(name)))
         for name in before.figures | after.figures

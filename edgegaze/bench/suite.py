@@ -35,6 +35,7 @@ class Request:
     only: Collection[Part] = ()
     frames: int | None = None
     paced: bool = False
+    cold: bool = False
 
     def __post_init__(self) -> None:
         if self.frames is not None and not 1 <= self.frames <= MOST_FRAMES:
@@ -48,7 +49,8 @@ class Request:
     @property
     def parts(self) -> Collection[Part]:
         """The table of methods says nothing about a model of the user's own."""
-        return self.only or [part for part in Part if part != Part.METHODS or self.model is None]
+        usual = set(Part) - {Part.COLD_START} - ({Part.METHODS} if self.model else set())
+        return {*(self.only or usual), *[Part.COLD_START] * self.cold}
 
 
 def measure(request: Request) -> Run:
@@ -83,6 +85,9 @@ def measure(request: Request) -> Run:
         if part in parts:
             log.info("timing a %s", part.replace("-", " "))
             figures |= startup.start(subject, cold=part == Part.COLD_START)
+
+    if not request.only and not request.cold:
+        log.info("--cold also times a start that has to compile")
 
     figures["Model file, KB"] = round(methods.kilobytes(request.model or subject.model))
     figures["Timer overhead, ns"] = clock.overhead()

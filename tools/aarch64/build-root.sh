@@ -34,4 +34,6 @@ mapfile -t packages < <("$python" -m pip freeze | grep -E '^(numba|llvmlite|nump
 "$python" -m pip install --quiet --no-compile --target "$root/site" --only-binary=:all: --python-version 3.11 \
     --platform manylinux2014_aarch64 --platform manylinux_2_27_aarch64 --platform manylinux_2_28_aarch64 \
     "${packages[@]}"
+# Bytecode is the same on every architecture, and far quicker to make here.
+"$python" -m compileall -qq -x /tests/ "$root/site" "$root/system/usr/lib/python3.11" || true
 touch "$root/ready"

@@ -15,18 +15,21 @@ import numpy as np
 TOLERANCES = {"tracker: eye places": 0.01, "tracker: crops": 0.1, "pupil": 0.01, "head": 0.01}
 GAZE_TOLERANCE = 1e-4
 HOT = {
-    "als.separate",
-    "eyes.novelty",
-    "follow._describe",
-    "follow.align",
-    "head.head_direction",
-    "linear.linear_gaze",
-    "normalise.normalise",
-    "pupil.locate_pupil",
-    "rbf.kernel_gaze",
-    "sampling.shrink",
+    "als.separate": ["fmla"],
+    "eyes.novelty": ["fmla"],
+    "follow._describe": ["fmla", "scvtf"],
+    "follow.align": ["fmla"],
+    "head.head_direction": ["fmla"],
+    "linear.linear_gaze": ["fmla"],
+    "normalise.normalise": ["fmla", "scvtf"],
+    "pupil.locate_pupil": ["fmla"],
+    "rbf.kernel_gaze": ["fmla", "fcvtzs"],
+    "sampling.shrink": ["fmla", "uad"],
 }
-"""The kernels in which a frame's long loops are."""
+"""The kernels with a frame's long loops, and how a vector instruction of each such loop begins.
+
+fmla is a sum of products, uad a sum of bytes, scvtf part of the logarithm, and fcvtzs of the exponential.
+"""
 # Arithmetic on whole vectors: loads, stores and moves do not count.
 NEON = re.compile(
     r"(f(add|sub|mul|ml[as]|div|m(in|ax)|cm)|[us]?(add|adalp|ml[as]|mul))\w*\s+v\d+\.(4s|2d|8h|16b)"
@@ -75,18 +78,20 @@ def innermost_loops(listing: str) -> list[list[str]]:
 
 def uses_neon(cpu: str, objdump: str) -> bool:
     """A vectorised loop has a scalar twin for its last few elements, so not every loop can be NEON."""
-    vectorised: dict[str, bool] = {}
+    faults = dict.fromkeys(HOT, "it was not compiled")
     for name, listing in listings(cpu, objdump):
         loops = innermost_loops(listing)
-        count = sum(any(map(NEON.match, loop)) for loop in loops)
-        vectorised[name] = vectorised.get(name, True) and count > 0
+        vectorised = [loop for loop in loops if any(map(NEON.match, loop))]
         if loops:
-            print(
-                f"  {name:<32}{count:3} of {len(loops):3} innermost loops use NEON{'  (hot)' * (name in HOT)}"
-            )
-    for name in (scalar := sorted(name for name in HOT if not vectorised.get(name))):
-        print(f"  {name} FAILED: {'no loop uses NEON' if name in vectorised else 'it was not compiled'}")
-    return not scalar
+            print(f"  {name:<32}{len(vectorised):3} of {len(loops):3} innermost loops use NEON")
+        if name in faults:
+            code = "\n".join(line for loop in vectorised for line in loop)
+            missing = [start for start in HOT[name] if not re.search(rf"^{start}\w*\s+v", code, re.MULTILINE)]
+            faults[name] = f"no loop has a vector {' or '.join(missing)}" if missing else ""
+    for name, fault in faults.items():
+        if fault:
+            print(f"  {name} FAILED: {fault}")
+    return not any(faults.values())
 
 
 if __name__ == "__main__":

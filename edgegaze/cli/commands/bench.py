@@ -26,6 +26,9 @@ def command(
     paced: Annotated[
         bool, typer.Option("--paced", help="Time tracking at the camera's rate alone, and for longer.")
     ] = False,
+    cold: Annotated[
+        bool, typer.Option("--cold", help="Also time a start that has to compile: minutes, on a Pi.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     plot: Annotated[Path | None, typer.Option(help="Draw the timings: .png, .svg or .pdf.")] = None,
     compare: Annotated[
@@ -45,7 +48,7 @@ def command(
         check_plot(plot)
         check_output(plot, filter(None, [source, model, *(compare or ())]))
     if compare:
-        if any([source, model, only, frames, paced, as_json, detector, *source_options.values()]):
+        if any([source, model, only, frames, paced, cold, as_json, detector, *source_options.values()]):
             raise InputError("--compare measures nothing, and takes no other option than --plot")
         runs = [read_run(path) for path in compare]
         print(report.compared(*runs))
@@ -62,6 +65,7 @@ def command(
             only=only or (),
             frames=frames,
             paced=paced,
+            cold=cold,
         )
         runs = [measure(request)]
         print(runs[0].as_json() if as_json else report.described(runs[0]))
