@@ -24,6 +24,7 @@ HOT = {
     "normalise.normalise": ["fmla", "scvtf"],
     "pupil.locate_pupil": ["fmla"],
     "rbf.kernel_gaze": ["fmla", "fcvtzs"],
+    "sampling.sample": ["fmla"],
     "sampling.shrink": ["fmla", "uad"],
 }
 """The kernels with a frame's long loops, and how a vector instruction of each such loop begins.
