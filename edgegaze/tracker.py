@@ -22,14 +22,13 @@ from edgegaze.kernels.follow import POSE_SIZE
 from edgegaze.kernels.jit import bind
 from edgegaze.kernels.posture import locate_head
 from edgegaze.kernels.smoothing import new_smoother
-from edgegaze.kernels.trust import ASPECT, BOTH, HEAD, LEFT, NEITHER, RIGHT, new_sight
+from edgegaze.kernels.trust import ASPECT, BOTH, COVERED, HEAD, LEFT, NEITHER, RIGHT, new_sight
 from edgegaze.model import Model
 from edgegaze.records import Caution, Gaze, Status
 
 NOMINAL_PERIOD = 1 / 30
 # For this many frames after an answer, a face that no longer fits is taken to be hidden rather than changed.
 GRACE_FRAMES = 15
-COVERED = 0.15  # A fall in correlation that no blink causes.
 _CAUTIONS = {
     outcomes.ANSWERED: Caution.NONE,
     outcomes.ONE_EYE: Caution.ONE_EYE,
@@ -189,6 +188,8 @@ class Tracker:
         """Leave the best pose's crops for the estimate, or return why there is no such pose."""
         lock, before = cast(Lock, self._lock), self._before.copy()
         if lock.is_held:
+            if self._is_blink(correlation, used) and not lock.is_watchful:
+                return None
             correlation = self._choose_side(image, correlation, used, before)
         if correlation >= lock.floor:
             return None
@@ -205,10 +206,12 @@ class Tracker:
             state[outcomes.LAST_DRIFT] = outcomes.UNKNOWN_DRIFT
         return refusal
 
+    def _is_blink(self, correlation: float, used: int) -> bool:
+        return used == NEITHER and correlation > self.model.trust.correlation - COVERED
+
     def _choose_side(self, image: Bytes, correlation: float, used: int, start: Array) -> float:
         """Follow only half the face while the other eye is hidden: whatever hides it drags the template."""
-        is_blink = used == NEITHER and correlation > self.model.trust.correlation - COVERED
-        if used == self._side or is_blink:
+        if used == self._side or self._is_blink(correlation, used):
             return correlation
         found = self._pose.copy()
         for side in (LEFT, RIGHT) if used == NEITHER else (used,):

@@ -50,6 +50,7 @@ class Lock:
         )
         if best and is_unchanged and self._weak_frames < CHECK_FRAMES:
             self._weak_frames += 1
+            self._set_floor(correlation)
             return self._refusal
         is_check, self._weak_frames = self._weak_frames >= CHECK_FRAMES, 0
         if not self.is_held and not self._lookout.is_due(image):
@@ -83,10 +84,13 @@ class Lock:
         if self._last is not None:
             self.has_jumped = bool(np.hypot(*(best.pose - self._last)[[X, Y]]) > 1.5 * poses.size(best.pose))
         self._refusal = self._mirror_verdict(picture, best)
-        # A refused or weak match keeps coming here, so that a better face is noticed when one appears.
-        if self._refusal is None and best.correlation > self._usual - 0.05 - 2 * (1 - self._usual):
-            self.floor = self._floor_for(best.correlation)
+        self._set_floor(best.correlation)
         return self._refusal
+
+    @property
+    def is_watchful(self) -> bool:
+        """Whether every frame is to be passed to `recover`."""
+        return self.floor == np.inf
 
     def doubt(self) -> None:
         """The face that is held may be the wrong one: keep looking round for a better."""
@@ -98,6 +102,11 @@ class Lock:
             self._last = poses.rescaled(self._pose, scale)
         self.is_held, self.floor = False, np.inf
         self._lookout.succeeded()
+
+    def _set_floor(self, correlation: float) -> None:
+        # A refused or weak match keeps coming back, so that a better face is noticed when one appears.
+        if self._refusal is None and correlation > self._usual - 0.05 - 2 * (1 - self._usual):
+            self.floor = self._floor_for(self._level)
 
     def _floor_for(self, level: float) -> float:
         return max(min(level, self._usual) - 0.03 - 0.5 * (1 - level), LEAST_CORRELATION)

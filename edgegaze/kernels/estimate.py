@@ -17,6 +17,8 @@ from edgegaze.kernels.smoothing import smooth
 from edgegaze.kernels.trust import (
     ASPECT,
     BOTH,
+    CORRELATION,
+    COVERED,
     HEAD,
     LEFT,
     NEITHER,
@@ -107,7 +109,9 @@ def estimate(
     recent = drift if abs(drift - recent) > DRIFT_JUMP else recent + DRIFT_SHARE * (drift - recent)
     # A head far from the calibrated range changes the face's looks too, and is reported as what it is.
     is_stale = recent > (resume or STALE_DRIFT + min(head_error, 0.3))
-    if used != NEITHER:
+    if used == NEITHER:
+        is_stale = resume > 0 or (is_stale and sight[CORRELATION] < trust.correlation - COVERED)
+    else:
         plan.state[RESUME_DRIFT], plan.state[LAST_DRIFT] = (resume or FRESH_DRIFT) * is_stale, recent
     if is_stale or used == NEITHER:
         return STALE if is_stale else EYES_CLOSED, np.nan, np.nan, np.nan, np.nan, np.nan, 0.0, places

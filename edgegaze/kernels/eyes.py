@@ -115,14 +115,15 @@ def novelty(plan: FamiliarityPlan, eye: int) -> float:
     for i in range(len(vector)):
         vector[i] -= mean[i]
     multiply(plan.axes[eye], vector, coordinates)
-    half_squares = plan.half_squares[eye]
+    half_squares, half_square = plan.half_squares[eye], np.float32(0.5) * dot(vector, vector)
     for i in range(len(scores)):
-        scores[i] = -half_squares[i]
+        scores[i] = -half_square - half_squares[i]
     add_rows(coordinates, plan.examples[eye], scores)
-    best = scores[0]
+    # Positive floats sort as their bits do, and a minimum of integers vectorises.
+    least = np.int32(2**31 - 1)
     for i in range(len(scores)):
-        best = scores[i] if scores[i] > best else best
-    return max(float(dot(vector, vector) - 2 * best), 0.0) / len(vector)
+        least = min(least, np.float32(abs(scores[i])).view(np.int32))
+    return 2 * float(np.int32(least).view(np.float32)) / len(vector)
 
 
 @kernel

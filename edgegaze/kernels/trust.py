@@ -19,6 +19,7 @@ HIDDEN_RATIO = 1.5
 LOPSIDED = 4.0
 SHUT = 0.75
 DRIFT = 2.1
+COVERED = 0.12  # A fall in the face's correlation that no blink causes.
 MEDIAN_STEP = 1.04
 
 

@@ -1,11 +1,14 @@
 """The accuracy that docs/results.md reports, held to its targets on the real recordings."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 import edgegaze
 from benchmarks.accuracy import recordings
 from benchmarks.accuracy.__main__ import frames, model
+from edgegaze.face.detect import open_detector
 
 pytestmark = pytest.mark.usefixtures("data", "yunet")
 both_detectors = pytest.mark.parametrize("detector", ["yunet", "cascade"])
@@ -57,10 +60,12 @@ def test_laptops(name, other, limit):
 
 @both_detectors
 def test_recording(data, detector):
-    tracker = edgegaze.Tracker(model("grid", detector), detector)
+    finder = Mock(wraps=open_detector(detector))
+    tracker = edgegaze.Tracker(model("grid", detector), finder)
     source = edgegaze.open_source(data / "grid" / "recording.mp4")
     statuses = [tracker.update(frame.image, frame.time).status for frame in source]
     assert (tracker.locks_lost, set(statuses)) == (0, {"ok", "eyes_closed"})
+    assert finder.detect.call_count == 1
     assert statuses.count("ok") >= 0.95 * len(statuses)
     shut = [
         217,
