@@ -38,4 +38,4 @@ class Report:
         ]
         lines[1:1] = [f"pooled {self.sittings} sittings"] if self.sittings > 1 else []
         lines += [f"  ({target.x:g}, {target.y:g}): {target.reason}" for target in self.dropped_targets]
-        return [*lines, f"head movement: {'calibrated' if self.head_moved else 'none seen, so keep still'}"]
+        return [*lines, f"head movement: {'calibrated' if self.head_moved else 'not calibrated'}"]

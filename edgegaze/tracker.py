@@ -29,6 +29,11 @@ from edgegaze.records import Caution, Gaze, Status
 NOMINAL_PERIOD = 1 / 30
 # For this many frames after an answer, a face that no longer fits is taken to be hidden rather than changed.
 GRACE_FRAMES = 15
+_REFUSALS = {
+    outcomes.EYES_CLOSED: Status.EYES_CLOSED,
+    outcomes.STALE: Status.STALE,
+    outcomes.MIRRORED: Status.MIRRORED,
+}
 _CAUTIONS = {
     outcomes.ANSWERED: Caution.NONE,
     outcomes.ONE_EYE: Caution.ONE_EYE,
@@ -39,7 +44,7 @@ _ADVICE = {
     Status.NO_FACE: "no face is in view: face the camera, with both eyes inside the picture",
     Status.EYES_CLOSED: "the eyes are closed or hidden",
     Status.STALE: "the calibration no longer fits (other light, seat or person, or mirrored frames): "
-    "run edgegaze calibrate --top-up",
+    "unless the face is covered, run edgegaze calibrate --top-up",
     Status.MIRRORED: "the frames are mirror images of the calibration's: flip them, or calibrate again",
 }
 _UINT8, _OK, _new_tuple = np.dtype(np.uint8), Status.OK, tuple.__new__
@@ -143,7 +148,7 @@ class Tracker:
             self._given.point[:] = self._external(self.crops, self.head_offsets())
         outcome, x, y, smooth_x, smooth_y, error, confidence, eyes = self._estimate(self._clock)
         if outcome < ANSWERED:
-            return self._refuse(Status.STALE if outcome == outcomes.STALE else Status.EYES_CLOSED, eyes)
+            return self._refuse(_REFUSALS[outcome], eyes)
         self._frames_refused = 0
         return _new_tuple(Gaze, (x, y, _OK, smooth_x, smooth_y, error, confidence, _CAUTIONS[outcome], eyes))
 

@@ -24,8 +24,7 @@ from edgegaze.face.frames import checked, grey
 from edgegaze.face.head import HeadRange
 from edgegaze.face.match import Matcher, detections
 from edgegaze.kernels.eyes import openness
-from edgegaze.kernels.follow import SMALLEST_FACE
-from edgegaze.kernels.posture import HEAD_SIZE
+from edgegaze.kernels.posture import HEAD_SCALE, HEAD_SIZE, HEAD_X, SAME_SHAPE
 from edgegaze.kernels.trust import BOTH, NEITHER, TrustPlan
 from edgegaze.model import Model
 from edgegaze.report import DroppedTarget, Report
@@ -36,7 +35,8 @@ LEAST_TARGETS = 4
 VECTORS = 4000
 MOST_VALUES = 8_000_000
 LEAST_VARIANTS = 4
-USELESS = 0.9  # Blind guesses.
+# Hold-out errors in blind guesses. With few targets even a good fit errs widely at the one held out.
+USELESS, USELESS_WITH_FEW = 0.9, 1.6
 
 
 def fit(
@@ -69,7 +69,11 @@ def fit(
     templates = learn_templates(views) if has_face else None
     matcher = Matcher(templates.coarse, templates.fine) if templates else None
     heads = heads_of(views) if has_face else np.zeros((len(views), HEAD_SIZE))
-    aspect = float(np.median([view.frame_shape[1] / view.frame_shape[0] for view in views]))
+    aspects = np.array([view.frame_shape[1] / view.frame_shape[0] for view in views])
+    aspect = float(max(np.unique(aspects), key=lambda a: np.sum(abs(aspects - a) < SAME_SHAPE * a)))
+    # As in tracking, place and size count only in frames of the commonest shape.
+    is_common, placing = abs(aspects - aspect) < SAME_SHAPE * aspects, slice(HEAD_X, HEAD_SCALE + 1)
+    heads[~is_common, placing] = np.median(heads[is_common, placing], axis=0)
     head, crop = HeadRange.learn(heads, aspect), settings.crop_for(1 + has_face)
     looks = looks_of(
         views, max(LEAST_VARIANTS, VECTORS // len(views)), familiarity.CROP, matcher, head.bounds[0]
@@ -96,8 +100,8 @@ def fit(
         guess_error=trust.errors[NEITHER],
         head_moved=bool(head.moved(heads).any()),
     )
-    is_testable = settings.is_joint and report.targets_used >= FEWEST_TARGETS
-    if is_testable and report.hold_out_error > USELESS * report.guess_error:
+    useless = USELESS if report.targets_used >= FEWEST_TARGETS else USELESS_WITH_FEW
+    if report.hold_out_error > useless * report.guess_error:
         raise CalibrationError(
             f"the eyes do not follow the targets (hold-out error {report.hold_out_error:.3g}, against "
             f"{report.guess_error:.3g} for a guess): check that each label belongs to its picture"
@@ -169,7 +173,7 @@ def _is_eye_crop(image: Bytes, detector: Detector) -> bool:
         return False
     # A detector may take an eye for a face, but not for one small enough to fit the picture whole.
     sizes = (poses.size(pose) for found in detections(detector, image) for pose in found)
-    return not any(SMALLEST_FACE < size < 0.3 * height for size in sizes)
+    return not any(10 < size < 0.3 * height for size in sizes)
 
 
 def _usual(views: Sequence[View], looks: Looks, targets: Array, fitted: Fitted) -> TrustPlan:

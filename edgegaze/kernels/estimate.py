@@ -26,11 +26,12 @@ from edgegaze.kernels.trust import (
     USED,
     TrustPlan,
     get_used_to,
+    is_lone_eye_mirrored,
     unfamiliarity,
 )
 
 # Outcomes. Those from ANSWERED on have a point.
-EYES_CLOSED, STALE, ANSWERED, ONE_EYE, HEAD_OUT_OF_RANGE, UNFAMILIAR = range(6)
+EYES_CLOSED, STALE, MIRRORED, ANSWERED, ONE_EYE, HEAD_OUT_OF_RANGE, UNFAMILIAR = range(7)
 # Drifts at which answers are marked, stop, and start again.
 UNFAMILIAR_DRIFT, STALE_DRIFT, FRESH_DRIFT = 0.25, 0.65, 0.45
 # The drift is averaged over a few frames, unless it jumps.
@@ -102,9 +103,11 @@ def estimate(
     eyes, pixels = plan.crops.shape
     half_x, half_y = pose[A] / 2 * (eyes - 1), pose[B] / 2 * (eyes - 1)
     places = pose[X] - half_x, pose[Y] - half_y, pose[X] + half_x, pose[Y] + half_y
+    if eyes == 1 and is_lone_eye_mirrored(sight):
+        return MIRRORED, np.nan, np.nan, np.nan, np.nan, np.nan, 0.0, places
     used = int(sight[USED])
     head_error, is_beyond = locate_head(head, sight[HEAD:], sight[ASPECT])
-    novelty, drift = unfamiliarity(trust, sight, used)
+    novelty, drift = unfamiliarity(trust, sight, used, eyes)
     resume, recent = plan.state[RESUME_DRIFT], plan.state[LAST_DRIFT]
     recent = drift if abs(drift - recent) > DRIFT_JUMP else recent + DRIFT_SHARE * (drift - recent)
     # A head far from the calibrated range changes the face's looks too, and is reported as what it is.

@@ -110,7 +110,10 @@ def openness(crop: Floats) -> float:
 
 @kernel
 def novelty(plan: FamiliarityPlan, eye: int) -> float:
-    """The mean square by which the normalised crop in `plan.vector` differs from the nearest example."""
+    """The mean square by which the normalised crop in `plan.vector` differs from the nearest example.
+
+    The mean is left subtracted from the vector.
+    """
     vector, coordinates, scores, mean = plan.vector, plan.coordinates, plan.scores, plan.mean[eye]
     for i in range(len(vector)):
         vector[i] -= mean[i]
@@ -159,6 +162,15 @@ def follow_and_crop(
         normalise(familiarity.crop.crops[eye].reshape(-1), familiarity.trends, familiarity.vector)
         sight[OPENNESS + eye] = openness(familiarity.vector)
         sight[NOVELTY + eye] = novelty(familiarity, eye)
+    if (
+        len(plan.crops) == 1
+    ):  # With no face to tell a mirror by, the eye's own mirror image takes the spare place.
+        vector, mean = familiarity.vector, familiarity.mean[0]
+        for row in range(ROWS):
+            for column in range(COLUMNS // 2):
+                a, b = row * COLUMNS + column, (row + 1) * COLUMNS - 1 - column
+                vector[a], vector[b] = vector[b] + mean[b], vector[a] + mean[a]
+        sight[NOVELTY + 1] = novelty(familiarity, 0)
     used = usable_eyes(trust, sight, len(plan.crops))
     sight[USED] = used
     return correlation, used

@@ -24,7 +24,7 @@ SHAPE_LIMITS = (0.35, 0.3, 1.0, 1.0)
 MARGIN = 0.04
 MAX_STEPS = 24
 SETTLED = 0.008
-SMALLEST_FACE = 10.0  # Pixels between the eyes.
+SMALLEST_FACE = 14.0  # Pixels between the eyes.
 
 
 class TemplatePlan(NamedTuple):

@@ -14,6 +14,7 @@ HEAD_SIZE = 6
 # Turn and nod also enter an estimator's vector, scaled to weigh as much as a few pixels.
 HEAD_INPUTS = 2
 HEAD_WEIGHT = 10.0
+SAME_SHAPE = 0.02
 
 
 class HeadPlan(NamedTuple):
@@ -43,7 +44,7 @@ def locate_head(plan: HeadPlan, head: Array, aspect: float) -> tuple[float, bool
     """Fill `plan.offsets`. Returns the error to expect, in blind guesses, and whether the head is too far."""
     square, is_beyond = 0.0, False
     # A frame of another shape has another field of view, so that place and size in it mean nothing.
-    comparable = abs(aspect - plan.aspect) < 0.02 * aspect
+    comparable = abs(aspect - plan.aspect) < SAME_SHAPE * aspect
     for k in range(HEAD_SIZE):
         offset = head[k] - plan.bounds[0, k] if comparable or not HEAD_X <= k <= HEAD_SCALE else 0.0
         excess = max(plan.bounds[1, k] - offset, offset - plan.bounds[2, k], 0.0)

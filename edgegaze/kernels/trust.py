@@ -20,6 +20,7 @@ LOPSIDED = 4.0
 SHUT = 0.75
 DRIFT = 2.1
 COVERED = 0.12  # A fall in the face's correlation that no blink causes.
+LONE_DRIFT, LONE_RATIO, LONE_MIRROR = 1.5, 2.0, 0.6
 MEDIAN_STEP = 1.04
 
 
@@ -71,15 +72,23 @@ def get_used_to(plan: TrustPlan, sight: Array, eyes: int) -> None:
 
 
 @kernel
-def unfamiliarity(plan: TrustPlan, sight: Array, used: int) -> tuple[float, float]:
+def unfamiliarity(plan: TrustPlan, sight: Array, used: int, eyes: int) -> tuple[float, float]:
     """The eyes' novelty over the usual one; and the drift, the error in blind guesses that a change adds.
 
     Strange eyes alone may only look far aside, and a strange face alone may only frown. Both together mean
-    other light, another seat or another person.
+    other light, another seat or another person. A picture of one eye has to be far stranger.
     """
-    first, second = int(used == RIGHT), int(used != LEFT)
+    first, second = int(used == RIGHT), int(used != LEFT and eyes == 2)
     seen = (sight[NOVELTY + first] + sight[NOVELTY + second]) / 2
     usual = (plan.novelty[first] + plan.novelty[second]) / 2
-    eyes = max(seen - usual, 0.0)
+    if eyes == 1:
+        return seen / usual, LONE_DRIFT * float(np.sqrt(max(seen - LONE_RATIO * usual, 0.0)))
+    strangeness = max(seen - min(usual, STRANGE / 2), 0.0)
     face = max(1 - sight[CORRELATION] - 1.5 * (1 - plan.correlation) - 0.01, 0.0)
-    return seen / usual, DRIFT * float(np.sqrt(eyes * np.sqrt(face)))
+    return seen / usual, DRIFT * float(np.sqrt(strangeness * np.sqrt(face)))
+
+
+@kernel
+def is_lone_eye_mirrored(sight: Array) -> bool:
+    """Whether a picture of one eye is far more familiar flipped: a mirror image, or the other eye."""
+    return bool(sight[NOVELTY + 1] < min(LONE_MIRROR * sight[NOVELTY], STRANGE))

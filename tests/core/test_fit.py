@@ -97,10 +97,11 @@ def test_the_labels_units_do_not_matter(calibration, fresh, model):
         assert other.confidence == pytest.approx(plain.confidence, abs=1e-3)
 
 
-def test_labels_of_other_pictures_are_refused(calibration):
+@pytest.mark.parametrize("method", ["kernel", "bilinear"])
+def test_labels_of_other_pictures_are_refused(calibration, method):
     shuffled = np.random.default_rng(0).permutation(calibration.targets)
     with pytest.raises(CalibrationError, match="do not follow"):
-        edgegaze.fit(calibration.images, shuffled, detector="cascade")
+        edgegaze.fit(calibration.images, shuffled, method, detector="cascade")
 
 
 SQUARE = [(0, 0), (1, 0), (0, 1), (1, 1)]

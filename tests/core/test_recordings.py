@@ -58,6 +58,22 @@ def test_laptops(name, other, limit):
     assert test.of(np.arange(20)).evaluate(model("grid", "yunet")).refused == {"stale": 20}
 
 
+def test_frames_of_two_shapes_are_pooled():
+    pooled = edgegaze.fit(*frames("grid", "calibration").joined(frames("laptop-b", "calibration")))
+    assert mean_error(frames("laptop-b", "test"), pooled) <= 200
+
+
+def test_crops_of_one_eye(data):
+    with np.load(data / "eyes.npz") as archive:
+        images, targets = archive["images"][1:3, :, 5, 0], archive["target_mm"][1:3]
+    calibration = edgegaze.fit(images[0, :40], targets[0, :40])
+    own = recordings.Frames(list(images[0, 40:]), targets[0, 40:])
+    assert mean_error(own, calibration) <= 30
+    assert own.changed(recordings.mirrored).evaluate(calibration).answered <= 6
+    stranger = recordings.Frames(list(images[1]), targets[1]).evaluate(calibration)
+    assert stranger.answered == 0 or stranger.mean_confidence < 0.6
+
+
 @both_detectors
 def test_recording(data, detector):
     finder = Mock(wraps=open_detector(detector))
