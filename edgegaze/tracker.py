@@ -105,8 +105,8 @@ class Tracker:
         """(eyes, rows, columns) float32: the last frame's eye crops. The next frame overwrites them."""
 
         self._plan = EstimatePlan(
-            crops=self.crops.reshape(model.eyes, -1),
-            trends=crop.trends(),
+            crops=self.crops.reshape(model.eyes, -1) if familiarity.is_own_crop else familiarity.normalised,
+            trends=crop.trends()[: None if familiarity.is_own_crop else 0],
             vector=np.zeros(model.eyes * crop.pixels + model.head_inputs, np.float32),
             answers=np.zeros((4, 2), np.float32),
             state=np.array([0.0, outcomes.UNKNOWN_DRIFT]),

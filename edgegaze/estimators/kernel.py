@@ -10,6 +10,7 @@ from edgegaze.arrays import Array, Floats
 from edgegaze.errors import InputError
 from edgegaze.estimators.base import Estimator, checked_amount, checked_arrays, checked_count, checked_samples
 from edgegaze.estimators.ridge import Ridge
+from edgegaze.kernels.jit import aligned
 from edgegaze.kernels.rbf import KernelPlan, kernel_gaze
 
 LINEAR_DIMENSIONS = 192
@@ -112,12 +113,12 @@ class Kernel(Estimator):
         projection, centres = arrays["projection"], arrays["centres"]
         offsets = [projection @ arrays["mean"], (centres**2).sum(axis=1) / 2, arrays["intercept"]]
         return KernelPlan(
-            projection=projection.copy(),
-            centres=centres.T.copy(),
+            projection=aligned(projection),
+            centres=aligned(centres.T),
             offsets=np.concatenate(offsets),
-            weights=arrays["centre_weights"].copy(),
+            weights=aligned(arrays["centre_weights"]),
             linear_weights=arrays["linear_weights"].copy(),
-            features=np.zeros(sum(centres.shape), np.float32),
+            features=aligned(np.zeros(sum(centres.shape), np.float32)),
         )
 
     def _adopt(self, arrays: Mapping[str, Array]) -> Self:

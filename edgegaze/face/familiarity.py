@@ -7,6 +7,7 @@ import numpy as np
 from edgegaze.arrays import Array, Floats
 from edgegaze.face.crops import Crop
 from edgegaze.kernels.eyes import CropPlan, FamiliarityPlan
+from edgegaze.kernels.jit import aligned
 
 CROP = Crop()
 DIMENSIONS = 16
@@ -50,12 +51,13 @@ class Familiarity:
             is_own_crop=crop != CROP,
             trends=CROP.trends(),
             mean=self.mean.copy(),
-            axes=self.axes.copy(),
-            examples=self.examples.swapaxes(1, 2).copy(),
+            axes=aligned(self.axes),
+            examples=aligned(self.examples.swapaxes(1, 2)),
             half_squares=(self.examples**2).sum(axis=2) / 2,
-            vector=np.zeros(CROP.pixels, np.float32),
+            normalised=np.zeros((eyes, CROP.pixels), np.float32),
+            centred=aligned(np.zeros(CROP.pixels, np.float32)),
             coordinates=np.zeros(dimensions, np.float32),
-            scores=np.zeros(count, np.float32),
+            scores=aligned(np.zeros(count, np.float32)),
         )
 
 

@@ -7,7 +7,7 @@ from numba.extending import overload
 
 from edgegaze.kernels.als import BilinearPlan, bilinear_gaze
 from edgegaze.kernels.follow import A, B, X, Y
-from edgegaze.kernels.jit import OPTIONS, Array, Floats, kernel
+from edgegaze.kernels.jit import OPTIONS, Array, Floats, inline, kernel
 from edgegaze.kernels.linear import LinearPlan, linear_gaze
 from edgegaze.kernels.normalise import normalise
 from edgegaze.kernels.posture import HEAD_WEIGHT, HeadPlan, correct, locate_head
@@ -51,6 +51,7 @@ class EstimatePlan(NamedTuple):
     crops: Floats
     """(E, K)."""
     trends: Floats
+    """None of them, if the first call has had to normalise these very crops, and `crops` is its result."""
     vector: Floats
     """The left eye, the head inputs if the method takes any, then the right eye."""
     answers: Floats
@@ -82,6 +83,16 @@ def _compiled_gaze(plan: Any, vector: Any, out: Any) -> Any:
     """The plan's type picks the method at compile time, so that only the one in use is compiled."""
     method = KERNELS[plan.instance_class]
     return lambda plan, vector, out: method(plan, vector, out)
+
+
+@inline
+def _take(plan: EstimatePlan, eye: int, out: Floats) -> None:
+    crop = plan.crops[eye]
+    if len(plan.trends):
+        normalise(crop, plan.trends, out)
+    else:
+        for i in range(len(out)):
+            out[i] = crop[i]
 
 
 @kernel
@@ -124,10 +135,10 @@ def estimate(
     for k in range(inputs):
         vector[pixels + k] = HEAD_WEIGHT * head.offsets[k]
     if used != RIGHT:
-        normalise(plan.crops[0], plan.trends, vector[:pixels])
+        _take(plan, 0, vector[:pixels])
         _gaze(left, vector[: pixels + inputs], answers[LEFT])
     if used != LEFT:
-        normalise(plan.crops[1], plan.trends, vector[pixels + inputs :])
+        _take(plan, 1, vector[pixels + inputs :])
         _gaze(right, vector[pixels:], answers[RIGHT])
     disagreement = 1.0
     if used == BOTH:

@@ -55,7 +55,9 @@ class FamiliarityPlan(NamedTuple):
     """(E, R, M)."""
     half_squares: Floats
     """(E, M)."""
-    vector: Floats
+    normalised: Floats
+    """(E, K): the last crops."""
+    centred: Floats
     coordinates: Floats
     scores: Floats
 
@@ -109,14 +111,11 @@ def openness(crop: Floats) -> float:
 
 
 @kernel
-def novelty(plan: FamiliarityPlan, eye: int) -> float:
-    """The mean square by which the normalised crop in `plan.vector` differs from the nearest example.
-
-    The mean is left subtracted from the vector.
-    """
-    vector, coordinates, scores, mean = plan.vector, plan.coordinates, plan.scores, plan.mean[eye]
+def novelty(plan: FamiliarityPlan, eye: int, crop: Floats) -> float:
+    """The mean square by which a normalised crop differs from that eye's nearest example."""
+    vector, coordinates, scores, mean = plan.centred, plan.coordinates, plan.scores, plan.mean[eye]
     for i in range(len(vector)):
-        vector[i] -= mean[i]
+        vector[i] = crop[i] - mean[i]
     multiply(plan.axes[eye], vector, coordinates)
     half_squares, half_square = plan.half_squares[eye], np.float32(0.5) * dot(vector, vector)
     for i in range(len(scores)):
@@ -159,18 +158,15 @@ def follow_and_crop(
     if familiarity.is_own_crop:
         crop_eyes(image, pose, familiarity.crop, None, canvas)
     for eye in range(len(plan.crops)):
-        normalise(familiarity.crop.crops[eye].reshape(-1), familiarity.trends, familiarity.vector)
-        sight[OPENNESS + eye] = openness(familiarity.vector)
-        sight[NOVELTY + eye] = novelty(familiarity, eye)
-    if (
-        len(plan.crops) == 1
-    ):  # With no face to tell a mirror by, the eye's own mirror image takes the spare place.
-        vector, mean = familiarity.vector, familiarity.mean[0]
-        for row in range(ROWS):
-            for column in range(COLUMNS // 2):
-                a, b = row * COLUMNS + column, (row + 1) * COLUMNS - 1 - column
-                vector[a], vector[b] = vector[b] + mean[b], vector[a] + mean[a]
-        sight[NOVELTY + 1] = novelty(familiarity, 0)
+        vector = familiarity.normalised[eye]
+        normalise(familiarity.crop.crops[eye].reshape(-1), familiarity.trends, vector)
+        sight[OPENNESS + eye], sight[NOVELTY + eye] = openness(vector), novelty(familiarity, eye, vector)
+    if len(plan.crops) == 1:
+        # With no face to tell a mirror by, the eye's own mirror image takes the second eye's place.
+        own, flipped = familiarity.normalised[0], familiarity.centred
+        for i in range(len(own)):
+            flipped[i] = own[i + COLUMNS - 1 - 2 * (i % COLUMNS)]
+        sight[NOVELTY + 1] = novelty(familiarity, 0, flipped)
     used = usable_eyes(trust, sight, len(plan.crops))
     sight[USED] = used
     return correlation, used

@@ -58,6 +58,15 @@ def bind(function: Function, *examples: Any) -> Function:
     return cast(Function, entry_point)
 
 
+def aligned(array: Array) -> Array:
+    """A contiguous copy that starts on a cache line, so that fewer vector loads straddle two."""
+    memory = np.empty(array.nbytes + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
 def cache_root() -> Path:
     """The folder under which compiled kernels are kept."""
     if named := os.environ.get("NUMBA_CACHE_DIR"):

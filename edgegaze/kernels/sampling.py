@@ -11,7 +11,7 @@ import numpy as np
 
 from edgegaze.kernels.fastmath import clamp
 from edgegaze.kernels.intrinsics import LANES, copy_pair, prefetch, sum_pairs, sum_singles
-from edgegaze.kernels.jit import Array, Bytes, Floats, inline, kernel
+from edgegaze.kernels.jit import Array, Bytes, Floats, aligned, inline, kernel
 
 f32 = np.float32
 MAX_SIDE = 16384
@@ -20,7 +20,7 @@ FINEST = 3.3  # The most canvas pixels to a cell that a three-tap blur can sprea
 ROUGH = 2.5
 SUMS = 4096  # Column sums are gathered in batches that stay in the first cache.
 BATCH = 256
-ROWS_AHEAD = 12
+ROWS_AHEAD = 20
 CACHE_LINE = 64
 
 Vector = tuple[float, float]
@@ -30,7 +30,7 @@ class Canvas(NamedTuple):
     """Scratch space for the shrunken part of a frame."""
 
     pixels: Floats
-    unblurred: Floats
+    spare: Floats
     column_sums: Array
 
 
@@ -46,8 +46,8 @@ class Placement(NamedTuple):
 
 def new_canvas(columns: int, rows: int) -> Canvas:
     """A canvas that holds a grid of cells at any rotation."""
-    size = max((int(FINEST * (columns + rows) * 0.75) + 8) ** 2, 7 * BATCH)
-    return Canvas(np.zeros(size, f32), np.zeros(size, f32), np.zeros(MAX_SIDE + 2 * MAX_BLOCK, np.uint16))
+    blank = np.zeros(max((int(FINEST * (columns + rows) * 0.75) + 8) ** 2, 7 * BATCH), f32)
+    return Canvas(aligned(blank), aligned(blank), aligned(np.zeros(MAX_SIDE + 2 * MAX_BLOCK, np.uint16)))
 
 
 @inline
@@ -129,7 +129,7 @@ def shrink(
     pair = 2 - block % 2
     skip = 2 if is_rough and block >= 4 and pair == 2 else 1
     count, run = block // skip, block // pair
-    sums, plain, span = canvas.column_sums, canvas.unblurred, stride * run
+    sums, plain, span = canvas.column_sums, canvas.pixels, stride * run
     batch, ahead = max(SUMS // span, 1), max(ROWS_AHEAD // count, 1)
     start = 0
     for row in range(-ahead, rows):
@@ -162,21 +162,17 @@ def shrink(
 
     # Variances, in blocks: the cell's box = a block's 1/12 + the bilinear sample's 1/6 + the blur's 2 * side.
     side = clamp(f32(((cell / block) ** 2 - 3) / 24), f32(0), f32(1 / 3))
-    _blur(plain, stride, rows * stride - 2, side, f32(skip / block**2), canvas.pixels[stride + 1 :])
+    _blur(plain, stride, rows * stride, side, f32(skip / block**2), canvas.spare)
+    _blur(canvas.spare, 1, rows * stride - 2, side, f32(1), plain[stride + 1 :])
     return Placement(1 / block, 0.5 / block + 0.5 - left, skip * 0.5 / block + 0.5 - top, columns, rows)
 
 
 @inline
-def _blur(plain: Floats, stride: int, count: int, side: np.float32, gain: np.float32, out: Floats) -> None:
-    middle = f32(1) - side - side
-    corner, edge, centre = gain * side * side, gain * side * middle, gain * middle * middle
-    above, level, below = plain, plain[stride:], plain[2 * stride :]
+def _blur(source: Floats, step: int, count: int, side: np.float32, gain: np.float32, out: Floats) -> None:
+    """Three taps that are `step` apart, starting at each of the first `count` places."""
+    outer, inner, middle, last = gain * side, gain * (f32(1) - side - side), source[step:], source[2 * step :]
     for i in range(count):
-        out[i] = (
-            corner * (above[i] + above[i + 2] + below[i] + below[i + 2])
-            + edge * (above[i + 1] + level[i] + level[i + 2] + below[i + 1])
-            + centre * level[i + 1]
-        )
+        out[i] = outer * (source[i] + last[i]) + inner * middle[i]
 
 
 @kernel
@@ -196,7 +192,7 @@ def sample(
     xd, yd = f32(steps[2][0] * place.scale), f32(steps[2][1] * place.scale)
     width, height, stride, per_row = f32(place.width), f32(place.height), f32(place.width + 2), f32(columns)
     # Three passes, so that only the middle one, which merely moves numbers, is scalar.
-    scratch = canvas.unblurred
+    scratch = canvas.spare
     across, down, offsets = scratch, scratch[BATCH:], scratch[2 * BATCH :]
     upper, lower = scratch[3 * BATCH :], scratch[5 * BATCH :]
     source, pairs = np.int64(canvas.pixels.ctypes.data), np.int64(upper.ctypes.data)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgegaze.kernels.jit import Array, kernel
+from edgegaze.kernels.jit import Array, inline
 from edgegaze.kernels.posture import HEAD_SIZE
 
 # The entries of `sight`, which a frame's first call hands to the second. The last two are running medians.
@@ -42,7 +42,7 @@ def new_sight(plan: TrustPlan) -> Array:
     return sight
 
 
-@kernel
+@inline
 def usable_eyes(plan: TrustPlan, sight: Array, eyes: int) -> int:
     second = eyes - 1
     limit = max(STRANGE, STRANGE_RATIO * sight[RECENT_NOVELTY])
@@ -58,12 +58,12 @@ def usable_eyes(plan: TrustPlan, sight: Array, eyes: int) -> int:
     return BOTH if eyes == 2 else LEFT
 
 
-@kernel
+@inline
 def _opening(plan: TrustPlan, sight: Array, second: int) -> float:
     return float(sight[OPENNESS] / plan.openness[0] + sight[OPENNESS + second] / plan.openness[1]) / 2
 
 
-@kernel
+@inline
 def get_used_to(plan: TrustPlan, sight: Array, eyes: int) -> None:
     """Step the running medians toward an answered frame. Refused ones never count, so sleep stays refused."""
     novelty = min((sight[NOVELTY] + sight[NOVELTY + eyes - 1]) / 2, STRANGE / 2)
@@ -71,7 +71,7 @@ def get_used_to(plan: TrustPlan, sight: Array, eyes: int) -> None:
         sight[entry] = max(sight[entry] * (MEDIAN_STEP if value > sight[entry] else 1 / MEDIAN_STEP), 1e-3)
 
 
-@kernel
+@inline
 def unfamiliarity(plan: TrustPlan, sight: Array, used: int, eyes: int) -> tuple[float, float]:
     """The eyes' novelty over the usual one; and the drift, the error in blind guesses that a change adds.
 
@@ -88,7 +88,7 @@ def unfamiliarity(plan: TrustPlan, sight: Array, used: int, eyes: int) -> tuple[
     return seen / usual, DRIFT * float(np.sqrt(strangeness * np.sqrt(face)))
 
 
-@kernel
+@inline
 def is_lone_eye_mirrored(sight: Array) -> bool:
     """Whether a picture of one eye is far more familiar flipped: a mirror image, or the other eye."""
     return bool(sight[NOVELTY + 1] < min(LONE_MIRROR * sight[NOVELTY], STRANGE))
