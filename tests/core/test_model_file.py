@@ -1,5 +1,6 @@
 import json
 import resource
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,9 @@ import pytest
 import edgegaze
 from edgegaze import model_file
 from edgegaze.errors import ModelError
+from edgegaze.sources.images import read_image
+
+RELEASED = Path(__file__).parent / "released"
 
 
 def test_numpy_reads_it_without_pickle(model_path):
@@ -68,3 +72,12 @@ def test_a_full_disk_leaves_the_earlier_model(refusal, samples, tmp_path):
     )
     assert "me.gaze: cannot write" in line
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
+
+
+@pytest.mark.parametrize(("name", "answer"), json.loads((RELEASED / "answers.json").read_text()).items())
+def test_released_files_keep_their_answers(name, answer):
+    """Models of a rendered person. Never write them again: a change that breaks this needs a migration."""
+    gaze = edgegaze.Tracker(edgegaze.load(RELEASED / name), "cascade").update(
+        read_image(RELEASED / "frame.png")
+    )
+    assert [gaze.x, gaze.y, gaze.expected_error] == pytest.approx(answer, abs=0.01)
