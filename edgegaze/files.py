@@ -9,6 +9,9 @@ from edgegaze.errors import OutputError
 
 PathLike = str | os.PathLike[str]
 
+LABELS = "labels.csv"
+DATABASE_OPENING = b"SQLite format 3\0"
+
 
 def cache_folder() -> Path:
     """The per-user cache, which may not exist yet."""
@@ -27,6 +30,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise OutputError(f"{path}: cannot write: it is not a regular file")
     scratch = target.with_name(f".{target.stem}.{os.urandom(4).hex()}.part{target.suffix}")
     try:
+        if target.exists() and _is_database(target):
+            raise OutputError(f"{path}: it is a database, and would be destroyed: choose another name")
         # A private file stays private when it is replaced.
         scratch.touch(target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666, exist_ok=False)
         try:
@@ -51,3 +56,15 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         raise OutputError(f"{path}: cannot write: it is a folder")
     if target.exists() and any(os.path.exists(name) and target.samefile(name) for name in inputs):
         raise OutputError(f"{path}: it is one of the inputs, and would be overwritten")
+    spare_labels(path)
+
+
+def spare_labels(path: PathLike) -> None:
+    """Refuse an output that is a samples folder's labels, which cannot be made again."""
+    if Path(os.path.realpath(path)).name.lower() == LABELS and os.path.exists(path):
+        raise OutputError(f"{path}: it holds samples' labels, and would be destroyed: choose another name")
+
+
+def _is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(DATABASE_OPENING)) == DATABASE_OPENING

@@ -70,6 +70,8 @@ class Observer:
         detector: str | None = None,
         head_network: Network | None = None,
     ) -> None:
+        if not isinstance(site, Site | None) or not isinstance(model, SiteModel | None):
+            raise InputError("an observer takes a site from load_site, and a model from load_site_model")
         self.site, self._model = site or Site(), model
         modelled = model.zones if model else []
         has_zones = self.site.zones != (CAMERA_ZONE,)

@@ -44,8 +44,8 @@ class Publisher:
     ) -> None:
         prefix = "" if parse_broker(url).prefix else "/edgegaze"
         own_url = f"{url.strip().rstrip('/')}{prefix}/{quote(topic_segment(camera))}"
-        self.link = MqttLink(own_url, ca_file=ca_file)
-        self._camera, self._zone_names, self._live = camera, zone_names, live
+        self.link = MqttLink(own_url, ca_file=ca_file, must_connect=not live)
+        self._camera, self._zone_names = camera, zone_names
         self._counts: dict[str, Message] = {}
 
     def __enter__(self) -> Self:
@@ -56,12 +56,15 @@ class Publisher:
         self.link.__enter__()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.link.close()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            if kind is None:
+                self.link.catch_up(leaving=0)
+        finally:
+            self.link.close()
 
     def event(self, message: Message) -> None:
-        if not self._live and self.link.connected:  # A file is read faster than a broker may take it.
-            self.link.flush(5, leaving=500)
+        self.link.catch_up()
         self.link.publish(self.link.topic("events"), message | {"event_type": message["event"]})
 
     def counts(self, tally: Tally, present: int, looking: Counter[str]) -> None:

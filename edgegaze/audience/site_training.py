@@ -29,6 +29,8 @@ MAX_ROWS = 16_000
 MAX_PICTURES = 8000
 MIN_PICTURES = 5
 FOLDS = 5
+LEAST_SKILL = 0.15
+"""Of the way from chance to no error, with every label counting alike."""
 EYE_JITTER = 0.015
 """Eye spacings: about what re-centring leaves."""
 HEAD_JITTER = (3.0, 6.0)
@@ -66,9 +68,11 @@ def train_site(folders: list[Path], output: Path, *, method: str, detector: str 
     examples, refused = gather(samples, detector)
     _require_enough(where, labels, examples.zones, refused)
     folds, held_out = choose_folds(examples)
+    scores = hold_out(examples, zones, method, folds)
+    _require_skill(where, _chosen(scores, zones), np.array(examples.zones))
     report = [
         f"pictures: {len(examples.zones)} used, {refused.total()} refused{_reasons(refused)}",
-        *_quality(hold_out(examples, zones, method, folds), examples.zones, zones, held_out),
+        *_quality(scores, examples.zones, zones, held_out),
     ]
     model = fit(examples.vectors, examples.zones, zones, method)
     model.settings["report"] = report
@@ -164,14 +168,31 @@ def auc(scores: Array, is_positive: Array) -> float:
     return float(np.mean(below + up_to) / 2 / len(negatives))
 
 
+def _with_none(scores: Array) -> Array:
+    return np.column_stack([scores, 1 - scores.sum(axis=1)])
+
+
+def _chosen(scores: Array, zones: Sequence[str]) -> Array:
+    return np.asarray(np.array([*zones, NO_ZONE])[_with_none(scores).argmax(axis=1)])
+
+
+def _require_skill(where: str, chosen: Array, labels: Array) -> None:
+    """In `watch` the eyes overrule the head, so a model that only guesses is worse than none."""
+    shares = [np.mean(chosen[labels == label] == label) for label in np.unique(labels)]
+    right, chance = float(np.mean(shares)), 1 / len(shares)
+    if right < chance + LEAST_SKILL * (1 - chance):
+        raise CalibrationError(
+            f"{where}: the eyes do not tell the zones apart ({right:.0%} right on held-out pictures, against "
+            f"{chance:.0%} by chance): check the labels, add people, or watch without a model"
+        )
+
+
 def _quality(scores: Array, truth: Sequence[str], zones: Sequence[str], held_out: str) -> list[str]:
-    names, labels = np.array([*zones, NO_ZONE]), np.array(truth)
-    scores = np.column_stack([scores, 1 - scores.sum(axis=1)])
-    chosen = names[scores.argmax(axis=1)]
+    labels, chosen = np.array(truth), _chosen(scores, zones)
     guess = 1 - max(Counter(truth).values()) / len(truth)
     error = np.mean(chosen != labels)
     lines = [f"error on held-out {held_out}: {error:.0%} of pictures; guessing gives {guess:.0%}"]
-    for name, column in zip(names, scores.T, strict=True):
+    for name, column in zip([*zones, NO_ZONE], _with_none(scores).T, strict=True):
         mine = labels == name
         right = np.mean(chosen[mine] == name)
         line = f"  {name}: {mine.sum()} pictures, {right:.0%} right, AUC {auc(column, mine):.2f}"

@@ -27,6 +27,8 @@ COUNT_SCORE, COUNT_SCORE_IF_STILL = 0.72, 0.8
 UNCOUNTED_PATIENCE = 0.7
 PARK_SECONDS = 1.0
 PARKED_PATIENCE, POSTER_PATIENCE = 30.0, 600.0
+DARK = 0.3
+"""Of the picture's brightness when a still face was seen. In a darker one it is not taken to be gone."""
 MAX_PEOPLE = 200
 
 
@@ -44,6 +46,8 @@ class Person:
         """Earlier visits of a face that has never moved, untold until it is known not to be a poster."""
         self.best_score = 0.0
         self.is_poster = False
+        self.brightness = 0.0
+        self.last_dark = -math.inf
 
 
 class Watcher:
@@ -74,6 +78,7 @@ class Watcher:
             self._time = time
             search = self._search_for(grey.shape)
             search.notice(grey)
+            self._notice_light(grey, time)
             self._let_go([person for person in self.people if self._is_gone(person, time, grey.shape)])
             self._examine(grey, time, search)
         return self._events
@@ -97,6 +102,15 @@ class Watcher:
             self._search = None
         self._search = self._search or Search(shape, self.observer.site)
         return self._search
+
+    def _notice_light(self, image: Bytes, time: float) -> None:
+        parked = [person for person in self.people if person.track.is_parked]
+        brightness = float(image[::16, ::16].mean()) if parked else 0.0
+        for person in parked:
+            if brightness < DARK * person.brightness:
+                person.last_dark = time
+            elif not person.track.misses:
+                person.brightness = max(person.brightness, brightness)
 
     def _examine(self, image: Bytes, time: float, search: Search) -> None:
         resting = {person: person.track.face for person in self.people if _can_rest(person, time, search)}
@@ -180,7 +194,8 @@ class Watcher:
     def _is_gone(self, person: Person, time: float, shape: tuple[int, ...]) -> bool:
         track, unseen = person.track, time - person.track.last_seen
         if track.is_parked:
-            return unseen > (POSTER_PATIENCE if person.is_poster else PARKED_PATIENCE)
+            patience = POSTER_PATIENCE if person.is_poster else PARKED_PATIENCE
+            return min(unseen, time - person.last_dark) > patience
         is_counted = person.visit is not None and person.visit.number
         has_left = track.misses > 1 and track.is_outside(time, shape, 1.0)
         was_nothing = track.misses > 0 and not is_counted and unseen > UNCOUNTED_PATIENCE

@@ -13,11 +13,10 @@ import numpy as np
 from edgegaze.arrays import Bytes
 from edgegaze.calibration.labels import Row, Table, new_table, plain, read_table
 from edgegaze.errors import InputError, OutputError
-from edgegaze.files import PathLike, replacing
+from edgegaze.files import LABELS, PathLike, replacing
 
 log = logging.getLogger(__name__)
 
-LABELS = "labels.csv"
 _PERSONAL = ("file", "x", "y")
 _SITE = ("file", "zone")
 

@@ -54,6 +54,8 @@ class Settings:
                 raise InputError(f"{name.replace('_', '-')} is a setting of {' and '.join(methods)} only")
         if self.step is not None and not 0 < checked_amount("the step", self.step) <= 3:
             raise InputError(f"the step must be above 0 and at most 3 of the paper's, not {self.step}")
+        if self.crop is not None and not (isinstance(self.crop, tuple | list) and len(self.crop) == 2):
+            raise InputError(f"a crop is a width and a height, such as (24, 8), not {self.crop!r}")
         pixels = self.crop_for(2).pixels
         estimator = self.estimator()
         if isinstance(estimator, Bilinear):

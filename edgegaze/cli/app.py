@@ -62,6 +62,9 @@ def main() -> None:
 
 
 def _fail(message: str | None) -> None:
+    from edgegaze.sources.addresses import without_addresses
+
+    message = message and without_addresses(message, sys.argv[1:])
     # Python flushes stdout once more at exit, and would report a broken or full one with a traceback.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(f"edgegaze: {' '.join(message.splitlines())}" if message else 1)

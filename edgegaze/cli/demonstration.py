@@ -1,6 +1,9 @@
 """What `edgegaze demo` does: the whole pipeline, from files, on a rendered face."""
 
+import os
+import shlex
 import shutil
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -66,7 +69,12 @@ def demonstrate(folder: Path, seconds: float) -> Iterator[str]:
     yield f"median time a frame: {1e6 * np.median(durations):.0f} microseconds here, without decoding"
     save_picture(folder / "result.png", _picture(face, crops, np.array(truth), np.array(points)))
     yield f"look at {folder / 'result.png'}; beside it are samples/, video.mp4 and demo.gaze"
-    yield f"next: edgegaze track {folder / 'video.mp4'} --model {folder / 'demo.gaze'}"
+    # After `make demo` the environment is not yet active.
+    program = (
+        ["edgegaze"] if shutil.which("edgegaze") else [os.path.relpath(sys.executable), "-m", "edgegaze"]
+    )
+    command = [*program, "track", str(folder / "video.mp4"), "--model", str(folder / "demo.gaze")]
+    yield f"next: {shlex.join(command)}"
 
 
 def _prepare(folder: Path) -> None:

@@ -60,7 +60,7 @@ def watch(
             stack.callback(_report_dropped, publisher)
             run.publisher = stack.enter_context(publisher)
         if outputs.video:
-            writer = stack.enter_context(VideoWriter(outputs.video, rate=source.rate))
+            writer = stack.enter_context(VideoWriter(outputs.video, rate=source.rate, live=source.live))
             run.video = writer, Overlay(observer, blur=outputs.blur)
         if outputs.db:
             store = VisitStore(outputs.db, camera, observer.site, observer.zone_names, run.clock)
@@ -72,6 +72,8 @@ def watch(
             for frame in progress(source, "Watching", source.length) if show_progress else source:
                 run.take(frame)
                 if signals.received:
+                    if run.video:
+                        run.video[0].is_cut_short = True
                     break
         finally:
             source.close()

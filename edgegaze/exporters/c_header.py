@@ -33,12 +33,13 @@ def export_c(model: Model, path: PathLike, name: str | None = None) -> str:
 
 
 def _header(model: Model, name: str) -> str:
-    plan, crop, described = exported_estimator(model).plan(), model.crop, metadata(model)
-    if not isinstance(plan, LinearPlan):
+    if model.method != "min-norm":
         raise ModelError(
             f"a C header holds the linear path only, and this is a {model.method} model: "
-            "train with --method min-norm, or export to .onnx"
+            f"train with --method min-norm{', or export to .onnx' * (model.method == 'kernel')}"
         )
+    plan, crop, described = exported_estimator(model).plan(), model.crop, metadata(model)
+    assert isinstance(plan, LinearPlan)
     between = slice(crop.pixels, crop.pixels + model.head_inputs)
     head_weights = HEAD_WEIGHT * plan.weights[:, between] @ np.eye(model.head_inputs, HEAD_SIZE)
     weights = np.delete(plan.weights, between, axis=1).reshape(2, model.eyes, -1).astype(float)

@@ -30,6 +30,8 @@ CONNECT_SECONDS = 3.0
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 3.0
 MAX_IN_FLIGHT = 20
 MAX_FLEETING = 64
+OUTAGE_SECONDS = 30.0
+FILE_BACKLOG = 100
 
 Payload = str | Mapping[str, Any]
 Message = tuple[str, str]
@@ -140,6 +142,11 @@ class MqttLink:
         """Wait until at most `leaving` messages are undelivered, and say whether that came about."""
         with self._changed:
             return self._changed.wait_for(lambda: self._backlog() <= leaving, seconds)
+
+    def catch_up(self, leaving: int = FILE_BACKLOG) -> None:
+        """With `must_connect`, as for a file that is read faster than a broker takes it: wait, or raise."""
+        if self._must_connect and not self.flush(OUTAGE_SECONDS, leaving=leaving):
+            raise OutputError(f"{self.name}: the broker has taken no message for {OUTAGE_SECONDS:g} s")
 
     def close(self, seconds: float = 2.0) -> None:
         """Deliver what can be delivered within `seconds`, say `offline` and hang up."""

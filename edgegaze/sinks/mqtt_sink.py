@@ -3,16 +3,12 @@
 from collections.abc import Sequence
 from typing import Self
 
-from edgegaze.errors import OutputError
 from edgegaze.events import Event, Region
 from edgegaze.files import PathLike
 from edgegaze.records import Frame, Gaze
 from edgegaze.sinks.base import Sink
 from edgegaze.sinks.mqtt import MqttLink
 from edgegaze.sinks.rows import Row, event_row, gaze_row
-
-OUTAGE_SECONDS = 30.0
-FILE_BACKLOG = 100
 
 
 class MqttSink(Sink):
@@ -34,7 +30,7 @@ class MqttSink(Sink):
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
             if kind is None:
-                self._wait_for_backlog(0)
+                self._link.catch_up(leaving=0)
         finally:
             self._link.close()
             self.dropped = self._link.dropped
@@ -46,9 +42,5 @@ class MqttSink(Sink):
         self._send(self._event_topic, event_row(frame, event), fleeting=False)
 
     def _send(self, topic: str, row: Row, *, fleeting: bool) -> None:
-        self._wait_for_backlog(FILE_BACKLOG)
+        self._link.catch_up()
         self._link.publish(topic, row, fleeting=fleeting)
-
-    def _wait_for_backlog(self, messages: int) -> None:
-        if not self._live and not self._link.flush(OUTAGE_SECONDS, leaving=messages):
-            raise OutputError(f"{self.name}: the broker has taken no message for {OUTAGE_SECONDS:g} s")

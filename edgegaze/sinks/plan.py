@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edgegaze.errors import InputError
 from edgegaze.events import Box, Region
-from edgegaze.files import PathLike
+from edgegaze.files import PathLike, spare_labels
 from edgegaze.sinks.background import Background
 from edgegaze.sinks.base import Sink
 from edgegaze.sinks.formats import Format
@@ -57,11 +57,13 @@ class OutputPlan:
         return any(map(is_stdout, self.tables))
 
     def protect(self, inputs: Iterable[PathLike]) -> None:
-        """Refuse an output that is one of `inputs`, under whatever name."""
+        """Refuse an output that is one of `inputs`, under whatever name, or any samples' labels."""
         outputs = {_identity(path): path for path in self.paths}
         for path in inputs:
             if os.path.isfile(path) and (output := outputs.get(_identity(path))):
                 raise InputError(f"{output}: writing it would destroy the input {path}: choose another name")
+        for path in self.paths:
+            spare_labels(path)
 
     def sinks(self, area: Box, *, live: bool, rate: float | None, files: Sequence[str] = ()) -> list[Sink]:
         """Not yet entered. With a `live` source, none of them ever waits."""

@@ -30,7 +30,7 @@ class _Table(Sink):
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._file.close(keep=not isinstance(error, Exception))
+        self._file.close(keep=error is None)
 
     def _write(self, fields: Iterable[str], row: Row | None) -> None:
         """The header goes with the first row, so that a run that fails at once prints nothing."""

@@ -26,10 +26,10 @@ _BT601 = 6
 class VideoWriter:
     """`with VideoWriter(path) as video: video.write(image, time)`.
 
-    The video takes the place of `path` when the block ends, or is ended by Ctrl-C. After an error, or with
-    no frame, an earlier file stays as it was. A `live` recording cannot be made again, so it takes its place
-    with the first frame and stays whatever happens. `rate` is only the nominal rate in the header; `quality`
-    is x264's constant rate factor, where lower is better.
+    The video takes the place of `path` when the block ends. After an error, or with no frame, an earlier file
+    stays as it was. A video that Ctrl-C or `is_cut_short` ends is kept only if there is no earlier one.
+    A `live` recording cannot be made again, so it takes its place with the first frame and stays whatever
+    happens. `rate` is only the nominal rate in the header; `quality` is x264's constant rate factor.
     """
 
     def __init__(
@@ -39,6 +39,7 @@ class VideoWriter:
             raise InputError(f"{path}: a video's name must end in .mp4, .mov or .mkv")
         self.path = path
         self.frames = 0
+        self.is_cut_short = False
         self._rate = Fraction(rate or 30).limit_denominator(1001)
         self._quality = quality
         self._stream: VideoStream | None = None
@@ -69,7 +70,8 @@ class VideoWriter:
             with suppress(OutputError) if failed else nullcontext(), self._naming_errors(), self._container:
                 if self._stream is not None:
                     self._container.mux(self._stream.encode(None))
-            if self.frames and not failed:
+            is_partial = error is not None or self.is_cut_short
+            if self.frames and not failed and not (is_partial and Path(self.path).exists()):
                 self._replacement.commit()
         finally:
             self._replacement.discard()

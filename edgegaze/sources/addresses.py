@@ -1,6 +1,8 @@
 """Stream addresses, and the part of one that is safe to show."""
 
 import re
+from collections.abc import Iterable
+from pathlib import PurePath
 
 from edgegaze.errors import InputError
 
@@ -10,6 +12,8 @@ _ADDRESS = re.compile(
     r"(?P<rest>[/?#][^@]*)?",
     re.IGNORECASE,
 )
+_SECRET = re.compile(r":.*@|[?&/_;](pass\w*|pwd|token|key|auth)=|\?.*=", re.IGNORECASE | re.DOTALL)
+_HIDDEN = "(not shown, since it may hold a password)"
 
 
 def is_address(text: str) -> bool:
@@ -35,6 +39,15 @@ def public_name(address: str) -> str:
 
 def without_secrets(path: str) -> str:
     """A path that does not exist, for a message: it may be a mistyped address."""
-    if re.search(r":.*@|[?&/_;](pass\w*|pwd|token|key|auth)=|\?.*=", path, re.IGNORECASE | re.DOTALL):
-        return "the source (not shown, since it may hold a password)"
-    return path
+    return f"the source {_HIDDEN}" if _SECRET.search(path) else path
+
+
+def without_addresses(message: str, arguments: Iterable[str]) -> str:
+    """Hide the addresses among a command's arguments: one in the wrong place is quoted like any mistake."""
+    for argument in arguments:
+        address = re.sub(r"^(--[\w-]+=|-\w)", "", argument)
+        if is_address(address) and _SECRET.search(address):
+            for spelling in (address, str(PurePath(address))):
+                for quoted in (spelling, repr(spelling)[1:-1]):
+                    message = message.replace(quoted, f"an address {_HIDDEN}")
+    return message

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgegaze.arrays import Bytes
-from edgegaze.calibration.samples import LABELS, Sample, read_samples, write_samples
+from edgegaze.calibration.samples import Sample, read_samples, write_samples
 from edgegaze.errors import InputError, OutputError
-from edgegaze.files import check_output, replacing
+from edgegaze.files import LABELS, check_output, replacing
 from edgegaze.model import Model, load
 from edgegaze.web.targets import Point, is_in_fractions
 
@@ -41,8 +41,8 @@ class Store:
             raise InputError(f"{self.model}: a top-up needs the model's samples, in {self.samples}")
         samples = read_samples(self.samples)
         across, down = zip(*(sample.target for sample in samples), strict=True)
-        area = min(across), min(down), max(across), max(down)
-        if (len(samples), area) != (model.report.frames, model.area):
+        has_edges = set(model.area[::2]) <= set(across) and set(model.area[1::2]) <= set(down)
+        if len(samples) != model.report.frames or not has_edges:
             raise InputError(
                 f"{self.model} was not fitted to the {len(samples)} samples now in {self.samples}: "
                 f"first run edgegaze train {self.samples} -o {self.model}"

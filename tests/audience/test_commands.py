@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 
@@ -22,6 +23,7 @@ from edgegaze.sinks.video import VideoWriter
 from edgegaze.synthetic import Head, Scene
 from tests.audience.helpers import NOON, Time
 from tests.services import HOST, Subscriber, mosquitto, wait_until
+from tests.sinks.camera import MjpegCamera
 
 CASCADE = ("--detector", "cascade")
 
@@ -69,12 +71,35 @@ def test_watch_with_every_output(cli, clip, tmp_path):
 
 def test_a_signal_finishes_the_open_visit(face, tmp_path):
     command = ["watch", film(tmp_path / "long.mp4", face, 200), *CASCADE, "--db", tmp_path / "v.db"]
+    (tmp_path / "seen.mp4").write_text("earlier")
+    command += ["--video", tmp_path / "seen.mp4"]
     with subprocess.Popen([sys.executable, "-m", "edgegaze", *command], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGTERM)
         summary = json.loads(process.stdout.read().splitlines()[-1])
     assert (process.returncode, summary["faces"]) == (128 + signal.SIGTERM, 1)
     assert [visit.finished for visit in stored(tmp_path / "v.db")] == [True]
+    assert (tmp_path / "seen.mp4").read_text() == "earlier"
+
+
+def test_a_live_video_outlasts_a_kill(face, tmp_path):
+    video = tmp_path / "seen.mp4"
+    with MjpegCamera([face]) as camera:
+        command = [sys.executable, "-m", "edgegaze", "watch", camera.address, *CASCADE, "--video", video]
+        with subprocess.Popen(command) as process:
+            try:
+                wait_until(lambda: video.exists() and video.stat().st_size > 3000, 120)
+            finally:
+                process.kill()
+    with edgegaze.open_source(video) as frames:
+        assert next(iter(frames)).image.shape[1] >= face.shape[1]
+
+
+def test_a_file_needs_its_broker(refusal, clip):
+    with socket.socket() as unheard:
+        unheard.bind((HOST, 0))
+        address = f"mqtt://{HOST}:{unheard.getsockname()[1]}"
+        assert "refused" in refusal("watch", clip, *CASCADE, "--mqtt", address)
 
 
 def test_a_live_run_through_a_clock_jump_and_an_outage(face, tmp_path):

@@ -90,6 +90,15 @@ def test_samples_that_teach_nothing(tmp_path, zones, message):
     assert not (tmp_path / "site.gaze").exists()
 
 
+def test_a_model_that_only_guesses_is_refused(tmp_path):
+    shots = [(who, zone, turn) for who in range(3) for zone in ("Left", "none") for turn in (-4, 0, 4)]
+    unheeding = ((picture(who, "none", turn, 0.42), zone, str(who)) for who, zone, turn in shots)
+    write_site_samples(tmp_path / "s", unheeding)
+    with pytest.raises(CalibrationError, match="do not tell the zones apart"):
+        train_site([tmp_path / "s"], tmp_path / "site.gaze", method="min-norm", detector="cascade")
+    assert not (tmp_path / "site.gaze").exists()
+
+
 def test_folds_keep_people_and_neighbours_together():
     def folds(zones, people):
         return choose_folds(Examples(None, list(zones), people))[0].tolist()

@@ -90,6 +90,17 @@ def test_a_poster_is_never_told_of_whatever_passes_before_it():
     assert visits[0].end < 7
 
 
+def test_a_poster_is_not_counted_when_the_lights_come_and_go():
+    lit = draw_squares(SHAPE, [(1, 480, 150, 40)])
+    visits, watcher = watch(lambda t: lit if t % 100 < 60 else lit // 50, 260, rate=2)
+    assert (visits, watcher.posters) == ([], 1)
+
+
+def test_a_path_is_no_site():
+    with pytest.raises(InputError, match="load_site"):
+        Observer("site.toml")
+
+
 def test_a_poster_is_withdrawn_from_the_records():
     watcher, image, closed = Watcher(Observer(IMPATIENT)), draw_squares(SHAPE, [(1, 480, 150, 40)]), []
     for time in np.arange(0, 10, 0.25):

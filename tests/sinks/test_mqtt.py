@@ -11,8 +11,8 @@ import pytest
 from edgegaze.errors import InputError, OutputError
 from edgegaze.records import Frame, Gaze, Status
 from edgegaze.sinks.broker import Broker, is_topic, parse_broker, topic_segment
-from edgegaze.sinks.mqtt import MqttLink
-from edgegaze.sinks.mqtt_sink import FILE_BACKLOG, MqttSink
+from edgegaze.sinks.mqtt import FILE_BACKLOG, MqttLink
+from edgegaze.sinks.mqtt_sink import MqttSink
 from tests.services import HOST, Subscriber, find_program, mosquitto, wait_until
 
 pytest.importorskip("paho")
@@ -153,7 +153,7 @@ def test_closing_gives_up_on_a_frozen_broker_and_leaves_the_will(broker):
 
 
 def test_a_file_waits_for_the_broker_and_then_gives_up(broker, monkeypatch):
-    monkeypatch.setattr("edgegaze.sinks.mqtt_sink.OUTAGE_SECONDS", 0.2)
+    monkeypatch.setattr("edgegaze.sinks.mqtt.OUTAGE_SECONDS", 0.2)
     with pytest.raises(OutputError, match="no message"), MqttSink(address(broker), live=False) as sink:
         broker.kill()
         for number in range(5000):

@@ -26,6 +26,15 @@ def frame(number=0, captured=None):
     return Frame(np.zeros((2, 2), np.uint8), number / 30, number, captured)
 
 
+def test_ctrl_c_keeps_the_rows_so_far_unless_they_would_replace_a_table(tmp_path):
+    for rows in (3, 1):
+        with pytest.raises(KeyboardInterrupt), GazeTable(tmp_path / "a.jsonl") as table:
+            for number in range(rows):
+                table.write_gaze(frame(number), SEEN)
+            raise KeyboardInterrupt
+        assert len((tmp_path / "a.jsonl").read_text().splitlines()) == 3
+
+
 def test_csv(tmp_path):
     with GazeTable(tmp_path / "a.csv", regions=[Region("all", 0, 0, 1, 1)]) as table:
         table.write_gaze(frame(0), SEEN)
@@ -77,7 +86,7 @@ def test_event_rows(tmp_path):
     ("live", "rows", "ending", "replaced"),
     [
         (False, 2, SourceError, False),
-        (False, 2, KeyboardInterrupt, True),
+        (False, 2, KeyboardInterrupt, False),
         (False, 0, KeyboardInterrupt, False),
         (True, 0, SourceError, False),
         (True, 2, SourceError, True),

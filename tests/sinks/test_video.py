@@ -68,11 +68,13 @@ def test_the_same_frames_give_the_same_bytes(tmp_path, suffix):
     assert (tmp_path / f"a{suffix}").read_bytes() == (tmp_path / f"b{suffix}").read_bytes()
 
 
-def test_ctrl_c_keeps_the_frames_so_far(tmp_path):
-    with pytest.raises(KeyboardInterrupt), VideoWriter(tmp_path / "a.mp4") as video:
-        video.write(flat(9), 0)
-        raise KeyboardInterrupt
-    assert len(read(tmp_path / "a.mp4")) == 1
+def test_ctrl_c_keeps_the_frames_so_far_unless_they_would_replace_a_video(tmp_path):
+    for frames in (1, 2):
+        with pytest.raises(KeyboardInterrupt), VideoWriter(tmp_path / "a.mp4") as video:
+            for number in range(frames):
+                video.write(flat(9), number)
+            raise KeyboardInterrupt
+        assert len(read(tmp_path / "a.mp4")) == 1
 
 
 def test_an_error_or_no_frame_leaves_the_earlier_file(tmp_path):

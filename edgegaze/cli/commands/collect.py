@@ -38,7 +38,8 @@ def command(
     from edgegaze.audience.collection import Collector, steps
     from edgegaze.audience.observer import Observer
     from edgegaze.audience.site import NO_ZONE, Site, checked_name, load_site
-    from edgegaze.calibration.samples import LABELS, read_site_samples, write_site_samples
+    from edgegaze.calibration.samples import read_site_samples, write_site_samples
+    from edgegaze.files import LABELS
     from edgegaze.sources import open_source
 
     site = load_site(config) if config else Site()
