@@ -56,13 +56,15 @@ class Lock:
         if not self.is_held and not self._lookout.is_due(image):
             return self._refusal
 
-        picture, good = grey(image), max(self._level - 0.08, LEAST_CORRELATION)
+        # A quick move can leave the template on a wrong fit that is only a little worse than the last one,
+        # so the search is spared only by a match as good as those of the calibration.
+        picture, usual = grey(image), self._floor_for(self._usual)
         if self.is_held:
             self._last = before.copy()
         best = _better(None, best, picture)
-        if self._last is not None and (best is None or best.correlation < good):
-            best = _better(best, self._matcher.search(picture, self._last, SEARCH_REACH, good), picture)
-        stranger = None
+        if self._last is not None and (best is None or best.correlation < usual):
+            best = _better(best, self._matcher.search(picture, self._last, SEARCH_REACH, usual), picture)
+        stranger, good = None, max(self._level - 0.08, LEAST_CORRELATION)
         if is_check or best is None or best.correlation < min(good, max(SURE_CORRELATION, good - 0.1)):
             best, stranger = self._detect(picture, best)
 
