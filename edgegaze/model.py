@@ -64,7 +64,7 @@ class Model:
     def contents(self) -> model_file.Contents:
         groups = {name: estimator.arrays() for name, estimator in self.estimators.items()}
         groups["familiarity"] = vars(self.familiarity)
-        groups["head"] = {"bounds": self.head.bounds, "correction": self.head.correction}
+        groups["head"] = {name: getattr(self.head, name) for name in ("bounds", "correction", "spread")}
         for name, template in zip(LAYOUTS, self.templates or (), strict=False):
             groups[f"template_{name}"] = {"mean": template.mean, "slopes": template.slopes}
         settings = {
@@ -112,7 +112,9 @@ def _assemble(settings: dict[str, Any], arrays: dict[str, Array]) -> Model:
     looks, lengths = checked_arrays(group("familiarity_"), mean="EK", axes="ERK", examples="EMR")
     if (lengths["E"], lengths["K"]) != (eyes, familiarity.CROP.pixels):
         raise ValueError("the examples do not fit the crop")
-    checked_arrays(head := group("head_"), bounds="36", correction="623")
+    checked_arrays(head := group("head_"), bounds="36", correction="623", spread="66")
+    if np.linalg.eigvalsh(head["spread"]).min() < -1e-9:
+        raise ValueError("the head's spread is no covariance")
     usual = settings["usual"]
     trust = TrustPlan(
         float(usual["correlation"]),
@@ -131,7 +133,10 @@ def _assemble(settings: dict[str, Any], arrays: dict[str, Array]) -> Model:
         if eyes == 2
         else None,
         Familiarity(**looks),
-        HeadRange(float(settings["aspect"]), head["bounds"].astype(float), head["correction"].astype(float)),
+        HeadRange(
+            float(settings["aspect"]),
+            *(head[name].astype(float) for name in ("bounds", "correction", "spread")),
+        ),
         trust,
         (left, top, right, bottom),
         Report(**settings["report"] | {"dropped_targets": dropped}),

@@ -9,7 +9,7 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError
-from edgegaze.face.crops import whole_picture
+from edgegaze.face.crops import has_eye_shape, whole_picture
 from edgegaze.face.detect import Detector
 from edgegaze.face.frames import any_layout, checked
 from edgegaze.face.lock import Lock
@@ -44,7 +44,8 @@ _ADVICE = {
     Status.NO_FACE: "no face is in view: face the camera, with both eyes inside the picture",
     Status.EYES_CLOSED: "the eyes are closed or hidden",
     Status.STALE: "the calibration no longer fits (other light, seat or person, or mirrored frames): "
-    "unless the face is covered, run edgegaze calibrate --top-up",
+    "unless the face is covered, add samples and train again or, if the model is from the browser, "
+    "run edgegaze calibrate SOURCE -o MODEL --top-up",
     Status.MIRRORED: "the frames are mirror images of the calibration's: flip them, or calibrate again",
 }
 _UINT8, _OK, _new_tuple = np.dtype(np.uint8), Status.OK, tuple.__new__
@@ -169,6 +170,12 @@ class Tracker:
 
     def advice(self, status: Status) -> str:
         """One line on what a refusal means, and what to do about it."""
+        if self._lock is None and status == Status.EYES_CLOSED:
+            return (
+                "the eye is closed or hidden, or the picture is not the crop of one eye that this model takes"
+            )
+        if status == Status.NO_FACE and self._shape and has_eye_shape(self._shape):
+            return "no face is in view: this model takes whole faces, and these look like crops of one eye"
         return _ADVICE.get(status, "")
 
     def _admit(self, image: Bytes) -> Bytes:

@@ -14,7 +14,7 @@ from edgegaze.face.match import Matcher
 from edgegaze.kernels.follow import NOD, TURN
 
 # Standard deviations. Those of a followed face are in units of its jitter, which is in eye distances.
-POSE_ERROR = np.array([1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0])
+POSE_ERROR = np.array([1.4, 1.0, 0.7, 0.7, 0.5, 0.5, 0.0, 0.0])
 CORNER_ERROR = 0.6
 MOTTLE = 0.5
 JITTER, LEAST_JITTER, MOST_JITTER = 0.14, 0.008, 0.025

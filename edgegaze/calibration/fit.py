@@ -1,6 +1,7 @@
 """From labelled frames to a model."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from itertools import chain
 from typing import Any
 
@@ -17,7 +18,7 @@ from edgegaze.calibration.sittings import balanced, find_sittings
 from edgegaze.errors import CalibrationError, InputError
 from edgegaze.face import familiarity
 from edgegaze.face import pose as poses
-from edgegaze.face.crops import whole_picture
+from edgegaze.face.crops import has_eye_shape, whole_picture
 from edgegaze.face.detect import Detector, open_detector
 from edgegaze.face.familiarity import Familiarity, held_out_novelty
 from edgegaze.face.frames import checked, grey
@@ -32,7 +33,7 @@ from edgegaze.report import DroppedTarget, Report
 MOST_FRAMES = 20_000
 LEAST_TARGETS = 4
 # The training set has about this many vectors, however many frames there are, and fewer if they are long.
-VECTORS = 4000
+VECTORS = 8000
 MOST_VALUES = 8_000_000
 LEAST_VARIANTS = 4
 # Hold-out errors in blind guesses. With few targets even a good fit errs widely at the one held out.
@@ -51,6 +52,8 @@ def fit(
 
     Frames are read once, in turn, so they may come from a generator. `options` are those of `Settings`.
     """
+    if unknown := options.keys() - {field.name for field in fields(Settings)}:
+        raise InputError(f"fit has no option {min(unknown)!r}")
     settings = Settings(method=method, **options)
     labels = _checked_targets(targets)
     views, has_face = _views(_grey_frames(frames, len(labels)), settings, detector)
@@ -107,7 +110,7 @@ def fit(
             f"{report.guess_error:.3g} for a guess): check that each label belongs to its picture"
         )
     known = Familiarity.learn(looks.eyes.reshape(-1, *looks.eyes.shape[2:]))
-    left, top, right, bottom = np.r_[labels.min(axis=0), labels.max(axis=0)].tolist()
+    left, top, right, bottom = np.r_[found.min(axis=0), found.max(axis=0)].tolist()
     area = left, top, right, bottom
     return Model(method, crop, fitted.estimators, templates, known, fitted.head, trust, area, report)
 
@@ -168,12 +171,11 @@ def _views(
 
 
 def _is_eye_crop(image: Bytes, detector: Detector) -> bool:
-    height, width = image.shape
-    if not (1.5 * height <= width <= 256 and height <= 128):
+    if not has_eye_shape(image.shape):
         return False
     # A detector may take an eye for a face, but not for one small enough to fit the picture whole.
     sizes = (poses.size(pose) for found in detections(detector, image) for pose in found)
-    return not any(10 < size < 0.3 * height for size in sizes)
+    return not any(10 < size < 0.3 * len(image) for size in sizes)
 
 
 def _usual(views: Sequence[View], looks: Looks, targets: Array, fitted: Fitted) -> TrustPlan:

@@ -29,6 +29,9 @@ class Looks(NamedTuple):
         parts = {"eye": [left], "left": [left, head], "right": [head, right], "both": [left, head, right]}
         return np.concatenate(parts[name], axis=2)
 
+    def halved(self) -> "Looks":
+        return Looks(self.eyes[:, ::2], self.head_inputs[:, ::2])
+
 
 def heads_of(views: Sequence[View]) -> Array:
     """(I, 6)."""

@@ -35,7 +35,9 @@ def fit_joint(settings: Settings, looks: Looks, targets: Array, heads: Array, he
 
     def fitted(name: str, *, trial: bool = False) -> tuple[Estimator, Array]:
         estimator = settings.estimator(single=name in ("left", "right"), head_moved=is_shifted and not trial)
-        samples, answers = looks.vectors(name), head.uncorrected(heads, targets)
+        # Trials and the fall-backs on one eye make do with half of the variants.
+        seen = looks.halved() if trial or name in ("left", "right") else looks
+        samples, answers = seen.vectors(name), head.uncorrected(heads, targets)
         if isinstance(estimator, MinNorm):
             return _min_norm(samples, answers, groups, settings.dimensions)
         assert isinstance(estimator, Kernel)

@@ -43,10 +43,10 @@ class Ridge:
         for group in np.unique(groups):
             held = groups == group
             block = basis[held]
-            if len(block) <= basis.shape[1]:
+            if 2 * len(block) <= basis.shape[1]:
                 hats = (block * shrinkages[:, None]) @ block.T
                 residuals[:, held] = np.linalg.solve(np.eye(len(block)) - hats, residuals[:, held])
-            else:  # Woodbury's identity, as there are fewer directions than rows.
+            else:  # Woodbury's identity, which is the cheaper way for a large group.
                 inner = np.eye(basis.shape[1]) / shrinkages[:, None] - block.T @ block
                 residuals[:, held] += block @ np.linalg.solve(inner, block.T @ residuals[:, held])
         errors = np.linalg.norm(residuals, axis=2).mean(axis=1)

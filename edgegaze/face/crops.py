@@ -84,6 +84,11 @@ class Cutter:
         return self._plan.crops.copy()
 
 
+def has_eye_shape(shape: tuple[int, ...]) -> bool:
+    """Whether a picture is small and wide, as a ready-cut eye is."""
+    return 1.5 * shape[0] <= shape[1] <= 256 and shape[0] <= 128
+
+
 def whole_picture(shape: tuple[int, ...]) -> Array:
     """The pose at which the default crop of a single eye is the whole of a ready-cut picture."""
     pose = np.zeros(POSE_SIZE)

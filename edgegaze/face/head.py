@@ -12,6 +12,8 @@ LEAST_SPREAD = np.array([0.05, 0.05, 0.15, 0.15, 0.035, 0.05])
 """An entry whose standard deviation in calibration is smaller gets no correction: it would be chance."""
 TOLERANCE = np.array([0.08, 0.08, 0.5, 0.5, 0.1, 0.12])
 COST = np.array([2.5, 2.5, 0.1, 0.1, 1.0, 1.0])
+NOISE = np.array([0.01, 0.01, 0.25, 0.25, 0.01, 0.01])
+"""Offsets this small are never rare."""
 SHRINKAGE = 0.1
 
 
@@ -22,13 +24,17 @@ class HeadRange:
     aspect: float
     bounds: Array
     correction: Array
+    spread: Array
+    """(6, 6): the mean products of the calibration's offsets."""
 
     @classmethod
     def learn(cls, heads: Array, aspect: float) -> "HeadRange":
         """From heads (N, 6). Nothing is corrected yet."""
         usual = np.median(heads, axis=0)
         bounds = np.stack([usual, heads.min(axis=0) - usual, heads.max(axis=0) - usual])
-        return cls(aspect, bounds, np.zeros((HEAD_SIZE, 2, 3)))
+        return cls(
+            aspect, bounds, np.zeros((HEAD_SIZE, 2, 3)), (heads - usual).T @ (heads - usual) / len(heads)
+        )
 
     def offsets(self, heads: Array) -> Array:
         return np.asarray(heads - self.bounds[0])
@@ -69,7 +75,16 @@ class HeadRange:
 
     def plan(self) -> HeadPlan:
         costs = np.stack([TOLERANCE * self._units(), COST / self._units()])
-        return HeadPlan(self.aspect, self.bounds.copy(), costs, self.correction.copy(), np.zeros(HEAD_SIZE))
+        # Entries that moved together in calibration, such as turn and roll, are rare apart even within range.
+        precision, rarity = (
+            np.linalg.inv(self.spread + np.diag(NOISE * self._units()) ** 2),
+            np.eye(HEAD_SIZE + 1),
+        )
+        rarity[:-1, :-1] = precision
+        rarity /= 1 + np.trace(precision @ self.spread)
+        return HeadPlan(
+            self.aspect, self.bounds.copy(), costs, self.correction.copy(), rarity, np.zeros(HEAD_SIZE)
+        )
 
     def _units(self) -> Array:
         units = np.ones(HEAD_SIZE)

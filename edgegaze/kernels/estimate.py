@@ -117,7 +117,7 @@ def estimate(
     if eyes == 1 and is_lone_eye_mirrored(sight):
         return MIRRORED, np.nan, np.nan, np.nan, np.nan, np.nan, 0.0, places
     used = int(sight[USED])
-    head_error, is_beyond = locate_head(head, sight[HEAD:], sight[ASPECT])
+    head_error, is_beyond, rarity = locate_head(head, sight[HEAD:], sight[ASPECT])
     novelty, drift = unfamiliarity(trust, sight, used, eyes)
     resume, recent = plan.state[RESUME_DRIFT], plan.state[LAST_DRIFT]
     recent = drift if abs(drift - recent) > DRIFT_JUMP else recent + DRIFT_SHARE * (drift - recent)
@@ -151,7 +151,7 @@ def estimate(
     x, y = correct(head, answers[used])
 
     guess = trust.errors[NEITHER]
-    usual = trust.errors[used] * (0.35 + 0.4 * np.sqrt(novelty) + 0.25 * disagreement)
+    usual = trust.errors[used] * (0.3 * np.sqrt(novelty) + 0.2 * disagreement + 0.5 * rarity)
     error = np.sqrt(usual**2 + guess**2 * (drift**2 + head_error**2))
     if not np.isfinite(x + y + error):
         return EYES_CLOSED, np.nan, np.nan, np.nan, np.nan, np.nan, 0.0, places

@@ -13,7 +13,7 @@ HEAD_TURN, HEAD_NOD, HEAD_X, HEAD_Y, HEAD_SCALE, HEAD_ROLL = range(6)
 HEAD_SIZE = 6
 # Turn and nod also enter an estimator's vector, scaled to weigh as much as a few pixels.
 HEAD_INPUTS = 2
-HEAD_WEIGHT = 10.0
+HEAD_WEIGHT = 20.0
 SAME_SHAPE = 0.02
 
 
@@ -26,6 +26,8 @@ class HeadPlan(NamedTuple):
     """(2, 6): how far beyond the bounds is too far; and the error, in blind guesses, of each unit beyond."""
     correction: Array
     """(6, 2, 3): for each entry's offset, an affine map from the point to the point's shift."""
+    rarity: Array
+    """(7, 7): a quadratic form in the offsets and a 1, which averages 1 over the calibration's heads."""
     offsets: Array
     """(6,): the result of `locate_head`."""
 
@@ -40,8 +42,12 @@ def posture(pose: Array, width: int, height: int, head: Array) -> None:
 
 
 @kernel
-def locate_head(plan: HeadPlan, head: Array, aspect: float) -> tuple[float, bool]:
-    """Fill `plan.offsets`. Returns the error to expect, in blind guesses, and whether the head is too far."""
+def locate_head(plan: HeadPlan, head: Array, aspect: float) -> tuple[float, bool, float]:
+    """Fill `plan.offsets`.
+
+    Returns the error that being out of range adds, in blind guesses; whether the head is too far; and how
+    rare such a head was in calibration, where 1 is usual.
+    """
     square, is_beyond = 0.0, False
     # A frame of another shape has another field of view, so that place and size in it mean nothing.
     comparable = abs(aspect - plan.aspect) < SAME_SHAPE * aspect
@@ -51,7 +57,11 @@ def locate_head(plan: HeadPlan, head: Array, aspect: float) -> tuple[float, bool
         is_beyond |= excess > plan.costs[0, k]
         square += (plan.costs[1, k] * max(excess - plan.costs[0, k] / 2, 0.0)) ** 2
         plan.offsets[k] = min(max(offset, 2 * plan.bounds[1, k] - 0.1), 2 * plan.bounds[2, k] + 0.1)
-    return float(np.sqrt(square)), is_beyond
+    rarity = plan.rarity[HEAD_SIZE, HEAD_SIZE]
+    for k in range(HEAD_SIZE):
+        for j in range(HEAD_SIZE):
+            rarity += plan.offsets[k] * plan.rarity[k, j] * plan.offsets[j]
+    return float(np.sqrt(square)), is_beyond, float(np.sqrt(rarity))
 
 
 @kernel

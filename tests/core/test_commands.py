@@ -1,13 +1,18 @@
 import json
+import os
 import re
+import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import cv2
 import pytest
 
 from edgegaze.calibration.samples import write_samples
+from edgegaze.synthetic import render_eye
 
 
 def test_train_evaluate_inspect(cli, samples, fresh, tmp_path):
@@ -60,6 +65,39 @@ def test_an_output_never_replaces_an_input(refusal, samples, model_path):
     )
 
 
+@pytest.mark.parametrize("name", ["visits.db", "labels.csv"])
+@pytest.mark.parametrize("command", ["train", "track"])
+def test_an_output_never_replaces_visits_or_labels(refusal, samples, model_path, tmp_path, name, command):
+    with closing(sqlite3.connect(tmp_path / name)) as database:
+        database.execute("create table visits (number)")
+    if name == "labels.csv":
+        shutil.copy(samples / name, tmp_path)
+    before = (tmp_path / name).read_bytes()
+    options = ["--method", "pca"] if command == "train" else ["-m", model_path]
+    assert "would be destroyed" in refusal(command, samples, *options, "-o", tmp_path / name)
+    assert (tmp_path / name).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["watch", "clip.mp4", "mqtt://me:s3cret@127.0.0.1"],
+        ["watch", "clip.mp4", "--db=rtsp://me:s3cret@127.0.0.1/sub"],
+        ["train", "rtsp://me:s3cret@127.0.0.1/sub", "-o", "me.gaze"],
+        ["track", "clip.mp4", "--model", "http://127.0.0.1/video?pwd=s3cret"],
+        ["track", "clip.mp4", "--model", "me.gaze", "--detector", "rtsp://me:s3cret'\\@127.0.0.1/"],
+    ],
+)
+def test_an_address_in_the_wrong_place_keeps_its_password(refusal, tmp_path, arguments):
+    line = refusal(*arguments, cwd=tmp_path)
+    assert "s3cret" not in line and "an address (not shown" in line
+
+
+def test_eye_crops_given_to_a_model_of_faces_are_named(refusal, model_path, tmp_path):
+    write_samples(tmp_path / "eyes", [(render_eye((0, 0)).image, (0.5, 0.5))])
+    assert "crops of one eye" in refusal("evaluate", tmp_path / "eyes", "-m", model_path)
+
+
 def test_evaluate_fails_if_nothing_is_answered(refusal, model_path, scene, tmp_path):
     write_samples(tmp_path / "empty", [(scene.background(), (0.5, 0.5))])
     assert "no face" in refusal("evaluate", tmp_path / "empty", "-m", model_path)
@@ -80,7 +118,10 @@ def test_help_imports_nothing_heavy():
 def test_demo(cli, refusal, tmp_path):
     (tmp_path / "mine.txt").touch()
     assert "other files" in refusal("demo", "-o", tmp_path)
-    output = cli("demo", "-o", tmp_path / "demo", "--seconds", 3).stdout
+    inactive = os.environ | {"PATH": os.defpath}
+    output = cli("demo", "-o", tmp_path / "demo", "--seconds", 3, env=inactive).stdout
+    rows = subprocess.check_output(shlex.split(output.rpartition("next: ")[2]), env=inactive)
+    assert len(rows.splitlines()) == 91
     assert "synthetic" in output
     assert int(re.search(r"answered (\d+) of 90", output)[1]) > 80
     assert float(re.search(r"mean error: ([\d.]+) degrees", output)[1]) < 1.5

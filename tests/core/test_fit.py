@@ -58,6 +58,12 @@ def test_blinks_glances_and_absences_are_dropped_and_reported(scene, calibration
     assert fresh.evaluate(model, "cascade").mean_error < 0.06
 
 
+def test_a_mistyped_label_does_not_widen_the_area(calibration, model):
+    targets = calibration.targets.copy()
+    targets[19, 0] *= 10
+    assert edgegaze.fit(calibration.images, targets, detector="cascade").area == model.area
+
+
 def test_a_clean_calibration_loses_nothing(model):
     assert (model.report.frames_used, model.report.dropped_targets, model.report.sittings) == (48, (), 1)
     assert 0.005 < model.report.hold_out_error < 0.1
@@ -123,6 +129,8 @@ BLANK = np.zeros((120, 160), np.uint8)
         ([BLANK / 255] * 4, SQUARE, {}, "frame 0 .* uint8"),
         ([BLANK[:36, :60]] * 4, SQUARE, {}, "the same"),
         ([BLANK] * 4, SQUARE, {"method": "magic"}, "unknown method"),
+        ([BLANK] * 4, SQUARE, {"centers": 3}, "no option 'centers'"),
+        ([BLANK] * 4, SQUARE, {"crop": "24x8"}, "a width and a height"),
         ([BLANK] * 4, SQUARE, {"gaze_rank": 3}, "bilinear only"),
         ([BLANK] * 4, SQUARE, {"method": "bilinear", "crop": (16, 8)}, "12x4"),
         ([BLANK] * 4, SQUARE, {"method": "bilinear", "gaze_rank": 30, "positioning_rank": 19}, "48 pixels"),
