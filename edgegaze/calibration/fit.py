@@ -190,10 +190,13 @@ def _usual(views: Sequence[View], looks: Looks, targets: Array, fitted: Fitted) 
     assert left is not None and right is not None and both is not None
     novelty = np.median(held_out_novelty(looks.eyes, target_numbers(targets)), axis=0) + 1e-4
     opening = np.median([[openness(eye) for eye in frame] for frame in looks.eyes[:, 0]], axis=0) + 1e-4
+    # A lone eye has no other to be checked against, however well it did in calibration.
+    joint = distance(both, targets)
+    least = joint * np.sqrt(looks.eyes.shape[2]).item()
     return TrustPlan(
         correlation=float(np.median([view.correlation for view in views])),
         novelty=(float(novelty[0]), float(novelty[-1])),
         openness=(float(opening[0]), float(opening[-1])),
-        errors=(guess, distance(left, targets), distance(right, targets), distance(both, targets)),
+        errors=(guess, max(distance(left, targets), least), max(distance(right, targets), least), joint),
         disagreement=distance(left, right),
     )

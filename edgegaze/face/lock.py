@@ -8,7 +8,7 @@ from edgegaze.arrays import Array, Bytes
 from edgegaze.face import pose as poses
 from edgegaze.face.frames import grey
 from edgegaze.face.lookout import Lookout
-from edgegaze.face.match import Match, Matcher, detections
+from edgegaze.face.match import Match, Matcher, detections, is_face
 from edgegaze.face.template import Templates
 from edgegaze.kernels.follow import TURN, X, Y, shows_eyes
 from edgegaze.records import Status
@@ -71,12 +71,7 @@ class Lock:
         was_held, self.is_held, self.floor = self.is_held, False, np.inf
         if best is None or best.correlation < LEAST_CORRELATION:
             self.losses += was_held
-            self._refusal = Status.NO_FACE if stranger is None else Status.STALE
-            if (
-                stranger is not None
-                and self._mirror.search(picture, stranger, 0.3).correlation > SURE_CORRELATION
-            ):
-                self._refusal = Status.MIRRORED
+            self._refusal = self._why_unmatched(picture, stranger)
             self._lookout.failed(image)
             return self._refusal
 
@@ -123,6 +118,13 @@ class Lock:
             if best and best.correlation >= (self._usual - 0.08 if not found else SURE_CORRELATION):
                 break
         return best, largest
+
+    def _why_unmatched(self, picture: Bytes, stranger: Array | None) -> Status:
+        if stranger is None:
+            return Status.NO_FACE
+        if self._mirror.search(picture, stranger, 0.3).correlation > SURE_CORRELATION:
+            return Status.MIRRORED
+        return Status.STALE if is_face(self._lookout.detector, picture, stranger) else Status.NO_FACE
 
     def _mirror_verdict(self, picture: Bytes, match: Match) -> Status | None:
         rival = self._mirror.approach(picture, match.pose).correlation

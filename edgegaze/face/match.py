@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
@@ -17,6 +18,7 @@ from edgegaze.kernels.jit import bind
 # The longer side of the picture that the detector sees; a larger one is tried only if no face fits.
 DETECTION_SIDES = (320, 640, 1280)
 MOST_FACES = 8
+SECOND_LOOK = 24  # Pixels between the eyes.
 
 
 class Match(NamedTuple):
@@ -32,6 +34,13 @@ def detections(detector: Detector, image: Bytes) -> Iterator[list[Array]]:
             faces = detector.detect(resized(image, side / longer))
             found = [poses.rescaled(poses.from_eyes(face.points), longer / side) for face in faces]
             yield sorted(found, key=poses.size, reverse=True)[:MOST_FACES]
+
+
+def is_face(detector: Detector, image: Bytes, rough: Array) -> bool:
+    """Whether a detection stands up to a second look, mirrored and at another size. Clutter seldom does."""
+    side = max(round(4 * poses.size(rough)), 1)
+    around = cv2.getRectSubPix(image, (side, side), tuple(rough[[X, Y]].tolist()))
+    return bool(detector.detect(resized(np.asarray(around[:, ::-1], np.uint8), 4 * SECOND_LOOK / side)))
 
 
 class Matcher:

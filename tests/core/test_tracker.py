@@ -12,9 +12,10 @@ import edgegaze
 from benchmarks.accuracy import recordings
 from edgegaze.errors import InputError
 from edgegaze.face.detect import Cascade
+from edgegaze.face.match import detections
 from edgegaze.kernels.estimate import estimate
 from edgegaze.kernels.eyes import follow_and_crop
-from edgegaze.synthetic import Bystander, Head, Light, Person, Scene, performance
+from edgegaze.synthetic import Bystander, Head, Light, Person, Scene, head_at, performance
 
 TARGET = (0.3, 0.4)
 
@@ -66,6 +67,20 @@ def test_recovers_from_a_jump_in_the_same_frame(tracker, scene, shift):
     image = scene.render(TARGET)
     before = tracker.update(image)
     assert error(tracker.update(np.roll(image, shift, axis=(1, 0))), before[:2]) < 0.03
+
+
+def test_a_quick_turn_leaves_no_wrong_fit(model, tracker, scene):
+    for n in range(20, 32):
+        image = scene.render(TARGET, head_at(n / 10, True), seed=n)
+        found_afresh = edgegaze.Tracker(model, "cascade").update(image).eyes
+        np.testing.assert_allclose(tracker.update(image).eyes, found_afresh, atol=1.5)
+
+
+def test_clutter_that_the_cascade_takes_for_a_face_is_no_stranger(model):
+    room, detector = Scene(size=(480, 360)), Cascade()
+    pictures = [room.background(seed=n) for n in (14, 30, 52, 58)]
+    assert any(found for picture in pictures for found in detections(detector, picture))
+    assert {edgegaze.Tracker(model, detector).update(picture).status for picture in pictures} == {"no_face"}
 
 
 def test_recovers_after_a_hand_and_an_absence(tracker, scene):

@@ -127,12 +127,12 @@ def test_whole_calibration_by_keyboard(open_page, serving, tmp_path):
     # The page's figure is the product's own word. This one is measured outside it.
     targets = np.random.default_rng(0).uniform(0.05, 0.95, (60, 2))
     # Which poses the head pass covers differs from run to run. Without it, moving gives over 0.2.
-    for moving, least, limit in ((False, 57, 0.05), (True, 42, 0.15)):
+    for moving, limit in ((False, 0.05), (True, 0.1)):
         tracker = edgegaze.Tracker(fitted)
         pictures = (sitter.scene.render(at, head_at(n / 10, moving), seed=n) for n, at in enumerate(targets))
         found = Evaluation.of([tracker.update(picture) for picture in pictures], targets)
         print(f"{'moving' if moving else 'still'} head: {found.lines()[:2]}; the page said {shown[0]}")
-        assert found.answered >= least and found.mean_error < limit
+        assert found.answered >= 57 and found.mean_error < limit
 
 
 def test_touch_a_stale_model_and_a_closed_tab(open_page, serving, calibrated, tmp_path, monkeypatch):
