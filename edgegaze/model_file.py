@@ -3,6 +3,7 @@
 docs/model-format.md is its specification.
 """
 
+import io
 import json
 import zipfile
 import zlib
@@ -44,8 +45,9 @@ def read(path: PathLike) -> Contents:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
                 raise ModelError(f"{path}: larger than the {MAX_BYTES >> 20} MB that a model may be")
+            # Each member is read whole first, so that its checksum is tested before NumPy parses it.
             arrays = {
-                name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
+                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
                 for name in archive.namelist()
             }
         header = json.loads(arrays.pop("header").tobytes())
