@@ -14,6 +14,7 @@ from edgegaze.kernels.jit import aligned
 from edgegaze.kernels.rbf import KernelPlan, kernel_gaze
 
 LINEAR_DIMENSIONS = 192
+BLOCK_ROWS = 512
 SLACK = 0.02  # Of equally good ridges, the strongest holds up best when conditions change.
 RIDGES = np.logspace(-3, 1, 9)
 
@@ -68,8 +69,14 @@ class Kernel(Estimator):
         # In these coordinates the ridge penalises the norm in the kernel's space.
         energies, directions = np.linalg.eigh(_bumps(centres, centres))
         whitening = directions / np.sqrt(np.maximum(energies, 0) + 1e-5 * energies[-1])
-        columns = np.hstack([rows @ axes.T, _bumps(points, centres) @ whitening])
+        # In blocks and in float32, since this is the largest array of a fit, and a Pi may have 1 GB.
+        columns = np.empty((len(rows), len(axes) + len(centres)), np.float32)
+        for start in range(0, len(rows), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            columns[block] = np.hstack([rows[block] @ axes.T, _bumps(points[block], centres) @ whitening])
+        del rows, directions
         problem = Ridge(columns, np.repeat(labels, positionings, axis=0))
+        del columns
         ridge, held_out = self.ridge or 0.0, np.empty(0)
         if always or not ridge:
             held = np.repeat(kinds if groups is None else np.asarray(groups), positionings)

@@ -1,5 +1,7 @@
 """Ridge regression whose strength is chosen by holding out whole groups of rows."""
 
+from functools import cache
+
 import numpy as np
 
 from edgegaze.arrays import Array
@@ -31,24 +33,39 @@ class Ridge:
     def hold_out(self, groups: Array, strengths: Array, slack: float = 0.0) -> tuple[float, Array]:
         """The best of the strengths, and with it each row's estimate (N, D) had its group been left out.
 
-        `slack` prefers the last of the rising strengths whose error is within that fraction of the least.
-        With the hat matrix H = U diag(shrinkage) U^T, a group's residuals e become (1 - H_gg)^-1 e.
+        The strengths must rise. The search goes downhill from the middle one, and then `slack` prefers the
+        strongest whose error is within that fraction of the least.
         """
-        count = len(self.rows)
-        # The intercept is one more direction, which is never shrunk.
-        basis = np.column_stack([self.basis, np.full(count, count**-0.5)])
-        shrinkages = np.ones((len(strengths), basis.shape[1]))
-        shrinkages[:, :-1] = self.energies / (self.energies + strengths[:, None] * self.unit)
-        residuals = self.labels - basis @ (shrinkages[:, :, None] * (basis.T @ self.labels))
+        residuals = cache(lambda index: self._held_out_residuals(groups, float(strengths[index])))
+
+        def error(index: int) -> float:
+            is_offered = 0 <= index < len(strengths)
+            return float(np.linalg.norm(residuals(index), axis=1).mean()) if is_offered else np.inf
+
+        best = len(strengths) // 2
+        for step in (1, -1):
+            while error(best + step) < error(best):
+                best += step
+        limit = (1 + slack) * error(best)
+        while best + 1 < len(strengths) and error(best + 1) <= limit:
+            best += 1
+        return float(strengths[best]), self.labels - residuals(best)
+
+    def _held_out_residuals(self, groups: Array, strength: float) -> Array:
+        """With the hat matrix H = U diag(shrinkage) U^T, a group's residuals e become (1 - H_gg)^-1 e."""
+        shrinkage = self.energies / (self.energies + strength * self.unit)
+        residuals = self.labels - self.labels.mean(axis=0)
+        residuals -= self.basis @ (shrinkage[:, None] * (self.basis.T @ residuals))
         for group in np.unique(groups):
             held = groups == group
-            block = basis[held]
-            if 2 * len(block) <= basis.shape[1]:
-                hats = (block * shrinkages[:, None]) @ block.T
-                residuals[:, held] = np.linalg.solve(np.eye(len(block)) - hats, residuals[:, held])
-            else:  # Woodbury's identity, which is the cheaper way for a large group.
-                inner = np.eye(basis.shape[1]) / shrinkages[:, None] - block.T @ block
-                residuals[:, held] += block @ np.linalg.solve(inner, block.T @ residuals[:, held])
-        errors = np.linalg.norm(residuals, axis=2).mean(axis=1)
-        best = np.flatnonzero(errors <= (1 + slack) * errors.min())[-1]
-        return float(strengths[best]), self.labels - residuals[best]
+            # The intercept is one more direction, which is never shrunk.
+            block = np.column_stack(
+                [self.basis[held] * np.sqrt(shrinkage), np.full(held.sum(), len(held) ** -0.5)]
+            )
+            count, directions = block.shape
+            if count <= directions:
+                residuals[held] = np.linalg.solve(np.eye(count) - block @ block.T, residuals[held])
+            else:  # Woodbury's identity, as there are fewer directions than rows.
+                inner = np.eye(directions) - block.T @ block
+                residuals[held] += block @ np.linalg.solve(inner, block.T @ residuals[held])
+        return np.asarray(residuals)
