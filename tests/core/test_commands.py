@@ -85,7 +85,7 @@ def test_an_output_never_replaces_visits_or_labels(refusal, samples, model_path,
         ["watch", "clip.mp4", "--db=rtsp://me:s3cret@127.0.0.1/sub"],
         ["train", "rtsp://me:s3cret@127.0.0.1/sub", "-o", "me.gaze"],
         ["track", "clip.mp4", "--model", "http://127.0.0.1/video?pwd=s3cret"],
-        ["track", "clip.mp4", "--model", "me.gaze", "--detector", "rtsp://me:s3cret'\\@127.0.0.1/"],
+        ["watch", "clip.mp4", "--start", "rtsp://me:s3cret'\\@127.0.0.1/"],
     ],
 )
 def test_an_address_in_the_wrong_place_keeps_its_password(refusal, tmp_path, arguments):

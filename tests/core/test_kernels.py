@@ -8,6 +8,7 @@ from edgegaze.calibration.looks import heads_of
 from edgegaze.estimators import Kernel
 from edgegaze.face import pose as poses
 from edgegaze.face.crops import Crop
+from edgegaze.face.head import HeadRange
 from edgegaze.face.match import Matcher
 from edgegaze.face.template import FINE, features
 from edgegaze.kernels import fastmath, smoothing
@@ -120,12 +121,24 @@ def test_head_and_its_correction(model):
         heads_of([view])[0], [0.2, -0.1, 1 / 8, -3 / 16, np.log(110 / 640), np.arctan(4 / 3)]
     )
     random = np.random.default_rng(0)
-    head = type(model.head)(4 / 3, model.head.bounds, random.normal(size=(6, 2, 3)))
+    head = type(model.head)(4 / 3, model.head.bounds, random.normal(size=(6, 2, 3)), model.head.spread)
     near, point, plan = head.bounds[0] + random.normal(0, 0.01, 6), np.array([0.3, 0.8], "f"), head.plan()
     assert locate_head(plan, near, 4 / 3)[1] is False
     corrected = head.corrected(near[None], point[None])
     np.testing.assert_allclose(correct(plan, point), corrected[0], atol=1e-6)
     np.testing.assert_allclose(head.uncorrected(near[None], corrected)[0], point, atol=1e-6)
+
+
+def test_a_head_is_rare_where_it_parts_what_moved_together():
+    random = np.random.default_rng(0)
+    heads = random.normal(0, 0.003, (200, 6)) + random.normal(0, 0.1, (200, 1)) * [1, 0, 0, 0, 0, 0.5]
+    plan = HeadRange.learn(heads, 1.0).plan()
+
+    def rarity(head):
+        return locate_head(plan, np.array(head, float), 1.0)[2]
+
+    assert np.mean([rarity(head) ** 2 for head in heads]) == pytest.approx(1)
+    assert rarity([0.1, 0, 0, 0, 0, -0.05]) > 3 * rarity([0.1, 0, 0, 0, 0, 0.05])
 
 
 def test_one_euro_filter():

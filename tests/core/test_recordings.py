@@ -47,7 +47,7 @@ def test_spoilt_frames():
 
 # laptop-a misses its target, as docs/results.md says; this limit keeps it from getting worse.
 @pytest.mark.parametrize(
-    ("name", "other", "limit"), [("laptop-a", "laptop-b", 260), ("laptop-b", "laptop-a", 155)]
+    ("name", "other", "limit"), [("laptop-a", "laptop-b", 250), ("laptop-b", "laptop-a", 155)]
 )
 def test_laptops(name, other, limit):
     test = frames(name, "test")

@@ -30,7 +30,7 @@ def test_export(cli, trained, saved, tmp_path):
     ("kind", "output", "name", "reason"),
     [
         ("eye-bilinear", "me.onnx", None, "until they converge"),
-        ("eye-bilinear", "me.h", None, "until they converge"),
+        ("eye-bilinear", "me.h", None, "linear path only.*min-norm$"),
         ("eye-pca", "me.onnx", None, "simplex"),
         ("eye-kernel", "me.h", None, "--method min-norm"),
         ("eye-kernel", "me.gaze", None, "must end in .onnx"),
