@@ -57,11 +57,7 @@ class Publisher:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        try:
-            if kind is None:
-                self.link.catch_up(leaving=0)
-        finally:
-            self.link.close()
+        self.link.__exit__(kind)
 
     def event(self, message: Message) -> None:
         self.link.catch_up()

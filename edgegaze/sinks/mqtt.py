@@ -103,8 +103,12 @@ class MqttLink:
             raise OutputError(f"{self.name}: {self._problem}")
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            if kind is None:
+                self.catch_up(leaving=0)
+        finally:
+            self.close()
 
     def topic(self, *segments: str) -> str:
         """The prefix, then each segment made safe."""

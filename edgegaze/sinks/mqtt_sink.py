@@ -29,10 +29,8 @@ class MqttSink(Sink):
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
-            if kind is None:
-                self._link.catch_up(leaving=0)
+            self._link.__exit__(kind)
         finally:
-            self._link.close()
             self.dropped = self._link.dropped
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:

@@ -78,6 +78,7 @@ def command(
 ) -> None:
     """Tell where a calibrated person looks, in every frame of a camera, a video or a folder."""
     from edgegaze.cli.tracking import Run
+    from edgegaze.files import LABELS
     from edgegaze.model import load
     from edgegaze.sinks.plan import OutputPlan
     from edgegaze.sources import open_source
@@ -89,7 +90,7 @@ def command(
         raise InputError("--host, --port and --origin need --serve")
     regions = [parse_region(text) for text in region or []]
     plan = OutputPlan(output or [], events, form, video, mqtt, mqtt_ca, regions)
-    plan.protect([source, Path(source, "labels.csv"), model, *filter(None, [mqtt_ca])])
+    plan.protect([source, Path(source, LABELS), model, *filter(None, [mqtt_ca])])
     if model.suffix.lower() == ".onnx":
         raise InputError(f"{model}: an export cannot follow a face: give the .gaze file and --backend onnx")
     calibration, estimator = load(model), None

@@ -43,7 +43,7 @@ def command(
     from edgegaze.calibration.fit import fit
     from edgegaze.calibration.samples import is_site_folder, read_samples
     from edgegaze.cli.progress import progress
-    from edgegaze.files import check_output
+    from edgegaze.files import LABELS, check_output
     from edgegaze.sources.images import read_image
 
     options: dict[str, Any] = {
@@ -58,7 +58,7 @@ def command(
     }
     options = {name: value for name, value in options.items() if value is not None}
     names = ", ".join(map(str, samples))
-    labels = [folder / "labels.csv" if folder.is_dir() else folder for folder in samples]
+    labels = [folder / LABELS if folder.is_dir() else folder for folder in samples]
     sites = [is_site_folder(folder) for folder in samples]
     if any(sites):
         from edgegaze.audience.site_training import train_site
