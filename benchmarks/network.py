@@ -69,7 +69,11 @@ def main() -> None:
         ),
         "The face's layers": (
             partial(run, plan.face_steps, plan.weights, plan.memory),
-            bound(partial(onnx_network.face_outputs, network), head[None], crop=face),
+            bound(
+                lambda crop: onnx_network.face_outputs(network, crop).take([0, 1, 2], 1),
+                head[None],
+                crop=face,
+            ),
         ),
         "From a frame, with the crops": (
             lambda: (read_head(), read_eyes()),

@@ -29,6 +29,8 @@ class Frame(NamedTuple):
     """For live sources, the `time.monotonic()` at which the picture was taken or received."""
     colour: Callable[[], Bytes | None] = no_colour
     """Call it, before the next frame is taken, for the same picture in BGR. A grey source gives None."""
+    is_repeat: bool = False
+    """Whether a live picture has stopped changing, as a frozen camera's does. It then shows no new look."""
 
 
 class Status(StrEnum):
@@ -63,7 +65,7 @@ class Gaze(NamedTuple):
     smooth_y: float = nan
     expected_error: float = nan
     confidence: float = 0.0
-    """From 1 for no expected error to 0 for that of a blind guess."""
+    """From 1 for no expected error to 0 for that of a blind guess. NaN without a model."""
     caution: Caution = Caution.NONE
     eyes: tuple[float, float, float, float] | None = None
     """Pixel x and y of the eye on the picture's left, then of the other. None without a face."""
@@ -77,3 +79,21 @@ class Gaze(NamedTuple):
     """Positive clockwise in the picture."""
     openness: float = nan
     """The mean of the visible eyes: 0 when shut, and about 1 when open."""
+    left_openness: float = nan
+    """Of the eye on the picture's left. NaN if it is hidden."""
+    right_openness: float = nan
+    face: int | None = None
+    """Counts from 1, and changes whenever the person may have. None without a face."""
+
+
+class Gazes(Gaze):
+    """The first person's gaze, which brings along those of the `others`."""
+
+    others: tuple[Gaze, ...] = ()
+
+
+def each_face(gaze: Gaze) -> tuple[Gaze, ...]:
+    """A result for every face, or one that says there is none."""
+    if isinstance(gaze, Gazes) and gaze.others:
+        return gaze.others if gaze.face is None else (gaze, *gaze.others)
+    return (gaze,)

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 import edgegaze
-from benchmarks.accuracy import recordings, rendered
+from benchmarks.accuracy import misuse, recordings, rendered, turned
 from benchmarks.accuracy.recordings import DESKS, Frames
 from edgegaze.calibration.evaluation import Evaluation
 from edgegaze.synthetic import Person, Scene, calibration_shots
 
 DETECTORS = ("yunet", "cascade")
 LAPTOPS = ("laptop-a", "laptop-b")
+PEOPLE = {"desk-a": 1, "desk-b": 1, "desk-c": 2, "laptop-a": 3, "laptop-b": 3, "grid": 4}
 Row = tuple[str, ...]
 
 
@@ -55,6 +56,51 @@ def desks() -> Iterator[Row]:
             means.append(test.error_with_guesses(gazes))
             cells.append(f"{means[-1]:.0f} ({sum(gaze.status == 'ok' for gaze in gazes)}/{len(gazes)})")
         yield title, *cells, f"{np.mean(means):.0f}"
+
+
+def turned_heads() -> Iterator[Row]:
+    yield "`turned`, degrees", "Mean, with 12° for a refusal", "Answered", "Mean of those"
+    people = [sitter.errors() for sitter in turned.sitters(Path(os.environ["EDGEGAZE_DATA"], "turned"))]
+    for title in people[0]:
+        angles = np.concatenate([person[title] for person in people])
+        counted = np.nan_to_num(angles, nan=turned.REFUSAL).mean()
+        yield (
+            title,
+            f"{counted:.2f}",
+            f"{np.isfinite(angles).sum()}/{len(angles)}",
+            f"{np.nanmean(angles):.2f}",
+        )
+
+
+def clicks() -> Iterator[Row]:
+    yield "Error over that before (expected error over the real one)", *(f"`{name}`" for name in DESKS)
+    for title, teach in misuse.TEACHERS.items():
+        cells = []
+        for name in DESKS:
+            test, stranger = frames(name, "test"), frames("desk-a" if name == "desk-c" else "desk-c", "test")
+            gazes = test.track(teach(model(name), test, stranger))
+            ratio = test.error_with_guesses(gazes) / test.error_with_guesses(test.track(model(name)))
+            result = Evaluation.of(gazes, test.targets)
+            cells.append(f"{ratio:.2f} ({result.mean_expected_error / result.mean_error:.2f})")
+        yield title, *cells
+
+
+def beyond() -> Iterator[Row]:
+    yield "The left half as the screen", "Looks 200 to 480 px beyond it", "Read as on it", "Refused"
+    for name in LAPTOPS:
+        points = misuse.beyond_the_left_half(frames(name, "calibration"), frames(name, "test"))
+        yield f"`{name}`", str(len(points)), str((points <= misuse.HALF).sum()), str(np.isnan(points).sum())
+
+
+def strangers() -> Iterator[Row]:
+    yield "Frames answered with a confidence over 0.4, by the model of", *(f"`{name}`" for name in PEOPLE)
+    for tested, person in PEOPLE.items():
+        shares = (
+            f"{np.mean([gaze.confidence > 0.4 for gaze in frames(tested, 'test').track(model(name))]):.0%}"
+            + " (own)" * (owner == person)
+            for name, owner in PEOPLE.items()
+        )
+        yield f"`{tested}`", *shares
 
 
 def errors() -> Iterator[Row]:
@@ -163,6 +209,7 @@ def synthetic() -> Iterator[Row]:
         )
         models = {
             "Default, calibrated still": edgegaze.fit(*still),
+            "Default, with the head pass": edgegaze.fit(*still.joined(rendered.short_head_pass(scene))),
             "`kernel`, calibrated still": edgegaze.fit(*still, "kernel"),
             "`kernel`, with the head pass": edgegaze.fit(*still.joined(rendered.head_pass(scene)), "kernel"),
         }
@@ -194,7 +241,11 @@ def recording() -> Iterator[Row]:
 
 
 TABLES: list[Callable[[], Iterator[Row]]] = [
+    turned_heads,
     desks,
+    clicks,
+    beyond,
+    strangers,
     errors,
     papers,
     recording,

@@ -62,10 +62,15 @@ class Frames(NamedTuple):
         return gazes
 
     def error_with_guesses(self, gazes: list[Gaze]) -> float:
-        """The mean error, with each refused frame counted as a blind guess."""
+        """The mean error of the clipped points, with each refused frame counted as a blind guess."""
         guess = np.linalg.norm(self.targets - self.targets.mean(axis=0), axis=1).mean()
-        errors = np.linalg.norm([gaze[:2] for gaze in gazes] - self.targets, axis=1)
+        errors = clipped_errors(np.array([gaze[:2] for gaze in gazes]), self.targets)
         return float(np.nan_to_num(errors, nan=guess).mean())
+
+
+def clipped_errors(points: Array, targets: Array) -> Array:
+    """(N,), once the points (N, 2) have been clipped to the targets' rectangle, as a pointer's would be."""
+    return np.asarray(np.linalg.norm(points.clip(targets.min(axis=0), targets.max(axis=0)) - targets, axis=1))
 
 
 def dip_after_blinks(gazes: list[Gaze]) -> float:
@@ -99,6 +104,15 @@ def shaken(image: Bytes, index: int) -> Bytes:
     )
     warp[:, 2] += 25 * np.sin(index / 7), 12 * np.sin(index / 11)
     return cv2.warpAffine(image, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
+
+
+def restless(image: Bytes, index: int) -> Bytes:
+    """For speed: no frame repeats the last."""
+    height, width = image.shape
+    warp = cv2.getRotationMatrix2D((width / 2, height / 2), 3 * np.sin(index / 17), 1)
+    warp[:, 2] += 20 * np.sin(index / 14), 8 * np.sin(index / 19)
+    moved = cv2.warpAffine(image, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    return _bytes(moved + np.random.default_rng(index).normal(0, 6, image.shape))
 
 
 def side_lit(image: Bytes, index: int) -> Bytes:

@@ -29,6 +29,16 @@ def head_pass(scene: Scene, frames_each: int = 28) -> Frames:
     return frames_of(calibration_shots(scene, grid_targets(3, 3, 0.1), frames_each, moving_head=True, seed=1))
 
 
+def short_head_pass(scene: Scene, count: int = 28) -> Frames:
+    """The default's: a turn to each side and a nod, with the eyes on the centre."""
+    swings = np.sin(np.linspace(0, 2 * np.pi, count // 2, endpoint=False))
+    heads = [Head(yaw=20 * swing) for swing in swings] + [Head(pitch=12 * swing) for swing in swings]
+    return Frames(
+        [scene.render((0.5, 0.5), head, seed=n) for n, head in enumerate(heads)],
+        np.full((len(heads), 2), 0.5),
+    )
+
+
 def fresh_frames(scene: Scene, count: int, *, moving: bool) -> Frames:
     """Fresh targets. A moving head is anywhere within ±8 cm sideways, ±15% in distance and ±15° of yaw."""
     random = np.random.default_rng(scene.person.seed)

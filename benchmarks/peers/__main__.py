@@ -12,7 +12,7 @@ parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=
 parser.add_argument("table", choices=["speed", "errors"])
 parser.add_argument("--all", action="store_true", help="speed: time the slower peers too, for some minutes")
 parser.add_argument(
-    "--paced", type=int, default=300, metavar="FRAMES", help="speed: 0 leaves the paced run out"
+    "--paced", type=int, default=240, metavar="FRAMES", help="speed: 0 leaves the paced run out"
 )
 parser.add_argument("--only", default="", metavar="TEXT", help="errors: only the rows whose title has this")
 arguments = parser.parse_args()

@@ -29,16 +29,17 @@ class Adapter:
 
 
 class Edgegaze(Adapter):
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, directions: bool = False) -> None:
         import edgegaze
 
-        self._update = edgegaze.Tracker(edgegaze.load(model)).update
+        self._update = edgegaze.Tracker(edgegaze.load(model), directions=directions).update
+        self._times = count(0, 1 / 30)
 
     def prepare(self, image: Any) -> Any:
         return image
 
     def process(self, image: Any) -> Any:
-        gaze = self._update(image)
+        gaze = self._update(image, next(self._times))
         return gaze if gaze.status == "ok" else None
 
 

@@ -1,4 +1,4 @@
-"""Mean gaze error of edgegaze and of each peer, calibrated and tested on the same stills."""
+"""Mean gaze error of edgegaze and of each peer, on the same stills, and clipped alike."""
 
 import hashlib
 import json
@@ -97,7 +97,7 @@ def peer_errors(package: str, calibration: Stills, test: Stills) -> Array:
     answered, points = np.isfinite(rows[:, 0]), np.full((len(rows), 2), np.nan)
     if answered.any():
         points[answered] = predict(rows[answered])
-    return np.asarray(np.linalg.norm(points - test.targets(), axis=1))
+    return recordings.clipped_errors(points, test.targets())
 
 
 @cache
@@ -107,7 +107,7 @@ def our_model(calibration: Stills) -> edgegaze.Model:
 
 def our_errors(calibration: Stills, test: Stills) -> Array:
     points = np.array([gaze[:2] for gaze in test.grey().track(our_model(calibration))])
-    return np.asarray(np.linalg.norm(points - test.targets(), axis=1))
+    return recordings.clipped_errors(points, test.targets())
 
 
 def cell(errors: Array, ours: Array | None = None) -> str:

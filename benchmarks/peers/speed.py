@@ -1,7 +1,8 @@
-"""Time per frame on the decoded luma of grid/recording.mp4, the trackers taking turns in blocks."""
+"""Time per frame on the luma of grid/recording.mp4, as it is and made restless, the trackers taking turns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -9,13 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import edgegaze
-from benchmarks.accuracy.recordings import Frames
+from benchmarks.accuracy.recordings import Frames, restless
 from benchmarks.peers.environments import Worker, landmark_file
 from edgegaze.bench.tables import Row, markdown
 
-OURS, KERNEL, FASTEST = "edgegaze", "edgegaze, `--method kernel`", "mediapipe 0.10.21, face mesh"
-PLAIN, PADDED, PACED = "640×480", "padded to 1080p", "paced, 30 a second"
-BLOCK, PACED_BLOCK = 150, 60
+OURS, KERNEL, FASTEST = "edgegaze", "edgegaze, `kernel`", "mediapipe 0.10.21, face mesh"
+DIRECTED = "edgegaze, `kernel` with directions, as in `track`"
+OUR_WAYS = OURS, KERNEL, DIRECTED
+RESTLESS, PACED, PADDED, STEADY = "restless", "restless, 30 a second", "restless, padded to 1080p", "steady"
+RESTLESS_FRAMES, PASSES = 240, 4
+BLOCK, PACED_BLOCK = 120, 60
 
 
 class Timing(NamedTuple):
@@ -35,18 +39,20 @@ class Timing(NamedTuple):
 
 
 def measure(data: Path, every_peer: bool, paced: int) -> dict[tuple[str, str], Timing]:
-    """By tracker and condition. The first `paced` frames are also shown at the camera's rate."""
+    """By tracker and condition. The first `paced` restless frames are also shown at the camera's rate."""
     with TemporaryDirectory() as scratch, ExitStack() as stack:
         calibration = Frames.read(data / "grid" / "calibration")
         for method in ("network", "kernel"):
             edgegaze.fit(*calibration, method).save(f"{scratch}/{method}.gaze")
-        file = f"{scratch}/frames.npy"
-        np.save(file, [frame.image.copy() for frame in edgegaze.open_source(data / "grid" / "recording.mp4")])
-        length = len(np.load(file, mmap_mode="r"))
+        recording = [frame.image.copy() for frame in edgegaze.open_source(data / "grid" / "recording.mp4")]
+        steady_file, restless_file = f"{scratch}/steady.npy", f"{scratch}/restless.npy"
+        np.save(steady_file, recording)
+        np.save(restless_file, [restless(image, n) for n, image in enumerate(recording[:RESTLESS_FRAMES])])
 
         trackers: dict[str, tuple[str, dict[str, Any]]] = {
             OURS: ("edgegaze", {"model": f"{scratch}/network.gaze"}),
             KERNEL: ("edgegaze", {"model": f"{scratch}/kernel.gaze"}),
+            DIRECTED: ("edgegaze", {"model": f"{scratch}/kernel.gaze", "directions": True}),
             FASTEST: ("mediapipe", {}),
         }
         if every_peer:
@@ -55,22 +61,23 @@ def measure(data: Path, every_peer: bool, paced: int) -> dict[tuple[str, str], T
                 "eyetrax 0.4.0": ("eyetrax", {"landmarks": landmark_file()}),
                 "gazefollower 1.1.0": ("gazefollower", {"alignment": "Blaze"}),
             }
-        lanes = [(name, PLAIN) for name in trackers] + [(OURS, PADDED)] + [(FASTEST, PADDED)] * every_peer
         workers = {
-            (name, condition): stack.enter_context(closing(Worker(trackers[name][0], **trackers[name][1])))
-            for name, condition in lanes
+            name: stack.enter_context(closing(Worker(package, **options)))
+            for name, (package, options) in trackers.items()
         }
         blocks: dict[tuple[str, str], list[dict[str, Any]]] = {}
-        for start in range(0, length, BLOCK):
-            span = {"file": file, "start": start, "stop": min(start + BLOCK, length), "period": 0}
-            for lane, worker in workers.items():
-                size = [1920, 1080] if lane[1] == PADDED else None
-                blocks.setdefault(lane, []).append(worker.ask("times", **span, size=size))
-        for start in range(0, min(paced, length), PACED_BLOCK):
-            span = {"file": file, "start": start, "stop": min(start + PACED_BLOCK, paced, length)}
-            for name in (OURS, KERNEL, FASTEST):
-                block = workers[name, PLAIN].ask("times", **span, size=None, period=1 / 30)
-                blocks.setdefault((name, PACED), []).append(block)
+
+        def take_turns(condition: str, names: Iterable[str], length: int, block: int, **how: Any) -> None:
+            how = {"file": restless_file, "size": None, "period": 0} | how
+            for start, name in product(range(0, length, block), names):
+                span = {"start": start, "stop": min(start + block, length)}
+                blocks.setdefault((name, condition), []).append(workers[name].ask("times", **span, **how))
+
+        for _ in range(PASSES):
+            take_turns(RESTLESS, trackers, RESTLESS_FRAMES, BLOCK)
+        take_turns(PACED, (*OUR_WAYS, FASTEST), min(paced, RESTLESS_FRAMES), PACED_BLOCK, period=1 / 30)
+        take_turns(STEADY, (*OUR_WAYS, FASTEST), len(recording), BLOCK, file=steady_file)
+        take_turns(PADDED, (OURS, FASTEST), RESTLESS_FRAMES, BLOCK, size=[1920, 1080])
     return {lane: Timing.of(results) for lane, results in blocks.items()}
 
 
@@ -82,20 +89,19 @@ def times_table(timings: dict[tuple[str, str], Timing]) -> Iterator[Row]:
 
 
 def ratios_table(timings: dict[tuple[str, str], Timing]) -> Iterator[Row]:
-    yield "Face mesh over edgegaze", "Default", "`--method kernel`"
-    for condition in (PLAIN, PACED):
+    yield "Face mesh over edgegaze", "Default", "`kernel`", "`kernel` with directions"
+    for condition in (RESTLESS, PACED, STEADY):
         if theirs := timings.get((FASTEST, condition)):
-            for measure in ("median", "p99"):
+            for measure in ("mean", "median", "p99"):
                 ratios = (
-                    getattr(theirs, measure) / getattr(timings[name, condition], measure)
-                    for name in (OURS, KERNEL)
+                    getattr(theirs, measure) / getattr(timings[name, condition], measure) for name in OUR_WAYS
                 )
                 yield f"{condition}, {measure}", *(f"{ratio:.0f}×" for ratio in ratios)
 
 
 def report(timings: dict[tuple[str, str], Timing]) -> str:
     parts = [markdown(times_table(timings)), markdown(ratios_table(timings))]
-    ours, peer = timings[OURS, PLAIN], timings[FASTEST, PLAIN]
+    ours, peer = timings[OURS, RESTLESS], timings[FASTEST, RESTLESS]
     if peer.mean > 1.1 * peer.mean_cpu:
         parts.append(
             f"The core was shared: the face mesh had {peer.mean_cpu / peer.mean:.0%} of it, which inflates "

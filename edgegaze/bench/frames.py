@@ -11,6 +11,7 @@ from edgegaze.bench.results import Timing
 from edgegaze.bench.subject import Subject
 from edgegaze.kernels.jit import bind
 from edgegaze.kernels.network import read_eyes, read_head
+from edgegaze.kernels.track import ANSWERED, WANTS_POINT
 from edgegaze.personal.tracker import Tracker
 from edgegaze.records import Status
 from edgegaze.synthetic import Scene
@@ -37,18 +38,19 @@ def stages(
 ) -> tuple[list[int], list[int]]:
     """The nanoseconds of following and of estimating, in the frames that are answered."""
     following, estimating = [], []
-    for number, image in zip(ticks(count, rate), to_and_fro(clip), strict=False):
-        follow, estimate = tracker.stages()
-        first, second = timed(follow, image)[0], timed(estimate, number / 30)[0]
-        # The bare stages neither recover the face nor say whether they held it.
-        if tracker.update(image).status == Status.OK:
+    tracker.update(clip[0])
+    follow, estimate = tracker.stages()
+    for _, image in zip(ticks(count, rate), to_and_fro(clip), strict=False):
+        first, outcome = timed(follow, image)
+        second, outcome = timed(estimate, image) if outcome == WANTS_POINT else (0, outcome)
+        if outcome >= ANSWERED:
             following.append(first)
             estimating.append(second)
     return following, estimating
 
 
 def network_stages(subject: Subject, count: int, rate: float | None = None) -> tuple[list[int], list[int]]:
-    """The nanoseconds of reading the eyes, as every frame does, and of reading the head, as some do."""
+    """The nanoseconds of reading the eyes, and of reading the head."""
     if not subject.model.correction:
         return [], []
     tracker, plan = subject.tracker(), subject.model.correction.network.plan()
@@ -70,7 +72,7 @@ def tracking(subject: Subject, count: int, rate: float | None = None) -> Iterato
     rows = {
         "whole frame": answered,
         "network, both eyes": eyes,
-        "network, head (some frames)": head,
+        "network, head": head,
         "follow and crop": following,
         "estimate": estimating,
         "whole frame, refused": refused,

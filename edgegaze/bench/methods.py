@@ -19,8 +19,8 @@ from edgegaze.bench.subject import Subject
 from edgegaze.calibration.settings import PAPER_CROPS
 from edgegaze.errors import SetupError
 from edgegaze.exporters.runtime import onnx_estimator
+from edgegaze.kernels.track import ANSWERED, WANTS_POINT
 from edgegaze.personal.model import JOINT_METHODS, Model
-from edgegaze.records import Status
 
 log = logging.getLogger(__name__)
 
@@ -72,18 +72,19 @@ def back_ends(subject: Subject, count: int) -> Iterator[Timing]:
 
     taken: dict[str, list[int]] = {name: [] for name in ("Numba", *others)}
     lanes = {name: (subject.tracker(), to_and_fro(subject.clip)) for name in taken}
+    for tracker, images in lanes.values():
+        tracker.update(next(images))
     for start in range(0, count, TURN):
         for name, (tracker, images) in lanes.items():
             for image in islice(images, min(TURN, count - start)):
                 # Each back end runs inside a frame, after a follow stage that has used the caches.
                 follow, estimate = tracker.stages()
-                follow(image)
-                if name in others:
-                    spent = timed(others[name], tracker.crops, tracker.head_offsets())[0]
-                else:
-                    spent = timed(estimate, 0.0)[0]
-                if tracker.update(image).status == Status.OK:
-                    taken[name].append(spent)
+                if follow(image) != WANTS_POINT:
+                    continue
+                other = timed(others[name], tracker.crops, tracker.head_offsets())[0] if name in others else 0
+                spent, outcome = timed(estimate, image)
+                if outcome >= ANSWERED:
+                    taken[name].append(other or spent)
 
     ours, span = _points(subject), np.ptp(np.reshape(model.area, (2, 2)), axis=0).max()
     for name, times in taken.items():

@@ -6,7 +6,7 @@ from edgegaze.arrays import Array, Floats
 from edgegaze.exporters.contract import exported_estimator
 from edgegaze.kernels.normalise import FLOOR, LEAST_VARIANCE
 from edgegaze.personal.model import Model
-from edgegaze.personal.pixel_tracker import ExternalEstimator
+from edgegaze.personal.tracker import ExternalEstimator
 
 
 def numpy_estimator(model: Model) -> ExternalEstimator:

@@ -10,19 +10,21 @@ from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.kernels.eyes import EYE_HEIGHT, EYE_WIDTH, IRIS_RADIUS
 from edgegaze.kernels.follow import POSE_SIZE, STRETCH, A, X, Y
 from edgegaze.kernels.pupil import locate_pupil, pupil_scratch
+from edgegaze.kernels.track import HEAD
 from edgegaze.personal.match import Matcher
 from edgegaze.personal.template import COARSE, FINE, LAYOUTS, Template, Templates
 from edgegaze.personal.view import room_edges
 from edgegaze.vision import pose as poses
 from edgegaze.vision.crops import PUPIL_SEARCH, Crop, Cutter
 from edgegaze.vision.detectors import Detector
+from edgegaze.vision.following import Follower
 from edgegaze.vision.images import resized
-from edgegaze.vision.search import detections
+from edgegaze.vision.network import Network
+from edgegaze.vision.search import PacedDetector
 
 # Eye distances from between the eyes to a view's left and top edges, and its sides.
 CORNER, SIDES = np.array([1.6, 1.2]), np.array([3.2, 2.8])
 VIEW_AREA = float(SIDES.prod())
-UNDETECTED_MARGIN = 0.8
 TEMPLATE_FACES = 96
 # Below this a frame shows no face, or not the same one as the rest.
 LEAST_CORRELATION = 0.5
@@ -41,12 +43,13 @@ class View:
     frame_shape: tuple[int, ...]
     origin: tuple[int, int] = (0, 0)
     scale: float = 1.0
-    detected: bool = True
     correlation: float = 1.0
     room: Floats | None = None
     """The edges of the rest of the frame."""
     rough: Array | None = None
-    """The detector's pose, in `image`."""
+    """The network's pose, in `image`."""
+    head: tuple[float, float] = (0.0, 0.0)
+    """The yaw and pitch that it read, in radians."""
 
     def frame_pose(self) -> Array:
         pose = poses.rescaled(self.pose, 1 / self.scale)
@@ -55,27 +58,21 @@ class View:
 
 
 def find_faces(frames: Iterable[Bytes], detector: Detector, largest: float) -> list[View]:
-    """The largest face in each grey frame, shrunk to at most `largest` pixels between the eyes.
-
-    Of a frame without one, more is kept around the last face, for the template to search.
-    """
-    views: list[View] = []
-    last: Array | None = None
+    """The largest face in each grey frame, shrunk to at most `largest` pixels between the eyes."""
+    follower, views = Follower(Network.shipped(), PacedDetector(detector, throttle=False)), []
     for number, frame in enumerate(frames):
-        found = next(filter(None, detections(detector, frame)), None)
-        if found:
-            last = found[0]
-            views.append(replace(_around(number, frame, last, largest, 0), room=room_edges(frame, last)))
-        elif last is not None:
-            views.append(replace(_around(number, frame, last, largest, UNDETECTED_MARGIN), detected=False))
+        if (pose := follower.find(frame)) is not None:
+            yaw, pitch = np.radians(follower.result[HEAD : HEAD + 2]).tolist()
+            view = _around(number, frame, pose, largest)
+            views.append(replace(view, room=room_edges(frame, pose), head=(yaw, pitch)))
     return views
 
 
-def _around(number: int, frame: Bytes, pose: Array, largest: float, margin: float) -> View:
+def _around(number: int, frame: Bytes, pose: Array, largest: float) -> View:
     size = poses.size(pose)
-    corner = np.clip(pose[[X, Y]] - size * (CORNER + margin), 0, np.array(frame.shape[::-1]) - 1)
+    corner = np.clip(pose[[X, Y]] - size * CORNER, 0, np.array(frame.shape[::-1]) - 1)
     left, top = corner.astype(int).tolist()
-    width, height = (size * (SIDES + 2 * margin)).astype(int) + 1
+    width, height = (size * SIDES).astype(int) + 1
     scale = min(1.0, largest / max(size, 1))
     inside = pose.copy()
     inside[[X, Y]] -= (left, top)
@@ -93,17 +90,17 @@ def align_faces(views: Sequence[View]) -> list[View]:
         zip(views, starts, strict=True), lambda pair: pair[0].correlation < OTHER_SITTING
     ):
         pairs = list(run)
-        if is_poor and LEAST_RUN <= sum(view.detected for view, _ in pairs) < len(views):
+        if is_poor and LEAST_RUN <= len(pairs) < len(views):
             for view, start in pairs:
                 view.pose = start
             _congeal([view for view, _ in pairs])
             for view, _ in pairs:
-                view.correlation *= view.detected and view.correlation > OTHER_SITTING
+                view.correlation *= view.correlation > OTHER_SITTING
     return [view for view in views if view.correlation >= LEAST_CORRELATION]
 
 
 def _congeal(views: Sequence[View]) -> None:
-    leaders = _spread([view for view in views if view.detected])
+    leaders = _spread(views)
     for round_number in range(4):
         matcher = matcher_of(leaders)
         for view in leaders:
@@ -119,8 +116,7 @@ def _congeal(views: Sequence[View]) -> None:
             _centre_on_eyes(leaders)
     matcher = matcher_of(leaders)
     for view in views:
-        reach = 0.4 if view.detected else 1.2
-        view.correlation, view.pose = matcher.search(view.image, view.pose, reach, 0.85 * typical)
+        view.correlation, view.pose = matcher.search(view.image, view.pose, 0.4, 0.85 * typical)
 
 
 def learn_templates(views: Sequence[View]) -> Templates:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from edgegaze.arrays import Array, Bytes
 from edgegaze.calibration.align import VIEW_AREA, View, align_faces, find_faces, learn_templates
+from edgegaze.calibration.ray_only import in_short_sittings, without_head_pass
 from edgegaze.calibration.screening import screen
 from edgegaze.calibration.settings import Settings
 from edgegaze.calibration.sittings import balanced, find_sittings
@@ -47,6 +48,11 @@ class Examples(NamedTuple):
     view: CameraView | None
     report: Report
     """All but the hold-out error, which only a fit can tell."""
+    turning: list[View]
+    short_sittings: list[list[View]]
+    """More views, that only the ray learns from."""
+    labels: Array
+    """The target of each frame, by its number."""
 
 
 def prepare(
@@ -54,16 +60,22 @@ def prepare(
 ) -> Examples:
     labels = _checked_targets(targets)
     views, has_face = _views(_grey_frames(frames, len(labels)), len(labels), settings, detector)
-    found = labels[[view.number for view in views]]
-    if len(views) < len(labels) / 2:
-        raise CalibrationError(f"the same face is found in only {len(views)} of the {len(labels)} pictures")
+    views, turning = without_head_pass(views, labels) if settings.method == "network" else (views, [])
+    views = align_faces(views) if has_face else views
+    found, count = labels[[view.number for view in views]], len(views) + len(turning)
+    if count < len(labels) / 2:
+        raise CalibrationError(f"the same face is found in only {count} of the {len(labels)} pictures")
     _check_spread(found, "where a face is found there are ")
-    faceless = sorted(set(map(tuple, labels.tolist())) - set(map(tuple, found.tolist())))
+    faceless = sorted(set(map(tuple, labels.tolist())) - {tuple(labels[v.number]) for v in views + turning})
 
     sittings = find_sittings(views, target_numbers(found)) if has_face else np.zeros(len(views), int)
     keep, glances = screen(views, found, sittings, has_face=has_face)
     _check_spread(found[keep], "without the blinks and glances there are ")
-    chosen = np.flatnonzero(keep)[balanced(sittings[keep])]
+    is_aside = keep & in_short_sittings(sittings, found) & (settings.method == "network")
+    short = [
+        list(compress(views, is_aside & (sittings == number))) for number in np.unique(sittings[is_aside])
+    ]
+    chosen = np.flatnonzero(keep & ~is_aside)[balanced(sittings[keep & ~is_aside])]
     views, found = [views[index] for index in chosen], found[chosen]
 
     templates = learn_templates(views) if has_face else None
@@ -78,16 +90,16 @@ def prepare(
     camera = CameraView.learn(views[np.flatnonzero(is_common)[-1]].frame_shape[1], rooms) if rooms else None
     report = Report(
         frames=len(labels),
-        frames_without_face=len(labels) - len(keep),
-        frames_used=int(keep.sum()),
+        frames_without_face=len(labels) - count,
+        frames_used=int(keep.sum()) + len(turning),
         targets_used=len(np.unique(found, axis=0)),
         sittings=len(np.unique(sittings)),
         dropped_targets=(*(DroppedTarget(x, y, "no face") for x, y in faceless), *glances),
         hold_out_error=np.nan,
         guess_error=guess_error(found),
-        head_moved=bool(head.moved(heads).any()),
+        head_moved=bool(turning or head.moved(heads).any()),
     )
-    return Examples(views, found, templates, heads, head, camera, report)
+    return Examples(views, found, templates, heads, head, camera, report, turning, short, labels)
 
 
 def _checked_targets(targets: ArrayLike) -> Array:
@@ -130,7 +142,7 @@ def _grey_frames(frames: Iterable[Bytes], expected: int) -> Iterator[Bytes]:
 def _views(
     frames: Iterator[Bytes], count: int, settings: Settings, detector: str | Detector | None
 ) -> tuple[list[View], bool]:
-    """The frames that show the person, aligned; and whether they show a face rather than one eye."""
+    """The frames that show someone, and whether they show a face rather than one eye."""
     first = next(frames)
     frames = chain([first], frames)
     if settings.input != "eye":
@@ -139,7 +151,7 @@ def _views(
             views = find_faces(frames, finder, _kept_size(count, settings))
             if not views:
                 raise CalibrationError("no face is found in any picture (crops of one eye need --input eye)")
-            return align_faces(views), True
+            return views, True
     return [
         View(n, frame.copy(), whole_picture(frame.shape), frame.shape) for n, frame in enumerate(frames)
     ], False

@@ -34,7 +34,7 @@ USELESS, USELESS_WITH_FEW = 0.9, 1.6
 
 def solve(examples: Examples, settings: Settings, earlier: Model | None = None) -> Model:
     """The method `network` also keeps what an `earlier` model has learnt in use."""
-    views, targets, templates, heads, head, view, report = examples
+    views, targets, templates, heads, head, view, report, *_ = examples
     vectors, least = (NETWORK_VECTORS, 2) if settings.method == "network" else (VECTORS, LEAST_VARIANTS)
     eyes, usual_head = 2 if templates else 1, head.bounds[0]
     matcher, crop = Matcher(templates.coarse, templates.fine) if templates else None, settings.crop_for(eyes)

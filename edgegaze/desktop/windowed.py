@@ -28,6 +28,12 @@ class WindowedDesktop(Desktop):
         from pynput import mouse  # On X11 the import itself connects to the display.
 
         class Controller(mouse.Controller):  # type: ignore[misc]
+            aim: tuple[int, int] | None = None
+
+            def _position_get(self) -> Any:
+                """On macOS a click goes to this place, which the system updates some time after a move."""
+                return self.aim or super()._position_get()
+
             def __del__(self) -> None:
                 with suppress(Exception):  # Closing a display that has gone would print a traceback.
                     super().__del__()
@@ -63,12 +69,17 @@ class WindowedDesktop(Desktop):
     def click(self) -> None:
         self._own_clicks.append(self._seen)
         with _lost_display():
+            self._controller.aim = self._seen
             self._controller.click(self._button)
+            self._controller.aim = None
 
     def hand(self) -> Hand:
         with _lost_display():
-            before, self._seen = self._seen, self._controller.position
-        return Hand(not _is_among(self._seen, [before, *self._own_places]), bool(self._pressed))
+            place = self._controller.position
+        has_moved = not _is_among(place, [self._seen, *self._own_places])
+        if has_moved or not _is_among(place, list(self._own_places)):
+            self._seen = place
+        return Hand(has_moved, bool(self._pressed))
 
     def close(self) -> None:
         if self._listening.is_alive():

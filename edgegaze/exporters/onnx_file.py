@@ -7,9 +7,10 @@ from edgegaze.exporters.agreement import difference, numba_gaze, probes, toleran
 from edgegaze.exporters.runtime import open_session, serialised
 from edgegaze.files import PathLike, replacing
 from edgegaze.kernels import network as kernels
+from edgegaze.kernels.jit import bind
 from edgegaze.personal.model import Model
 from edgegaze.synthetic import Head, Scene
-from edgegaze.vision.following import EyeFollower
+from edgegaze.vision.images import any_layout
 
 MOST_DEGREES = 0.05
 
@@ -40,14 +41,15 @@ def export_frame_onnx(model: Model, path: PathLike) -> float:
     """
     graph = serialised(model, "frame")
     assert model.correction
-    scene, head, follower = Scene(), Head(yaw=8, pitch=-5, roll=6), EyeFollower(model.correction.network)
+    scene, head, plan = Scene(), Head(yaw=8, pitch=-5, roll=6), model.correction.network.plan()
     frame, rough = scene.render((0.3, 0.6), head), scene.eye_centres(head).round() + 3
-    follower.settle(frame, tuple(rough.ravel().tolist()), is_new=True)
+    start = tuple(rough.ravel().tolist()), plan, kernels.SETTLED, kernels.MOST_ROUNDS
+    bind(kernels.settle, any_layout(), *start)(frame, *start)
     angles = kernels.YAW, kernels.PITCH, kernels.HEAD_YAW, kernels.HEAD_PITCH, kernels.HEAD_ROLL
     answers = open_session(graph).run(
         ["direction", "head"], {"frame": frame, "eyes": rough.astype(np.float32)}
     )
-    worst = float(abs(np.concatenate(answers) - np.degrees(np.take(follower.reading, angles))).max())
+    worst = float(abs(np.concatenate(answers) - np.degrees(np.take(plan.reading, angles))).max())
     if not worst <= MOST_DEGREES:
         raise ModelError(f"{path}: not written: ONNX Runtime differs from edgegaze by {worst:.2g} degrees")
     with replacing(path) as scratch:

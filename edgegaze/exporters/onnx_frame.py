@@ -14,11 +14,11 @@ from edgegaze.exporters.onnx_pixels import kernel_point, pixel_answer
 from edgegaze.exporters.onnx_sampling import frame_size
 from edgegaze.exporters.tracing import traced
 from edgegaze.kernels import network as kernels
-from edgegaze.kernels.blend import blend
+from edgegaze.kernels.blend import blend, kinship
+from edgegaze.kernels.finding import EDGE
 from edgegaze.kernels.follow import SMALLEST_FACE
+from edgegaze.kernels.network import NO_FACE, RESTLESS, SHUT
 from edgegaze.personal.model import Model
-from edgegaze.personal.network_tracker import SHUT
-from edgegaze.vision.following import EDGE, NO_FACE, RESTLESS
 
 OPSET = 16  # The first with GridSample.
 
@@ -38,14 +38,16 @@ def build(model: Model) -> ModelProto:
         answer, highest = kernel_point(correction.estimator.plan(), graph.join(*sighting))
         point[:2], bumps.features = answer.scalars(2), [highest]
 
-    plan: Any = correction.blend_plan(model.area, model.trust)
+    plan: Any = correction.ray_plan(model.trust)
+    plan = plan._replace(correction=SimpleNamespace(centres=()))
     plan = plan._make(value.astype(object) if isinstance(value, np.ndarray) else value for value in plan)
-    x, y, _, _, error, _ = traced(blend, kernel_gaze=corrected, smooth=lambda _, x, y, *__: (x, y))(
-        plan, network, SimpleNamespace(centres=()), None, sizes, pixels, correlation, 0.0
+    x, y, error, *_ = traced(blend, kernel_gaze=corrected)(
+        plan, network, sizes, pixels, correlation, traced(kinship)(plan, network, correlation)
     )
 
     is_face = _is_face(reading, found.places, shift, size)
-    is_open = is_face & (reading[kernels.OPENNESS] > SHUT * correction.usual.openness)
+    left, right = ((eye[kernels.EYE_LOGIT] > 0) & (eye[kernels.EYE_OPENNESS] > SHUT) for eye in network.eyes)
+    is_open = is_face & (left | right)
     is_answered = is_open & (error < plan.guess)
 
     def degrees(*indices: int) -> Tensor:
@@ -71,7 +73,7 @@ def build(model: Model) -> ModelProto:
 
 
 def _is_face(reading: Array, places: Tensor, shift: Tensor, size: Tensor) -> Truth:
-    """As `EyeFollower` takes up a face."""
+    """As `kernels.finding` takes up a face from the detector."""
     face, logit = reading[kernels.FACE_SIZE], reading[kernels.FACE_LOGIT]
     margins = face * [EDGE, EDGE / 2]
     is_inside = ((places > margins) & (places < size - margins)).cast().sum() > 3

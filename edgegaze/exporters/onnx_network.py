@@ -14,13 +14,14 @@ from edgegaze.kernels.network import (
     EYE_OUTPUTS,
     EYE_SHAPE,
     EYE_WIDTH,
-    FACE_OUTPUTS,
+    FACE_FIT,
     FACE_SHAPE,
     MOST_LOG_SIGMA,
+    MOST_ROUNDS,
+    SETTLED,
 )
 from edgegaze.kernels.normalise import FLOOR
 from edgegaze.kernels.schedule import Layer
-from edgegaze.vision.following import MOST_ROUNDS, SETTLED
 from edgegaze.vision.network import Network, Trunk
 
 
@@ -37,17 +38,17 @@ class Readings(NamedTuple):
 
 
 def settled(network: Network, frame: Tensor, rough: Tensor) -> tuple[Readings, Tensor]:
-    """Read the head and the eyes until the crops come to rest, as the tracker does with a new face.
+    """Read the head and the eyes until the crops come to rest, as the tracker does from places near the eyes.
 
     Also returns the last round's move, in face sizes.
     """
 
     def one_round(places: Tensor, face: Tensor, *_: Tensor) -> tuple[Tensor, list[Tensor]]:
         found = read(network, frame, places, face[0])
-        shift = (found.places - places).reshape(-1).length() / (1.4 * found.across.length())
+        shift = (found.places - places).reshape(-1).length() / (2**0.5 * found.across.length())
         return shift > SETTLED, [*found, shift]
 
-    shapes = (FACE_OUTPUTS,), (2,), (2, EYE_OUTPUTS), (2, network.features), ()
+    shapes = (FACE_FIT,), (2,), (2, EYE_OUTPUTS), (2, network.features), ()
     blanks = ((np.zeros(shape), shape) for shape in shapes)
     *found, shift = frame.graph.repeat(MOST_ROUNDS, one_round, (rough, (2, 2)), *blanks)
     return Readings(*found), shift
@@ -58,9 +59,12 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
     across = _across(places, head_yaw)
     cells = np.add(cell_centres(*FACE_SHAPE, extent, extent), (0, network.face_drop))[None]
     crop = sampled(
-        frame, cells @ with_normal(across) + places.mean(0), across.length() * (extent / FACE_SHAPE[0])
+        frame,
+        cells @ with_normal(across) + places.mean(0),
+        across.length() * (extent / FACE_SHAPE[0]),
+        is_rough=True,
     )
-    face = face_outputs(network, _standardised(crop)).reshape(-1)
+    face = face_outputs(network, _standardised(crop)).reshape(-1)[range(FACE_FIT)]
 
     across, cells = _across(places, face[0]), cell_centres(*EYE_SHAPE, EYE_WIDTH, EYE_HEIGHT)
     axes, cell = with_normal(across), (EYE_WIDTH * EYE_HEIGHT / np.prod(EYE_SHAPE)) ** 0.5
@@ -77,7 +81,7 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
 
 
 def face_outputs(network: Network, crop: Tensor) -> Tensor:
-    """(1, FACE_OUTPUTS) from a standardised crop (1, 1, *FACE_SHAPE)."""
+    """One row, from a standardised crop (1, 1, *FACE_SHAPE)."""
     return _affine(network.face_out, _features(network.face, crop))
 
 
@@ -94,9 +98,7 @@ def as_plan(found: Readings, features: int) -> Any:
     eyes = found.eyes.scalars(2, EYE_OUTPUTS)
     for eye in eyes:
         eye[kernels.EYE_SIGMA] = graph("Exp", eye[kernels.EYE_SIGMA].clamp(-MOST_LOG_SIGMA, MOST_LOG_SIGMA))
-    reading[[kernels.UPRIGHT_YAW, kernels.UPRIGHT_PITCH, kernels.FACE_LOGIT]] = found.face.scalars(
-        FACE_OUTPUTS
-    )
+    reading[[kernels.UPRIGHT_YAW, kernels.UPRIGHT_PITCH, kernels.FACE_LOGIT]] = found.face.scalars(FACE_FIT)
     reading[kernels.PLACES :] = found.places.scalars(4)
     traced(kernels.place_head)(*found.across.scalars(2), reading)
     traced(kernels.combine_eyes)(eyes, reading)

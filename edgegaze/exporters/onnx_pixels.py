@@ -11,14 +11,12 @@ from edgegaze.exporters.onnx_graph import kernel_gaze, normalised
 from edgegaze.exporters.onnx_sampling import cell_centres, sampled
 from edgegaze.exporters.tracing import traced
 from edgegaze.kernels import posture, trust
-from edgegaze.kernels.follow import POSE_SIZE, STRETCH, A, B, X, Y
+from edgegaze.kernels.follow import COARSELY_SETTLED, FINELY_SETTLED, POSE_SIZE, STRETCH, A, B, X, Y
+from edgegaze.kernels.pixels import APART, LEAST_CORRELATION
 from edgegaze.kernels.posture import HEAD_INPUTS, HEAD_SIZE, HEAD_WEIGHT
 from edgegaze.kernels.rbf import KernelPlan
 from edgegaze.personal import familiarity
-from edgegaze.personal.follower import LEAST_CORRELATION
-from edgegaze.personal.match import COARSELY_SETTLED, FINELY_SETTLED
 from edgegaze.personal.model import Model
-from edgegaze.personal.network_tracker import APART
 from edgegaze.vision.crops import Crop
 
 USELESS = 1e6  # An expected error, in blind guesses, that leaves an answer no say.

@@ -4,25 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgegaze.kernels.jit import Array, Floats, inline, kernel
-from edgegaze.kernels.network import SIGMA, NetworkPlan
+from edgegaze.kernels.jit import Floats, inline, kernel
+from edgegaze.kernels.network import HEAD_PITCH, HEAD_YAW, SIGMA, NetworkPlan
 from edgegaze.kernels.rays import describe_sighting
 from edgegaze.kernels.rbf import KernelPlan, kernel_gaze
-from edgegaze.kernels.smoothing import smooth
 
 SHARPNESS = 2.5  # The two errors partly agree, so the better answer deserves more than its inverse variance.
 # A face is as strange as can be when its mismatch has grown by so many usual ones, or by so much.
 STRANGE_MISMATCHES, STRANGE_MISMATCH = 12.0, 0.5
-MARGIN, PULL, REACH = 0.02, 0.8, 2.0  # Of the area; of a small excess; and expected errors.
+# Correlations with the template under which a face may be another person's, and most likely is. A head that
+# is turned by more than a little loses so much for each radian.
+KIN, FOREIGN = 0.72, 0.62
+SLIGHT_TURN, LOSS_PER_TURN = 0.3, 0.7
+FOREIGN_ERROR = 0.75  # Blind guesses.
 
 
-class BlendPlan(NamedTuple):
+class RayPlan(NamedTuple):
     """Errors are means, in the labels' units."""
 
-    area: tuple[float, float, float, float]
+    correction: KernelPlan
     guess: float
     usual_mismatch: float
     """1 less the calibration's correlation with the template."""
+    usual_head: tuple[float, float]
     usual_sigma: float
     usual: float
     """The ray's error in a posture that it has learnt."""
@@ -34,7 +38,7 @@ class BlendPlan(NamedTuple):
     """The pixels' real error over the one that they expect."""
     sighting: Floats
     ray: Floats
-    """The ray's own point, and its expected error."""
+    """The ray's own point and its expected error, and then the pixels'."""
 
 
 @inline
@@ -47,47 +51,47 @@ pixel_share = _share.py_func  # type: ignore[attr-defined]
 
 
 @inline
-def _drawn_in(value: float, low: float, high: float, error: float) -> float:
-    """People mostly look at the screen, so a point just beyond it is likelier an error than a look aside."""
-    margin = MARGIN * (high - low)
-    beyond = value - min(max(value, low - margin), high + margin)
-    return value - PULL * beyond / np.sqrt(1 + (beyond / (REACH * error)) ** 2)  # type: ignore[no-any-return]
+def kinship(plan: RayPlan, network: NetworkPlan, correlation: float) -> float:
+    """From 1 for a face that is surely the calibrated person's, to 0 for a stranger's."""
+    yaw, pitch = (
+        network.reading[HEAD_YAW] - plan.usual_head[0],
+        network.reading[HEAD_PITCH] - plan.usual_head[1],
+    )
+    allowance = LOSS_PER_TURN * max(np.sqrt(yaw * yaw + pitch * pitch) - SLIGHT_TURN, 0.0)
+    allowance = allowance + max(KIN + plan.usual_mismatch - 0.9, 0.0)  # A top-up has shown other light.
+    return float(min(max((correlation + allowance - FOREIGN) / (KIN - FOREIGN), 0.0), 1.0))
 
 
 @kernel
 def blend(
-    plan: BlendPlan,
+    plan: RayPlan,
     network: NetworkPlan,
-    correction: KernelPlan,
-    smoother: Array,
     frame: tuple[float, float, float],
     pixels: tuple[float, float, float],
     correlation: float,
-    time: float,
-) -> tuple[float, float, float, float, float, float]:
-    """x and y, both smoothed, the expected error, and from 0 to 1 how like a learnt posture this one is.
+    kin: float,
+) -> tuple[float, float, float, float, float]:
+    """x, y and the expected error; and from 0 to 1, how usual the posture is and how strange the face.
 
     `frame` is its width, height and field; `pixels` their x, y and expected error, or NaNs. `correlation`
-    is the face's with its template.
+    is the face's with its template, and `kin` its `kinship`.
     """
     describe_sighting(network, frame[0], frame[1], frame[2], plan.sighting)
-    kernel_gaze(correction, plan.sighting, plan.ray)
+    kernel_gaze(plan.correction, plan.sighting, plan.ray)
     likeness = np.float32(0)
-    for bump in correction.features[len(correction.centres) :]:
+    for bump in plan.correction.features[len(plan.correction.centres) :]:
         likeness = max(likeness, bump)
     x, y = float(plan.ray[0]), float(plan.ray[1])
     stranger = min(STRANGE_MISMATCHES * plan.usual_mismatch, STRANGE_MISMATCH)
     strangeness = min(max(1 - correlation - plan.usual_mismatch, 0.0) / stranger, 1.0)
     square = (plan.usual * network.reading[SIGMA] / plan.usual_sigma) ** 2
     error = np.sqrt(square + plan.elsewhere**2 * (1 - likeness) + (plan.strange * strangeness) ** 2)
-    plan.ray[2] = error
+    plan.ray[2], plan.ray[3], plan.ray[4], plan.ray[5] = error, pixels[0], pixels[1], pixels[2]
     if not np.isnan(pixels[2]):
         other = plan.pixel_doubt * pixels[2]
         share = _share(other, error)
         apart = (pixels[0] - x) ** 2 + (pixels[1] - y) ** 2
         x, y = x + share * (pixels[0] - x), y + share * (pixels[1] - y)
         error = np.sqrt(((1 - share) * error + share * other) ** 2 + share * (1 - share) * apart)
-    left, top, right, bottom = plan.area
-    x, y = _drawn_in(x, left, right, error), _drawn_in(y, top, bottom, error)
-    smooth_x, smooth_y = smooth(smoother, x, y, time, plan.guess)
-    return x, y, smooth_x, smooth_y, error, float(likeness)
+    error = error + (1 - kin) * max(FOREIGN_ERROR * plan.guess - error, 0.0)
+    return x, y, error, float(likeness), strangeness

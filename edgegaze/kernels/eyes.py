@@ -1,17 +1,16 @@
-"""The first of a frame's two calls: follow the face, cut out the eyes, and see how unfamiliar they look."""
+"""Cutting out the eyes of a face whose pose is known, and seeing how unfamiliar they look."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from edgegaze.kernels.fastmath import add_rows, dot, multiply
-from edgegaze.kernels.follow import SETTLED, TemplatePlan, X, Y, align, direction, shows_eyes
-from edgegaze.kernels.jit import Array, Bytes, Floats, inline, kernel
+from edgegaze.kernels.follow import X, Y, direction
+from edgegaze.kernels.jit import Array, Bytes, Floats, kernel, merged
 from edgegaze.kernels.normalise import normalise
-from edgegaze.kernels.posture import posture
 from edgegaze.kernels.pupil import locate_pupil
 from edgegaze.kernels.sampling import Canvas, cut
-from edgegaze.kernels.trust import TrustPlan, usable_eyes
+from edgegaze.kernels.state import Record
 
 # The default crop, in which an eye is also judged.
 COLUMNS, ROWS = 20, 12
@@ -80,7 +79,7 @@ def crop_eyes(image: Bytes, pose: Array, plan: CropPlan, pupil: PupilPlan | None
         _cut_at(image, pose, u, v, side, plan.height / plan.width, canvas, plan.crops[eye])
 
 
-@inline
+@merged
 def _cut_at(
     image: Bytes,
     pose: Array,
@@ -129,44 +128,15 @@ def novelty(plan: FamiliarityPlan, eye: int, crop: Floats) -> float:
 
 
 @kernel
-def follow_and_crop(
-    image: Bytes,
-    pose: Array,
-    before: Array,
-    template: TemplatePlan,
-    plan: CropPlan,
-    pupil: PupilPlan | None,
-    familiarity: FamiliarityPlan,
-    trust: TrustPlan,
-    canvas: Canvas,
-    evidences: Array,
-) -> tuple[float, int]:
-    """Move `pose` onto the face, fill the crops and the evidence, and return the correlation and usable eyes.
-
-    `before` keeps the pose that it started from. A picture of one eye has no face to follow.
-    """
-    evidence, correlation = evidences[0], 1.0
-    if len(plan.crops) == 2:
-        for k in range(len(pose)):
-            before[k] = pose[k]
-        correlation = align(image, template, pose, SETTLED, canvas)
-        if not shows_eyes(pose, image.shape[1], image.shape[0]):
-            correlation = 0.0
-        posture(pose, image.shape[1], image.shape[0], evidence.field, evidence.head)
-    evidence.correlation = correlation
-    crop_eyes(image, pose, plan, pupil, canvas)
-    if familiarity.is_own_crop:
-        crop_eyes(image, pose, familiarity.crop, None, canvas)
-    for eye in range(len(plan.crops)):
-        vector = familiarity.normalised[eye]
-        normalise(familiarity.crop.crops[eye].reshape(-1), familiarity.trends, vector)
-        evidence.openness[eye], evidence.novelty[eye] = openness(vector), novelty(familiarity, eye, vector)
-    if len(plan.crops) == 1:
+def judge_eyes(plan: FamiliarityPlan, evidence: Record) -> None:
+    """Normalise the crops, and fill the evidence's openness and novelty."""
+    for eye in range(len(plan.normalised)):
+        vector = plan.normalised[eye]
+        normalise(plan.crop.crops[eye].reshape(-1), plan.trends, vector)
+        evidence.openness[eye], evidence.novelty[eye] = openness(vector), novelty(plan, eye, vector)
+    if len(plan.normalised) == 1:
         # With no face to tell a mirror by, the eye's own mirror image takes the second eye's place.
-        own, flipped = familiarity.normalised[0], familiarity.centred
+        own, flipped = plan.normalised[0], plan.centred
         for i in range(len(own)):
             flipped[i] = own[i + COLUMNS - 1 - 2 * (i % COLUMNS)]
-        evidence.novelty[1] = novelty(familiarity, 0, flipped)
-    used = usable_eyes(trust, evidence, len(plan.crops))
-    evidence.used = used
-    return correlation, used
+        evidence.novelty[1] = novelty(plan, len(plan.normalised) - 1, flipped)

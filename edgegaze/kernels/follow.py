@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgegaze.kernels.fastmath import clamp, dot, log, multiply
-from edgegaze.kernels.jit import Array, Bytes, Floats, inline, kernel
+from edgegaze.kernels.jit import Array, Bytes, Floats, inline, kernel, merged
 from edgegaze.kernels.sampling import Canvas, Placement, sample, shrink
 
 f32 = np.float32
@@ -23,7 +23,9 @@ BLUR_REACH = 2  # Cells. This many columns a side are masked, so the flat high-p
 SHAPE_LIMITS = (0.35, 0.3, 1.0, 1.0)
 MARGIN = 0.04
 MAX_STEPS = 24
-SETTLED = 0.008
+COARSELY_SETTLED, SETTLED, FINELY_SETTLED = 0.01, 0.008, 0.003  # Steps, in eye distances.
+SURE_CORRELATION = 0.75  # No wrong place on a face, and no background, matches this well.
+TEMPLE, BROW, LIP = 0.95, 0.3, 0.85  # Eye distances from between the eyes.
 SMALLEST_FACE = 14.0  # Pixels between the eyes.
 
 
@@ -71,13 +73,21 @@ def shows_eyes(pose: Array, width: int, height: int) -> bool:
 
 
 @inline
+def is_whole(eyes: tuple[float, float, float, float], width: float, height: float) -> bool:
+    """Whether an upright face, from its temples to below its nose, lies inside the frame."""
+    x, y = (eyes[0] + eyes[2]) / 2, (eyes[1] + eyes[3]) / 2
+    size = np.sqrt((eyes[2] - eyes[0]) ** 2 + (eyes[3] - eyes[1]) ** 2)
+    return bool(TEMPLE * size <= x < width - TEMPLE * size and BROW * size <= y < height - LIP * size)
+
+
+@inline
 def direction(pose: Array, u: float, v: float) -> tuple[float, float]:
     """The frame vector for a face vector in the plane of the eyes."""
     u, v = u + pose[SHEAR] * v, v + pose[STRETCH] * v
     return pose[A] * u - pose[B] * v, pose[B] * u + pose[A] * v
 
 
-@inline
+@merged
 def _shrink_around(image: Bytes, plan: TemplatePlan, pose: Array, margin: float, canvas: Canvas) -> Placement:
     top, bottom = plan.points[1, 0], plan.points[1, -1]
     middle = direction(pose, 0.0, (top + bottom) / 2)

@@ -29,16 +29,24 @@ OPTIONS = {
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call, for the types that it is given, and keep the code on disk."""
-    dispatcher = numba.njit(**OPTIONS)(function)
+    dispatcher = numba.njit(forceinline=False, **OPTIONS)(function)  # Or it would take its first caller's.
     manage(dispatcher, cache_folder(Path(function.__code__.co_filename).absolute(), function.__module__))
     return cast(Function, dispatcher)
 
 
 def inline(function: Function) -> Function:
-    """A small part of kernels, merged into each caller so that its loops vectorise."""
-    dispatcher = numba.njit(forceinline=True, **OPTIONS)(function)
+    """A small part of kernels, merged into each caller so that its loops vectorise.
+
+    Python cannot call it: the code for that would take longer to compile than the part itself.
+    """
+    dispatcher = numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function)
     manage(dispatcher, None)
     return cast(Function, dispatcher)
+
+
+def merged(function: Function) -> Function:
+    """A part of a kernel that calls large ones. Compiling it alone would compile those once more."""
+    return cast(Function, numba.njit(inline="always", **OPTIONS)(function))
 
 
 def bind(function: Function, *examples: Any) -> Function:

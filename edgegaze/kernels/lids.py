@@ -1,73 +1,66 @@
-"""Telling that the eyelids are on the move. A lid that is part way down reads as a look that is too low."""
+"""Telling that the eyelids are shut or on the move. A lid part way down reads as a look that is too low."""
 
 import numpy as np
 
-from edgegaze.kernels.jit import Array, inline, kernel
-from edgegaze.kernels.smoothing import wait
+from edgegaze.kernels.clock import is_within
+from edgegaze.kernels.jit import kernel
+from edgegaze.kernels.network import AJAR, SHUT
 from edgegaze.kernels.state import Record, new_record
 
-NOMINAL_PERIOD = 1 / 30
-# Seconds after the eyes were last shut: a lid needs the first to rise, and has risen by the second.
-QUICKEST_RISE, SLOWEST_RISE = 0.115, 0.4
-LONGEST_STEP = 0.11  # Frames that are farther apart say nothing about a lid's speed.
-# Shares of the opening before the blink: all of it, most of it, and changes from one frame to the next.
-WHOLE, MOST, RISING, FALLING = 0.95, 0.88, 0.06, 0.2
-LEVEL_SHARE = 0.3
+AT_REST, FALLING, CLOSED, RISING = range(4)
+# Seconds: that a lid needs to rise, and that it takes at most to rise or to fall.
+QUICKEST_RISE, SLOWEST_MOVE = 0.115, 0.3
+LEVEL_SECONDS = 0.15
+# Shares of the opening before the blink: all of it, too little for a look, and a change that is no noise.
+WHOLE, SUNK, STIR = 0.92, 0.75, 0.06
 
 LIDS = np.dtype(
     [
-        ("time", float),
-        ("step", float),  # Seconds since the frame before.
-        ("is_timed", bool),
-        ("level", float),  # The recent opening of eyes whose lids were at rest.
-        ("opening", float),
-        ("shut_at", float),
-        ("is_rising", bool),
+        ("state", int),
+        ("since", float),  # When the lids began to fall, or were last shut.
+        ("levels", float, 2),  # Each eye's recent opening while the lids were at rest, or 0 if unknown.
+        ("share", float),  # Of that, in the frame before.
     ]
 )
 
 
 def new_lids() -> Record:
-    lids = new_record(LIDS)
-    lids.time = -NOMINAL_PERIOD
-    return lids
-
-
-@inline
-def _tick(lids: Record, time: float) -> float:
-    """Begin a frame, and return its time. One without a time, NaN, may be video or an unrelated still."""
-    lids.is_timed = not np.isnan(time)
-    lids.step = time - lids.time if lids.is_timed else NOMINAL_PERIOD
-    lids.time = time if lids.is_timed else lids.time + NOMINAL_PERIOD
-    return float(lids.time)
+    return new_record(LIDS)
 
 
 @kernel
-def are_open(records: Array, smoother: Array, is_shut: bool, opening: float, time: float) -> bool:
-    """Whether a frame's eyes are open and their lids at rest. `opening` falls to about 0 as they close."""
-    lids = records[0]
-    now = _tick(lids, time)
-    if is_shut:
-        lids.shut_at, lids.is_rising, lids.opening = now, True, 0.0
-        return False
-    if _is_moving(lids, opening):
-        wait(smoother, now)
-        return False
-    return True
+def are_open(
+    lids: Record, clock: Record, openings: tuple[float, float], is_shut: bool, is_ajar: bool
+) -> bool:
+    """Whether a frame's eyes are open and their lids at rest. An opening is 0 when shut, and NaN when hidden.
 
-
-@inline
-def _is_moving(lids: Record, opening: float) -> bool:
-    change, lids.opening = opening - lids.opening, opening
-    if lids.is_rising:
-        since = lids.time - lids.shut_at
-        is_unfinished = change > RISING * lids.level or (lids.is_timed and since < QUICKEST_RISE)
-        is_low = opening < (WHOLE if lids.is_timed else MOST) * lids.level
-        lids.is_rising = is_unfinished and is_low and 0 <= since < SLOWEST_RISE
-        if lids.is_rising:
-            return True
-        lids.level = opening
-    elif lids.is_timed and 0 < lids.step < LONGEST_STEP and change < -FALLING * lids.level:
-        return True
-    lids.level += LEVEL_SHARE * (opening - lids.level) if lids.level else opening
-    return False
+    Both lids must fall, so that a wink is no blink, and both must rise again. Eyes that are only `ajar` stay
+    closed if they were. So one spell of low lids is one closure.
+    """
+    most, least = 0.0, np.inf
+    for eye in range(2):
+        if not np.isnan(openings[eye]):
+            share = openings[eye] / max(lids.levels[eye] or 1.0, AJAR)
+            most, least = max(most, share), least if 0 < lids.levels[eye] < SHUT else min(least, share)
+    share = most if lids.state == AT_REST else min(most, least)
+    change, lids.share = share - lids.share, share
+    if is_shut or (is_ajar and lids.state >= CLOSED and clock.is_video):
+        lids.state, lids.since = CLOSED, clock.now
+        return False
+    was_at_rest = lids.state == AT_REST
+    if was_at_rest:
+        is_moving, lids.since = share < SUNK and max(lids.levels[0], lids.levels[1]) > AJAR, clock.now
+    else:
+        is_unfinished = share < SUNK or (share < WHOLE and abs(change) > STIR)
+        is_early = lids.state >= CLOSED and is_within(clock, lids.since, QUICKEST_RISE)
+        is_moving = is_early or (is_unfinished and is_within(clock, lids.since, SLOWEST_MOVE))
+    moving = RISING if lids.state >= CLOSED else FALLING
+    lids.state = moving if is_moving and clock.is_video else AT_REST
+    if lids.state == AT_REST:
+        for eye in range(2):
+            is_steady = clock.is_video and was_at_rest and lids.levels[eye] > 0
+            weight = min(clock.step / LEVEL_SECONDS, 1.0) if is_steady else 1.0
+            lids.levels[eye] += (
+                0.0 if np.isnan(openings[eye]) else weight * (openings[eye] - lids.levels[eye])
+            )
+    return bool(lids.state == AT_REST)

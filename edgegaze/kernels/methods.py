@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import overload
 
 from edgegaze.kernels.als import BilinearPlan, bilinear_gaze
-from edgegaze.kernels.jit import OPTIONS, Array, Floats, inline, kernel
+from edgegaze.kernels.jit import OPTIONS, Array, Floats, inline, kernel, merged
 from edgegaze.kernels.linear import LinearPlan, linear_gaze
 from edgegaze.kernels.normalise import normalise
 from edgegaze.kernels.posture import HEAD_WEIGHT
@@ -25,7 +25,7 @@ class VectorPlan(NamedTuple):
     crops: Floats
     """(E, K)."""
     trends: Floats
-    """None of them, if the first call has had to normalise these very crops, and `crops` is its result."""
+    """None of them, if `crops` have already been normalised to judge their novelty."""
     vector: Floats
     head_start: int
     head_stop: int
@@ -52,14 +52,14 @@ def _gaze(plan: Any, vector: Floats, out: Floats) -> None:
     KERNELS[type(plan)](plan, vector, out)
 
 
-@overload(_gaze, jit_options=OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+@overload(_gaze, jit_options=OPTIONS | {"no_cpython_wrapper": True}, strict=False)  # type: ignore[untyped-decorator]
 def _compiled_gaze(plan: Any, vector: Any, out: Any) -> Any:
     """The plan's type picks the method at compile time, so that only the one in use is compiled."""
     method = KERNELS[plan.instance_class]
     return lambda plan, vector, out: method(plan, vector, out)
 
 
-@inline
+@merged
 def _take(plan: VectorPlan, eye: int, out: Floats) -> None:
     crop = plan.crops[eye]
     if len(plan.trends):

@@ -23,14 +23,22 @@ EYE_WIDTH, EYE_HEIGHT = 0.70, 0.44  # In face sizes.
 LEAST_COSINE = 0.5  # A face's size is its eyes' distance over the cosine of its yaw.
 LEAST_VARIANCE = 1e-4
 MOST_LOG_SIGMA = 10.0
+SHUT, AJAR = 0.3, 0.45  # Openness: at which an eye shows no gaze, and under which a shut one has not opened.
+NO_FACE = -4.0  # A logit at which nothing is worth another reading.
+# Moves of the eyes, in face sizes: at which reading again stops; which shows that the crops will not rest;
+# and from which the face network has to bring them nearer first.
+SETTLED, RESTLESS, OUT_OF_REACH = 0.006, 0.06, 0.15
+MOST_ROUNDS, MOST_APPROACHES = 6, 3
 
 # A reading. The gaze and the openness are those of the VISIBLE eyes, and NaN if there is none.
 YAW, PITCH, SIGMA, OPENNESS, VISIBLE, HEAD_YAW, HEAD_PITCH, HEAD_ROLL, FACE_LOGIT, FACE_SIZE = range(10)
-UPRIGHT_YAW, UPRIGHT_PITCH, PLACES = range(10, 13)  # The head in its crop; and four better places.
+# The head in its crop; how far the face network would move an eye, in face sizes; and four better places.
+UPRIGHT_YAW, UPRIGHT_PITCH, MISFIT, PLACES = range(10, 14)
 READING_SIZE = PLACES + 4
 # One eye, upright but not mirrored. DX and DY lead from the crop's centre to the eye's, in face sizes.
 EYE_YAW, EYE_PITCH, EYE_SIGMA, EYE_OPENNESS, EYE_DX, EYE_DY, EYE_LOGIT = range(EYE_OUTPUTS := 7)
-FACE_OUTPUTS = 3
+# The face: its upright yaw and pitch, its logit, and then the way to the right crop: x, y, growth and roll.
+FACE_FIT, FACE_OUTPUTS = 3, 7
 
 
 class NetworkPlan(NamedTuple):
@@ -43,9 +51,13 @@ class NetworkPlan(NamedTuple):
     eye_crops: Floats
     """(2, *EYE_SHAPE) grey levels, the second mirrored."""
     face_crop: Floats
+    face_input: Floats
+    """The same, standardised, where it lies in `memory`."""
     face_extent: float
     face_drop: float
     """The face crop's side, and how far its centre is below the eyes, in face sizes."""
+    has_fit: bool
+    """Whether the face network gives its outputs from `FACE_FIT` on."""
     eye_steps: Array
     face_steps: Array
     weights: Array
@@ -67,6 +79,13 @@ def unrolled(yaw: float, pitch: float, roll: float) -> tuple[float, float]:
 def better_places(plan: NetworkPlan) -> Places:
     reading = plan.reading
     return reading[PLACES], reading[PLACES + 1], reading[PLACES + 2], reading[PLACES + 3]
+
+
+@inline
+def apart(first: Places, second: Places) -> float:
+    """The root mean square of the two eyes' distances."""
+    squares = (first[0] - second[0]) ** 2 + (first[1] - second[1]) ** 2
+    return float(np.sqrt((squares + (first[2] - second[2]) ** 2 + (first[3] - second[3]) ** 2) / 2))
 
 
 @kernel
@@ -111,13 +130,25 @@ def read_head(image: Bytes, places: Places, plan: NetworkPlan) -> None:
     x, y = _across(places, reading)
     extent, drop = plan.face_extent, plan.face_drop
     centre = (places[0] + places[2]) / 2 - drop * y, (places[1] + places[3]) / 2 + drop * x
-    cut(image, centre, (extent * x, extent * y), (-extent * y, extent * x), plan.canvas, plan.face_crop)
+    rough = Canvas(plan.canvas.pixels, plan.canvas.spare, plan.canvas.column_sums, True)
+    cut(image, centre, (extent * x, extent * y), (-extent * y, extent * x), rough, plan.face_crop)
     standardise(plan.face_crop, plan.canvas.spare, memory[inputs:])
     run_steps(plan.face_steps, plan.weights, memory)
     reading[UPRIGHT_YAW], reading[UPRIGHT_PITCH] = memory[outputs], memory[outputs + 1]
     reading[FACE_LOGIT] = memory[outputs + 2]
+    fitted = places
+    if plan.has_fit:
+        fit = memory[outputs + FACE_FIT :]
+        dx, dy, growth, roll = fit[0], fit[1], fit[2], fit[3]
+        across = complex(x, y) * np.exp(growth) * complex(np.cos(roll), np.sin(roll))
+        middle = complex(centre[0], centre[1]) + complex(x, y) * complex(dx, dy) - 1j * drop * across
+        half = across * max(np.cos(reading[UPRIGHT_YAW]), LEAST_COSINE) / 2
+        fitted = (middle - half).real, (middle - half).imag, (middle + half).real, (middle + half).imag
+    for k in range(4):
+        reading[PLACES + k] = fitted[k]
     x, y = _across(places, reading)
     place_head(x, y, reading)
+    reading[MISFIT] = apart(fitted, places) / reading[FACE_SIZE]
 
 
 @kernel
@@ -144,21 +175,59 @@ def read_eyes(image: Bytes, places: Places, plan: NetworkPlan) -> None:
     eyes[1, EYE_YAW], eyes[1, EYE_DX] = -eyes[1, EYE_YAW], -eyes[1, EYE_DX]
     place_head(x, y, reading)
     combine_eyes(eyes, reading)
-    for eye in range(2):
-        # A hidden eye moves with the other.
+    # A hidden eye moves with the other. If both are hidden, the places are the face network's.
+    for eye in range(2 if reading[VISIBLE] else 0):
         guide = 1 - eye if eyes[eye, EYE_LOGIT] <= 0 < eyes[1 - eye, EYE_LOGIT] else eye
         dx, dy = eyes[guide, EYE_DX], eyes[guide, EYE_DY]
         reading[PLACES + 2 * eye] = places[2 * eye] + dx * x - dy * y
         reading[PLACES + 2 * eye + 1] = places[2 * eye + 1] + dx * y + dy * x
 
 
+@kernel
+def settle(image: Bytes, start: Places, plan: NetworkPlan, tolerance: float, rounds: int) -> float:
+    """Read a face, and again from better places while they move by more than `tolerance` at first.
+
+    Returns the last move, in face sizes.
+    """
+    reading, places, shift, approaches = plan.reading, start, np.inf, MOST_APPROACHES
+    while rounds > 0:
+        read_head(image, places, plan)
+        is_face = reading[FACE_LOGIT] > NO_FACE
+        if is_face and approaches > 0 and reading[MISFIT] > OUT_OF_REACH:
+            places, approaches = better_places(plan), approaches - 1
+            continue
+        read_eyes(image, places, plan)
+        shift = apart(places, better_places(plan)) / reading[FACE_SIZE]
+        if shift < tolerance or not (is_face or tolerance == 0):
+            break
+        places, tolerance, approaches, rounds = better_places(plan), min(tolerance, SETTLED), 0, rounds - 1
+    return shift
+
+
+@inline
+def open_eyes(plan: NetworkPlan) -> int:
+    """A bit for each eye that is visible and open, the left one's first."""
+    left = plan.eyes[0, EYE_LOGIT] > 0 and plan.eyes[0, EYE_OPENNESS] > SHUT
+    return int(left) + 2 * int(plan.eyes[1, EYE_LOGIT] > 0 and plan.eyes[1, EYE_OPENNESS] > SHUT)
+
+
+@inline
+def opening(eye: Floats) -> float:
+    """NaN for an eye that is hidden."""
+    return max(float(eye[EYE_OPENNESS]), 0.0) if eye[EYE_LOGIT] > 0 else np.nan
+
+
+@inline
+def eye_weight(eye: Floats) -> float:
+    """Its inverse variance if it is visible, and next to nothing of that if it is shut."""
+    return float((eye[EYE_LOGIT] > 0) * ((eye[EYE_OPENNESS] > SHUT) + 1e-3) / eye[EYE_SIGMA] ** 2)
+
+
 @inline
 def combine_eyes(eyes: Floats, reading: Array) -> None:
-    """Weigh the visible eyes by their inverse variances."""
     visible = precision = yaw = pitch = openness = 0.0
     for eye in range(2):
-        is_visible = eyes[eye, EYE_LOGIT] > 0
-        weight = is_visible / eyes[eye, EYE_SIGMA] ** 2
+        is_visible, weight = eyes[eye, EYE_LOGIT] > 0, eye_weight(eyes[eye])
         visible, precision = visible + is_visible, precision + weight
         yaw, pitch = yaw + weight * eyes[eye, EYE_YAW], pitch + weight * eyes[eye, EYE_PITCH]
         openness = openness + is_visible * eyes[eye, EYE_OPENNESS]

@@ -15,6 +15,7 @@ HEAD_SIZE = 6
 HEAD_INPUTS = 2
 HEAD_WEIGHT = 20.0
 SAME_SHAPE = 0.02
+LEANING = 0.22  # In the logarithm of a face's size: more than people lean.
 
 
 class HeadPlan(NamedTuple):
@@ -28,6 +29,27 @@ class HeadPlan(NamedTuple):
     """(7, 7): a quadratic form in the offsets and a 1, which averages 1 over the calibration's heads."""
     offsets: Array
     """(6,): the result of `locate_head`."""
+
+
+@kernel
+def field_width(
+    bounds: Array, frames: tuple[float, float], width: int, height: int, face_size: float
+) -> float:
+    """How many of a frame's pixels the calibration's `frames` were wide, given their aspect and width or 0.
+
+    A frame of another shape is taken to be cut from the middle of theirs, unless the face's size says that
+    theirs were cut from it, or that the pixels are the same.
+    """
+    aspect, known = frames
+    if abs(width / height - aspect) < SAME_SHAPE * width / height:
+        return float(width)
+    if width == known or abs(height * aspect - known) < 1:
+        return known
+    usual, best = face_size / np.exp(bounds[0, HEAD_SCALE]), max(float(width), height * aspect)
+    if abs(np.log(best / usual)) >= LEANING:
+        for field in (min(float(width), height * aspect), known):
+            best = field if field > 0 and abs(np.log(field / usual)) < abs(np.log(best / usual)) else best
+    return best
 
 
 @kernel

@@ -7,9 +7,7 @@ import numpy as np
 
 from edgegaze.kernels.jit import Floats, inline, kernel
 from edgegaze.kernels.network import (
-    EYE_LOGIT,
     EYE_PITCH,
-    EYE_SIGMA,
     EYE_YAW,
     FACE_SIZE,
     HEAD_PITCH,
@@ -17,6 +15,7 @@ from edgegaze.kernels.network import (
     HEAD_YAW,
     NetworkPlan,
     better_places,
+    eye_weight,
     unrolled,
 )
 
@@ -58,8 +57,7 @@ def describe_sighting(plan: NetworkPlan, width: float, height: float, field: flo
     distance = EYE_DISTANCE * focal / reading[FACE_SIZE]
     out[ACROSS], out[DOWN], out[LOG_DISTANCE] = across, down, np.log(distance)
     out[TURN], out[NOD], out[TILT] = reading[HEAD_YAW], reading[HEAD_PITCH], reading[HEAD_ROLL]
-    first = (eyes[0, EYE_LOGIT] > 0) / eyes[0, EYE_SIGMA] ** 2
-    second = (eyes[1, EYE_LOGIT] > 0) / eyes[1, EYE_SIGMA] ** 2
+    first, second = eye_weight(eyes[0]), eye_weight(eyes[1])
     for eye in range(2):
         part, features = out[POSTURE + eye * (FEATURES + count) :], plan.features[eye]
         share = (second if eye else first) / (first + second)

@@ -42,6 +42,8 @@ class Canvas(NamedTuple):
     pixels: Floats
     spare: Floats
     column_sums: Array
+    is_rough: bool = False
+    """Whether `cut` may read less of the frame: see `shrink`."""
 
 
 class Placement(NamedTuple):
@@ -243,7 +245,7 @@ def cut(image: Bytes, centre: Vector, across: Vector, down: Vector, canvas: Canv
     reach_x, reach_y = (abs(across[0]) + abs(down[0])) / 2, (abs(across[1]) + abs(down[1])) / 2
     box = (centre[0] - reach_x, centre[1] - reach_y, centre[0] + reach_x, centre[1] + reach_y)
     cell = np.sqrt(abs(across[0] * down[1] - across[1] * down[0]) / (rows * columns))
-    place = shrink(image, box, cell, np.bool_(False), canvas)
+    place = shrink(image, box, cell, np.bool_(canvas.is_rough), canvas)
     u, v = 0.5 / columns - 0.5, 0.5 / rows - 0.5
     first = centre[0] + u * across[0] + v * down[0], centre[1] + u * across[1] + v * down[1]
     steps = (across[0] / columns, across[1] / columns), (down[0] / rows, down[1] / rows), (0.0, 0.0)

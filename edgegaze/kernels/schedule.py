@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgegaze.kernels.jit import Array, Floats, aligned
-from edgegaze.kernels.tiles import GATHER, SPREAD, TILES, WIDTH, Step, Tile, Walk
+from edgegaze.kernels.tiles import GATHER, NARROWEST, SPREAD, TILES, WIDTH, Step, Tile, Walk
 
 CACHE_LINE = 64
 # Winograd's F(2x4, 3x3) makes 2x4 pixels from 24 products a pair of channels, where the plain sum takes 72.
@@ -16,6 +16,7 @@ TERMS = 24
 _DOWN = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]]) / 2
 _ACROSS = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 _COMMON_TERM = 7  # It goes once into each of the eight pixels, and so can carry the bias.
+_LEAST_WINOGRAD = 32
 _MOST_PIXELS = max(tile.pixels for tile in TILES)
 
 
@@ -77,7 +78,7 @@ class Schedule:
 
     def dense(self, layer: Layer, source: Block, target: Block, *, is_rectified: bool = True) -> list[Step]:
         """For each of one or two pixels. Outputs are written up to a whole vector."""
-        matrix = np.pad(np.vstack([layer.bias, layer.weight.T]), [(0, 0), (0, -len(layer.bias) % WIDTH)])
+        matrix = np.pad(np.vstack([layer.bias, layer.weight.T]), [(0, 0), (0, -len(layer.bias) % NARROWEST)])
         tile, is_pair = _best_tile(2, matrix.shape[1]), source.columns == 2
         return [
             Step(
@@ -124,8 +125,9 @@ class Schedule:
 
     def convolution(self, layer: Layer, source: Block, target: Block) -> list[Step]:
         """3x3 and rectified, from a block with a border."""
-        fits = target.rows >= 2 and target.columns >= 4 and target.channels > WIDTH
-        if layer.stride == 1 and source.channels % WIDTH == 0 and fits:
+        # Winograd's weights are five times as large, which pays only if enough pixels share them.
+        fits = target.rows >= 2 and target.columns >= 4 and target.rows * target.columns >= _LEAST_WINOGRAD
+        if layer.stride == 1 and fits and _vectors(source.channels) and _vectors(target.channels):
             return self._winograd(layer, source, target)
         tile, stride, run = _best_tile(target.columns, target.channels), layer.stride, 3 * source.channels
         matrix = np.vstack([layer.bias, layer.weight.transpose(2, 3, 1, 0).reshape(3 * run, -1)])
@@ -171,15 +173,16 @@ class Schedule:
             self._scratch = self.block(_MOST_PIXELS, TERMS, source.channels + target.channels)
         terms = Block(self._scratch.start, tile.pixels, TERMS, source.channels, 0)
         sums = Block(terms.at(tile.pixels, 0), tile.pixels, TERMS, target.channels, 0)
-        vector, steps = 4 * WIDTH, []
+        (spreads, spread_by), (gathers, gather_by) = _vectors(source.channels), _vectors(target.channels)
+        steps = []
         for start in range(0, len(patches), tile.pixels):
             group = list(enumerate(patches[start : start + tile.pixels]))
             steps += [
                 Step(
                     SPREAD,
-                    source.channels // WIDTH,
-                    Walk(source.at(y - 1, x - 1), source.pixel, source.row, vector),
-                    Walk(terms.at(number, 0), terms.pixel, 6 * terms.pixel, vector),
+                    spreads,
+                    Walk(source.at(y - 1, x - 1), source.pixel, source.row, spread_by),
+                    Walk(terms.at(number, 0), terms.pixel, 6 * terms.pixel, spread_by),
                 )
                 for number, (y, x) in group
             ]
@@ -199,9 +202,9 @@ class Schedule:
             steps += [
                 Step(
                     GATHER,
-                    target.channels // WIDTH,
-                    Walk(sums.at(number, 0), sums.pixel, 6 * sums.pixel, vector),
-                    Walk(target.at(y, x), target.pixel, target.row, vector),
+                    gathers,
+                    Walk(sums.at(number, 0), sums.pixel, 6 * sums.pixel, gather_by),
+                    Walk(target.at(y, x), target.pixel, target.row, gather_by),
                 )
                 for number, (y, x) in group
             ]
@@ -212,7 +215,7 @@ class Schedule:
 
         Returns each panel's first output, its place, and the bytes in one of its rows.
         """
-        width, panels = tile.vectors * WIDTH, []
+        width, panels = tile.vectors * tile.lanes, []
         for first in _starts(matrix.shape[-1], width):
             values = matrix[..., first : first + width].astype("f2" if tile.has_half_weights else "f4")
             panels.append((first, len(self._weights), width * values.itemsize))
@@ -234,12 +237,19 @@ def _starts(size: int, part: int) -> list[int]:
     return [min(start, size - part) for start in range(0, size, part)]
 
 
+def _vectors(channels: int) -> tuple[int, ...]:
+    """How many vectors cover a pixel at even steps, and the step in bytes. Nothing, if none do."""
+    count = ceil(channels / WIDTH)
+    step, rest = divmod(channels - WIDTH, max(count - 1, 1))
+    return (count, 4 * step) if channels >= max(WIDTH, 2 * NARROWEST) and not rest else ()
+
+
 def _best_tile(pixels: int, channels: int, tiles: Iterable[Tile] | None = None) -> Tile:
     """The quickest of `tiles`, or of those that fit in a row of `pixels`."""
 
     def cycles(tile: Tile) -> float:
-        count = ceil(pixels / tile.pixels) * ceil(channels / (tile.vectors * WIDTH))
+        count = ceil(pixels / tile.pixels) * ceil(channels / (tile.vectors * tile.lanes))
         return count * (max(tile.pixels * tile.vectors, 10) + tile.has_half_weights * tile.vectors / 2)
 
     tiles = tiles or [tile for tile in TILES if tile.pixels <= max(pixels, 2)]
-    return min((tile for tile in tiles if tile.vectors * WIDTH <= channels), key=cycles)
+    return min((tile for tile in tiles if tile.vectors * tile.lanes <= channels), key=cycles)

@@ -1,4 +1,4 @@
-"""The steps of a network, in explicit vectors of eight float32s: one AVX2 register, or two of NEON's.
+"""The steps of a network, in explicit vectors of float32s: one register of AVX2 or AVX-512, or two of NEON's.
 
 A step is a row of numbers that says where to read and write, so the same machine code runs layers of any
 size. `schedule` writes the rows. Nothing here checks bounds.
@@ -10,16 +10,18 @@ from itertools import count, islice
 from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from edgegaze.kernels.jit import Array, Floats, kernel
 
-WIDTH = 8
+NARROWEST = 8
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+WIDTH = 16 if "+avx512f" in _FEATURES else NARROWEST
 BYTE, WORD, INT, LONG = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 FLOAT = ir.FloatType()
-VECTOR = ir.VectorType(FLOAT, WIDTH)
 
 
 class Tile(NamedTuple):
@@ -27,14 +29,17 @@ class Tile(NamedTuple):
 
     pixels: int
     vectors: int
-
-    @property
-    def has_half_weights(self) -> bool:
-        """With so few pixels to share a weight, fetching it takes longer than widening it from float16."""
-        return self.pixels <= 2
+    has_half_weights: bool = False
+    """Widening a weight from float16 halves what is fetched, and costs little if its vector is long."""
+    lanes: int = WIDTH
 
 
-TILES = (Tile(4, 3), Tile(6, 2), Tile(5, 2), Tile(4, 2), Tile(2, 4), Tile(2, 1))
+TILES: tuple[Tile, ...] = (Tile(4, 3), Tile(6, 2), Tile(5, 2), Tile(4, 2), Tile(2, 4, True), Tile(2, 1, True))
+if WIDTH > NARROWEST:
+    TILES = (
+        *(Tile(*shape, True) for shape in ((8, 2), (8, 1), (4, 3), (4, 2), (2, 4), (2, 3), (2, 1))),
+        *(Tile(10, 1), Tile(8, 2), Tile(6, 2), Tile(2, 1, True, NARROWEST)),
+    )
 # A step's kind is its tile's number, or one of the two transforms of Winograd's F(2x4, 3x3), as given in
 # Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks".
 SPREAD, GATHER = len(TILES), len(TILES) + 1
@@ -53,7 +58,7 @@ class Step(NamedTuple):
     """Each repeat moves the source, the weights and the target on.
 
     A product makes, for each of its tile's pixels, bias + `rows` runs of `length` inputs @ weights. SPREAD
-    turns 4x6 pixels into 24 terms, and GATHER 24 terms into 2x4 rectified pixels, eight channels a repeat.
+    turns 4x6 pixels into 24 terms, and GATHER 24 terms into 2x4 rectified pixels, a vector a repeat.
     """
 
     kind: Any
@@ -71,41 +76,46 @@ class Step(NamedTuple):
 class _Code:
     """Writes LLVM's instructions. An address is a pointer to bytes."""
 
-    def __init__(self, builder: Any, can_widen: bool) -> None:
+    def __init__(self, builder: Any, can_widen: bool, lanes: int = WIDTH) -> None:
         self.builder, self.can_widen = builder, can_widen
+        self.lanes, self.vector = lanes, ir.VectorType(FLOAT, lanes)
 
     def at(self, address: Any, stride: Any, times: Any = 1) -> Any:
         stride, times = (LONG(value) if isinstance(value, int) else value for value in (stride, times))
         return self.builder.gep(address, [self.builder.mul(stride, times)])
 
-    def load(self, address: Any, kind: Any = VECTOR) -> Any:
-        return self.builder.load(self.builder.bitcast(address, kind.as_pointer()), align=4)
+    def load(self, address: Any, kind: Any = None) -> Any:
+        return self.builder.load(self.builder.bitcast(address, (kind or self.vector).as_pointer()), align=4)
 
     def store(self, value: Any, address: Any) -> None:
-        self.builder.store(value, self.builder.bitcast(address, VECTOR.as_pointer()), align=4)
+        self.builder.store(value, self.builder.bitcast(address, self.vector.as_pointer()), align=4)
 
     def load_half(self, address: Any) -> Any:
-        builder, whole = self.builder, ir.VectorType(INT, WIDTH)
+        builder, whole = self.builder, ir.VectorType(INT, self.lanes)
         if self.can_widen:
-            return builder.fpext(self.load(address, ir.VectorType(ir.HalfType(), WIDTH)), VECTOR)
+            return builder.fpext(self.load(address, ir.VectorType(ir.HalfType(), self.lanes)), self.vector)
         # Move the sign, exponent and fraction to their places, then mend the exponent's bias.
-        bits = builder.shl(builder.sext(self.load(address, ir.VectorType(WORD, WIDTH)), whole), whole(13))
-        return builder.fmul(builder.bitcast(builder.and_(bits, whole(~0x70000000)), VECTOR), VECTOR(2.0**112))
+        bits = builder.shl(
+            builder.sext(self.load(address, ir.VectorType(WORD, self.lanes)), whole), whole(13)
+        )
+        return builder.fmul(
+            builder.bitcast(builder.and_(bits, whole(~0x70000000)), self.vector), self.vector(2.0**112)
+        )
 
     def broadcast(self, address: Any) -> Any:
-        one = self.builder.insert_element(VECTOR(None), self.load(address, FLOAT), INT(0))
-        return self.builder.shuffle_vector(one, one, ir.VectorType(INT, WIDTH)(None))
+        one = self.builder.insert_element(self.vector(None), self.load(address, FLOAT), INT(0))
+        return self.builder.shuffle_vector(one, one, ir.VectorType(INT, self.lanes)(None))
 
     def _call(self, name: str, *operands: Any) -> Any:
-        form = ir.FunctionType(VECTOR, [VECTOR] * len(operands))
-        function = cgutils.get_or_insert_function(self.builder.module, form, f"llvm.{name}.v{WIDTH}f32")
+        form = ir.FunctionType(self.vector, [self.vector] * len(operands))
+        function = cgutils.get_or_insert_function(self.builder.module, form, f"llvm.{name}.v{self.lanes}f32")
         return self.builder.call(function, operands, fastmath=("nnan", "nsz"))
 
     def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
-        return self._call("fmuladd", VECTOR(a) if isinstance(a, float) else a, b, c)
+        return self._call("fmuladd", self.vector(a) if isinstance(a, float) else a, b, c)
 
     def rectified(self, value: Any) -> Any:
-        return self._call("maxnum", value, VECTOR(None))
+        return self._call("maxnum", value, self.vector(None))
 
     @contextmanager
     def loop(self, passes: Any) -> Iterator[Any]:
@@ -129,8 +139,8 @@ class _Code:
 
 
 def _product(code: _Code, step: Step, tile: Tile) -> None:
-    builder = code.builder
-    load, size = (code.load_half, 2 * WIDTH) if tile.has_half_weights else (code.load, 4 * WIDTH)
+    builder, code = code.builder, _Code(code.builder, code.can_widen, tile.lanes)
+    load, size = (code.load_half, 2 * tile.lanes) if tile.has_half_weights else (code.load, 4 * tile.lanes)
     biases = [load(code.at(step.bias, size, vector)) for vector in range(tile.vectors)]
     sums = [[cgutils.alloca_once_value(builder, bias) for bias in biases] for _ in range(tile.pixels)]
     panel = cgutils.alloca_once_value(builder, step.weights)
@@ -148,7 +158,7 @@ def _product(code: _Code, step: Step, tile: Tile) -> None:
     for pixel, totals in enumerate(sums):
         target = code.at(step.target.start, step.target.pixel, pixel)
         for vector, total in enumerate(totals):
-            code.store(builder.load(total), code.at(target, 4 * WIDTH, vector))
+            code.store(builder.load(total), code.at(target, 4 * tile.lanes, vector))
 
 
 def _load_six(code: _Code, step: Step, row: int) -> list[Any]:

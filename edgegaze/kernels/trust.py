@@ -8,11 +8,14 @@ from edgegaze.kernels.jit import inline
 from edgegaze.kernels.posture import HEAD_SIZE
 from edgegaze.kernels.state import Record, new_record
 
-# What a frame's first call finds and hands to the second, and what is remembered of earlier frames.
+# What a frame's pixels show, and what is remembered of earlier frames.
 EVIDENCE = np.dtype(
     [
         ("correlation", float),
-        ("field", float),  # The calibration's frame width, in this frame's pixels.
+        ("is_held", bool),  # Whether the template lies on the face.
+        ("side", int),  # The part of it that was matched.
+        ("field", float),  # The calibration's frame width, in this frame's pixels, or 0 if unknown.
+        ("frame", float, 2),  # The width and height for which that was worked out.
         ("used", int),
         ("novelty", float, 2),
         ("openness", float, 2),
@@ -22,6 +25,12 @@ EVIDENCE = np.dtype(
         ("drift", float),
         ("recent_drift", float),
         ("resume_drift", float),  # While answers have stopped, the drift under which they start again.
+        ("is_stale", bool),
+        ("is_beyond", bool),  # Whether the head is out of the calibrated range.
+        ("handedness", int),  # What earlier frames have settled about a mirror, and this one's verdict.
+        ("verdict", int),
+        ("checked_at", float),
+        ("checked_correlation", float),
     ]
 )
 NEITHER, LEFT, RIGHT, BOTH = range(4)
@@ -58,7 +67,7 @@ class TrustPlan(NamedTuple):
 def new_evidence(plan: TrustPlan) -> Record:
     evidence = new_record(EVIDENCE)
     evidence.recent_novelty, evidence.recent_openness = min(sum(plan.novelty) / 3, STRANGE / 2), 1.0
-    evidence.recent_drift = UNKNOWN_DRIFT
+    evidence.recent_drift, evidence.side = UNKNOWN_DRIFT, BOTH
     return evidence
 
 

@@ -1,28 +1,28 @@
 """What makes the network's rays personal, and goes on learning in use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from edgegaze.arrays import Array
-from edgegaze.errors import InputError
+from edgegaze.errors import InputError, ModelError
 from edgegaze.estimators import Kernel
-from edgegaze.kernels.blend import BlendPlan
-from edgegaze.kernels.rays import sighting_size
+from edgegaze.kernels.blend import RayPlan
+from edgegaze.kernels.rays import NOD, TURN, sighting_size
 from edgegaze.kernels.trust import NEITHER, TrustPlan
 from edgegaze.personal.lessons import Lessons
 from edgegaze.personal.ray_fit import LEAST_USE_NOISE, RayFit, Tuning, belief, scale_of
 from edgegaze.vision.network import Network
 
-ELSEWHERE, STRANGE = 0.015, 0.027  # Metres of error: see `BlendPlan`.
+ELSEWHERE, STRANGE = 0.015, 0.027  # Metres of error: see `RayPlan`.
 DOUBT_SHARE, MOST_SURPRISE = 0.08, 3.0
 MOST_RAY_DOUBT = 1.5  # So that no run of careless clicks can make a model refuse every frame.
 FARTHEST = 1.5  # Metres.
 LEAST_MISMATCH = 0.002
-BELIEVED = 0.5
 ROUNDS = 3
+LEAST_LESSONS = 4
 LONG_AGO = 100  # Lessons.
 
 
@@ -34,6 +34,8 @@ class Usual(NamedTuple):
     ray_doubt: float = 1.0
     pixel_doubt: float = 1.0
     """The real error over the expected one, as lessons in use have shown it."""
+    correlation: float = 1.0
+    """With the template, in a top-up's other light."""
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,15 @@ class Correction:
         vars(self).update(tuning=tuning, usual=usual)
 
     @classmethod
-    def fit(cls, network: Network, lessons: Lessons, sigma: float, openness: float) -> "Correction":
-        tuning = RayFit(lessons, Tuning(scale_of(lessons), np.ones(2), np.ones(2))).tuned()
-        return cls(network, *_solved(lessons, tuning, ROUNDS), Usual(sigma, openness))
+    def fit(cls, network: Network, lessons: Lessons, still: Lessons, usual: Usual) -> "Correction":
+        """The labels' scale is judged by those of the lessons in which the head was `still`."""
+        tuning = RayFit(lessons, Tuning(scale_of(still), np.ones(2), np.ones(2))).tuned()
+        return cls(network, *_solved(lessons, tuning, ROUNDS), usual)
 
     @property
     def learnt(self) -> int:
         """About how many of its lessons were given in use, and believed."""
-        return round(float(self.lessons.in_use @ self.lessons.counts))
+        return round(float(~self.lessons.is_anchor @ self.lessons.counts))
 
     def held_out(self, sightings: Array, targets: Array) -> Array:
         """(I, 2): the points for the calibration's own sightings, had each one's target been left out."""
@@ -81,54 +84,59 @@ class Correction:
     def after(self, earlier: "Correction") -> "Correction":
         """With the lessons that `earlier` was given in use, as older than this one's own."""
         old, own = earlier.lessons, self.lessons
-        used = old.subset(old.in_use > 0)
+        used = old.subset(~old.is_anchor)
         lessons = replace(used, serials=used.serials - used.serials.max() + own.serials.min() - LONG_AGO)
         for row in zip(*vars(own).values(), strict=True):
             lessons = lessons.adding(*row)
         return self._replaced(lessons, ROUNDS, self.usual)
 
+    def without_use(self) -> "Correction":
+        """As it was calibrated."""
+        if self.lessons.is_anchor.sum() < LEAST_LESSONS:
+            raise ModelError(
+                "an earlier edgegaze let this model's lessons replace its calibration: train it again"
+            )
+        anchors = self.lessons.subset(self.lessons.is_anchor)
+        usual = self.usual._replace(ray_doubt=1.0, pixel_doubt=1.0)
+        return self._replaced(replace(anchors, beliefs=np.ones(len(anchors))), ROUNDS, usual)
+
     def is_within_reach(self, point: Array, target: Array) -> bool:
         """Whether a target can lie on the same screen as a point."""
         return bool(np.hypot(*((target - point) / self.tuning.scale)) < FARTHEST)
 
-    def taught(self, sighting: Array, target: Array, ray: Array, pixel_miss: float) -> "Correction":
-        """With one more lesson. `ray` is this one's point and expected error for the sighting.
-
-        `pixel_miss` is the pixels' real error over the one that they expected, or NaN.
-        """
-        usual, miss = self.usual, float(np.hypot(*(ray[:2] - target)))
+    def taught(self, sighting: Array, target: Array, answers: Array) -> "Correction":
+        """With one more lesson. `answers` are the ray's point and expected error, then the pixels'."""
+        usual, ray, pixels = self.usual, answers[:3], answers[3:]
+        miss, pixel_miss = (float(np.hypot(*(answer[:2] - target))) for answer in (ray, pixels))
         noise = LEAST_USE_NOISE * abs(self.tuning.scale).mean()
         trust = float(belief(2 * miss**2 / ((ray[2] / max(usual.ray_doubt, 1)) ** 2 + noise**2)))
+        lessons = self.lessons.adding(sighting, target, 1, trust, self.lessons.serials.max(), 1)
+        # One of a crowd in one place tells little that is new, so it hardly moves the errors or the time on.
+        news = np.sqrt(trust) * lessons.shares()[-1] ** 2
+        lessons = replace(lessons, serials=np.r_[lessons.serials[:-1], lessons.serials[-1] + news])
 
         def nudged(doubt: float, ratio: float) -> float:
-            step = DOUBT_SHARE * np.sqrt(trust) * (min(ratio, MOST_SURPRISE * doubt) - doubt)
+            step = DOUBT_SHARE * news * (min(ratio, MOST_SURPRISE * doubt) - doubt)
             return doubt if np.isnan(ratio) else float(doubt + step)
 
         usual = usual._replace(
             ray_doubt=min(nudged(usual.ray_doubt, usual.ray_doubt * miss / ray[2]), MOST_RAY_DOUBT),
-            pixel_doubt=nudged(usual.pixel_doubt, pixel_miss),
+            pixel_doubt=nudged(usual.pixel_doubt, pixel_miss / pixels[2]),
         )
-        lessons = self.lessons.adding(sighting, target, 1, trust, self.lessons.serials.max() + 1, 1)
         return self._replaced(lessons, 1, usual)
 
-    def blend_plan(self, area: Sequence[float], trust: TrustPlan) -> BlendPlan:
+    def ray_plan(self, trust: TrustPlan) -> RayPlan:
         usual, metre = self.usual, float(abs(self.tuning.scale).mean())
-        doubt = usual.ray_doubt
+        doubt, mismatch = (
+            usual.ray_doubt,
+            LEAST_MISMATCH + max(1 - min(trust.correlation, usual.correlation), 0.0),
+        )
+        pose = np.median(self.lessons.sightings[:, TURN : NOD + 1].astype(float), axis=0)
         errors = doubt * usual.error, doubt * ELSEWHERE * metre, doubt * STRANGE * metre
-        sighting, ray = np.zeros(self.estimator.size, np.float32), np.zeros(3, np.float32)
-        targets = self.lessons.targets[self.lessons.beliefs >= min(BELIEVED, self.lessons.beliefs.max())]
-        left, top, right, bottom = np.r_[
-            np.minimum(targets.min(axis=0), area[:2]), np.maximum(targets.max(axis=0), area[2:])
-        ].tolist()
-        return BlendPlan(
-            (left, top, right, bottom),
-            trust.errors[NEITHER],
-            LEAST_MISMATCH + max(1 - trust.correlation, 0.0),
-            usual.sigma,
-            *errors,
-            usual.pixel_doubt,
-            sighting,
-            ray,
+        scratch = np.zeros(self.estimator.size, np.float32), np.zeros(6, np.float32)
+        face = mismatch, (float(pose[0]), float(pose[1])), usual.sigma
+        return RayPlan(
+            self.estimator.plan(), trust.errors[NEITHER], *face, *errors, usual.pixel_doubt, *scratch
         )
 
     def contents(self) -> tuple[dict[str, Any], dict[str, dict[str, Array]]]:

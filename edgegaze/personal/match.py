@@ -7,15 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.kernels.follow import POSE_SIZE, STRETCH, A, X, Y, align, scan
+from edgegaze.kernels.follow import COARSELY_SETTLED, FINELY_SETTLED, POSE_SIZE, STRETCH, A, X, Y, align, scan
 from edgegaze.kernels.jit import bind
 from edgegaze.personal.template import Template, face_canvas
 from edgegaze.vision import pose as poses
 from edgegaze.vision.images import any_layout
-
-SURE_CORRELATION = 0.75  # No wrong place on a face, and no background, matches this well.
-NEAR = 0.3  # Eye distances by which a detector may be off.
-COARSELY_SETTLED, FINELY_SETTLED = 0.01, 0.003  # Steps, in eye distances.
 
 
 class Match(NamedTuple):

@@ -109,7 +109,8 @@ class Model:
             settings["correction"], more = self.correction.contents()
             groups |= more
         arrays = {f"{group}_{name}": array for group in groups for name, array in groups[group].items()}
-        return model_file.Contents("personal", settings, arrays, version=2 if self.correction else 1)
+        version = self.correction.network.format_version if self.correction else 1
+        return model_file.Contents("personal", settings, arrays, version)
 
 
 def load(path: PathLike) -> Model:

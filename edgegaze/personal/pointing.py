@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from edgegaze.personal.events import EventFinder, Kind, Region
 from edgegaze.personal.events.finder import LONGEST_GAP
+from edgegaze.personal.events.regions import EDGE_REACH
 from edgegaze.personal.events.rules import DWELL_PATIENCE, LID_SECONDS, LONGEST_BLINK
 from edgegaze.personal.pointer_settings import Click, PointerSettings
 from edgegaze.records import Gaze, Status
@@ -19,7 +20,7 @@ DWELL_RADIUS = 0.04
 LEAVING_RADIUS, LEAVING_SECONDS = 0.07, 0.25
 """How far and how long the gaze must be away from a click before it can click again."""
 OFF_SCREEN, OFF_SCREEN_CLICK = 0.2, 0.05
-"""How far past an edge a gaze still moves the pointer, and still clicks. A keyboard lies not far beyond."""
+"""How far past an edge a gaze still moves the pointer, and at most clicks. A keyboard lies not far beyond."""
 CORNER_SIZE, CORNER_SECONDS = 0.1, 1.5
 LONGEST_PERIOD = 0.125
 """A frame vouches for no more looking than this, however long ago the one before it was."""
@@ -106,12 +107,14 @@ class Pointing:
         self._time = math.inf
         self._closed_at: float | None = None
         self._lids_still_at = -math.inf
+        self._error = math.inf
+        """The last answer's expected one, in the model's units."""
 
     def update(self, time: float, gaze: Gaze, *, yields: bool = False) -> Action:
         """With `yields`, a hand is on the real mouse."""
         period, self._time = min(max(time - self._time, 0.0), LONGEST_PERIOD), time
         point = self._point(time, gaze)
-        steadied = Gaze(*(point or (math.nan, math.nan)), gaze.status, openness=gaze.openness)
+        steadied = Gaze(*(point or (math.nan, math.nan)), gaze.status, openness=gaze.openness, face=gaze.face)
         blinked_at = None
         for event in self._finder.update(time, steadied):
             if event.kind == Kind.DWELL and not yields:
@@ -147,19 +150,26 @@ class Pointing:
         self._closed_at = None
         if time < self._lids_still_at:
             return None
+        self._error = math.inf if math.isnan(gaze.expected_error) else gaze.expected_error
         width, height = self._settings.resolution or (1, 1)
         return self._steadier.update(time, (gaze.x / width, gaze.y / height))
 
     def _may_click(self, point: Point) -> bool:
-        return _is_near_screen(point, OFF_SCREEN_CLICK) and not self._corner.holds(*point)
+        """A point beyond the screen clicks on its edge only if the error can explain it."""
+        reaches = [EDGE_REACH * self._error / side for side in self._settings.resolution or (1, 1)]
+        margins = [min(reach, OFF_SCREEN_CLICK) for reach in reaches]
+        is_on_screen = all(
+            -margin <= value <= 1 + margin for value, margin in zip(point, margins, strict=True)
+        )
+        return is_on_screen and not self._corner.holds(*point)
 
 
 def _toward(start: Point, end: Point, share: float) -> Point:
     return start[0] + share * (end[0] - start[0]), start[1] + share * (end[1] - start[1])
 
 
-def _is_near_screen(point: Point, margin: float = OFF_SCREEN) -> bool:
-    return all(-margin <= value <= 1 + margin for value in point)
+def _is_near_screen(point: Point) -> bool:
+    return all(-OFF_SCREEN <= value <= 1 + OFF_SCREEN for value in point)
 
 
 def _on_screen(point: Point) -> Point:

@@ -11,17 +11,15 @@ import numpy as np
 
 from edgegaze.arrays import Array
 from edgegaze.estimators import Kernel
-from edgegaze.kernels.rays import ACROSS, DISTANCE, FEATURES, HIT, POSTURE, TURN
+from edgegaze.kernels.rays import ACROSS, DISTANCE, FEATURES, HIT, LOG_DISTANCE, POSTURE, TURN
 from edgegaze.personal.lessons import POSTURE_SCALES, Lessons, squared_distances
 
 # Standard deviations before any lesson, in metres for a unit of the input.
 GAIN, CROSS_GAIN = 0.2, 0.08  # Where the ray lands, along the same axis and along the other.
 BIAS, EYE_BIAS = 0.06, 0.02  # Times the distance: errors of angle, of both eyes and of one against the other.
-HEAD, PLACE, OFFSET = (
-    0.02,
-    0.05,
-    0.3,
-)  # The head follows the targets in calibration, and must not stand in for the eyes.
+HEAD, PLACE, OFFSET = 0.02, 0.05, 0.3  # A head that follows the targets must not stand in for the eyes.
+SWING = 0.15  # Times the distance: the share of its turn by which a head carries the ray along.
+SWAY, PASS = 0.05, 0.12  # Radians that the head turns apart from the targets: by chance, and on purpose.
 LOCAL = 0.01  # What postures that are alike share.
 LOCAL_REACH = 0.25  # Metres on the screen over which they share it.
 DRIFT, DRIFT_LESSONS = 0.015, 16.0  # What lessons that follow each other share, and over how many.
@@ -61,6 +59,8 @@ class RayFit:
         residuals = lessons.targets / tuning.scale - self._centred @ self._hits
         self._offset = residuals.mean(axis=0)
         self._residuals = residuals - self._offset
+        self._swings = SWING * np.exp(self._mean[LOG_DISTANCE]) * _shown_swings(lessons)
+        self._counts = lessons.counts * lessons.shares() * lessons.beliefs
         others, serials = self._centred @ self._others, lessons.serials
         local = LOCAL**2 * np.exp(-squared_distances(self._centres) / 2)
         drift = DRIFT**2 * np.exp(-abs(np.subtract.outer(serials, serials)) / DRIFT_LESSONS)
@@ -115,16 +115,16 @@ class RayFit:
         )
 
     def _gains(self, axis: int) -> Array:
-        return np.asarray(self._hits * np.roll([GAIN, CROSS_GAIN], axis))
+        turns = np.eye(len(self._mean), 2, -TURN) * self._swings * np.roll([1, CROSS_GAIN / GAIN], axis)
+        return np.hstack([self._hits * np.roll([GAIN, CROSS_GAIN], axis), turns])
 
     def _covariance(self, axis: int, effect: float) -> Array:
         hits = self._centred @ self._gains(axis)
         return np.asarray(self._shared + hits @ hits.T + effect**2 * self._likeness)
 
     def _variances(self, noise: float) -> Array:
-        lessons = self._lessons
-        deviations = np.where(lessons.in_use > 0.5, max(noise, LEAST_USE_NOISE), noise)
-        return np.asarray(deviations**2 / (lessons.counts * lessons.beliefs))
+        deviations = np.where(self._lessons.is_anchor, noise, max(noise, LEAST_USE_NOISE))
+        return np.asarray(deviations**2 / self._counts)
 
     def _estimator(self, duals: Array) -> Kernel:
         scale, _, effects = self._tuning
@@ -140,6 +140,17 @@ class RayFit:
         return Kernel.from_arrays(
             arrays | {"centre_weights": scale[:, None] * LOCAL**2 * duals, "ridge": np.zeros(())}
         )
+
+
+def _shown_swings(lessons: Lessons) -> Array:
+    """(2,): from 0 to 1 for yaw and for pitch, how well the lessons tell the head's turns from the eyes'."""
+    weights = np.sqrt(lessons.beliefs / lessons.beliefs.sum())[:, None]
+    targets = (
+        np.column_stack([lessons.targets - lessons.targets.mean(axis=0), np.ones(len(lessons))]) * weights
+    )
+    turns = lessons.sightings[:, TURN : TURN + 2] * weights
+    apart = np.linalg.norm(turns - targets @ np.linalg.lstsq(targets, turns, rcond=None)[0], axis=0)
+    return np.asarray(np.interp(apart, [SWAY, PASS], [0, 1]))
 
 
 def belief(squares: Array) -> Array:

@@ -17,7 +17,7 @@ from edgegaze.calibration.display import Display
 from edgegaze.errors import InputError, OutputError
 from edgegaze.files import replacing
 from edgegaze.personal.events import Area, Event
-from edgegaze.records import Frame, Gaze
+from edgegaze.records import Caution, Frame, Gaze
 from edgegaze.sinks.base import Sink
 from edgegaze.sinks.formats import csv_line
 from edgegaze.sinks.lines import LineFile
@@ -35,6 +35,9 @@ _SAMPLES = {
     "y_coordinate": {"Description": "Gaze from the screen's top edge, not smoothed.", "Units": "pixel"},
     "confidence": {"Description": "From 1 for no expected error to 0 for that of a blind guess."},
     "eyes_closed": {"Description": "1 if the eyes were closed or hidden, else 0."},
+    "caution": {
+        "Description": "0, or why the point is less sure: 1 one eye, 2 head out of range, 3 unfamiliar."
+    },
 }
 _EVENTS = {
     "onset": {"Description": "The timestamp at which the event began.", "Units": "ms"},
@@ -87,10 +90,22 @@ class BidsSink(Sink):
         for path in self._prefix.parent.glob(f"{self._prefix.name}_recording-eye1_physio*"):
             if self._live or not is_repeatable:
                 raise OutputError(f"{path}: this run is already recorded: name another, as with _run-2")
-        stated = _read_json(self._path("events.json")).get("StimulusPresentation", {})
-        for key, value in self._screen.items():
-            if not earlier and stated.get(key, value) != value:
-                raise OutputError(f"{self._path('events.json')}: its {key} is {stated[key]}, and not {value}")
+        # The run's own sidecar may hold what an earlier try of this command put there.
+        for path, stated in self._presentations():
+            for key, value in self._screen.items():
+                if stated.get(key, value) != value and not (earlier and path == self._path("events.json")):
+                    raise OutputError(f"{path}: its {key} is {stated[key]}, and not {value}")
+
+    def _presentations(self) -> list[tuple[Path, dict[str, Any]]]:
+        """What the sidecars that apply to this run say of the screen, from the dataset's down to its own."""
+        folders = [folder for folder in reversed(self._prefix.parents) if folder.is_relative_to(self._root)]
+        entities = {*self._prefix.name.split("_"), "events.json"}
+        paths = [path for folder in folders for path in sorted(folder.glob("*events.json"), key=_specificity)]
+        return [
+            (path, _read_json(path).get("StimulusPresentation", {}))
+            for path in paths
+            if set(path.name.split("_")) <= entities
+        ]
 
     def __enter__(self) -> Self:
         self._prefix.parent.mkdir(parents=True, exist_ok=True)
@@ -117,11 +132,13 @@ class BidsSink(Sink):
         if self._rows and frame.time - self._time > max(_OUTAGE_SECONDS, 3 * ticks / self._frequency()):
             ticks = round((frame.time - self._time) * self._frequency())
         step = (frame.time - self._time) / ticks
-        lines = [_line(round(1000 * (self._time + tick * step)), *[math.nan] * 4) for tick in range(1, ticks)]
-        is_closed = int(gaze.status == "eyes_closed")
-        lines.append(
-            _line(round(1000 * frame.time), *self._pixels(gaze), round(gaze.confidence, 3), is_closed)
+        lines = [_line(round(1000 * (self._time + tick * step)), *[math.nan] * 5) for tick in range(1, ticks)]
+        doubts = (
+            round(gaze.confidence, 3),
+            int(gaze.status == "eyes_closed"),
+            list(Caution).index(gaze.caution),
         )
+        lines.append(_line(round(1000 * frame.time), *self._pixels(gaze), *doubts))
         is_first = not self._rows
         self._rows, self._number, self._time = self._rows + ticks, frame.number, frame.time
         if is_first:
@@ -165,7 +182,9 @@ class BidsSink(Sink):
         _write_json(self._path("recording-eye1_physio.json"), recording | _SAMPLES)
         # The rest may be the experimenter's own, and is only added to.
         task: dict[str, Any] = {"TaskName": self._task} | _read_json(self._path("events.json"))
-        task["StimulusPresentation"] = task.get("StimulusPresentation", {}) | self._screen
+        # It takes the place of the dataset's description, and so must repeat all of that.
+        stated = {key: value for _, each in self._presentations() for key, value in each.items()}
+        task["StimulusPresentation"] = stated | self._screen
         _write_json(self._path("events.json"), task)
         if not self._path("events.tsv").exists():
             self._path("events.tsv").write_text("onset\tduration\ttrial_type\n0\t0\trecording_start\n")
@@ -174,6 +193,10 @@ class BidsSink(Sink):
                 description,
                 {"Name": self._root.resolve().name, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw"},
             )
+
+
+def _specificity(path: Path) -> int:
+    return path.name.count("_")
 
 
 def _line(*cells: str | float) -> str:

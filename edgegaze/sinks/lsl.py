@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import socket
 import time
 from typing import Any, Self
@@ -10,7 +11,7 @@ from edgegaze import __version__
 from edgegaze.errors import InputError, OutputError
 from edgegaze.extras import load_pylsl
 from edgegaze.personal.events import Area, Event
-from edgegaze.records import Frame, Gaze, Status
+from edgegaze.records import Caution, Frame, Gaze, Status
 from edgegaze.sinks.base import Sink
 from edgegaze.sinks.rows import event_row
 
@@ -20,7 +21,7 @@ WAITING_SECONDS = 15.0
 """How long a file waits for its first receiver. A camera never waits."""
 _OTHER_STREAM_SECONDS = 2.0
 _SENDING_SECONDS = 0.5
-_STATUSES = list(Status)
+_STATUSES, _CAUTIONS = list(Status), list(Caution)
 # Label, type and unit, after the XDF format's conventions for gaze. A unit of None is the model's.
 _POINT = [
     ("x", "ScreenX", None),
@@ -35,10 +36,18 @@ _FACE = [
     ("pitch", "Elevation", "degrees"),
     ("head_yaw", "OrientationH", "degrees"),
     ("head_pitch", "OrientationP", "degrees"),
-    ("head_roll", "OrientationB", "degrees"),
+    ("head_roll", "OrientationR", "degrees"),
     ("openness", "EyeOpenness", "normalized"),
 ]
-_FRAME = [("status", "Status", "index"), ("frame", "FrameNumber", "index")]
+_FRAME = [
+    ("status", "Status", "index"),
+    ("frame", "FrameNumber", "index"),
+    ("caution", "Caution", "index"),
+    ("face", "FaceNumber", "index"),
+    ("left_openness", "EyeOpenness", "normalized"),
+    ("right_openness", "EyeOpenness", "normalized"),
+]
+_EYES = {"left_openness": "right", "right_openness": "left"}  # The picture's left eye is the person's right.
 
 
 class LslSink(Sink):
@@ -70,11 +79,17 @@ class LslSink(Sink):
         )
         described = gaze.desc().append_child("channels")
         for label, kind, unit in channels:
-            fields = {"label": label, "eye": "both", "type": kind, "unit": unit or self._unit}
+            fields = {
+                "label": label,
+                "eye": _EYES.get(label, "both"),
+                "type": kind,
+                "unit": unit or self._unit,
+            }
             _describe(described.append_child("channel"), fields)
-        _describe(
-            gaze.desc().append_child("statuses"), {str(status): str(n) for n, status in enumerate(_STATUSES)}
-        )
+        for title, names in (("statuses", _STATUSES), ("cautions", _CAUTIONS)):
+            _describe(
+                gaze.desc().append_child(title), {name or "none": str(n) for n, name in enumerate(names)}
+            )
         # Or a reader would space the samples evenly, and so misdate all that follow a dropped frame.
         _describe(gaze.desc().append_child("synchronization"), {"can_drop_samples": "true"})
         events = self._info(f"{self._stream}-events", "Markers", 1, lsl.IRREGULAR_RATE, lsl.cf_string)
@@ -97,9 +112,9 @@ class LslSink(Sink):
         if not self._live:
             time.sleep(max(0.0, moment - time.monotonic()))
         values = [getattr(gaze, label) for label, _, _ in self._measures]
-        self._gaze.push_sample(
-            [*values, _STATUSES.index(gaze.status), frame.number], moment + self._clock_offset
-        )
+        values += _STATUSES.index(gaze.status), frame.number, _CAUTIONS.index(gaze.caution)
+        values += gaze.face or math.nan, gaze.left_openness, gaze.right_openness
+        self._gaze.push_sample(values, moment + self._clock_offset)
 
     def write_event(self, frame: Frame, event: Event) -> None:
         self._events.push_sample(

@@ -57,8 +57,12 @@ class OscSink(Sink):
             "direction": (gaze.yaw, gaze.pitch),
             "head": (gaze.head_yaw, gaze.head_pitch, gaze.head_roll),
             "openness": (gaze.openness,),
+            "left_openness": (gaze.left_openness,),
+            "right_openness": (gaze.right_openness,),
         }
         messages: dict[str, Arguments] = {"frame": (frame.number, float(frame.time), str(gaze.status))}
+        messages |= {"caution": (str(gaze.caution),)} if gaze.caution else {}
+        messages |= {"face": (gaze.face,)} if gaze.face else {}
         # A NaN would silence a synthesiser for good, so what is unknown is left out.
         messages |= {
             name: tuple(map(float, each)) for name, each in measures.items() if math.isfinite(sum(each))

@@ -37,7 +37,9 @@ class PointerSink(Sink):
         hand = self._desktop.hand()
         if hand.has_moved:
             self._hand_moved_at = frame.time
-        if frame.captured is not None and time.monotonic() - frame.captured > OLDEST_FRAME:
+        if frame.is_repeat or (
+            frame.captured is not None and time.monotonic() - frame.captured > OLDEST_FRAME
+        ):
             return
         yields = hand.is_pressing or frame.time - self._hand_moved_at < YIELD_SECONDS
         was_paused = self._pointing.is_paused

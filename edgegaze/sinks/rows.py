@@ -39,6 +39,9 @@ def gaze_row(frame: Frame, gaze: Gaze, regions: Sequence[Region] = (), file: str
         "head_pitch": _hundredths(gaze.head_pitch),
         "head_roll": _hundredths(gaze.head_roll),
         "openness": _hundredths(gaze.openness),
+        "left_openness": _hundredths(gaze.left_openness),
+        "right_openness": _hundredths(gaze.right_openness),
+        "face": gaze.face,
     }
 
 

@@ -8,7 +8,7 @@ from typing import Self
 
 from edgegaze.files import PathLike, is_stream
 from edgegaze.personal.events import Event, Region
-from edgegaze.records import Frame, Gaze
+from edgegaze.records import Frame, Gaze, each_face
 from edgegaze.sinks.background import NO_IMAGE
 from edgegaze.sinks.base import Sink
 from edgegaze.sinks.formats import Format, csv_line, named_format
@@ -48,7 +48,7 @@ class _Table(Sink):
 
 
 class GazeTable(_Table):
-    """One row a frame. `files`, for a folder, are the pictures' names by frame number.
+    """One row a frame, or a face. `files`, for a folder, are the pictures' names by frame number.
 
     With `batched`, for a recording, rows wait up to BATCH_SECONDS for others. Decoding a frame empties the
     processor's caches, so a row on its own costs several times as much.
@@ -95,8 +95,9 @@ class GazeTable(_Table):
         waiting, self._waiting = self._waiting, []
         for seconds, number, captured, gaze in waiting:
             file = self._files[number] if self._files else None
-            row = gaze_row(Frame(NO_IMAGE, seconds, number, captured), gaze, self._regions, file)
-            self._write(row, row)
+            for face in each_face(gaze):
+                row = gaze_row(Frame(NO_IMAGE, seconds, number, captured), face, self._regions, file)
+                self._write(row, row)
 
 
 class EventTable(_Table):

@@ -13,7 +13,7 @@ from edgegaze.sources.feed import SILENCE_SECONDS
 
 log = logging.getLogger(__name__)
 
-_CHECK_SECONDS = 0.25
+_CHECK_SECONDS = 0.15
 _BLOCK = 8
 # Coding one picture again and again moves a block's mean by 1 or 2 grey levels. Someone who tries to sit
 # still moves one by over 20 in each second.
@@ -27,10 +27,12 @@ class FreezeDetector:
         self._changed = self._checked = -math.inf
         self._has_face: bool | None = None
         """None until the picture has stood for long enough to look."""
+        self.is_still = False
+        """Whether the last picture was the same as one from a moment before."""
 
     def is_frozen(self, image: Bytes, time: float, *, recoded: bool) -> bool:
         """`recoded` says that even one picture would come out a little differently in each frame."""
-        if not self._has_face and time - self._checked < _CHECK_SECONDS:
+        if not self.is_still and time - self._checked < _CHECK_SECONDS:
             return False
         import cv2
 
@@ -41,7 +43,11 @@ class FreezeDetector:
         else:
             sketch = image[::2, ::2].copy()
         allowed = _CODING_NOISE if recoded else 0
-        if sketch.shape != self._sketch.shape or cv2.norm(sketch, self._sketch, cv2.NORM_INF) > allowed:
+        is_alike = (
+            sketch.shape == self._sketch.shape and cv2.norm(sketch, self._sketch, cv2.NORM_INF) <= allowed
+        )
+        self.is_still = is_alike
+        if not is_alike:
             if self._has_face:
                 log.info("%s: the picture is moving again", self._name)
             self._sketch, self._changed, self._has_face = sketch, time, None

@@ -67,7 +67,8 @@ class LiveSource(Source):
         number = taken.number - self._first_number
         self.dropped = number - self._delivered
         self._delivered += 1
-        return Frame(image, self._time, number, capture.captured, capture.colour)
+        is_repeat = bool(self._freeze and self._freeze.is_still)
+        return Frame(image, self._time, number, capture.captured, capture.colour, is_repeat)
 
     def _release(self) -> None:
         if self._lent is not None:

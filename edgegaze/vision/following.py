@@ -1,172 +1,97 @@
-"""Following anyone's eyes with the network, which says where they really are."""
+"""Running the tracker's compiled call on frames, and the detector when that call asks for it."""
 
-from collections.abc import Callable
-from math import dist
+from collections.abc import Callable, Iterable, Iterator
+from math import inf, nan
+from typing import Any
 
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.kernels import network as kernels
-from edgegaze.kernels.follow import SMALLEST_FACE
+from edgegaze.kernels import finding
+from edgegaze.kernels.blend import RayPlan
+from edgegaze.kernels.clock import new_clock
+from edgegaze.kernels.finding import FOLLOWING, MOST_SEEDS, FindingPlan
 from edgegaze.kernels.jit import bind
-from edgegaze.kernels.network import FACE_LOGIT, FACE_SIZE, PLACES, SIGMA, VISIBLE, Places
+from edgegaze.kernels.lids import new_lids
+from edgegaze.kernels.packing import Packed
+from edgegaze.kernels.pixels import PixelPlan
+from edgegaze.kernels.smoothing import new_smoother
+from edgegaze.kernels.state import new_record
+from edgegaze.kernels.sweep import UNMISTAKABLE, sweep
+from edgegaze.kernels.track import EYES, PROGRESS, RESULT_SIZE, WANTS_FACES, TrackPlan, track
 from edgegaze.vision import pose as poses
 from edgegaze.vision.images import any_layout, grey
 from edgegaze.vision.network import Network
 from edgegaze.vision.search import PacedDetector
 
-# Moves of the eyes, in face sizes: after which the head is read again, and the eyes too; at which reading
-# again stops; which shows that the crops will not rest; and after which the detector must confirm them.
-STIRRED, SETTLED, RESTLESS, LEAP = 0.015, 0.006, 0.06, 0.15
-MOST_ROUNDS = 6
-HEAD_FRAMES = 8
-CHECK_FRAMES = 30
-SURE_FACE, NO_FACE, FALL = 6.0, -4.0, 4.0  # In the network's logit.
-LEVEL_SHARE = 0.2
-UNSURE = 1.3  # A rise in the gaze's standard deviation after which the head is read again.
-EDGE = 0.2  # Face sizes between an eye and the picture's edge.
+
+def finding_plan(network: Network) -> FindingPlan:
+    plan = network.plan()
+    looks = np.zeros((2, len(plan.face_input)), np.float32)
+    faces, seeds = np.zeros(3, finding.FACE), np.zeros((MOST_SEEDS, 4))
+    return FindingPlan(plan, np.zeros(1, finding.SEARCH), faces, looks, seeds)
 
 
-class EyeFollower:
-    """After a call that returns True, `plan` holds the network's reading, and `reading` a copy."""
+class Follower:
+    """The call checks nothing: `admit` must see each new shape of image. No `network` means no face."""
 
-    def __init__(self, network: Network) -> None:
-        self.plan = network.plan()
-        self.reading: list[float] = self.plan.reading.tolist()
-        self.places: Places = (0.0, 0.0, 0.0, 0.0)
-        self.travel = 0.0
-        """How far the eyes moved in the last call, in face sizes."""
-        self.is_held = False
-        self.losses = 0
-        self._head_places, self._head_age = self.places, HEAD_FRAMES
-        self._eyes_checked = self._unchecked = self._level = 0.0
-        self._dimensions = 0
-
-    def settle(self, image: Bytes, start: Places, *, is_new: bool = False) -> bool:
-        """Move the crops from `start` onto the eyes. Returns whether they came to rest there."""
-        if image.ndim != self._dimensions:
-            examples, self._dimensions = (any_layout(image.ndim), start, self.plan), image.ndim
-            self._read_head, self._read_eyes = (
-                bind(k, *examples) for k in (kernels.read_head, kernels.read_eyes)
-            )
-        plan, places = self.plan, start
-        if is_new:
-            plan.reading[:] = 0
-        self._head_age += 1
-        # A head cannot turn without carrying the eyes along, so while they keep still it is seldom read.
-        stir, unsure = STIRRED * self.reading[FACE_SIZE], UNSURE * self.reading[SIGMA]
-        needs_head = is_new or self._head_age >= HEAD_FRAMES or dist(places, self._head_places) > 1.4 * stir
-        for number in range(MOST_ROUNDS):
-            if needs_head:
-                self._read_head(image, places, plan)
-                self._head_places, self._head_age = places, 0
-            self._read_eyes(image, places, plan)
-            reading = self.reading = plan.reading.tolist()
-            before, places = places, (reading[PLACES], reading[PLACES + 1], reading[PLACES + 2], reading[-1])
-            # The distance between two sets of places is about 1.4 times each eye's move.
-            size = 1.4 * reading[FACE_SIZE] + 1e-9
-            shift = dist(places, before) / size
-            is_routine = not (number or is_new) and (needs_head or reading[SIGMA] < unsure)
-            if shift < (STIRRED if is_routine else SETTLED):
-                break
-            needs_head = True
-        self.places, self.travel = places, dist(places, start) / size
-        return bool(shift < RESTLESS)
-
-    def read(self, image: Bytes, places: Places) -> None:
-        """Read a settled face again, with the crops just there."""
-        self._read_head(image, places, self.plan)
-        self._read_eyes(image, places, self.plan)
-        self.reading = self.plan.reading.tolist()
-
-    def keep_near(self, image: Bytes, given: Places) -> bool:
-        """Read a face that something else follows."""
-        is_near = self.is_held and dist(self.places, given) < 1.4 * LEAP * self.reading[FACE_SIZE]
-        self.is_held = self.settle(image, self.places if is_near else given, is_new=not is_near)
-        return self.is_held
-
-    def forget(self, detector: PacedDetector) -> None:
-        """The frames have changed size."""
-        self.is_held = False
-        detector.succeeded()
-
-    def follow(
-        self, image: Bytes, detector: PacedDetector, liking: Callable[[Bytes, Array], float] | None = None
-    ) -> bool:
-        """Keep to the face, or find one: the largest, or that whose pose has the greatest `liking`."""
-        if self.is_held:
-            is_plain = self.settle(image, self.places) and self.travel < LEAP and self._is_in(image.shape)
-            logit, visible = self.reading[FACE_LOGIT], self.reading[VISIBLE]
-            # After a jump, the crops can come to rest on one eye and an ear, which is far less like a face.
-            if is_plain and logit > self._level - FALL and visible >= max(self._eyes_checked, 1):
-                self._level, self._eyes_checked = self._level + LEVEL_SHARE * (logit - self._level), visible
-                # A face that is partly hidden is believed for a while after the detector has seen it so.
-                self._unchecked += logit < SURE_FACE or visible < 2
-                if self._unchecked < CHECK_FRAMES:
-                    return True
-            return self.look_round(image, detector, liking, self.places if is_plain and logit > 0 else None)
-        return detector.is_due(image) and self.look_round(image, detector, liking)
-
-    def look_round(
+    def __init__(
         self,
-        image: Bytes,
+        network: Network | None,
         detector: PacedDetector,
-        liking: Callable[[Bytes, Array], float] | None,
-        kept: Places | None = None,
-    ) -> bool:
-        """Take up the best face that the detector finds, or else that at the `kept` places."""
-        picture, last, was_held = grey(image), self.places, self.is_held
-        # The detector's first, coarse look can misplace an eye, and the crops then rest on a spectacle frame.
-        sure = min(SURE_FACE, self._level - FALL) if was_held else SURE_FACE
-        trials: list[tuple[float, Places]] = []
-        for found in detector.faces(picture):
-            if len(found) > 1 and liking:
-                found.sort(key=lambda pose: liking(picture, pose), reverse=True)
-            elif was_held:
-                found.sort(key=lambda pose: dist(places_of(pose), last))
-            if any(self._take_up(image, places_of(pose)) for pose in found):
-                trials.append((self.reading[FACE_LOGIT], self.places))
-                if trials[-1][0] > sure:
-                    break
-            elif kept:
-                break
-        self.is_held = bool(trials) and trials[-1][0] > sure
-        if not self.is_held:
-            if kept and self._take_up(image, kept):
-                trials.append((self.reading[FACE_LOGIT], self.places))
-            self.is_held = bool(trials) and self._take_up(image, max(trials)[1])
-        if self.is_held:
-            detector.succeeded()
-            self._eyes_checked, self._unchecked = self.reading[VISIBLE], 0
-            self._level = self.reading[FACE_LOGIT]
-            self.travel = dist(self.places, last) / (1.4 * self.reading[FACE_SIZE])
-        else:
-            detector.failed(image)
-            self.places = last
-            self.losses += was_held
-        return self.is_held
+        pixels: PixelPlan | None = None,
+        ray: RayPlan | None = None,
+    ) -> None:
+        self.progress, self.result = new_record(PROGRESS), np.zeros(RESULT_SIZE)
+        self.finding = finding_plan(network) if network else None
+        self.search = self.finding.search.view(np.recarray)[0] if self.finding else new_record(finding.SEARCH)
+        common = TrackPlan(self.progress.base, new_clock().base, new_lids().base, new_smoother(), self.result)
+        self.plans: list[Any] = [plan and Packed(plan) for plan in (common, self.finding, pixels, ray)]
+        self.detector, self._network = detector, network
+        self.call: Callable[..., int] = track
 
-    def pose(self) -> Array:
-        return poses.from_eyes(np.reshape(self.places, (2, 2)))
+    def admit(self, image: Bytes) -> None:
+        self.call = bind(track, any_layout(image.ndim), 0.0, *self.plans)
+        self.detector.succeeded()
 
-    def _take_up(self, image: Bytes, start: Places) -> bool:
-        is_settled = self.settle(image, start, is_new=True)
-        is_face = self.reading[FACE_LOGIT] > (NO_FACE if self.reading[VISIBLE] == 2 else 0)
-        return is_settled and is_face and self._is_in(image.shape)
+    def run(self, image: Bytes, time: float = nan) -> int:
+        """The call's outcome, or its wish for a point."""
+        outcome = self.call(image, time, *self.plans)
+        return self.detect(image) if outcome == WANTS_FACES else outcome
 
-    def _is_in(self, shape: tuple[int, ...]) -> bool:
-        left, left_y, right, right_y = self.places
-        size = self.reading[FACE_SIZE]
-        edge = EDGE * size
-        return (
-            size >= SMALLEST_FACE
-            and edge < min(left, right)
-            and max(left, right) < shape[1] - edge
-            and edge / 2 < min(left_y, right_y)
-            and max(left_y, right_y) < shape[0] - edge / 2
-        )
+    def find(self, image: Bytes) -> Array | None:
+        """The pose of the largest face in a still. The last one's place is tried beside the detector's."""
+        self.admit(image)
+        self.search.is_unfamiliar, self.search.looked_at = True, -inf
+        self.run(image)
+        eyes = self.result[EYES : EYES + 4].reshape(2, 2)
+        return poses.from_eyes(eyes) if self.search.state == FOLLOWING else None
 
+    def detect(self, image: Bytes) -> int:
+        """Answer a call that wants faces. While nobody is followed, the detector may decline to look."""
+        is_due = self.search.state == FOLLOWING or self.detector.is_due(image)
+        outcome = self._offer(image, self._looks(grey(image)) if is_due else ())
+        if self.search.state == FOLLOWING:
+            self.detector.succeeded()
+        elif is_due:
+            self.detector.failed(image)
+        return outcome
 
-def places_of(pose: Array) -> Places:
-    x, y, across, down = pose[:4].tolist()
-    return x - across / 2, y - down / 2, x + across / 2, y + down / 2
+    def _looks(self, picture: Bytes) -> Iterator[list[Array]]:
+        yield from self.detector.faces(picture)
+        if self.detector.sweeps and self._network and self._network.has_fit:
+            plan, places = self._network.plan(), np.zeros(4)
+            if bind(sweep, any_layout(), plan, places)(picture, plan, places) > UNMISTAKABLE:
+                yield [poses.from_eyes(places.reshape(2, 2))]
+
+    def _offer(self, image: Bytes, looks: Iterable[list[Array]]) -> int:
+        """Give the call each look's rough poses in turn, until it wants no more."""
+        assert self.finding
+        outcome, looks = WANTS_FACES, iter(looks)
+        while outcome == WANTS_FACES:
+            found = next(looks, None)
+            seeds = [poses.places(pose) for pose in found or ()][:MOST_SEEDS]
+            self.finding.seeds[: len(seeds)] = np.reshape(seeds, (-1, 4))
+            self.search.seeds, self.search.is_last_look = len(seeds), found is None
+            outcome = self.call(image, nan, *self.plans)
+        return outcome

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache, cached_property
-from math import ceil, dist, prod
+from math import ceil, prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,10 +13,10 @@ from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError, ModelError
 from edgegaze.kernels import network as kernels
 from edgegaze.kernels.jit import aligned, bind
-from edgegaze.kernels.network import EYE_OUTPUTS, EYE_SHAPE, FACE_OUTPUTS, FACE_SHAPE, NetworkPlan
+from edgegaze.kernels.network import EYE_OUTPUTS, EYE_SHAPE, FACE_FIT, FACE_OUTPUTS, FACE_SHAPE, NetworkPlan
 from edgegaze.kernels.sampling import new_canvas
 from edgegaze.kernels.schedule import Layer, Schedule, table
-from edgegaze.kernels.tiles import WIDTH
+from edgegaze.kernels.tiles import NARROWEST
 from edgegaze.vision.images import any_layout, checked
 
 SHIPPED = Path(__file__).with_name("weights") / "gaze.npz"
@@ -38,7 +38,10 @@ class Network:
         self.eye, self.face = self._trunk("eye", EYE_SHAPE), self._trunk("face", FACE_SHAPE)
         self.eye_hidden = self._layer("eye_hidden", len(self.eye.dense.bias) + 2)
         self.eye_out = self._layer("eye_out", len(self.eye_hidden.bias), outputs=EYE_OUTPUTS)
-        self.face_out = self._layer("face_out", len(self.face.dense.bias), outputs=FACE_OUTPUTS)
+        self.has_fit = np.shape(arrays.get("face_out_bias", ())) != (FACE_FIT,)
+        """Whether the face network also says where the face is. Those in model files of format 2 do not."""
+        outputs = FACE_OUTPUTS if self.has_fit else FACE_FIT
+        self.face_out = self._layer("face_out", len(self.face.dense.bias), outputs=outputs)
         self.face_extent = float(self._take("face_extent", (), np.float64))
         self.face_drop = float(self._take("face_drop", (), np.float64))
         if not (0 < self.face_extent <= 8 and abs(self.face_drop) <= 8):
@@ -65,14 +68,21 @@ class Network:
         """How many describe one eye."""
         return len(self.eye.dense.bias)
 
+    @property
+    def format_version(self) -> int:
+        """The oldest of a model file that can hold it."""
+        return 3 if self.has_fit else 2
+
     def plan(self) -> NetworkPlan:
         """For the kernels of one thread. All of a network's plans share their weights."""
         schedule, eye_steps, face_steps, weights, layout = self._scheduled
         shapes = (2, EYE_OUTPUTS), (2, self.features), (2, *EYE_SHAPE), FACE_SHAPE
         eyes, features, eye_crops, face_crop = (aligned(np.zeros(shape, np.float32)) for shape in shapes)
+        memory = schedule.memory()
+        face_input = memory[layout[1] :][: (FACE_SHAPE[0] + 2) * (FACE_SHAPE[1] + 2)]
         return NetworkPlan(
-            np.zeros(kernels.READING_SIZE), eyes, features, eye_crops, face_crop, self.face_extent,
-            self.face_drop, eye_steps, face_steps, weights, schedule.memory(), layout,
+            np.zeros(kernels.READING_SIZE), eyes, features, eye_crops, face_crop, face_input,
+            self.face_extent, self.face_drop, self.has_fit, eye_steps, face_steps, weights, memory, layout,
             new_canvas(*FACE_SHAPE),
         )  # fmt: skip
 
@@ -84,13 +94,16 @@ class Network:
             schedule.block(1, 2, self.features + 2),
             schedule.block(1, 2, len(self.eye_hidden.bias)),
         )
-        eye_outputs = schedule.block(1, 2, WIDTH)
+        eye_outputs = schedule.block(1, 2, NARROWEST)
         eye_steps += schedule.dense(_channels_last(self.eye), maps, features)
         eye_steps += schedule.dense(self.eye_hidden, features, hidden)
         eye_steps += schedule.dense(self.eye_out, hidden, eye_outputs, is_rectified=False)
 
         face_steps, face_inputs, maps = schedule.trunk(self.face.convolutions, FACE_SHAPE, 1)
-        hidden, face_outputs = schedule.block(1, 1, len(self.face.dense.bias)), schedule.block(1, 1, WIDTH)
+        hidden, face_outputs = (
+            schedule.block(1, 1, len(self.face.dense.bias)),
+            schedule.block(1, 1, NARROWEST),
+        )
         face_steps += schedule.dense(_channels_last(self.face), maps, hidden)
         face_steps += schedule.dense(self.face_out, hidden, face_outputs, is_rectified=False)
         layout = tuple(
@@ -124,9 +137,9 @@ class Network:
 
     def _layer(self, name: str, *inputs: int, outputs: int | None = None) -> Layer:
         weight = self._take(f"{name}_weight", (outputs, *inputs))
-        if outputs is None and len(weight) not in range(WIDTH, MOST_CHANNELS + 1, WIDTH):
+        if outputs is None and len(weight) not in range(NARROWEST, MOST_CHANNELS + 1, NARROWEST):
             raise ModelError(
-                f"the network's {name} must be a multiple of {WIDTH} wide, up to {MOST_CHANNELS}"
+                f"the network's {name} must be a multiple of {NARROWEST} wide, up to {MOST_CHANNELS}"
             )
         return Layer(weight, self._take(f"{name}_bias", (len(weight),)))
 
@@ -180,7 +193,7 @@ class FaceReader:
 
     def __init__(self, network: Network | None = None) -> None:
         self.plan = (network or Network.shipped()).plan()
-        self._kernels: dict[int, list[Any]] = {}
+        self._kernels: dict[int, Any] = {}
 
     def read(self, image: Bytes, eyes: ArrayLike, rounds: int = 4, head_yaw: float = 0.0) -> Reading:
         """From a grey or BGR frame and rough places of the eyes: x and y of the picture's left, then right.
@@ -194,15 +207,11 @@ class FaceReader:
                 "reading a face takes the eyes' places as four finite numbers, and a round or more"
             )
         if image.ndim not in self._kernels:
-            examples = any_layout(image.ndim), places, plan
-            self._kernels[image.ndim] = [bind(k, *examples) for k in (kernels.read_head, kernels.read_eyes)]
-        read_head, read_eyes = self._kernels[image.ndim]
+            self._kernels[image.ndim] = bind(
+                kernels.settle, any_layout(image.ndim), places, plan, 0.0, rounds
+            )
         reading[kernels.UPRIGHT_YAW] = head_yaw
-        for _ in range(rounds):
-            read_head(image, places, plan)
-            read_eyes(image, places, plan)
-            before, places = places, tuple(reading[kernels.PLACES :].tolist())
+        shift = self._kernels[image.ndim](image, places, plan, 0.0, rounds)
         yaw, pitch, sigma, openness, _, head_yaw, head_pitch, roll, logit, size, *_ = reading.tolist()
-        shift = max(dist(places[:2], before[:2]), dist(places[2:], before[2:])) / (size or 1.0)
-        arrays = np.reshape(places, (2, 2)), plan.eyes.copy(), plan.features.copy()
+        arrays = reading[kernels.PLACES :].reshape(2, 2).copy(), plan.eyes.copy(), plan.features.copy()
         return Reading(yaw, pitch, sigma, openness, head_yaw, head_pitch, roll, logit, size, shift, *arrays)

@@ -5,8 +5,6 @@ import numpy as np
 from edgegaze.arrays import Array
 from edgegaze.kernels.follow import POSE_SIZE, STRETCH, A, B, X, Y
 
-TEMPLE, BROW, LIP = 0.95, 0.3, 0.85  # Eye distances from between the eyes.
-
 
 def from_eyes(eyes: Array) -> Array:
     """The upright pose with its eyes at (2, 2) pixels, the picture's left first."""
@@ -16,16 +14,15 @@ def from_eyes(eyes: Array) -> Array:
     return pose
 
 
+def places(pose: Array) -> tuple[float, float, float, float]:
+    """The inverse of `from_eyes`, flat."""
+    x, y, across, down = pose[:4].tolist()
+    return x - across / 2, y - down / 2, x + across / 2, y + down / 2
+
+
 def size(pose: Array) -> float:
     """Pixels between the eyes."""
     return float(np.hypot(pose[A], pose[B]))
-
-
-def is_whole(pose: Array, shape: tuple[int, ...]) -> bool:
-    """Whether the face, from its temples to below its nose, lies inside a frame of that shape."""
-    left, top = pose[[X, Y]] - size(pose) * np.array([TEMPLE, BROW])
-    right, bottom = pose[[X, Y]] + size(pose) * np.array([TEMPLE, LIP])
-    return bool(left >= 0 and top >= 0 and right < shape[1] and bottom < shape[0])
 
 
 def moved(pose: Array, step: Array) -> Array:

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.kernels.follow import X, Y
 from edgegaze.vision import pose as poses
 from edgegaze.vision.detectors import Detector, open_detector
 from edgegaze.vision.images import resized
@@ -16,7 +15,6 @@ from edgegaze.vision.images import resized
 # The longer side of the picture that the detector sees; a larger one is tried only if no face fits.
 DETECTION_SIDES = (320, 640, 1280)
 MOST_FACES = 8
-SECOND_LOOK = 24  # Pixels between the eyes.
 THUMBNAIL = (32, 24)
 CHANGE = 12  # Grey levels, in any cell of the thumbnail.
 RETRY_FRAMES = 60
@@ -35,19 +33,15 @@ def detections(detector: Detector, image: Bytes) -> Iterator[list[Array]]:
             yield sorted(found, key=poses.size, reverse=True)[:MOST_FACES]
 
 
-def is_face(detector: Detector, image: Bytes, rough: Array) -> bool:
-    """Whether a detection stands up to a second look, mirrored and at another size. Clutter seldom does."""
-    side = max(round(4 * poses.size(rough)), 1)
-    around = cv2.getRectSubPix(image, (side, side), tuple(rough[[X, Y]].tolist()))
-    return bool(detector.detect(resized(np.asarray(around[:, ::-1], np.uint8), 4 * SECOND_LOOK / side)))
-
-
 class PacedDetector:
     """Puts the detector off after it has failed.
 
     It waits for the picture to change, which gives a file the same output on every run. With `throttle` it
     also waits for as long as it takes to keep the detector within its share of a core.
     """
+
+    sweeps = True
+    """Whether the network may search the frame when this finds nobody."""
 
     def __init__(self, detector: str | Detector | None, throttle: bool) -> None:
         # A detector that is named is opened now, so that a missing one is reported before the first frame.
@@ -63,9 +57,6 @@ class PacedDetector:
 
     def faces(self, picture: Bytes) -> Iterator[list[Array]]:
         return detections(self.detector, picture)
-
-    def confirms(self, picture: Bytes, rough: Array) -> bool:
-        return is_face(self.detector, picture, rough)
 
     def is_due(self, image: Bytes) -> bool:
         if self._thumbnail is not None:

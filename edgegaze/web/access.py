@@ -32,13 +32,11 @@ _SIOCGIFADDR = 0x8915
 class Access:
     """The rules for a server that was asked to listen on `name`, and is bound to `address`.
 
-    Pages from `origins` may use the gaze's WebSocket, and nothing else. On loopback, which every account on
-    the machine can reach, the gaze may be read without the token, unless the server is `private`.
+    Pages from `origins` may use the gaze's WebSocket, and nothing else. The token is needed on loopback too,
+    which every account on the machine can reach.
     """
 
-    def __init__(
-        self, name: str, address: str, origins: Sequence[str] = (), *, private: bool = False
-    ) -> None:
+    def __init__(self, name: str, address: str, origins: Sequence[str] = ()) -> None:
         self._address = ipaddress.ip_address(address)
         self._origins = set(map(_checked_origin, origins))
         self._names = {"localhost", name.lower()}
@@ -46,7 +44,6 @@ class Access:
         self.token = os.environ.get(TOKEN_VARIABLE, "")
         if self.token and not re.fullmatch(rf"[A-Za-z0-9_-]{{{TOKEN_LENGTH},}}", self.token):
             raise InputError(f"{TOKEN_VARIABLE} must be {TOKEN_LENGTH} or more letters, digits, - or _")
-        self._is_open = self._address.is_loopback and not private and not self.token
         self.token = self.token or "".join(secrets.choice(TOKEN_SIGNS) for _ in range(TOKEN_LENGTH))
         if not self._address.is_loopback:
             self._names |= {socket.gethostname().lower(), self._machine, f"{self._machine}.local"}
@@ -59,11 +56,9 @@ class Access:
         if origin is not None and origin.lower() not in (f"http://{host.lower()}", *guests):
             return FROM_A_FILE if _is_file(origin) else FROM_ELSEWHERE
         is_public = path.startswith("/static/")  # The package's own scripts and styles.
-        is_reading = self._is_open and path in ("/", "/page", "/gaze")
-        return None if is_public or is_reading or self.is_token(token) else WRONG_TOKEN
-
-    def is_token(self, token: str) -> bool:
-        return secrets.compare_digest(token.encode(), self.token.encode())
+        return (
+            None if is_public or secrets.compare_digest(token.encode(), self.token.encode()) else WRONG_TOKEN
+        )
 
     def links(self, port: int, scheme: str = "http", path: str = "/") -> list[str]:
         """The likeliest to work comes first."""

@@ -57,14 +57,15 @@ class Channel:
                 self._queue(client, key, text)
 
     def reply(self, number: int, request: Message, error: str | None = None, **details: object) -> None:
-        """Answer one client's request, if the client is still there."""
-        text = json.dumps({"event": "reply", "to": str(request["do"])[:40], "error": error, **details})
+        self.send(number, {"event": "reply", "to": str(request["do"])[:40], "error": error, **details})
+
+    def send(self, number: int, message: Message) -> None:
+        """To one client, if it is still there."""
         with self._lock:
             if client := self._clients.get(number):
-                self._queue(client, next(self._numbers), text)
+                self._queue(client, next(self._numbers), json.dumps(message))
 
-    async def serve(self, socket: WebSocket, refusal: str | None = None) -> None:
-        """A client with a `refusal` may only listen, and gets that in reply to any request."""
+    async def serve(self, socket: WebSocket) -> None:
         await socket.accept()
         with self._lock:
             number = next(self._numbers)
@@ -74,11 +75,7 @@ class Channel:
             while (received := await socket.receive())["type"] == "websocket.receive":
                 with suppress(ValueError, RecursionError):
                     message = json.loads(received.get("text") or "")
-                    if not isinstance(message, dict) or "do" not in message:
-                        continue
-                    if refusal:
-                        self.reply(number, message, refusal)
-                    else:
+                    if isinstance(message, dict) and "do" in message:
                         self.inbox.append((number, message))
         finally:
             with self._lock:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
-from edgegaze.errors import InputError
+from edgegaze.errors import EdgegazeError, InputError
 from edgegaze.personal.events import Area, EventFinder, Region, parse_region
 from edgegaze.web.channel import Channel, Message
 
@@ -18,6 +18,7 @@ class Requests:
     """Call `serve` in the tracking thread, after each frame.
 
     The regions are those of the last client to have set some. When it leaves, the earlier ones return.
+    A client is told when its regions give way to another's, and when they are back.
     """
 
     def __init__(
@@ -37,7 +38,7 @@ class Requests:
             client, request = inbox.popleft()
             try:
                 self._channel.reply(client, request, **self._answer(client, request))
-            except InputError as error:
+            except EdgegazeError as error:
                 self._channel.reply(client, request, error=str(error))
         if not inbox:
             self._emptied = time.monotonic()
@@ -76,6 +77,11 @@ class Requests:
         assert self._finder is not None
         regions, interface = (claims[next(reversed(claims))], True) if claims else self._own
         self._finder.set_regions(regions)
+        owner, before = next(reversed(claims), None), next(reversed(self._claims), None)
+        if owner != before and before in claims:
+            self._channel.send(before, {"event": "regions", "are_yours": False})
+        if owner != before and owner in self._claims:
+            self._channel.send(owner, {"event": "regions", "are_yours": True})
         self._finder.interface, self._claims = interface, claims
 
 

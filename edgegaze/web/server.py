@@ -21,7 +21,7 @@ from starlette.websockets import WebSocket
 
 from edgegaze.errors import InputError, OutputError
 from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
-from edgegaze.web.access import FROM_A_FILE, FROM_ELSEWHERE, WRONG_TOKEN, Access
+from edgegaze.web.access import FROM_A_FILE, FROM_ELSEWHERE, Access
 from edgegaze.web.channel import Channel
 
 log = logging.getLogger(__name__)
@@ -40,20 +40,14 @@ HEADERS = [
 
 
 class Server:
-    """Listens for the length of a `with` block. Port 0 is any free one. `Access` explains `private`."""
+    """Listens for the length of a `with` block. Port 0 is any free one."""
 
     def __init__(
-        self,
-        host: str = DEFAULT_HOST,
-        port: int = DEFAULT_PORT,
-        origins: Sequence[str] = (),
-        *,
-        private: bool = False,
+        self, host: str = DEFAULT_HOST, port: int = DEFAULT_PORT, origins: Sequence[str] = ()
     ) -> None:
         if not 0 <= port <= 65535:
             raise InputError(f"--port must be 0 to 65535, not {port}")
         self._host, self.port, self._origins = host.strip().strip("[]") or DEFAULT_HOST, port, origins
-        self._private = private
         self._refused_origins: set[str] = set()
         self.gaze = Channel()
         """Rows and events, for the page and for other programs."""
@@ -64,7 +58,7 @@ class Server:
                 Route("/", lambda _: FileResponse(STATIC / "index.html")),
                 Route("/board", lambda _: FileResponse(STATIC / "board.html")),
                 Mount("/static", StaticFiles(directory=STATIC)),
-                WebSocketRoute("/gaze", self._serve_gaze),
+                WebSocketRoute("/gaze", self.gaze.serve),
                 WebSocketRoute("/page", self.page.serve),
             ]
         )
@@ -73,7 +67,7 @@ class Server:
         listener = self._listen()
         try:
             address, self.port = listener.getsockname()[:2]
-            self.access = Access(self._host, address, self._origins, private=self._private)
+            self.access = Access(self._host, address, self._origins)
         except BaseException:
             listener.close()
             raise
@@ -147,10 +141,6 @@ class Server:
         else:
             page = (STATIC / "refused.html").read_text().replace("{reason}", html.escape(refusal))
             await HTMLResponse(page, 403)(scope, receive, send)
-
-    async def _serve_gaze(self, client: WebSocket) -> None:
-        has_token = self.access.is_token(client.query_params.get("token", ""))
-        await self.gaze.serve(client, None if has_token else WRONG_TOKEN)
 
     async def _turn_away(self, client: WebSocket, refusal: str) -> None:
         """A browser hides a refusal's text from the page, so the terminal says what to do."""

@@ -17,6 +17,7 @@ from edgegaze.calibration.guided.takes import pictures_of
 from edgegaze.calibration.positioning import Advice, advise, faces_in
 from edgegaze.calibration.screen import Screen
 from edgegaze.errors import EdgegazeError, InputError
+from edgegaze.personal.events.regions import screen_of
 from edgegaze.personal.tracker import Tracker
 from edgegaze.records import Frame
 from edgegaze.sinks.rows import gaze_row
@@ -125,7 +126,7 @@ class Session:
             actions=self._actions,
             prefers_top_up=self._prefers_top_up,
             needs_head_pass=self._recipe.needs_head_pass,
-            screen=targets.screen_of(model.area) if model else None,
+            screen=screen_of(model.area) if model else None,
             model=str(self._store.model),
             samples=str(self._store.samples),
             **details,

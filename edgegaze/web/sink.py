@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from typing import Self
 
-from edgegaze.calibration.guided.targets import screen_of
 from edgegaze.personal.events import Area, Event, EventFinder, Region
+from edgegaze.personal.events.regions import screen_of
 from edgegaze.records import Frame, Gaze
 from edgegaze.sinks.base import Sink
 from edgegaze.sinks.rows import event_row, gaze_row

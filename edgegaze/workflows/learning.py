@@ -37,7 +37,8 @@ class Learner(Sink):
         self._tracker, self._path, self._stamp = tracker, path, _stamp(path)
         self._submitted = self._saved = 0
         self._submitted_at = -math.inf
-        self._has_warned = False
+        self._fault: EdgegazeError | None = None
+        """Why the last save failed."""
 
     def check(self) -> None:
         """Refuse now a model whose lessons would be lost later."""
@@ -47,6 +48,14 @@ class Learner(Sink):
             )
         if not os.access(self._path.resolve().parent, os.W_OK):
             raise OutputError(f"{self._path}: its folder is read-only, so nothing learnt could be saved")
+        guard((self._path, FileKind.MODEL))
+
+    def learn_or_refuse(self, x: float, y: float) -> bool:
+        """`learn`, for a caller who is told the outcome. It raises if the lesson could not be kept."""
+        self.check()
+        if self._fault:
+            raise self._fault
+        return self.learn(x, y)
 
     def learn(self, x: float, y: float) -> bool:
         """`Tracker.learn`, for callers in the tracking thread."""
@@ -59,7 +68,8 @@ class Learner(Sink):
         return self
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
-        if self.lessons > self._submitted and time.monotonic() - self._submitted_at >= SAVE_SECONDS:
+        is_unsaved = self.lessons > self._submitted or self._fault
+        if is_unsaved and time.monotonic() - self._submitted_at >= SAVE_SECONDS:
             self._submitted, self._submitted_at = self.lessons, time.monotonic()
             self._worker.submit(partial(self._save_or_warn, self._model(), self.lessons))
 
@@ -80,10 +90,11 @@ class Learner(Sink):
     def _save_or_warn(self, model: Model, lessons: int) -> None:
         try:
             self._save(model, lessons)
+            self._fault = None
         except EdgegazeError as error:
-            if not self._has_warned:
+            if not self._fault:
                 log.warning("%s; it will be tried again", error)
-            self._has_warned = True
+            self._fault = error
 
     def _save(self, model: Model, lessons: int) -> None:
         if _stamp(self._path) not in (self._stamp, None):

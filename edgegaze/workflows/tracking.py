@@ -8,11 +8,12 @@ from pathlib import Path
 from edgegaze import pipeline
 from edgegaze.desktop import check_desktop
 from edgegaze.errors import InputError
+from edgegaze.personal.company import Company
 from edgegaze.personal.events import DWELL_SECONDS, Event, EventFinder, Kind
 from edgegaze.personal.model import load
 from edgegaze.personal.tracker import Tracker
 from edgegaze.progress import Progress, quietly
-from edgegaze.records import Frame, Gaze, Status
+from edgegaze.records import Caution, Frame, Gaze, Status
 from edgegaze.sources import Source
 from edgegaze.workflows.hands_free import desktop_sinks
 from edgegaze.workflows.learning import Learner
@@ -37,7 +38,9 @@ class Tracking:
         dwell_seconds: float = DWELL_SECONDS,
         fixation_radius: float | None = None,
         interface_events: bool = False,
+        all_faces: bool = False,
     ) -> None:
+        self._all_faces = all_faces
         if model is None:
             given = {
                 "--dwell": dwell_seconds != DWELL_SECONDS,
@@ -90,8 +93,8 @@ class Tracking:
         may_learn = self._pointer.learns or (self._plan.serve and tracker.can_learn)
         learner = Learner(tracker, self._path) if self._path and may_learn else None
         finder = None if source.stills else self._finder
-        sinks = self._plan.sinks(source, self._area, finder, learner.learn if learner else None)
-        processor = GazeProcessor(tracker, finder)
+        sinks = self._plan.sinks(source, self._area, finder, learner.learn_or_refuse if learner else None)
+        processor = GazeProcessor(tracker, finder, all_faces=self._all_faces)
         with desktop_sinks(self._pointer, source, learner) as pointing:
             sinks = [*pointing, *sinks, *filter(None, [learner])]
             is_stopped = pipeline.run(
@@ -106,17 +109,23 @@ class Tracking:
 class GazeProcessor:
     """Frames to gaze and events. Without a `finder` the frames are stills, whose times mean nothing."""
 
-    def __init__(self, tracker: Tracker, finder: EventFinder | None) -> None:
+    def __init__(self, tracker: Tracker, finder: EventFinder | None, *, all_faces: bool = False) -> None:
         self._tracker, self._finder = tracker, finder
+        self._update = (Company(tracker) if all_faces else tracker).update
+        self._cautions: Counter[Caution] = Counter()
         self._statuses: Counter[Status] = Counter()
         self._events: Counter[Kind] = Counter()
 
     def update(self, frame: Frame) -> tuple[Gaze, list[Event]]:
-        gaze = self._tracker.update(frame.image, frame.time if self._finder else None)
+        gaze = self._update(frame.image, frame.time if self._finder else None)
         self._statuses[gaze.status] += 1
+        if gaze.caution:
+            self._cautions[gaze.caution] += 1
         if gaze.status in (Status.STALE, Status.MIRRORED) and self._statuses[gaze.status] == 1:
             log.warning("%s", self._tracker.advice(gaze.status))
-        return gaze, self._noted(self._finder.update(frame.time, gaze) if self._finder else [])
+        if not self._finder or frame.is_repeat:
+            return gaze, []
+        return gaze, self._noted(self._finder.update(frame.time, gaze))
 
     def finish(self) -> tuple[None, list[Event]]:
         return None, self._noted(self._finder.finish() if self._finder else [])
@@ -128,6 +137,10 @@ class GazeProcessor:
         counts = [_counted(frames, "frame"), f"{answered} answered ({answered / max(frames, 1):.1%})"]
         counts += [f"{count} {status}" for status, count in self._statuses.items() if status != Status.OK]
         parts = [", ".join([*counts, f"{dropped} dropped"])]
+        if self._cautions:
+            parts.append(
+                "cautions: " + ", ".join(f"{count} {name}" for name, count in self._cautions.items())
+            )
         if self._finder:
             kinds = [Kind.FIXATION] * (self._tracker.model is not None) + [Kind.BLINK]
             kinds += [Kind.DWELL] * (Kind.DWELL in self._events)

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 
 import edgegaze
+from benchmarks.accuracy import misuse, rendered
+from edgegaze.calibration.guided.targets import corners_and_centre
 from edgegaze.errors import InputError
 from edgegaze.personal.lessons import CAPACITY, Lessons
+from edgegaze.synthetic import calibration_shots
 
 SHIFT = np.array([0.12, -0.1])
 """As if the screen had been moved since the calibration."""
@@ -52,6 +55,38 @@ def test_nothing_but_careless_clicks_still_leaves_a_model_that_answers(network_m
     assert result.mean_error < 0.1
 
 
+@pytest.mark.parametrize("teach", [misuse.careless, misuse.one_button])
+def test_many_clicks_in_one_place_count_as_few(network_model, fresh, teach):
+    before, after = (
+        fresh.evaluate(each, "cascade") for each in (network_model, teach(network_model, fresh, None))
+    )
+    assert after.mean_error <= 1.15 * before.mean_error
+    assert after.mean_expected_error >= 0.7 * after.mean_error
+
+
+def test_one_command_undoes_all_that_was_learnt(cli, network_model, halves, tmp_path):
+    path = tmp_path / "me.gaze"
+    taught(network_model, halves[0], halves[0].targets + SHIFT, rounds=14).save(path)
+    assert "as it was calibrated" in cli("forget", path).stdout
+    before, after = (
+        [gaze[:2] for gaze in halves[1].track(m, "cascade")] for m in (network_model, edgegaze.load(path))
+    )
+    np.testing.assert_allclose(after, before, atol=1e-5)
+    assert "nothing in use" in cli("forget", path).stdout
+
+
+def test_a_top_up_in_new_light_leaves_the_old_light_as_good(scene, calibration, network_model, fresh):
+    light = rendered.OTHER_LIGHTS[2]
+    top_up, test = (
+        rendered.frames_of(calibration_shots(scene, points, 3, light=light))
+        for points in (np.array(corners_and_centre()), fresh.targets[:8])
+    )
+    model = edgegaze.fit(*calibration.joined(top_up), detector="cascade")
+    assert error(model, fresh) < 1.15 * error(network_model, fresh)
+    assert error(model, test) < min(0.07, error(network_model, test))
+    assert {gaze.caution for gaze in test.track(model, "cascade")} == {""}
+
+
 def test_lessons_in_other_units_are_not_carried_over(learnt, calibration, caplog):
     few = calibration.of(np.arange(0, 48, 3))
     assert (
@@ -78,7 +113,7 @@ def test_a_new_fit_keeps_what_an_earlier_model_learnt(learnt, calibration, fresh
 def test_memory_and_the_file_stay_bounded(network_model, halves, tmp_path):
     model = taught(network_model, halves[0], halves[0].targets, rounds=14)
     model.save(tmp_path / "me.gaze")
-    assert len(model.correction.lessons) == CAPACITY
+    assert len(model.correction.lessons) == len(network_model.correction.lessons) + CAPACITY
     assert (tmp_path / "me.gaze").stat().st_size <= 700_000
     assert error(model, halves[1]) < 0.05
 

@@ -5,9 +5,13 @@ import cv2
 import numpy as np
 import pytest
 
-import edgegaze
 from edgegaze.kernels.jit import bind
+from edgegaze.kernels.packing import Packed
+from edgegaze.kernels.pixels import look
 from edgegaze.kernels.sampling import cut, new_canvas
+from edgegaze.kernels.trust import BOTH
+from edgegaze.personal.plans import pixel_plan
+from edgegaze.vision import pose as poses
 from edgegaze.vision.images import any_layout
 
 
@@ -75,13 +79,12 @@ def test_no_read_leaves_the_image_for_any_pose(model, shape):
     random = np.random.default_rng(1)
     memory = fenced(size := int(np.prod(shape)))
     memory[:] = random.integers(100, 111, len(memory))
-    tracker = edgegaze.Tracker(model, "cascade")
-    oddities = [0.0, np.nan, np.inf, -np.inf, 1e300, -1e12, 1e-300]
+    plan, oddities = Packed(pixel_plan(model)), [0.0, np.nan, np.inf, -np.inf, 1e300, -1e12, 1e-300]
+    follow = bind(look, any_layout(len(shape)), plan, (0.0,) * 4, 0.0, BOTH)
     for image in (memory[:size].reshape(shape), memory[-size:].reshape(shape)):
-        tracker.update(image)
-        follow = tracker.stages()[0]
         for _ in range(400):
             pose = random.normal(size=8) * np.r_[[shape[1]] * 2, [10 ** random.uniform(0, 4)] * 2, [0.5] * 4]
-            tracker._pixels._pose[:] = np.where(random.random(8) < 0.05, random.choice(oddities, 8), pose)
-            follow(image)
-            assert 99.9 < tracker.crops.min() <= tracker.crops.max() < 110.1
+            plan.plan.pose[:] = np.where(random.random(8) < 0.05, random.choice(oddities, 8), pose)
+            plan.plan.evidence["is_held"] = True
+            follow(image, plan, poses.places(plan.plan.pose), np.inf, BOTH)
+            assert 99.9 < plan.plan.crop.crops.min() <= plan.plan.crop.crops.max() < 110.1

@@ -4,6 +4,8 @@ import subprocess
 import sys
 import tracemalloc
 from dataclasses import replace
+from itertools import count
+from unittest.mock import DEFAULT, Mock
 
 import cv2
 import numpy as np
@@ -12,8 +14,7 @@ import pytest
 import edgegaze
 from benchmarks.accuracy import recordings
 from edgegaze.errors import InputError
-from edgegaze.kernels.estimate import estimate
-from edgegaze.kernels.eyes import follow_and_crop
+from edgegaze.kernels.track import track
 from edgegaze.synthetic import Bystander, Head, Light, Person, Scene, head_at, performance
 from edgegaze.vision.detectors import Cascade
 from edgegaze.vision.search import detections
@@ -171,11 +172,12 @@ def test_a_second_face_does_not_steal_the_track(tracker, scene):
     other = Bystander(Person(5), Head(x=0.16, distance=0.55), (0.9, 0.9))
     pair = scene.render(TARGET, others=[other])
     alone = Scene(other.person).render(other.target, other.head)
+    times = count(0, 1 / 30)
     for _ in range(40):
-        assert error(tracker.update(pair)) < 0.06
+        assert error(tracker.update(pair, next(times))) < 0.06
     for _ in range(40):
-        assert_refused(tracker.update(alone), "no_face", "eyes_closed", "stale")
-    returned = [tracker.update(pair) for _ in range(20)]
+        assert_refused(tracker.update(alone, next(times)), "no_face", "eyes_closed", "stale")
+    returned = [tracker.update(pair, next(times)) for _ in range(20)]
     assert all(gaze.status != "ok" or error(gaze) < 0.06 for gaze in returned)
     assert returned[-1].status == "ok"
 
@@ -276,24 +278,27 @@ def test_a_wrong_image_is_named(tracker, image, cause):
         tracker.update(image)
 
 
-@only_kernel
-def test_a_held_frame_is_two_calls_that_keep_no_memory_and_release_the_gil(tracker, fresh):
-    image, calls = fresh.images[0], []
+def test_a_held_frame_is_one_call_that_keeps_no_memory_and_releases_the_gil(tracker, fresh):
+    image = fresh.images[0]
     tracker.update(image)
-    for name in ("_follow", "_estimate", "_recover"):
-        call = getattr(tracker._pixels, name)
-        setattr(tracker._pixels, name, lambda *args, name=name, call=call: calls.append(name) or call(*args))
-    tracker.update(image)
-    assert calls == ["_follow", "_estimate"]
-    del tracker._pixels._recover
-    follow, answer = edgegaze.Tracker.stages(tracker)
+    call = tracker.follower.call
+    tracker.follower.call = Mock(wraps=call)
+    assert tracker.update(image).status == "ok"
+    assert tracker.follower.call.call_count == 1
     tracemalloc.start()
-    follow(image), answer(0.0)
+    call(image, 0.0, *tracker.follower.plans)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < tracker.crops.nbytes
-    for kernel in (follow_and_crop, estimate):
-        assert kernel.targetoptions["nogil"] and not kernel.targetoptions["_nrt"]
+    assert track.targetoptions["nogil"] and not track.targetoptions["_nrt"]
+
+
+def test_a_detector_that_fails_leaves_the_tracker_usable(model, scene):
+    detector, image = Mock(wraps=Cascade()), scene.render(TARGET)
+    tracker, detector.detect.side_effect = edgegaze.Tracker(model, detector), [MemoryError, DEFAULT]
+    with pytest.raises(MemoryError):
+        tracker.update(image)
+    assert error(tracker.update(image)) < 0.06
 
 
 def test_a_damaged_or_unwritable_cache_still_runs(tmp_path):

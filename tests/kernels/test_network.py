@@ -93,8 +93,9 @@ def test_every_float16_is_widened_exactly():
     np.testing.assert_array_equal(view(target, memory).ravel(), values)
 
 
-def test_a_processor_without_float16_widens_them_too():
-    code = f"import runpy; runpy.run_path({__file__!r})['test_every_float16_is_widened_exactly']()"
+def test_a_processor_without_float16_or_wide_vectors_gives_the_same():
+    names = "test_every_float16_is_widened_exactly", "test_convolutions_of_any_shape"
+    code = f"import runpy; tests = runpy.run_path({__file__!r}); [tests[name]() for name in {names}]"
     plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     subprocess.run([sys.executable, "-c", code], env=plain, cwd=Path(__file__).parents[2], check=True)
 
@@ -111,15 +112,15 @@ def test_crops_and_outputs(network):
     reader = FaceReader(network)
     reading, plan = reader.read(IMAGE, EYES, rounds=1, head_yaw=0.5), reader.plan
 
-    def crop(centre, across, down, shape):
-        out, canvas = np.empty(shape, "f"), new_canvas(32, 32)
+    def crop(centre, across, down, shape, is_rough=False):
+        out, canvas = np.empty(shape, "f"), new_canvas(32, 32)._replace(is_rough=is_rough)
         vectors = [(float(z.real), float(z.imag)) for z in (centre, across, down)]
         bind(cut, any_layout(), *vectors, canvas, out)(IMAGE, *vectors, canvas, out)
         return out
 
     left, right = EYES @ [1, 1j]
     unit = (right - left) / np.cos(0.5)
-    face = crop((left + right) / 2 + 0.4j * unit, 2.2 * unit, 2.2j * unit, (32, 32))
+    face = crop((left + right) / 2 + 0.4j * unit, 2.2 * unit, 2.2j * unit, (32, 32), is_rough=True)
     np.testing.assert_allclose(plan.face_crop, face, atol=0.01)
     yaw, pitch, logit = reference.face_outputs(network, face)
     np.testing.assert_allclose(plan.reading[kernels.UPRIGHT_YAW :][:2], (yaw, pitch), atol=1e-4)

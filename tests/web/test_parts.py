@@ -14,6 +14,7 @@ from edgegaze.calibration.samples import write_samples
 from edgegaze.calibration.screen import Screen
 from edgegaze.calibration.settling import Settling
 from edgegaze.errors import InputError
+from edgegaze.personal.events.regions import screen_of
 from edgegaze.synthetic import Bystander, Head, Light, Person, Scene
 from edgegaze.vision.crops import Crop
 from edgegaze.vision.detectors import open_detector
@@ -72,8 +73,8 @@ def test_check_targets_are_fresh_and_inside_the_grid(count):
 
 
 def test_the_screen_in_a_models_units():
-    assert targets.screen_of((0.05, 0.05, 0.95, 0.95)) == (0, 0, 1, 1)
-    assert targets.screen_of((96, 54, 1824, 1026)) == pytest.approx((0, 0, 1920, 1080))
+    assert screen_of((0.05, 0.05, 0.95, 0.95)) == (0, 0, 1, 1)
+    assert screen_of((96, 54, 1824, 1026)) == pytest.approx((0, 0, 1920, 1080))
 
 
 @pytest.mark.parametrize("diagonal", ["12.5", " 12,5 ", '12.5"', "12.5 Inches", "12,5in"])

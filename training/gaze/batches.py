@@ -1,6 +1,6 @@
 """Batches of crops and their targets, mixed from the pools. An unknown target is NaN."""
 
-from pathlib import Path
+from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -11,76 +11,90 @@ from edgegaze.kernels.sampling import new_canvas
 from training.gaze import crops
 from training.gaze.pool import Pool
 
-TURN_MEAN, TURN_SPREAD = np.array([0, -0.04]), np.array([0.13, 0.12])
-"""How real eyes are turned further, in radians."""
+CELL, FLATTENING = 0.1, 0.7
+"""A crowd of labels at the camera would pull nearby answers toward it, so each cell of so many radians
+is drawn by its count to this power less."""
+LEAST_SHARPNESS = 0.15
+SHUT_SHARE, HIDDEN_SHARE = 0.07, 0.05
+"""Of the photographs that are drawn."""
+
+
+class Cropper:
+    """Cuts crops of one shape from `pools`, which has the photographed faces among them."""
+
+    def __init__(self, pools: Mapping[str, Pool], shape: tuple[int, int], seed: int) -> None:
+        self.pools, self.shape, self.rng = pools, shape, np.random.default_rng(seed)
+        self._others = _flat(pools["real-faces"].patches)
+        self._scratch = self.rng.standard_normal(1 << 18, np.float32), new_canvas(200, 200)
+        crops.seed(seed)
+
+    def eyes(self, name: str, pairs: Array, harshness: float = 1) -> tuple[Tensor, Tensor]:
+        """Each pair's two eyes follow one another."""
+        patches, labels = self.pools[name]
+        rows = (2 * pairs[:, None] + [0, 1]).ravel()
+        targets, out = self._blanks(labels.ravel()[rows].view(np.float32), len(rows), crops.EYE_COLUMNS)
+        spoiling = float(harshness), name != "real-eyes"
+        crops.eye_crops(_flat(patches), rows, targets, self._others, *spoiling, *self._scratch, out)
+        return _tensors(out, targets)
+
+    def faces(self, name: str, faces: Array, harshness: float = 1) -> tuple[Tensor, Tensor]:
+        """Two views of each face follow one another. Without any `harshness` they are its first two."""
+        patches, labels = self.pools[name]
+        order = self.rng.random((len(faces), patches.shape[1])) * (harshness > 0)
+        rows = (patches.shape[1] * faces[:, None] + order.argsort(kind="stable")[:, :2]).ravel()
+        targets, out = self._blanks(labels.reshape(-1, 2)[rows], len(rows), crops.FACE_COLUMNS)
+        crops.face_crops(_flat(patches), rows, targets, float(harshness), *self._scratch, out)
+        return _tensors(out, targets)
+
+    def _blanks(self, labels: Floats, count: int, columns: int) -> tuple[Floats, Floats]:
+        targets, labels = np.zeros((count, columns), np.float32), labels.reshape(count, -1)
+        targets[:, : labels.shape[1]] = np.nan_to_num(labels, nan=crops.UNKNOWN)
+        return targets, np.empty((count, *self.shape), np.float32)
 
 
 class Batches:
-    """`shares` gives each pool's rows in a batch, and `turned` the share of real eyes that are turned."""
+    """`shares` gives each pool's pairs in a batch."""
 
-    def __init__(
-        self, work: Path, shares: dict[str, int], seed: int, held_out: bool = False, turned: float = 1
-    ) -> None:
-        self.turned = turned
-        self.shares, self.rng = shares, np.random.default_rng(seed)
-        self.pools = {name: Pool.load(work, name, held_out) for name in shares}
-        self.others = Pool.load(work, "real-faces", held_out).patches
-        self.grain, self.canvas = self.rng.standard_normal(1 << 18, np.float32), new_canvas(200, 200)
-        self.chances = {name: np.cumsum(_interest(name, pool)) for name, pool in self.pools.items()}
-        crops.seed(seed)
+    def __init__(self, cropper: Cropper, shares: Mapping[str, int]) -> None:
+        self._cropper, self._shares = cropper, shares
+        self._chances = {name: np.cumsum(interest(name, cropper.pools[name])) for name in shares}
 
-    def draw(self, name: str) -> Array:
-        chances = self.chances[name]
-        return np.searchsorted(chances, self.rng.random(self.shares[name]) * chances[-1])
-
-    def eyes(self, name: str, pairs: Array, harshness: float = 1) -> tuple[Tensor, Tensor]:
-        """Each pair's two eyes follow one another. With any `harshness`, real eyes are turned further."""
-        patches, labels = self.pools[name]
-        rows, turns = (2 * pairs[:, None] + [0, 1]).ravel(), np.zeros((2 * len(pairs), 2))
-        if name == "real-eyes" and harshness:
-            turns = self.rng.normal(TURN_MEAN, TURN_SPREAD, turns.shape)
-            turns *= self.rng.random((len(turns), 1)) < self.turned
-        targets = np.zeros((len(rows), crops.EYE_COLUMNS), np.float32)
-        targets[:, : crops.OFFSET] = _marked(labels.ravel()[rows].view(np.float32).reshape(len(rows), -1))
-        out = np.empty((len(rows), *crops.EYE_CROP), np.float32)
-        flat, spoiling = patches.reshape(-1, *patches.shape[2:]), (float(harshness), self.grain, self.canvas)
-        crops.eye_crops(flat, rows, targets, turns, self.others, *spoiling, out)
-        return _tensors(out, targets)
-
-    def faces(self, name: str, rows: Array, harshness: float = 1) -> tuple[Tensor, Tensor]:
-        patches, labels = self.pools[name]
-        targets, out = _marked(labels[rows]), np.empty((len(rows), *crops.FACE_CROP), np.float32)
-        crops.face_crops(patches, rows, targets, float(harshness), self.grain, self.canvas, out)
-        return _tensors(out, targets)
-
-    def mixed(self) -> tuple[Tensor, Tensor]:
-        parts = [
-            (self.eyes if name.endswith("eyes") else self.faces)(name, self.draw(name))
-            for name in self.shares
-        ]
+    def draw(self) -> tuple[Tensor, Tensor]:
+        cropper, parts = self._cropper, []
+        for name, chances in self._chances.items():
+            rows = np.searchsorted(chances, cropper.rng.random(self._shares[name]) * chances[-1])
+            parts.append((cropper.eyes if name.endswith("eyes") else cropper.faces)(name, rows))
         inputs, targets = zip(*parts, strict=True)
         return torch.cat(inputs), torch.cat(targets)
 
 
-def _interest(name: str, pool: Pool) -> Array:
-    """How often each row is drawn: rare poses, good labels and sharp eyes more often."""
+def interest(name: str, pool: Pool) -> Array:
+    """How often each row is drawn: rare poses and gazes, and sharp, shut, hidden and spectacled eyes."""
     if name == "real-faces":
-        return np.asarray(1 + np.minimum((pool.labels**2) @ [2, 12], 4), float)
-    if name == "real-eyes":
-        noise, shut = pool.labels["noise"][:, 0], pool.labels["openness"].max(axis=1) < 0.3
-        rows = pool.patches[:, :, 26:38:2, 26:58].astype(np.int16)
-        sharpness = np.abs(rows[..., 4:] - 2 * rows[..., 2:-2] + rows[..., :-4]).mean(axis=(1, 2, 3))
-        # A crowd of labels at the camera would pull nearby answers toward it.
-        at_camera = np.nan_to_num(np.exp(-((pool.labels["gaze"][:, 0] / [0.09, 0.25]) ** 2).sum(axis=1)))
-        rank = sharpness.argsort().argsort() / len(rows)
-        return np.asarray((0.15 / noise + 0.5 * shut) * (0.15 + rank) * (1 - 0.7 * at_camera), float)
-    return np.ones(len(pool.labels))
+        return np.asarray(1 + np.minimum((pool.labels[:, 0] ** 2) @ [1, 8], 2), float)
+    if name != "real-eyes":
+        return np.ones(len(pool.labels))
+    labels, sharpness = pool.labels, pool.sharpness()
+    has_gaze = np.isfinite(labels["gaze"][:, 0, 0]) | np.isfinite(labels["gaze"][:, 1, 0])
+    cells = np.round(np.nan_to_num(labels["gaze"][:, 0]) / CELL)
+    _, numbers, counts = np.unique(cells, axis=0, return_inverse=True, return_counts=True)
+    rarity = np.maximum(counts[numbers.ravel()], 0.005 * len(labels)) ** -FLATTENING
+    chances = has_gaze * rarity * np.where(sharpness > LEAST_SHARPNESS, 0.3 + sharpness, 0.05)
+    chances *= 1 + 0.7 * labels["spectacles"][:, 0]
+    chances /= chances.sum()
+    is_shut, is_hidden = (labels["openness"] == 0).any(axis=1), (labels["visible"] == 0).any(axis=1)
+    for chosen, share in (
+        (is_shut * (0.2 + sharpness), SHUT_SHARE),
+        (is_hidden * (0.2 + labels["spectacles"][:, 0]), HIDDEN_SHARE),
+    ):
+        chances += share * chosen / max(chosen.sum(), 1)
+    return np.asarray(chances)
 
 
-def _marked(labels: Array) -> Floats:
-    return np.where(np.isnan(labels), np.float32(crops.UNKNOWN), labels)
+def _flat(patches: Array) -> Array:
+    return patches.reshape(-1, *patches.shape[2:])
 
 
 def _tensors(inputs: Floats, targets: Floats) -> tuple[Tensor, Tensor]:
-    targets[targets > crops.UNKNOWN / 2] = np.nan
+    targets[np.abs(targets) > crops.UNKNOWN / 2] = np.nan
     return torch.from_numpy(inputs)[:, None], torch.from_numpy(targets)

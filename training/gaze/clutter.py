@@ -1,6 +1,5 @@
-"""Make the pool of things that are not faces: python -m training.gaze.clutter FAIRFACE WORK"""
+"""The pool of things that are not faces."""
 
-import argparse
 from pathlib import Path
 
 import cv2
@@ -9,8 +8,6 @@ import numpy as np
 from edgegaze.arrays import Array
 from training import pointing
 from training.gaze import pool
-
-COUNT = 12000
 
 
 def hair(rng: np.random.Generator) -> Array:
@@ -37,22 +34,15 @@ def photograph_part(path: Path, rng: np.random.Generator) -> Array:
     return pool.patch(padded, centre + 40, across, pool.FACE_PATCH, pool.FACE_DENSITY)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("fairface", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    rng, paths = np.random.default_rng(options.seed), sorted(options.fairface.rglob("*.jpg"))
-    patches = np.empty((COUNT, *pool.FACE_PATCH), np.uint8)
-    for row in range(COUNT):
+def make(fairface: Path, pairs: int, seed: int) -> pool.Pool:
+    rng, paths = np.random.default_rng(seed), sorted(fairface.rglob("*.jpg"))
+    patches = np.empty((2 * pairs, *pool.FACE_PATCH), np.uint8)
+    for row in range(len(patches)):
         if row % 4 == 0:
             picture = pointing.clutter(pool.FACE_PATCH, rng.uniform(10, 70), rng, int(rng.integers(1, 50)))
+        elif row % 4 == 1:
+            picture = hair(rng)
         else:
-            picture = hair(rng) if row % 4 == 1 else photograph_part(paths[row * len(paths) // COUNT], rng)
+            picture = photograph_part(paths[row * len(paths) // len(patches)], rng)
         patches[row] = pointing.to_bytes(picture)
-    pool.Pool(patches, np.full((COUNT, 2), np.nan, np.float32)).save(options.work, "clutter-faces")
-
-
-if __name__ == "__main__":
-    main()
+    return pool.Pool(patches.reshape(pairs, 2, *pool.FACE_PATCH), np.full((pairs, 2, 2), np.nan, np.float32))

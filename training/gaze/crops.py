@@ -8,15 +8,21 @@ import numpy as np
 from numpy.random import normal, random, uniform
 
 from edgegaze.arrays import Array, Bytes, Floats
+from edgegaze.kernels.network import EYE_HEIGHT, EYE_WIDTH
 from edgegaze.kernels.sampling import Canvas, cut
 from training.gaze import effects
 from training.gaze.eye_render import compiled
-from training.gaze.pool import EYE_DENSITY, FACE_DENSITY, FACE_DROP, FACE_EXTENT, openness_of
-from training.gaze.redirect import IRIS_SWING, lid_moves, redirect
+from training.gaze.pool import EYE_DENSITY, FACE_DENSITY, FACE_DROP
 
-EYE_CROP, EYE_EXTENT, FACE_CROP = (20, 32), (0.44, 0.70), (32, 32)
-GAZE, NOISE, HEAD, OPENNESS, MARKS, CORNER, OFFSET, VISIBLE, EYE_COLUMNS = 0, 2, 3, 5, 6, 10, 12, 14, 15
-"""The columns of an eye's targets: its `EYE_LABELS`, then these."""
+FACE_EXTENT = 2.0
+GAZE, NOISE, HEAD, OPENNESS, MARKS, VISIBLE, SPECTACLES, OFFSET, EYE_COLUMNS = 0, 2, 3, 5, 6, 10, 11, 12, 14
+"""The columns of an eye's targets: its `EYE_LABELS`, then the way from the crop's centre to the eye's."""
+POSE, IS_FACE, FIT, FACE_COLUMNS = 0, 2, 3, 7
+"""The columns of a face's targets. The fit leads from the crop to the right one: x, y, growth and roll."""
+BLURRED, BLURRED_RENDERS = 0.15, 0.45
+"""The share of eyes that is seen from afar. Photographs bring a blur of their own."""
+TO_CORNEA, TO_PIVOT = 0.014, 0.027
+"""Metres from a spectacle lens. With its dioptres, they give how much it enlarges the eye and its turns."""
 UNKNOWN = 1e3
 """Stands for NaN, which fast mathematics cannot test for."""
 
@@ -66,88 +72,72 @@ def _turn(target: Floats, column: int, angle: float) -> None:
 
 
 @compiled
-def _redirected(patch: Bytes, target: Floats, yaw: float, pitch: float) -> Bytes:
-    """The patch with its eye turned and sometimes shut, if its landmarks are sound. Updates `target`."""
-    marks = target[MARKS : MARKS + 4]
-    within_yaw, within_pitch = target[GAZE] - target[HEAD], target[GAZE + 1] - target[HEAD + 1]
-    is_sound = abs(target[HEAD]) < 0.6 and 0.4 < target[OPENNESS] < 2 and target[CORNER] > 0.1
-    if not (is_sound and abs(within_yaw) < 0.65 and -0.7 < within_pitch < 0.5):
-        # So many look into the camera that, left as they are, they would pull all nearby answers there.
-        if np.hypot(target[GAZE], target[GAZE + 1]) < 0.12:
-            target[GAZE : GAZE + 2] = UNKNOWN
-        return patch
-    yaw = -yaw if abs(within_yaw + yaw) > 0.65 else yaw
-    pitch = pitch if -0.7 < within_pitch + pitch < 0.5 else -pitch
-    closed = min(uniform(0.2, 1.6), 1) if random() < 0.07 else 0.0
-    out = np.empty_like(patch)
-    redirect(patch, marks, target[CORNER : CORNER + 2], yaw, pitch, closed, out)
-    upper, lower = lid_moves(marks, pitch, closed)
-    gap = marks[3] - marks[2]
-    before = openness_of(0.05, within_pitch)
-    target[OPENNESS] *= max(gap + lower - upper, 0) / gap * openness_of(0.05, within_pitch + pitch) / before
-    for column, change in ((GAZE, yaw), (GAZE + 1, pitch), (MARKS + 2, upper), (MARKS + 3, lower)):
-        target[column] += change
-    target[MARKS] += IRIS_SWING * yaw
-    target[MARKS + 1] -= IRIS_SWING * pitch
-    target[NOISE] = np.hypot(target[NOISE], 0.15 * np.hypot(yaw, pitch))
-    if target[OPENNESS] < 0.25:
-        target[NOISE] = 0.3
-    return out
-
-
-@compiled
 def eye_crops(
     patches: Bytes,
     rows: Array,
     targets: Floats,
-    turns: Array,
     others: Bytes,
     harshness: float,
+    is_rendered: bool,
     grain: Floats,
     canvas: Canvas,
     out: Floats,
 ) -> None:
-    """Fill `out` (N, 20, 32) from `patches[rows]`, and change `targets` (N, EYE_COLUMNS) to match.
+    """Fill `out` (N, h, w) from `patches[rows]`, and change `targets` (N, EYE_COLUMNS) to match.
 
-    turns:     (N, 2) how much further to turn each eye; zero for none
     others:    face patches, whose other parts serve as things that are not eyes
     harshness: 1 for training, and 0 for clean, well-placed crops
+
+    Rows come in pairs, which get the same lens. A photograph that shows spectacles has had its own.
     """
+    is_drawn, dioptres = False, 0.0
     for i in range(len(rows)):
         patch, target = patches[rows[i]], targets[i]
-        if turns[i, 0] != 0:
-            patch = _redirected(patch, target, turns[i, 0], turns[i, 1])
-        near = random() > 0.22 * harshness
-        density = uniform(42, EYE_DENSITY) if near else np.exp(uniform(np.log(12), np.log(42)))
-        spread = harshness * (0.014 if random() < 0.76 else 0.085)
+        if i % 2 == 0:
+            is_drawn = target[SPECTACLES] < 0.3 and random() < 0.22 * harshness
+            has_lens = is_drawn or (is_rendered and target[SPECTACLES] > 0 and harshness > 0)
+            dioptres = min(max(normal(-3.2, 3.2), -11), 3) if has_lens else 0.0
+        for column in (GAZE, GAZE + 1, HEAD, HEAD + 1):
+            target[column] *= 1 - TO_PIVOT * dioptres
+        near = random() > (BLURRED_RENDERS if is_rendered else BLURRED) * harshness
+        density = uniform(42, EYE_DENSITY) if near else 42 * (12 / 42) ** (random() ** 1.5)
+        is_shut, is_hidden = target[OPENNESS] < 0.1, target[VISIBLE] == 0
+        if random() < harshness * (0.4 if is_shut else 0.06):
+            patch = effects.screwed_up(patch, EYE_DENSITY, is_shut)
+        # With no iris to hold it, a crop wanders, and must not find an eye in a brow or a rim.
+        spread = harshness * (0.014 if random() < (0.45 if is_shut or is_hidden else 0.78) else 0.085)
         x, y = min(max(normal(0, spread), -0.22), 0.22), min(max(normal(0, spread), -0.2), 0.2)
         # Past 60 degrees of yaw the tracker underrates the face's size.
-        zoom = np.exp(normal(0, harshness * (0.028 + 0.09 * target[HEAD] ** 2 + 0.6 * spread)))
+        zoom = np.exp(normal(0, harshness * (0.03 + 0.09 * target[HEAD] ** 2 + 0.6 * spread)))
+        zoom *= 1 - TO_CORNEA * dioptres
         roll = normal(0, harshness * 0.02 + 0.6 * spread)
-        width, height = EYE_EXTENT[1] * zoom * density, EYE_EXTENT[0] * zoom * density
+        width, height = EYE_WIDTH * zoom * density, EYE_HEIGHT * zoom * density
         shape = int(height + abs(roll) * width) + 3, int(width + abs(roll) * height) + 3
         other, fate = others[int(random() * len(others))], random() / max(harshness, 1e-9)
         target[OFFSET], target[OFFSET + 1] = -x, -y
-        target[VISIBLE] = 1 if target[HEAD] > -0.95 and target[OPENNESS] < UNKNOWN else UNKNOWN
-        if fate < 0.045:
-            other_x, other_y = uniform(-1.4, 1.4), normal(-0.3, 0.3)  # Temples, ears and brows come first.
+        if fate < 0.035:
+            other_x, other_y = uniform(-1.4, 1.4), normal(-0.2, 0.3)  # Temples, ears and brows come first.
             while abs(other_x) < 0.85 and abs(other_y + FACE_DROP) < 0.3:
                 other_x, other_y = uniform(-1.3, 1.3), uniform(-1.2, 1.3)
             step = FACE_DENSITY / density * uniform(0.8, 1.3)
             picture = _shrink(other, other_x * FACE_DENSITY, other_y * FACE_DENSITY, step, shape, canvas)
         else:
             picture = _shrink(patch, x * EYE_DENSITY, y * EYE_DENSITY, EYE_DENSITY / density, shape, canvas)
-        level, edge = picture.mean() + 1, 1.0
-        if random() < 0.35 * harshness:
-            effects.spectacles(picture, density, -x, -y, target[HEAD : HEAD + 2], level)
-        if 0.045 <= fate < 0.1:
-            edge = uniform(-0.45, -0.12) if fate < 0.072 else uniform(0.12, 0.3)
+        level, edge, is_dark = picture.mean() + 1, 1.0, 0.084 <= fate < 0.096
+        if is_dark or is_drawn:
+            effects.spectacles(picture, density, -x, -y, target[HEAD : HEAD + 2], level, is_dark)
+        if is_dark or is_drawn or random() < 0.6 * harshness * target[SPECTACLES]:
+            effects.reflections(picture, density, -x, -y, level)
+        if 0.035 <= fate < 0.08:
+            edge = uniform(-0.45, -0.12) if fate < 0.057 else uniform(0.12, 0.3)
             effects.cover(picture, density, edge, other[-40:], level)
-        elif 0.1 <= fate < 0.104:
+        elif 0.08 <= fate < 0.084:
             effects.glare(picture, density, -x, -y, uniform(0.22, 0.35), level * uniform(4, 8))
             edge = -1.0
-        if fate < 0.045 or edge < 0:
-            target[:HEAD], target[OPENNESS:VISIBLE], target[VISIBLE] = UNKNOWN, UNKNOWN, 0
+        if fate < 0.035 or edge < 0:
+            target[OFFSET:] = UNKNOWN
+        if fate < 0.035 or edge < 0 or is_dark or is_hidden:
+            target[:HEAD], target[OPENNESS:OFFSET], target[VISIBLE] = UNKNOWN, UNKNOWN, 0
         frame = np.empty(shape, np.uint8)
         effects.expose(picture, 0.3 * density, harshness * uniform(0.5, 1.1), grain, frame)
         _finish(frame, width, height, roll, canvas, out[i])
@@ -163,42 +153,66 @@ def eye_crops(
 
 
 @compiled
+def _placing(yaw: float, harshness: float) -> tuple[float, float, float, float, bool]:
+    """A face crop's x, y, zoom and roll, and whether it misses the face."""
+    fate = random() / max(harshness, 1e-9)
+    spread = harshness * (0.2 if fate < 0.17 else 0.07 if fate < 0.35 else 0.02)
+    x, y = min(max(normal(0, spread), -0.45), 0.45), min(max(normal(0, spread), -0.45), 0.45)
+    roll, zoom = normal(0, 1.1 * spread), np.exp(normal(0, harshness * 0.015 + 0.75 * spread))
+    # The tracker sizes the crop by the last yaw that it read, which must not be what gives this one away.
+    believed = yaw + harshness * normal(0, 0.15) if random() > 0.2 * harshness else 0.0
+    zoom *= max(np.cos(yaw), 0.3) / max(np.cos(believed), 0.5)
+    is_missed = fate < 0.06 and abs(yaw) < 0.7
+    if is_missed and fate < 0.012:
+        zoom *= uniform(0.3, 0.5) if fate < 0.007 else uniform(2, 2.4)
+    elif is_missed and fate < 0.035:
+        roll = uniform(0.85, 2 * np.pi - 0.85)
+    elif is_missed:
+        bearing, reach = normal(0, 0.8) + np.pi * (random() < 0.5), uniform(0.75, 1.15)
+        x, y = reach * np.cos(bearing), reach * np.sin(bearing)
+    return x, y, zoom, roll, is_missed
+
+
+@compiled
 def face_crops(
     patches: Bytes, rows: Array, targets: Floats, harshness: float, grain: Floats, canvas: Canvas, out: Floats
 ) -> None:
-    """Fill `out` (N, 32, 32) from `patches[rows]`, and change `targets` (N, yaw and pitch) to match."""
+    """Fill `out` (N, h, w) from `patches[rows]`, and change `targets` (N, FACE_COLUMNS) to match.
+
+    Rows come in pairs, which are mirrored together.
+    """
+    is_mirrored = False
     for i in range(len(rows)):
         target = targets[i]
-        is_face, yaw = target[0] < UNKNOWN, target[0] if target[0] < UNKNOWN else 0.0
-        density = (
-            FACE_DENSITY if random() > 0.4 * harshness else np.exp(uniform(np.log(7), np.log(FACE_DENSITY)))
-        )
-        spread = harshness * (0.025 if random() < 0.65 else 0.09)
-        x, y, roll = normal(0, spread), normal(0, spread), normal(0, 0.01 * harshness + 0.8 * spread)
-        zoom = np.exp(normal(0, harshness * (0.025 + 0.06 * yaw**2) + 0.6 * spread))
-        if random() < 0.5 * harshness:  # The tracker's size, which may not know the yaw yet.
-            zoom *= max(np.cos(yaw), 0.3) / (max(np.cos(yaw), 0.5) if random() < 0.7 else 1)
-        if abs(yaw) < 0.5 and random() < 0.07 * harshness:  # A face that the crop has missed is none.
-            is_face, miss, target[:] = False, random(), UNKNOWN
-            if miss < 0.25:
-                zoom *= uniform(0.4, 0.58) if miss < 0.15 else uniform(1.65, 2)
-            else:
-                bearing, reach = normal(0, 0.8) + np.pi * (random() < 0.5), uniform(0.6, 1.05)
-                x, y = reach * np.cos(bearing), reach * np.sin(bearing)
+        is_face = target[POSE] < UNKNOWN
+        if i % 2 == 0:
+            is_mirrored = harshness > 0 and random() < 0.5
+        near = random() > 0.3 * harshness
+        density = FACE_DENSITY if near else np.exp(uniform(np.log(7), np.log(FACE_DENSITY)))
+        x, y, zoom, roll, is_missed = _placing(target[POSE] if is_face else 0.0, harshness)
         side = FACE_EXTENT * zoom * density
-        pixels = int(side * (1 + abs(roll))) + 3
+        pixels = int(side * (abs(np.cos(roll)) + abs(np.sin(roll)))) + 3
         shape = pixels, pixels
         step = FACE_DENSITY / density
         picture = _shrink(patches[rows[i]], x * FACE_DENSITY, y * FACE_DENSITY, step, shape, canvas)
         level = picture[shape[0] // 4 : -shape[0] // 4, shape[1] // 4 : -shape[1] // 4].mean() + 1
-        if is_face and random() < 0.13 * harshness:
+        fate = random() / max(harshness, 1e-9)
+        if is_face and fate < 0.08:
             effects.face_mask(picture, density, -FACE_DROP - y, target, level)
-        if random() < 0.15 * harshness:
+        elif 0.08 <= fate < 0.2:
             other = patches[int(random() * len(patches))]
-            effects.cover(picture, density, uniform(0.35, 1), other[-30:], level)
+            effects.cover(picture, density, uniform(0.3, 0.9), other[-30:], level)
+        elif 0.2 <= fate < 0.35:
+            effects.mount(picture, density, -x, -FACE_DROP - y, level)
         frame = np.empty(shape, np.uint8)
         effects.expose(picture, 0.7 * density, harshness, grain, frame)
-        if harshness > 0 and random() < 0.5:
-            frame, target[0] = frame[:, ::-1].copy(), -target[0] if is_face else UNKNOWN
-        _finish(frame, side, side * np.exp(normal(0, 0.025 * harshness)), roll, canvas, out[i])
-        _turn(target, 0, roll)
+        if is_mirrored:
+            frame, x, target[POSE] = frame[:, ::-1].copy(), -x, -target[POSE]
+        _finish(frame, side, side * np.exp(normal(0, 0.012 * harshness)), roll, canvas, out[i])
+        if is_face and not is_missed:
+            target[IS_FACE], target[FIT], target[FIT + 1] = 1, -x / zoom, -y / zoom
+            target[FIT + 2], target[FIT + 3] = -np.log(zoom), -roll
+            _turn(target, POSE, roll)
+            _turn(target, FIT, -roll)
+        else:
+            target[:], target[IS_FACE] = UNKNOWN, 0

@@ -19,18 +19,44 @@ def _unit(value: float) -> np.float32:
 
 
 @compiled
+def screwed_up(patch: Bytes, density: float, is_shut: bool) -> Bytes:
+    """The patch of an eye in a frown or, if it is shut, in a yawn, which also buries the lashes."""
+    rows, columns = patch.shape
+    out, middle = np.empty_like(patch), (rows - 1) / 2
+    above, below = (0.01, 0.04) if is_shut else (0.11, 0.09)  # What keeps its place.
+    brow, cheek = uniform(1, 2.6 if is_shut else 1.8), uniform(1, 1.6 if is_shut else 1.2)
+    fading, skin = is_shut * 0.85 * random() ** 2, f32(patch[-12:].mean())
+    for row in range(rows):
+        y = (row - middle) / density
+        y += (brow - 1) * min(y + above, 0) + (cheek - 1) * max(y - below, 0)
+        source = min(max(middle + y * density, 0), rows - 1.001)
+        upper, share = int(source), f32(source % 1)
+        pale = f32(fading * np.exp(-(((y - 0.02) / 0.08) ** 2)))
+        for column in range(columns):
+            value = (1 - share) * patch[upper, column] + share * patch[upper + 1, column]
+            out[row, column] = value + pale * max(skin - value, f32(0)) + f32(0.5)
+    return out
+
+
+@compiled
 def spectacles(
-    picture: Floats, density: float, eye_x: float, eye_y: float, head: Array, level: float
+    picture: Floats, density: float, eye_x: float, eye_y: float, head: Array, level: float, is_dark: bool
 ) -> None:
-    """One lens before the eye at x, y: its rim, a haze, and the reflections of a screen and a lamp."""
+    """One lens before the eye at x, y: its rim and a haze. A dark one shows nothing of the eye."""
     rows, columns = picture.shape
     ahead = uniform(0.15, 0.3)
     lens_x = eye_x + ahead * np.sin(head[0]) + normal(-0.02, 0.02)
     lens_y = eye_y - ahead * np.sin(head[1]) + normal(0.05, 0.05)
     wide, high = f32(uniform(0.31, 0.45) * np.cos(head[0])), f32(uniform(0.21, 0.38))
-    rim, square = f32(0.006 + 0.03 * random() ** 2), f32(random())
+    rim, square = f32(0.006 + (0.06 if is_dark else 0.03) * random() ** 2), f32(random())
     rim_tone = f32(level * (uniform(0.1, 0.6) if random() < 0.75 else uniform(0.8, 1.7)))
     tint, haze = f32(uniform(0.8, 1)), f32(level * 0.2 * random() ** 2)
+    if is_dark:
+        tint, haze, rim_tone = (
+            f32(0.02 * random()),
+            f32(level * uniform(0.05, 0.5)),
+            rim_tone * f32(uniform(0.2, 1.2)),
+        )
     rim_cover = f32(min(2 * rim * density, 1))
     for row in range(rows):
         v = f32(((row - (rows - 1) / 2) / density - lens_y) / high) ** 2
@@ -43,10 +69,19 @@ def spectacles(
             value += _unit(-edge * f32(density)) * (value * (tint - f32(1)) + haze)
             cover = rim_cover * _unit(f32(0.5) + (rim - abs(edge)) * f32(density))
             picture[row, column] = value + cover * (rim_tone - value)
+
+
+@compiled
+def reflections(picture: Floats, density: float, x: float, y: float, level: float) -> None:
+    """Of a screen and a lamp, in a lens before the eye at x, y."""
+    if random() < 0.3:  # A large, faint screen takes the contrast from the eye behind it.
+        glare(
+            picture, density, normal(x, 0.15), normal(y, 0.1), uniform(0.15, 0.4), level * uniform(0.2, 0.9)
+        )
     for _ in range(int(3.3 * random() ** 1.5)):
         size = uniform(0.015, 0.17)
         power = level * uniform(0.2, 1) * min(0.1 / size, 2.5)
-        glare(picture, density, normal(lens_x, 0.17), normal(lens_y - 0.04, 0.12), size, power)
+        glare(picture, density, normal(x, 0.19), normal(y, 0.13), size, power)
 
 
 @compiled
@@ -115,6 +150,21 @@ def cover(picture: Floats, density: float, edge: float, texture: Bytes, level: f
                 )
                 share = _unit(0.5 + (past + wave * np.sin(ripple * along)) * density)
                 picture[row, column] += share * (value - picture[row, column])
+
+
+@compiled
+def mount(picture: Floats, density: float, x: float, y: float, level: float) -> None:
+    """Show the face between the eyes at x, y through a window, as a visor or a cropped video does."""
+    rows, columns = picture.shape
+    tone, middle_x, middle_y = (
+        level * np.exp(normal(-0.2, 0.5)),
+        columns / 2 + x * density,
+        rows / 2 + y * density,
+    )
+    picture[: max(int(middle_y - uniform(0.25, 0.8) * density), 0)] = tone
+    picture[max(int(middle_y + uniform(0.4, 1) * density), 0) :] = tone
+    picture[:, : max(int(middle_x - uniform(0.65, 1.5) * density), 0)] = tone
+    picture[:, max(int(middle_x + uniform(0.65, 1.5) * density), 0) :] = tone
 
 
 @compiled

@@ -124,8 +124,8 @@ def draw_region(
     glints: Array,
     shine: float,
     picture: Floats,
-) -> Floats:
-    """Draw over `picture`, in linear light, and return each pixel's depth.
+) -> tuple[Floats, Floats]:
+    """Draw over `picture`, in linear light. Returns each pixel's depth, and 1 where it shows the eyeball.
 
     ball:   its centre's x and y, the pixels to a millimetre, and the iris's radius in millimetres
     axes:   the eyeball's, as columns; the last is the optical axis
@@ -148,7 +148,7 @@ def draw_region(
         )
 
     centre_x, centre_y, density, iris = ball
-    mixed = np.empty(4)
+    mixed, opening = np.empty(4), np.zeros(picture.shape, np.float32)
     for row in range(picture.shape[0]):
         for column in range(picture.shape[1]):
             x, y = (column - centre_x) / density, (row - centre_y) / density
@@ -163,14 +163,14 @@ def draw_region(
                     down = glints[k, 3] - abs(2 * nz * ny - glints[k, 1])
                     if nz > 0.7:
                         value += glints[k, 4] * min(max(0.5 + 10 * min(across, down), 0), 1)
-                picture[row, column] = value
+                picture[row, column], opening[row, column] = value, 1
             elif owners[row, column] >= 0:
                 index, u, v = owners[row, column], shares[row, column, 0], shares[row, column, 1]
                 a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
                 for k in range(4):
                     mixed[k] = (1 - u - v) * lit[a, k] + u * lit[b, k] + v * lit[c, k]
                 picture[row, column] = mixed[0] * _texel(skin, mixed[2], mixed[3]) + mixed[1]
-    return depth
+    return depth, opening
 
 
 @compiled

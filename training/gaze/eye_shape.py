@@ -32,6 +32,8 @@ CARUNCLE = {12: (13, 0), 27: (25, 28), 31: (32, 30)}
 """Vertices inside the first ring, and those that each lies between."""
 UPPER_FOLLOWING = np.array([1, 1, 0.92, 0.7, 0.4, 0.15])[:, None]
 LOWER_FOLLOWING = np.array([1, 1, 0.8, 0.5, 0.25, 0.1])[:, None]
+FOLD = np.outer([1, 1.1, 1.5, 1.5], [0.5, 1, 1.4, 1.3, 0.9, 0.6, 0.4, 0.2, 0])
+"""Millimetres by which an epicanthic fold lowers the upper lid's first rings."""
 
 
 class Person(NamedTuple):
@@ -43,11 +45,13 @@ class Person(NamedTuple):
     """Millimetres between the eyes."""
     lids: Array
     """(upper and lower, 2): the elevation added at rest, and the share of the eye's pitch followed."""
+    slide: float
+    """Millimetres that the whole opening, corners and all, rises for each radian of the eye's pitch."""
     iris: float
     kappa: Array
     """The yaw and pitch of the optical axis from the line of sight."""
     lashes: Array
-    """Their length, darkness, tilt and curl, and the eyeliner's darkness."""
+    """Their length, darkness, tilt and curl, and how dark the eyeliner and the outer corner's crease are."""
 
 
 class EyeModel:
@@ -77,6 +81,7 @@ class EyeModel:
         places = self.smooth @ _texture_places(folder / "Assets/eye_region.3ds")
         self.places = np.float32(np.clip(places * [1, -1] + [0, 1], 0, 0.999) * (TEXTURE - 1))
         self.lash_line = self.smooth[:, RINGS[1:3, 3:11].ravel()].sum(axis=1)
+        self.crease = self.smooth[:, RINGS[1:5, 10]].sum(axis=1)
         names = sorted(assets.glob("SkinTextures/*_color.png"))
         self.skins = np.array(
             [[_skin(name), _skin(name.with_stem(f"{name.stem}_look_down"))] for name in names]
@@ -85,10 +90,15 @@ class EyeModel:
 
     def person(self, rng: np.random.Generator, skins: Sequence[int]) -> Person:
         vertices = self.mean + np.tensordot(rng.normal(0, 0.9, len(self.modes)), self.modes, 1)
-        vertices = vertices * rng.normal(1, [0.03, 0.04, 0.02]) + rng.normal(0, [0.3, 0.3, 0.3])
+        vertices = vertices * rng.normal([1.02, 1, 1], [0.045, 0.05, 0.03]) + rng.normal(0, [0.3, 0.3, 0.5])
         vertices[:, 1] += rng.normal(0, 0.04) * vertices[:, 0]
         hood = 2.5 * rng.random() ** 2
         vertices[RINGS[3:, UPPER]] += hood * np.array([0.6, 1, 0.5])[:, None, None] * [0, -0.8, 0.9]
+        # The scans are mostly of Europeans. A fold over the inner corner comes with a shallow socket.
+        fold = rng.random() * (rng.random() < 0.4)
+        vertices[RINGS[:4, UPPER], 1] -= fold * FOLD
+        socket = vertices[:, 2] - BALL
+        vertices[:, 2] -= 0.45 * fold * np.maximum(socket - 2, 0)
 
         share = rng.random() ** 2 / 2
         first, second = self.skins[rng.choice(skins, 2)]
@@ -100,17 +110,18 @@ class EyeModel:
         pupil = np.clip((radius - rng.uniform(0.035, 0.075)) / 0.008, 0.1, 1)
         # The scan's pupil is wide: the iris is filled in, so that a smaller one can be drawn.
         tone = eyeball[(radius > 0.08) & (radius < 0.13)].mean()
-        iris = np.where(radius < 0.075, 1, eyeball / tone) * pupil * 0.012 * 16 ** (rng.random() ** 1.5)
-        white = eyeball ** rng.uniform(0.3, 1) * rng.uniform(0.22, 0.65)
+        iris = np.where(radius < 0.075, 1, eyeball / tone) * pupil * 0.008 * 24 ** (rng.random() ** 1.8)
+        white = eyeball ** rng.uniform(0.3, 1) * np.exp(rng.uniform(np.log(0.14), np.log(0.6)))
         return Person(
             vertices,
             np.float32(skin),
             np.float32(white + inside * (iris - white)),
-            size=rng.normal(62, 3),
-            lids=rng.normal([[-0.03, 0.85], [0.02, 0.44]], [[0.08, 0.08], [0.05, 0.07]]),
-            iris=rng.normal(5.9, 0.25),
+            size=rng.normal(61.5, 3.5),
+            lids=rng.normal([[0.02, 0.77], [0.01, 0.3]], [[0.09, 0.1], [0.06, 0.08]]),
+            slide=rng.normal(2.6, 0.6),
+            iris=rng.normal(6.05, 0.3),
             kappa=rng.normal([-0.03, 0], 0.02),
-            lashes=np.array([*rng.uniform([3.5, 0.1, -0.75, 0.2], [8.5, 0.6, -0.1, 1.2]), rng.random() ** 3]),
+            lashes=np.r_[rng.uniform([3.5, 0.1, -0.75, 0.2], [9.5, 0.8, -0.1, 1.2]), rng.random(2) ** [3, 1]],
         )
 
     def surface(self, vertices: Array) -> Array:
@@ -129,16 +140,16 @@ def posed(person: Person, within: Array, closed: float, rng: np.random.Generator
     # The lids move most in the middle, and open a little wider where the cornea lies under them.
     profile = np.minimum(gap / gap[4:6].mean(), 1.1) * np.array([0.3, 0.5, 0.9, 1, 1, 1, 1, 0.9, 0.7])
     bulge = 0.1 * within[0] * rings[0, UPPER, 0] / BALL
-    squint = 0.2 * rng.random() ** 6
+    squint = 0.3 * rng.random() ** (2 if closed else 6)  # A wink or a yawn squeezes the lids shut.
     rest, following = person.lids.T
-    moves = rest + following * within[1] + rng.normal([-0.3 * squint, squint], [0.025, 0.012])
+    moves = rest + following * within[1] + rng.normal([-0.5 * squint, squint], [0.025, 0.012])
     upper, lower = profile * (moves[0] + bulge), profile * (moves[1] - 0.4 * bulge)
     left = gap + upper - lower
-    shut = np.where(left < 0, 1, 1.04 * closed) * left
+    shut = np.where(left < 0, 1, 1.08 * closed) * left
     elevation[:, UPPER] += UPPER_FOLLOWING * (upper - 0.88 * shut)
     elevation[:, LOWER] += LOWER_FOLLOWING * (lower + 0.12 * shut)
     rings[..., 1], rings[..., 2] = reach * np.sin(elevation), reach * np.cos(elevation)
-    rings[..., 1] += LOWER_FOLLOWING * (0.9 * within[1] - 0.6 * closed)
+    rings[..., 1] += LOWER_FOLLOWING * (person.slide * within[1] - 0.8 * closed)
 
     radius = np.linalg.norm(rings, axis=-1)
     sink = np.where(np.isin(np.arange(20), [0, 1, 2, 18, 19]), 0, BALL + 0.15 - radius[0])
@@ -151,7 +162,7 @@ def posed(person: Person, within: Array, closed: float, rng: np.random.Generator
 
 def lashes(person: Person, vertices: Array, rng: np.random.Generator) -> Array:
     """(hairs, 4 points, 3)"""
-    length, _, tilt, curl, _ = person.lashes
+    length, _, tilt, curl, *_ = person.lashes
     hairs = []
     for edge, count, scale, side in ((slice(3, 11), 110, 1, 1), (slice(11, 17), 30, 0.5, -1)):
         line = 0.75 * vertices[RINGS[1, edge]] + 0.25 * vertices[RINGS[2, edge]]

@@ -1,45 +1,24 @@
-"""Make the pools of real eyes and faces: python -m training.gaze.fairface FAIRFACE WORK
+"""The pools of photographed eyes and faces, with what the mesh and Intel's networks say of them.
 
 Over a quarter of the people look into the camera. They show the teachers' bias at each head pose.
 """
 
-import argparse
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from edgegaze.arrays import Array
-from training.gaze import pool
+from training.gaze import pool, spectacles
+from training.gaze.pool import MIRROR
+from training.gaze.turning import VIEWS, turned_views
 
 CORNERS, IRISES, UPPER_LIDS, LOWER_LIDS = [[33, 133], [263, 362]], [468, 473], [159, 386], [145, 374]
 """Landmarks of the mesh, the picture's left eye first; the outer corner, then the inner."""
 RIGID = [
-    10,
-    151,
-    9,
-    8,
-    168,
-    6,
-    197,
-    195,
-    5,
-    4,
-    1,
-    2,
-    33,
-    133,
-    362,
-    263,
-    234,
-    454,
-    127,
-    356,
-    116,
-    345,
-    98,
-    327,
-]
+    10, 151, 9, 8, 168, 6, 197, 195, 5, 4, 1, 2, 33, 133, 362, 263, 234, 454, 127, 356, 116, 345, 98, 327,
+]  # fmt: skip
+SOURCES = "real-sources.npz"
 TEACHER_GAIN = np.array([0.92, 0.72])
 """How much of a turn of rendered eyes the gaze teacher reports, in yaw and in pitch."""
 IRIS_SWING = 0.15
@@ -66,20 +45,21 @@ def head_poses(meshes: Array, taught: Array) -> Array:
     left, _, right = np.linalg.svd(np.einsum("nki,kj->nij", shapes, shapes[frontal].mean(axis=0)))
     yaw, pitch = pool.angles((left @ right)[:, :, 2]).T
     return np.column_stack(
-        [1.04 * yaw, 0.6 * pitch + 0.55 * (taught[:, 1] - taught[frontal, 1].mean()) - 0.04]
+        [1.08 * yaw, 0.6 * pitch + 0.55 * (taught[:, 1] - taught[frontal, 1].mean()) - 0.04]
     )
 
 
-def gaze_labels(readings: Array, iris_x: Array, head: Array) -> tuple[Array, Array, Array]:
+def gaze_labels(readings: Array, iris_x: Array, head: Array, lenses: Array) -> tuple[Array, Array, Array]:
     """The gaze (N, 2), its noise, and the chance that it is into the camera.
 
     The evidence is the teacher's yaw and pitch, and the yaw that the mesh's irises give. It is fitted as a
     mixture of a narrow cloud about the camera, whose centre moves with the head, and a wide one. That
-    centre is the bias. Labelling the narrow cloud as zero would teach the network to ignore small turns.
+    centre is the bias, which is another behind `lenses`. Labelling the narrow cloud as zero would teach the
+    network to ignore small turns.
     """
     taught = readings[..., 2:].mean(axis=1)
     evidence = np.column_stack([taught / TEACHER_GAIN, iris_x / IRIS_SWING + 0.6 * np.sin(head[:, 0])])
-    poses = np.column_stack([np.sin(head), np.ones(len(head))])
+    poses = np.column_stack([np.sin(head), np.sin(head) * lenses[:, None], np.ones(len(head))])
     chance = np.exp(-0.5 * ((evidence / [0.08, 0.2, 0.1]) ** 2).sum(axis=1))
     for _ in range(30):
         clouds = []
@@ -97,54 +77,40 @@ def gaze_labels(readings: Array, iris_x: Array, head: Array) -> tuple[Array, Arr
     return away, doubt, chance
 
 
-def eye_labels(meshes: Array, readings: Array, head: Array) -> tuple[Array, Array]:
+def eye_labels(meshes: Array, readings: Array, head: Array, lenses: Array) -> tuple[Array, Array]:
     """`EYE_LABELS` (N, 2), and each face's chance of looking into the camera."""
     centres = meshes[:, CORNERS].mean(axis=2)
     iris, upper, lower = (meshes[:, marks] - centres for marks in (IRISES, UPPER_LIDS, LOWER_LIDS))
-    gaze, noise, chance = gaze_labels(readings, iris[..., 0].mean(axis=1), head)
-    mirror = np.array([[1, 1], [-1, 1]])
+    gaze, noise, chance = gaze_labels(readings, iris[..., 0].mean(axis=1), head, lenses)
     gap = np.linalg.norm(upper - lower, axis=-1)
     labels = np.empty((len(meshes), 2), pool.EYE_LABELS)
-    labels["gaze"], labels["head"] = gaze[:, None] * mirror, head[:, None] * mirror
-    labels["noise"] = noise[:, None]
+    labels["gaze"], labels["head"] = gaze[:, None] * MIRROR, head[:, None] * MIRROR
+    labels["noise"], labels["spectacles"] = noise[:, None], lenses[:, None]
     measured = pool.openness_of(1.17 * (gap - SHUT_GAP), (gaze - head)[:, 1:])
     # The mesh often leaves a shut eye a third open.
     labels["openness"] = np.interp(measured, [0, 0.33, 0.7, 1.5], [0, 0.06, 0.64, 1.4])
-    labels["marks"] = np.concatenate([iris[..., :2] * mirror, upper[..., 1:2], lower[..., 1:2]], axis=-1)
-    labels["corner"] = (meshes[:, [inner for _, inner in CORNERS]] - centres)[..., :2] * mirror
-    labels["gaze"][labels["openness"] < 0.2] = np.nan
+    labels["marks"] = np.concatenate([iris[..., :2] * MIRROR, upper[..., 1:2], lower[..., 1:2]], axis=-1)
+    labels["visible"] = np.where(labels["head"][..., 0] > -0.95, 1, np.nan)
     return labels, chance
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("fairface", type=Path)
-    parser.add_argument("work", type=Path)
-    folders = parser.parse_args()
-    shards = [np.load(path) for path in sorted(folders.work.glob("labels-*.npz"))]
+def make(fairface: Path, work: Path, seed: int) -> tuple[pool.Pool, pool.Pool]:
+    """The eyes and the faces. It leaves each row's file, and more of the teachers' views, in `SOURCES`."""
+    shards = [np.load(path) for path in sorted(work.glob("labels-*.npz"))]
     files, points, readings = (np.concatenate([shard[key] for shard in shards]) for key in shards[0].files)
     eyes, across, meshes = upright(points)
     head = head_poses(meshes, readings[..., :2].mean(axis=1))
-    labels, chance = eye_labels(meshes, readings, head)
-    print(f"{len(files)} faces, of which {chance.mean():.0%} look into the camera")
-
+    rng, poses = np.random.default_rng(seed), np.empty((len(files), VIEWS, 2), np.float32)
     eye_patches = np.empty((len(files), 2, *pool.EYE_PATCH), np.uint8)
-    face_patches = np.empty((len(files), *pool.FACE_PATCH), np.uint8)
+    face_patches = np.empty((len(files), VIEWS, *pool.FACE_PATCH), np.uint8)
     for row, file in enumerate(files):
-        image = cv2.imread(str(folders.fairface / file), cv2.IMREAD_GRAYSCALE)
+        image = cv2.imread(str(fairface / file), cv2.IMREAD_GRAYSCALE)
         eye_patches[row] = pool.eye_patches(image, eyes[row], across[row])
-        face_patches[row] = pool.face_patch(image, eyes[row], across[row])
-    # Behind dark glasses the teachers only guess.
-    middles, cheeks = eye_patches[..., 24:42, 24:60].mean(axis=(1, 2, 3)), face_patches[:, 48:58, 30:66]
-    hidden = middles < 0.4 * cheeks.mean(axis=(1, 2))
-    for field in ("gaze", "openness", "marks"):
-        labels[field][hidden] = np.nan
-    pool.Pool(eye_patches, labels).save(folders.work, "real-eyes")
-    pool.Pool(face_patches, np.float32(head)).save(folders.work, "real-faces")
-    np.savez(
-        folders.work / "real-sources.npz", files=files, teacher=readings[..., 2:].mean(axis=1), chance=chance
-    )
-
-
-if __name__ == "__main__":
-    main()
+        face = pool.face_patch(image, eyes[row], across[row])
+        face_patches[row], poses[row] = turned_views(face, meshes[row], head[row], rng)
+    labels, chance = eye_labels(meshes, readings, head, spectacles.chances(eye_patches, head))
+    np.savez(work / SOURCES, files=files, teacher=readings[..., 2:].mean(axis=1), chance=chance)
+    # Behind dark glasses the teachers only guess. Deep shadow looks much the same, so this is no proof.
+    middles, cheeks = eye_patches[..., 24:42, 24:60].mean(axis=(1, 2, 3)), face_patches[:, 0, 51:61, 30:66]
+    labels["visible"][middles < 0.4 * cheeks.mean(axis=(1, 2))] = np.nan
+    return pool.Pool(eye_patches, labels), pool.Pool(face_patches, poses)

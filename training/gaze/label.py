@@ -1,17 +1,17 @@
-"""Label FairFace with the teachers: python -m training.gaze.label FAIRFACE TEACHERS WORK
+"""FairFace, as the teachers from elsewhere see it.
 
 MediaPipe's face mesh places the landmarks, and Intel's two networks read the head and the gaze, once on the
 face and once on its mirror image. Shards that exist are kept, so a stopped run goes on.
 """
 
-import argparse
+import sys
 from pathlib import Path
 
 import cv2
-import mediapipe
 import numpy as np
-import openvino
 from numpy.typing import NDArray
+
+from edgegaze.files import replacing
 
 SHARD = 1500
 PADDING = 56
@@ -35,6 +35,11 @@ def square(image: NDArray[np.uint8], centre: Floats, across: Floats) -> Floats:
 
 class Teachers:
     def __init__(self, folder: Path) -> None:
+        # OpenVINO reports its use to Intel if it can import this package, which it brings along.
+        sys.modules["openvino_telemetry"] = None
+        import mediapipe
+        import openvino
+
         self.mesh = mediapipe.solutions.face_mesh.FaceMesh(static_image_mode=True, refine_landmarks=True)
         core, settings = openvino.Core(), {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
         models = []
@@ -72,30 +77,21 @@ class Teachers:
         return np.array(readings, np.float32)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("fairface", "teachers", "work"):
-        parser.add_argument(name, type=Path)
-    folders = parser.parse_args()
-    teachers = Teachers(folders.teachers)
-    paths = sorted(folders.fairface.rglob("*.jpg"))
-    folders.work.mkdir(parents=True, exist_ok=True)
+def label(fairface: Path, models: Path, work: Path) -> None:
+    teachers, paths = Teachers(models), sorted(fairface.rglob("*.jpg"))
     for start in range(0, len(paths), SHARD):
-        target = folders.work / f"labels-{start:05}.npz"
+        target = work / f"labels-{start:05}.npz"
         if target.exists():
             continue
         # One network at a time, so that its weights stay in the cache.
         images = {path: cv2.imread(str(path)) for path in paths[start : start + SHARD]}
         meshes = {path: teachers.landmarks(image) for path, image in images.items()}
         found = {path: points for path, points in meshes.items() if points is not None}
-        np.savez(
-            target,
-            files=[f"{path.parent.name}/{path.name}" for path in found],
-            points=list(found.values()),
-            readings=[teachers.read(images[path], points) for path, points in found.items()],
-        )
-        print(target, len(found), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        with replacing(target) as scratch:
+            np.savez(
+                scratch,
+                files=[f"{path.parent.name}/{path.name}" for path in found],
+                points=list(found.values()),
+                readings=[teachers.read(images[path], points) for path, points in found.items()],
+            )
+        print(f"{target.name}: {len(found)} faces", flush=True)

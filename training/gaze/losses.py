@@ -4,11 +4,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from training.gaze.crops import GAZE, HEAD, MARKS, NOISE, OFFSET, OPENNESS, VISIBLE
+from training.gaze.crops import FIT, GAZE, HEAD, IS_FACE, MARKS, NOISE, OFFSET, OPENNESS, POSE, VISIBLE
 from training.gaze.model import EyeNetwork, FaceNetwork
 
-HEAD_NOISE = torch.tensor([0.035, 0.01])
-"""Radians added to the head's pose, which the face network never gives exactly."""
+HEAD_BIAS, HEAD_NOISE = torch.tensor([0.03, 0.055]), torch.tensor([0.035, 0.04])
+"""Radians by which the face network misreads one person's head, and then each picture of it."""
+HEAD_GAIN_SPREAD = 0.1
+"""The share of every turn that it misreads, for a nose that is longer or shorter than most."""
 TRUST = 0.6
 """The share of a teacher's noise that counts against it: the rest is a person's bias, which does no harm."""
 
@@ -21,12 +23,16 @@ def _distance(errors: Tensor, soft: Tensor | float, weights: Tensor | float = 1)
 def eye_loss(network: EyeNetwork, crops: Tensor, targets: Tensor, real_pairs: int) -> Tensor:
     """The first `real_pairs` pairs are a face's two eyes, and the rest are two views of one eye."""
     pairs = len(crops) // 2
-    out, marks = network(crops, targets[:, HEAD : HEAD + 2] + HEAD_NOISE * torch.randn(2 * pairs, 2))
+    misreading = HEAD_BIAS * torch.randn(pairs, 1, 2) + HEAD_NOISE * torch.randn(pairs, 2, 2)
+    heads = targets[:, HEAD : HEAD + 2].view(pairs, 2, 2) * (1 + HEAD_GAIN_SPREAD * torch.randn(pairs, 1, 2))
+    out, marks, headless = network(crops, (heads + misreading).flatten(0, 1))
 
     errors, noise = out[:, :2] - targets[:, GAZE : GAZE + 2], targets[:, NOISE].nan_to_num(1)
     known, log_sigma = errors[:, 0].isfinite(), out[:, 2].clamp(-4.5, 0)
     sigma = log_sigma.detach().exp()
-    gaze = _distance(errors, 0.05 + TRUST * noise, 0.13 / (sigma**2 + (TRUST * noise) ** 2 + 0.06**2).sqrt())
+    soft, weights = 0.05 + TRUST * noise, 0.13 / (sigma**2 + (TRUST * noise) ** 2 + 0.06**2).sqrt()
+    gaze = _distance(errors, soft, weights)
+    gaze = gaze + 0.15 * _distance(headless - targets[:, GAZE : GAZE + 2], soft, weights)
     # Calibration removes a person's bias, and so does the difference of two views. Asking the same of a
     # face's two eyes, which look the same way, would only teach the network to answer less.
     first, second = errors.view(pairs, 2, 2)[real_pairs:].unbind(1)
@@ -41,20 +47,30 @@ def eye_loss(network: EyeNetwork, crops: Tensor, targets: Tensor, real_pairs: in
 
     offsets = out[:, 4:6] - targets[:, OFFSET : OFFSET + 2]
     exact = torch.where(noise == 0, 1, 0.6)
+    is_shut = 0.8 * (targets[:, OPENNESS] < 0.1)  # A gaze from shut eyes is worse than none from open ones.
     sure = targets[:, VISIBLE].isfinite()
     visible = binary_cross_entropy_with_logits(out[:, 6], targets[:, VISIBLE].nan_to_num(), sure.float())
     return (
         1.5 * gaze
         + 0.5 * change
         + 0.025 * spread
-        + 0.2 * _distance(out[:, 3:4] - targets[:, OPENNESS, None], 0.05, exact)
+        + 0.35 * _distance(out[:, 3:4] - targets[:, OPENNESS, None], 0.05, exact + is_shut)
         + 2.0 * _distance(offsets, 0.005)
-        + 0.7 * _distance(marks - targets[:, MARKS : MARKS + 4], 0.01, exact)
-        + 0.15 * visible
+        + 0.5 * _distance(marks - targets[:, MARKS : MARKS + 4], 0.01, exact)
+        + 0.2 * visible
     )
 
 
 def face_loss(network: FaceNetwork, crops: Tensor, targets: Tensor) -> Tensor:
+    """Each pair is two views of one face. Calibration removes the error that they share."""
     out = network(crops)
-    is_face = binary_cross_entropy_with_logits(out[:, 2], targets[:, 0].isfinite().float())
-    return _distance(out[:, :2] - targets, 0.03) + 0.2 * is_face
+    errors, fits = out[:, POSE : POSE + 2] - targets[:, POSE : POSE + 2], targets[:, FIT:]
+    # The pose has to be exact only once the crop is in place.
+    placed = 1 / (1 + (fits.nan_to_num()[:, [0, 1, 3]] ** 2).sum(dim=1) / 0.15**2)
+    first, second = errors.view(-1, 2, 2).unbind(1)
+    return (
+        _distance(errors, 0.04, placed)
+        + 0.8 * _distance(first - second, 0.02, placed.view(-1, 2).prod(dim=1))
+        + 0.3 * _distance(out[:, FIT:] - fits, 0.03)
+        + 0.2 * binary_cross_entropy_with_logits(out[:, IS_FACE], targets[:, IS_FACE])
+    )

@@ -13,13 +13,17 @@ import numpy as np
 from numba import vectorize
 
 from edgegaze.arrays import Array, Bytes
+from edgegaze.files import replacing
 
 EYE_PATCH, EYE_DENSITY = (64, 84), 72
 FACE_PATCH, FACE_DENSITY = (96, 96), 30
 """Rows and columns, and pixels to a face size."""
-FACE_EXTENT, FACE_DROP = 2.2, 0.4
+FACE_DROP = 0.3
 HELD_OUT = 0.1
 """The share of each pool that training never sees."""
+
+MIRROR = np.array([[1, 1], [-1, 1]])
+"""From a face's pair of angles to its two eyes', and back."""
 
 EYE_LABELS = np.dtype(
     [
@@ -28,28 +32,43 @@ EYE_LABELS = np.dtype(
         ("head", "f4", 2),
         ("openness", "f4"),
         ("marks", "f4", 4),  # The iris's x and y, and the y of the upper and the lower lid.
-        ("corner", "f4", 2),  # The inner corner's x and y.
+        ("visible", "f4"),  # 0 behind dark glasses or a hand, and otherwise 1.
+        ("spectacles", "f4"),  # The chance that the patch shows any.
     ]
 )
 
 
 class Pool(NamedTuple):
     patches: Bytes
-    """Eyes come in pairs from one person, (N, 2, h, w). Faces are (N, h, w)."""
+    """(N, V, h, w): two eyes of one person, or two or more views of one face."""
     labels: Array
-    """`EYE_LABELS` (N, 2), or the heads' yaw and pitch (N, 2)."""
+    """`EYE_LABELS` (N, 2), or the heads' yaw and pitch (N, V, 2)."""
 
     def save(self, work: Path, name: str) -> None:
         for part, array in self._asdict().items():
-            np.save(work / f"{name}-{part}.npy", array)
+            with replacing(work / f"{name}-{part}.npy") as scratch:
+                np.save(scratch, array)
+
+    @staticmethod
+    def exists(work: Path, *names: str) -> bool:
+        return all((work / f"{name}-labels.npy").exists() for name in names)
 
     @classmethod
-    def load(cls, work: Path, name: str, held_out: bool = False) -> "Pool":
-        """The held-out part is the pool's start."""
+    def load(cls, work: Path, name: str) -> "Pool":
         patches, labels = (np.load(work / f"{name}-{part}.npy", mmap_mode="c") for part in cls._fields)
-        edge = int(HELD_OUT * len(labels))
+        return cls(np.asarray(patches), np.array(labels))
+
+    def part(self, *, held_out: bool) -> "Pool":
+        """The held-out part is the pool's start."""
+        edge = int(HELD_OUT * len(self.labels))
         rows = slice(edge) if held_out else slice(edge, None)
-        return cls(np.asarray(patches[rows]), np.array(labels[rows]))
+        return Pool(self.patches[rows], self.labels[rows])
+
+    def sharpness(self) -> Array:
+        """(N,): each pair of eyes' rank, from 0 for the most blurred to 1."""
+        rows = self.patches[:, :, 26:38:2, 26:58].astype(np.int16)
+        bends = np.abs(rows[..., 4:] - 2 * rows[..., 2:-2] + rows[..., :-4]).mean(axis=(1, 2, 3))
+        return np.asarray(bends.argsort().argsort() / len(bends))
 
 
 def patch(image: Array, centre: Array, across: Array, shape: tuple[int, int], density: int) -> Bytes:
@@ -100,12 +119,12 @@ def angles(vectors: Array) -> Array:
 
 
 def random_pose(rng: np.random.Generator) -> tuple[Array, Array]:
-    """A head's yaw and pitch, and the eyes' within the head. Half are of someone who sits at a screen."""
+    """A head's yaw and pitch, and the eyes' within the head. Most are of someone who sits at a screen."""
     while True:
-        if rng.random() < 0.5:
-            head = rng.normal([0, -3], [13, 13])
-            within = rng.uniform([-28, -32], [28, 8]) - head
+        if rng.random() < 0.6:
+            head = rng.normal([0, -2], [19, 12])
+            within = rng.uniform([-28, -30], [28, 14]) - head
         else:
             head, within = rng.normal([0, -4], [27, 19]), rng.normal([0, -3], [19, 15])
-        if np.all(np.abs(head) < [62, 50]) and np.hypot(*((within - [0, -7]) / [42, 34])) < 1:
+        if np.all(np.abs(head) < [62, 42]) and np.hypot(*((within - [0, -6]) / [48, 35])) < 1:
             return np.radians(head), np.radians(within)

@@ -1,7 +1,4 @@
-"""Render the pools of the project's own synthetic people: python -m training.gaze.rendered WORK"""
-
-import argparse
-from pathlib import Path
+"""The pools of the project's own synthetic people."""
 
 import numpy as np
 
@@ -35,17 +32,12 @@ def shoot(
     return pool.eye_patches(image, eyes, across), pool.face_patch(image, eyes, across)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--people", type=int, default=700)
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    rng, mirror = np.random.default_rng(options.seed), np.array([[1, 1], [-1, 1]])
-    eyes, faces = [], []
-    labels = np.zeros((options.people * VIEWS, 2), pool.EYE_LABELS)
-    labels["marks"] = labels["corner"] = np.nan
-    for person in range(options.people):
+def make(people: int, seed: int) -> tuple[pool.Pool, pool.Pool]:
+    """The eyes and the faces."""
+    rng, eyes, faces = np.random.default_rng(seed), [], []
+    labels = np.zeros((people * VIEWS, 2), pool.EYE_LABELS)
+    labels["marks"], labels["visible"] = np.nan, 1
+    for person in range(people):
         scene = Scene(Person(FIRST_SEED + person), (240, 300), field_of_view=rng.uniform(19, 22), noise=0)
         for label in labels[person * VIEWS : (person + 1) * VIEWS]:
             head, within = pool.random_pose(rng)
@@ -54,15 +46,12 @@ def main() -> None:
             pair, face = shoot(scene, centred(*np.degrees(head), rng.uniform(0.55, 0.7)), gaze, closed, rng)
             eyes.append(pair)
             faces.append(face)
-            label["gaze"], label["head"], label["openness"] = gaze * mirror, head * mirror, 1 - closed
+            label["gaze"], label["head"] = gaze * pool.MIRROR, head * pool.MIRROR
+            label["openness"] = 1 - closed
     # A pair is the same eye in two views, as with the scanned eyes.
     patches, paired = (
         array.reshape(-1, 2, *array.shape[1:]).swapaxes(1, 2).reshape(array.shape)
         for array in (np.array(eyes), labels)
     )
-    pool.Pool(patches, paired).save(options.work, "rendered-eyes")
-    pool.Pool(np.array(faces), labels["head"][:, 0]).save(options.work, "rendered-faces")
-
-
-if __name__ == "__main__":
-    main()
+    heads = labels["head"][:, 0].reshape(people, VIEWS, 2)
+    return pool.Pool(patches, paired), pool.Pool(np.reshape(faces, (people, VIEWS, *pool.FACE_PATCH)), heads)

@@ -1,6 +1,6 @@
-"""Measure the trained networks on the pools' held-out parts: python -m training.gaze.report WORK [LABELS.csv]
+"""Measure a weights file on the pools' held-out parts: python -m training.gaze.report WORK [LABELS.csv]
 
-With FairFace's table of labels, it also gives the difference from the teacher for each group of people.
+With FairFace's table of labels, it also gives the difference from the training labels in each group.
 """
 
 import argparse
@@ -10,14 +10,40 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.nn.functional import conv2d, linear
 
 from edgegaze.arrays import Array
-from training.gaze.batches import Batches
-from training.gaze.crops import GAZE, HEAD, OFFSET, OPENNESS, VISIBLE
-from training.gaze.train import SHARES, load
+from edgegaze.kernels.network import EYE_LOGIT, EYE_OPENNESS, EYE_SHAPE, FACE_SHAPE, SHUT
+from edgegaze.kernels.schedule import Layer
+from edgegaze.vision.network import SHIPPED, Network, Trunk
+from training.gaze import fairface, relabel
+from training.gaze.batches import Cropper
+from training.gaze.crops import FIT, GAZE, HEAD, IS_FACE, OFFSET, OPENNESS, VISIBLE
+from training.gaze.pool import MIRROR, Pool
+from training.gaze.rebuild import FACE, STUDENT
 
 MOST = 5000
-MIRROR = np.array([[1, 1], [-1, 1]])
+LIDS = Path(__file__).with_name("held_out_lids.csv")
+"""Model-labelled: the 240 held-out faces whose eyes the mesh and a teacher find likeliest shut."""
+
+
+def _parts(layer: Layer) -> tuple[torch.Tensor, torch.Tensor]:
+    return torch.tensor(layer.weight).float(), torch.tensor(layer.bias).float()
+
+
+def _features(trunk: Trunk, maps: torch.Tensor) -> torch.Tensor:
+    for layer in trunk.convolutions:
+        maps = conv2d(maps, *_parts(layer), layer.stride, 1).relu()
+    return linear(maps.flatten(1), *_parts(trunk.dense)).relu()
+
+
+def read_faces(network: Network, crops: torch.Tensor) -> Array:
+    return linear(_features(network.face, crops), *_parts(network.face_out)).numpy()
+
+
+def read_eyes(network: Network, crops: torch.Tensor, heads: torch.Tensor) -> Array:
+    hidden = linear(torch.cat([_features(network.eye, crops), heads], dim=1), *_parts(network.eye_hidden))
+    return linear(hidden.relu(), *_parts(network.eye_out)).numpy()
 
 
 def degrees(errors: Array) -> Array:
@@ -35,27 +61,32 @@ def slopes(answers: Array, gaze: Array, head: Array) -> str:
     return ", ".join(parts)
 
 
-def report_faces(network: torch.nn.Module, batches: Batches) -> Array:
-    """Returns the poses that the network reads in the clean real faces."""
-    poses = {}
-    for name, (_, labels) in batches.pools.items():
+def report_faces(network: Network, cropper: Cropper) -> None:
+    for name in FACE.shares:
         for harshness in (0, 1):
-            crops, targets = batches.faces(name, np.arange(min(len(labels), MOST)), harshness)
-            out = network(crops).numpy()
-            is_face = np.isfinite(targets.numpy()[:, 0])
-            yaw, pitch = np.degrees(np.abs(out[:, :2] - targets.numpy())[is_face].mean(axis=0))
-            faces, others = ((out[rows, 2] > 0).mean() for rows in (is_face, ~is_face))
-            print(f"{name:15} spoilt {harshness}: yaw {yaw:.1f}, pitch {pitch:.1f},", end=" ")
-            print(f"faces taken {faces:.1%}, others taken {others:.1%}")
-            poses[name, harshness] = out[:, :2]
-    return np.asarray(poses["real-faces", 0])
+            crops, given = cropper.faces(
+                name, np.arange(min(len(cropper.pools[name].labels), MOST)), harshness
+            )
+            out, targets = read_faces(network, crops), given.numpy()
+            errors, is_face = out[:, :2] - targets[:, :2], targets[:, IS_FACE] == 1
+            yaw, pitch = np.degrees(np.nanmean(np.abs(errors[::2]), axis=0))
+            turn, nod = np.degrees(np.nanmean(np.abs(errors[::2] - errors[1::2]), axis=0))
+            place = np.nanmedian(np.linalg.norm((out - targets)[:, FIT : FIT + 2], axis=1))
+            faces, others = ((out[rows, IS_FACE] > 0).mean() for rows in (is_face, ~is_face))
+            print(
+                f"{name:15} spoilt {harshness}: yaw {yaw:.1f}, pitch {pitch:.1f},"
+                f" between two views {turn:.1f} and {nod:.1f}, centre {place:.3f},"
+                f" faces taken {faces:.1%}, others taken {others:.1%}"
+            )
 
 
-def report_eyes(network: torch.nn.Module, batches: Batches) -> None:
-    for name, (_, labels) in batches.pools.items():
+def report_eyes(network: Network, cropper: Cropper) -> None:
+    for name in STUDENT.shares:
         for harshness in (0, 1):
-            crops, given = batches.eyes(name, np.arange(min(len(labels), MOST)), harshness)
-            out, targets = network(crops, given[:, HEAD : HEAD + 2])[0].numpy(), given.numpy()
+            crops, given = cropper.eyes(
+                name, np.arange(min(len(cropper.pools[name].labels), MOST)), harshness
+            )
+            out, targets = read_eyes(network, crops, given[:, HEAD : HEAD + 2]), given.numpy()
             is_open = targets[:, OPENNESS] > 0.5
             errors = np.where(is_open[:, None], out[:, :2] - targets[:, GAZE : GAZE + 2], np.nan)
             first, second = (errors.reshape(-1, 2, 2) * (MIRROR if name == "real-eyes" else 1)).swapaxes(0, 1)
@@ -80,43 +111,67 @@ def report_eyes(network: torch.nn.Module, batches: Batches) -> None:
             print(" " * 25, slopes(errors + gaze, gaze, targets[:, HEAD : HEAD + 2]))
 
 
-def report_groups(network: torch.nn.Module, batches: Batches, heads: Array, work: Path, table: Path) -> None:
-    """The whole network, both eyes weighed by their variances, against the teacher's mean reading."""
-    crops, _ = batches.eyes("real-eyes", np.arange(len(heads)), 0)
-    given = torch.from_numpy(np.float32(heads[:, None] * MIRROR)).flatten(0, 1)
-    out = network(crops, given)[0].numpy().reshape(len(heads), 2, -1)
-    weights = np.exp(-2 * out[..., 2:3])
-    gaze = (out[..., :2] * MIRROR * weights).sum(axis=1) / weights.sum(axis=1)
-    sources = {key: array[: len(heads)] for key, array in np.load(work / "real-sources.npz").items()}
-    differences, lookers = degrees(gaze - sources["teacher"]), sources["chance"] > 0.8
-    whole = np.median(differences)
-    print(f"from the teacher: {whole:.2f} over {len(heads)} faces")
-    ours, theirs = (np.median(degrees(each[lookers])) for each in (gaze, sources["teacher"]))
-    print(f"from the camera, for those who seem to look at it: {ours:.2f}; the teacher {theirs:.2f}")
-    leaks = [np.polyfit(heads[lookers, axis], gaze[lookers, axis], 1)[0] for axis in (0, 1)]
-    print(f"their answers' slope on the head's yaw {leaks[0]:+.2f}, and pitch {leaks[1]:+.2f}")
+def report_lids(outputs: Array, files: Array, mesh: Array) -> None:
+    """Each photographed eye, against labels that nothing was trained on. A hidden one is not shut."""
+    with LIDS.open(newline="") as table:
+        judged = dict(csv.reader(table))
+    kinds = np.array([[judged.get(file, "")] * 2 for file in files])
+    is_read_shut, by_mesh = (
+        (outputs[..., EYE_OPENNESS] < SHUT) & (outputs[..., EYE_LOGIT] > 0),
+        mesh["openness"],
+    )
+    is_clear = mesh["visible"] == 1
+    truths = {
+        "model-labelled": (kinds == "shut", (kinds == "open") | ((kinds == "") & is_clear & (by_mesh > 0.5))),
+        "by the mesh": (is_clear & (by_mesh < 0.1), is_clear & (by_mesh > 0.5)),
+    }
+    for title, pair in truths.items():
+        shut, opened = (f"{is_read_shut[chosen].mean():.1%} of {chosen.sum()}" for chosen in pair)
+        print(f"read as shut, {title}: {shut} shut eyes, and {opened} open ones")
+
+
+def report_groups(outputs: Array, labels: Array, sources: dict[str, Array], table: Path) -> None:
+    """Both eyes weighed by their variances, against the labels that training would have had for them."""
+    weights = np.exp(-2 * outputs[..., 2:3])
+    gaze = (outputs[..., :2] * MIRROR * weights).sum(axis=1) / weights.sum(axis=1)
+    differences, lookers = degrees(gaze - labels["gaze"][:, 0]), sources["chance"] > 0.8
+    whole = np.nanmedian(differences)
+    print(f"from the labels: {whole:.2f} over {np.isfinite(differences).sum()} faces")
+    print(f"from the camera, for those who seem to look at it: {np.median(degrees(gaze[lookers])):.2f}")
     with table.open(newline="") as file:
         people = {row["file"]: row for row in csv.DictReader(file)}
     for column in ("race", "gender", "age"):
         groups = np.array([people[name][column] for name in sources["files"]])
         for group in np.unique(groups):
-            median = np.median(differences[groups == group])
-            print(f"{group:16} {(groups == group).sum():5} {median:5.1f} {median / whole:.2f}")
+            own = differences[(groups == group) & np.isfinite(differences)]
+            print(f"{group:16} {len(own):5} {np.median(own):5.1f} {np.median(own) / whole:.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("table", type=Path, nargs="?")
+    parser.add_argument("--weights", type=Path, default=SHIPPED)
     paths = parser.parse_args()
-    torch.set_grad_enabled(False)
     warnings.simplefilter("ignore", RuntimeWarning)  # A figure with no rows is printed as nan.
-    eye, face = (load(part, paths.work).eval() for part in SHARES)
-    eyes, faces = (Batches(paths.work, shares, 0, held_out=True) for shares in SHARES.values())
-    heads = report_faces(face, faces)
-    report_eyes(eye, eyes)
+    network = Network(np.load(paths.weights))
+    pools = {name: Pool.load(paths.work, name) for name in (*FACE.shares, *STUDENT.shares)}
+    mesh = pools["real-eyes"].part(held_out=True).labels
+    pools["real-eyes"] = Pool(pools["real-eyes"].patches, np.load(paths.work / relabel.FINAL))
+    pools = {name: pool.part(held_out=True) for name, pool in pools.items()}
+    faces, eyes, rows = Cropper(pools, FACE_SHAPE, 0), Cropper(pools, EYE_SHAPE, 0), np.arange(len(mesh))
+    report_faces(network, faces)
+    report_eyes(network, eyes)
+
+    heads = read_faces(network, faces.faces("real-faces", rows, 0)[0][::2])[:, None, :2] * MIRROR
+    outputs = read_eyes(
+        network, eyes.eyes("real-eyes", rows, 0)[0], torch.tensor(heads).float().flatten(0, 1)
+    )
+    outputs = outputs.reshape(len(rows), 2, -1)
+    sources = {key: array[rows] for key, array in np.load(paths.work / fairface.SOURCES).items()}
+    report_lids(outputs, sources["files"], mesh)
     if paths.table:
-        report_groups(eye, eyes, heads, paths.work, paths.table)
+        report_groups(outputs, pools["real-eyes"].labels, sources, paths.table)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,18 @@
-"""Render the pool of scanned eyes, whose labels are exact: python -m training.gaze.scanned UNITYEYES WORK"""
+"""The pool of scanned eyes, whose labels are exact. Each is set in the skin of a photograph."""
 
-import argparse
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from edgegaze.arrays import Array, Bytes
+from edgegaze.arrays import Array, Bytes, Floats
 from training.gaze import eye_render, eye_shape, pool
 from training.gaze.eye_shape import CORNERS, RINGS, EyeModel, Person
 
 SAMPLES = 2
-PAIRS_EACH = 4
+PAIRS_EACH = 3
 HELD_OUT_SKINS = 2
+WITH_SPECTACLES = 0.2
 PARALLAX = 0.05
 """The head's yaw is from the line between the camera and the nose, and this eye is beside that line."""
 TO_MESH_CENTRE = np.array([-1.1, 0.65, 0])
@@ -33,8 +33,8 @@ def random_lamps(rng: np.random.Generator) -> tuple[Array, Array]:
 
 def render(
     model: EyeModel, person: Person, head: Array, within: Array, closed: float, rng: np.random.Generator
-) -> tuple[Bytes, tuple[object, ...]]:
-    """An eye's patch, and its `EYE_LABELS`."""
+) -> tuple[Bytes, Floats, tuple[object, ...]]:
+    """An eye's patch, the share of each of its pixels that the mesh covers, and its `EYE_LABELS`."""
     vertices = eye_shape.posed(person, within, closed, rng)
     turn = pool.rotation(*head)
     density = SAMPLES * pool.EYE_DENSITY / person.size
@@ -49,11 +49,11 @@ def render(
     skin = person.skins[0] + lowered * (person.skins[1] - person.skins[0])
     tone = float(skin[::16, ::16].mean())
     picture = np.full((rows, columns), tone * np.exp(rng.normal(-0.4, 0.5)), np.float32)
-    depth = eye_render.draw_region(
+    depth, opening = eye_render.draw_region(
         model.surface(vertices) @ view.T * density + origin,
         model.triangles,
         model.places,
-        1 - (0.25 + 0.7 * person.lashes[4]) * model.lash_line,
+        (1 - (0.25 + 0.7 * person.lashes[4]) * model.lash_line) * (1 - person.lashes[5] * model.crease),
         skin,
         (origin[0], origin[1], density, person.iris),
         axes,
@@ -62,6 +62,10 @@ def render(
         0.12 * rng.random() ** 2,
         picture,
     )
+    # The lids and lashes keep the room's light from the rim of the eyeball, most of all from its top.
+    reach = rng.uniform(0.5, 2) * density
+    exposure = np.roll(cv2.GaussianBlur(opening, (0, 0), reach), round(0.6 * reach), axis=0)
+    picture *= 1 - opening * (1 - exposure) * np.float32(rng.uniform(0.1, 1))
     hairs = eye_shape.lashes(person, vertices, rng) @ view.T * density + origin
     eye_render.draw_lashes(hairs, person.lashes[1], depth, picture)
     small = cv2.resize(picture, pool.EYE_PATCH[::-1], interpolation=cv2.INTER_AREA)
@@ -70,36 +74,62 @@ def render(
     upper, lower = edge[5:7].mean(axis=0), edge[14:16].mean(axis=0)
     iris = 10.3 * axes[:2, 2] - centre[:2]
     marks = np.array([*iris, view[1] @ upper - centre[1], view[1] @ lower - centre[1]]) / person.size
-    corner = view[:2] @ (edge[0] - edge[10]) / 2 / person.size
     gaze = pool.angles(turn @ pool.direction(*within))
     openness = pool.openness_of((upper[1] - lower[1]) / person.size, within[1])
     image = cv2.convertScaleAbs(cv2.pow(exposed, 1 / 2.2), alpha=255)
-    return np.asarray(image), (gaze, 0, head + np.array([PARALLAX, 0]), openness, marks, corner)
+    covered = cv2.erode(np.float32(depth[::SAMPLES, ::SAMPLES] > eye_render.FAR), np.ones((3, 3)))
+    covered = cv2.blur(
+        np.maximum(covered, cv2.dilate(opening[::SAMPLES, ::SAMPLES], np.ones((7, 7)))), (3, 3)
+    )
+    label = gaze, 0, head + np.array([PARALLAX, 0]), openness, marks, 1 if head[0] > -0.95 else np.nan, 0
+    return np.asarray(image), np.asarray(covered), label
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("unityeyes", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--pairs", type=int, default=44000)
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    model, rng = EyeModel(options.unityeyes), np.random.default_rng(options.seed)
-    patches = np.empty((options.pairs, 2, *pool.EYE_PATCH), np.uint8)
-    labels = np.empty((options.pairs, 2), pool.EYE_LABELS)
-    for pair in range(options.pairs):
+class Surroundings:
+    """Sharp photographs of eyes, which lend their brows, spectacles, noses and hair to rendered ones."""
+
+    def __init__(self, photographs: pool.Pool, *, has_spectacles: bool) -> None:
+        labels, self._has_spectacles = photographs.labels, has_spectacles
+        is_wanted = (labels["visible"] == 1) & (labels["spectacles"] == has_spectacles)
+        chosen = np.flatnonzero((photographs.sharpness() > 0.5) & is_wanted.all(axis=1))
+        self._patches = photographs.patches[chosen].reshape(-1, *pool.EYE_PATCH)
+        self._heads = photographs.labels["head"][chosen].reshape(-1, 2)
+        self._down, self._across = np.indices(pool.EYE_PATCH, np.float32) / pool.EYE_DENSITY
+        self._down, self._across = self._down - self._down.mean(), self._across - self._across.mean()
+
+    def around(self, eye: Bytes, covered: Floats, head: Array, rng: np.random.Generator) -> Bytes:
+        """The photograph, of a head in a like pose, shows beyond the mesh or from just outside the lids."""
+        candidates = rng.integers(len(self._heads), size=200)
+        photograph = self._patches[candidates[np.abs(self._heads[candidates] - head).sum(axis=1).argmin()]]
+        wide, high = rng.uniform([0.27, 0.13], [0.29, 0.15] if self._has_spectacles else [0.33, 0.2])
+        radius = np.hypot(self._across / (wide * np.cos(head[0]) ** 0.7), (self._down + 0.025) / high)
+        own, other = (np.log1p(image, dtype=np.float32) for image in (eye, photograph))
+        # The rendered eye takes on the photograph's light, as the ring of skin that they share shows it.
+        ring = covered * np.exp(-(((radius - 1.2) / 0.25) ** 2)) + 1e-3
+        shift = cv2.blur(ring * (other - own), (41, 41)) / cv2.blur(ring, (41, 41))
+        share = covered * (
+            np.clip((1.35 - radius) / 0.4, 0, 1) if self._has_spectacles or rng.random() < 0.5 else 1
+        )
+        mixed = np.expm1(other + share * (own + np.minimum(shift, 0.5) - other))
+        return np.asarray(cv2.convertScaleAbs(mixed * min(130 / mixed.mean(), 2)))
+
+
+def make(unityeyes: Path, photographs: pool.Pool, pairs: int, seed: int) -> pool.Pool:
+    """A pair is one eye in two views."""
+    model, rng = EyeModel(unityeyes), np.random.default_rng(seed)
+    surroundings = [Surroundings(photographs.part(held_out=False), has_spectacles=b) for b in (False, True)]
+    patches = np.empty((pairs, 2, *pool.EYE_PATCH), np.uint8)
+    labels = np.empty((pairs, 2), pool.EYE_LABELS)
+    for pair in range(pairs):
         if pair % PAIRS_EACH == 0:
             skins = range(4, 4 + HELD_OUT_SKINS)  # The last woman and the first man.
-            if pair >= pool.HELD_OUT * options.pairs:
+            if pair >= pool.HELD_OUT * pairs:
                 skins = [skin for skin in range(len(model.skins)) if skin not in skins]
-            person = model.person(rng, skins)
+            person, has_spectacles = model.person(rng, skins), rng.random() < WITH_SPECTACLES
         for view in range(2):
-            closed = min(rng.uniform(0.1, 1.5), 1) if rng.random() < 0.14 else 0
-            patches[pair, view], labels[pair, view] = render(
-                model, person, *pool.random_pose(rng), closed, rng
-            )
-    pool.Pool(patches, labels).save(options.work, "scanned-eyes")
-
-
-if __name__ == "__main__":
-    main()
+            closed = min(rng.uniform(0.1, 1.6), 1) if rng.random() < 0.14 else 0
+            head, within = pool.random_pose(rng)
+            eye, covered, labels[pair, view] = render(model, person, head, within, closed, rng)
+            patches[pair, view] = surroundings[has_spectacles].around(eye, covered, head, rng)
+        labels["spectacles"][pair] = has_spectacles
+    return pool.Pool(patches, labels)

@@ -1,24 +1,20 @@
-"""Train the eye network or the face network on the pools: python -m training.gaze.train {eye,face} WORK
+"""Training one network on the pools, so that a stopped run goes on where it was."""
 
-It leaves WORK/eye.pt or WORK/face.pt, and goes on from there if that exists.
-"""
-
-import argparse
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from training.gaze.batches import Batches
+from edgegaze.files import replacing
+from training.gaze.batches import Batches, Cropper
 from training.gaze.losses import eye_loss, face_loss
 from training.gaze.model import EyeNetwork, FaceNetwork
+from training.gaze.pool import Pool
 
-SHARES = {
-    "eye": {"real-eyes": 32, "scanned-eyes": 25, "rendered-eyes": 7},
-    "face": {"real-faces": 88, "portrait-faces": 14, "rendered-faces": 14, "clutter-faces": 12},
-}
 WARM_UP, DECAY, MOMENTUM = 100, 0.02, 0.95
+SAVE_EVERY = 1000
 
 
 class Muon(torch.optim.Optimizer):
@@ -44,51 +40,49 @@ class Muon(torch.optim.Optimizer):
             )
 
 
-def load(part: str, work: Path) -> nn.Module:
-    network = EyeNetwork() if part == "eye" else FaceNetwork()
-    if (work / f"{part}.pt").exists():
-        network.load_state_dict(torch.load(work / f"{part}.pt"))
-    return network
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=SHARES)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--steps", type=int, required=True)
-    parser.add_argument("--rate", type=float, default=4e-3)
-    parser.add_argument("--turned", type=float, default=1, help="the share of real eyes that are turned")
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    torch.manual_seed(options.seed)
-    network, shares = load(options.part, options.work), SHARES[options.part]
-    batches = Batches(options.work, shares, options.seed, turned=options.turned)
+def train(
+    network: EyeNetwork | FaceNetwork,
+    pools: Mapping[str, Pool],
+    shares: Mapping[str, int],
+    steps: int,
+    rate: float,
+    path: Path,
+    seed: int,
+) -> None:
+    """Train `network` in place, on `shares` pairs from each pool a step. `path` keeps how far it has got."""
     inner = [p for p in network.parameters() if p.ndim > 1 and len(p) >= 16 and p.shape[1] > 1]
     rest = [p for p in network.parameters() if not any(p is weight for weight in inner)]
     optimisers = Muon(inner), torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0, fused=True)
+    parts, done = (network.train(), *optimisers), 0
+    if path.exists():
+        done, *states = torch.load(path)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
+    torch.manual_seed(seed + done)
+    taught = {name: pool.part(held_out=False) for name, pool in pools.items()}
+    batches = Batches(Cropper(taught, network.trunk.crop, seed + done), shares)
 
-    total, start = 0.0, time.process_time()
-    for step in range(1, options.steps + 1):
-        crops, targets = batches.mixed()
+    losses, start = [], time.process_time()
+    for step in range(done + 1, steps + 1):
+        crops, targets = batches.draw()
         if isinstance(network, EyeNetwork):
-            loss = eye_loss(network, crops, targets, shares["real-eyes"])
+            loss = eye_loss(network, crops, targets, shares.get("real-eyes", 0))
         else:
             loss = face_loss(network, crops, targets)
         network.zero_grad()
         loss.backward()
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = options.rate * min(step / WARM_UP, 1 - step / options.steps)
+            optimiser.param_groups[0]["lr"] = rate * min(step / WARM_UP, 1 - (step - 1) / steps)
             optimiser.step()
-        total += loss.item()
-        if step % 1000 == 0:
-            print(f"step {step}: loss {total / 1000:.4f}, {time.process_time() - start:.0f} s", flush=True)
-            total = 0
-    # The last steps' statistics are of a few batches only.
-    torch.optim.swa_utils.update_bn((batches.mixed() for _ in range(200)), network.trunk)
-    torch.save(network.state_dict(), options.work / f"{options.part}.pt")
-
-
-if __name__ == "__main__":
-    main()
+        losses.append(loss.item())
+        if step == steps:  # The last steps' statistics are of a few batches only.
+            torch.optim.swa_utils.update_bn((batches.draw() for _ in range(min(steps, 200))), network.trunk)
+        if step % SAVE_EVERY == 0 or step == steps:
+            with replacing(path) as scratch:
+                torch.save([step, *(part.state_dict() for part in parts)], scratch)
+            spent = time.process_time() - start
+            print(
+                f"{path.stem}: step {step}, loss {sum(losses) / len(losses):.4f}, {spent:.0f} s", flush=True
+            )
+            losses.clear()
+    network.eval()

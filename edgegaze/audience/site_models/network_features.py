@@ -22,7 +22,7 @@ class NetworkFeatures:
     """A model carries the network that it was fitted with, since a later one's features mean other things."""
 
     def __init__(self, network: Network) -> None:
-        self.reader = FaceReader(network)
+        self.network, self.reader = network, FaceReader(network)
         self.size = 5 + 2 * network.features
         self.arrays = {PREFIX + name: array for name, array in network.arrays().items()}
 

@@ -65,7 +65,8 @@ class SiteModel:
         return dict(zip(self.zones, self.predict(vector).tolist(), strict=True))
 
     def save(self, path: PathLike) -> None:
-        model_file.write(path, model_file.Contents(KIND, self.settings, self.arrays))
+        is_new = isinstance(self._features, NetworkFeatures) and self._features.network.has_fit
+        model_file.write(path, model_file.Contents(KIND, self.settings, self.arrays, 3 if is_new else 1))
 
 
 def load_site_model(path: PathLike) -> SiteModel:

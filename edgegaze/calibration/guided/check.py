@@ -8,8 +8,8 @@ import numpy as np
 
 from edgegaze.arrays import Array
 from edgegaze.calibration.guided.takes import Take, pictures_of
-from edgegaze.calibration.guided.targets import screen_of
 from edgegaze.calibration.screen import Screen
+from edgegaze.personal.events.regions import screen_of
 from edgegaze.personal.model import Model
 from edgegaze.personal.tracker import Tracker
 

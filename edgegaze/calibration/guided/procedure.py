@@ -50,17 +50,16 @@ class Procedure:
 
     def calibrate(self, recipe: Recipe, count: int, *, move_head: bool) -> Candidate:
         points = targets.grid(count)
-        if count == targets.SHORTEST and not move_head:
-            return self._in_one_go(recipe, "still", points)
-        self._stage.ask("ready", part="still", dots=count)
-        takes = self._settled("still", points, recipe.frames)
+        if count == targets.SHORTEST:
+            takes, first_fit, fresh = self._in_one_go(recipe, "still", points)
+        else:
+            self._stage.ask("ready", part="still", dots=count)
+            takes, fresh = self._settled("still", points, recipe.frames), []
+            first_fit = self._fit(recipe, takes)
         # The still targets are judged by a fit of their own, which the head pass gives time for. Among
         # moving heads, a fit cannot tell a glance.
-        first_fit = self._fit(recipe, takes)
-        moving, head_points = [], targets.grid(9)
-        if move_head and self._stage.ask("ready", part="head", dots=len(head_points)) != "skip":
-            moving = self._photographer.moving(head_points)
-        candidate = self._mended(recipe, first_fit, takes)
+        moving = self._head_pass(recipe) if move_head else []
+        candidate = self._mended(recipe, first_fit, takes)._replace(fresh=fresh)
         if not moving:
             return candidate
         takes = candidate.takes + moving
@@ -68,7 +67,8 @@ class Procedure:
         return candidate._replace(model=model, takes=takes)
 
     def top_up(self, recipe: Recipe) -> Candidate:
-        return self._in_one_go(recipe, "top_up", targets.corners_and_centre())
+        takes, first_fit, fresh = self._in_one_go(recipe, "top_up", targets.corners_and_centre())
+        return self._mended(recipe, first_fit, takes)._replace(fresh=fresh)
 
     def check(self, candidate: Candidate, earlier: Model | None, screen: Screen | None) -> Comparison:
         if not (takes := list(candidate.fresh)):
@@ -80,14 +80,22 @@ class Procedure:
         )
         return self._stage.wait(job, FITTING)
 
-    def _in_one_go(self, recipe: Recipe, part: str, points: list[Point]) -> Candidate:
-        """The check's dots follow without a pause, and the fit runs behind them."""
+    def _in_one_go(
+        self, recipe: Recipe, part: str, points: list[Point]
+    ) -> tuple[list[Take], Future[Fit], list[Take]]:
+        """The takes, their fit, and the check's takes. These follow at once, and the fit runs behind them."""
         fresh = targets.fresh(*SHORT_CHECK, points, self._random)
         self._stage.ask("ready", part=part, dots=len(points) + len(fresh))
         takes = self._settled(part, points, recipe.frames)
         first_fit = self._fit(recipe, takes)
-        check = self._settled("check", fresh, CHECK_FRAMES)
-        return self._mended(recipe, first_fit, takes)._replace(fresh=check)
+        return takes, first_fit, self._settled("check", fresh, CHECK_FRAMES)
+
+    def _head_pass(self, recipe: Recipe) -> list[Take]:
+        """Pixels must see the head move at dots all over the screen. The network needs only one."""
+        part, points = ("head", targets.grid(9)) if recipe.needs_head_pass else ("turn", [targets.CENTRE])
+        if self._stage.ask("ready", part=part, dots=len(points)) == "skip":
+            return []
+        return self._photographer.moving(part, points)
 
     def _settled(self, part: str, points: list[Point], frames: int) -> list[Take]:
         """Targets at which the eyes did not come to rest get a second turn."""
@@ -109,9 +117,9 @@ class Procedure:
                 self._stage.ask("ready", part="repeat", dots=len(again))
                 takes += self._photographer.still("repeat", again, recipe.frames)
             repeated |= rejected
-            model, rejected = self._stage.wait(self._fit(recipe, takes, is_first=False), FITTING)
+            model, rejected = self._stage.wait(self._fit(recipe, takes), FITTING)
         left_out = count - sum(bool(take.images) for take in takes)
         return Candidate(model, takes, is_top_up=recipe.earlier is not None, left_out=left_out)
 
-    def _fit(self, recipe: Recipe, takes: list[Take], *, is_first: bool = True) -> Future[Fit]:
-        return self._submit(recipe.fit_and_judge, takes, self._detector, is_first)
+    def _fit(self, recipe: Recipe, takes: list[Take]) -> Future[Fit]:
+        return self._submit(recipe.fit_and_judge, takes, self._detector)

@@ -47,18 +47,15 @@ class Recipe(NamedTuple):
         targets = [*(sample.target for sample in self.samples), *(target for _, target in new)]
         return fit(frames, targets, self.method, detector=detector, input="face", **self._options())
 
-    def fit_and_judge(self, takes: list[Take], detector: str, is_first: bool) -> Fit:
-        """Strays are sought in the first fit alone: a dot that strays twice may be how this person looks."""
+    def fit_and_judge(self, takes: list[Take], detector: str) -> Fit:
         model = self.fit(takes, detector)
         if self.earlier:
             # A top-up shares its targets with earlier sittings, so the fit's report cannot say whose are bad.
             bad = set(strays.unanswered(model, detector, takes))
+            bad.update(strays.by_model(self.earlier, detector, takes))
         else:
             bad = {(target.x, target.y) for target in model.report.dropped_targets}
-        if is_first and self.earlier:
-            bad.update(strays.by_model(self.earlier, detector, takes))
-        elif is_first and len(takes) <= SHORTEST:
-            bad.update(strays.by_direction(detector, takes))
+            bad.update(strays.by_direction(detector, takes) if len(takes) <= SHORTEST else [])
         return Fit(model, bad & {take.target for take in takes})
 
     def _options(self) -> dict[str, Any]:

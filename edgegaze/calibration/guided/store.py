@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgegaze.arrays import Bytes
-from edgegaze.calibration.guided.targets import Point, is_in_fractions
+from edgegaze.calibration.guided.targets import Point
 from edgegaze.calibration.samples import Sample, read_samples, write_samples
 from edgegaze.errors import EdgegazeError, InputError, OutputError
 from edgegaze.files import LABELS, replacing
 from edgegaze.guard import FileKind, guard
+from edgegaze.personal.events.regions import is_in_fractions
 from edgegaze.personal.model import Model, load
 
 

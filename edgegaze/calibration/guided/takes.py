@@ -15,7 +15,8 @@ from edgegaze.vision.detectors import Detector
 RESTLESS_SECONDS = 4.0
 SEARCH_SECONDS = 0.25
 HEAD_LEAD_SECONDS = 0.7
-HEAD_SECONDS = 3.2
+HEAD_SECONDS = {"head": 3.2, "turn": 5.0}
+"""At each of nine dots, and at the one of a short pass."""
 HEAD_FRAMES = 27
 
 
@@ -39,9 +40,9 @@ class Photographer:
         """`frames` pictures of resting eyes for each target."""
         return self._each(part, targets, lambda: self._at_rest(frames))
 
-    def moving(self, targets: list[Point]) -> list[Take]:
+    def moving(self, part: str, targets: list[Point]) -> list[Take]:
         """Pictures spread over a few seconds for each target, in which the head moves."""
-        return self._each("head", targets, self._in_motion)
+        return self._each(part, targets, lambda: self._in_motion(HEAD_SECONDS[part]))
 
     def _each(self, part: str, targets: list[Point], collect: Callable[[], list[Bytes]]) -> list[Take]:
         takes = []
@@ -62,14 +63,14 @@ class Photographer:
                 break
         return []
 
-    def _in_motion(self) -> list[Bytes]:
+    def _in_motion(self, seconds: float) -> list[Bytes]:
         _, _, began, has_paused = self._face()
         start = began + has_paused + HEAD_LEAD_SECONDS
         images: list[Bytes] = []
         for image, time in self._stage.pictures():
-            if time >= start + len(images) * HEAD_SECONDS / HEAD_FRAMES:
+            if time >= start + len(images) * seconds / HEAD_FRAMES:
                 images.append(image.copy())
-            if len(images) == HEAD_FRAMES or time > start + HEAD_SECONDS:
+            if len(images) == HEAD_FRAMES or time > start + seconds:
                 break
         return images
 

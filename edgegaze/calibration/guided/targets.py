@@ -4,14 +4,14 @@ from itertools import product
 
 import numpy as np
 
-from edgegaze.personal.events import Area
+from edgegaze.personal.events.regions import MARGIN
 
 Point = tuple[float, float]
 
-MARGIN = 0.05
 GRIDS = {9: (3, 3), 20: (5, 4), 36: (6, 6)}
 """Columns and rows. Ono, Okabe and Sato used 20 targets, and Nicolls 36."""
 SHORTEST = min(GRIDS)
+CENTRE = 0.5, 0.5
 FRESH_DISTANCE = 0.04
 
 
@@ -38,17 +38,3 @@ def fresh(columns: int, rows: int, used: list[Point], random: np.random.Generato
 def shuffled(points: list[Point], random: np.random.Generator) -> list[Point]:
     """In an order that cannot be foreseen, so that neither the eyes nor a drifting head follow a pattern."""
     return [points[index] for index in random.permutation(len(points))]
-
-
-def is_in_fractions(area: Area) -> bool:
-    return min(area) >= 0 and max(area) <= 1
-
-
-def screen_of(area: Area) -> Area:
-    """The screen's edges in a model's units. Other units than fractions get the usual margin around them."""
-    if is_in_fractions(area):
-        return 0.0, 0.0, 1.0, 1.0
-    left, top, right, bottom = area
-    share = MARGIN / (1 - 2 * MARGIN)
-    across, down = share * (right - left), share * (bottom - top)
-    return left - across, top - down, right + across, bottom + down

@@ -57,7 +57,7 @@ def command(
 
     with (
         StopSignals() as signals,
-        Server(host, port, private=True) as server,
+        Server(host, port) as server,
         open_source(source, **source_options) as camera,
     ):
         if not camera.live:

@@ -25,6 +25,11 @@ class Backend(StrEnum):
     ONNX = "onnx"
 
 
+class Faces(StrEnum):
+    ONE = "one"
+    ALL = "all"
+
+
 @with_source_options
 def command(
     source: SourceArgument,
@@ -33,6 +38,9 @@ def command(
         Path | None,
         typer.Option("--model", "-m", help="The file from train or calibrate, for a point on the screen."),
     ] = None,
+    faces: Annotated[
+        Faces, typer.Option(help="all gives the tables a row for every face. Other outputs keep to one.")
+    ] = Faces.ONE,
     output: output_options.RowsOption = None,
     form: output_options.FormatOption = None,
     events: output_options.EventsOption = None,
@@ -121,6 +129,7 @@ def command(
         dwell_seconds=dwell,
         fixation_radius=fixation_radius,
         interface_events=interface_events,
+        all_faces=faces is Faces.ALL,
     )
     bar = quietly if plan.uses_stdout and sys.stdout.isatty() else progress
     with (

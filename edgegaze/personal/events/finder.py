@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from edgegaze.errors import InputError
 from edgegaze.personal.events.kinds import INTERFACE_KINDS, Event
-from edgegaze.personal.events.regions import Area, Region, check_regions
+from edgegaze.personal.events.regions import Area, Region, check_regions, meant_point, screen_of
 from edgegaze.personal.events.rules import Closures, Dwells, Fixations
 from edgegaze.records import Gaze
 
@@ -40,7 +40,7 @@ class EventFinder:
         self.interface = interface
         # Outputs hold this list too, so it is only ever changed in place.
         self.regions: list[Region] = []
-        self._area, self._dwell_seconds = area, dwell_seconds
+        self._area, self._screen, self._dwell_seconds = area, screen_of(area), dwell_seconds
         self._fixations, self._closures = Fixations(fixation_radius, self.regions), Closures(self.regions)
         self._dwells: dict[Region, Dwells] = {}
         self._waiting: list[Event] = []
@@ -67,8 +67,11 @@ class EventFinder:
         self._time = time
         events += self._fixations.update(time, gaze)
         events += self._closures.update(time, gaze)
-        for dwells in self._dwells.values():
-            events += dwells.update(time, gaze)
+        if self._dwells:
+            meant = meant_point(gaze, self._screen)
+            events += [
+                event for dwells in self._dwells.values() for event in dwells.update(time, gaze, meant)
+            ]
         return self._wanted(events) if events or self._waiting else events
 
     def finish(self) -> list[Event]:

@@ -12,6 +12,11 @@ from edgegaze.records import Gaze
 Area = tuple[float, float, float, float]
 """The least x and y, then the greatest, in the labels' units."""
 
+MARGIN = 0.05
+"""Of the screen, between its edge and a calibration's outermost targets."""
+EDGE_REACH = 0.5
+"""Expected errors by which a point can lie beyond the screen, and still most likely be a look at its edge."""
+
 
 class Region(NamedTuple):
     """A named rectangle in the labels' units. It holds its lower edges, so that neighbours do not overlap."""
@@ -55,6 +60,27 @@ def check_regions(regions: Sequence[Region], area: Area) -> None:
                 f"region {name!r} is not in the model's units: it was calibrated on "
                 f"x from {area[0]:g} to {area[2]:g} and y from {area[1]:g} to {area[3]:g}"
             )
+
+
+def is_in_fractions(area: Area) -> bool:
+    return min(area) >= 0 and max(area) <= 1
+
+
+def screen_of(area: Area) -> Area:
+    """The screen's edges in a model's units. Other units than fractions get the usual margin around them."""
+    if is_in_fractions(area):
+        return 0.0, 0.0, 1.0, 1.0
+    left, top, right, bottom = area
+    share = MARGIN / (1 - 2 * MARGIN)
+    across, down = share * (right - left), share * (bottom - top)
+    return left - across, top - down, right + across, bottom + down
+
+
+def meant_point(gaze: Gaze, screen: Area) -> tuple[float, float]:
+    """The steady point, brought just inside the screen if its error is likely to be what took it beyond."""
+    (x, y), (left, top, right, bottom) = steady_point(gaze), screen
+    inside = min(max(x, left), math.nextafter(right, left)), min(max(y, top), math.nextafter(bottom, top))
+    return inside if math.dist(inside, (x, y)) <= EDGE_REACH * gaze.expected_error else (x, y)
 
 
 def region_at(regions: Sequence[Region], x: float, y: float) -> str:

@@ -21,8 +21,8 @@ LID_SECONDS = 0.15
 FIXATION_PATIENCE, DWELL_PATIENCE = 0.05, 0.15
 """For how long the gaze may stray, as noise makes it do, and go on with the same fixation or dwell."""
 PROGRESS_SECONDS = 0.1
-NEW_VISIT_SECONDS = 3.0
-"""Someone who comes back after this long may dwell again where they last did."""
+LONGEST_LAPSE = 0.1
+"""Frames without a face, as under a flickering lamp, that do not break a closure."""
 _ROUNDING = 1e-6
 
 
@@ -100,10 +100,15 @@ class Closures:
         self._regions = regions
         self._before: deque[tuple[float, Gaze]] = deque()
         self._closed_at: float | None = None
+        self._seen_at = -math.inf
         self._hidden_lead = 0  # The closure's frames in which the lids were out of sight, less the others.
 
     def update(self, time: float, gaze: Gaze) -> list[Event]:
-        events = []
+        if gaze.status == Status.NO_FACE and time - self._seen_at <= LONGEST_LAPSE:
+            return []
+        if self._before and gaze.face != self._before[-1][1].face:
+            self.forget()
+        events, self._seen_at = [], time if gaze.status != Status.NO_FACE else self._seen_at
         if self._closed_at is not None and gaze.status in (Status.OK, Status.EYES_CLOSED):
             events = self._judge(self._closed_at, time, is_open=gaze.status == Status.OK)
         if gaze.status == Status.OK:
@@ -139,7 +144,8 @@ class Closures:
 class Dwells:
     """Stays on one region. A blink does not end one, but only open eyes complete the dwell time.
 
-    A dwell spends the region until the gaze has been seen elsewhere, so closing the eyes repeats nothing.
+    A dwell spends the region until the gaze has been seen elsewhere, so that neither closed eyes nor a
+    lost face or camera repeat it.
     `earlier` are the spent regions that this one may be replacing.
     """
 
@@ -150,12 +156,12 @@ class Dwells:
         self._is_complete = False
         self._last_closed = -math.inf
         self._away_since: float | None = None
-        self._last_seen: float = max((each._last_seen for each in earlier), default=-math.inf)
         self._point: tuple[float, float] = earlier[0]._point if earlier else (math.nan, math.nan)
         self.is_spent: bool = any(region.holds(*each._point) for each in earlier)
 
-    def update(self, time: float, gaze: Gaze) -> list[Event]:
-        x, y = steady_point(gaze)
+    def update(self, time: float, gaze: Gaze, meant: tuple[float, float]) -> list[Event]:
+        """`meant` is the point on the screen, for a gaze that errs a little beyond it."""
+        x, y = point if self._region.holds(*(point := steady_point(gaze))) else meant
         is_here = self._region.holds(x, y)
         if gaze.status == Status.EYES_CLOSED:
             self._last_closed = time
@@ -163,7 +169,7 @@ class Dwells:
         if self.is_spent:
             self._recover(time, gaze, is_away=not (is_here or is_blinking))
         if is_here:
-            self._last_seen, self._point = time, (x, y)
+            self._point = x, y
             if self._stay:
                 self._stay.add(time, x, y)
             elif not self.is_spent:
@@ -187,11 +193,8 @@ class Dwells:
             self._away_since = None
         elif self._away_since is None:
             self._away_since = time
-        has_left = self._away_since is not None and time - self._away_since >= DWELL_PATIENCE - _ROUNDING
-        if has_left or not 0 <= time - self._last_seen <= NEW_VISIT_SECONDS:
+        if self._away_since is not None and time - self._away_since >= DWELL_PATIENCE - _ROUNDING:
             self.is_spent, self._away_since = False, None
-        elif gaze.status == Status.EYES_CLOSED:
-            self._last_seen = time
 
     def _advance(self, stay: _Stay) -> list[Event]:
         self._is_complete = self.is_spent = stay.has_lasted(self._seconds)

@@ -4,12 +4,13 @@ import { byId, connect, fillScreen, isFullScreen } from "./common.js";
 import { Latest, showDot, toUnits } from "./status.js";
 
 const WORDS = "Yes,No,Help,Drink,Thanks", UNDO = "Undo", MOST_WORDS = 11;
-const OVERHANG = 0.05; // Of the screen. A cell at the edge also catches points just beyond it.
+const SAME_PICK_MS = 1500; // A look and a click on one word, no farther apart than this, are one pick.
+const TAKEN = "Another board has taken over. Click here to use this one.";
 
 const asked = (new URLSearchParams(location.search).get("words") || WORDS).split(",").map((word) => word.trim());
 const words = [...new Set(asked)].filter((word) => word && word !== UNDO);
 const cells = new Map(), picks = [], latest = new Latest(showGaze);
-let screenBox = null, send = null, lessons = 0;
+let screenBox = null, send = null, lessons = 0, isTaken = false, lastPick = null;
 
 function build() {
   const all = [...words, UNDO];
@@ -25,28 +26,39 @@ function build() {
 // A hidden board gives the regions back, so that nothing is picked unseen.
 function sendRegions() {
   const boxes = [...cells].map(([word, cell]) => [word, boxOf(cell)]);
+  if (isTaken) setTaken(false);
   send?.({ do: "regions", regions: document.hidden ? null : Object.fromEntries(boxes) });
 }
 
 function boxOf(cell) {
   const { left, top, right, bottom } = cell.getBoundingClientRect();
-  const stretched = (share) => (share < 0.03 ? -OVERHANG : share > 0.97 ? 1 + OVERHANG : share);
+  const stretched = (share) => (share < 0.03 ? 0 : share > 0.97 ? 1 : share);
   const corner = (x, y) => toUnits(screenBox, stretched(x / innerWidth), stretched(y / innerHeight));
   return [...corner(left, top), ...corner(right, bottom)];
 }
 
 function receive(message) {
   if (!message.event) return latest.take(message);
+  if (message.event === "regions") setTaken(!message.are_yours);
   if (message.event === "reply") {
     byId("fault").textContent = message.error ?? "";
     if (message.learnt) byId("lessons").textContent = `(${++lessons} learnt)`;
   }
   const cell = cells.get(message.region);
-  if (!cell || !message.event.startsWith("dwell")) return;
+  if (!cell || isTaken || !message.event.startsWith("dwell")) return;
   const isPicked = message.event === "dwell" && !document.hidden;
   const isFilling = message.event === "dwell_start" || message.event === "dwell_progress";
   showProgress(cell, isPicked ? 1 : isFilling ? message.progress : 0, isPicked);
-  if (isPicked) pick(message.region);
+  if (lastPick?.word === message.region && performance.now() < lastPick.until) {
+    lastPick.until = isPicked || isFilling ? Infinity : performance.now() + SAME_PICK_MS;
+  }
+  if (isPicked) pick(message.region, "look");
+}
+
+function setTaken(taken) {
+  [isTaken, lastPick] = [taken, null];
+  for (const cell of cells.values()) showProgress(cell, 0, false);
+  showGaze();
 }
 
 function showProgress(cell, progress, isPicked) {
@@ -54,7 +66,12 @@ function showProgress(cell, progress, isPicked) {
   cell.classList.toggle("picked", isPicked);
 }
 
-function pick(word) {
+function pick(word, means) {
+  const isEcho = lastPick?.word === word && lastPick.means !== means && performance.now() < lastPick.until;
+  const isLooking = cells.get(word).style.getPropertyValue("--progress") > 0;
+  if (isEcho && means === "click") lastPick.means = means;
+  if (isEcho) return;
+  lastPick = { word, means, until: isLooking ? Infinity : performance.now() + SAME_PICK_MS };
   if (word === UNDO) picks.pop();
   else picks.push(word);
   byId("picked").textContent = picks.join(" ");
@@ -62,14 +79,16 @@ function pick(word) {
 
 // People look where they click. A key press, whose `detail` is 0, has no place.
 function click(word, { clientX, clientY, detail }) {
-  if (!cells.get(word).classList.contains("picked")) pick(word);
-  if (!detail || !byId("teach").control.checked) return;
+  if (isTaken) return sendRegions();
+  pick(word, "click");
+  // In a window, the page does not know where on the screen it lies.
+  if (!detail || !byId("teach").control.checked || !isFullScreen()) return;
   const [x, y] = toUnits(screenBox, clientX / innerWidth, clientY / innerHeight);
   send({ do: "learn", x, y });
 }
 
 function showGaze() {
-  byId("status").textContent = latest.words(screenBox);
+  byId("status").textContent = isTaken ? TAKEN : latest.words(screenBox);
   showDot(byId("gaze"), latest.point(screenBox));
 }
 
@@ -90,7 +109,9 @@ function say(text) {
 
 function fit() {
   byId("fill").hidden = isFullScreen() || !document.fullscreenEnabled;
-  if (screenBox) sendRegions();
+  byId("teach").control.disabled = !isFullScreen();
+  byId("needs-screen").hidden = isFullScreen();
+  if (screenBox && (!isTaken || document.hidden)) sendRegions();
 }
 
 if (words.length > MOST_WORDS) {
@@ -105,4 +126,5 @@ if (words.length > MOST_WORDS) {
   addEventListener("resize", fit);
   document.addEventListener("visibilitychange", fit);
   byId("fill").onclick = fillScreen;
+  byId("status").onclick = () => isTaken && sendRegions();
 }

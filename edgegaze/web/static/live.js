@@ -25,7 +25,7 @@ export function showLive(message) {
   byId("regions").replaceChildren(...(view.regions ?? []).map(regionBox));
   byId("directions").hidden = Boolean(view.screen);
   byId("clear").hidden = !view.screen;
-  byId("open-board").hidden = !(view.has_board && location.search);
+  byId("open-board").hidden = !view.has_board;
 }
 
 function regionBox([name, ...edges]) {

@@ -10,6 +10,11 @@ const PARTS = {
     "Keep your eyes on each of 9 dots for four seconds. At every dot, draw a full circle with your nose, " +
       "and lean as far left, right, forward and back as you will in use.",
   ],
+  turn: [
+    "Now move your head",
+    "Keep your eyes on one dot for five seconds. Meanwhile turn your head well to the left and to the right, " +
+      "and then nod up and down. Skip this if you cannot move your head.",
+  ],
   top_up: ["A quick top-up", "Sit as you will sit now, and look at the centre of each dot until it moves."],
   repeat: ["Once more", "You blinked or glanced away at some dots. Keep your head still, and look at them again."],
   check: ["Now a check", "Look at a few new dots, to measure the error."],
@@ -29,8 +34,7 @@ const VIEWS = {
   start({ message, needs_head_pass }) {
     if (!hasDefaults) {
       form.elements.targets.value = needs_head_pass ? "20" : "9";
-      form.elements.head.checked = needs_head_pass;
-      byId("head-need").textContent = needs_head_pass ? "" : "; seldom needed";
+      byId("head-time").textContent = needs_head_pass ? "35 s more" : "6 s more";
     }
     hasDefaults = true;
     byId("message").textContent = message ?? "";
@@ -40,7 +44,7 @@ const VIEWS = {
   ready({ part, dots }) {
     Object.assign(byId("progress"), { max: dots, value: 0 });
     [byId("ready-title").textContent, byId("ready-text").textContent] = PARTS[part];
-    byId("ready").querySelector("[data-reply=skip]").hidden = part !== "head";
+    byId("ready").querySelector("[data-reply=skip]").hidden = !["head", "turn"].includes(part);
     byId("windowed").hidden = isFullScreen();
   },
   target({ part, x, y, step }) {

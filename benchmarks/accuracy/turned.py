@@ -1,0 +1,90 @@
+"""The `turned` set: people who calibrate with the head frontal, and then turn it."""
+
+import csv
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+import edgegaze
+from benchmarks.accuracy.recordings import Frames
+from edgegaze.arrays import Array, Bytes
+from edgegaze.errors import CalibrationError
+from edgegaze.sources.images import read_image
+from edgegaze.vision.detectors import Detector, open_detector
+
+HEIGHT, MARGIN, GREY = 240, 70, 110
+REFUSAL = 12.0
+"""Degrees."""
+CALIBRATED_YAWS = (-15, 0, 15)
+
+
+class Sitter(NamedTuple):
+    """One person's pictures, whose targets are the gaze's yaw and pitch in degrees."""
+
+    frames: Frames
+    head_yaws: Array
+
+    def errors(self) -> dict[str, Array]:
+        """Each protocol's errors in degrees, with NaN for a refusal."""
+        yaws, pitches = self.frames.targets.T
+        is_frontal = self.head_yaws == 0
+        is_dot = is_frontal & np.isin(yaws, CALIBRATED_YAWS)
+        is_pass = ~is_frontal & (yaws == 0) & (pitches == 0)
+        dots, head_pass, frontal, turned = (
+            self.frames.of(np.flatnonzero(chosen))
+            for chosen in (is_dot, is_pass, is_frontal & ~is_dot, ~is_frontal & ~is_pass)
+        )
+        still, moving = _fitted(dots), _fitted(dots.joined(head_pass))
+        gazes = [edgegaze.Tracker(None, _detector()).update(image) for image in self.frames.images]
+        directions = np.array([(gaze.yaw, gaze.pitch) for gaze in gazes])
+        return {
+            "Head frontal, as in calibration": _errors(frontal, still),
+            "Head turned by 15° or 30°": _errors(turned, still),
+            "The same, after the head pass": _errors(turned, moving),
+            "No calibration": np.linalg.norm(directions - self.frames.targets, axis=1),
+        }
+
+
+def sitters(folder: Path) -> list[Sitter]:
+    with (folder / "labels.csv").open(newline="") as table:
+        rows = list(csv.DictReader(table))
+    people = [
+        [row for row in rows if row["person"] == name] for name in dict.fromkeys(r["person"] for r in rows)
+    ]
+    return [
+        Sitter(
+            Frames(
+                [_padded(read_image(folder / row["file"])) for row in own],
+                np.array([(row["yaw"], row["pitch"]) for row in own], float),
+            ),
+            np.array([row["head_yaw"] for row in own], float),
+        )
+        for own in people
+    ]
+
+
+@cache
+def _detector() -> Detector:
+    return open_detector("yunet")
+
+
+def _padded(band: Bytes) -> Bytes:
+    """The pictures show only brow to nose, and a detector needs room for the rest of a face."""
+    below = HEIGHT - MARGIN - len(band)
+    return cv2.copyMakeBorder(band, MARGIN, below, MARGIN, MARGIN, cv2.BORDER_CONSTANT, value=GREY)
+
+
+def _fitted(frames: Frames) -> edgegaze.Model | None:
+    try:
+        return edgegaze.fit(*frames, detector=_detector())
+    except CalibrationError:
+        return None
+
+
+def _errors(frames: Frames, model: edgegaze.Model | None) -> Array:
+    if model is None:
+        return np.full(len(frames.targets), np.nan)
+    return np.linalg.norm([gaze[:2] for gaze in frames.track(model)] - frames.targets, axis=1)

@@ -1,0 +1,321 @@
+"""The tracker: one call from a frame to its answer, for every method and for no model.
+
+    frame -> expected places -> network -> lids -+> ray -> the person's correction -+> blend -> smooth
+                                                 +> template -> pixel estimator ----+
+
+The call returns early when it needs the detector or an outside estimator, and goes on when it is made again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.kernels import finding, mirror
+from edgegaze.kernels.blend import RayPlan, blend, kinship
+from edgegaze.kernels.clock import is_within, tick
+from edgegaze.kernels.finding import ASKING, AT_SEEDS, CHOSEN, HOME, OWN, FindingPlan, is_guest
+from edgegaze.kernels.follow import X, Y, eye_places, is_whole
+from edgegaze.kernels.jit import Array, Bytes, inline, kernel, merged
+from edgegaze.kernels.lids import AT_REST, CLOSED, are_open
+from edgegaze.kernels.network import (
+    AJAR,
+    FACE_LOGIT,
+    FACE_SIZE,
+    HEAD_YAW,
+    MOST_ROUNDS,
+    PITCH,
+    YAW,
+    NetworkPlan,
+    Places,
+    better_places,
+    open_eyes,
+    opening,
+    settle,
+)
+from edgegaze.kernels.packing import Packed, unpack
+from edgegaze.kernels.pixels import (
+    COARSE,
+    FLICKER,
+    PixelPlan,
+    approach,
+    check_for_mirror,
+    cut_eyes,
+    estimate,
+    is_plain,
+    look,
+    seen_opening,
+)
+from edgegaze.kernels.smoothing import smooth, wait
+from edgegaze.kernels.state import Record
+from edgegaze.kernels.trust import BOTH, NEITHER, UNFAMILIAR_DRIFT, is_lone_eye_mirrored
+
+# What a call returns. The first two ask for something, and those from ANSWERED on have an answer.
+WANTS_FACES, WANTS_POINT = -2, -1
+NO_FACE, EYES_CLOSED, STALE, MIRRORED, ANSWERED, ONE_EYE, HEAD_OUT_OF_RANGE, UNFAMILIAR = range(8)
+# A result, in the order of a `Gaze`. What is unknown is NaN, and angles are degrees.
+POINT, SMOOTH, ERROR, CONFIDENCE, EYES, DIRECTION, HEAD, OPENNESSES, NUMBER, RESULT_SIZE = (
+    0, 2, 4, 5, 6, 10, 12, 15, 18, 19,
+)  # fmt: skip
+
+PROFILE = 0.9  # Radians of yaw, from which the face no longer shows where on a screen it looks.
+BARRED_SECONDS = 3.0  # It may have been the camera that jumped, so another face is believed in the end.
+KIN_SECONDS = 10.0
+UNLIKE = 0.02
+DEGREES = 180 / np.pi
+
+PROGRESS = np.dtype(
+    [
+        ("waits_for", int),  # What the last call asked for, or 0.
+        ("pauses", bool),  # Whether to ask for the point, once the crops are cut.
+        ("needs_directions", bool),  # If not, the network rests while the pixels are plain.
+        ("is_coasting", bool),
+        ("are_open", bool),
+        ("kin", float),  # See `blend.kinship`.
+        ("may_learn", bool),  # Whether the last answer was surely of the calibrated person.
+    ]
+)
+
+
+class TrackPlan(NamedTuple):
+    progress: Array
+    clock: Array
+    lids: Array
+    """Each (1,), of its own fields."""
+    smoother: Array
+    result: Array
+
+
+@kernel
+def track(
+    image: Bytes,
+    time: float,
+    common: Packed[TrackPlan],
+    faces: Packed[FindingPlan] | None,
+    pixels: Packed[PixelPlan] | None,
+    ray: Packed[RayPlan] | None,
+) -> int:
+    """Frames of one eye have no `faces`, no model has no `pixels`, and only the default method has a ray."""
+    plan = unpack(common)
+    progress, clock, result = plan.progress[0], plan.clock[0], plan.result
+    asked, progress.waits_for = progress.waits_for, 0
+    if not asked:
+        tick(clock, time)
+        progress.is_coasting = progress.may_learn = False
+        for k in range(RESULT_SIZE):
+            result[k] = np.nan
+        if pixels is not None:
+            result[CONFIDENCE] = 0.0
+    if asked != WANTS_POINT:
+        if faces is not None:
+            if not asked:
+                finding.begin_frame(unpack(faces), clock, image.shape[1], image.shape[0])
+                if pixels is not None:
+                    progress.is_coasting = _coasts(image, plan, faces, pixels)
+            if not progress.is_coasting:
+                if asked:
+                    finding.take_seeds(unpack(faces))
+                search, network = unpack(faces).search[0], unpack(faces).network
+                while search.stage != CHOSEN:
+                    if search.stage == ASKING:
+                        progress.waits_for = WANTS_FACES
+                        return WANTS_FACES
+                    start, tolerance = finding.next_start(unpack(faces))
+                    shift, liking = settle(image, start, network, tolerance, int(MOST_ROUNDS)), 0.0
+                    if pixels is not None:
+                        liking = _liking(image, faces, pixels)
+                    finding.judge(unpack(faces), clock, shift, liking)
+                if not finding.end_frame(unpack(faces), clock):
+                    return NO_FACE
+                _read_face(plan, unpack(faces))
+                if pixels is not None:
+                    _read_pixels(image, clock, faces, pixels)
+        elif pixels is not None:
+            cut_eyes(image, pixels)
+            _read_lone_eye(plan, unpack(pixels))
+        if progress.pauses:
+            progress.waits_for = WANTS_POINT
+            return WANTS_POINT
+
+    outcome = ANSWERED if progress.are_open else EYES_CLOSED
+    if pixels is None:
+        if faces is not None:
+            outcome = ONE_EYE if progress.are_open and open_eyes(unpack(faces).network) != BOTH else outcome
+        return outcome
+    point = estimate(pixels, progress.are_open)
+    if ray is None:
+        outcome = _pixels_answer(plan, unpack(pixels), point, image.shape[1], image.shape[0])
+    elif faces is not None and progress.are_open:
+        outcome = _blended_answer(plan, unpack(faces), unpack(pixels), unpack(ray), point)
+    if faces is not None:
+        outcome = _checked_for_person(plan, unpack(faces), unpack(pixels), outcome)
+    return _finish(plan, outcome, unpack(pixels).trust.errors[NEITHER])
+
+
+@merged
+def _coasts(image: Bytes, plan: TrackPlan, faces: Packed[FindingPlan], pixels: Packed[PixelPlan]) -> bool:
+    """Try the frame without the network, which says nothing new while the pixels stay plain."""
+    finder, own, clock = unpack(faces), unpack(pixels), plan.clock[0]
+    has_coasted = False
+    is_calm = plan.lids[0].state == AT_REST and finding.may_coast(finder, clock) and is_plain(own)
+    if is_calm and not plan.progress[0].needs_directions:
+        x, y = own.pose[X], own.pose[Y]
+        look(image, pixels, eye_places(own.pose, 2), finder.faces[OWN].size, int(BOTH))
+        has_coasted = is_plain(own)
+        finding.coast(finder, clock, own.pose[X] - x, own.pose[Y] - y, has_coasted)
+        plan.progress[0].are_open, plan.result[NUMBER] = True, finder.faces[OWN].number
+    return has_coasted
+
+
+@merged
+def _liking(image: Bytes, faces: Packed[FindingPlan], pixels: Packed[PixelPlan]) -> float:
+    """The correlation of the network's face with the template, where the detector offers a choice."""
+    finder, own = unpack(faces), unpack(pixels)
+    liking = finder.faces[OWN].liking
+    if finder.search[0].stage == AT_SEEDS and finder.network.reading[FACE_LOGIT] > 0:
+        eyes = better_places(finder.network)
+        liking = approach(image, own.templates[COARSE], own.templates[BOTH], eyes, own.trial, own.canvas)
+    return float(liking)
+
+
+@inline
+def _read_face(plan: TrackPlan, finder: FindingPlan) -> None:
+    """The lids, and all of the result that needs no model."""
+    network, result, lids, search = finder.network, plan.result, plan.lids[0], finder.search[0]
+    search.is_unfamiliar = False
+    if search.met_at == plan.clock[0].now:
+        plan.progress[0].kin = 0.0
+        lids.state, lids.levels[0], lids.levels[1] = AT_REST, 0.0, 0.0
+    left, right = opening(network.eyes[0]), opening(network.eyes[1])
+    is_shut, is_ajar = not open_eyes(network), not (left > AJAR or right > AJAR)
+    plan.progress[0].are_open = are_open(lids, plan.clock[0], (left, right), is_shut, is_ajar)
+    search.blinked_at = plan.clock[0].now if lids.state == CLOSED else search.blinked_at
+    _write_eyes(result, better_places(network))
+    for k in range(3):
+        result[HEAD + k] = DEGREES * network.reading[HEAD_YAW + k]
+    if plan.progress[0].are_open:
+        result[DIRECTION], result[DIRECTION + 1] = (
+            DEGREES * network.reading[YAW],
+            DEGREES * network.reading[PITCH],
+        )
+    result[OPENNESSES] = left if np.isnan(right) else right if np.isnan(left) else (left + right) / 2
+    result[OPENNESSES + 1], result[OPENNESSES + 2] = left, right
+    result[NUMBER] = finder.faces[OWN].number
+
+
+@merged
+def _read_pixels(image: Bytes, clock: Record, faces: Packed[FindingPlan], pixels: Packed[PixelPlan]) -> None:
+    finder, own = unpack(faces), unpack(pixels)
+    search, evidence, network = finder.search[0], own.evidence[0], finder.network
+    if search.frame[0] != evidence.frame[0] or search.frame[1] != evidence.frame[1]:
+        evidence.frame[0], evidence.frame[1], evidence.field = search.frame[0], search.frame[1], 0.0
+    own.pose[X] += search.move[0]
+    own.pose[Y] += search.move[1]
+    if search.is_fresh:
+        evidence.is_held, evidence.side = False, BOTH
+    eyes, visible = better_places(network), open_eyes(network)
+    look(image, pixels, eyes, network.reading[FACE_SIZE], int(visible or BOTH))
+    check_for_mirror(image, pixels, clock, eyes, search.is_fresh)
+
+
+@inline
+def _read_lone_eye(plan: TrackPlan, own: PixelPlan) -> None:
+    evidence = own.evidence[0]
+    evidence.is_held, evidence.correlation = True, 1.0
+    evidence.verdict = mirror.MIRRORED if is_lone_eye_mirrored(evidence) else mirror.STRAIGHT
+    is_shut, openings = evidence.used == NEITHER, (seen_opening(own), np.nan)
+    plan.progress[0].are_open = are_open(plan.lids[0], plan.clock[0], openings, is_shut, is_shut)
+
+
+@inline
+def _write_eyes(result: Array, eyes: Places) -> None:
+    for k in range(4):
+        result[EYES + k] = eyes[k]
+
+
+@inline
+def _pixels_answer(
+    plan: TrackPlan, own: PixelPlan, point: tuple[float, float, float], width: int, height: int
+) -> int:
+    evidence, result, eyes = own.evidence[0], plan.result, len(own.crop.crops)
+    if evidence.is_held:
+        _write_eyes(result, eye_places(own.pose, eyes))
+    if not plan.progress[0].needs_directions:
+        for k in range(DIRECTION, NUMBER):
+            result[k] = np.nan
+    if evidence.verdict == mirror.MIRRORED and eyes == 1:
+        return MIRRORED
+    if evidence.is_stale and (plan.progress[0].are_open or eyes == 1):
+        # With part of a face out of the picture, the template settles on the wrong part of the rest.
+        return STALE if eyes == 1 or is_whole(_eyes_of(result), width, height) else NO_FACE
+    if np.isnan(point[2]):
+        return EYES_CLOSED
+    result[POINT], result[POINT + 1], result[ERROR] = point
+    if evidence.is_beyond:
+        return HEAD_OUT_OF_RANGE
+    if evidence.used != BOTH and eyes == 2:
+        return ONE_EYE
+    return UNFAMILIAR if evidence.drift > UNFAMILIAR_DRIFT else ANSWERED
+
+
+@inline
+def _eyes_of(result: Array) -> Places:
+    return result[EYES], result[EYES + 1], result[EYES + 2], result[EYES + 3]
+
+
+@inline
+def _blended_answer(
+    plan: TrackPlan, finder: FindingPlan, own: PixelPlan, ray: RayPlan, point: tuple[float, float, float]
+) -> int:
+    evidence, result, frame = own.evidence[0], plan.result, finder.search[0].frame
+    network: NetworkPlan = finder.network
+    if abs(network.reading[HEAD_YAW]) > PROFILE:
+        return NO_FACE
+    # In a video, a face that has been recognised stays the same person's for a while, whatever it does.
+    clock, progress = plan.clock[0], plan.progress[0]
+    remembered = progress.kin - clock.step / KIN_SECONDS if clock.is_video else 0.0
+    progress.kin = max(kinship(ray, network, evidence.correlation), remembered)
+    result[POINT], result[POINT + 1], result[ERROR], likeness, strangeness = blend(
+        ray, network, (frame[0], frame[1], evidence.field), point, evidence.correlation, progress.kin
+    )
+    progress.may_learn, finder.search[0].is_unfamiliar = progress.kin > 0.5, progress.kin < 1
+    if not result[ERROR] < ray.guess:
+        return STALE
+    if open_eyes(network) != BOTH or (evidence.used != BOTH and not np.isnan(point[2])):
+        return ONE_EYE
+    if likeness < UNLIKE and progress.kin > 0.5:
+        return HEAD_OUT_OF_RANGE
+    return UNFAMILIAR if strangeness == 1 or progress.kin < 1 else ANSWERED
+
+
+@inline
+def _checked_for_person(plan: TrackPlan, finder: FindingPlan, own: PixelPlan, outcome: int) -> int:
+    """Whatever else was found gives way to a mirror, and to a face that is not the calibrated person's."""
+    evidence, search, face, home = own.evidence[0], finder.search[0], finder.faces[OWN], finder.faces[HOME]
+    face.liking = evidence.correlation
+    search.is_unfamiliar |= outcome == STALE or evidence.verdict >= mirror.MIRRORED
+    if evidence.verdict >= mirror.MIRRORED:
+        if not is_whole(_eyes_of(plan.result), search.frame[0], search.frame[1]):
+            return NO_FACE
+        return MIRRORED if evidence.verdict == mirror.MIRRORED else STALE
+    if is_guest(finder) and 1 - face.liking < 2 * (1 - home.liking) + FLICKER / 2:
+        home.size = 0
+    # Nobody crosses the picture between two frames: a face that does, and fits worse, is another's.
+    return STALE if is_guest(finder) and is_within(plan.clock[0], home.seen_at, BARRED_SECONDS) else outcome
+
+
+@inline
+def _finish(plan: TrackPlan, outcome: int, guess: float) -> int:
+    result, now = plan.result, plan.clock[0].now
+    if outcome >= ANSWERED:
+        result[SMOOTH], result[SMOOTH + 1] = smooth(
+            plan.smoother, result[POINT], result[POINT + 1], now, guess
+        )
+        result[CONFIDENCE] = max(1 - result[ERROR] / guess, 0.0)
+        return outcome
+    result[POINT] = result[POINT + 1] = result[ERROR] = np.nan
+    if outcome != STALE:
+        result[DIRECTION] = result[DIRECTION + 1] = np.nan
+    if outcome == EYES_CLOSED and plan.lids[0].state != CLOSED:
+        wait(plan.smoother, now)
+    plan.progress[0].may_learn = False
+    return outcome

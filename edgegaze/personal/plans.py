@@ -1,0 +1,49 @@
+"""A model as the tracker's kernel takes it."""
+
+import numpy as np
+
+from edgegaze.kernels.follow import POSE_SIZE
+from edgegaze.kernels.methods import GivenPlan
+from edgegaze.kernels.mirror import new_room
+from edgegaze.kernels.packing import Packed
+from edgegaze.kernels.pixels import PixelPlan
+from edgegaze.kernels.trust import new_evidence
+from edgegaze.personal.model import Model
+from edgegaze.personal.template import FINE, blank_plan
+from edgegaze.personal.view import frames_of
+
+
+def pixel_plan(model: Model, given: GivenPlan | None = None) -> PixelPlan:
+    """With `given`, the point for all the eyes together comes from outside."""
+    crop, crops, room = model.crop, model.crop.plan(model.eyes), new_room()
+    familiarity = model.familiarity.plan(crop, crops)
+    vectors = model.layout.plan(
+        crops.crops.reshape(model.eyes, -1) if familiarity.is_own_crop else familiarity.normalised,
+        crop.trends()[: None if familiarity.is_own_crop else 0],
+    )
+    estimators = {name: fitted.plan() for name, fitted in model.estimators.items()}
+    if given:
+        estimators["both" if model.templates else "eye"] = given
+    templates = [blank_plan(FINE)]
+    if faces := model.templates:
+        wanted = faces.coarse, faces.left_half, faces.right_half, faces.fine
+        templates = [face.plan() for face in (*wanted, faces.coarse.mirrored(), faces.fine.mirrored())]
+    left, right = (estimators.get(name, estimators.get("eye")) for name in ("left", "right"))
+    return PixelPlan(
+        templates=tuple(map(Packed, templates)),
+        pose=np.zeros(POSE_SIZE),
+        trial=np.zeros(POSE_SIZE),
+        crop=crops,
+        pupil=crop.pupil_plan(),
+        familiarity=familiarity,
+        canvas=crop.canvas(),
+        trust=model.trust,
+        evidence=new_evidence(model.trust).base,
+        head=model.head.plan(),
+        frames=frames_of(model.head, model.view),
+        top_up_correlation=model.correction.usual.correlation if model.correction else 1.0,
+        known_room=model.view.room.copy() if model.view else np.zeros_like(room.edges),
+        room=room,
+        vectors=vectors,
+        estimators=(left, right, estimators.get("both")),
+    )

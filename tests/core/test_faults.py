@@ -1,0 +1,69 @@
+"""Real recordings of lids, dark glasses, rolled heads and second faces. What they show is model-labelled."""
+
+import numpy as np
+import pytest
+
+import edgegaze
+from tests.core.test_following import events_of, runs
+
+pytestmark = pytest.mark.usefixtures("yunet")
+
+
+@pytest.fixture
+def track(data):
+    def run(name):
+        tracker, source = edgegaze.Tracker(), edgegaze.open_source(data / name)
+        gazes = [tracker.update(frame.image, frame.time) for frame in source]
+        return gazes, [kind for kind, _ in events_of(gazes, source.rate or 30)]
+
+    return run
+
+
+def test_lowered_lids_are_one_spell(track):
+    assert len(track("faults/lowered-lids.mp4")[1]) <= 1
+
+
+def test_a_yawn_gives_no_answer_and_no_click(track):
+    gazes, events = track("faults/yawn.mp4")
+    assert {gaze.status for gaze in gazes[:146]} == {"eyes_closed"}
+    assert gazes[-1].status == "ok" and "long_blink" not in events
+
+
+def test_a_whole_blink_is_refused(track):
+    gazes, events = track("faults/one-blink.mp4")
+    assert ({gaze.status for gaze in gazes[26:29]}, events) == ({"eyes_closed"}, ["blink"])
+
+
+def test_winks_are_no_blinks(track):
+    gazes, events = track("faults/wink.mp4")
+    sides = [np.sign(gaze.left_openness - gaze.right_openness) for gaze in gazes if gaze.caution == "one_eye"]
+    assert (events, runs(sides)) == ([], [1, -1])
+
+
+def test_a_blink_under_a_flickering_lamp(track):
+    assert track("faults/flicker.mp4")[1] == ["blink"]
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_sunglasses_give_no_gaze(track, number):
+    (gaze,), _ = track(f"faults/sunglasses-{number}.jpg")
+    assert gaze.status == "eyes_closed" and np.isnan([gaze.yaw, gaze.openness]).all()
+
+
+@pytest.mark.parametrize(("name", "roll"), [("sideways", 87), ("leaning", 55)])
+def test_rolled_heads(track, name, roll):
+    np.testing.assert_allclose([gaze.head_roll for gaze in track(f"faults/{name}.mp4")[0]], roll, atol=4)
+
+
+@pytest.mark.parametrize(("name", "x", "back"), [("bystander", 295, 76), ("photo-behind", 255, 63)])
+def test_the_first_person_is_taken_up_again(track, name, x, back):
+    gazes, _ = track(f"faults/{name}.mp4")
+    np.testing.assert_allclose([np.mean(gaze.eyes[::2]) for gaze in gazes[back:]], x, atol=12)
+    assert runs(gaze.face for gaze in gazes) == [1, 2, 1]
+
+
+def test_a_face_that_was_hidden_is_read_as_if_it_had_not_been(track):
+    hidden, clear = (
+        track(name)[0][-25:] for name in ("faults/hidden-briefly.mp4", "clips/two-heads-turning.gif")
+    )
+    np.testing.assert_allclose([gaze.eyes for gaze in hidden], [gaze.eyes for gaze in clear], atol=2)

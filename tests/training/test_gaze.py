@@ -1,0 +1,108 @@
+"""The training's steps, on pools that are made up here."""
+
+import numpy as np
+import pytest
+
+from edgegaze.kernels.network import EYE_LOGIT, EYE_OPENNESS, EYE_OUTPUTS
+from edgegaze.synthetic import Scene
+from edgegaze.vision.network import FaceReader, Network
+from training.gaze import fairface, lids, pool, rendered, turning
+from training.gaze.pool import MIRROR, Pool
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    folder, (eyes, faces) = tmp_path_factory.mktemp("work"), rendered.make(3, seed=0)
+    eyes.labels["marks"] = 0, 0, -0.07, 0.05
+    for name in ("real", "scanned", "rendered"):
+        eyes.save(folder, f"{name}-eyes")
+    for name in ("real", "portrait", "rendered"):
+        faces.save(folder, f"{name}-faces")
+    Pool(faces.patches[:, :, ::-1], np.nan * faces.labels).save(folder, "clutter-faces")
+    np.savez(folder / fairface.SOURCES, chance=np.full(len(eyes.labels), 0.1))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def rebuild():
+    pytest.importorskip("torch")
+    from training.gaze import rebuild
+
+    return rebuild
+
+
+def test_every_round_runs_resumes_and_gives_weights_that_the_kernels_read_alike(work, rebuild, capsys):
+    import torch
+
+    from training.gaze import model
+
+    school = rebuild.School(work, length=3e-5)
+    arrays = school.eye() | school.face()
+    assert "eye: step 3" in capsys.readouterr().out
+    again = school.eye() | school.face()
+    assert "step" not in capsys.readouterr().out
+    assert all(np.array_equal(arrays[name], again[name]) for name in arrays)
+
+    reader, scene = FaceReader(Network(arrays)), Scene()
+    reading = reader.read(scene.render((0.3, 0.3)), scene.eye_centres(), rounds=1)
+    eye = model.EyeNetwork(model.EYE).eval()
+    eye.load_state_dict(torch.load(work / "eye.pt")[1])
+    from training.gaze.crops import standardise
+
+    crop = reader.plan.eye_crops[0].copy()
+    standardise(crop)
+    head = torch.tensor(reader.plan.reading[None, 10:12]).float()
+    expected = eye(torch.tensor(crop)[None, None], head)[0][0].detach().numpy()
+    np.testing.assert_allclose(np.delete(reading.each_eye[0], 2), np.delete(expected, 2), atol=0.02)
+
+
+def test_a_few_steps_lower_the_loss(work, rebuild, tmp_path):
+    import torch
+
+    from training.gaze import batches, losses, model, train
+
+    torch.manual_seed(0)
+    pools, network = (
+        {name: Pool.load(work, name) for name in ("real-faces", "scanned-eyes")},
+        model.EyeNetwork(model.EYE),
+    )
+    batch = batches.Cropper(pools, model.EYE.crop, 0).eyes("scanned-eyes", np.arange(40), 0)
+    before = losses.eye_loss(network.train(), *batch, 0).item()
+    train.train(network, pools, {"scanned-eyes": 16}, 120, 1e-2, tmp_path / "eye.pt", 0)
+    assert losses.eye_loss(network, *batch, 0).item() < 0.8 * before
+
+
+def test_those_who_look_at_the_camera_show_how_much_a_teacher_understates(rebuild):
+    from training.gaze.relabel import Readings, gaze_of
+
+    random, count = np.random.default_rng(0), 4000
+    is_looking, lenses = random.random((2, count)) < 0.4
+    head, gaze = random.normal(0, 0.3, (count, 2)), random.normal(0, 0.2, (count, 2)) * ~is_looking[:, None]
+    read = head + (gaze - head) * np.where(lenses, 0.7, 0.9)[:, None] + [0, 0.05]
+    labels, outputs = np.zeros((count, 2), pool.EYE_LABELS), np.zeros((count, 2, EYE_OUTPUTS))
+    labels["head"], labels["spectacles"] = head[:, None] * MIRROR, lenses[:, None]
+    outputs[..., :2], outputs[..., 2] = read[:, None] * MIRROR, -3
+    np.testing.assert_allclose(
+        gaze_of(Readings(outputs, outputs[..., :2]), labels, is_looking), gaze, atol=0.005
+    )
+
+
+def test_lids_that_the_teachers_dispute_stay_unknown():
+    labels, outputs = np.zeros((4, 2), pool.EYE_LABELS), np.zeros((4, 2, EYE_OUTPUTS))
+    labels["visible"], labels["openness"] = 1, [[1.0], [0.3], [0.3], [1.0]]
+    labels["marks"][..., lids.UPPER_LID] = [[-0.08], [0.02], [-0.02], [-0.08]]
+    outputs[..., EYE_OPENNESS], outputs[..., EYE_LOGIT] = [[0.9], [0.3], [0.4], [0.9]], [[5], [5], [5], [-5]]
+    judged = lids.judged(labels, outputs, knows_photographs=False)[:, 0]
+    np.testing.assert_allclose(judged["openness"], [0.95, 0, np.nan, np.nan])
+    assert judged["visible"].tolist() == [1, 1, 1, 0]
+    assert np.isfinite(judged["gaze"][:, 0]).tolist() == [True, False, True, False]
+
+
+def test_a_turned_face_moves_its_nose_the_way_that_it_turns():
+    face = np.zeros(pool.FACE_PATCH, np.uint8)
+    face[50:53, 46:50] = 255
+    depth = np.full(pool.FACE_PATCH, 10, np.float32)
+    for to, move in (((0.3, 0), (10 * np.sin(0.3), 0)), ((0, 0.3), (0, -10 * np.sin(0.3) - 0.56))):
+        seen = turning.turned(face, depth, np.zeros(2), np.array(to)).astype(float)
+        centre = [np.average(axis, weights=seen) for axis in np.indices(seen.shape)[::-1]]
+        np.testing.assert_allclose(centre, np.add((47.5, 51), move), atol=0.3)
