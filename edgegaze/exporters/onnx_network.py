@@ -99,6 +99,7 @@ def as_plan(found: Readings, features: int) -> Any:
     for eye in eyes:
         eye[kernels.EYE_SIGMA] = graph("Exp", eye[kernels.EYE_SIGMA].clamp(-MOST_LOG_SIGMA, MOST_LOG_SIGMA))
     reading[[kernels.UPRIGHT_YAW, kernels.UPRIGHT_PITCH, kernels.FACE_LOGIT]] = found.face.scalars(FACE_FIT)
+    reading[kernels.MISFIT] = graph.constant(0)
     reading[kernels.PLACES :] = found.places.scalars(4)
     traced(kernels.place_head)(*found.across.scalars(2), reading)
     traced(kernels.combine_eyes)(eyes, reading)

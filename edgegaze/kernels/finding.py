@@ -10,7 +10,7 @@ import numpy as np
 from edgegaze.kernels.clock import is_within
 from edgegaze.kernels.fastmath import dot
 from edgegaze.kernels.follow import SMALLEST_FACE
-from edgegaze.kernels.jit import Array, Floats, inline
+from edgegaze.kernels.jit import Array, Floats, internal
 from edgegaze.kernels.network import (
     FACE_LOGIT,
     FACE_SIZE,
@@ -78,6 +78,7 @@ SEARCH = np.dtype(
         ("met_at", float),
         ("looked_at", float),
         ("has_asked", bool),
+        ("is_own_seen", bool),  # Whether the followed face is still there in this frame, chosen or not.
         ("seeds", int),  # How many the detector has given.
         ("is_last_look", bool),  # Whether it will find no more in this frame.
         ("trial", int),
@@ -100,18 +101,18 @@ class FindingPlan(NamedTuple):
     """(MOST_SEEDS, 4): the detector's rough places of eyes."""
 
 
-@inline
+@internal
 def _places(values: Array) -> Places:
     return values[0], values[1], values[2], values[3]
 
 
-@inline
+@internal
 def is_guest(plan: FindingPlan) -> bool:
     """Whether the face that is followed only stands in for another, which is out of sight."""
     return bool(plan.faces[HOME].size > 0)
 
 
-@inline
+@internal
 def begin_frame(plan: FindingPlan, clock: Record, width: int, height: int) -> None:
     search, own, home = plan.search[0], plan.faces[OWN], plan.faces[HOME]
     if search.frame[0] != width or search.frame[1] != height:
@@ -123,10 +124,10 @@ def begin_frame(plan: FindingPlan, clock: Record, width: int, height: int) -> No
         search.expected[k] = own.places[k] + lead * search.velocity[k % 2]
     is_home_free = is_guest(plan) and apart(_places(own.places), _places(home.places)) > home.size
     search.stage = AT_HOME if is_home_free else AT_LAST if own.size > 0 else ASKING
-    plan.faces[BEST].size, search.has_asked = 0, False
+    plan.faces[BEST].size, search.has_asked, search.is_own_seen = 0, False, False
 
 
-@inline
+@internal
 def next_start(plan: FindingPlan) -> tuple[Places, float]:
     """Where the network is to begin at this stage, and how far off that may be for one reading to do."""
     search, reading = plan.search[0], plan.network.reading
@@ -146,7 +147,7 @@ def next_start(plan: FindingPlan) -> tuple[Places, float]:
     return (left.real, left.imag, right.real, right.imag), SETTLED
 
 
-@inline
+@internal
 def take_seeds(plan: FindingPlan) -> None:
     """The detector has answered."""
     search = plan.search[0]
@@ -155,7 +156,7 @@ def take_seeds(plan: FindingPlan) -> None:
         _end_seeds(plan)
 
 
-@inline
+@internal
 def judge(plan: FindingPlan, clock: Record, shift: float, liking: float) -> None:
     """Weigh the network's reading, whose crops last moved by `shift`, and go on to the next stage."""
     search, own, reading = plan.search[0], plan.faces[OWN], plan.network.reading
@@ -176,6 +177,7 @@ def judge(plan: FindingPlan, clock: Record, shift: float, liking: float) -> None
         search.stage = CHOSEN if is_plain and not _is_time_to_look(plan, clock) else ASKING
         # What a person leaves behind can be a little like a face, but has no eyes.
         is_face &= search.stage == CHOSEN or is_sure or reading[VISIBLE] > 0
+        search.is_own_seen = is_face and is_sure and is_expected
     elif stage == AT_BEST:
         search.stage, plan.faces[BEST].size = CHOSEN, 0
         is_face = _is_inside(plan) and logit > NO_FACE
@@ -191,7 +193,7 @@ def judge(plan: FindingPlan, clock: Record, shift: float, liking: float) -> None
             _end_seeds(plan)
 
 
-@inline
+@internal
 def _end_seeds(plan: FindingPlan) -> None:
     """The detector's first, coarse look can misplace an eye, or miss a small face."""
     search, best = plan.search[0], plan.faces[BEST]
@@ -202,7 +204,7 @@ def _end_seeds(plan: FindingPlan) -> None:
         search.stage = AT_BEST if best.size > 0 and not search.is_best_read else CHOSEN
 
 
-@inline
+@internal
 def _is_inside(plan: FindingPlan) -> bool:
     left, left_y, right, right_y = better_places(plan.network)
     frame, size = plan.search[0].frame, plan.network.reading[FACE_SIZE]
@@ -211,7 +213,7 @@ def _is_inside(plan: FindingPlan) -> bool:
     return bool(size >= SMALLEST_FACE and across > EDGE * size and down > EDGE * size / 2)
 
 
-@inline
+@internal
 def _may_be_wrong(plan: FindingPlan, clock: Record) -> bool:
     """Whether the face that is followed may be someone's who does not matter, or a photograph."""
     search = plan.search[0]
@@ -219,7 +221,7 @@ def _may_be_wrong(plan: FindingPlan, clock: Record) -> bool:
     return bool(is_guest(plan) or search.is_unfamiliar or is_lifeless)
 
 
-@inline
+@internal
 def _is_time_to_look(plan: FindingPlan, clock: Record) -> bool:
     """The longer a doubtful face has had no rival, the more seldom the detector is asked."""
     search, reading = plan.search[0], plan.network.reading
@@ -228,7 +230,7 @@ def _is_time_to_look(plan: FindingPlan, clock: Record) -> bool:
     return is_doubtful and not is_within(clock, search.looked_at, wait)
 
 
-@inline
+@internal
 def _is_better(plan: FindingPlan, clock: Record, liking: float) -> bool:
     """Of two readings of one face, the surer. Of two faces, the calibrated, followed or larger one."""
     best, reading, places = plan.faces[BEST], plan.network.reading, better_places(plan.network)
@@ -245,7 +247,7 @@ def _is_better(plan: FindingPlan, clock: Record, liking: float) -> bool:
     return bool(reading[FACE_SIZE] > best.size)
 
 
-@inline
+@internal
 def _describe(plan: FindingPlan, face: Record, clock: Record) -> None:
     reading = plan.network.reading
     for k in range(4):
@@ -254,7 +256,7 @@ def _describe(plan: FindingPlan, face: Record, clock: Record) -> None:
     face.seen_at = clock.now
 
 
-@inline
+@internal
 def _is_near(plan: FindingPlan, clock: Record, which: int) -> bool:
     """Whether a face can have got from where it was last seen to where the network now has one."""
     face, size = plan.faces[which], plan.network.reading[FACE_SIZE]
@@ -264,7 +266,7 @@ def _is_near(plan: FindingPlan, clock: Record, which: int) -> bool:
     return bool(is_as_large and apart(better_places(plan.network), expected) < reach * face.size)
 
 
-@inline
+@internal
 def _is_same(plan: FindingPlan, clock: Record, which: int, least: float) -> bool:
     crop, look = plan.network.face_input, plan.looks[which]
     is_alike = dot(crop, look) > least * np.sqrt(dot(crop, crop) * dot(look, look))
@@ -273,7 +275,7 @@ def _is_same(plan: FindingPlan, clock: Record, which: int, least: float) -> bool
     return _is_near(plan, clock, which) and bool(is_alike or is_covered)
 
 
-@inline
+@internal
 def end_frame(plan: FindingPlan, clock: Record) -> bool:
     """Take up the chosen face, which the network has just read. Returns whether there is one."""
     search, own, home, best = plan.search[0], plan.faces[OWN], plan.faces[HOME], plan.faces[BEST]
@@ -288,7 +290,7 @@ def end_frame(plan: FindingPlan, clock: Record) -> bool:
         search.met_at = search.blinked_at = search.looked_at = clock.now
         is_home = is_guest(plan) and _is_same(plan, clock, HOME, NOT_UNLIKE)
         is_known = is_home and _is_same(plan, clock, HOME, ALIKE)
-        if own.size > 0 and clock.is_video and not (is_near or is_guest(plan)):
+        if own.size > 0 and clock.is_video and not (is_near or is_guest(plan) or search.is_own_seen):
             plan.faces[HOME] = own
             for i in range(len(crop)):
                 plan.looks[HOME, i] = plan.looks[OWN, i]
@@ -307,7 +309,7 @@ def end_frame(plan: FindingPlan, clock: Record) -> bool:
     return True
 
 
-@inline
+@internal
 def _filter(plan: FindingPlan, clock: Record) -> None:
     """An alpha-beta filter on the eyes' places, with one velocity for both. It starts afresh after a leap."""
     search, own, seen = plan.search[0], plan.faces[OWN], plan.faces[BEST].places
@@ -324,7 +326,7 @@ def _filter(plan: FindingPlan, clock: Record) -> None:
         search.velocity[0] = search.velocity[1] = 0.0
 
 
-@inline
+@internal
 def coast(plan: FindingPlan, clock: Record, across: float, down: float, is_enough: bool) -> None:
     """Something else has seen the face move by so many pixels, which may be enough for this frame."""
     search, own = plan.search[0], plan.faces[OWN]
@@ -334,7 +336,7 @@ def coast(plan: FindingPlan, clock: Record, across: float, down: float, is_enoug
         own.seen_at, search.is_fresh, search.velocity[0], search.velocity[1] = clock.now, False, 0.0, 0.0
 
 
-@inline
+@internal
 def may_coast(plan: FindingPlan, clock: Record) -> bool:
     search = plan.search[0]
     return bool(search.state == FOLLOWING and search.stage == AT_LAST and not _is_time_to_look(plan, clock))

@@ -34,14 +34,16 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def inline(function: Function) -> Function:
-    """A small part of kernels, merged into each caller so that its loops vectorise.
-
-    Python cannot call it: the code for that would take longer to compile than the part itself.
-    """
-    dispatcher = numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function)
+def inline(function: Function, **options: bool) -> Function:
+    """A small part of kernels, merged into each caller so that its loops vectorise."""
+    dispatcher = numba.njit(forceinline=True, **options, **OPTIONS)(function)
     manage(dispatcher, None)
     return cast(Function, dispatcher)
+
+
+def internal(function: Function) -> Function:
+    """The same, for one that takes large plans. Python must never call it: the code for that is left out."""
+    return inline(function, no_cpython_wrapper=True)
 
 
 def merged(function: Function) -> Function:

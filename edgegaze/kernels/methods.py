@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import overload
 
 from edgegaze.kernels.als import BilinearPlan, bilinear_gaze
-from edgegaze.kernels.jit import OPTIONS, Array, Floats, inline, kernel, merged
+from edgegaze.kernels.jit import OPTIONS, Array, Floats, internal, kernel, merged
 from edgegaze.kernels.linear import LinearPlan, linear_gaze
 from edgegaze.kernels.normalise import normalise
 from edgegaze.kernels.posture import HEAD_WEIGHT
@@ -69,7 +69,7 @@ def _take(plan: VectorPlan, eye: int, out: Floats) -> None:
             out[i] = crop[i]
 
 
-@inline
+@internal
 def answer_eyes(plan: VectorPlan, left: Any, right: Any, both: Any, offsets: Array, used: int) -> float:
     """Fill `plan.answers[used]`, and return how far apart the two eyes' own answers are, if both are used.
 

@@ -220,7 +220,7 @@ def opening(eye: Floats) -> float:
 @inline
 def eye_weight(eye: Floats) -> float:
     """Its inverse variance if it is visible, and next to nothing of that if it is shut."""
-    return float((eye[EYE_LOGIT] > 0) * ((eye[EYE_OPENNESS] > SHUT) + 1e-3) / eye[EYE_SIGMA] ** 2)
+    return float((eye[EYE_LOGIT] > 0) * max((eye[EYE_OPENNESS] > SHUT) * 1.0, 1e-3) / eye[EYE_SIGMA] ** 2)
 
 
 @inline

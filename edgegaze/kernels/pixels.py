@@ -22,7 +22,7 @@ from edgegaze.kernels.follow import (
     eye_places,
     shows_eyes,
 )
-from edgegaze.kernels.jit import Array, Bytes, Floats, inline, kernel, merged
+from edgegaze.kernels.jit import Array, Bytes, Floats, internal, kernel, merged
 from edgegaze.kernels.methods import VectorPlan, answer_eyes
 from edgegaze.kernels.mirror import (
     CLEAR_ROOM,
@@ -109,7 +109,7 @@ def approach(
     return correlation
 
 
-@inline
+@internal
 def has_slipped(before: float, now: float) -> bool:
     return now < before - FLICKER - (1 - before) / 2
 
@@ -181,7 +181,7 @@ def check_for_mirror(
         evidence.verdict = evidence.handedness if is_excused and plan.top_up_correlation < usual else verdict
 
 
-@inline
+@internal
 def seen_opening(plan: PixelPlan) -> float:
     """Of the eyes in use, where 1 is as in calibration."""
     used = plan.evidence[0].used
@@ -190,7 +190,7 @@ def seen_opening(plan: PixelPlan) -> float:
     )
 
 
-@inline
+@internal
 def is_plain(plan: PixelPlan) -> bool:
     """Whether the pixels show the person with both eyes wide open, so that the network could add nothing."""
     evidence = plan.evidence[0]

@@ -37,7 +37,7 @@ class Tile(NamedTuple):
 TILES: tuple[Tile, ...] = (Tile(4, 3), Tile(6, 2), Tile(5, 2), Tile(4, 2), Tile(2, 4, True), Tile(2, 1, True))
 if WIDTH > NARROWEST:
     TILES = (
-        *(Tile(*shape, True) for shape in ((8, 2), (8, 1), (4, 3), (4, 2), (2, 4), (2, 3), (2, 1))),
+        *(Tile(*shape, True) for shape in ((8, 1), (4, 3), (4, 2), (2, 4), (2, 3), (2, 1))),
         *(Tile(10, 1), Tile(8, 2), Tile(6, 2), Tile(2, 1, True, NARROWEST)),
     )
 # A step's kind is its tile's number, or one of the two transforms of Winograd's F(2x4, 3x3), as given in

@@ -15,7 +15,7 @@ from edgegaze.kernels.blend import RayPlan, blend, kinship
 from edgegaze.kernels.clock import is_within, tick
 from edgegaze.kernels.finding import ASKING, AT_SEEDS, CHOSEN, HOME, OWN, FindingPlan, is_guest
 from edgegaze.kernels.follow import X, Y, eye_places, is_whole
-from edgegaze.kernels.jit import Array, Bytes, inline, kernel, merged
+from edgegaze.kernels.jit import Array, Bytes, internal, kernel, merged
 from edgegaze.kernels.lids import AT_REST, CLOSED, are_open
 from edgegaze.kernels.network import (
     AJAR,
@@ -177,7 +177,7 @@ def _liking(image: Bytes, faces: Packed[FindingPlan], pixels: Packed[PixelPlan])
     return float(liking)
 
 
-@inline
+@internal
 def _read_face(plan: TrackPlan, finder: FindingPlan) -> None:
     """The lids, and all of the result that needs no model."""
     network, result, lids, search = finder.network, plan.result, plan.lids[0], finder.search[0]
@@ -217,7 +217,7 @@ def _read_pixels(image: Bytes, clock: Record, faces: Packed[FindingPlan], pixels
     check_for_mirror(image, pixels, clock, eyes, search.is_fresh)
 
 
-@inline
+@internal
 def _read_lone_eye(plan: TrackPlan, own: PixelPlan) -> None:
     evidence = own.evidence[0]
     evidence.is_held, evidence.correlation = True, 1.0
@@ -226,13 +226,13 @@ def _read_lone_eye(plan: TrackPlan, own: PixelPlan) -> None:
     plan.progress[0].are_open = are_open(plan.lids[0], plan.clock[0], openings, is_shut, is_shut)
 
 
-@inline
+@internal
 def _write_eyes(result: Array, eyes: Places) -> None:
     for k in range(4):
         result[EYES + k] = eyes[k]
 
 
-@inline
+@internal
 def _pixels_answer(
     plan: TrackPlan, own: PixelPlan, point: tuple[float, float, float], width: int, height: int
 ) -> int:
@@ -257,12 +257,12 @@ def _pixels_answer(
     return UNFAMILIAR if evidence.drift > UNFAMILIAR_DRIFT else ANSWERED
 
 
-@inline
+@internal
 def _eyes_of(result: Array) -> Places:
     return result[EYES], result[EYES + 1], result[EYES + 2], result[EYES + 3]
 
 
-@inline
+@internal
 def _blended_answer(
     plan: TrackPlan, finder: FindingPlan, own: PixelPlan, ray: RayPlan, point: tuple[float, float, float]
 ) -> int:
@@ -287,7 +287,7 @@ def _blended_answer(
     return UNFAMILIAR if strangeness == 1 or progress.kin < 1 else ANSWERED
 
 
-@inline
+@internal
 def _checked_for_person(plan: TrackPlan, finder: FindingPlan, own: PixelPlan, outcome: int) -> int:
     """Whatever else was found gives way to a mirror, and to a face that is not the calibrated person's."""
     evidence, search, face, home = own.evidence[0], finder.search[0], finder.faces[OWN], finder.faces[HOME]
@@ -303,7 +303,7 @@ def _checked_for_person(plan: TrackPlan, finder: FindingPlan, own: PixelPlan, ou
     return STALE if is_guest(finder) and is_within(plan.clock[0], home.seen_at, BARRED_SECONDS) else outcome
 
 
-@inline
+@internal
 def _finish(plan: TrackPlan, outcome: int, guess: float) -> int:
     result, now = plan.result, plan.clock[0].now
     if outcome >= ANSWERED:

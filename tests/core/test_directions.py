@@ -23,7 +23,7 @@ def test_a_ray_meets_the_cameras_plane_where_it_was_aimed():
         right = np.cross(out, [0, 1, 0]) / np.linalg.norm(np.cross(out, [0, 1, 0]))
         ray = np.array([right, np.cross(out, right), out]) @ (point - eye)
         angles = np.arctan2(ray[0], ray[2]), np.arcsin(ray[1] / np.linalg.norm(ray))
-        np.testing.assert_allclose(hit.py_func(across, down, 0.6, *angles), point[:2], atol=1e-6)
+        np.testing.assert_allclose(hit(across, down, 0.6, *angles), point[:2], atol=1e-6)
 
 
 @pytest.mark.parametrize("target", [(0.1, 0.1), (0.9, 0.2), (0.5, 0.9)])

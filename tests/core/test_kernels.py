@@ -1,7 +1,6 @@
 """Each kernel of the per-frame path against plain NumPy."""
 
 import cv2
-import numba
 import numpy as np
 import pytest
 
@@ -10,7 +9,6 @@ from edgegaze.estimators import Kernel
 from edgegaze.kernels import fastmath, smoothing
 from edgegaze.kernels.eyes import openness
 from edgegaze.kernels.follow import NOD, TURN
-from edgegaze.kernels.jit import OPTIONS
 from edgegaze.kernels.posture import correct, locate_head
 from edgegaze.personal.match import Matcher
 from edgegaze.personal.posture import HeadRange
@@ -20,21 +18,12 @@ from edgegaze.vision import pose as poses
 from edgegaze.vision.crops import Crop
 
 
-def compiled(part):
-    """Python cannot call a part of kernels."""
-    return numba.njit(**OPTIONS)(part.py_func)
-
-
 def test_log_and_decay():
-    log, decay = compiled(fastmath.log), compiled(fastmath.decay)
     for x in np.geomspace(1e-6, 1e6, 500, dtype=np.float32):
-        assert log(x) == pytest.approx(np.log(float(x)), abs=3e-6)
+        assert fastmath.log(x) == pytest.approx(np.log(float(x)), abs=3e-6)
     for x in np.linspace(0, 39, 500, dtype=np.float32):
-        assert decay(x) == pytest.approx(np.exp(-float(x)), rel=1e-5)
-    assert 0 < decay(np.float32(np.inf)) < 1e-17
-
-
-MULTIPLY, ADD_ROWS = compiled(fastmath.multiply), compiled(fastmath.add_rows)
+        assert fastmath.decay(x) == pytest.approx(np.exp(-float(x)), rel=1e-5)
+    assert 0 < fastmath.decay(np.float32(np.inf)) < 1e-17
 
 
 @pytest.mark.parametrize("rows", [1, 3, 4, 9])
@@ -42,8 +31,8 @@ def test_matrix_products(rows):
     random = np.random.default_rng(rows)
     matrix, right, left = (random.normal(size=size).astype("f") for size in ((rows, 37), 37, rows))
     out, total = np.empty(rows, "f"), right.copy()
-    MULTIPLY(matrix, right, out)
-    ADD_ROWS(left, matrix, total)
+    fastmath.multiply(matrix, right, out)
+    fastmath.add_rows(left, matrix, total)
     np.testing.assert_allclose(out, matrix @ right, atol=1e-5)
     np.testing.assert_allclose(total, right + left @ matrix, atol=1e-5)
 
@@ -152,7 +141,6 @@ def test_a_head_is_rare_where_it_parts_what_moved_together():
 
 
 def test_one_euro_filter():
-    smooth = compiled(smoothing.smooth)
     random = np.random.default_rng(0)
     points = np.repeat(random.uniform(0, 500, (4, 2)), 30, axis=0) + random.normal(0, 4, (120, 2))
     times = np.cumsum(random.uniform(0.02, 0.05, 120))
@@ -161,5 +149,5 @@ def test_one_euro_filter():
         velocity += ((point - expected) / seconds - velocity) / (1 + 1 / (2 * np.pi * 2.0 * seconds))
         cutoff = 0.8 + 2.0 * np.linalg.norm(velocity) / 200
         expected = expected + (point - expected) / (1 + 1 / (2 * np.pi * cutoff * seconds))
-        np.testing.assert_allclose(smooth(state, *point, time, 200.0), expected)
-    assert smooth(state, 1.0, 2.0, times[-1] + 1, 200.0) == (1.0, 2.0)
+        np.testing.assert_allclose(smoothing.smooth(state, *point, time, 200.0), expected)
+    assert smoothing.smooth(state, 1.0, 2.0, times[-1] + 1, 200.0) == (1.0, 2.0)

@@ -31,7 +31,9 @@ def changed(**arrays):
 
 
 def with_visibility(logit, **arrays):
-    return changed(eye_out_bias=np.append(NETWORK.eye_out.bias[:6], logit), **arrays)
+    bias = np.append(NETWORK.eye_out.bias[:6], logit)
+    bias[kernels.EYE_OPENNESS] = 2
+    return changed(eye_out_bias=bias, **arrays)
 
 
 def run(schedule, steps, fill):
@@ -149,7 +151,7 @@ def test_both_eyes_are_weighed_and_the_roll_is_put_back():
     assert (reading.sigma, reading.openness) == pytest.approx((np.sum(sigmas**-2) ** -0.5, openness.mean()))
     moves = (dx + 1j * dy) * reading.size * np.exp(1j * reading.head_roll)
     np.testing.assert_allclose((reading.eyes - EYES) @ [1, 1j], moves, atol=1e-4)
-    assert reading.shift == pytest.approx(np.hypot(dx, dy).max())
+    assert reading.shift == pytest.approx(np.sqrt(np.mean(dx**2 + dy**2)), rel=1e-4)
     assert kernels.unrolled(0.3, 0.0, np.pi / 2) == pytest.approx((0, -0.3))
 
 

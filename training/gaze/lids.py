@@ -15,6 +15,7 @@ PER_LID_HEIGHT = 8.0
 SURELY_SHUT, SURELY_OPEN = 0.33, 0.75
 """Of the openness with the lid's height added."""
 SHUT, LEAST_OPEN = 0.22, 0.45
+WINKING = 0.9
 HIDDEN, SEEN = -2.0, 1.5
 """In the teacher's logit."""
 
@@ -30,6 +31,10 @@ def judged(labels: Array, outputs: Array, *, knows_photographs: bool) -> Array:
         both = (taught + taught.mean(axis=1, keepdims=True)) / 2
         is_shut |= (both < SHUT) | (taught < SHUT / 2)
         is_open = (is_open & (taught > LEAST_OPEN)) | (both > SURELY_OPEN - SHUT)
+        # Beside a shut eye, one that seems half open is far more often misread than part of a wink.
+        beside_shut = is_shut[:, ::-1].copy()
+        is_shut |= beside_shut & (taught < LEAST_OPEN)
+        is_open &= ~beside_shut | (taught > WINKING)
     labels["openness"] = np.select([is_shut, is_open], [0, np.maximum(openness, LEAST_OPEN)], np.nan)
 
     # The mesh's labels leave it unknown whether dark eyes are visible. Behind spectacles they seldom are.

@@ -43,7 +43,7 @@ ROUNDS = (
     Course("teacher-1", {"scanned-eyes": 62, "rendered-eyes": 2}, 11_000, 4e-3, (0.8, 0.6)),
     Course("teacher-2", {"real-eyes": 28, "scanned-eyes": 35, "rendered-eyes": 1}, 8000, 3e-3, (0.7, 0.7)),
 )
-STUDENT = Course("eye", {"real-eyes": 33, "scanned-eyes": 27, "rendered-eyes": 4}, 100_000, 3e-3)
+STUDENT = Course("eye", {"real-eyes": 33, "scanned-eyes": 27, "rendered-eyes": 4}, 90_000, 3e-3)
 
 
 class School(NamedTuple):

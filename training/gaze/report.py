@@ -13,18 +13,22 @@ import torch
 from torch.nn.functional import conv2d, linear
 
 from edgegaze.arrays import Array
-from edgegaze.kernels.network import EYE_LOGIT, EYE_OPENNESS, EYE_SHAPE, FACE_SHAPE, SHUT
+from edgegaze.kernels.network import EYE_OPENNESS, EYE_SHAPE, FACE_SHAPE, SHUT
 from edgegaze.kernels.schedule import Layer
 from edgegaze.vision.network import SHIPPED, Network, Trunk
 from training.gaze import fairface, relabel
-from training.gaze.batches import Cropper
+from training.gaze.batches import LEAST_SHARPNESS, Cropper
 from training.gaze.crops import FIT, GAZE, HEAD, IS_FACE, OFFSET, OPENNESS, VISIBLE
 from training.gaze.pool import MIRROR, Pool
 from training.gaze.rebuild import FACE, STUDENT
 
 MOST = 5000
 LIDS = Path(__file__).with_name("held_out_lids.csv")
-"""Model-labelled: the 240 held-out faces whose eyes the mesh and a teacher find likeliest shut."""
+"""Model-labelled: the 360 held-out faces whose eyes the mesh and a teacher find likeliest shut.
+
+Faces that are blurred or turned beyond `MOST_YAW` were not looked at.
+"""
+MOST_YAW = 0.8
 
 
 def _parts(layer: Layer) -> tuple[torch.Tensor, torch.Tensor]:
@@ -111,18 +115,19 @@ def report_eyes(network: Network, cropper: Cropper) -> None:
             print(" " * 25, slopes(errors + gaze, gaze, targets[:, HEAD : HEAD + 2]))
 
 
-def report_lids(outputs: Array, files: Array, mesh: Array) -> None:
-    """Each photographed eye, against labels that nothing was trained on. A hidden one is not shut."""
+def report_lids(outputs: Array, files: Array, mesh: Array, is_sharp: Array) -> None:
+    """Each photographed eye, against labels that nothing was trained on."""
     with LIDS.open(newline="") as table:
         judged = dict(csv.reader(table))
     kinds = np.array([[judged.get(file, "")] * 2 for file in files])
     is_read_shut, by_mesh = (
-        (outputs[..., EYE_OPENNESS] < SHUT) & (outputs[..., EYE_LOGIT] > 0),
+        outputs[..., EYE_OPENNESS] < SHUT,
         mesh["openness"],
     )
     is_clear = mesh["visible"] == 1
+    is_passed = (kinds == "") & is_sharp[:, None] & (np.abs(mesh["head"][..., 0]) < MOST_YAW)
     truths = {
-        "model-labelled": (kinds == "shut", (kinds == "open") | ((kinds == "") & is_clear & (by_mesh > 0.5))),
+        "model-labelled": (kinds == "shut", (kinds == "open") | (is_passed & is_clear)),
         "by the mesh": (is_clear & (by_mesh < 0.1), is_clear & (by_mesh > 0.5)),
     }
     for title, pair in truths.items():
@@ -157,6 +162,7 @@ def main() -> None:
     network = Network(np.load(paths.weights))
     pools = {name: Pool.load(paths.work, name) for name in (*FACE.shares, *STUDENT.shares)}
     mesh = pools["real-eyes"].part(held_out=True).labels
+    is_sharp = pools["real-eyes"].sharpness() > LEAST_SHARPNESS
     pools["real-eyes"] = Pool(pools["real-eyes"].patches, np.load(paths.work / relabel.FINAL))
     pools = {name: pool.part(held_out=True) for name, pool in pools.items()}
     faces, eyes, rows = Cropper(pools, FACE_SHAPE, 0), Cropper(pools, EYE_SHAPE, 0), np.arange(len(mesh))
@@ -169,7 +175,7 @@ def main() -> None:
     )
     outputs = outputs.reshape(len(rows), 2, -1)
     sources = {key: array[rows] for key, array in np.load(paths.work / fairface.SOURCES).items()}
-    report_lids(outputs, sources["files"], mesh)
+    report_lids(outputs, sources["files"], mesh, is_sharp[rows])
     if paths.table:
         report_groups(outputs, pools["real-eyes"].labels, sources, paths.table)
 
