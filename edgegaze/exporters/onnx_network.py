@@ -62,7 +62,7 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
         frame,
         cells @ with_normal(across) + places.mean(0),
         across.length() * (extent / FACE_SHAPE[0]),
-        is_rough=True,
+        is_rough=network.has_fit,
     )
     face = face_outputs(network, _standardised(crop)).reshape(-1)[range(FACE_FIT)]
 

@@ -130,7 +130,7 @@ def read_head(image: Bytes, places: Places, plan: NetworkPlan) -> None:
     x, y = _across(places, reading)
     extent, drop = plan.face_extent, plan.face_drop
     centre = (places[0] + places[2]) / 2 - drop * y, (places[1] + places[3]) / 2 + drop * x
-    rough = Canvas(plan.canvas.pixels, plan.canvas.spare, plan.canvas.column_sums, True)
+    rough = Canvas(plan.canvas.pixels, plan.canvas.spare, plan.canvas.column_sums, plan.has_fit)
     cut(image, centre, (extent * x, extent * y), (-extent * y, extent * x), rough, plan.face_crop)
     standardise(plan.face_crop, plan.canvas.spare, memory[inputs:])
     run_steps(plan.face_steps, plan.weights, memory)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import count, islice
 from math import dist, inf
 
+import numpy as np
+
 from edgegaze.arrays import Array, Bytes
 from edgegaze.kernels.finding import MOST_SEEDS, SEARCHING
 from edgegaze.personal.tracker import Tracker
@@ -39,6 +41,12 @@ class _Member:
     number: int = 0
     eyes: tuple[float, float, float, float] | None = None
 
+    @classmethod
+    def at(cls, pose: Array, number: int = 0) -> "_Member":
+        tracker, pointer = Tracker(), _Pointer(None, throttle=False)
+        tracker.follower.detector, pointer.pose = pointer, pose
+        return cls(tracker, 1 if number else None, number)
+
 
 class Company:
     """Used as a `Tracker` is. Only the `first` has the model, so the others' results have no point."""
@@ -47,6 +55,7 @@ class Company:
         self._first, self._others = first, list[_Member]()
         self._first_numbers: dict[int, int] = {}
         self._numbers, self._looked_at = count(1), -inf
+        self._last: Gaze | None = None
 
     def update(self, image: Bytes, time: float | None = None) -> Gazes:
         image = checked(image)
@@ -56,7 +65,10 @@ class Company:
             if gaze.face not in self._first_numbers:
                 self._first_numbers[gaze.face] = twin.number if twin else next(self._numbers)
             gaze = gaze._replace(face=self._first_numbers[gaze.face])
-        shown = [gaze]
+        shown, last, self._last = [gaze], self._last, gaze
+        if last and last.eyes and gaze.face not in (None, last.face) and time is not None:
+            # The first tracker has turned to another face. The one that it left keeps its number.
+            self._others.append(_Member.at(poses.from_eyes(np.reshape(last.eyes, (2, 2))), last.face or 0))
         self._others = [other for other in self._others if self._follow(other, image, time, shown)]
         if time is None or not 0 <= time - self._looked_at < LOOK_SECONDS:
             self._looked_at = -inf if time is None else time
@@ -84,8 +96,7 @@ class Company:
                 if len(shown) < MOST_SEEDS and not any(
                     _is_on(poses.places(pose), each.eyes) for each in shown
                 ):
-                    other, pointer = _Member(Tracker()), _Pointer(None, throttle=False)
-                    other.tracker.follower.detector, pointer.pose = pointer, pose
+                    other = _Member.at(pose)
                     self._others += [other] * self._follow(other, image, time, shown)
 
 

@@ -71,7 +71,7 @@ class Lessons:
         Clicks on one button repeat one mistake, so a place counts for no more lessons than there are places.
         """
         used, shares = ~self.is_anchor, np.ones(len(self))
-        counts, spread = (self.counts * self.beliefs)[used], PLACE_SCALE * self._spread()
+        counts, spread = self.counts[used], PLACE_SCALE * self._spread()
         crowds = np.exp(-squared_distances(self.targets[used] / spread) / 2) @ counts
         shares[used] = np.minimum((1 + (counts / np.maximum(crowds, 1)).sum()) / crowds, 1)
         return shares

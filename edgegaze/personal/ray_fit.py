@@ -60,7 +60,7 @@ class RayFit:
         self._offset = residuals.mean(axis=0)
         self._residuals = residuals - self._offset
         self._swings = SWING * np.exp(self._mean[LOG_DISTANCE]) * _shown_swings(lessons)
-        self._counts = lessons.counts * lessons.shares() * lessons.beliefs
+        self._heeded = lessons.shares() * lessons.beliefs
         others, serials = self._centred @ self._others, lessons.serials
         local = LOCAL**2 * np.exp(-squared_distances(self._centres) / 2)
         drift = DRIFT**2 * np.exp(-abs(np.subtract.outer(serials, serials)) / DRIFT_LESSONS)
@@ -91,7 +91,7 @@ class RayFit:
         duals = np.einsum("anm,ma->an", inverses, self._residuals)
         precisions = np.diagonal(inverses, axis1=1, axis2=2)
         noises = np.array([self._variances(noise) for noise in self._tuning.noise])
-        expected = 1 / precisions - noises * (1 - self._lessons.beliefs)
+        expected = 1 / precisions - noises * (1 - self._heeded)
         return self._estimator(duals), belief(((duals / precisions) ** 2 / expected).sum(axis=0))
 
     def optimism(self, held: Array) -> Array:
@@ -124,7 +124,7 @@ class RayFit:
 
     def _variances(self, noise: float) -> Array:
         deviations = np.where(self._lessons.is_anchor, noise, max(noise, LEAST_USE_NOISE))
-        return np.asarray(deviations**2 / self._counts)
+        return np.asarray(deviations**2 / (self._lessons.counts * self._heeded))
 
     def _estimator(self, duals: Array) -> Kernel:
         scale, _, effects = self._tuning

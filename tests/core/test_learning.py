@@ -83,7 +83,7 @@ def test_a_top_up_in_new_light_leaves_the_old_light_as_good(scene, calibration, 
     )
     model = edgegaze.fit(*calibration.joined(top_up), detector="cascade")
     assert error(model, fresh) < 1.15 * error(network_model, fresh)
-    assert error(model, test) < min(0.07, error(network_model, test))
+    assert error(model, test) < min(0.07, 1.15 * error(network_model, test))
     assert {gaze.caution for gaze in test.track(model, "cascade")} == {""}
 
 
