@@ -12,7 +12,7 @@ import pytest
 
 from edgegaze.cli.screen_options import display_of
 from edgegaze.errors import EdgegazeError, OutputError
-from edgegaze.records import Frame, Gaze, Status
+from edgegaze.records import Caution, Frame, Gaze, Status
 from edgegaze.sinks.bids import BidsSink
 from tests.docs.manual import ROOT, blocks
 from tests.services import find_program
@@ -145,3 +145,21 @@ def test_a_name_that_bids_forbids_is_refused(tmp_path, name):
     with pytest.raises(EdgegazeError, match="such as study/sub-01_task-view"):
         record(tmp_path / name)
     assert not any(tmp_path.iterdir())
+
+
+def test_the_datasets_own_screen_is_neither_contradicted_nor_hidden(tmp_path):
+    shared = tmp_path / "task-view_events.json"
+    shared.write_text('{"StimulusPresentation": {"ScreenDistance": 0.7}}')
+    with pytest.raises(OutputError, match=r"task-view_events\.json: its ScreenDistance is 0\.7"):
+        record(tmp_path / RUN)
+    shared.write_text('{"StimulusPresentation": {"ScreenRefreshRate": 60}}')
+    record(tmp_path / RUN)
+    own = json.loads((tmp_path / "sub-01" / "beh" / f"{RUN}_events.json").read_text())
+    assert own["StimulusPresentation"]["ScreenRefreshRate"] == 60
+
+
+def test_a_caution_has_its_column(tmp_path):
+    with BidsSink(tmp_path / RUN, DISPLAY, (0.1, 0.1, 0.9, 0.9), live=False, rate=30) as sink:
+        for number, caution in enumerate(Caution):
+            sink.write(Frame(None, number / 30, number), Gaze(0.5, 0.5, Status.OK, caution=caution))
+    assert [row[5] for row in rows_of(tmp_path / f"{FILES}physio.tsv.gz")] == ["0", "1", "2", "3"]

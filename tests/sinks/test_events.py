@@ -167,9 +167,9 @@ def test_resting_the_eyes_on_a_button_does_not_click_it_again(pause, rate):
     assert [event.start for event in events] == pytest.approx([0, second_look])
 
 
-def test_a_rest_still_ends_the_stay_and_a_new_visit_may_dwell_again():
+def test_a_rest_still_ends_the_stay_and_neither_it_nor_an_absence_repeats_the_dwell():
     events = find([(1, A), (2, CLOSED), (1, A), (4, ABSENT), (1, A)])
-    assert kinds_of(events) == ["dwell", "dwell_end", "dwell", "dwell_end"]
+    assert kinds_of(events) == ["dwell", "dwell_end"]
 
 
 def test_an_interface_hears_of_a_dwells_start_progress_and_cancellation():

@@ -53,7 +53,7 @@ def test_on_loopback_only_the_link_shows_the_camera(serving):
 
 def test_a_file_is_played_whole_to_the_first_client(serving, calibrated):
     with serving("track", calibrated.samples, "--model", calibrated.model, "--serve") as (process, link, _):
-        with connect(f"{link.replace('http', 'ws').partition('?')[0]}gaze", proxy=None) as client:
+        with connect(link.replace("http", "ws").replace("/?", "/gaze?"), proxy=None) as client:
             rows = [json.loads(client.recv(120)) for _ in range(32)]
         assert process.wait(10) == 0
     assert [row["frame"] for row in rows] == list(range(32))

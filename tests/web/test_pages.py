@@ -29,7 +29,7 @@ def live_view(screen=(0, 0, 1, 1), actions=()):
             if now := dict(row):
                 server.gaze.publish(now)
 
-    with Server(port=0, private=True) as server:
+    with Server(port=0) as server:
         view = {"type": "view", "view": "live", "screen": screen, "actions": actions}
         server.page.publish(view, state="view")
         threading.Thread(target=send).start()
@@ -143,3 +143,28 @@ def test_the_result_and_a_page_from_a_file(open_page, tmp_path):
             "link => new Promise((done) => (new WebSocket(link).onclose = (event) => done(event.reason)))"
         )
         assert "--origin http://localhost:8000" in other.evaluate(closing, server.gaze_link)
+
+
+def test_a_look_and_a_click_are_one_pick_and_a_board_that_was_taken_over_says_so(open_page, tmp_path):
+    with live_view() as (server, _):
+        page = open_page(server.links[0].replace("/?", "/board?"))
+        picked, status = page.locator("#picked"), page.locator("#status")
+        expect(status).to_have_text("Tracking.", timeout=20_000)
+
+        def dwell(event, word, progress):
+            server.gaze.publish({"event": event, "region": word, "progress": progress})
+
+        dwell("dwell_progress", "Yes", 0.5)
+        page.get_by_role("button", name="Yes").click()
+        dwell("dwell", "Yes", 1)
+        dwell("dwell_end", "Yes", 1)
+        dwell("dwell", "No", 1)
+        expect(picked).to_have_text("Yes No")
+
+        server.gaze.publish({"event": "regions", "are_yours": False})
+        dwell("dwell", "Help", 1)
+        expect(status).to_contain_text("Another board has taken over")
+        page.screenshot(path=tmp_path / "taken.png")
+        status.click()
+        dwell("dwell", "Drink", 1)
+        expect(picked).to_have_text("Yes No Drink")

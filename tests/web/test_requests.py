@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from edgegaze.personal.events import EventFinder, Region
@@ -29,9 +30,8 @@ class Tracking:
         self.sink = WebSink(self.server, area, live=True, finder=self.finder, learn=learn)
 
     @contextmanager
-    def client(self, token=True):
-        link = self.server.gaze_link if token else self.server.gaze_link.partition("?")[0]
-        with connect(link, origin="http://localhost:3000", proxy=None) as client:
+    def client(self):
+        with connect(self.server.gaze_link, origin="http://localhost:3000", proxy=None) as client:
             yield client
 
     def frame(self):
@@ -68,6 +68,8 @@ def test_a_pages_regions_last_while_it_is_there(tracking):
         with tracking.client() as second:
             tracking.ask(second, {"do": "regions", "regions": {}})
             assert tracking.finder.regions == []
+            told = next(each for each in map(json.loads, first) if each.get("event") == "regions")
+            assert told["are_yours"] is False
         wait_until(lambda: len(tracking.server.gaze.clients) == 1)
         tracking.frame()
         assert tracking.finder.regions == [Region("yes = <b>", 0, 0, 0.5, 1)]
@@ -83,14 +85,10 @@ def test_a_look_is_learnt_unless_it_waited_for_the_camera(tracking, monkeypatch)
     assert tracking.lessons == [(0.25, 1.0)]
 
 
-def test_on_loopback_reading_needs_no_token_and_asking_does(tracking):
-    with tracking.client(token=False) as client:
-        for request in (YES, {"do": "learn", "x": 0.5, "y": 0.5}):
-            client.send(json.dumps(request))
-            assert "token" in json.loads(client.recv(5))["error"]
-            tracking.frame()
-            assert json.loads(client.recv(5))["region"] == "own"
-    assert not tracking.lessons
+@pytest.mark.parametrize("query", ["", "?token=wrong"])
+def test_even_on_loopback_nothing_is_read_without_the_token(tracking, query):
+    with pytest.raises(InvalidStatus, match="403"):
+        connect(tracking.server.gaze_link.partition("?")[0] + query, proxy=None)
 
 
 @pytest.mark.parametrize(

@@ -44,12 +44,15 @@ def test_host_and_origin_are_checked():
         assert get(link, host="localhost:9000").status_code == 200  # A tunnel.
         for host in ("rebound.example", "127.0.0.1.example", "localhost@example", "192.0.2.1"):
             assert get(link, host=host).status_code == 403
+        token = f"?token={server.access.token}"
         for path in ("/page", "/gaze"):
+            assert not is_let_in(server, path)
+            path += token
             assert is_let_in(server, path) and is_let_in(server, path, link.partition("/?")[0])
             for origin in ("http://example.com", "http://127.0.0.1:1"):
                 assert not is_let_in(server, path, origin)
-        assert is_let_in(server, "/gaze", "http://localhost:3000")
-        assert not is_let_in(server, "/page", "http://localhost:3000")
+        assert is_let_in(server, f"/gaze{token}", "http://localhost:3000")
+        assert not is_let_in(server, f"/page{token}", "http://localhost:3000")
 
 
 @pytest.mark.parametrize("origin", ["null", "file://"])
@@ -104,7 +107,7 @@ def test_the_page_names_no_other_site():
 
 
 def test_nonsense_from_a_client_is_ignored():
-    with Server(port=0) as server, connect(f"ws://{HOST}:{server.port}/page", proxy=None) as client:
+    with Server(port=0) as server, connect(server.gaze_link.replace("/gaze", "/page"), proxy=None) as client:
         for message in ("", "[1]", "{", "[" * 4000, b"\xff", '{"do": "start"}'):
             client.send(message)
         assert wait_until(lambda: server.page.inbox).popleft()[1] == {"do": "start"}
@@ -132,7 +135,7 @@ def test_a_stalled_client_holds_up_neither_the_tracker_nor_another_client():
     with WebSink(server, (0, 0, 1, 1), live=True) as sink, connect(server.gaze_link, proxy=None) as reader:
         stalled = socket.create_connection((HOST, server.port))
         stalled.sendall(
-            b"GET /gaze HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+            f"GET /gaze?token={server.access.token} HTTP/1.1\r\n".encode() + b"Host: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
             b"Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\n\r\n"
         )
         wait_until(lambda: len(server.gaze.clients) == 2)

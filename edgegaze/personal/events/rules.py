@@ -21,7 +21,7 @@ LID_SECONDS = 0.15
 FIXATION_PATIENCE, DWELL_PATIENCE = 0.05, 0.15
 """For how long the gaze may stray, as noise makes it do, and go on with the same fixation or dwell."""
 PROGRESS_SECONDS = 0.1
-LONGEST_LAPSE = 0.1
+LONGEST_LAPSE = 0.07
 """Frames without a face, as under a flickering lamp, that do not break a closure."""
 _ROUNDING = 1e-6
 
