@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from edgegaze.records import Frame, Gaze, Status
     from edgegaze.sources import open_source
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __all__ = ["EdgegazeError", "Frame", "Gaze", "Model", "Status", "Tracker", "fit", "load", "open_source"]
 
 # Loaded on first use: Numba, OpenCV and PyAV take most of a second to import.

@@ -30,7 +30,7 @@ def live_view(screen=(0, 0, 1, 1), actions=()):
                 server.gaze.publish(now)
 
     with Server(port=0) as server:
-        view = {"type": "view", "view": "live", "screen": screen, "actions": actions}
+        view = {"type": "view", "view": "live", "screen": screen, "actions": actions, "has_board": True}
         server.page.publish(view, state="view")
         threading.Thread(target=send).start()
         try:
