@@ -31,7 +31,7 @@ def test_the_synthetic_face_as_json_and_a_plot(cli, tmp_path):
     assert result.returncode == 0, result.stderr
     (tmp_path / "run.json").write_text(result.stdout)
     run = read_results(tmp_path / "run.json")
-    network = "network, both eyes", "network, head (some frames)"
+    network = "network, both eyes", "network, head"
     assert [row.key for row in run.timings] == [
         (group, name)
         for group in ("Tracking", "Tracking, paced at 100 a second")

@@ -103,7 +103,7 @@ def test_another_persons_model_is_timed_with_its_own_crops(subject, linear):
     assert tracker.update(subject.clip[0]).status == "ok"
 
 
-def test_each_method_has_its_error_beside_its_time(subject):
+def test_each_method_has_its_error_beside_its_time(subject, monkeypatch):
     def note_of(each):
         return next(methods.method(replace(each, clip=subject.clip[:2]), 2)).note
 
@@ -112,13 +112,14 @@ def test_each_method_has_its_error_beside_its_time(subject):
     assert 0 < still < 1.5 and still < moving
     blind = CountingDetector(subject.detector)
     blind.detect = lambda image: []
+    monkeypatch.setattr("edgegaze.vision.search.PacedDetector.sweeps", False)
     assert errors(replace(subject, detector=blind)) == "error no answer still, no answer moving"
 
 
 def test_the_default_method_is_timed_with_its_network(subject, linear):
     default = replace(synthetic(subject.detector), clip=subject.clip[:4])
     calls = {row.name: row.calls for row in frames.tracking(default, 6)}
-    assert calls["whole frame"] == calls["network, both eyes"] == calls["network, head (some frames)"] == 6
+    assert calls["whole frame"] == calls["network, both eyes"] == calls["network, head"] == 6
     (row,) = methods.method(default, 2)
     assert (row.name, row.note[:6]) == ("network", "error ")
     assert next(methods.back_ends(default, 2)).name == "kernel 20x12, Numba"

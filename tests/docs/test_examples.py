@@ -76,7 +76,8 @@ def replayed_rows():
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_the_example_runs(name, at_a_camera, request, capsys):
+def test_the_example_runs(name, at_a_camera, request, capsys, monkeypatch):
+    monkeypatch.setenv("EDGEGAZE_TOKEN", "sixteen-letters-or-more")
     code = EXAMPLES[name]
     if "Observer(" in code:
         request.getfixturevalue("yunet")

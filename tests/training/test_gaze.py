@@ -95,7 +95,7 @@ def test_lids_that_the_teachers_dispute_stay_unknown():
     judged = lids.judged(labels, outputs, knows_photographs=False)[:, 0]
     np.testing.assert_allclose(judged["openness"], [0.95, 0, np.nan, np.nan])
     assert judged["visible"].tolist() == [1, 1, 1, 0]
-    assert np.isfinite(judged["gaze"][:, 0]).tolist() == [True, False, True, False]
+    assert np.isfinite(judged["gaze"][:, 0]).tolist() == [True, False, False, False]
 
 
 def test_a_turned_face_moves_its_nose_the_way_that_it_turns():
