@@ -303,7 +303,10 @@ def end_frame(plan: FindingPlan, clock: Record) -> bool:
     own.logit += share * (best.logit - own.logit)
     search.looked_at = clock.now if search.has_asked else search.looked_at
     if best.logit > SURE_FACE or search.met_at == clock.now:
-        look, weight = plan.looks[OWN], np.float32(share)
+        look, weight = (
+            plan.looks[OWN],
+            np.float32(min(2 * share, 1.0)),
+        )  # A grin can go in a tenth of a second.
         for i in range(len(crop)):
             look[i] += weight * (crop[i] - look[i])
     return True

@@ -13,6 +13,7 @@ QUICKEST_RISE, SLOWEST_MOVE = 0.115, 0.3
 LEVEL_SECONDS = 0.15
 # Shares of the opening before the blink: all of it, too little for a look, and a change that is no noise.
 WHOLE, SUNK, STIR = 0.92, 0.75, 0.06
+WINK = 0.5  # Between the two openings. The eye that stays open narrows too.
 
 LIDS = np.dtype(
     [
@@ -49,7 +50,8 @@ def are_open(
         return False
     was_at_rest = lids.state == AT_REST
     if was_at_rest:
-        is_moving, lids.since = share < SUNK and max(lids.levels[0], lids.levels[1]) > AJAR, clock.now
+        is_wink, lids.since = abs(openings[0] - openings[1]) > WINK, clock.now
+        is_moving = share < SUNK and max(lids.levels[0], lids.levels[1]) > AJAR and not is_wink
     else:
         is_unfinished = share < SUNK or (share < WHOLE and abs(change) > STIR)
         is_early = lids.state >= CLOSED and is_within(clock, lids.since, QUICKEST_RISE)

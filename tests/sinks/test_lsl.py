@@ -59,7 +59,10 @@ def test_a_cameras_samples_carry_their_capture_time_and_wait_for_nobody(monkeypa
     monkeypatch.setattr(lsl, "load_pylsl", lambda: pylsl)
     monkeypatch.setattr(lsl, "time", SimpleNamespace(monotonic=time.monotonic))  # and no sleep
     with lsl.LslSink("eyes", None, live=True, rate=None) as sink:
-        sink.write(Frame(None, 50.0, 7, captured=12.5), Gaze(np.nan, np.nan, Status.OK, yaw=3.0, caution=Caution.ONE_EYE, face=2))
+        sink.write(
+            Frame(None, 50.0, 7, captured=12.5),
+            Gaze(np.nan, np.nan, Status.OK, yaw=3.0, caution=Caution.ONE_EYE, face=2),
+        )
     sample, stamp = outlet.push_sample.call_args.args
     assert (sample[0], sample[-6:-2], stamp) == (3, [0, 7, 1, 2], pytest.approx(1012.5, abs=0.2))
 

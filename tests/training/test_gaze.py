@@ -46,7 +46,7 @@ def test_every_round_runs_resumes_and_gives_weights_that_the_kernels_read_alike(
     reader, scene = FaceReader(Network(arrays)), Scene()
     reading = reader.read(scene.render((0.3, 0.3)), scene.eye_centres(), rounds=1)
     eye = model.EyeNetwork(model.EYE).eval()
-    eye.load_state_dict(torch.load(work / "eye.pt")[1])
+    eye.load_state_dict(torch.load(work / "eye-2.pt")[1])
     from training.gaze.crops import standardise
 
     crop = reader.plan.eye_crops[0].copy()

@@ -135,7 +135,8 @@ def test_a_stalled_client_holds_up_neither_the_tracker_nor_another_client():
     with WebSink(server, (0, 0, 1, 1), live=True) as sink, connect(server.gaze_link, proxy=None) as reader:
         stalled = socket.create_connection((HOST, server.port))
         stalled.sendall(
-            f"GET /gaze?token={server.access.token} HTTP/1.1\r\n".encode() + b"Host: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+            f"GET /gaze?token={server.access.token} HTTP/1.1\r\n".encode()
+            + b"Host: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
             b"Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\n\r\n"
         )
         wait_until(lambda: len(server.gaze.clients) == 2)

@@ -44,6 +44,7 @@ ROUNDS = (
     Course("teacher-2", {"real-eyes": 28, "scanned-eyes": 35, "rendered-eyes": 1}, 8000, 3e-3, (0.7, 0.7)),
 )
 STUDENT = Course("eye", {"real-eyes": 33, "scanned-eyes": 27, "rendered-eyes": 4}, 90_000, 3e-3)
+FINISH = Course("eye-2", {"real-eyes": 40, "scanned-eyes": 20, "rendered-eyes": 4}, 20_000, 1e-3)
 
 
 class School(NamedTuple):
@@ -71,9 +72,11 @@ class School(NamedTuple):
             labels = relabel.mixed(labels, relabel.gaze_of(readings, labels, looking), course.believed)
             judged = lids.judged(labels, readings.outputs, knows_photographs="real-eyes" in course.shares)
             pools["real-eyes"] = Pool(patches, judged)
-        np.save(self.work / relabel.FINAL, judged)
         student = EyeNetwork(EYE)
         self._teach(student, STUDENT, pools)
+        pools["real-eyes"] = Pool(patches, relabel.with_true_nods(judged))
+        np.save(self.work / relabel.FINAL, pools["real-eyes"].labels)
+        self._teach(student, FINISH, pools)
         return student.arrays()
 
     def _teach(self, network: EyeNetwork | FaceNetwork, course: Course, pools: Mapping[str, Pool]) -> None:

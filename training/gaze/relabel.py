@@ -24,6 +24,8 @@ HARSHNESSES = (0, 0.2, 0.2)
 HEADLESS_SHARE = 0.3
 """Without the head's pose, a teacher errs the other way when the head turns."""
 LEAST_NOISE, NOISE_PER_DISAGREEMENT = 0.06, 0.3
+NOD_LEAK = -0.3
+"""The share of a nod that the labels take for gaze, as measured within the recordings' calibrations."""
 
 
 class Readings(NamedTuple):
@@ -89,4 +91,14 @@ def mixed(labels: Array, gaze: Array, shares: tuple[float, float]) -> Array:
     labels["gaze"] = (earlier + (gaze - earlier) * shares)[:, None] * MIRROR
     disagreement = np.nan_to_num(np.linalg.norm(gaze - earlier, axis=1))
     labels["noise"] = np.hypot(LEAST_NOISE, NOISE_PER_DISAGREEMENT * disagreement)[:, None]
+    return labels
+
+
+def with_true_nods(labels: Array) -> Array:
+    """`labels` (N, 2), with the pitch that `gaze_of` took out in excess.
+
+    A face's shape passes for a nod, so across people a teacher seems to leak more than it does within one.
+    """
+    labels, nods = labels.copy(), labels["head"][..., 1]
+    labels["gaze"][..., 1] -= NOD_LEAK * (nods - nods.mean())
     return labels
