@@ -9,8 +9,9 @@ import numpy as np
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.kernels.eyes import EYE_HEIGHT, EYE_WIDTH, IRIS_RADIUS
 from edgegaze.kernels.follow import POSE_SIZE, STRETCH, A, X, Y
+from edgegaze.kernels.network import SHUT
 from edgegaze.kernels.pupil import locate_pupil, pupil_scratch
-from edgegaze.kernels.track import HEAD
+from edgegaze.kernels.track import HEAD, OPENNESSES
 from edgegaze.personal.match import Matcher
 from edgegaze.personal.template import COARSE, FINE, LAYOUTS, Template, Templates
 from edgegaze.personal.view import room_edges
@@ -26,6 +27,7 @@ from edgegaze.vision.search import PacedDetector
 CORNER, SIDES = np.array([1.6, 1.2]), np.array([3.2, 2.8])
 VIEW_AREA = float(SIDES.prod())
 TEMPLATE_FACES = 96
+BORDERLINE = 0.1  # In correlation. A wrong fit can lift some of another sitting's frames by so much.
 # Below this a frame shows no face, or not the same one as the rest.
 LEAST_CORRELATION = 0.5
 OTHER_SITTING = 0.75
@@ -50,6 +52,8 @@ class View:
     """The network's pose, in `image`."""
     head: tuple[float, float] = (0.0, 0.0)
     """The yaw and pitch that it read, in radians."""
+    is_shut: bool = False
+    """Whether it read both eyes as shut."""
 
     def frame_pose(self) -> Array:
         pose = poses.rescaled(self.pose, 1 / self.scale)
@@ -64,6 +68,7 @@ def find_faces(frames: Iterable[Bytes], detector: Detector, largest: float) -> l
         if (pose := follower.find(frame)) is not None:
             yaw, pitch = np.radians(follower.result[HEAD : HEAD + 2]).tolist()
             view = _around(number, frame, pose, largest)
+            view.is_shut = bool(follower.result[OPENNESSES + 1 : OPENNESSES + 3].max() < SHUT)
             views.append(replace(view, room=room_edges(frame, pose), head=(yaw, pitch)))
     return views
 
@@ -87,9 +92,10 @@ def align_faces(views: Sequence[View]) -> list[View]:
     _congeal(views)
     # Frames in a row that are unlike the rest but like each other are a sitting in very different light.
     for is_poor, run in groupby(
-        zip(views, starts, strict=True), lambda pair: pair[0].correlation < OTHER_SITTING
+        zip(views, starts, strict=True), lambda pair: pair[0].correlation < OTHER_SITTING + BORDERLINE
     ):
         pairs = list(run)
+        is_poor &= bool(np.median([view.correlation for view, _ in pairs]) < OTHER_SITTING)
         if is_poor and LEAST_RUN <= len(pairs) < len(views):
             for view, start in pairs:
                 view.pose = start

@@ -40,13 +40,14 @@ def screen(
             is_moving = np.array(
                 [head.moved(heads[groups == group]).any() for group in range(groups.max() + 1)]
             )
-            keep[members], glances = _screen_sitting(variants, targets[members], is_moving[groups])
+            is_shut = np.array([view.is_shut for view in own])
+            keep[members], glances = _screen_sitting(variants, targets[members], is_moving[groups], is_shut)
             dropped += glances
     return keep, dropped
 
 
 def _screen_sitting(
-    variants: Variants, targets: Array, is_moving: Array
+    variants: Variants, targets: Array, is_moving: Array, is_shut: Array
 ) -> tuple[Array, list[DroppedTarget]]:
     """A target at which the head `is_moving` is unlike the others by design, and is never dropped whole."""
     groups = target_numbers(targets)
@@ -54,7 +55,8 @@ def _screen_sitting(
     novelty = held_out_novelty(variants.eyes, groups).mean(axis=1)
     own_novelty = _medians(novelty, groups)
     is_closed = ~is_moving & (own_novelty > max(STRANGE, 2 * OUTLIER * float(np.median(novelty))))
-    keep = ~is_closed & (novelty < np.maximum(STRANGE, OUTLIER * own_novelty))
+    is_closed |= _medians(1.0 * is_shut, groups) > 0.5
+    keep = ~is_closed & ~is_shut & (novelty < np.maximum(STRANGE, OUTLIER * own_novelty))
     for group in np.unique(groups[~is_moving]):
         crops = variants.eyes[groups == group, 0]
         if len(crops) >= 3:

@@ -75,6 +75,9 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
         np.c_[[0, 1]] * np.isin(range(EYE_OUTPUTS), (kernels.EYE_YAW, kernels.EYE_DX)), -1, 1
     )
 
+    if network.has_fit:
+        doubts = eyes.take([kernels.EYE_LOGIT], 1)[[1, 0]].clamp(-kernels.SHARED_DOUBT, 0)
+        eyes = eyes + doubts * np.eye(1, EYE_OUTPUTS, kernels.EYE_LOGIT)
     logits, moves = eyes.take([kernels.EYE_LOGIT], 1), eyes.take([kernels.EYE_DX, kernels.EYE_DY], 1)
     moves = graph("Where", (logits[[1, 0]] > 0) & ~(logits > 0), moves[[1, 0]], moves)
     return Readings(places + moves @ axes, face, across, eyes, features)

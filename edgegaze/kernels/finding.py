@@ -43,10 +43,8 @@ EDGE = 0.2  # Between an eye and the picture's edge.
 # The same face is within so much of where it is expected, and so much more for each second unseen.
 LEAP, FASTEST, FARTHEST = 0.5, 3.0, 1.5
 GROWTH = 0.3  # In the logarithm of its size.
-ALIKE, NOT_UNLIKE = (
-    0.75,
-    0.5,
-)  # Correlations of crops: that other people seldom reach, and that one nearly always does.
+# Correlations of crops: that other people seldom reach, and that one person nearly always does.
+ALIKE, NOT_UNLIKE = 0.7, 0.5
 PLACE_GAIN, SPEED_GAIN = 0.8, 0.3  # Of the filter.
 # Seconds: for which a face is remembered as it has been looking; while it is out of sight; while another
 # stands in for it; and without a blink, after which it may be a photograph.

@@ -46,7 +46,7 @@ def are_open(
     share = most if lids.state == AT_REST else min(most, least)
     change, lids.share = share - lids.share, share
     if is_shut or (is_ajar and lids.state >= CLOSED and clock.is_video):
-        lids.state, lids.since = CLOSED, clock.now
+        lids.state, lids.since = CLOSED, clock.now - (0.0 if is_shut else AJAR * QUICKEST_RISE)
         return False
     was_at_rest = lids.state == AT_REST
     if was_at_rest:

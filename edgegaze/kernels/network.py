@@ -24,6 +24,7 @@ LEAST_COSINE = 0.5  # A face's size is its eyes' distance over the cosine of its
 LEAST_VARIANCE = 1e-4
 MOST_LOG_SIGMA = 10.0
 SHUT, AJAR = 0.3, 0.45  # Openness: at which an eye shows no gaze, and under which a shut one has not opened.
+SHARED_DOUBT = 4.0  # What hides one eye mostly hides both, so its logit lowers the other's by up to this.
 NO_FACE = -4.0  # A logit at which nothing is worth another reading.
 # Moves of the eyes, in face sizes: at which reading again stops; which shows that the crops will not rest;
 # and from which the face network has to bring them nearer first.
@@ -173,6 +174,9 @@ def read_eyes(image: Bytes, places: Places, plan: NetworkPlan) -> None:
             eyes[eye, i] = memory[outputs + eye * (EYE_OUTPUTS + 1) + i]
         eyes[eye, EYE_SIGMA] = np.exp(min(max(eyes[eye, EYE_SIGMA], -MOST_LOG_SIGMA), MOST_LOG_SIGMA))
     eyes[1, EYE_YAW], eyes[1, EYE_DX] = -eyes[1, EYE_YAW], -eyes[1, EYE_DX]
+    first, second = eyes[0, EYE_LOGIT], eyes[1, EYE_LOGIT]
+    eyes[0, EYE_LOGIT] += plan.has_fit * min(max(second, -SHARED_DOUBT), 0.0)
+    eyes[1, EYE_LOGIT] += plan.has_fit * min(max(first, -SHARED_DOUBT), 0.0)
     place_head(x, y, reading)
     combine_eyes(eyes, reading)
     # A hidden eye moves with the other. If both are hidden, the places are the face network's.
