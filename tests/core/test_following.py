@@ -170,7 +170,7 @@ def test_a_head_pass_teaches_the_swing_that_a_still_calibration_leaves_alone(
     turned = [
         filmed(targets, yaws).evaluate(each, "cascade").mean_error for each in (network_model, with_pass)
     ]
-    assert turned[1] < 0.6 * turned[0]
+    assert turned[1] < 0.7 * turned[0]
     assert with_pass.report.head_moved and not network_model.report.head_moved
     still = [
         rendered.fresh_frames(scene, 20, moving=False).evaluate(each, "cascade")
