@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter, deque
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -57,7 +58,7 @@ class Page:
             self.clients = [1]
             self.inbox.append((1, self._requests.pop(0)))
         elif view["view"] == "ready":
-            self.sitter.moves_head = view["part"] == "head"
+            self.sitter.moves_head = view["part"] in ("head", "turn")
             self.inbox.append((1, {"do": "go", "step": view["step"]}))
         elif view["view"] == "target":
             self.sitter.look_at(self._on_dot(self, view) or (view["x"], view["y"]))
@@ -101,7 +102,18 @@ def shown_errors(outcome):
     return [float(outcome["checks"][name]["error"].partition("%")[0]) for name in ("new", "earlier")]
 
 
-def test_the_default_takes_fifteen_seconds_and_one_press(tmp_path):
+def test_the_default_with_its_head_pass_takes_under_25_seconds(tmp_path):
+    store = Store(tmp_path / "me.gaze")
+    page = Page(NINE | {"head": True}).run(store)
+    assert [view["part"] for view in page.views if view["view"] == "ready"] == ["still", "turn"]
+    shown = [(view, after) for view, after in pairwise(page.views) if view["view"] == "target"]
+    seconds = sum(after["frame"] - view["frame"] for view, after in shown) / 20
+    print(f"{seconds:.1f} s of dots")
+    assert 15 < seconds <= 25
+    assert store.earlier()[0].report.head_moved and error_of(store, page.sitter, moving=True) < 0.1
+
+
+def test_without_the_pass_it_takes_fifteen_seconds_and_one_press(tmp_path):
     store = Store(tmp_path / "me.gaze")
     page = Page(NINE).run(store)
     assert page.views[0]["needs_head_pass"] is False
