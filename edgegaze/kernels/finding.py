@@ -12,6 +12,7 @@ from edgegaze.kernels.fastmath import dot
 from edgegaze.kernels.follow import SMALLEST_FACE
 from edgegaze.kernels.jit import Array, Floats, internal
 from edgegaze.kernels.network import (
+    EYE_LOGIT,
     FACE_LOGIT,
     FACE_SIZE,
     MISFIT,
@@ -19,6 +20,7 @@ from edgegaze.kernels.network import (
     PLACES,
     RESTLESS,
     SETTLED,
+    SHARED_DOUBT,
     UPRIGHT_YAW,
     VISIBLE,
     NetworkPlan,
@@ -180,6 +182,9 @@ def judge(plan: FindingPlan, clock: Record, shift: float, liking: float) -> None
         search.stage, plan.faces[BEST].size = CHOSEN, 0
         is_face = _is_inside(plan) and logit > NO_FACE
     else:
+        # Part of an upright face can pass for one that is upside down, but has no clear eyes.
+        has_eyes = min(plan.network.eyes[0, EYE_LOGIT], plan.network.eyes[1, EYE_LOGIT]) > SHARED_DOUBT
+        is_sure &= has_eyes or search.trial % TURNS == 0
         is_face &= is_sure or search.trial % TURNS == 0
     if is_face and _is_better(plan, clock, liking):
         _describe(plan, plan.faces[BEST], clock)

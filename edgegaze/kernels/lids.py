@@ -12,7 +12,7 @@ AT_REST, FALLING, CLOSED, RISING = range(4)
 QUICKEST_RISE, SLOWEST_MOVE = 0.115, 0.3
 LEVEL_SECONDS = 0.15
 # Shares of the opening before the blink: all of it, too little for a look, and a change that is no noise.
-WHOLE, SUNK, STIR = 0.92, 0.75, 0.06
+WHOLE, SUNK, STIR = 0.97, 0.75, 0.04
 WINK = 0.5  # Between the two openings. The eye that stays open narrows too.
 
 LIDS = np.dtype(
@@ -54,7 +54,7 @@ def are_open(
         is_moving = share < SUNK and max(lids.levels[0], lids.levels[1]) > AJAR and not is_wink
     else:
         is_unfinished = share < SUNK or (share < WHOLE and abs(change) > STIR)
-        is_early = lids.state >= CLOSED and is_within(clock, lids.since, QUICKEST_RISE)
+        is_early = is_within(clock, lids.since, QUICKEST_RISE * (1.0 if lids.state >= CLOSED else SUNK))
         is_moving = is_early or (is_unfinished and is_within(clock, lids.since, SLOWEST_MOVE))
     moving = RISING if lids.state >= CLOSED else FALLING
     lids.state = moving if is_moving and clock.is_video else AT_REST

@@ -109,6 +109,6 @@ def mirror_verdict(evidence: Record, pose: Array, usual: float, room: float, riv
         evidence.handedness = STRAIGHT
     # A turn of the head is no reason to doubt frames that have been the right way round.
     is_excused = evidence.handedness == STRAIGHT and abs(pose[TURN]) > TURNED
-    is_likely = _fits(rival, usual, NEARLY) or (evidence.handedness == UNSETTLED and rival > SURE_CORRELATION)
+    is_likely = rival > SURE_CORRELATION and (_fits(rival, usual, NEARLY) or evidence.handedness == UNSETTLED)
     is_suspect = is_likely and ratio < (DECISIVE if is_excused else BETTER)
     return int(SUSPECT if is_suspect and evidence.handedness != MIRRORED else evidence.handedness)
