@@ -38,6 +38,7 @@ def sampled(frame: Tensor, points: Tensor, cell: Tensor, *, is_rough: bool = Fal
 
     largest = graph("Min", graph("ReduceMin", size, keepdims=0), MAX_BLOCK)
     block = floor((cell / (ROUGH if is_rough else FINEST) + 0.999).clamp(1, largest))
+    block = block + is_rough * (block - 2 * floor(block / 2)) * ((block > 4) & (block < largest)).cast()
     skip = 1 + is_rough * ((block > 3) & (block - 2 * floor(block / 2) < 1)).cast()
     last, places = floor(size / block) - 1, (points + 0.5) / block
     first = floor((graph("ReduceMin", places, axes=[0, 1, 2], keepdims=0) - 1.5).clamp(0, last))

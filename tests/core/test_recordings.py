@@ -56,13 +56,13 @@ def test_people_with_glasses_who_move():
         ):
             errors[way].append(test.error_with_guesses(answers))
     calibrated, learning, careless = map(np.mean, errors.values())
-    assert calibrated <= 230
+    assert calibrated <= 200
     assert learning <= 0.87 * calibrated
     assert careless <= calibrated
 
 
 @pytest.mark.parametrize(
-    ("name", "other", "limit"), [("laptop-a", "laptop-b", 240), ("laptop-b", "laptop-a", 145)]
+    ("name", "other", "limit"), [("laptop-a", "laptop-b", 220), ("laptop-b", "laptop-a", 140)]
 )
 def test_laptops(name, other, limit):
     test = frames(name, "test")
