@@ -33,7 +33,7 @@ def pictures(eye_spacing: float) -> Iterator[tuple[Bytes, str, str]]:
             yield np.asarray(small, np.uint8), "camera" if row["looking"] == "1" else "none", ""
 
 
-def report(name: str, examples: site_training.Examples, method: str) -> None:
+def report(name: str, examples: site_training.SiteExamples, method: str) -> None:
     folds, _ = site_training.choose_folds(examples)
     scores = site_training.hold_out(examples, ["camera"], method, folds)[:, 0]
     looking = np.array(examples.zones) == "camera"

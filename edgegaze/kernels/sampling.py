@@ -139,7 +139,7 @@ def shrink(
     height, width = image.shape[0], min(image.shape[1], MAX_SIDE)
     largest = min(MAX_BLOCK, height, width)
     block = int(clamp(f32(cell / (ROUGH if is_rough else FINEST) + 0.999), f32(1), f32(largest)))
-    block += block % 2 * (is_rough and 4 < block < largest)  # Odd blocks take three times as long.
+    block += block % 2 if is_rough and 4 < block < largest else 0  # Odd blocks take three times as long.
     left, columns = _blocks(box[0], box[2], block, width)
     top, rows = _blocks(box[1], box[3], block, height)
     # Only a wildly skewed box is too large; it is then cut short.

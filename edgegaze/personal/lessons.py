@@ -54,7 +54,7 @@ class Lessons:
     def of(cls, sightings: Array, targets: Array, serials: ArrayLike = 0) -> "Lessons":
         """A calibration's, in the order in which they were taken."""
         ones = np.ones(len(targets))
-        columns = sightings, targets, ones, ones, serials * ones, 0 * ones
+        columns = sightings, targets, ones, ones, np.multiply(serials, ones), 0 * ones
         lessons = cls(*(column[:CAPACITY] for column in columns))
         for row in zip(*(column[CAPACITY:] for column in columns), strict=True):
             lessons = lessons.adding(*row)
