@@ -122,7 +122,7 @@ def test_crops_and_outputs(network):
 
     left, right = EYES @ [1, 1j]
     unit = (right - left) / np.cos(0.5)
-    face = crop((left + right) / 2 + 0.4j * unit, 2.2 * unit, 2.2j * unit, (32, 32), is_rough=True)
+    face = crop((left + right) / 2 + 0.4j * unit, 2.2 * unit, 2.2j * unit, (32, 32), network.has_fit)
     np.testing.assert_allclose(plan.face_crop, face, atol=0.01)
     yaw, pitch, logit = reference.face_outputs(network, face)
     np.testing.assert_allclose(plan.reading[kernels.UPRIGHT_YAW :][:2], (yaw, pitch), atol=1e-4)
