@@ -55,6 +55,8 @@ def are_open(
     else:
         is_unfinished = share < SUNK or (share < WHOLE and abs(change) > STIR)
         is_early = is_within(clock, lids.since, QUICKEST_RISE * (1.0 if lids.state >= CLOSED else SUNK))
+        # An eye reads as open while its lid is a little low, unless the whole rise fell between frames.
+        is_early &= change < WHOLE
         is_moving = is_early or (is_unfinished and is_within(clock, lids.since, SLOWEST_MOVE))
     moving = RISING if lids.state >= CLOSED else FALLING
     lids.state = moving if is_moving and clock.is_video else AT_REST
