@@ -163,6 +163,8 @@ def _table(kind: type[Table], values: object, where: str) -> Table:
     if not isinstance(values, dict):
         raise InputError(f"{where} must be a table: write its keys under a heading in brackets")
     _refuse_unknown(values, [each.name for each in fields(kind)], f"{where}.")
+    if kind is Zone and "depth" in values:  # It is on a side wall.
+        values = {"width": 0} | values
     for each in fields(kind):
         if each.default is MISSING and each.name not in values:
             raise InputError(f"{where}.{each.name} is missing")

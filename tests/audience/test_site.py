@@ -22,6 +22,11 @@ def test_a_file_as_editors_save_it(tmp_path, text):
     assert load(tmp_path, text) == expected
 
 
+def test_a_zone_on_a_side_wall_needs_no_width(tmp_path):
+    text = ZONE.replace("width = 1", "z = 1\ndepth = 2")
+    assert load(tmp_path, text).zones == (Zone("Café", -1.5, 0, 0, 0.5, 1, 2),)
+
+
 def test_without_zones_the_camera_is_one(tmp_path):
     assert [zone.name for zone in load(tmp_path, "").zones] == ["camera"]
 
@@ -39,6 +44,7 @@ def test_the_manuals_example_loads(tmp_path):
         ("[zone]\nname = 'a'", "[[zone]], in double brackets"),
         ("camera = 3", "camera must be a table"),
         (ZONE + ZONE.replace("y = 0\n", ""), "zone[2].y is missing"),
+        (ZONE.replace("width = 1", ""), "zone[1].width is missing"),
         (ZONE + ZONE.replace("Café", "CAFÉ"), "zone[2].name 'CAFÉ' is taken"),
         (ZONE.replace("Café", "None"), "zone[1].name 'None' means no zone"),
         (ZONE.replace("Café", r"a\u0000"), "zone[1].name must be text"),
