@@ -1,11 +1,13 @@
-"""labels.csv and logs of targets, in the forms in which spreadsheets save them."""
+"""labels.csv and logs of targets or adverts, in the forms in which spreadsheets save them."""
 
 import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,44 +29,52 @@ class Row(NamedTuple):
 
 @dataclass
 class Table:
-    """A labels file, with everything in it that is needed to write it back."""
+    """A file of rows, with everything in it that is needed to write it back."""
 
     path: Path
     delimiter: str
-    records: list[tuple[int, list[str]]]
-    """Every record with its line number: titles, header and blank ones too."""
-    header: int
-    """The header's index in `records`."""
+    head: list[list[str]]
+    """Any titles, and then the header."""
+    body: Iterable[tuple[int, list[str]]]
+    """Every record under the header, blank ones too, with its line number."""
 
     @property
     def columns(self) -> list[str]:
-        return _names(self.records[self.header][1])
+        return _names(self.head[-1])
 
     def rows(self, required: Sequence[str]) -> Iterator[Row]:
         """The rows under the header, each with something in every required column."""
         columns = self.columns
-        for name in required:
-            if columns.count(name) != 1:
-                raise InputError(
-                    f"{self.path}: the header needs one each of the columns {', '.join(required)}, "
-                    f"but has {', '.join(filter(None, columns))}"
-                )
-        for line, record in self.records[self.header + 1 :]:
-            cells = [_text(cell) for cell in record]
-            if not any(cells) or _names(record) == columns:  # joined files repeat their header
+        for line, cells in self.records(required):
+            yield Row(line, dict(zip(columns, map(cell_text, cells), strict=False)))
+
+    def records(self, required: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+        """The same rows for a long table: each line's number, and a stripped cell or more for each column."""
+        columns = self.columns
+        if any(columns.count(name) != 1 for name in required):
+            raise InputError(
+                f"{self.path}: the header needs one each of the columns {', '.join(required)}, "
+                f"but has {', '.join(filter(None, columns))}"
+            )
+        width, places = len(columns), [columns.index(name) for name in required]
+        for line, record in self.body:
+            cells = [*map(str.strip, record)]
+            # Joined files repeat their header.
+            if not any(cells) or (cells[0].lower().endswith(columns[0]) and _names(record) == columns):
                 continue
-            if any(cells[len(columns) :]):
+            if len(cells) < width:
+                cells += [""] * (width - len(cells))
+            elif len(cells) > width and any(cells[width:]):
                 raise InputError(
                     f"{self.path}, line {line}: more cells than the header has: "
                     "if commas mark decimals, separate the cells with semicolons"
                 )
-            row = Row(line, dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False)))
-            for name in required:
-                if not row.cells[name]:
+            for place in places:
+                if not cells[place]:
                     raise InputError(
-                        f"{self.path}, line {line}: {name} is empty: fill it in or delete the row"
+                        f"{self.path}, line {line}: {columns[place]} is empty: fill it in or delete the row"
                     )
-            yield row
+            yield line, cells
 
     def numbers(self, rows: Sequence[Row], columns: Sequence[str]) -> list[list[float]]:
         """The values in those columns, a list for each row."""
@@ -85,12 +95,12 @@ class Table:
 
     def text_with(self, additions: Sequence[Mapping[str, str | float]]) -> str:
         """The whole file with more rows, in its own delimiter, decimal mark and column order."""
-        records = [list(record) for _, record in self.records]
+        records = [*self.head, *(record for _, record in self.body)]
         known = self.columns
         numeric = [name for name in known if any(isinstance(row.get(name), float) for row in additions)]
         mark = self._decimal_mark(list(self.rows(())), numeric) or ("," if self.delimiter == ";" else ".")
         new = list(dict.fromkeys(name for row in additions for name in row if name not in known))
-        records[self.header] += new
+        records[len(self.head) - 1] = self.head[-1] + new
         records += [[_cell(row.get(name, ""), mark) for name in known + new] for row in additions]
         text = io.StringIO()
         csv.writer(text, delimiter=self.delimiter, lineterminator="\n").writerows(records)
@@ -98,51 +108,56 @@ class Table:
 
 
 def new_table(path: Path) -> Table:
-    return Table(path, ",", [(1, ["file"])], 0)
+    return Table(path, ",", [["file"]], [])
 
 
 def read_table(path: Path, expected: Sequence[str] = ("file", "x", "y")) -> Table:
     """Read a table whose header has the first of the `expected` columns."""
+    with open_table(path, expected, "labels", MAX_MEGABYTES) as table:
+        return replace(table, body=list(table.body))
+
+
+@contextmanager
+def open_table(path: Path, expected: Sequence[str], noun: str, megabytes: int) -> Iterator[Table]:
+    """The same, with a body that is read from the file as it is asked for, and only once."""
     try:
-        if path.stat().st_size > MAX_MEGABYTES * 1e6:
-            raise InputError(f"{path}: the file is over {MAX_MEGABYTES} MB, too large for labels")
-        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+        if path.stat().st_size > megabytes * 1e6:
+            raise InputError(f"{path}: the file is over {megabytes} MB, too large for {noun}")
+        with path.open(encoding="utf-8-sig") as file:
+            yield _under_header(path, file, expected)
     except OSError as error:
-        raise InputError(f"{path}: cannot read the labels: {error.strerror}") from error
+        raise InputError(f"{path}: cannot read the {noun}: {error.strerror}") from error
     except UnicodeDecodeError:
         raise InputError(f"{path}: the file is not UTF-8 text: save it as CSV UTF-8") from None
-    try:
-        for start, line in enumerate(lines[: MAX_LINES_ABOVE_HEADER + 1]):
-            for delimiter in _DELIMITERS:
-                names = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-                if expected[0] in names and len(names) > 1:
-                    return _split(path, lines, start, delimiter)
     except csv.Error as error:
         raise InputError(f"{path}: the file is not a CSV table: {error}") from None
+
+
+def _under_header(path: Path, lines: Iterator[str], expected: Sequence[str]) -> Table:
+    titles: list[str] = []
+    for line in islice(lines, MAX_LINES_ABOVE_HEADER + 1):
+        for delimiter in _DELIMITERS:
+            names = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+            if expected[0] in names and len(names) > 1:
+                # Titles are split one by one, so that a stray quote in one cannot swallow the header.
+                head = [next(csv.reader([title], delimiter=delimiter)) for title in titles]
+                reader = csv.reader(chain([line], lines), delimiter=delimiter, skipinitialspace=True)
+                body = ((len(titles) + reader.line_num, record) for record in reader)
+                return Table(path, delimiter, [*head, next(reader)], body)
+        titles.append(line.rstrip("\n"))
     example = ",".join(expected) + " or file,zone" * (expected[0] == "file")
     raise InputError(f"{path}: no header row such as {example}: save it as CSV UTF-8, with one")
 
 
-def _split(path: Path, lines: list[str], header: int, delimiter: str) -> Table:
-    # Titles are split one by one, so that a stray quote in one cannot swallow the header.
-    records = [
-        (number, next(csv.reader([line.rstrip("\n")], delimiter=delimiter)))
-        for number, line in enumerate(lines[:header], 1)
-    ]
-    reader = csv.reader(lines[header:], delimiter=delimiter, skipinitialspace=True)
-    records += [(header + reader.line_num, record) for record in reader]
-    return Table(path, delimiter, records, header)
-
-
 def _names(record: list[str]) -> list[str]:
     """A header's column names, without the empty cells that may trail it."""
-    names = [_text(cell).lstrip("#\ufeff ").lower() for cell in record]
+    names = [cell_text(cell).lstrip("#\ufeff ").lower() for cell in record]
     while names and not names[-1]:
         names.pop()
     return names
 
 
-def _text(cell: str) -> str:
+def cell_text(cell: str) -> str:
     cell = cell.strip()
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
