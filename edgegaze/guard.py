@@ -37,6 +37,7 @@ class FileKind(Enum):
     REPORT = "a report", rb'<!doctype html>\s*<html lang="en"><meta charset="utf-8">'
     HOURS = "a report's table of hours", rb"\W*camera\W+zone\W+hour\W"
     VISITS = "a report's table of visits", rb"\W*camera\W+run\W+visit\W"
+    ADVERTS = "a report's table of adverts", rb"\W*name\W+camera\W+zone\W+plays\W"
     DATABASE = "a database", rb"SQLite format 3\0"
 
     def __init__(self, noun: str, pattern: bytes) -> None:

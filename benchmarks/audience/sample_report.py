@@ -4,12 +4,14 @@ import shutil
 import sys
 from contextlib import closing
 from datetime import datetime
+from itertools import cycle
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from edgegaze.audience import Zone
+from edgegaze.audience.report.adverts.plays import PlayLog
 from edgegaze.audience.report.digest import Selection
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.coverage import Covered, Visibility
@@ -57,12 +59,22 @@ def add_week(
             writer.put_visit(key, VisitRecord(number, start, dwell, 2.5, "eyes", True, looks))
 
 
+def write_plays(path: Path) -> Path:
+    """The week on the screen, where four adverts take turns."""
+    names = cycle(["Spring coats", "Loyalty card", "Free delivery", "Rain boots"])
+    starts = range(int(MONDAY), int(MONDAY) + 7 * 24 * HOUR, 15)
+    rows = (f"{datetime.fromtimestamp(start, PARIS):%F %T},15,{next(names)},Screen\n" for start in starts)
+    path.write_text("start,duration,name,zone\n" + "".join(rows))
+    return path
+
+
 def main() -> None:
     from playwright.sync_api import sync_playwright
 
     folder = Path(sys.argv[1]).absolute()
     add_week(folder / "sample.db", "Shop window", WINDOW)
-    print(report(Selection([folder / "sample.db"], PARIS), folder / "sample.html", None, None))
+    plays = PlayLog(write_plays(folder / "plays.csv"))
+    print(report(Selection([folder / "sample.db"], PARIS), folder / "sample.html", None, None, plays))
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
             viewport={"width": 1060, "height": 800}

@@ -1,9 +1,12 @@
 """What `edgegaze report` does: visit databases to a page and spreadsheets."""
 
+import logging
 import tempfile
 from pathlib import Path
 
 from edgegaze.audience.report import page, spreadsheets
+from edgegaze.audience.report.adverts import shares
+from edgegaze.audience.report.adverts.plays import PlayLog
 from edgegaze.audience.report.digest import Selection, digest
 from edgegaze.audience.visits.database import Run
 from edgegaze.audience.visits.measures import Figures, VisitRecord
@@ -12,42 +15,68 @@ from edgegaze.files import replacing
 from edgegaze.guard import FileKind, guard
 from edgegaze.sinks.formats import csv_line
 
+log = logging.getLogger(__name__)
 
-def report(selection: Selection, output: Path | None, hours: Path | None, visits: Path | None) -> str:
+
+def report(
+    selection: Selection,
+    output: Path | None,
+    hours: Path | None,
+    visits: Path | None,
+    plays: PlayLog | None = None,
+    adverts: Path | None = None,
+) -> str:
     """Returns a line about what was written."""
     if output and output.suffix.lower() == ".csv" and not hours:
         output, hours = None, output
-    elif not (output or hours or visits):
+    elif not (output or hours or visits or adverts):
         output = Path("report.html")
-    for path, suffixes in ((output, (".html", ".htm")), (hours, (".csv",)), (visits, (".csv",))):
+    for path, suffixes in (
+        (output, (".html", ".htm")),
+        *((path, (".csv",)) for path in (hours, visits, adverts)),
+    ):
         if path and path.suffix.lower() not in suffixes and path not in selection.databases:
             raise InputError(f"{path}: the name must end in {suffixes[0]}")
     guard(
         (output, FileKind.REPORT),
         (hours, FileKind.HOURS),
         (visits, FileKind.VISITS),
-        inputs=selection.databases,
+        (adverts, FileKind.ADVERTS),
+        inputs=[*selection.databases, plays.path if plays else None],
     )
+    attendance = shares.Attendance()
 
     # The visits' rows are set aside while the page is added up, so that all outputs tell of one reading.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as lines:
 
         def note(run: Run, visit: VisitRecord) -> None:
-            lines.writelines(map(csv_line, spreadsheets.visit_rows(run, visit, selection.time_zone)))
+            if visits:
+                lines.writelines(map(csv_line, spreadsheets.visit_rows(run, visit, selection.time_zone)))
+            if plays:
+                attendance.add(run, visit)
 
         lines.write(csv_line(spreadsheets.VISIT_HEADER))
-        found = digest(selection, note if visits else None)
+        found = digest(selection, note)
+        screens = list(shares.screens(plays, found, attendance)) if plays else []
+        notes = [*plays.notes, *shares.gaps(screens)] if plays else []
+        for text in notes:
+            log.warning("%s", text)
         lines.seek(0)
         if output:
             with replacing(output) as scratch:
-                scratch.write_text(page.render(found), encoding="utf-8")
+                scratch.write_text(page.render(found, screens, notes), encoding="utf-8")
         # Without the mark, Excel takes accented names for another encoding.
-        texts = (name for camera, each in found.cameras.items() for name in (camera, *each.zones))
+        texts = [name for camera, each in found.cameras.items() for name in (camera, *each.zones)]
+        texts += plays.names if plays else []
         encoding = "utf-8" if all(text.isascii() for text in texts) else "utf-8-sig"
-        for path, table in ((hours, map(csv_line, spreadsheets.hourly_rows(found))), (visits, lines)):
+        for path, table in (
+            (hours, map(csv_line, spreadsheets.hourly_rows(found))),
+            (visits, lines),
+            (adverts, map(csv_line, spreadsheets.advert_rows(screens))),
+        ):
             if path:
                 with replacing(path) as scratch, scratch.open("w", encoding=encoding) as file:
                     file.writelines(table)
-    names = ", ".join(str(path) for path in (output, hours, visits) if path)
+    names = ", ".join(str(path) for path in (output, hours, visits, adverts) if path)
     total = sum((camera.total.overall for camera in found.cameras.values()), Figures())
     return f"{names}: cameras {len(found.cameras)}, faces seen {total.faces}, watchers {total.watchers}"

@@ -1,6 +1,9 @@
 import csv
+import re
+import time
 from datetime import UTC
 from html.parser import HTMLParser
+from itertools import pairwise
 
 import pytest
 
@@ -9,7 +12,7 @@ from edgegaze.audience.report import wording
 from edgegaze.audience.report.digest import Selection
 from edgegaze.workflows import reporting
 from edgegaze.workflows.reporting import report
-from tests.audience.helpers import NOON, store_visits, visit_of
+from tests.audience.helpers import NOON, cover, store_visits, visit_of
 
 ODD = '=1+1<script>alert("é")</script>'
 SITE = Site(zones=(Zone("sign", -0.2, 0, 0.3, 0.3), Zone(ODD, 0.2, 0, 0.3, 0.3)))
@@ -81,9 +84,30 @@ def test_spreadsheets_by_local_hour(cli, databases, tmp_path):
     ]  # fmt: skip
 
 
+def test_time_that_is_still_to_come_is_no_outage(refusal, tmp_path):
+    now = time.time()
+    path = cover(tmp_path / "v.db", [(0, 7192)], [visit_of(1, 5, 1)], start=now - 7200)
+    report(
+        Selection([path], UTC, now - 7200, now + 30 * 86400), tmp_path / "r.html", tmp_path / "h.csv", None
+    )
+    assert set(rows(tmp_path / "h.csv", "coverage")) == {("watching",)}
+    assert "not watching" not in "".join(Page(tmp_path / "r.html").texts)
+    assert "--since has not come yet" in refusal("report", path, "--since", "2999-01-01", cwd=tmp_path)
+
+
+def test_an_outage_is_one_until_now(tmp_path):
+    now = time.time()
+    path = cover(tmp_path / "v.db", [(0, 3600)], start=now - 7200)
+    report(Selection([path], UTC, until=now + 86400), tmp_path / "r.html", None, None)
+    texts = Page(tmp_path / "r.html").texts
+    assert any(pair[0] == "not watching" and re.match(r"60\.\d min", pair[1]) for pair in pairwise(texts))
+
+
 def test_the_hour_that_autumn_repeats_is_two_hours(cli, tmp_path):
     path = store_visits(tmp_path / "v.db", [visit_of(1, 0, 1), visit_of(2, 3600, 1)], start=1_792_887_000)
-    cli("report", path, "--csv", tmp_path / "h.csv", "--timezone", "Europe/Paris")
+    cli("report", path, "--csv", tmp_path / "h.csv", "-o", tmp_path / "r.html", "--timezone", "Europe/Paris")
+    names = {"Sun 25 Oct, 02:00 UTC+02:00", "Sun 25 Oct, 02:00 UTC+01:00"}
+    assert names <= set(Page(tmp_path / "r.html").texts)
     assert rows(tmp_path / "h.csv", "hour")[::2] == [("2026-10-25T02:00+02:00",), ("2026-10-25T02:00+01:00",)]
 
 
@@ -123,7 +147,7 @@ def test_the_rows_for_all_zones_add_up_to_the_page(databases, tmp_path):
 def test_a_visit_that_comes_during_the_report_is_in_no_output(tmp_path, monkeypatch):
     path, render = store_visits(tmp_path / "v.db", [visit_of(1, 0, 1)]), reporting.page.render
     monkeypatch.setattr(
-        reporting.page, "render", lambda found: store_visits(path, [visit_of(1, 9, 1)]) and render(found)
+        reporting.page, "render", lambda *found: store_visits(path, [visit_of(1, 9, 1)]) and render(*found)
     )
     report(Selection([path], UTC), tmp_path / "r.html", tmp_path / "h.csv", tmp_path / "v.csv")
     assert len(rows(tmp_path / "v.csv", "visit")) == 1 and rows(tmp_path / "h.csv", "faces") == [("1",)] * 2

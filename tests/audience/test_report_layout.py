@@ -5,8 +5,9 @@ from itertools import combinations
 
 import pytest
 
-from benchmarks.audience.sample_report import MONDAY, PARIS, WINDOW, add_week
+from benchmarks.audience.sample_report import MONDAY, PARIS, WINDOW, add_week, write_plays
 from edgegaze.audience import Zone
+from edgegaze.audience.report.adverts.plays import PlayLog
 from edgegaze.audience.report.digest import Selection
 from edgegaze.workflows.reporting import report
 
@@ -35,7 +36,8 @@ def page(tmp_path_factory):
     add_week(folder / "v.db", "door", WINDOW, range(3))
     add_week(folder / "v.db", "door", RENAMED, range(3, 7))
     add_week(folder / "v.db", "raspberrypi-192-168-1-20-554-0a1b2c3d", WINDOW[:1], range(4, 6))
-    report(Selection([folder / "v.db"], PARIS, MONDAY - 86400), folder / "page.html", None, None)
+    plays = PlayLog(write_plays(folder / "plays.csv"))
+    report(Selection([folder / "v.db"], PARIS, MONDAY - 86400), folder / "page.html", None, None, plays)
     with playwright.sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"]).new_page()
         page.goto((folder / "page.html").as_uri())

@@ -13,7 +13,7 @@ from edgegaze.audience.report.tables import by_day
 from edgegaze.audience.visits.clock import DAY
 from edgegaze.audience.visits.measures import Figures, Tally
 
-MOST_BARS = 92
+MOST_BARS, MOST_RANGES = 92, 20
 NARROWEST, LETTER = 240, 7
 """Pixels across a chart on a small phone, and across a letter."""
 STRIP_CELLS = 240

@@ -16,6 +16,7 @@ from edgegaze.audience.visits.coverage import Visibility
 from edgegaze.audience.visits.database import Run, read_runs
 from edgegaze.audience.visits.measures import Tally, VisitRecord
 from edgegaze.audience.visits.spans import Span
+from edgegaze.errors import InputError
 from edgegaze.files import PathLike
 
 ATTENTION_BOUNDS = (1, 2, 5, 10, 30, math.inf)
@@ -23,6 +24,8 @@ BRIDGE_SECONDS = 1.5
 """A camera's clock is corrected in steps that leave gaps as short as this."""
 NOTABLE_SECONDS, NOTABLE_SHARE = 30.0, 0.02
 """A lapse is noted if it is longer than either."""
+UNSTORED_SECONDS = 15.0
+"""A running camera's last moments are not in the database yet, and are no outage."""
 
 
 @dataclass(frozen=True)
@@ -163,9 +166,18 @@ def digest(selection: Selection, on_visit: Callable[[Run, VisitRecord], object] 
         for edge in (earliest, latest, *(edge for span in framed for edge in span))
         if math.isfinite(edge)
     ]
-    start = since if math.isfinite(since) else min(edges, default=until - DAY if math.isfinite(until) else 0)
-    stop = (
-        until if math.isfinite(until) else max(edges, default=max(time.time(), since + DAY) if start else 0)
-    )
+    start, stop = _bounds(since, until, edges)
     eventful = spans.union([*framed, *((hour, hour + 1) for hour in visited if hour >= EARLIEST)], 3600)
     return Digest(Period(start, stop, selection.time_zone, eventful), dict(sorted(cameras.items())))
+
+
+def _bounds(since: float, until: float, edges: Sequence[float]) -> Span:
+    """The period that was asked for, as far as it has come. An open end is that of the stored `edges`."""
+    if not edges and math.isinf(since) and math.isinf(until):
+        return 0, 0
+    last, now = max(edges, default=-math.inf), time.time()
+    present = last if now - last < UNSTORED_SECONDS else now
+    if since >= present:
+        raise InputError("--since has not come yet, so there is nothing to report")
+    stop = last if edges and math.isinf(until) else min(until, present)
+    return since if math.isfinite(since) else min(edges, default=stop - DAY), stop

@@ -1,19 +1,21 @@
 """The report: one HTML file, with no script and nothing to fetch."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import time
 
 import jinja2
 
 import edgegaze
 from edgegaze.audience.report import charts, tables, wall, wording
+from edgegaze.audience.report.adverts.shares import Screen
 from edgegaze.audience.report.digest import CameraDigest, Digest
 from edgegaze.audience.report.period import ONE_DAY, Period
 from edgegaze.audience.visits.measures import UNSEEN
 
 
-def render(digest: Digest) -> str:
+def render(digest: Digest, screens: Sequence[Screen] = (), notes: Sequence[str] = ()) -> str:
+    """`notes` are about the player's log."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__.rpartition(".")[0], "templates"),
         autoescape=True,
@@ -30,6 +32,8 @@ def render(digest: Digest) -> str:
         overview=tables.of_cameras(digest) if len(digest.cameras) > 1 else None,
         cameras={name: _section(camera, period) for name, camera in digest.cameras.items()},
         cut_hours=tables.LISTED_HOURS if len(period.hours) > tables.LISTED_HOURS else None,
+        screens=[_screen(screen) for screen in screens],
+        notes=notes,
         unseen=UNSEEN,
         version=edgegaze.__version__,
     )
@@ -71,6 +75,29 @@ def _section(camera: CameraDigest, period: Period) -> dict[str, object]:
         "charts": list(charts.bar_charts(camera, period)),
         "days": tables.of_days(camera, period),
         "hours": tables.of_hours(camera, period),
+    }
+
+
+def _screen(screen: Screen) -> dict[str, object]:
+    rated = [(advert.name, advert.rate) for advert in screen.adverts if advert.rate]
+    verdict = ""
+    if len(rated) > 1:
+        name, (_, low, _) = rated[0]
+        rivals = sum(high >= low for _, (_, _, high) in rated[1:])
+        verdict = (
+            f"No advert is clearly ahead: “{name}” leads, but its range overlaps {rivals} more."
+            if rivals
+            else f"“{name}” drew more attention for each minute than any other, by more than chance."
+        )
+    drawn = rated[: charts.MOST_RANGES]
+    scale = 100 / max((high for _, (_, _, high) in drawn), default=1)
+    return {
+        "camera": screen.camera,
+        "zone": screen.zone,
+        "table": tables.of_adverts(screen),
+        "unlisted": max(0, len(screen.adverts) - tables.LISTED_ADVERTS),
+        "verdict": verdict,
+        "ranges": [(name, *(scale * each for each in rate)) for name, rate in drawn],
     }
 
 

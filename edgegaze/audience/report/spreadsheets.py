@@ -1,8 +1,9 @@
 """The figures as rows of CSV."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 
+from edgegaze.audience.report.adverts.shares import NO_ADVERT, Screen
 from edgegaze.audience.report.digest import Cover, Digest
 from edgegaze.audience.report.period import local_time
 from edgegaze.audience.visits.database import Run
@@ -47,3 +48,20 @@ def visit_rows(run: Run, visit: VisitRecord, time_zone: tzinfo | None) -> Iterat
         yield [*facts, zone, round(after, 2), round(seconds, 2), decided_by, rival]
     if not visit.looks:
         yield [*facts, None, None, None, visit.decided_by, None]
+
+
+def advert_rows(screens: Iterable[Screen]) -> Iterator[Row]:
+    """A zone's rows add up to its attention, since what fell outside the log has a row too."""
+    yield [
+        "name", "camera", "zone", "plays", "shown_seconds", "faces", "watchers", "attention_seconds",
+        "attention_per_minute", "attention_per_minute_low", "attention_per_minute_high",
+    ]  # fmt: skip
+    for camera, zone, adverts, unlogged in screens:
+        for name, plays, seconds, faces, watchers, attention, rate in adverts:
+            counted = [faces, watchers, round(attention, 2)] if seconds or faces else [None] * 3
+            yield [
+                f"'{name}" if name == NO_ADVERT else name, camera, zone, plays, seconds and round(seconds, 2),
+                *counted, *([round(each, 4) for each in rate] if rate else [None] * 3),
+            ]  # fmt: skip
+        if unlogged:
+            yield [NO_ADVERT, camera, zone, *[None] * 4, unlogged, *[None] * 3]

@@ -1,11 +1,12 @@
 """The report's tables, as text. A column has one unit."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
 from edgegaze.audience.report import wording
+from edgegaze.audience.report.adverts.shares import NO_ADVERT, Screen
 from edgegaze.audience.report.digest import CameraDigest, Cover, Digest
 from edgegaze.audience.report.period import Period
 from edgegaze.audience.visits import spans
@@ -14,12 +15,14 @@ from edgegaze.audience.visits.measures import Figures, Tally
 
 LISTED_HOURS = 168
 LISTED_GAPS = 6
+LISTED_ADVERTS = 100
 SHORTEST_GAP = 5.0
 BRIEF = ("Watched", "Faces seen", "Watchers", "Conversion", "Attention time")
 FULL = (
     "Faces seen", "Watchers", "Conversion", "Glances", "Attention time", "Attention per watcher",
     "Dwell per watcher", "Decided by eyes",
 )  # fmt: skip
+ADVERTS = ("Plays", "Shown", "Faces seen", "Watchers", "Attention time", "Per minute shown", "Likely range")
 
 
 class Line(NamedTuple):
@@ -32,10 +35,10 @@ class Line(NamedTuple):
 class ReportRow(NamedTuple):
     name: str
     cells: Sequence[str]
-    instead: str
+    instead: str = ""
     """Why there are no cells."""
-    is_partial: bool
-    is_total: bool
+    is_partial: bool = False
+    is_total: bool = False
 
 
 class ReportTable(NamedTuple):
@@ -70,13 +73,34 @@ def of_days(camera: CameraDigest, period: Period) -> ReportTable:
 
 
 def of_hours(camera: CameraDigest, period: Period) -> ReportTable:
-    lines = []
+    lines, clocks = [], Counter(hour.replace(tzinfo=None) for hour in period.hours)
     for hour, span in list(period.hours.items())[-LISTED_HOURS:]:
         name, tally = f"{wording.day(hour)}, {hour:%H:%M}", camera.hours.get(hour, Tally())
+        if clocks[hour.replace(tzinfo=None)] > 1:  # Autumn repeats it.
+            name += f" {hour:%Z}"
         lines.append(Line(name, tally.overall, camera.cover([span])))
         if len(tally.zones) > 1:
             lines += [Line(f"· {zone}", figures) for zone, figures in tally.zones.items()]
     return _table("Hour", lines, BRIEF)
+
+
+def of_adverts(screen: Screen) -> ReportTable:
+    adverts = screen.adverts[:LISTED_ADVERTS]
+    *attention, unlogged = wording.durations([*(each.attention for each in adverts), screen.unlogged])
+    highest = max((each.rate[0] for each in adverts if each.rate), default=0)
+    digits, rows = 1 if highest >= 10 else 2 if highest >= 0.1 else 4, []
+    for advert, shown, attended in zip(
+        adverts, wording.durations(each.seconds for each in adverts), attention, strict=True
+    ):
+        rate, low, high = (f"{each:.{digits}f}" for each in advert.rate or (0, 0, 0))
+        rates = [f"{rate} s", f"{low}–{high} s"] if advert.rate else [wording.NOTHING] * 2
+        counts = [f"{advert.faces:,}", f"{advert.watchers:,}", attended]
+        counts = counts if advert.seconds or advert.faces else [wording.NOTHING] * 3
+        cells = [f"{advert.plays:,}", "unknown" if advert.seconds is None else shown, *counts, *rates]
+        rows.append(ReportRow(advert.name, cells))
+    if screen.unlogged:
+        rows.append(ReportRow(NO_ADVERT, [*[wording.NOTHING] * 4, unlogged, *[wording.NOTHING] * 2]))
+    return ReportTable("Advert", ADVERTS, rows)
 
 
 def gaps(camera: CameraDigest, period: Period) -> list[tuple[str, str, str]]:

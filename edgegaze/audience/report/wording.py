@@ -43,6 +43,8 @@ def day(when: date, *, year: bool = False) -> str:
 
 def stretch(start: datetime, stop: datetime, *, year: bool = False) -> str:
     clock = "%H:%M:%S" if (stop - start).total_seconds() < 600 else "%H:%M"
+    if stop.date() == start.date() and stop.utcoffset() != start.utcoffset():
+        clock += " %Z"
     until = "" if stop.date() == start.date() else f"{day(stop, year=year)}, "
     return f"{day(start, year=year)}, {start:{clock}} to {until}{stop:{clock}}"
 

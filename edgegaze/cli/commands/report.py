@@ -20,6 +20,13 @@ def command(
         Path | None, typer.Option(help="Write rows for each camera and hour: all zones, and each.")
     ] = None,
     visits_csv: Annotated[Path | None, typer.Option(help="Write a row for each visit and look.")] = None,
+    plays: Annotated[
+        Path | None, typer.Option(help="A signage player's log, as start,end,name: reports each advert.")
+    ] = None,
+    plays_zone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Which zone is the screen, if the log does not say.")
+    ] = None,
+    plays_csv: Annotated[Path | None, typer.Option(help="Write a row for each advert.")] = None,
     since: Annotated[
         str | None, typer.Option(metavar="DATE", help="From this day or time: 2026-03-01.")
     ] = None,
@@ -31,6 +38,7 @@ def command(
     ] = None,
 ) -> None:
     """Make a page and spreadsheets of who looked at what, from visit databases."""
+    from edgegaze.audience.report.adverts.plays import PlayLog
     from edgegaze.audience.report.digest import Selection
     from edgegaze.workflows.reporting import report
 
@@ -39,4 +47,7 @@ def command(
     last = parse_moment("--until", until, zone, end_of_day=True) if until else math.inf
     if last <= first:
         raise InputError("--until must come after --since")
-    print(report(Selection(databases, zone, first, last), output, csv, visits_csv))
+    if (plays_csv or plays_zone) and not plays:
+        raise InputError("--plays-csv and --plays-zone need --plays, the player's log")
+    log = PlayLog(plays, plays_zone) if plays else None
+    print(report(Selection(databases, zone, first, last), output, csv, visits_csv, log, plays_csv))

@@ -1,0 +1,58 @@
+"""A year of 10-second plays against a million visits: python -m benchmarks.audience.adverts FOLDER"""
+
+import os
+import subprocess
+import sys
+import time
+from datetime import datetime
+from pathlib import Path
+
+from benchmarks.audience.sample_report import MONDAY, PARIS, WINDOW, add_week
+
+DAYS = 365
+FORMS = {"iso": "%Y-%m-%d %H:%M:%S", "american": "%m/%d/%Y %I:%M:%S %p"}
+
+
+def write_year(folder: Path) -> None:
+    add_week(folder / "year.db", "Shop window", WINDOW, range(DAYS), scale=8.2)
+    for name, form in FORMS.items():
+        with (folder / f"{name}.csv").open("w") as log:
+            log.write("start,end,name\n")
+            start = f"{datetime.fromtimestamp(MONDAY, PARIS):{form}}"
+            for number in range(1, DAYS * 8640 + 1):
+                end = f"{datetime.fromtimestamp(MONDAY + 10 * number, PARIS):{form}}"
+                log.write(f"{start},{end},Advert {number % 23}\n")
+                start = end
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    if not (folder / "year.db").exists():
+        write_year(folder)
+    command = [
+        sys.executable,
+        "-m",
+        "edgegaze",
+        "report",
+        "year.db",
+        "--timezone",
+        PARIS.key,
+        "-o",
+        "year.html",
+    ]
+    for name in (None, *FORMS):
+        plays = (
+            ["--plays", f"{name}.csv", "--plays-zone", "Screen", "--plays-csv", "adverts.csv"] if name else []
+        )
+        began = time.monotonic()
+        _, status, usage = os.wait4(subprocess.Popen(command + plays, cwd=folder).pid, 0)
+        assert status == 0
+        print(
+            f"{name or 'no'} log: {time.monotonic() - began:.0f} s, "
+            f"{usage.ru_utime + usage.ru_stime:.0f} s of CPU, {usage.ru_maxrss / 1000:.0f} MB",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

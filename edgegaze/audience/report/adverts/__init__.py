@@ -1,0 +1,1 @@
+"""Attention for each advert, from a signage player's log."""

@@ -1,0 +1,137 @@
+"""Dates and lengths of time as spreadsheets and players write them, by the million."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
+
+import numpy as np
+
+from edgegaze.arrays import Array
+from edgegaze.audience.report.period import QUARTER
+from edgegaze.audience.visits.clock import DAY, EARLIEST
+from edgegaze.calibration import numerals
+
+STRIDE = 2 * DAY
+"""Between two days' codes, which leaves room for 24:00:00."""
+SERIAL_OF_1970 = 25569
+"""Spreadsheets count days from the end of 1899."""
+LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
+_CLOCK = re.compile(
+    r"[\sT]?(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([AP])\.?\s?M\.?)?"
+    r"\s*(Z|UTC|GMT)?\s*([+-]\d\d(?::?\d\d)?)?"
+)
+_LENGTH = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
+_WEEKDAY = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*")
+_NAMED = [form.replace("%b", month) for form in ("%d %b", "%b %d") for month in ("%b", "%B")]
+_NOT_A_DATE = "not a date and time: write it like 2026-03-01 14:30:00"
+
+
+class Dates:
+    """Whether 01/03 is in March may show only in a file's last line. So `code` gives a stand-in for each
+    moment, which is its day's number times STRIDE plus its seconds, and `readings` dates them afterwards.
+    """
+
+    def __init__(self) -> None:
+        self._codes: dict[tuple[str | float, tzinfo | None], float] = {}
+        self._days: list[dict[bool, datetime]] = []
+        """Each day's midnight, if the day stands before the month and if it does not."""
+        self._orders = {True, False}
+        self.doubtful = ""
+        """The first day that can be read both ways."""
+
+    def code(self, text: str) -> float:
+        """Raises ValueError, with the reason."""
+        hour = text.find(":") - 2
+        day: str | float
+        if hour > 0:
+            day, (seconds, zone) = text[:hour], _clock(text[hour:])
+        else:
+            day, seconds, zone = _counted(text) or (text, 0.0, None)
+        if (code := self._codes.get((day, zone))) is None:
+            code = self._codes[day, zone] = STRIDE * len(self._days)
+            self._add(day, zone)
+        return code + seconds
+
+    def readings(self, time_zone: tzinfo | None) -> Iterator[Array]:
+        """One or two tables for `unix`, the first with days before months. `time_zone` is for bare times."""
+        for order in sorted(self._orders, reverse=True)[: 2 if self.doubtful else 1]:
+            midnights = (day[order].replace(tzinfo=day[order].tzinfo or time_zone) for day in self._days)
+            yield np.concatenate([_quarters(midnight) for midnight in midnights])
+
+    def _add(self, day: str | float, zone: tzinfo | None) -> None:
+        found = _midnights(day)
+        if not found:
+            raise ValueError(_NOT_A_DATE)
+        self._orders &= found.keys()
+        if not self._orders:
+            raise ValueError("but earlier lines have the day and the month the other way round")
+        if len(set(found.values())) > 1 and not self.doubtful:
+            self.doubtful = str(day).strip()
+        self._days.append({order: midnight.replace(tzinfo=zone) for order, midnight in found.items()})
+
+
+def unix(codes: Array, reading: Array, fold: int = 0) -> Array:
+    """With `fold`, the hour that autumn repeats is the second one."""
+    return np.asarray(reading[(codes // QUARTER).astype(np.int32), fold] + codes % QUARTER)
+
+
+@lru_cache(maxsize=4096)
+def length(text: str) -> float:
+    """Seconds, from 12.5, 0:12.5 or 0:00:12.5."""
+    if parts := _LENGTH.fullmatch(text):
+        return 3600 * int(parts[1] or 0) + 60 * int(parts[2]) + float(parts[3].replace(",", "."))
+    # No advert lasts thousands of seconds, so the one mark in 12,500 is a decimal one.
+    seconds = numerals.parse(text.removesuffix("s"), "," if "," in text else ".", point_is_decimal=True)
+    if seconds < 0 or 0 < seconds < 0.01:
+        raise ValueError("not a number of seconds")
+    return seconds
+
+
+def _quarters(midnight: datetime) -> Array:
+    """(quarters, 2): when each quarter of an hour on the clock began, the first time and the second."""
+    clocks = (midnight + timedelta(seconds=second) for second in range(0, int(STRIDE), QUARTER))
+    times = np.array([[clock.timestamp(), clock.replace(fold=1).timestamp()] for clock in clocks])
+    return np.maximum.accumulate(times, axis=1)  # The hour that spring skips has no second time.
+
+
+@lru_cache(maxsize=100_000)
+def _clock(text: str) -> tuple[float, tzinfo | None]:
+    if not (parts := _CLOCK.fullmatch(text.upper())) or int(parts[1]) > (12 if parts[4] else 24):
+        raise ValueError(_NOT_A_DATE)
+    hour, minute, second, half, universal, offset = parts.groups()
+    hours = int(hour) % 12 + 12 * (half == "P") if half else int(hour)
+    seconds = 3600 * hours + 60 * int(minute) + float((second or "0").replace(",", "."))
+    return seconds, _zone(offset) if offset else UTC if universal else None
+
+
+@lru_cache(maxsize=100)
+def _zone(offset: str) -> tzinfo | None:
+    return datetime.fromisoformat(f"2000-01-01T00:00{offset}").tzinfo
+
+
+def _counted(text: str) -> tuple[float, float, tzinfo | None] | None:
+    """The day since 1970 and its seconds, from Unix seconds or milliseconds, or a spreadsheet's days."""
+    with suppress(ValueError):
+        number = float(text.replace(",", "."))
+        for seconds, zone in ((number, UTC), (number / 1000, UTC), ((number - SERIAL_OF_1970) * DAY, None)):
+            if EARLIEST <= seconds < LATEST:
+                return *divmod(round(seconds, 3), DAY), zone
+    return None
+
+
+def _midnights(day: str | float) -> dict[bool, datetime]:
+    if not isinstance(day, str):
+        return dict.fromkeys((True, False), datetime(1970, 1, 1) + timedelta(days=day))
+    words = " ".join(re.findall(r"\d+|[A-Z]{3,}", _WEEKDAY.sub("", day.upper())))
+    found = {}
+    # Whoever writes 1.3.2026 puts the day first.
+    for order, numbered in ((True, "%d %m"), (False, "%d %m" if "." in day else "%m %d")):
+        forms = [f"{form} {year}" for form in (numbered, *_NAMED) for year in ("%Y", "%y")]
+        for form in ("%Y %m %d", *forms, *["%Y%m%d"] * (len(words) == 8)):
+            with suppress(ValueError):
+                if 1970 <= (midnight := datetime.strptime(words, form)).year < 2200:
+                    found[order] = midnight
+                    break
+    return found

@@ -1,0 +1,153 @@
+"""Each advert's share of a zone's faces and attention, and how much of a difference is chance."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.arrays import Array
+from edgegaze.audience.report import wording
+from edgegaze.audience.report.adverts.plays import PlayLog, Plays
+from edgegaze.audience.report.digest import NOTABLE_SHARE, CameraDigest, Digest
+from edgegaze.audience.report.period import Period
+from edgegaze.audience.visits.database import Run
+from edgegaze.audience.visits.measures import VisitRecord
+from edgegaze.audience.visits.spans import Span
+
+NO_ADVERT = "(no advert)"
+PARTY_SECONDS = 10.0
+"""People who arrive together tend to look together, so they are one draw of chance."""
+TOUCH_SECONDS = 0.001
+"""A shorter overlap is only the rounding of a date."""
+NORMAL_QUANTILE = 1.96
+
+
+class Advert(NamedTuple):
+    name: str
+    plays: int
+    seconds: float | None
+    """On screen while the camera was watching. None if that is unknown."""
+    faces: int
+    watchers: int
+    attention: float
+    rate: tuple[float, float, float] | None
+    """Seconds of attention for each minute shown, and the ends of their 95% interval."""
+
+
+class Screen(NamedTuple):
+    camera: str
+    zone: str
+    adverts: list[Advert]
+    """The highest rate first."""
+    unlogged: float
+    """The rest of the zone's attention, for which the log has no advert."""
+
+
+class Attendance:
+    """When faces were in view and when they looked, compactly. Give `add` to `digest`."""
+
+    def __init__(self) -> None:
+        self._visits: defaultdict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))
+        """Start and end, by the camera and all its zones at the time."""
+        self._looks: defaultdict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
+        """Start, end, and the visit's start and number, by the camera and the zone."""
+        self._count = 0
+
+    def add(self, run: Run, visit: VisitRecord) -> None:
+        self._count += 1
+        self._visits[run.camera, *run.zones].extend((visit.start, visit.start + visit.dwell))
+        for look in visit.looks:
+            start = visit.start + look.after
+            self._looks[run.camera, look.zone].extend((start, start + look.seconds, visit.start, self._count))
+
+    def of(self, camera: str, zone: str) -> tuple[Array, Array]:
+        """The visits (N, 2) and the looks (M, 4)."""
+        visits = [times for (name, *zones), times in self._visits.items() if name == camera and zone in zones]
+        return np.concatenate([[], *visits]).reshape(-1, 2), np.reshape(self._looks[camera, zone], (-1, 4))
+
+
+def screens(log: PlayLog, digest: Digest, attendance: Attendance) -> Iterator[Screen]:
+    for camera, zone, plays in log.screens(digest):
+        visits, looks = attendance.of(camera, zone)
+        adverts = _adverts(log.names, plays, visits, looks, digest.cameras[camera], zone, digest.period)
+        ranked = sorted(adverts, key=lambda advert: (-(advert.rate or (-1,))[0], advert.name))
+        unlogged = np.sum(looks[:, 1] - looks[:, 0]) - sum(advert.attention for advert in ranked)
+        yield Screen(camera, zone, ranked, max(0.0, round(float(unlogged), 2)))
+
+
+def gaps(screens: Sequence[Screen]) -> Iterator[str]:
+    """A line for each screen of whose attention the log misses a notable part."""
+    for camera, zone, adverts, unlogged in screens:
+        whole = unlogged + sum(advert.attention for advert in adverts)
+        if unlogged > NOTABLE_SHARE * whole:
+            yield (
+                f"The player's log misses part of the period: it has no advert for "
+                f"{wording.share(unlogged, whole)} of the attention to “{zone}” at “{camera}”."
+            )
+
+
+def _adverts(
+    names: Sequence[str],
+    plays: Plays,
+    visits: Array,
+    looks: Array,
+    camera: CameraDigest,
+    zone: str,
+    period: Period,
+) -> Iterator[Advert]:
+    def total(adverts: Array, amounts: Array | None = None) -> Array:
+        return np.bincount(adverts, amounts, len(names))
+
+    def grouped(adverts: Array, groups: Array, amounts: Array) -> tuple[Array, Array]:
+        """The advert and the sum of each pair of an advert and a group."""
+        pairs, which = np.unique(groups.astype(np.int64) * len(names) + adverts, return_inverse=True)
+        return pairs % len(names), np.bincount(which, amounts)
+
+    def during(spans: Sequence[Span]) -> tuple[Array, Array]:
+        return _overlaps(plays, np.reshape(spans, (-1, 2)))[1:]
+
+    counts = total(plays.advert[(plays.end > period.start) & (plays.start < period.stop)])
+    shown, unknown = total(*during(camera.zones_watched[zone])), total(*during(camera.unknown))
+    visit, advert, seconds = _overlaps(plays, visits)
+    faces = total(grouped(advert, visit, seconds)[0])
+    look, advert, seconds = _overlaps(plays, looks)
+    watchers, attention = total(grouped(advert, looks[look, 3], seconds)[0]), total(advert, seconds)
+    advert, seconds = grouped(advert, looks[look, 2] // PARTY_SECONDS, seconds)
+    variances = total(advert, seconds**2)
+    usual = variances.sum() / attention.sum() if attention.any() else shown.sum() / max(counts.sum(), 1)
+    for index in np.flatnonzero(counts + faces).tolist():
+        watched, rate = None if unknown[index] else float(shown[index]), None
+        if watched:
+            low, high = interval(attention[index], variances[index], usual)
+            rate = 60 * float(attention[index]) / watched, 60 * low / watched, 60 * high / watched
+        people = int(faces[index]), int(watchers[index])
+        yield Advert(names[index], int(counts[index]), watched, *people, float(attention[index]), rate)
+
+
+def interval(total: float, variance: float, usual: float) -> tuple[float, float]:
+    """Fay and Feuer's gamma interval (1997) for a sum of amounts that come at random.
+
+    `variance` is the sum of their squares. The upper end allows for one more of the `usual` size, so it
+    holds with few amounts, or none.
+    """
+
+    def quantile(mean: float, spread: float, normal: float) -> float:
+        """Of a gamma distribution, by Wilson and Hilferty's cube."""
+        ninth = spread / mean**2 / 9
+        return float(mean * max(0.0, 1 - ninth + normal * ninth**0.5) ** 3)
+
+    low = quantile(total, variance, -NORMAL_QUANTILE) if total else 0.0
+    return low, quantile(total + usual, variance + usual**2, NORMAL_QUANTILE)
+
+
+def _overlaps(plays: Plays, spans: Array) -> tuple[Array, Array, Array]:
+    """For each time that a span meets a play: the span's index, the advert, and the seconds they share."""
+    first = np.searchsorted(plays.end, spans[:, 0] + TOUCH_SECONDS, "right")
+    counts = np.maximum(np.searchsorted(plays.start, spans[:, 1] - TOUCH_SECONDS) - first, 0)
+    span = np.repeat(np.arange(len(spans), dtype=np.int32), counts)
+    play = np.repeat(first - counts.cumsum() + counts, counts) + np.arange(len(span))
+    seconds = np.minimum(plays.end[play], spans[span, 1])
+    seconds -= np.maximum(plays.start[play], spans[span, 0])
+    return span, plays.advert[play], seconds
