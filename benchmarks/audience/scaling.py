@@ -18,8 +18,8 @@ from benchmarks.audience.scenes import crowd
 from edgegaze.audience import Watcher
 from edgegaze.audience.processor import VisitProcessor
 from edgegaze.audience.visits.clock import Clock
+from edgegaze.audience.visits.store import VisitStore
 from edgegaze.records import Frame
-from edgegaze.sinks.visit_store import VisitStore
 
 RATE, SECONDS = 5, 8
 COUNTS = (5, 10, 20, 40)

@@ -7,8 +7,8 @@ from edgegaze.audience.observer import Observation
 from edgegaze.audience.site import Site
 from edgegaze.audience.visits.clock import Clock
 from edgegaze.audience.visits.coverage import Covered, Visibility
+from edgegaze.audience.visits.store import VisitStore
 from edgegaze.audience.visits.visit import Visit
-from edgegaze.sinks.visit_store import VisitStore
 from edgegaze.vision.detectors import Cascade, Face
 
 NOON = 1_772_366_400.0  # 2026-03-01 12:00 UTC

@@ -14,17 +14,17 @@ import pytest
 
 from benchmarks.audience.footage import cut, named, record
 from edgegaze.audience import Site, Zone
+from edgegaze.audience.archive.counting import Sharing, watch_archive
 from edgegaze.audience.archive.timeline import Dating
+from edgegaze.audience.archive.worker import Method
 from edgegaze.audience.site import Storage
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import DAY
 from edgegaze.audience.visits.database import read_runs
+from edgegaze.audience.watching import WatchOutputs
 from edgegaze.errors import EdgegazeError
 from edgegaze.sources.segment import Segment
 from edgegaze.synthetic import Head, Scene
-from edgegaze.workflows.archive.counting import Sharing, watch_archive
-from edgegaze.workflows.archive.worker import Method
-from edgegaze.workflows.watching import WatchOutputs
 from tests.audience.helpers import NOON, Time, cover, store_visits, visit_of
 from tests.services import HOST
 

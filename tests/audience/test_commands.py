@@ -16,16 +16,16 @@ import pytest
 
 import edgegaze
 from edgegaze.audience import Observer, Watcher
+from edgegaze.audience.camera_ids import default_camera_id, former_camera_id
 from edgegaze.audience.outputs.overlay import Overlay
 from edgegaze.audience.processor import VisitProcessor
 from edgegaze.audience.visits import database
+from edgegaze.audience.visits.store import VisitStore
+from edgegaze.audience.watching import WatchOutputs, watch
 from edgegaze.calibration.samples import read_site_samples
 from edgegaze.records import Frame
 from edgegaze.sinks.video import VideoWriter
-from edgegaze.sinks.visit_store import VisitStore
 from edgegaze.synthetic import Head, Scene
-from edgegaze.workflows.camera_ids import default_camera_id, former_camera_id
-from edgegaze.workflows.watching import WatchOutputs, watch
 from tests.audience.helpers import NOON, Time, store_visits, visit_of
 from tests.services import HOST, Subscriber, mosquitto, wait_until
 from tests.sinks.camera import MjpegCamera

@@ -19,8 +19,8 @@ from edgegaze.audience.visits.clock import DAY, Clock
 from edgegaze.audience.visits.coverage import Visibility
 from edgegaze.audience.visits.database import read_runs
 from edgegaze.audience.visits.measures import Tally
+from edgegaze.audience.visits.store import VisitStore
 from edgegaze.records import Frame
-from edgegaze.sinks.visit_store import VisitStore
 from edgegaze.workflows.reporting import report
 from tests.audience.helpers import NOON, Time, cover, sighting, store_visits, visit_of
 from tests.services import wait_until

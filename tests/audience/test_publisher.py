@@ -2,8 +2,8 @@ import json
 import re
 from collections import Counter
 
+from edgegaze.audience.outputs.home_assistant import Publisher
 from edgegaze.audience.visits.measures import Tally, record_of
-from edgegaze.sinks.home_assistant import Publisher
 from tests.audience.helpers import visit_of
 from tests.services import HOST, Subscriber, mosquitto, wait_until
 

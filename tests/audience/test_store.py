@@ -9,8 +9,8 @@ import pytest
 from edgegaze.audience.site import Site, Storage
 from edgegaze.audience.visits import database
 from edgegaze.audience.visits.clock import DAY, Clock
+from edgegaze.audience.visits.store import VisitStore
 from edgegaze.errors import EdgegazeError, OutputError
-from edgegaze.sinks.visit_store import VisitStore
 from tests.audience.helpers import NOON, Time, sighting, store_visits, visit_of
 
 MONTH = Site(storage=Storage(keep_days=30))

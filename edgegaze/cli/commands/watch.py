@@ -76,16 +76,16 @@ def command(
     """
     from edgegaze.audience import load_site
     from edgegaze.audience.archive import stamps
+    from edgegaze.audience.archive.counting import Sharing, watch_archive
+    from edgegaze.audience.archive.survey import is_archive, videos_in
     from edgegaze.audience.archive.timeline import Dating
+    from edgegaze.audience.archive.worker import Method
     from edgegaze.audience.outputs.snapshot import save_snapshot
     from edgegaze.audience.site import checked_name
+    from edgegaze.audience.watching import WatchOutputs, watch
     from edgegaze.cli.progress import progress, progress_in_lines
     from edgegaze.cli.stopping import StopSignals, background_logging
     from edgegaze.sources import open_source
-    from edgegaze.workflows.archive.counting import Sharing, watch_archive
-    from edgegaze.workflows.archive.survey import is_archive, videos_in
-    from edgegaze.workflows.archive.worker import Method
-    from edgegaze.workflows.watching import WatchOutputs, watch
 
     outputs = WatchOutputs(db, mqtt, mqtt_ca, video, snapshot, not show_faces, quiet)
     outputs.check([source, config, model])

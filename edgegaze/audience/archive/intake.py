@@ -9,13 +9,13 @@ from pathlib import Path, PurePosixPath
 
 from edgegaze.audience.archive.cameras import fitted
 from edgegaze.audience.archive.ledger import Ledger, Standing
+from edgegaze.audience.archive.survey import examine, videos_in
 from edgegaze.audience.archive.timeline import NO_DATE, Dating, PlacedRecording, Recording, arrange
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import DAY, EARLIEST
 from edgegaze.errors import EdgegazeError, InputError
 from edgegaze.progress import Progress
 from edgegaze.sources import SourceOptions
-from edgegaze.workflows.archive.survey import examine, videos_in
 
 log = logging.getLogger(__name__)
 

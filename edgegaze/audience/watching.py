@@ -8,10 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from edgegaze import pipeline
+from edgegaze.audience.camera_ids import default_camera_id, former_camera_id
 from edgegaze.audience.observer import Observer
+from edgegaze.audience.outputs.home_assistant import Publisher
+from edgegaze.audience.outputs.lines import VisitLines
 from edgegaze.audience.outputs.messages import Message, summary_message, summary_sentence
+from edgegaze.audience.outputs.video import VisitVideo
 from edgegaze.audience.processor import VisitProcessor, VisitUpdate
 from edgegaze.audience.visits.clock import Clock
+from edgegaze.audience.visits.store import VisitStore
 from edgegaze.audience.watcher import Watcher
 from edgegaze.errors import InputError
 from edgegaze.files import PathLike
@@ -19,13 +24,8 @@ from edgegaze.guard import FileKind, guard
 from edgegaze.progress import Progress, quietly
 from edgegaze.records import Frame
 from edgegaze.sinks.background import Background
-from edgegaze.sinks.home_assistant import Publisher
 from edgegaze.sinks.video import VideoWriter
-from edgegaze.sinks.visit_lines import VisitLines
-from edgegaze.sinks.visit_store import VisitStore
-from edgegaze.sinks.visit_video import VisitVideo
 from edgegaze.sources import Source
-from edgegaze.workflows.camera_ids import default_camera_id, former_camera_id
 
 log = logging.getLogger(__name__)
 

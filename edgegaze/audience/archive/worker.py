@@ -12,16 +12,19 @@ from typing import Any
 
 import edgegaze
 from edgegaze import pipeline
-from edgegaze.audience import Observer, Site, Watcher, load_site_model
 from edgegaze.audience.archive.shifts import HANDOVER_SECONDS, Shift, ShiftResult, handover
 from edgegaze.audience.archive.timeline import PlacedRecording
+from edgegaze.audience.observer import Observer
 from edgegaze.audience.outputs.messages import Message
 from edgegaze.audience.processor import VisitProcessor, VisitUpdate
+from edgegaze.audience.site import Site
+from edgegaze.audience.site_models.site_model import load_site_model
 from edgegaze.audience.visits.clock import Clock
 from edgegaze.audience.visits.coverage import Coverage, Covered
 from edgegaze.audience.visits.measures import record_of
 from edgegaze.audience.visits.schema import ROUNDING
 from edgegaze.audience.visits.visit import Visit
+from edgegaze.audience.watcher import Watcher
 from edgegaze.errors import SetupError, SourceError
 from edgegaze.records import Frame
 from edgegaze.sources import SourceOptions

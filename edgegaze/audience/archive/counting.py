@@ -9,11 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgegaze import pipeline
+from edgegaze.audience.archive import workers
+from edgegaze.audience.archive.intake import Intake, length
 from edgegaze.audience.archive.ledger import Ledger, Standing
 from edgegaze.audience.archive.shifts import Shift, ShiftResult, parts_for, plan
 from edgegaze.audience.archive.timeline import Dating
+from edgegaze.audience.archive.worker import Method, watch_shift
 from edgegaze.audience.observer import Observer
+from edgegaze.audience.outputs.home_assistant import Publisher
+from edgegaze.audience.outputs.lines import VisitLines
 from edgegaze.audience.outputs.messages import Message, summary_message, summary_sentence
+from edgegaze.audience.outputs.video import VisitVideo
 from edgegaze.audience.processor import VisitProcessor
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import Clock
@@ -23,17 +29,11 @@ from edgegaze.audience.visits.measures import Tally
 from edgegaze.audience.visits.schema import ROUNDING
 from edgegaze.audience.visits.writing import VisitWriter
 from edgegaze.audience.watcher import Watcher
+from edgegaze.audience.watching import NO_FRAME, VisitOutput, WatchOutputs
 from edgegaze.errors import InputError
 from edgegaze.progress import Progress, quietly
-from edgegaze.sinks.home_assistant import Publisher
 from edgegaze.sinks.video import VideoWriter
-from edgegaze.sinks.visit_lines import VisitLines
-from edgegaze.sinks.visit_video import VisitVideo
 from edgegaze.sources import open_source, settings
-from edgegaze.workflows.archive import workers
-from edgegaze.workflows.archive.intake import Intake, length
-from edgegaze.workflows.archive.worker import Method, watch_shift
-from edgegaze.workflows.watching import NO_FRAME, VisitOutput, WatchOutputs
 
 log = logging.getLogger(__name__)
 
