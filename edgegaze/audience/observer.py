@@ -11,8 +11,9 @@ from edgegaze.audience.faces.picture import Picture
 from edgegaze.audience.faces.scanner import FaceScanner
 from edgegaze.audience.faces.schedule import everywhere, scales
 from edgegaze.audience.faces.windows import detector_factory
-from edgegaze.audience.site import CAMERA_ZONE, Site
+from edgegaze.audience.site import CAMERA_ZONE, Camera, Site
 from edgegaze.audience.site_models.site_model import SiteModel
+from edgegaze.audience.visits.measures import TOO_SMALL
 from edgegaze.errors import InputError
 from edgegaze.kernels.head_direction import TwoLayers
 from edgegaze.vision.detectors import Box, Face
@@ -41,7 +42,7 @@ class Observation(NamedTuple):
     rival: str | None = None
     """A zone too close to `zone` to be told from it."""
     decided_by: str = "head"
-    """`head` or `eyes`."""
+    """`head`, `eyes`, or `none` if the face is too small to judge."""
     gaze_yaw: float | None = None
     """Of the eyes: 0 when they look at the camera, positive toward the picture's right. None if they are
     shut, hidden or under about 16 pixels apart."""
@@ -92,6 +93,9 @@ class Observer:
                 f"the model knows a zone {self._unplaced[0]!r}, which is no zone.name in the configuration"
             )
         self.zone_names = self._zones.names + self._unplaced
+        # A site may search for larger faces alone, to save time, and those that it meets are judged still.
+        stated = min(self.site.camera.min_eye_spacing, Camera().min_eye_spacing)
+        self._least_spacing = gaze.SPACING_SLACK * stated
         self.scanner = FaceScanner(self.site, detector_factory(detector))
         self._heads, self._gazes = HeadReader(head_network), gaze.GazeReader(self.site.counting.eyes_from)
 
@@ -182,6 +186,8 @@ class Observer:
         if seen.gaze_direction is not None:
             tolerance = zones.EYES.widened(seen.gaze_sigma)
             choice = self._zones.choose(seen.position, seen.gaze_direction, current, tolerance)
+        elif seen.eye_spacing < self._least_spacing:
+            decided_by = TOO_SMALL
         elif not seen.eyes_shut:
             decided_by = "head"
             if abs(seen.yaw) <= zones.MAX_YAW:

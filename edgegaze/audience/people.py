@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
+from edgegaze.audience.faces.freeze import FacePatch
 from edgegaze.audience.faces.picture import Picture
 from edgegaze.audience.faces.scanner import SAME_FACE
 from edgegaze.audience.faces.stillness import Stillness
@@ -40,6 +41,9 @@ class Passerby:
         self.withheld: list[Visit] = []
         """Earlier visits of a face that has never moved, untold until it is known not to be a poster."""
         self.is_poster = False
+        self.patch = FacePatch()
+        self.frozen = -math.inf
+        """When it was found to be part of a frozen picture. It is then as a poster, until it moves."""
         self.excused = 0.0
         """Seconds since it was last seen in which the dark or a gap in the frames hid it."""
         self._measured = track.last_seen
@@ -118,6 +122,7 @@ def _smoothed(old: Observation, new: Observation, gain: float) -> Observation:
         scores = {zone: was + share * (scores[zone] - was) for zone, was in old.zone_scores.items()}
     return new._replace(
         direction=_between(old.direction, new.direction, gain),
+        eye_spacing=old.eye_spacing + gain * (new.eye_spacing - old.eye_spacing),
         gaze_direction=gaze,
         zone_scores=scores,
         evidence=old.evidence + EVIDENCE_GAIN * (new.evidence - old.evidence),

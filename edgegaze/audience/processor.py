@@ -28,6 +28,7 @@ class VisitUpdate(NamedTuple):
     """How far the machine's clock has just jumped."""
     view: Visibility | None = None
     """None without a frame."""
+    frozen_since: float | None = None
 
 
 class VisitProcessor:
@@ -43,14 +44,8 @@ class VisitProcessor:
         jump = self._follow_clock() if self._live else 0.0
         watcher = self._watcher
         events = watcher.update(frame.image, frame.time, frame.colour)
-        view = (
-            Visibility.DARK
-            if watcher.is_dark
-            else Visibility.CROWDED
-            if watcher.is_crowded
-            else Visibility.CLEAR
-        )
-        return self._step(events, jump, view)
+        update, messages = self._step(events, jump)
+        return update._replace(view=watcher.view, frozen_since=watcher.freeze.since), messages
 
     def idle(self) -> tuple[VisitUpdate, list[Message]]:
         self._idle_seconds += 1
@@ -67,13 +62,11 @@ class VisitProcessor:
             log.warning("the clock is not set: visits get their right dates if it is set within a day")
         return jump
 
-    def _step(
-        self, events: list[VisitEvent], jump: float = 0.0, view: Visibility | None = None
-    ) -> tuple[VisitUpdate, list[Message]]:
+    def _step(self, events: list[VisitEvent], jump: float = 0.0) -> tuple[VisitUpdate, list[Message]]:
         watcher = self._watcher
         for event in events:
             if event.name == "visit_end":
                 self.tally.add(record_of(event.visit, 0), watcher.observer.zone_names)
         time, has_news = self.time + self._idle_seconds, bool(events) or self.frames == 1
-        step = VisitUpdate(time, watcher.closed, watcher.open_visits(), self.tally, has_news, jump, view)
+        step = VisitUpdate(time, watcher.closed, watcher.open_visits(), self.tally, has_news, jump)
         return step, [event_message(event, self._camera, self._clock) for event in events]

@@ -6,6 +6,7 @@ from itertools import count
 
 from edgegaze.arrays import Bytes
 from edgegaze.audience.faces import stillness
+from edgegaze.audience.faces.freeze import Freeze
 from edgegaze.audience.faces.lighting import Lighting
 from edgegaze.audience.faces.picture import LazyColour, Picture
 from edgegaze.audience.faces.schedule import SearchSchedule
@@ -13,6 +14,7 @@ from edgegaze.audience.faces.tracks import FaceFollower, Track, match
 from edgegaze.audience.faces.windows import FACE_SCORE
 from edgegaze.audience.observer import Observer
 from edgegaze.audience.people import Passerby, doubles
+from edgegaze.audience.visits.coverage import Visibility
 from edgegaze.audience.visits.visit import Visit, VisitEvent
 from edgegaze.errors import InputError
 from edgegaze.vision import images
@@ -42,6 +44,7 @@ class Watcher:
         """The visits that the latest call of `update`, `pause` or `finish` ended or withdrew."""
         self.posters = 0
         """How many faces were found to be posters."""
+        self.freeze = Freeze()
         self._counting = self.observer.site.counting
         self._follower = FaceFollower(self.observer.scanner)
         self._samplers = stillness.Samplers()
@@ -61,6 +64,15 @@ class Watcher:
     def is_crowded(self) -> bool:
         """Whether faces have just gone uncounted, because too many were in view."""
         return self._time - self._last_crowded < CROWDED_SECONDS
+
+    @property
+    def view(self) -> Visibility:
+        """Whether anyone could be counted in the last frame examined."""
+        if self.freeze.since is not None:
+            return Visibility.FROZEN
+        return (
+            Visibility.DARK if self.is_dark else Visibility.CROWDED if self.is_crowded else Visibility.CLEAR
+        )
 
     def is_due(self, time: float) -> bool:
         """Whether a frame at this time would be examined."""
@@ -114,6 +126,17 @@ class Watcher:
         self._examine(picture, time, search)
         levels = (picture.level_at(each.track.place) for each in self.people if not each.track.misses)
         self._lighting.judge(time, search.noise, levels)
+        self._check_freeze(picture, time)
+
+    def _check_freeze(self, picture: Picture, time: float) -> None:
+        """The visits in a frozen picture ended when it froze."""
+        changes = [each.patch.notice(picture.grey, each.track.face.box, time) for each in self.people]
+        living = [each.patch for each in self.people if not (each.may_be_poster or each.track.misses)]
+        if self.freeze.update(self._lighting.samples, any(changes), living, time):
+            log.warning("the picture is frozen: nobody is counted until it moves")
+            for person in self.people:
+                self._end_at(person, self.freeze.since)
+                person.frozen, person.is_poster = time, True
 
     def _pause(self) -> None:
         self._let_go([each for each in self.people if not each.may_be_poster])
@@ -183,7 +206,7 @@ class Watcher:
     def _count(self, person: Passerby, time: float) -> None:
         assert person.seen is not None
         still = person.stillness
-        is_poster = time - still.since >= self._counting.poster_after
+        is_poster = time - still.since >= self._counting.poster_after or still.since <= person.frozen
         if is_poster and not person.is_poster:
             self._rule_out(person)
         person.is_poster = is_poster
@@ -207,7 +230,11 @@ class Watcher:
     def _rule_out(self, person: Passerby) -> None:
         """Count a poster only for as long as somebody was carrying it."""
         self.posters += person.is_a_face
-        self._close(person, person.stillness.since)
+        self._end_at(person, person.stillness.since)
+
+    def _end_at(self, person: Passerby, end: float | None) -> None:
+        """Keep a face's visits up to `end`, and none of them if it has never moved."""
+        self._close(person, end)
         if person.stillness.has_ever_moved:
             self._tell(person)
         self._withdraw(person)

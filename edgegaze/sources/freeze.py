@@ -17,13 +17,26 @@ _CHECK_SECONDS = 0.15
 _BLOCK = 8
 # Coding one picture again and again moves a block's mean by 1 or 2 grey levels. Someone who tries to sit
 # still moves one by over 20 in each second.
-_CODING_NOISE = 3
+CODING_NOISE = 3
+
+
+def block_means(image: Bytes) -> Bytes:
+    import cv2
+
+    blocks = (max(image.shape[1] // _BLOCK, 1), max(image.shape[0] // _BLOCK, 1))
+    return np.asarray(cv2.resize(image, blocks, interpolation=cv2.INTER_AREA))
+
+
+def is_within(image: Bytes, other: Bytes | None, levels: int) -> bool:
+    import cv2
+
+    return other is not None and image.shape == other.shape and cv2.norm(image, other, cv2.NORM_INF) <= levels
 
 
 class FreezeDetector:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._sketch: Bytes = np.empty((0, 0), np.uint8)
+        self._sketch: Bytes | None = None
         self._changed = self._checked = -math.inf
         self._has_face: bool | None = None
         """None until the picture has stood for long enough to look."""
@@ -34,20 +47,10 @@ class FreezeDetector:
         """`recoded` says that even one picture would come out a little differently in each frame."""
         if not self.is_still and time - self._checked < _CHECK_SECONDS:
             return False
-        import cv2
-
         self._checked = time
-        if recoded:
-            blocks = (max(image.shape[1] // _BLOCK, 1), max(image.shape[0] // _BLOCK, 1))
-            sketch: Bytes = cv2.resize(image, blocks, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
-        else:
-            sketch = image[::2, ::2].copy()
-        allowed = _CODING_NOISE if recoded else 0
-        is_alike = (
-            sketch.shape == self._sketch.shape and cv2.norm(sketch, self._sketch, cv2.NORM_INF) <= allowed
-        )
-        self.is_still = is_alike
-        if not is_alike:
+        sketch = block_means(image) if recoded else image[::2, ::2].copy()
+        self.is_still = is_within(sketch, self._sketch, CODING_NOISE if recoded else 0)
+        if not self.is_still:
             if self._has_face:
                 log.info("%s: the picture is moving again", self._name)
             self._sketch, self._changed, self._has_face = sketch, time, None

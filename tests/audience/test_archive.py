@@ -14,9 +14,8 @@ import pytest
 
 from benchmarks.audience.footage import cut, named, record
 from edgegaze.audience import Site, Zone
-from edgegaze.audience.archive.counting import Sharing, watch_archive
-from edgegaze.audience.archive.timeline import Dating
-from edgegaze.audience.archive.worker import Method
+from edgegaze.audience.archive.counting import watch_archive
+from edgegaze.audience.archive.request import Method, Request
 from edgegaze.audience.site import Storage
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import DAY
@@ -48,9 +47,9 @@ def folder(tmp_path_factory):
     return folder
 
 
-def watch(root, db, site=None, name=None, start=None, sharing=Sharing(1)):  # noqa: B008
+def watch(root, db, site=None, name=None, start=None, **asked):
     method = Method(site, None, "cascade", {})
-    watch_archive(root, method, method.observer(), WatchOutputs(db), Dating(UTC, start), name, sharing)
+    watch_archive(root, method, WatchOutputs(db), Request(name, UTC, start, **{"jobs": 1} | asked))
     return stored(db)
 
 
@@ -170,11 +169,8 @@ def test_a_shift_that_is_stopped_stores_nothing(folder, tmp_path):
     watch_archive(
         folder / "whole",
         method,
-        method.observer(),
         outputs,
-        Dating(UTC),
-        None,
-        Sharing(1),
+        Request(time_zone=UTC, jobs=1),
         stopped=answers.__next__,
     )
     assert list(read_runs([outputs.db])) == []
@@ -188,12 +184,11 @@ def test_on_two_dask_workers(folder, expected, tmp_path):
         "scheduler_kwargs": {"dashboard_address": f"{HOST}:0", "dashboard": False},
     }
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        sharing = Sharing(scheduler=cluster.scheduler_address)
-        assert watch(folder / "cut", tmp_path / "v.db", sharing=sharing) == expected
+        assert watch(folder / "cut", tmp_path / "v.db", scheduler=cluster.scheduler_address) == expected
 
 
 def test_other_zones_replace_the_visits(folder, expected, db, caplog):
-    found = watch(folder / "whole", db, Site(zones=(Zone("sign", 0, 0, 1, 1),)))
+    found = watch(folder / "whole", db, Site(zones=(Zone("sign", 0, 0, 1, 1),)), recount=True)
     assert [visit.start for _, visit in found] == [visit.start for _, visit in expected]
     assert {look.zone for _, visit in found for look in visit.looks} == {"sign"}
     assert "30 s counted before with other zones" in caplog.text
@@ -222,7 +217,7 @@ def test_cameras_are_kept_apart_and_a_renamed_folder_is_known(folder, tmp_path):
 
 def test_another_recorder_with_the_same_names_replaces_nothing(folder, expected, db):
     with pytest.raises(EdgegazeError, match="say with --id whether"):
-        watch(folder / "cut", db, Site(zones=(Zone("sign", 0, 0, 1, 1),)))
+        watch(folder / "cut", db, Site(zones=(Zone("sign", 0, 0, 1, 1),)), recount=True)
     assert stored(db) == expected
 
 

@@ -43,3 +43,15 @@ def test_two_cameras_meet_at_a_broker(tmp_path):
     assert (states["Faces in view"], states["Faces seen"]) == (2, 1)
     assert [states[f"{zone} attention time"] for zone in ZONES] == [2, 0]
     assert [states[f"{zone} facing now"] for zone in ZONES] == [0, 1]
+
+
+def test_an_archive_run_begins_with_zeros_so_that_totals_are_seen_to_start_again(tmp_path):
+    tally = Tally()
+    tally.add(record_of(visit_of(1, 0, 4), 0), ["c"])
+    with mosquitto(tmp_path) as broker, Subscriber(broker.port) as heard:
+        for _ in range(2):
+            with Publisher(f"mqtt://{HOST}:{broker.port}", "door", ["c"], live=False) as door:
+                door.counts(tally, 0, Counter())
+        wait_until(lambda: heard.on("edgegaze/door/status").count("offline") == 2)
+    for topic in ("counts", "zones/c"):
+        assert [json.loads(text)["faces"] for text in heard.on(f"edgegaze/door/{topic}")] == [0, 1, 0, 1]

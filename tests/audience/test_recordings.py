@@ -7,6 +7,7 @@ import pytest
 import edgegaze
 from benchmarks.audience import counting, masks, scenes
 from edgegaze.audience import Counting, Observer, Site, Watcher, Zone
+from edgegaze.audience.outputs.snapshot import save_snapshot
 from edgegaze.records import Frame
 from training import pointing
 
@@ -78,6 +79,22 @@ def test_the_model_labelled_clips(data, observer, clip, faces):
 def test_a_child_who_looks_down_is_no_watcher(data, observer):
     (visit,) = visits_in(edgegaze.open_source(data / "faults" / "head-down.mp4"), observer)
     assert visit.looks == []
+
+
+def test_a_frozen_minute_adds_no_attention(data, observer):
+    visits = visits_in(edgegaze.open_source(data / "faults" / "frozen.mp4"), observer)
+    assert len(visits) == 3
+    assert sum(look.seconds for visit in visits for look in visit.looks) == pytest.approx(7, abs=1)
+
+
+def test_heads_seen_from_high_above_are_too_small_to_judge(data, observer):
+    visits = visits_in(edgegaze.open_source(data / "faults" / "overhead.mp4"), observer)
+    assert visits and {(visit.decided_by, len(visit.looks)) for visit in visits} == {("none", 0)}
+
+
+def test_the_snapshot_takes_no_hat_for_a_face(data, observer, tmp_path):
+    frames = edgegaze.open_source(data / "clips" / "store-aisle.gif")
+    assert "faces found: 0" in save_snapshot(frames, observer, tmp_path / "aim.png")
 
 
 def test_a_poster_is_no_face_though_the_camera_is_jolted(data, observer):

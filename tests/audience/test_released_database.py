@@ -41,5 +41,5 @@ def test_reading_changes_nothing_and_writing_migrates(tmp_path):
     assert "did not store when it was watching" in (tmp_path / "page.html").read_text()
     store_visits(path, [], start=NOON + 200_000)
     with closing(sqlite3.connect(path)) as connection:
-        assert connection.execute("PRAGMA user_version").fetchone() == (2,)
+        assert connection.execute("PRAGMA user_version").fetchone() == (3,)
     assert [run.coverage for run, _ in read_runs([path])] == [None, None, None, []]

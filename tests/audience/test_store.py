@@ -119,7 +119,7 @@ def test_a_withdrawn_visit_goes_with_its_looks(path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda path: sql(store_visits(path, []), "PRAGMA user_version = 3"), "by a newer edgegaze"),
+        (lambda path: sql(store_visits(path, []), "PRAGMA user_version = 4"), "by a newer edgegaze"),
         (lambda path: sql(path, "CREATE TABLE visits (a)"), "another program's database"),
         (lambda path: path.write_text("camera,zone\n" * 50), "not a database"),
         (lambda path: path.write_bytes(store_visits(path, []).read_bytes()[:5000]), "malformed"),

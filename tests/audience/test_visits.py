@@ -68,6 +68,6 @@ def test_the_measures():
     assert tally.zones["a"].row() == {
         "faces": 4, "watchers": 2, "conversion": 0.5, "glances": 3, "dwell_seconds": 18,
         "watcher_dwell_seconds": 14, "attention_seconds": 4, "attention_by_head_seconds": 3,
-        "attention_by_eyes_seconds": 1, "doubtful_seconds": 3,
+        "attention_by_eyes_seconds": 1, "doubtful_seconds": 3, "too_small": 0,
     }  # fmt: skip
     assert (tally.zones["b"].watchers, tally.overall.watchers, tally.overall.glances) == (1, 2, 4)

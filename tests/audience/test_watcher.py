@@ -4,9 +4,16 @@ import cv2
 import numpy as np
 import pytest
 
-from edgegaze.audience import Counting, Mask, Observer, Site, Watcher, observer
+from edgegaze.audience import Camera, Counting, Mask, Observer, Site, Watcher, observer
+from edgegaze.audience.processor import VisitProcessor
+from edgegaze.audience.visits.clock import Clock
+from edgegaze.audience.visits.database import read_runs
+from edgegaze.audience.visits.measures import Tally, record_of
+from edgegaze.audience.visits.store import VisitStore
+from edgegaze.audience.visits.visit import Visit
 from edgegaze.errors import InputError
-from tests.audience.helpers import Squares, draw_squares
+from edgegaze.records import Frame
+from tests.audience.helpers import NOON, Squares, draw_squares, sighting
 
 SHAPE = (360, 960)
 IMPATIENT = Site(counting=Counting(poster_after=8))
@@ -64,9 +71,55 @@ def test_one_who_leaves_is_not_one_who_comes():
     assert len(watch(picture, 5)[0]) == 2
 
 
+def filmed(squares, time):
+    """With a sensor's noise, by which someone who stands still differs from a frozen picture."""
+    noise = np.random.default_rng(round(100 * time)).integers(0, 2, SHAPE, np.uint8)
+    return cv2.subtract(draw_squares(SHAPE, squares), noise)
+
+
 def test_someone_who_stands_still_is_kept():
-    visits, _ = watch(lambda t: [(1, 100 + 100 * min(t, 2), 150, 40)], 30, rate=5)
+    visits, _ = watch(lambda t: filmed([(1, 100 + 100 * min(t, 2), 150, 40)], t), 30, rate=5)
     np.testing.assert_allclose(spans(visits), [(0, 29.8)])
+
+
+@pytest.mark.parametrize("has_clock", [False, True])
+def test_a_frozen_picture_ends_the_visits_and_is_not_watched(tmp_path, caplog, has_clock):
+    def picture(time):
+        shown = min(time, 8) if time < 30 else time - 30
+        image = filmed([(1, 100 + 50 * shown, 150, 40)] * int(not 30 <= time < 32), shown)
+        image[:20, :60] = 100 * (int(time) % 2) * has_clock
+        return image
+
+    watcher, clock = Watcher(), Clock(NOON)
+    processor = VisitProcessor(watcher, "door", clock, live=False)
+    with VisitStore(tmp_path / "v.db", "door", Site(), ["camera"], clock) as store:
+        for number in range(4 * 35):
+            store.write(None, processor.update(Frame(picture(number / 4), number / 4, number))[0])
+        store.write(None, processor.finish()[0])
+    ((coverage, visits),) = ((run.coverage, list(visits)) for run, visits in read_runs([tmp_path / "v.db"]))
+    assert [(start - NOON, stop - NOON, view) for start, stop, view in sorted(coverage)] == [
+        (0, 8, "clear"), (8, 30, "frozen"), (30, 35, "clear"),
+    ]  # fmt: skip
+    np.testing.assert_allclose([(v.start - NOON, v.dwell) for v in visits], [(0, 8), (32, 2.75)], atol=0.3)
+    assert (watcher.posters, caplog.text.count("frozen")) == (0, 1)
+
+
+@pytest.mark.parametrize(("least", "too_small"), [(12, 1), (40, 1), (6, 0)])
+def test_a_speck_is_neither_looking_nor_not(least, too_small):
+    site = Site(camera=Camera(min_eye_spacing=least))
+    observer, tally = Observer(site), Tally()
+    for number, spacing in enumerate((8, 14)):
+        visit = Visit(0, 0.5)
+        for time in range(3):
+            visit.see(observer.decide(sighting(None)._replace(eye_spacing=spacing)), time)
+        tally.add(record_of(visit, number), ["camera"])
+    row = tally.zones["camera"].row()
+    assert (row["faces"], row["too_small"], row["watchers"], row["conversion"]) == (
+        2,
+        too_small,
+        2 - too_small,
+        1,
+    )
 
 
 def test_the_sweep_finds_a_face_that_came_too_softly_to_be_motion():

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from edgegaze import pipeline
-from edgegaze.audience.archive import workers
+from edgegaze.audience.archive import stamps, workers
 from edgegaze.audience.archive.intake import Intake, length
 from edgegaze.audience.archive.ledger import Ledger, Standing
+from edgegaze.audience.archive.request import Method, Request
 from edgegaze.audience.archive.shifts import Shift, ShiftResult, parts_for, plan
 from edgegaze.audience.archive.timeline import Dating
-from edgegaze.audience.archive.worker import Method, watch_shift
+from edgegaze.audience.archive.worker import watch_shift
 from edgegaze.audience.observer import Observer
 from edgegaze.audience.outputs.home_assistant import Publisher
 from edgegaze.audience.outputs.lines import VisitLines
@@ -40,20 +40,11 @@ log = logging.getLogger(__name__)
 MAX_PROBLEMS_SHOWN = 10
 
 
-class Sharing(NamedTuple):
-    jobs: int | None = None
-    """Processes on this machine. By default one for each core."""
-    scheduler: str | None = None
-
-
 def watch_archive(
     root: Path,
     method: Method,
-    observer: Observer,
     outputs: WatchOutputs,
-    dating: Dating,
-    name: str | None,
-    sharing: Sharing,
+    request: Request,
     *,
     stopped: Callable[[], bool] = lambda: False,
     progress: Progress = quietly,
@@ -63,12 +54,22 @@ def watch_archive(
     settings.refuse_others(method.options, settings.ANY_SOURCE | {"rate"}, str(root), "a file or folder")
     if outputs.video and root.is_dir():
         raise InputError(f"{root}: --video draws on one recording: give one of its files")
+    layout = stamps.name_format(request.name_format) if request.name_format else None
+    dating, name, sharing = Dating(request.time_zone, request.start, layout), request.name, request
+    observer = method.observer(warn=True)
     with ExitStack() as stack:
-        writer = stack.enter_context(closing(VisitWriter(outputs.db)))
-        intake = Intake(Ledger(writer, method.digest()), root, stopped)
+        writer = stack.enter_context(closing(VisitWriter(None if request.dry_run else outputs.db)))
+        if request.dry_run and outputs.db and outputs.db.exists():
+            with writer.naming_errors():
+                writer.copy_from(outputs.db)
+        intake = Intake(Ledger(writer, method.digest(), recount=request.recount), root, stopped)
         with writer.naming_errors():
             intake.survey(dating, method.options, progress)
             intake.enrol(name)
+        if request.dry_run:
+            for camera_id in intake.cameras:
+                intake.standing(camera_id, None)
+            return
         lines = stack.enter_context(VisitLines())
         cameras = []
         for camera_id in intake.cameras:

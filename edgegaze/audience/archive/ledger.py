@@ -11,6 +11,7 @@ from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import DAY, EARLIEST
 from edgegaze.audience.visits.coverage import Covered
 from edgegaze.audience.visits.database import Run
+from edgegaze.audience.visits.erasing import erase_recorded, expire_recorded
 from edgegaze.audience.visits.measures import VisitRecord
 from edgegaze.audience.visits.spans import Span
 from edgegaze.audience.visits.writing import VisitWriter
@@ -43,8 +44,8 @@ class Standing(NamedTuple):
 class Ledger:
     """`settings` stands for all that decides a count: footage counted with others is counted again."""
 
-    def __init__(self, writer: VisitWriter, settings: str) -> None:
-        self._writer, self._settings = writer, settings
+    def __init__(self, writer: VisitWriter, settings: str, *, recount: bool) -> None:
+        self._writer, self._settings, self._recount = writer, settings, recount
 
     def known(self, fingerprint: str) -> list[Known]:
         query = "SELECT camera, start, seconds, created, is_named FROM recordings WHERE fingerprint = ?"
@@ -91,14 +92,15 @@ class Ledger:
                         )
                         if all(was.camera != camera for camera, _ in now) and (stays or is_apart):
                             continue
-                        self._writer.erase_recorded(was.camera, was.start, was.start + was.seconds)
+                        erase_recorded(database, was.camera, was.start, was.start + was.seconds)
                         moved += 1
                     database.execute(
                         "DELETE FROM recordings WHERE fingerprint = ? AND camera = ? AND start = ?",
                         (fingerprint, was.camera, was.start),
                     )
             database.executemany(
-                "INSERT OR REPLACE INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?)",
+                "INSERT OR REPLACE INTO recordings (fingerprint, camera, start, seconds, created, folder, "
+                "is_named) VALUES (?, ?, ?, ?, ?, ?, ?)",
                 (
                     (
                         file.fingerprint,
@@ -118,14 +120,16 @@ class Ledger:
     def standing(self, camera: str, parts: Sequence[PlacedRecording]) -> Standing:
         execute = self._writer.connection.execute
         footage = spans.union(((float(part.begin), float(part.stop)) for part in parts), 0.002)
-        done, grown, outdated = [], [], []
+        done: list[Span] = []
+        outdated: list[Span] = []
+        grown = []
         for start, stop, read_from, read_to, read_seconds, settings in execute(
             "SELECT shifts.start, stop, read_from, read_to, read_seconds, settings "
             "FROM shifts JOIN runs ON run = id WHERE camera = ? AND stop > ? AND shifts.start < ?",
             (camera, footage[0][0], footage[-1][1]),
         ):
             if settings != self._settings:
-                outdated.append((start, stop))
+                (outdated if self._recount else done).append((start, stop))
             # A shift that has gained footage since is watched again, so that its visits run on into it.
             elif spans.seconds(spans.within(footage, read_from, read_to)) < read_seconds + 0.1:
                 done.append((start, stop))
@@ -162,7 +166,7 @@ class Ledger:
                 ((camera, *span, now) for span in footage),
             )
             if keep_days:
-                self._writer.expire_recorded(camera, now - keep_days * DAY)
+                expire_recorded(database, camera, now - keep_days * DAY)
 
     def store(
         self,
@@ -181,20 +185,21 @@ class Ledger:
         )
         with writer.transaction() as database:
             for span in shift.spans:
-                writer.erase_recorded(run.camera, *span)
-            query = "SELECT max(id) FROM runs WHERE camera = ? AND settings = ?"
-            (key,) = database.execute(query, (run.camera, self._settings)).fetchone()
-            key = key or writer.add_run(
-                run._replace(uuid=str(uuid.uuid4()), start=shift.spans[0][0]), self._settings
-            )
-            database.execute("UPDATE runs SET start = min(start, ?) WHERE id = ?", (shift.spans[0][0], key))
+                erase_recorded(database, run.camera, *span)
+            query = "SELECT uuid, id FROM runs WHERE camera = ? AND settings = ? ORDER BY id DESC"
+            name, key = database.execute(query, (run.camera, self._settings)).fetchone() or (uuid.uuid4(), 0)
             (last,) = database.execute("SELECT max(number) FROM visits WHERE run = ?", (key,)).fetchone()
             numbers = {visit.number: number for number, visit in enumerate(visits, (last or 0) + 1)}
-            for visit in visits:
-                writer.put_visit(key, visit._replace(number=numbers[visit.number]))
-            for start, stop, view in result.coverage:
-                for span in spans.within(shift.spans, start, stop):
-                    writer.cover(key, Covered(*span, view))
+            key = writer.store(
+                run._replace(uuid=str(name), start=shift.spans[0][0], settings=self._settings),
+                (visit._replace(number=numbers[visit.number]) for visit in visits),
+                (
+                    Covered(*span, view)
+                    for start, stop, view in result.coverage
+                    for span in spans.within(shift.spans, start, stop)
+                ),
+            )
+            database.execute("UPDATE runs SET start = min(start, ?) WHERE id = ?", (shift.spans[0][0], key))
             rows = ((key, *span, *read, time.time()) for span in shift.spans)
             database.executemany("INSERT INTO shifts VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
         return numbers

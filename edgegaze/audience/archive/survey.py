@@ -7,8 +7,10 @@ from fractions import Fraction
 from pathlib import Path, PurePosixPath
 
 from edgegaze.audience.archive.ledger import Known
+from edgegaze.audience.archive.request import Request
 from edgegaze.audience.archive.timeline import Recording
-from edgegaze.errors import SourceError
+from edgegaze.audience.watching import WatchOutputs
+from edgegaze.errors import InputError, SourceError
 from edgegaze.sources import SourceOptions, images
 from edgegaze.sources.segment import Segment
 
@@ -20,11 +22,31 @@ SAMPLE_BYTES = 65536
 _HIDDEN = (".", "@eaDir", "@Recycle", "#recycle", "#snapshot", "$RECYCLE", "lost+found", "System Volume")
 
 
-def is_archive(source: str, *, for_storing: bool) -> bool:
-    """A folder with any video in it is one. So is a lone video, if it is `for_storing`."""
-    if os.path.isdir(source) and source not in ("picamera", "usb"):
-        return any(videos_in(Path(source)))
-    return for_storing and os.path.isfile(source) and Path(source).suffix.lower() not in images.SUFFIXES
+def is_archive(source: str, request: Request, outputs: WatchOutputs) -> bool:
+    """A folder is one, unless it holds only pictures. So is one video, for a database or by request."""
+    is_asked = any((request.name_format, request.recount, request.dry_run, request.jobs, request.scheduler))
+    if request.jobs and request.scheduler:
+        raise InputError("--jobs is for this machine, and --scheduler for a cluster: give one of them")
+    if _is_folder(source):
+        if not (has_videos := bool(first_video(source))) and not images.list_images(Path(source)):
+            raise SourceError(f"{source}: the folder holds no videos, such as .mp4, .mkv or .ts files")
+    else:
+        is_video = os.path.isfile(source) and Path(source).suffix.lower() not in images.SUFFIXES
+        has_videos = is_video and (is_asked or outputs.db is not None)
+    if is_asked and (outputs.snapshot or not has_videos):
+        raise InputError(
+            "--name-format, --dry-run, --recount, --jobs and --scheduler are for counting a video, "
+            "or a folder of them"
+        )
+    return has_videos and not outputs.snapshot
+
+
+def first_video(source: str) -> str | None:
+    return next(map(str, videos_in(Path(source))), None) if _is_folder(source) else None
+
+
+def _is_folder(source: str) -> bool:
+    return os.path.isdir(source) and source not in ("picamera", "usb")
 
 
 def videos_in(root: Path, on_error: Callable[[OSError], object] | None = None) -> Iterator[Path]:

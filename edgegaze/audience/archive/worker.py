@@ -1,26 +1,21 @@
 """Watching one shift, in whichever process or on whichever machine."""
 
 import gc
-import hashlib
 import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 import edgegaze
 from edgegaze import pipeline
+from edgegaze.audience.archive.request import Method
 from edgegaze.audience.archive.shifts import HANDOVER_SECONDS, Shift, ShiftResult, handover
 from edgegaze.audience.archive.timeline import PlacedRecording
-from edgegaze.audience.observer import Observer
 from edgegaze.audience.outputs.messages import Message
 from edgegaze.audience.processor import VisitProcessor, VisitUpdate
-from edgegaze.audience.site import Site
-from edgegaze.audience.site_models.site_model import load_site_model
 from edgegaze.audience.visits.clock import Clock
-from edgegaze.audience.visits.coverage import Coverage, Covered
+from edgegaze.audience.visits.coverage import Coverage
 from edgegaze.audience.visits.measures import record_of
 from edgegaze.audience.visits.schema import ROUNDING
 from edgegaze.audience.visits.visit import Visit
@@ -29,38 +24,6 @@ from edgegaze.errors import SetupError, SourceError
 from edgegaze.records import Frame
 from edgegaze.sources import SourceOptions
 from edgegaze.sources.segment import Segment
-
-
-@dataclass(frozen=True)
-class Method:
-    """All that decides a count besides the footage, in a form that can be sent to a worker."""
-
-    site: Site | None
-    model: Path | None
-    detector: str | None
-    options: SourceOptions
-    version: str = edgegaze.__version__
-
-    def observer(self) -> Observer:
-        model = load_site_model(self.model) if self.model else None
-        return Observer(self.site, model=model, detector=self.detector)
-
-    def digest(self) -> str:
-        """Unmoved by how a number was typed, by the order of the zones, and by settings that come later."""
-        site = self.site or Site()
-        tables = [replace(site.camera, id=None), site.counting, *site.masks, *site.zones]
-        chosen = [sorted(_chosen(table)) for table in tables]
-        options = sorted((key, value) for key, value in self.options.items() if value)
-        text = repr((sorted(map(repr, chosen)), options, self.detector or "yunet"))
-        return hashlib.sha256(text.encode() + (self.model.read_bytes() if self.model else b"")).hexdigest()[
-            :16
-        ]
-
-
-def _chosen(table: Any) -> Iterator[tuple[str, object]]:
-    for each in fields(table):
-        if (value := getattr(table, each.name)) != each.default:
-            yield each.name, float(value) if isinstance(value, int) else value
 
 
 def watch_shift(
@@ -93,7 +56,7 @@ def watch_shift(
         origin + processor.time if notes.is_done else shift.horizon,
         visits,
         [event | {"time": origin + event["time"]} for event in notes.events],
-        [Covered(origin + start, origin + stop, view) for start, stop, view in notes.coverage.unsaved],
+        notes.coverage.dated(Clock(origin).unix),
         [origin + time for time in notes.frame_times],
         watcher.posters,
         footage.lost_frames,
@@ -167,7 +130,7 @@ class _Notes(pipeline.Output[VisitUpdate, Message]):
                 self.visits[visit.number] = visit
         if not result.view:
             return
-        self.coverage.add(result.time, result.view)
+        self.coverage.add(result.time, result.view, result.frozen_since)
         if result.time < self._last:
             self.frame_times.append(result.time)
             return

@@ -26,7 +26,8 @@ class Lighting:
         self.level = math.inf
         """The mean grey level of the last frame judged."""
         self.is_dark = False
-        self._samples = np.zeros(0, np.uint8)
+        self.samples = np.zeros(0, np.uint8)
+        """A grid of the last frame's pixels."""
         self._previous = 0.0
         self._lit_up = -math.inf
         self._dark_since = math.inf
@@ -36,8 +37,8 @@ class Lighting:
         """False for a frame that is much darker than the one before it. To be called with every frame."""
         down, across = (max(1, side // SAMPLES) for side in image.shape[:2])
         samples = image[down // 2 :: down, across // 2 :: across]
-        self._samples = samples.copy() if samples.ndim == 2 else samples[..., 1].copy()
-        before, self._previous = self._previous, float(self._samples.mean())
+        self.samples = samples.copy() if samples.ndim == 2 else samples[..., 1].copy()
+        before, self._previous = self._previous, float(self.samples.mean())
         return self._previous >= UNLIT * before
 
     def has_lit_up(self, time: float) -> bool:
@@ -52,7 +53,7 @@ class Lighting:
         """Set `is_dark`: dim, with no lit face, and with little that stands out from the noise."""
         self.is_dark = False
         if self.level < DIM and max(face_levels, default=0) < DIM:
-            darkest, brightest = np.percentile(self._samples, (2, 98))
+            darkest, brightest = np.percentile(self.samples, (2, 98))
             self.is_dark = bool(brightest - darkest < max(LEAST_RANGE, LEAST_RANGE_OVER_NOISE * noise))
         self._dark_since = min(self._dark_since, time) if self.is_dark else math.inf
         if time - self._dark_since >= DARK_SECONDS and not self._has_warned:

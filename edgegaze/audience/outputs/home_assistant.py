@@ -56,7 +56,11 @@ class Publisher(Output[VisitUpdate, Message]):
         self.link.subscribe(
             "homeassistant/status", lambda _, text: self._announce() if text == "online" else None
         )
+        # Home Assistant sees a total start again only if it falls, and an archive's first shift may pass
+        # the last run's total. So the zeros go out by themselves.
+        self.counts(Tally(), 0, Counter())
         self.link.__enter__()
+        self.link.catch_up(leaving=0)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:

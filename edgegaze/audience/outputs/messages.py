@@ -17,7 +17,7 @@ def event_message(event: VisitEvent, camera: str, clock: Clock) -> Message:
         "visit": visit.number,
         "time": round(event.time, 3),
         "at": iso(clock.unix(event.time)),
-        "decided_by": (look or visit).votes.decided_by,
+        "decided_by": look.votes.decided_by if look else visit.decided_by,
     }
     if look is not None:
         message |= {"zone": look.zone, "rival": look.votes.rival}
@@ -53,8 +53,9 @@ def summary_message(
 def summary_sentence(tally: Tally, seconds: float) -> str:
     figures = tally.overall
     share = "" if figures.conversion is None else f" ({figures.conversion:.0%})"
+    small = f" ({figures.too_small} too small to judge)" if figures.too_small else ""
     return (
-        f"in {seconds:.1f} s: faces seen {figures.faces}, watchers {figures.watchers}{share}, "
+        f"in {seconds:.1f} s: faces seen {figures.faces}{small}, watchers {figures.watchers}{share}, "
         f"glances {figures.glances}, attention {figures.attention:.1f} s, of which "
         f"{figures.attention_by_eyes:.1f} s by the eyes and the rest by head direction. {UNSEEN}"
     )

@@ -11,6 +11,7 @@ from edgegaze.arrays import Array, Bytes
 from edgegaze.audience.attention import room
 from edgegaze.audience.faces.schedule import THRESHOLD
 from edgegaze.audience.observer import Observation, Observer
+from edgegaze.audience.visits.measures import TOO_SMALL
 from edgegaze.kernels.motion import BLOCKS, mark_motion
 from edgegaze.vision.detectors import Box
 
@@ -88,6 +89,11 @@ class Overlay:
                 part[:] = _blurred(part, height / 2)
 
     def _draw_face(self, picture: Array, title: str, seen: Observation, box: Array) -> None:
+        size, below = f"{seen.eye_spacing:.0f} px, {seen.distance:.1f} m", (box[0], box[1] + box[3] + 3)
+        if seen.decided_by == TOO_SMALL:
+            _outline(picture, box, GREY)
+            _write(picture, [f"{title} too small to judge".strip(), size], *below, GREY)
+            return
         colour = AMBER if seen.zone is None else GREEN
         _outline(picture, box, colour)
         angles = seen.yaw, seen.pitch, seen.roll
@@ -101,11 +107,7 @@ class Overlay:
         zone = seen.zone or "away"
         if not zone.isascii():  # OpenCV's font has no other letters.
             zone = f"zone {self._zone_names.index(zone) + 1}"
-        lines = [
-            f"{title} {seen.decided_by}: {zone}".strip(),
-            f"{seen.eye_spacing:.0f} px, {seen.distance:.1f} m",
-        ]
-        _write(picture, lines, box[0], box[1] + box[3] + 3, colour)
+        _write(picture, [f"{title} {seen.decided_by}: {zone}".strip(), size], *below, colour)
 
 
 def _blurred(grey: Array, cell: float) -> Array:

@@ -7,11 +7,14 @@ from pathlib import Path
 import cv2
 
 from edgegaze.audience.attention import room
-from edgegaze.audience.observer import Observer
+from edgegaze.audience.observer import Observation, Observer
 from edgegaze.audience.outputs.overlay import Mark, Overlay
+from edgegaze.audience.people import STRONG_EVIDENCE
+from edgegaze.audience.watcher import Watcher
 from edgegaze.errors import InputError, SourceError
 from edgegaze.files import replacing
 from edgegaze.records import Frame
+from edgegaze.vision.detectors import box_centre
 
 WAIT_SECONDS = 10.0
 
@@ -21,13 +24,16 @@ def save_snapshot(frames: Iterable[Frame], observer: Observer, path: Path, *, bl
     if path.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise InputError(f"{path}: a snapshot's name must end in .jpg or .png")
     overlay, due, picture = Overlay(observer, blur=blur), 0.0, None
+    watcher = Watcher(observer)
     with replacing(path) as scratch:
         for frame in frames:
             overlay.notice(frame.image, frame.time)
+            watcher.update(frame.image, frame.time, frame.colour)
             if frame.time < due:
                 continue
             colour = frame.colour()
-            faces = observer.observe(frame.image if colour is None else colour)
+            found = observer.observe(frame.image if colour is None else colour)
+            faces = [face for face in found if _would_count(face, watcher)]
             due, camera = frame.time + 1, observer.site.camera
             height, width = frame.image.shape
             heads, eyes = (
@@ -38,10 +44,20 @@ def save_snapshot(frames: Iterable[Frame], observer: Observer, path: Path, *, bl
                 f"{width}x{height}, faces found: {len(faces)}; at {camera.field_of_view:g} degrees wide, "
                 f"faces are large enough up to {heads} m, and eyes up to {eyes} m"
             )
-            picture = overlay.draw(frame.image, [Mark(face.box, "", face) for face in faces], caption)
+            marks = [Mark(face.box, "", None) for face in found] + [
+                Mark(face.box, "", face) for face in faces
+            ]
+            picture = overlay.draw(frame.image, marks, caption)
             if faces or frame.time >= WAIT_SECONDS:
                 break
         if picture is None:
             raise SourceError("the source gave no frame")
         scratch.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
     return f"{path}: {caption}"
+
+
+def _would_count(face: Observation, watcher: Watcher) -> bool:
+    """A still's fine search also finds what only looks like a face for a moment, such as a hat."""
+    places = (person.track.place for person in watcher.people if person.is_a_face)
+    is_followed = any(abs(place - box_centre(face.box)) < face.box[3] / 2 for place in places)
+    return is_followed or face.evidence >= STRONG_EVIDENCE

@@ -1,5 +1,6 @@
 """When frames really arrived, and whether anyone could be counted in them."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ class Visibility(StrEnum):
     CROWDED = "crowded"
     """Some faces were turned away, so the counts are a floor."""
     DARK = "dark"
+    FROZEN = "frozen"
+    """Frames came, and all were one picture."""
     NONE = "none"
     """`watch` was running, and no frame came."""
 
@@ -31,11 +34,23 @@ class Coverage:
         self._last: tuple[float, Visibility] | None = None
         self._period = 0.0
 
-    def add(self, time: float, view: Visibility) -> None:
+    def add(self, time: float, view: Visibility, frozen_since: float | None = None) -> None:
+        if self._last and frozen_since is not None and self._last[1] != view:
+            # A freeze is known only some seconds after it began.
+            self.unsaved = [
+                each._replace(stop=min(each.stop, frozen_since))
+                for each in self.unsaved
+                if each.start < frozen_since
+            ]
+            self.unsaved.append(Covered(frozen_since, self._last[0], view))
+            self._last = self._last[0], view
         if self._last and 0 <= time - self._last[0] <= MAX_FRAME_GAP:
             self._period = time - self._last[0]
         self.end()
         self._last = time, view
+
+    def dated(self, unix: Callable[[float], float]) -> list[Covered]:
+        return [Covered(unix(start), unix(stop), view) for start, stop, view in self.unsaved]
 
     def end(self) -> None:
         """The last frame stood for as long as the one before it."""

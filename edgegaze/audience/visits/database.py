@@ -33,6 +33,8 @@ class Run(NamedTuple):
     close_zones: list[tuple[str, str]]
     coverage: list[Covered] | None = None
     """None if it is unknown, as in schema 1."""
+    settings: str | None = None
+    """For storing recordings: it stands for all that decided their count."""
 
 
 Reading = tuple[Run, Iterator[VisitRecord]]

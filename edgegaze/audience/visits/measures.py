@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from edgegaze.audience.visits.visit import Visit
 
 UNSEEN = "A person who never shows the camera a face is not counted."
+TOO_SMALL = "none"
+"""What decided where a face looked, if it was too small to judge."""
 
 
 class LookRecord(NamedTuple):
@@ -37,7 +39,7 @@ def record_of(visit: "Visit", start: float) -> VisitRecord:
         for look in visit.looks
     )
     return VisitRecord(
-        visit.number, start, visit.dwell, visit.distance, visit.votes.decided_by, visit.is_finished, looks
+        visit.number, start, visit.dwell, visit.distance, visit.decided_by, visit.is_finished, looks
     )
 
 
@@ -54,20 +56,27 @@ class Figures:
     attention_by_eyes: float = 0.0
     doubtful: Counter[str] = field(default_factory=Counter)
     """Milliseconds of the attention that may belong to each other zone."""
+    too_small: int = 0
+    """Of the faces. They neither looked nor failed to."""
+
+    @property
+    def judged(self) -> int:
+        return self.faces - self.too_small
 
     @property
     def conversion(self) -> float | None:
-        return self.watchers / self.faces if self.faces else None
+        return self.watchers / self.judged if self.judged else None
 
     def __add__(self, other: "Figures") -> "Figures":
         return Figures(**{name: value + getattr(other, name) for name, value in vars(self).items()})
 
-    def add(self, dwell: float, looks: list[LookRecord]) -> None:
+    def add(self, visit: VisitRecord, looks: list[LookRecord]) -> None:
         self.faces += 1
-        self.dwell += dwell
+        self.too_small += visit.decided_by == TOO_SMALL
+        self.dwell += visit.dwell
         if looks:
             self.watchers += 1
-            self.watcher_dwell += dwell
+            self.watcher_dwell += visit.dwell
         for look in looks:
             self.glances += 1
             self.attention += look.seconds
@@ -88,6 +97,7 @@ class Figures:
             "attention_by_head_seconds": round(abs(self.attention - self.attention_by_eyes), 2),
             "attention_by_eyes_seconds": round(self.attention_by_eyes, 2),
             "doubtful_seconds": round(self.doubtful.total() / 1000, 2),
+            "too_small": self.too_small,
         }
 
 
@@ -98,6 +108,6 @@ class Tally:
 
     def add(self, visit: VisitRecord, zones: Iterable[str]) -> None:
         """`zones` are those that were being watched: the visit is a face seen for each of them."""
-        self.overall.add(visit.dwell, list(visit.looks))
+        self.overall.add(visit, list(visit.looks))
         for zone in zones:
-            self.zones[zone].add(visit.dwell, [look for look in visit.looks if look.zone == zone])
+            self.zones[zone].add(visit, [look for look in visit.looks if look.zone == zone])

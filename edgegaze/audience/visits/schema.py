@@ -51,7 +51,24 @@ _SECOND = (
         created REAL, folder TEXT NOT NULL, is_named INTEGER NOT NULL,
         PRIMARY KEY (fingerprint, camera, start)) WITHOUT ROWID""",
 )
-MIGRATIONS = (_FIRST, _SECOND)
+_THIRD = (
+    *(
+        f"ALTER TABLE recordings ADD COLUMN {column}"
+        for column in (
+            "label TEXT",
+            "name TEXT",
+            "modified REAL",
+            "pixels INTEGER",
+            "gaps TEXT",
+            "damage REAL",
+        )
+    ),
+    """CREATE TABLE sketches (
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+        start REAL NOT NULL, stop REAL NOT NULL, levels BLOB NOT NULL)""",
+    "CREATE INDEX sketches_by_stop ON sketches (run, stop)",
+)
+MIGRATIONS = (_FIRST, _SECOND, _THIRD)
 VERSION = len(MIGRATIONS)
 
 

@@ -12,8 +12,9 @@ from edgegaze.audience.outputs.messages import Message
 from edgegaze.audience.processor import VisitUpdate
 from edgegaze.audience.site import Site
 from edgegaze.audience.visits.clock import DAY, EARLIEST, Clock
-from edgegaze.audience.visits.coverage import MAX_FRAME_GAP, Coverage, Covered, Visibility
+from edgegaze.audience.visits.coverage import MAX_FRAME_GAP, Coverage, Visibility
 from edgegaze.audience.visits.database import Run
+from edgegaze.audience.visits.erasing import expire_recorded
 from edgegaze.audience.visits.measures import record_of
 from edgegaze.audience.visits.schema import BUSY_SECONDS
 from edgegaze.audience.visits.visit import Visit
@@ -89,7 +90,7 @@ class VisitStore(Output[VisitUpdate, Message]):
                 )
                 latest = (database.execute(f"SELECT max(start) FROM {table}") for table in ("runs", "visits"))
                 self._newest = max(cursor.fetchone()[0] or 0 for cursor in latest)
-                self._writer.add_run(self._run)
+                self._writer.store(self._run)
             cleanup.pop_all()
         self._writer.patience = PATIENCE
         return self
@@ -108,7 +109,7 @@ class VisitStore(Output[VisitUpdate, Message]):
         if result.view:
             self._last_frame = result.time
         if result.view or result.time - self._last_frame > MAX_FRAME_GAP:
-            self._coverage.add(result.time, result.view or Visibility.NONE)
+            self._coverage.add(result.time, result.view or Visibility.NONE, result.frozen_since)
         self.update(result.time, result.closed, result.still_open)
 
     def update(self, time: float, closed: Iterable[Visit], still_open: Iterable[Visit]) -> None:
@@ -136,15 +137,24 @@ class VisitStore(Output[VisitUpdate, Message]):
         writer, unix = self._writer, self._clock.unix
         if not (self._waiting or self._jumps or self._coverage.unsaved):
             return
+        visits = self._waiting.values()
+        # While a visit is open only its last look changes, and someone may sit in view all day.
+        settled = {
+            visit.number: max(0, self._looks_saved.get(visit.number, 0) - 1)
+            for visit in visits
+            if not visit.is_finished
+        }
         try:
             with writer.transaction():
-                key = writer.find_run(self._run.uuid) or writer.add_run(self._run)
                 for jump in self._jumps:
-                    self._write_jump(key, *jump)
-                for visit in self._waiting.values():
-                    self._write(key, visit)
-                for start, stop, view in self._coverage.unsaved:
-                    writer.cover(key, Covered(unix(start), unix(stop), view))
+                    self._write_jump(writer.store(self._run), *jump)
+                writer.store(
+                    self._run,
+                    [record_of(visit, unix(visit.start)) for visit in visits if not visit.is_withdrawn],
+                    self._coverage.dated(unix),
+                    withdrawn=[visit.number for visit in visits if visit.is_withdrawn],
+                    settled_looks=settled,
+                )
         except (OSError, sqlite3.Error, InputError) as error:
             problem = cause_of(error).removeprefix(f"{self._path}: ")
             if self._problem != problem:
@@ -160,16 +170,6 @@ class VisitStore(Output[VisitUpdate, Message]):
         redated = sum(seconds for _, seconds, redate in self._jumps if redate)
         self._run = self._run._replace(start=self._run.start + redated)
         self._waiting, self._jumps, self._coverage.unsaved, self._problem = {}, [], [], None
-
-    def _write(self, key: int, visit: Visit) -> None:
-        if visit.is_withdrawn:
-            self._writer.connection.execute(
-                "DELETE FROM visits WHERE run = ? AND number = ?", (key, visit.number)
-            )
-            return
-        # While a visit is open only its last look changes, and someone may sit in view all day.
-        settled = 0 if visit.is_finished else max(0, self._looks_saved.get(visit.number, 0) - 1)
-        self._writer.put_visit(key, record_of(visit, self._clock.unix(visit.start)), settled)
 
     def _write_jump(self, key: int, at: float, seconds: float, redate: bool) -> None:
         execute = self._writer.connection.execute
@@ -190,7 +190,7 @@ class VisitStore(Output[VisitUpdate, Message]):
             with self._writer.transaction() as database:
                 for statement in _PRUNING:
                     database.execute(statement, values | {"run": self._writer.find_run(self._run.uuid) or 0})
-                self._writer.expire_recorded(self._run.camera, cutoff)
+                expire_recorded(database, self._run.camera, cutoff)
         except (OSError, sqlite3.Error, InputError) as error:
             log.warning("%s: old visits could not be deleted this hour: %s", self._path, cause_of(error))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from edgegaze.audience.observer import Observation
+from edgegaze.audience.visits.measures import TOO_SMALL
 
 BRIDGE_SECONDS = 0.4
 """A look goes on through a shorter lapse: a blink, or a stray estimate."""
@@ -73,7 +74,7 @@ class Visit:
         self._min_look = min_look
         self._budding: Look | None = None
         self._last_zone: str | None = None
-        self._distances = 0.0
+        self._distances = self._judged_seconds = 0.0
         self._told = 0
         self._to_tell = self.looks
         """Keeps a look that was cut too short to count, if its start was told and so its end is owed."""
@@ -90,6 +91,12 @@ class Visit:
     def distance(self) -> float:
         """The mean, in metres."""
         return self._distances / max(1, self.votes.count)
+
+    @property
+    def decided_by(self) -> str:
+        """TOO_SMALL if the face was not large enough for as long as a look takes, so none could be seen."""
+        is_judged = self.looks or self._judged_seconds >= min(self._min_look, self.dwell / 2)
+        return self.votes.decided_by if is_judged else TOO_SMALL
 
     def see(self, seen: Observation, time: float) -> None:
         """A change of zone is put halfway between two sightings, so the frame rate adds no bias."""
@@ -117,6 +124,7 @@ class Visit:
             look.end = time
             look.votes.add(seen)
             self._promote()
+        self._judged_seconds += (time - self.end) * (seen.decided_by != TOO_SMALL)
         self.end, self._last_zone = time, seen.zone
         self.votes.add(seen)
         self._distances += seen.distance
@@ -126,7 +134,7 @@ class Visit:
         self.current = self._budding = None
         self.is_finished = True
         if end is not None:
-            self.end = max(self.start, end)
+            self.end = max(self.start, min(self.end, end))
             for look in self.looks:
                 look.end = max(look.start, min(look.end, end))
             told, enough = self._told // 2, self._min_look - SLACK

@@ -1,23 +1,21 @@
-"""Changing a visit database: what a live camera and an archive both need."""
+"""Changing a visit database. Every visit gets there through `VisitWriter.store`, live or from an archive."""
 
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import astuple
 
 import edgegaze
 from edgegaze.audience.visits import schema
-from edgegaze.audience.visits.coverage import Covered
+from edgegaze.audience.visits.coverage import Covered, Visibility
 from edgegaze.audience.visits.database import Run
 from edgegaze.audience.visits.measures import VisitRecord
 from edgegaze.errors import OutputError
 from edgegaze.files import PathLike
 
 log = logging.getLogger(__name__)
-
-RECORDED_RUNS = "SELECT id FROM runs WHERE camera = :camera AND settings IS NOT NULL"
 
 
 class VisitWriter:
@@ -65,12 +63,34 @@ class VisitWriter:
         row = self.connection.execute("SELECT id FROM runs WHERE uuid = ?", (uuid,)).fetchone()
         return int(row[0]) if row else None
 
-    def add_run(self, run: Run, settings: str | None = None) -> int:
+    def store(
+        self,
+        run: Run,
+        visits: Iterable[VisitRecord] = (),
+        coverage: Iterable[Covered] = (),
+        *,
+        withdrawn: Iterable[int] = (),
+        settled_looks: Mapping[int, int] | None = None,
+    ) -> int:
+        """Inside a transaction: add to a run, or begin it, and return its key.
+
+        A visit replaces the one of its number. Its first `settled_looks` are not written again.
+        """
+        key = self.find_run(run.uuid) or self._add_run(run)
+        for number in withdrawn:
+            self.connection.execute("DELETE FROM visits WHERE run = ? AND number = ?", (key, number))
+        for visit in visits:
+            self._put_visit(key, visit, (settled_looks or {}).get(visit.number, 0))
+        for covered in coverage:
+            self._cover(key, covered)
+        return key
+
+    def _add_run(self, run: Run) -> int:
         execute = self.connection.execute
         key = execute(
             "INSERT INTO runs (uuid, camera, start, version, has_coverage, settings) "
             "VALUES (?, ?, ?, ?, 1, ?)",
-            (run.uuid, run.camera, run.start, edgegaze.__version__, settings),
+            (run.uuid, run.camera, run.start, edgegaze.__version__, run.settings),
         ).lastrowid
         assert key is not None
         for name, zone in run.zones.items():
@@ -80,8 +100,7 @@ class VisitWriter:
             execute("INSERT INTO close_zones VALUES (?, ?, ?)", (key, *pair))
         return key
 
-    def put_visit(self, run: int, visit: VisitRecord, settled_looks: int = 0) -> None:
-        """The first `settled_looks` are not written again, if they are there."""
+    def _put_visit(self, run: int, visit: VisitRecord, settled_looks: int) -> None:
         execute, key = self.connection.execute, (run, visit.number)
         execute(
             "INSERT INTO visits VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run, number) DO UPDATE SET "
@@ -95,8 +114,14 @@ class VisitWriter:
         for number, look in enumerate(visit.looks[first:], first + 1):
             execute("INSERT INTO looks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*key, number, *look))
 
-    def cover(self, run: int, covered: Covered) -> None:
+    def _cover(self, run: int, covered: Covered) -> None:
         values = {"run": run, **covered._asdict()}
+        if covered.view == Visibility.FROZEN:  # Its first seconds may have been stored as clear.
+            self.connection.execute(
+                "UPDATE coverage SET stop = max(start, :start) "
+                "WHERE run = :run AND view != :view AND stop > :start AND stop <= :stop",
+                values,
+            )
         if not self.connection.execute(
             "UPDATE coverage SET stop = :stop "
             "WHERE run = :run AND view = :view AND stop BETWEEN :start - 0.001 AND :start + 0.001",
@@ -104,42 +129,13 @@ class VisitWriter:
         ).rowcount:
             self.connection.execute("INSERT INTO coverage VALUES (:run, :start, :stop, :view)", values)
 
-    def erase_recorded(self, camera: str, start: float, stop: float) -> None:
-        """Forget what a camera's recordings showed from `start` to `stop`. What it saw live is left alone."""
-        execute = self.connection.execute
-        values = {"camera": camera, "start": start, "stop": stop, "rounding": schema.ROUNDING}
-        execute(
-            "DELETE FROM visits INDEXED BY visits_by_start WHERE start >= :start - :rounding "
-            f"AND start < :stop - :rounding AND +run IN ({RECORDED_RUNS})",
-            values,
-        )
-        for table, rest in (("coverage", "view"), ("shifts", "read_from, read_to, read_seconds, given")):
-            touched = f"WHERE run IN ({RECORDED_RUNS}) AND stop > :start AND start < :stop"
-            touched += " AND stop < :stop + 3600" * (
-                table == "shifts"
-            )  # None is so long: it bounds the search.
-            execute(
-                f"INSERT INTO {table} SELECT run, :stop, stop, {rest} FROM {table} "
-                f"{touched} AND stop > :stop",
-                values,
-            )
-            execute(f"UPDATE {table} SET stop = :start {touched} AND start < :start", values)
-            execute(f"DELETE FROM {table} {touched}", values)
-        execute(
-            f"DELETE FROM runs WHERE id IN ({RECORDED_RUNS}) "
-            "AND NOT EXISTS (SELECT 1 FROM shifts WHERE run = runs.id) "
-            "AND NOT EXISTS (SELECT 1 FROM visits WHERE run = runs.id)",
-            values,
-        )
-
-    def expire_recorded(self, camera: str, cutoff: float) -> None:
-        """Recordings age from when they were last given to `watch`, not from when they were made."""
-        for start, stop in self.connection.execute(
-            f"SELECT start, stop FROM shifts WHERE run IN ({RECORDED_RUNS}) AND given < :cutoff "
-            "ORDER BY stop DESC",
-            {"camera": camera, "cutoff": cutoff},
-        ).fetchall():
-            self.erase_recorded(camera, start, stop)
+    def copy_from(self, path: PathLike) -> None:
+        """Begin with what another database holds, and leave that one as it is."""
+        with closing(schema.connect(path)) as other:
+            schema.version_of(other, path)
+            other.backup(self.connection)
+        with self.transaction():
+            pass
 
     def _open(self) -> None:
         with ExitStack() as cleanup:

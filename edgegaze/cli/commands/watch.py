@@ -10,7 +10,6 @@ import typer
 
 from edgegaze.cli.source_options import SourceArgument, SourceOptions, with_source_options
 from edgegaze.cli.time_options import parse_moment, parse_time_zone
-from edgegaze.errors import InputError
 from edgegaze.progress import quietly
 
 log = logging.getLogger(__name__)
@@ -45,8 +44,15 @@ def command(
     ] = None,
     name_format: Annotated[
         str | None,
-        typer.Option(metavar="LAYOUT", help="How the files' names give the time: %d-%m-%Y_%H%M%S."),
+        typer.Option(metavar="LAYOUT", help="How the files are named: %d-%m-%Y_%H%M%S_{camera}."),
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only list a folder's cameras, and what would be skipped.")
+    ] = False,
+    recount: Annotated[
+        bool,
+        typer.Option("--recount", help="Count stored footage again with these settings, times and names."),
+    ] = False,
     jobs: Annotated[
         int | None,
         typer.Option(min=1, max=1024, metavar="N", help="Processes for recordings. By default one a core."),
@@ -75,11 +81,9 @@ def command(
     Events and a closing summary go to stdout as JSON Lines. Without --config, the camera itself is the zone.
     """
     from edgegaze.audience import load_site
-    from edgegaze.audience.archive import stamps
-    from edgegaze.audience.archive.counting import Sharing, watch_archive
-    from edgegaze.audience.archive.survey import is_archive, videos_in
-    from edgegaze.audience.archive.timeline import Dating
-    from edgegaze.audience.archive.worker import Method
+    from edgegaze.audience.archive.counting import watch_archive
+    from edgegaze.audience.archive.request import Method, Request
+    from edgegaze.audience.archive.survey import first_video, is_archive
     from edgegaze.audience.outputs.snapshot import save_snapshot
     from edgegaze.audience.site import checked_name
     from edgegaze.audience.watching import WatchOutputs, watch
@@ -91,39 +95,19 @@ def command(
     outputs.check([source, config, model])
     zone = parse_time_zone(timezone)
     began = parse_moment("--start", start, zone) if start else None
-    dating = Dating(zone, began, stamps.name_format(name_format) if name_format else None)
-    name = None if camera_id is None else checked_name("--id", camera_id)
-    needs_archive = bool(name_format or jobs or scheduler)
-    has_archive = is_archive(source, for_storing=bool(db) or needs_archive)
-    if needs_archive and not has_archive:
-        raise InputError("--name-format, --jobs and --scheduler are for a video, or a folder of them")
-    if jobs and scheduler:
-        raise InputError("--jobs is for this machine, and --scheduler for a cluster: give one of them")
-    method = Method(
-        load_site(config) if config else None, model and model.absolute(), detector, source_options
-    )
-    observer = method.observer()
-    for warning in observer.warnings():
-        log.warning("%s", warning)
-    name, has_bar = name or observer.site.camera.id, quiet or not sys.stdout.isatty()
+    site = load_site(config) if config else None
+    name = (site.camera.id if site else None) if camera_id is None else checked_name("--id", camera_id)
+    method = Method(site, model and model.absolute(), detector, source_options)
+    request = Request(name, zone, began, name_format, recount, dry_run, jobs, scheduler)
+    has_bar = quiet or not sys.stdout.isatty()
 
-    if has_archive and not snapshot:
+    if is_archive(source, request, outputs):
         shown = progress if has_bar and sys.stderr.isatty() else progress_in_lines
         with StopSignals(between_frames=True) as signals, suppress(KeyboardInterrupt):
-            sharing = Sharing(jobs, scheduler)
-            watch_archive(
-                Path(source),
-                method,
-                observer,
-                outputs,
-                dating,
-                name,
-                sharing,
-                stopped=signals.asked,
-                progress=shown,
-            )
+            watch_archive(Path(source), method, outputs, request, stopped=signals.asked, progress=shown)
         raise typer.Exit(128 + signals.received if signals.received else 0)
-    source = str(next(videos_in(Path(source)), source)) if has_archive else source
+    observer = method.observer(warn=True)
+    source = first_video(source) or source
     with open_source(source, allow_still=True, **source_options) as frames:
         outputs.check(getattr(frames, "paths", []))
         if snapshot:
