@@ -14,7 +14,7 @@ from edgegaze.personal.pointer_settings import Click, PointerSettings
 from edgegaze.records import Frame, Gaze, Status
 from edgegaze.sinks import pointer
 from edgegaze.sinks.background import Background
-from edgegaze.system.pointer_checks import check_pointer
+from edgegaze.system.checks import check_pointer
 
 evdev = pytest.importorskip("evdev")
 codes = evdev.ecodes

@@ -17,7 +17,7 @@ from edgegaze.personal.pointer_settings import Click, PointerSettings
 from edgegaze.records import Frame, Gaze, Status
 from edgegaze.sinks.pointer import PointerSink
 from edgegaze.synthetic import head_at
-from edgegaze.system.pointer_checks import check_pointer
+from edgegaze.system.checks import check_pointer
 from tests.services import find_program, wait_until
 
 X = pytest.importorskip("Xlib.X")

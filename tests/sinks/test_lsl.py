@@ -16,7 +16,7 @@ import pytest
 from edgegaze.errors import InputError, SetupError
 from edgegaze.records import Caution, Frame, Gaze, Status
 from edgegaze.sinks import lsl
-from edgegaze.system.software_checks import check_packages
+from edgegaze.system.checks import check_packages
 from tests.services import find_program
 from tests.sinks.camera import REGIONS
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from edgegaze.sources import cameras
-from edgegaze.system import camera_checks, hardware_checks, software_checks
-from edgegaze.system.checkup import run_checks
+from edgegaze.system import checks
+from edgegaze.system.checks import run_checks
 from edgegaze.system.machine import Condition, read_condition, read_machine
 
 PI_FILES = {
@@ -70,14 +70,14 @@ def test_throttling(pi, answer, level, text, cure):
     (pi / "sys/class/hwmon/hwmon1/in0_lcrit_alarm").write_text("0")
     (pi / "vcgencmd").write_text(f"#!/bin/sh\necho {answer}\n")
     (pi / "vcgencmd").chmod(0o755)
-    found = by_topic(hardware_checks.check_condition(read_machine(pi), read_condition(pi)))
+    found = by_topic(checks.check_condition(read_machine(pi), read_condition(pi)))
     assert (found["throttling"].level, found["throttling"].text) == (level, text)
     assert cure in (found["throttling"].cure or "")
     assert (found["temperature"].level, found["governor"].level) == ("problem", "note")
 
 
 def test_32_bits(pi):
-    found = by_topic(hardware_checks.check_machine(read_machine(pi)._replace(bits=32)))
+    found = by_topic(checks.check_machine(read_machine(pi)._replace(bits=32)))
     assert "64-bit" in found["system"].cure
 
 
@@ -94,7 +94,7 @@ def test_picamera2_that_cannot_be_imported(pi, monkeypatch, module, level, cure)
     monkeypatch.syspath_prepend(pi)
     monkeypatch.delitem(sys.modules, "picamera2", raising=False)
     monkeypatch.setattr(cameras, "usb_cameras", list)
-    found = by_topic(camera_checks.check_cameras(read_machine(pi)))
+    found = by_topic(checks.check_cameras(read_machine(pi)))
     assert found["picamera2"].level == level and cure in found["picamera2"].cure
     assert "cable" in found["camera"].cure
 
@@ -105,13 +105,13 @@ def test_cameras_are_listed_by_what_to_type(pi, monkeypatch):
     monkeypatch.setattr(
         cameras, "usb_cameras", lambda: [cameras.AttachedCamera("usb", "C920", str(pi / "video0"))]
     )
-    _, ribbon, webcam = camera_checks.check_cameras(read_machine(pi))
+    _, ribbon, webcam = checks.check_cameras(read_machine(pi))
     assert (ribbon.text, ribbon.level) == ("picamera is imx708", "ok")
     assert webcam.level == "problem" and "usermod" in webcam.cure
 
 
 def test_a_check_that_crashes_does_not_end_the_report(pi, monkeypatch):
-    monkeypatch.setattr(software_checks, "check_compiler", lambda: 1 / 0)
+    monkeypatch.setattr(checks, "check_compiler", lambda: 1 / 0)
     found = by_topic(run_checks(read_machine(pi / "empty"), read_condition(pi)))
     assert "ZeroDivisionError" in found["compiler"].text
     assert "camera" in found

@@ -13,8 +13,7 @@ def command(
     ] = False,
 ) -> None:
     """Check this machine and installation, and give the cure for each problem."""
-    from edgegaze.system.checkup import run_checks
-    from edgegaze.system.findings import Level
+    from edgegaze.system.checks import Level, run_checks
     from edgegaze.system.machine import read_condition, read_machine
     from edgegaze.vision import detector_file
 
