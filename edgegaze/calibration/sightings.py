@@ -40,7 +40,7 @@ READINGS = 600  # In all: each view is read up to `MOST_EACH` times, with Ono's 
 MOST_EACH = 8
 JITTER = 0.015  # Face sizes.
 SAME_POSTURE = 0.4
-HALF_SHUT = 0.5  # Of the median openness.
+LEAST_OPENING = 0.5  # Of the median openness.
 
 
 class Seen(NamedTuple):
@@ -63,7 +63,7 @@ def fit_correction(examples: Examples, earlier: Correction | None) -> tuple[Corr
     _, firsts, repeats = np.unique([view.number for view in every], return_index=True, return_inverse=True)
     views, is_still = [every[index] for index in firsts], firsts < len(examples.views)
     seen, targets = _read(network, views, examples), examples.labels[[view.number for view in views]]
-    is_open = seen.openness > max(HALF_SHUT * np.median(np.nan_to_num(seen.openness)), SHUT)
+    is_open = seen.openness > max(LEAST_OPENING * np.median(np.nan_to_num(seen.openness)), SHUT)
 
     def lessons_of(chosen: Array) -> Lessons:
         looks = _looks(seen.means, target_numbers(targets), chosen)
@@ -74,8 +74,7 @@ def fit_correction(examples: Examples, earlier: Correction | None) -> tuple[Corr
         return Lessons.of(means, targets[rows], LONG_AGO * _rounds(targets[rows], is_still[rows]))
 
     is_usual = is_open & is_still
-    typical = float(np.median(seen.sigmas[is_usual])), float(np.median(seen.openness[is_usual]))
-    usual = Usual(*typical, correlation=_least_correlation(examples))
+    usual = Usual(float(np.median(seen.sigmas[is_usual])), correlation=_least_correlation(examples))
     correction = Correction.fit(network, lessons_of(is_open), lessons_of(is_usual), usual)
     held_out = np.full(targets.shape, np.nan)
     held_out[is_usual] = correction.held_out(seen.sightings[is_usual], targets[is_usual])

@@ -17,7 +17,7 @@ from edgegaze.personal.ray_fit import LEAST_USE_NOISE, RayFit, Tuning, belief, s
 from edgegaze.vision.network import Network
 
 ELSEWHERE, STRANGE = 0.015, 0.027  # Metres of error: see `RayPlan`.
-DOUBT_SHARE, MOST_SURPRISE = 0.08, 3.0
+DOUBT_SHARE, MOST_RATIO = 0.08, 3.0
 MOST_RAY_DOUBT = 1.5  # So that no run of careless clicks can make a model refuse every frame.
 FARTHEST = 1.5  # Metres.
 LEAST_MISMATCH = 0.002
@@ -28,7 +28,6 @@ LONG_AGO = 100  # Lessons.
 
 class Usual(NamedTuple):
     sigma: float
-    openness: float
     error: float = 1.0
     """Of the ray, for targets that were held out."""
     ray_doubt: float = 1.0
@@ -75,7 +74,7 @@ class Correction:
         """(I, 2): the points for the calibration's own sightings, had each one's target been left out."""
         different, numbers = np.unique(targets, axis=0, return_inverse=True)
         held = (self.lessons.targets == different[:, None]).all(axis=2)
-        pulls = RayFit(self.lessons, self.tuning).optimism(held)
+        pulls = RayFit(self.lessons, self.tuning).leave_out_residuals(held)
         return np.asarray(self.estimator.predict(sightings) - pulls[numbers.ravel()])
 
     def with_error(self, error: float) -> "Correction":
@@ -116,7 +115,7 @@ class Correction:
         lessons = replace(lessons, serials=np.r_[lessons.serials[:-1], lessons.serials[-1] + news])
 
         def nudged(doubt: float, ratio: float) -> float:
-            step = DOUBT_SHARE * news * (min(ratio, MOST_SURPRISE * doubt) - doubt)
+            step = DOUBT_SHARE * news * (min(ratio, MOST_RATIO * doubt) - doubt)
             return doubt if np.isnan(ratio) else float(doubt + step)
 
         usual = usual._replace(
@@ -155,7 +154,10 @@ class Correction:
     ) -> "Correction":
         tuning = Tuning(*(settings[name] for name in Tuning._fields))
         parts = Network.from_arrays(group("network_")), Lessons(**group("lessons_")), tuning
-        return cls(*parts, Kernel.from_arrays(group("ray_")), Usual(**settings["usual"]))
+        usual = {
+            name: value for name, value in settings["usual"].items() if name != "openness"
+        }  # Format 2's.
+        return cls(*parts, Kernel.from_arrays(group("ray_")), Usual(**usual))
 
     def _replaced(self, lessons: Lessons, rounds: int, usual: Usual) -> "Correction":
         return Correction(self.network, *_solved(lessons, self.tuning, rounds), usual)

@@ -41,7 +41,7 @@ class Tuning(NamedTuple):
 
 
 class RayFit:
-    """The linear algebra of one set of lessons."""
+    """The Gaussian process of one set of lessons."""
 
     def __init__(self, lessons: Lessons, tuning: Tuning) -> None:
         self._lessons, self._tuning = lessons, tuning
@@ -69,7 +69,8 @@ class RayFit:
     def tuned(self) -> Tuning:
         """The noise and the effect under which the lessons are likeliest."""
 
-        def surprise(axis: int, noise: float, effect: float) -> float:
+        def negative_log_posterior(axis: int, noise: float, effect: float) -> float:
+            """Twice over, and less a constant."""
             covariance = self._covariance(axis, effect) + np.diag(self._variances(noise))
             residuals = self._residuals[:, axis]
             fit = residuals @ np.linalg.solve(covariance, residuals) + np.linalg.slogdet(covariance)[1]
@@ -81,7 +82,7 @@ class RayFit:
 
         trials = [(noise, effect) for noise in NOISE * NOISE_TRIALS for effect in EFFECT * EFFECT_TRIALS]
         noise, effect = np.array(
-            [min(trials, key=lambda trial: surprise(axis, *trial)) for axis in range(2)]
+            [min(trials, key=lambda trial: negative_log_posterior(axis, *trial)) for axis in range(2)]
         ).T
         return Tuning(self._tuning.scale, noise, effect)
 
@@ -94,8 +95,8 @@ class RayFit:
         expected = 1 / precisions - noises * (1 - self._heeded)
         return self._estimator(duals), belief(((duals / precisions) ** 2 / expected).sum(axis=0))
 
-    def optimism(self, held: Array) -> Array:
-        """(len(held), 2): how far each set of lessons, a row of `held` (G, N), pulls the answer at itself."""
+    def leave_out_residuals(self, held: Array) -> Array:
+        """(len(held), 2): the answer at each set of lessons, a row of `held` (G, N), less that without it."""
         inverses, pulls = self._inverses(), np.zeros((len(held), 2))
         for axis, inverse in enumerate(inverses):
             dual, noises = inverse @ self._residuals[:, axis], self._variances(self._tuning.noise[axis])
