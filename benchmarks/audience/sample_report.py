@@ -13,7 +13,7 @@ import numpy as np
 from edgegaze.audience import Zone
 from edgegaze.audience.report.adverts.plays import PlayLog
 from edgegaze.audience.report.digest import Selection
-from edgegaze.audience.visits import spans
+from edgegaze.audience.visits import passers, spans
 from edgegaze.audience.visits.coverage import Covered, Visibility
 from edgegaze.audience.visits.database import Run
 from edgegaze.audience.visits.measures import LookRecord, VisitRecord
@@ -31,7 +31,12 @@ WINDOW = (
 
 
 def add_week(
-    path: Path, camera: str, zones: tuple[Zone, ...], days: range = range(7), scale: float = 1
+    path: Path,
+    camera: str,
+    zones: tuple[Zone, ...],
+    days: range = range(7),
+    scale: float = 1,
+    has_footfall: bool = False,
 ) -> None:
     """The lights are off at night, and the camera from Wednesday noon until Thursday evening."""
     rng, outage = np.random.default_rng(len(camera)), [(MONDAY + 60.2 * HOUR, MONDAY + 91.5 * HOUR)]
@@ -42,21 +47,27 @@ def add_week(
     counts = [int(scale * (300 + 250 * (day % 7 == 5))) for day in days]
     starts = np.sort(MONDAY + HOUR * (24 * np.repeat(days, counts) + rng.triangular(7, 17, 22, sum(counts))))
     run = Run(f"{camera} {days}", camera, whole[0][0], {zone.name: zone for zone in zones}, [])
-    with closing(VisitWriter(path)) as writer, writer.transaction():
-        key = writer.add_run(run)
-        for view, parts in ((Visibility.CLEAR, lit), (Visibility.DARK, spans.without(whole, lit))):
-            for part in parts:
-                writer.cover(key, Covered(*part, view))
-        for number, start in enumerate((start for start in starts.tolist() if spans.holds(lit, start)), 1):
-            looks = tuple(
-                LookRecord(
-                    zone.name, 1, 0.5 + rng.exponential(2.5), str(rng.choice(["eyes", "eyes", "head"])), None
-                )
-                for rank, zone in enumerate(zones)
-                if rng.random() < (0.12, 0.25, 0.06)[rank % 3]
-            )
-            dwell = 1 + rng.exponential(2) + sum(look.seconds for look in looks)
-            writer.put_visit(key, VisitRecord(number, start, dwell, 2.5, "eyes", True, looks))
+    views = (Visibility.CLEAR, lit), (Visibility.DARK, spans.without(whole, lit))
+    visits = (
+        _visit(number, start, zones, rng)
+        for number, start in enumerate((start for start in starts.tolist() if spans.holds(lit, start)), 1)
+    )
+    with closing(VisitWriter(path)) as writer, writer.transaction() as database:
+        key = writer.store(run, visits, [Covered(*part, view) for view, parts in views for part in parts])
+        if has_footfall:
+            came = np.repeat(starts, rng.integers(1, 6, len(starts))).tolist()
+            tracks = [(f"{key}-{n}", start) for n, start in enumerate(came) if spans.holds(whole, start)]
+            passers.store(database, key, camera, tracks, whole)
+
+
+def _visit(number: int, start: float, zones: tuple[Zone, ...], rng: np.random.Generator) -> VisitRecord:
+    looks = tuple(
+        LookRecord(zone.name, 1, 0.5 + rng.exponential(2.5), str(rng.choice(["eyes", "eyes", "head"])), None)
+        for rank, zone in enumerate(zones)
+        if rng.random() < (0.12, 0.25, 0.06)[rank % 3]
+    )
+    dwell = 1 + rng.exponential(2) + sum(look.seconds for look in looks)
+    return VisitRecord(number, start, dwell, 2.5, "eyes", True, looks)
 
 
 def write_plays(path: Path) -> Path:
@@ -72,7 +83,7 @@ def main() -> None:
     from playwright.sync_api import sync_playwright
 
     folder = Path(sys.argv[1]).absolute()
-    add_week(folder / "sample.db", "Shop window", WINDOW)
+    add_week(folder / "sample.db", "Shop window", WINDOW, has_footfall=True)
     plays = PlayLog(write_plays(folder / "plays.csv"))
     print(report(Selection([folder / "sample.db"], PARIS), folder / "sample.html", None, None, plays))
     with sync_playwright() as playwright:
@@ -80,7 +91,7 @@ def main() -> None:
             viewport={"width": 1060, "height": 800}
         )
         page.goto((folder / "sample.html").as_uri())
-        height = page.evaluate("document.querySelector('details').offsetTop")
+        height = page.evaluate("[...document.querySelectorAll('h3')].at(-1).offsetTop")
         page.screenshot(
             path=folder / "audience-report.png",
             full_page=True,

@@ -105,22 +105,8 @@ class Observer:
 
     def warnings(self) -> list[str]:
         """What the user should know about these zones before trusting their figures."""
-        distance = f"from {self.site.counting.viewing_distance:g} m"
-        hopeless, eyes_from = self.close_zones(), self.site.counting.eyes_from
         return [
-            *(
-                f"zones {first!r} and {second!r} are too close together to tell apart {distance}, even by "
-                "the eyes: add their figures up, or merge them"
-                if (first, second) in hopeless
-                else f"zones {first!r} and {second!r} are too close together for head direction to tell "
-                f"apart {distance}: only eyes that are {eyes_from:g} px apart or more can"
-                for first, second in zones.close_pairs(self.site, zones.HEAD)
-            ),
-            *(
-                f"zone {name!r} is out of the camera's reach: {distance} in the picture's middle, whoever "
-                "faces it is turned too far away to be read: move the camera nearer to the zone"
-                for name in self._zones.out_of_reach(zones.viewpoint(self.site))
-            ),
+            *zones.warnings(self.site),
             *(
                 f"zone {name!r} has no place in a configuration, so only those whose eyes can be read "
                 "count as its watchers"

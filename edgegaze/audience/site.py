@@ -132,28 +132,40 @@ class Site:
 
 def load_site(path: PathLike) -> Site:
     """Read a site.toml. A mistake in it raises `InputError`, which names the key."""
+    return parse_site(read_site_text(path), path)
+
+
+def read_site_text(path: PathLike) -> str:
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
-            raise InputError(f"larger than the {MAX_BYTES // 1000} KB that a configuration may be")
-        document = tomllib.loads(content.decode("utf-8-sig"))
-        _refuse_unknown(document, ["camera", "zone", "mask", "counting", "storage"], "")
-        return Site(
-            _table(Camera, document.get("camera", {}), "camera"),
-            _tables(Zone, document, "zone") or (CAMERA_ZONE,),
-            _tables(Mask, document, "mask"),
-            _table(Counting, document.get("counting", {}), "counting"),
-            _table(Storage, document.get("storage", {}), "storage"),
-        )
+            raise InputError(f"{path}: larger than the {MAX_BYTES // 1000} KB that a configuration may be")
+        return content.decode()
     except OSError as error:
         raise InputError(f"{path}: cannot read the configuration: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text: save it as UTF-8") from error
+
+
+def parse_site(text: str, path: PathLike) -> Site:
+    try:
+        return site_of(tomllib.loads(text.removeprefix("\ufeff")))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}{_quoted_line(content, str(error))}") from error
+        raise InputError(f"{path}: not valid TOML: {error}{_quoted_line(text, str(error))}") from error
+
+
+def site_of(document: dict[str, Any]) -> Site:
+    _refuse_unknown(document, ["camera", "zone", "mask", "counting", "storage"], "")
+    return Site(
+        _table(Camera, document.get("camera", {}), "camera"),
+        _tables(Zone, document, "zone") or (CAMERA_ZONE,),
+        _tables(Mask, document, "mask"),
+        _table(Counting, document.get("counting", {}), "counting"),
+        _table(Storage, document.get("storage", {}), "storage"),
+    )
 
 
 Table = TypeVar("Table", bound=_Checked)
@@ -189,7 +201,8 @@ def _refuse_unknown(values: dict[str, Any], known: list[str], prefix: str) -> No
             raise InputError(f"{prefix}{key:.60} is not a setting: {hint}")
 
 
-def _quoted_line(content: bytes, message: str) -> str:
+def _quoted_line(text: str, message: str) -> str:
     """The line that the parser's message points at, which shows the key."""
     number = message.rpartition("(at line ")[2].partition(",")[0]
-    return f": {content.splitlines()[int(number) - 1].decode().strip():.80}" if number.isdigit() else ""
+    lines = text.split("\n")
+    return f": {lines[int(number) - 1].strip():.80}" if number.isdigit() else ""

@@ -38,19 +38,16 @@ class Watcher:
     """Turns a stream of frames into visits. Call `update` with each frame, and `finish` at the end."""
 
     def __init__(self, observer: Observer | None = None) -> None:
-        self.observer = observer or Observer()
+        self._use(observer or Observer())
         self.people: list[Passerby] = []
         self.closed: list[Visit] = []
         """The visits that the latest call of `update`, `pause` or `finish` ended or withdrew."""
         self.posters = 0
         """How many faces were found to be posters."""
         self.freeze = Freeze()
-        self._counting = self.observer.site.counting
-        self._follower = FaceFollower(self.observer.scanner)
         self._samplers = stillness.Samplers()
         self._lighting = Lighting()
         self._last_crowded = -math.inf
-        self._search: SearchSchedule | None = None
         self._time = -math.inf
         self._numbers = count(1)
         self._events: list[VisitEvent] = []
@@ -105,6 +102,17 @@ class Watcher:
 
     def open_visits(self) -> list[Visit]:
         return [person.visit for person in self.people if person.visit and person.visit.number]
+
+    def change(self, observer: Observer) -> None:
+        """Go on with another site, after `finish`. Posters stay known."""
+        self._use(observer)
+        for person in self.people:
+            person.seen = person.seen and person.seen._replace(zone=None, rival=None)
+
+    def _use(self, observer: Observer) -> None:
+        self.observer, self._counting = observer, observer.site.counting
+        self._follower = FaceFollower(observer.scanner)
+        self._search: SearchSchedule | None = None
 
     def _step(self, picture: Picture, time: float) -> None:
         elapsed, self._time = time - self._time, time

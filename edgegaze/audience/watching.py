@@ -3,22 +3,27 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import tzinfo
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from edgegaze import pipeline
 from edgegaze.audience.camera_ids import default_camera_id, former_camera_id
+from edgegaze.audience.footfall import Frigate, FrigateView
 from edgegaze.audience.observer import Observer
 from edgegaze.audience.outputs.home_assistant import Publisher
 from edgegaze.audience.outputs.lines import VisitLines
 from edgegaze.audience.outputs.messages import Message, summary_message, summary_sentence
 from edgegaze.audience.outputs.video import VisitVideo
 from edgegaze.audience.processor import VisitProcessor, VisitUpdate
+from edgegaze.audience.site import Site
 from edgegaze.audience.visits.clock import Clock
 from edgegaze.audience.visits.store import VisitStore
 from edgegaze.audience.watcher import Watcher
 from edgegaze.errors import InputError
+from edgegaze.extras import require
 from edgegaze.files import PathLike
 from edgegaze.guard import FileKind, guard
 from edgegaze.progress import Progress, quietly
@@ -33,6 +38,16 @@ VisitOutput = pipeline.Output[VisitUpdate, Message]
 NO_FRAME = Frame(np.zeros((0, 0), np.uint8), 0.0, 0)
 
 
+class Serving(NamedTuple):
+    host: str
+    port: int
+    config: Path | None
+    site: Site
+    observe: Callable[[Site], Observer]
+    """Makes the observer of a site that the page has saved."""
+    time_zone: tzinfo | None = None
+
+
 @dataclass(frozen=True)
 class WatchOutputs:
     db: Path | None = None
@@ -42,18 +57,32 @@ class WatchOutputs:
     snapshot: Path | None = None
     blur: bool = True
     quiet: bool = False
+    serving: Serving | None = None
+    footfall: FrigateView | None = None
 
     def check(self, inputs: Iterable[PathLike | None]) -> None:
         if self.mqtt_ca and not self.mqtt:
             raise InputError("--mqtt-ca needs --mqtt mqtts://host")
-        if self.snapshot and (self.db or self.mqtt or self.video):
-            raise InputError("--snapshot saves one picture and stops: leave out --db, --mqtt and --video")
+        if self.footfall and not self.mqtt:
+            raise InputError("--footfall needs --mqtt, the broker to which Frigate publishes")
+        if self.snapshot and (self.db or self.mqtt or self.video or self.serving):
+            raise InputError(
+                "--snapshot saves one picture and stops: leave out --db, --mqtt, --video and --serve"
+            )
+        if self.serving:
+            require("web", "--serve")
         written = (
             (self.db, FileKind.DATABASE),
             (self.snapshot, FileKind.PICTURE),
             (self.video, FileKind.VIDEO),
         )
         guard(*written, inputs=[*inputs, self.mqtt_ca])
+
+    def check_recorded(self) -> None:
+        if self.serving or self.footfall:
+            raise InputError(
+                "--serve and --footfall need a live camera or stream: for a recording, see --video"
+            )
 
 
 def watch(
@@ -69,6 +98,8 @@ def watch(
 ) -> str:
     """Go on until the source ends or `stopped()` holds. Returns a line about what happened."""
     live, zones = source.live, observer.zone_names
+    if not live:
+        outputs.check_recorded()
     if live and start is not None:
         raise InputError("--start is for recordings: a camera's visits are dated by the clock")
     if source.stills and source.length == 1:
@@ -92,21 +123,34 @@ def watch(
                 outputs.db, camera, observer.site, zones, clock, close_zones=close, former_camera=former
             )
         )
+    frigate = None
     if outputs.mqtt:
-        sinks.append(Publisher(outputs.mqtt, camera, zones, live=live, ca_file=outputs.mqtt_ca))
+        sinks.append(publisher := Publisher(outputs.mqtt, camera, zones, live=live, ca_file=outputs.mqtt_ca))
+        frigate = Frigate(outputs.footfall, publisher.link) if outputs.footfall else None
     if not outputs.quiet:
         sinks.append(lines)
     if outputs.video:
         writer = VideoWriter(outputs.video, rate=source.rate, live=live)
         sinks.append(VisitVideo(writer, watcher, blur=outputs.blur))
 
-    counted = VisitProcessor(watcher, camera, clock, live=live)
+    counted = VisitProcessor(watcher, camera, clock, live=live, frigate=frigate)
+    if serving := outputs.serving:
+        from edgegaze.audience.page.editor import Editor
+        from edgegaze.audience.page.live import LivePage
+        from edgegaze.web.server import Server
+
+        server = Server(serving.host, serving.port, pages={"/": "watch.html"})
+        editor = Editor(serving.config, serving.site, serving.observe)
+        sinks.append(LivePage(server, watcher, editor, counted.change, camera, outputs.db, serving.time_zone))
     pipeline.run(source, counted, sinks, stopped=stopped, progress=progress, title="Watching")
     for sink in sinks:
         if sink.dropped:
             log.warning("%s missed %d events", sink.name, sink.dropped)
     facts = {"seconds": round(counted.time, 3), "frames": counted.frames, "posters": watcher.posters}
     with lines:
-        summary = summary_message(counted.tally, zones, observer.close_zones(), camera=camera, **facts)
+        zones, close = watcher.observer.zone_names, watcher.observer.close_zones()
+        summary = summary_message(counted.tally, zones, close, camera=camera, **facts)
+        if footfall := counted.footfall:
+            summary["passers_by"] = footfall.total or footfall.shown
         lines.write_event(NO_FRAME, summary)
     return summary_sentence(counted.tally, counted.time)

@@ -48,6 +48,10 @@ class Access:
         if not self._address.is_loopback:
             self._names |= {socket.gethostname().lower(), self._machine, f"{self._machine}.local"}
 
+    @property
+    def is_local(self) -> bool:
+        return self._address.is_loopback
+
     def refusal(self, path: str, host: str, origin: str | None, token: str) -> str | None:
         """Why a request is refused, or None."""
         if not self._is_ours(host.lower()):

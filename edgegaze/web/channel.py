@@ -46,11 +46,13 @@ class Channel:
         with self._lock:
             return any(client.waiting for client in self._clients.values())
 
-    def publish(self, message: Mapping[str, object], *, state: str | None = None) -> None:
-        """Send to all. A message for a `state` replaces the one before it, and greets later clients."""
+    def publish(
+        self, message: Mapping[str, object], *, state: str | None = None, greets: bool = True
+    ) -> None:
+        """Send to all. A message for a `state` replaces the one before it, and `greets` later clients."""
         text = json.dumps(message, allow_nan=False, separators=(",", ":"))
         with self._lock:
-            if state:
+            if state and greets:
                 self._latest[state] = text
             key = state or next(self._numbers)
             for client in self._clients.values():

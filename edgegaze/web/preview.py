@@ -1,4 +1,4 @@
-"""The camera's picture on the start page."""
+"""The camera's picture on a page."""
 
 import base64
 
@@ -20,5 +20,9 @@ def preview(image: Bytes, faces: list[Array]) -> str:
         pose = poses.rescaled(faces[0], scale)
         for x, y in eye_places(pose).round().astype(int).tolist():
             cv2.circle(picture, (x, y), round(0.33 * poses.size(pose)), (160, 220, 80), 1, cv2.LINE_AA)
-    jpeg = cv2.imencode(".jpg", cv2.flip(picture, 1), [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
+    return data_address(cv2.flip(picture, 1))
+
+
+def data_address(picture: Array) -> str:
+    jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}"

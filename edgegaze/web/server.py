@@ -6,7 +6,7 @@ import logging
 import socket
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -27,6 +27,7 @@ from edgegaze.web.channel import Channel
 log = logging.getLogger(__name__)
 
 STATIC = Path(__file__).with_name("static")
+PAGES = {"/": "index.html", "/board": "board.html"}
 MAX_MESSAGE_BYTES = 32_768
 MOST_ORIGINS_LOGGED = 8
 POLICY_VIOLATION = 1008
@@ -43,7 +44,11 @@ class Server:
     """Listens for the length of a `with` block. Port 0 is any free one."""
 
     def __init__(
-        self, host: str = DEFAULT_HOST, port: int = DEFAULT_PORT, origins: Sequence[str] = ()
+        self,
+        host: str = DEFAULT_HOST,
+        port: int = DEFAULT_PORT,
+        origins: Sequence[str] = (),
+        pages: Mapping[str, str] = PAGES,
     ) -> None:
         if not 0 <= port <= 65535:
             raise InputError(f"--port must be 0 to 65535, not {port}")
@@ -55,8 +60,10 @@ class Server:
         """What the page shows, and what the person asks for."""
         self._app = Starlette(
             routes=[
-                Route("/", lambda _: FileResponse(STATIC / "index.html")),
-                Route("/board", lambda _: FileResponse(STATIC / "board.html")),
+                *(
+                    Route(path, lambda _, name=name: FileResponse(STATIC / name))
+                    for path, name in pages.items()
+                ),
                 Mount("/static", StaticFiles(directory=STATIC)),
                 WebSocketRoute("/gaze", self.gaze.serve),
                 WebSocketRoute("/page", self.page.serve),

@@ -41,13 +41,14 @@ BY_HAND = {"Soap": (3, 30, 4, 3, 9), "Café": (2, 30, 4, 2, 5.5), "Tea": (1, 0, 
 
 def database(path, visits=VISITS, watched=WATCHED, start=START, camera="door", zones=("Screen", "Poster")):
     run = Run(f"{camera} {start}", camera, start, {name: Zone(name, 0, 0, 1, 1) for name in zones}, [])
+    records = (
+        VisitRecord(
+            n, start + after, dwell, 2, "eyes", True, tuple(LookRecord(*a, "eyes", None) for a in looks)
+        )
+        for n, (after, dwell, looks) in enumerate(visits, 1)
+    )
     with closing(VisitWriter(path)) as writer, writer.transaction():
-        key = writer.add_run(run)
-        for first, last in watched:
-            writer.cover(key, Covered(start + first, start + last, Visibility.CLEAR))
-        for number, (after, dwell, looks) in enumerate(visits, 1):
-            records = tuple(LookRecord(*look, "eyes", None) for look in looks)
-            writer.put_visit(key, VisitRecord(number, start + after, dwell, 2, "eyes", True, records))
+        writer.store(run, records, [Covered(start + a, start + b, Visibility.CLEAR) for a, b in watched])
     return path
 
 

@@ -33,7 +33,7 @@ def page(tmp_path_factory):
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("chromium is not installed: apt-get install chromium")
     folder = tmp_path_factory.mktemp("layout")
-    add_week(folder / "v.db", "door", WINDOW, range(3))
+    add_week(folder / "v.db", "door", WINDOW, range(3), has_footfall=True)
     add_week(folder / "v.db", "door", RENAMED, range(3, 7))
     add_week(folder / "v.db", "raspberrypi-192-168-1-20-554-0a1b2c3d", WINDOW[:1], range(4, 6))
     plays = PlayLog(write_plays(folder / "plays.csv"))
@@ -69,5 +69,5 @@ def test_cameras_share_an_axis_and_every_chart_names_its_own(page):
     for section in sections:
         name = section.locator("h2").text_content()
         assert all(text.startswith(f"{name}: ") for text in section.locator("figcaption").all_text_contents())
-        axes.append(section.locator("> table.brief td.text").all_text_contents())
+        axes.append(section.locator("> table:last-of-type td.text").all_text_contents())
     assert axes[0] == axes[1] and axes[0][::4] == ["Sun 1 Mar", "Thu 5 Mar", "Total"]

@@ -33,7 +33,7 @@ def test_without_zones_the_camera_is_one(tmp_path):
 
 def test_the_manuals_example_loads(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "audience.md").read_text(encoding="utf-8")
-    assert len(load(tmp_path, re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]).zones) == 2
+    assert load(tmp_path, re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]).zones[0].name == "Screen"
 
 
 @pytest.mark.parametrize(

@@ -126,5 +126,25 @@ def close_pairs(site: Site, tolerance: Tolerance = HEAD) -> list[tuple[str, str]
     return ZoneMap(site.zones).confusable(viewpoint(site), tolerance)
 
 
+def warnings(site: Site) -> list[str]:
+    """Which zones are too close together, and which too far aside."""
+    distance, hopeless = f"from {site.counting.viewing_distance:g} m", close_pairs(site, EYES)
+    return [
+        *(
+            f"zones {first!r} and {second!r} are too close together to tell apart {distance}, even by "
+            "the eyes: add their figures up, or merge them"
+            if (first, second) in hopeless
+            else f"zones {first!r} and {second!r} are too close together for head direction to tell "
+            f"apart {distance}: only eyes that are {site.counting.eyes_from:g} px apart or more can"
+            for first, second in close_pairs(site, HEAD)
+        ),
+        *(
+            f"zone {name!r} is out of the camera's reach: {distance} in the picture's middle, whoever "
+            "faces it is turned too far away to be read: move the camera nearer to the zone"
+            for name in ZoneMap(site.zones).out_of_reach(viewpoint(site))
+        ),
+    ]
+
+
 def _wrapped(degrees: Array) -> Array:
     return np.asarray((degrees + 180) % 360 - 180)

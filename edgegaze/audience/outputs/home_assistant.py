@@ -8,6 +8,7 @@ from typing import Self
 from urllib.parse import quote
 
 import edgegaze
+from edgegaze.audience.footfall import Footfall
 from edgegaze.audience.outputs.messages import Message
 from edgegaze.audience.processor import VisitUpdate
 from edgegaze.audience.visits.measures import Tally
@@ -27,6 +28,7 @@ CAMERA_SENSORS = {
     "watchers": ("Watchers", COUNT),
     "dwell_seconds": ("Dwell time", DURATION),
 }
+FOOTFALL_SENSORS = {"passers_by": ("Passers-by", COUNT)}
 ZONE_SENSORS = {
     "looking": ("facing now", {"state_class": "measurement"}),
     "watchers": ("watchers", COUNT),
@@ -50,6 +52,7 @@ class Publisher(Output[VisitUpdate, Message]):
         self.link = MqttLink(own_url, ca_file=ca_file, must_connect=not live)
         self.name, self._camera, self._zone_names = self.link.name, camera, zone_names
         self._counts: dict[str, Message] = {}
+        self._footfall: Footfall | None = None
 
     def __enter__(self) -> Self:
         self._announce()
@@ -70,6 +73,11 @@ class Publisher(Output[VisitUpdate, Message]):
             self.dropped = self.link.dropped
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
+        is_new_sensor, self._footfall = result.footfall and not self._footfall, result.footfall
+        if result.changed:
+            self._zone_names = result.changed.zone_names
+        if result.changed or is_new_sensor:
+            self._announce()
         if result.has_news:
             told = [visit for visit in result.still_open if visit.is_told]
             self.counts(result.tally, len(told), Counter(each.current.zone for each in told if each.current))
@@ -80,7 +88,8 @@ class Publisher(Output[VisitUpdate, Message]):
 
     def counts(self, tally: Tally, present: int, looking: Counter[str]) -> None:
         """Retained, and sent only where they have changed."""
-        counts = {self.link.topic("counts"): {"present": present, **tally.overall.row()}}
+        footfall = {"passers_by": self._footfall.shown} if self._footfall else {}
+        counts = {self.link.topic("counts"): {"present": present, **tally.overall.row(), **footfall}}
         for zone in self._zone_names:
             counts[self.link.topic("zones", zone)] = {"looking": looking[zone], **tally.zones[zone].row()}
         for topic, message in counts.items():
@@ -94,7 +103,7 @@ class Publisher(Output[VisitUpdate, Message]):
             "events": {"platform": "event", "name": "Visits", "event_types": EVENTS}
             | {"state_topic": self.link.topic("events")}
         }
-        for key, (name, traits) in CAMERA_SENSORS.items():
+        for key, (name, traits) in (CAMERA_SENSORS | (FOOTFALL_SENSORS if self._footfall else {})).items():
             components[key] = _sensor(name, self.link.topic("counts"), key) | traits
         for zone in self._zone_names:
             for key, (name, traits) in ZONE_SENSORS.items():

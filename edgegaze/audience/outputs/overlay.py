@@ -11,6 +11,7 @@ from edgegaze.arrays import Array, Bytes
 from edgegaze.audience.attention import room
 from edgegaze.audience.faces.schedule import THRESHOLD
 from edgegaze.audience.observer import Observation, Observer
+from edgegaze.audience.people import Passerby
 from edgegaze.audience.visits.measures import TOO_SMALL
 from edgegaze.kernels.motion import BLOCKS, mark_motion
 from edgegaze.vision.detectors import Box
@@ -28,6 +29,17 @@ class Mark(NamedTuple):
     """None for a face that is only to be hidden."""
 
 
+def marks_of(people: Sequence[Passerby], time: float) -> list[Mark]:
+    marks = []
+    for person in people:
+        number = person.visit.number if person.visit else 0
+        shown = person.seen if (number or person.is_poster) and not person.track.misses else None
+        marks.append(
+            Mark(person.track.expected_box(time), "poster" if person.is_poster else f"#{number}", shown)
+        )
+    return marks
+
+
 class Overlay:
     """With `blur`, hides every face found, every mask and all that has just moved.
 
@@ -35,7 +47,7 @@ class Overlay:
     """
 
     def __init__(self, observer: Observer, *, blur: bool = True) -> None:
-        self._site, self._zone_names, self._blur = observer.site, observer.zone_names, blur
+        self.observer, self._blur = observer, blur
         self._shape: tuple[int, ...] = ()
 
     def notice(self, image: Bytes, time: float) -> None:
@@ -51,36 +63,42 @@ class Overlay:
         self._last_moved[moved & (not is_new)] = time
         self._moving = (time - self._last_moved <= VEIL_SECONDS).astype(np.uint8)
 
+    def veiled(self, image: Bytes, marks: Sequence[Mark], scale: float) -> Bytes:
+        """The frame last noticed, at another size, with all hidden that should be."""
+        size = [max(1, round(side * scale)) for side in image.shape[::-1]]
+        grey = cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+        if self._blur:
+            self._hide(grey, [np.array(mark.box) * scale for mark in marks])
+        return np.asarray(grey, np.uint8)
+
     def draw(self, image: Bytes, marks: Sequence[Mark], caption: str) -> Bytes:
-        """A BGR picture of the frame last noticed."""
+        """The same as a BGR picture, annotated."""
         height, width = image.shape
         scale = min(max(width, MIN_WIDTH), MAX_WIDTH, MAX_WIDTH * width / height) / width
-        size = max(1, round(width * scale)), max(1, round(height * scale))
-        grey = cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-        masks = [
-            (m.left * size[0], m.top * size[1], (m.right - m.left) * size[0], (m.bottom - m.top) * size[1])
-            for m in self._site.masks
-        ]
-        boxes = [np.array(mark.box) * scale for mark in marks]
-        if self._blur:
-            self._hide(grey, masks, boxes)
-        picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
-        camera = self._site.camera
+        grey = self.veiled(image, marks, scale)
+        picture, size = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR), grey.shape[::-1]
+        camera = self.observer.site.camera
         horizon = size[1] / 2 + room.focal_length(camera, grey.shape) * math.tan(math.radians(camera.tilt))
         cv2.line(picture, (0, round(horizon)), (size[0], round(horizon)), GREY)
         _write(picture, ["level with the camera"], 4, horizon - 22, GREY)
-        for box in masks:
+        for box in self._masks(*size):
             _outline(picture, box, GREY)
             _write(picture, ["mask"], box[0], box[1], GREY)
-        for mark, place in zip(marks, boxes, strict=True):
+        for mark in marks:
             if mark.seen is not None:
-                self._draw_face(picture, mark.title, mark.seen, place)
+                self._draw_face(picture, mark.title, mark.seen, np.array(mark.box) * scale)
         _write(picture, [caption], 0, 0, WHITE)
         return np.asarray(picture, np.uint8)
 
-    def _hide(self, grey: Array, masks: Sequence[Box], faces: Sequence[Array]) -> None:
+    def _masks(self, width: int, height: int) -> list[Box]:
+        return [
+            (m.left * width, m.top * height, (m.right - m.left) * width, (m.bottom - m.top) * height)
+            for m in self.observer.site.masks
+        ]
+
+    def _hide(self, grey: Array, faces: Sequence[Array]) -> None:
         hidden = cv2.resize(cv2.dilate(self._moving, np.ones((3, 3), np.uint8)), grey.shape[::-1]) > 0
-        for box in masks:
+        for box in self._masks(*grey.shape[::-1]):
             hidden[_slices(*box)] = True
         np.copyto(grey, _blurred(grey, min(grey.shape) / 16), where=hidden)
         for x, y, width, height in faces:
@@ -106,7 +124,7 @@ class Overlay:
         cv2.arrowedLine(picture, start.tolist(), end.tolist(), colour, 2, cv2.LINE_AA, tipLength=0.2)
         zone = seen.zone or "away"
         if not zone.isascii():  # OpenCV's font has no other letters.
-            zone = f"zone {self._zone_names.index(zone) + 1}"
+            zone = f"zone {self.observer.zone_names.index(zone) + 1}"
         _write(picture, [f"{title} {seen.decided_by}: {zone}".strip(), size], *below, colour)
 
 

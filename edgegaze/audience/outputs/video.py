@@ -4,7 +4,7 @@ from types import TracebackType
 from typing import Self
 
 from edgegaze.audience.outputs.messages import Message
-from edgegaze.audience.outputs.overlay import Mark, Overlay
+from edgegaze.audience.outputs.overlay import Overlay, marks_of
 from edgegaze.audience.processor import VisitUpdate
 from edgegaze.audience.watcher import Watcher
 from edgegaze.pipeline import Output
@@ -30,12 +30,7 @@ class VisitVideo(Output[VisitUpdate, Message]):
         self._video.__exit__(kind, error, trace)
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
-        marks = []
-        for person in self._watcher.people:
-            number = person.visit.number if person.visit else 0
-            shown = person.seen if (number or person.is_poster) and not person.track.misses else None
-            title = "poster" if person.is_poster else f"#{number}"
-            marks.append(Mark(person.track.expected_box(frame.time), title, shown))
+        marks, self._overlay.observer = marks_of(self._watcher.people, frame.time), self._watcher.observer
         overall, in_view = result.tally.overall, len(result.still_open)
         caption = f"{frame.time:.1f} s, in view {in_view}, gone {overall.faces} ({overall.watchers} watchers)"
         self._overlay.notice(frame.image, frame.time)

@@ -2,19 +2,21 @@
 
 import math
 import time
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from itertools import chain, islice
 from typing import NamedTuple
 
 from edgegaze.audience.report.period import QUARTER, Period, hour_of_quarter
 from edgegaze.audience.site import Zone
-from edgegaze.audience.visits import spans
+from edgegaze.audience.visits import passers, spans
 from edgegaze.audience.visits.clock import DAY, EARLIEST
 from edgegaze.audience.visits.coverage import Visibility
 from edgegaze.audience.visits.database import Run, read_runs
-from edgegaze.audience.visits.measures import Tally, VisitRecord
+from edgegaze.audience.visits.measures import Figures, Tally, VisitRecord
 from edgegaze.audience.visits.spans import Span
 from edgegaze.errors import InputError
 from edgegaze.files import PathLike
@@ -87,6 +89,20 @@ class CameraDigest:
     running: list[Span] = field(default_factory=list)
     """With frames or without."""
     zones_watched: defaultdict[str, list[Span]] = field(default_factory=lambda: defaultdict(list))
+    footfall: list[Span] = field(default_factory=list)
+    """When passers-by were being counted."""
+    passers: list[float] = field(default_factory=list)
+    """When each came, in order."""
+    funnel: Figures = field(default_factory=Figures)
+    """Of the visits that began while they were."""
+
+    def passers_by(self, parts: Sequence[Span]) -> tuple[int | None, float]:
+        """Their number, or None if it is unknown, and the seconds in which they were being counted."""
+        count = sum(
+            bisect_right(self.passers, stop) - bisect_right(self.passers, start) for start, stop in parts
+        )
+        seconds = spans.seconds(spans.shared(parts, self.footfall))
+        return count if count or seconds else None, seconds
 
     def cover(self, parts: Iterable[Span], zone: str | None = None) -> Cover:
         parts = list(parts)
@@ -100,6 +116,8 @@ class CameraDigest:
         if visit.looks:
             attention = sum(look.seconds for look in visit.looks)
             self.attention_spans[next(bound for bound in ATTENTION_BOUNDS if attention < bound)] += 1
+        if spans.holds(self.footfall, visit.start):
+            self.funnel.add(visit, list(visit.looks))
         self.unfinished += not visit.finished
         self.undated += visit.start < EARLIEST
 
@@ -140,7 +158,15 @@ def digest(selection: Selection, on_visit: Callable[[Run, VisitRecord], object] 
     """A visit counts, whole, in the hour in which it began."""
     cameras: defaultdict[str, CameraDigest] = defaultdict(CameraDigest)
     since, until, earliest, latest = selection.since, selection.until, math.inf, -math.inf
-    for run, visits in read_runs(selection.databases):
+    runs = read_runs(selection.databases)
+    first = list(islice(runs, 1))  # This checks the databases.
+    footfall, came = passers.read(selection.databases)
+    for name in {*footfall, *came}:
+        cameras[name].footfall = spans.within(
+            spans.union(footfall.get(name, ()), BRIDGE_SECONDS), since, until
+        )
+        cameras[name].passers = sorted(start for start in came.get(name, ()) if since <= start < until)
+    for run, visits in chain(first, runs):
         camera = cameras[run.camera]
         is_in_period = camera.add_coverage(run, max(since, EARLIEST), until)
         for visit in (visit for visit in visits if since <= visit.start < until):
@@ -159,7 +185,7 @@ def digest(selection: Selection, on_visit: Callable[[Run, VisitRecord], object] 
     framed, visited = [], set()
     for camera in cameras.values():
         camera.settle_coverage()
-        framed += camera.running
+        framed += camera.running + camera.footfall
         visited |= {hour.timestamp() for hour in camera.hours}
     edges = [
         edge

@@ -11,6 +11,7 @@ from edgegaze.audience.report import charts, tables, wall, wording
 from edgegaze.audience.report.adverts.shares import Screen
 from edgegaze.audience.report.digest import CameraDigest, Digest
 from edgegaze.audience.report.period import ONE_DAY, Period
+from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.measures import UNSEEN
 
 
@@ -62,11 +63,12 @@ def _section(camera: CameraDigest, period: Period) -> dict[str, object]:
         "headlines": {
             "faces seen": f"{overall.faces:,}",
             "watchers of any zone": f"{overall.watchers:,}",
-            "conversion": wording.share(overall.watchers, overall.faces),
+            "conversion": wording.share(overall.watchers, overall.judged),
             "attention time": wording.duration(overall.attention),
             "dwell per face": wording.duration(overall.dwell / overall.faces if overall.faces else None),
             "of the period watched" if watched != "unknown" else "how long it watched": watched,
         },
+        "funnel": _funnel(camera),
         "caveats": list(_caveats(camera, period)),
         "strip": list(charts.strip(camera, period)) if period.days else [],
         "gaps": tables.gaps(camera, period),
@@ -75,6 +77,31 @@ def _section(camera: CameraDigest, period: Period) -> dict[str, object]:
         "charts": list(charts.bar_charts(camera, period)),
         "days": tables.of_days(camera, period),
         "hours": tables.of_hours(camera, period),
+    }
+
+
+def _funnel(camera: CameraDigest) -> dict[str, object] | None:
+    """Of the time in which both were counting, since a share needs its part and its whole from one time."""
+    both = spans.shared(camera.footfall, camera.watched)
+    passers_by, seconds = camera.passers_by(both)
+    if passers_by is None:
+        return None
+    counts = {"passers-by": passers_by, "faces seen": camera.funnel.faces, "watchers": camera.funnel.watchers}
+    most, watched = max(*counts.values(), 1), spans.seconds(camera.watched)
+    is_outnumbered = camera.funnel.faces > passers_by
+    return {
+        "steps": [
+            (
+                name,
+                f"{count:,}",
+                "" if is_outnumbered else wording.share(count, passers_by),
+                100 * count / most,
+            )
+            for name, count in counts.items()
+        ],
+        "time": wording.duration(seconds),
+        "unknown": wording.duration(watched - seconds) if watched - seconds >= tables.SHORTEST_GAP else None,
+        "is_outnumbered": is_outnumbered,
     }
 
 
@@ -115,6 +142,11 @@ def _caveats(camera: CameraDigest, period: Period) -> Iterator[str]:
             else ""
         )
         yield f"“{first}” and “{second}” are too close together to tell apart{share}."
+    if too_small := camera.total.overall.too_small:
+        yield (
+            f"Faces that were too small to judge, and count neither as looking nor as not looking: "
+            f"{too_small:,}. Move the camera nearer, or give it more pixels."
+        )
     if cover.crowded >= 1:
         yield f"For {wording.duration(cover.crowded)} too many faces were in view, so the counts are low."
     if cover.unknown:

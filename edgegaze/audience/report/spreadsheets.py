@@ -21,10 +21,14 @@ VISIT_HEADER = (
 def hourly_rows(digest: Digest) -> Iterator[Row]:
     """An hour in which nobody could have been counted has no figures, rather than zeros."""
     names = Figures().row()
-    yield ["camera", "zone", "hour", *names, "coverage", "watched_minutes", "dark_minutes", "crowded_minutes"]
+    yield [
+        "camera", "zone", "hour", *names, "coverage", "watched_minutes", "dark_minutes", "crowded_minutes",
+        "passers_by", "footfall_minutes",
+    ]  # fmt: skip
     for name, camera in digest.cameras.items():
         for hour in sorted({*digest.period.hours, *camera.hours}):
             tally, span = camera.hours.get(hour, Tally()), digest.period.hours.get(hour)
+            passers_by, heard = camera.passers_by([span] if span else [])
             for zone in (None, *camera.zones):
                 figures = tally.overall if zone is None else tally.zones.get(zone, Figures())
                 cover = camera.cover([span], zone) if span else Cover(3600, 0, 0, 3600, 0)
@@ -36,6 +40,7 @@ def hourly_rows(digest: Digest) -> Iterator[Row]:
                         name, label, hour.isoformat(timespec="minutes"),
                         *(figures.row().values() if has_figures else [None] * len(names)),
                         cover.word, *(None if cover.unknown else round(each / 60, 1) for each in spent),
+                        passers_by, round(heard / 60, 1),
                     ]  # fmt: skip
 
 

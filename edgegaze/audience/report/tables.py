@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from edgegaze.audience.report import wording
 from edgegaze.audience.report.adverts.shares import NO_ADVERT, Screen
-from edgegaze.audience.report.digest import CameraDigest, Cover, Digest
+from edgegaze.audience.report.digest import NOTABLE_SHARE, CameraDigest, Cover, Digest
 from edgegaze.audience.report.period import Period
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import EARLIEST
 from edgegaze.audience.visits.measures import Figures, Tally
+from edgegaze.audience.visits.spans import Span
 
 LISTED_HOURS = 168
 LISTED_GAPS = 6
@@ -30,6 +31,7 @@ class Line(NamedTuple):
     figures: Figures
     cover: Cover | None = None
     is_total: bool = False
+    passers_by: str = wording.NOTHING
 
 
 class ReportRow(NamedTuple):
@@ -65,11 +67,20 @@ def of_days(camera: CameraDigest, period: Period) -> ReportTable:
     years = len({day.year for days in period.days for day in days[:2]}) > 1
     for first, last, span in period.days:
         name = " to ".join(wording.day(day, year=years) for day in sorted({first, last}))
-        lines.append(Line(name, figures.get(first, Figures()), camera.cover([span])))
+        cover, passers_by = camera.cover([span]), _passers_by(camera, span)
+        lines.append(Line(name, figures.get(first, Figures()), cover, passers_by=passers_by))
     if camera.undated:
         lines.append(Line("No date", figures[None]))
-    whole = camera.cover([(period.start, period.stop)]) if period.days else None
-    return _table("Day", [*lines, Line("Total", camera.total.overall, whole, is_total=True)], BRIEF)
+    whole = period.start, period.stop
+    overall = camera.cover([whole]) if period.days else None
+    lines.append(Line("Total", camera.total.overall, overall, True, _passers_by(camera, whole)))
+    return _table("Day", lines, (BRIEF[0], "Passers-by", *BRIEF[1:]) if camera.footfall else BRIEF)
+
+
+def _passers_by(camera: CameraDigest, span: Span) -> str:
+    count, seconds = camera.passers_by([span])
+    is_whole = seconds >= (1 - NOTABLE_SHARE) * (span[1] - span[0])
+    return "unknown" if count is None else f"{count:,}" if is_whole else f"≥ {count:,}"
 
 
 def of_hours(camera: CameraDigest, period: Period) -> ReportTable:
@@ -135,9 +146,10 @@ def _table(key: str, lines: Sequence[Line], columns: Sequence[str]) -> ReportTab
             "unknown" if line.cover and line.cover.unknown else text
             for line, text in zip(lines, watched, strict=True)
         ],
+        "Passers-by": [line.passers_by for line in lines],
         "Faces seen": [f"{each.faces:,}" for each in figures],
         "Watchers": [f"{each.watchers:,}" for each in figures],
-        "Conversion": [wording.share(each.watchers, each.faces) for each in figures],
+        "Conversion": [wording.share(each.watchers, each.judged) for each in figures],
         "Glances": [f"{each.glances:,}" for each in figures],
         "Attention time": wording.durations(each.attention for each in figures),
         "Attention per watcher": wording.durations(_mean(each.attention, each) for each in figures),

@@ -67,6 +67,12 @@ _THIRD = (
         run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
         start REAL NOT NULL, stop REAL NOT NULL, levels BLOB NOT NULL)""",
     "CREATE INDEX sketches_by_stop ON sketches (run, stop)",
+    """CREATE TABLE passers (
+        camera TEXT NOT NULL, track TEXT NOT NULL, run INTEGER NOT NULL, start REAL NOT NULL,
+        PRIMARY KEY (camera, track)) WITHOUT ROWID""",
+    "CREATE INDEX passers_by_start ON passers (camera, start)",
+    """CREATE TABLE footfall (
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, start REAL NOT NULL, stop REAL NOT NULL)""",
 )
 MIGRATIONS = (_FIRST, _SECOND, _THIRD)
 VERSION = len(MIGRATIONS)

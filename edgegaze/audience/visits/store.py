@@ -5,18 +5,21 @@ import sqlite3
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from itertools import groupby
 from typing import Self
 
 from edgegaze.audience.attention.zones import close_pairs
 from edgegaze.audience.outputs.messages import Message
 from edgegaze.audience.processor import VisitUpdate
 from edgegaze.audience.site import Site
+from edgegaze.audience.visits import passers, spans
 from edgegaze.audience.visits.clock import DAY, EARLIEST, Clock
 from edgegaze.audience.visits.coverage import MAX_FRAME_GAP, Coverage, Visibility
 from edgegaze.audience.visits.database import Run
 from edgegaze.audience.visits.erasing import expire_recorded
 from edgegaze.audience.visits.measures import record_of
 from edgegaze.audience.visits.schema import BUSY_SECONDS
+from edgegaze.audience.visits.spans import Span
 from edgegaze.audience.visits.visit import Visit
 from edgegaze.audience.visits.writing import VisitWriter, cause_of
 from edgegaze.errors import InputError, OutputError
@@ -41,10 +44,18 @@ _PRUNING = (
     "AND (start >= :earliest "
     "OR run < (SELECT max(run) FROM visits WHERE start >= :earliest AND start < :cutoff))",
     # Coverage without its visits would say that nobody came.
-    f"DELETE FROM coverage WHERE run IN ({_LIVE_RUNS}) AND stop <= :cutoff",
-    f"UPDATE coverage SET start = :cutoff WHERE run IN ({_LIVE_RUNS}) AND start < :cutoff",
+    *(
+        statement
+        for table in ("coverage", "footfall")
+        for statement in (
+            f"DELETE FROM {table} WHERE run IN ({_LIVE_RUNS}) AND stop <= :cutoff",
+            f"UPDATE {table} SET start = :cutoff WHERE run IN ({_LIVE_RUNS}) AND start < :cutoff",
+        )
+    ),
+    "DELETE FROM passers WHERE camera = :camera AND start < :cutoff",
     f"DELETE FROM runs WHERE id IN ({_LIVE_RUNS}) AND start < :cutoff AND id != :run "
     "AND NOT EXISTS (SELECT 1 FROM visits WHERE run = runs.id) "
+    "AND NOT EXISTS (SELECT 1 FROM footfall WHERE run = runs.id) "
     "AND NOT EXISTS (SELECT 1 FROM coverage WHERE run = runs.id)",
 )
 
@@ -67,10 +78,12 @@ class VisitStore(Output[VisitUpdate, Message]):
         former_camera: str | None = None,
     ) -> None:
         self._path, self._keep_days, self._clock = path, site.storage.keep_days, clock
-        places = {zone.name: zone for zone in site.zones}
-        zones = {name: places.get(name) for name in zone_names}
         pairs = close_pairs(site) if close_zones is None else list(close_zones)
-        self._run = Run(str(uuid.uuid4()), camera, clock.unix(0), zones, pairs)
+        self._run = _new_run(camera, clock.unix(0), site, zone_names, pairs)
+        self._earlier: dict[int, Run] = {}
+        """The runs of the visits that were still waiting when the site was changed."""
+        self._passers: list[tuple[str, float]] = []
+        self._footfall: list[Span] = []
         self._former_camera = former_camera
         self._coverage = Coverage()
         self._waiting: dict[int, Visit] = {}
@@ -100,7 +113,7 @@ class VisitStore(Output[VisitUpdate, Message]):
         self._coverage.end()
         self._flush()
         self._writer.close()
-        if self._waiting:
+        if self._waiting or self._passers:
             raise self._failure()
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
@@ -110,7 +123,16 @@ class VisitStore(Output[VisitUpdate, Message]):
             self._last_frame = result.time
         if result.view or result.time - self._last_frame > MAX_FRAME_GAP:
             self._coverage.add(result.time, result.view or Visibility.NONE, result.frozen_since)
+        if result.footfall:
+            self._passers += [(track, result.time) for track in result.footfall.tracks]
+            self._footfall = spans.union([*self._footfall, *result.footfall.known])
         self.update(result.time, result.closed, result.still_open)
+        if observer := result.changed:
+            self._coverage.end()
+            self._flush()
+            self._earlier = dict.fromkeys(self._waiting, self._run) | self._earlier
+            zones = observer.site, observer.zone_names, observer.close_zones()
+            self._run = _new_run(self._run.camera, self._clock.unix(result.time), *zones)
 
     def update(self, time: float, closed: Iterable[Visit], still_open: Iterable[Visit]) -> None:
         """Closed visits are on the disk when this returns, and open ones every CHECKPOINT_SECONDS."""
@@ -120,10 +142,10 @@ class VisitStore(Output[VisitUpdate, Message]):
             self._waiting.update((visit.number, visit) for visit in still_open)
         elif self._problem:
             return
-        if self._waiting or self._jumps or time - self._flushed >= COVERAGE_SECONDS:
+        if self._waiting or self._passers or self._jumps or time - self._flushed >= COVERAGE_SECONDS:
             self._flushed = time
             self._flush()
-        if len(self._waiting) > MAX_WAITING:
+        if len(self._waiting) + len(self._passers) > MAX_WAITING:
             raise self._failure()
         if self._keep_days and self._clock.age - self._pruned >= PRUNE_SECONDS:
             self._pruned = self._clock.age
@@ -135,7 +157,7 @@ class VisitStore(Output[VisitUpdate, Message]):
 
     def _flush(self) -> None:
         writer, unix = self._writer, self._clock.unix
-        if not (self._waiting or self._jumps or self._coverage.unsaved):
+        if not (self._waiting or self._passers or self._jumps or self._coverage.unsaved or self._footfall):
             return
         visits = self._waiting.values()
         # While a visit is open only its last look changes, and someone may sit in view all day.
@@ -148,12 +170,20 @@ class VisitStore(Output[VisitUpdate, Message]):
             with writer.transaction():
                 for jump in self._jumps:
                     self._write_jump(writer.store(self._run), *jump)
-                writer.store(
-                    self._run,
-                    [record_of(visit, unix(visit.start)) for visit in visits if not visit.is_withdrawn],
-                    self._coverage.dated(unix),
-                    withdrawn=[visit.number for visit in visits if visit.is_withdrawn],
-                    settled_looks=settled,
+                for run, group in groupby(visits, lambda visit: self._earlier.get(visit.number, self._run)):
+                    own = list(group)
+                    writer.store(
+                        run,
+                        [record_of(visit, unix(visit.start)) for visit in own if not visit.is_withdrawn],
+                        withdrawn=[visit.number for visit in own if visit.is_withdrawn],
+                        settled_looks=settled,
+                    )
+                passers.store(
+                    writer.connection,
+                    writer.store(self._run, coverage=self._coverage.dated(unix)),
+                    self._run.camera,
+                    [(track, unix(time)) for track, time in self._passers],
+                    [(unix(start), unix(stop)) for start, stop in self._footfall],
                 )
         except (OSError, sqlite3.Error, InputError) as error:
             problem = cause_of(error).removeprefix(f"{self._path}: ")
@@ -170,6 +200,7 @@ class VisitStore(Output[VisitUpdate, Message]):
         redated = sum(seconds for _, seconds, redate in self._jumps if redate)
         self._run = self._run._replace(start=self._run.start + redated)
         self._waiting, self._jumps, self._coverage.unsaved, self._problem = {}, [], [], None
+        self._earlier, self._passers, self._footfall = {}, [], []
 
     def _write_jump(self, key: int, at: float, seconds: float, redate: bool) -> None:
         execute = self._writer.connection.execute
@@ -177,8 +208,10 @@ class VisitStore(Output[VisitUpdate, Message]):
         if redate:
             values = {"by": seconds, "run": key}
             execute("UPDATE runs SET start = start + :by WHERE id = :run", values)
-            execute("UPDATE visits SET start = start + :by WHERE run = :run", values)
-            execute("UPDATE coverage SET start = start + :by, stop = stop + :by WHERE run = :run", values)
+            for table in ("visits", "passers"):
+                execute(f"UPDATE {table} SET start = start + :by WHERE run = :run", values)
+            for table in ("coverage", "footfall"):
+                execute(f"UPDATE {table} SET start = start + :by, stop = stop + :by WHERE run = :run", values)
 
     def _prune(self, keep: float) -> None:
         cutoff = self._clock.cautious_now() - keep
@@ -195,5 +228,12 @@ class VisitStore(Output[VisitUpdate, Message]):
             log.warning("%s: old visits could not be deleted this hour: %s", self._path, cause_of(error))
 
     def _failure(self) -> OutputError:
-        count = len(self._waiting)
+        count = len(self._waiting) + len(self._passers)
         return OutputError(f"{self._path}: {self._problem}: the last {count} visits could not be stored")
+
+
+def _new_run(
+    camera: str, start: float, site: Site, zone_names: Sequence[str], close_zones: list[tuple[str, str]]
+) -> Run:
+    places = {zone.name: zone for zone in site.zones}
+    return Run(str(uuid.uuid4()), camera, start, {name: places.get(name) for name in zone_names}, close_zones)

@@ -3,14 +3,18 @@
 import logging
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from edgegaze.cli.output_options import HostOption, PortOption
 from edgegaze.cli.source_options import SourceArgument, SourceOptions, with_source_options
 from edgegaze.cli.time_options import parse_moment, parse_time_zone
+from edgegaze.errors import InputError
 from edgegaze.progress import quietly
+from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +35,21 @@ def command(
         str | None, typer.Option(metavar="URL", help="Publish to mqtt[s]://[user:password@]host[/prefix].")
     ] = None,
     mqtt_ca: Annotated[Path | None, typer.Option(help="The certificate that signed the broker's.")] = None,
+    serve: Annotated[
+        bool,
+        typer.Option("--serve", help="Serve a live page, on which zones are set up, and print its link."),
+    ] = False,
+    host: HostOption = DEFAULT_HOST,
+    port: PortOption = DEFAULT_PORT,
+    footfall: Annotated[
+        str | None, typer.Option(metavar="CAMERA", help="Count this Frigate camera's people, from --mqtt.")
+    ] = None,
+    footfall_zone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Only those who enter this zone of Frigate's.")
+    ] = None,
+    footfall_prefix: Annotated[
+        str | None, typer.Option(metavar="TOPIC", help="Frigate's topic_prefix, if it is not frigate.")
+    ] = None,
     camera_id: Annotated[
         str | None, typer.Option("--id", metavar="NAME", help="This camera's name, in place of camera.id.")
     ] = None,
@@ -84,24 +103,36 @@ def command(
     from edgegaze.audience.archive.counting import watch_archive
     from edgegaze.audience.archive.request import Method, Request
     from edgegaze.audience.archive.survey import first_video, is_archive
+    from edgegaze.audience.footfall import DEFAULT_PREFIX, FrigateView
     from edgegaze.audience.outputs.snapshot import save_snapshot
-    from edgegaze.audience.site import checked_name
-    from edgegaze.audience.watching import WatchOutputs, watch
+    from edgegaze.audience.site import Site, checked_name
+    from edgegaze.audience.watching import Serving, WatchOutputs, watch
     from edgegaze.cli.progress import progress, progress_in_lines
     from edgegaze.cli.stopping import StopSignals, background_logging
     from edgegaze.sources import open_source
 
-    outputs = WatchOutputs(db, mqtt, mqtt_ca, video, snapshot, not show_faces, quiet)
-    outputs.check([source, config, model])
+    if not serve and (host, port) != (DEFAULT_HOST, DEFAULT_PORT):
+        raise InputError("--host and --port need --serve")
+    if (footfall_zone or footfall_prefix) and not footfall:
+        raise InputError("--footfall-zone and --footfall-prefix need --footfall")
     zone = parse_time_zone(timezone)
     began = parse_moment("--start", start, zone) if start else None
     site = load_site(config) if config else None
     name = (site.camera.id if site else None) if camera_id is None else checked_name("--id", camera_id)
     method = Method(site, model and model.absolute(), detector, source_options)
+    serving = Serving(
+        host, port, config, site or Site(), lambda new: replace(method, site=new).observer(), zone
+    )
+    frigate = FrigateView(footfall, footfall_zone, footfall_prefix or DEFAULT_PREFIX) if footfall else None
+    outputs = WatchOutputs(
+        db, mqtt, mqtt_ca, video, snapshot, not show_faces, quiet, serving if serve else None, frigate
+    )
+    outputs.check([source, config, model])
     request = Request(name, zone, began, name_format, recount, dry_run, jobs, scheduler)
     has_bar = quiet or not sys.stdout.isatty()
 
     if is_archive(source, request, outputs):
+        outputs.check_recorded()
         shown = progress if has_bar and sys.stderr.isatty() else progress_in_lines
         with StopSignals(between_frames=True) as signals, suppress(KeyboardInterrupt):
             watch_archive(Path(source), method, outputs, request, stopped=signals.asked, progress=shown)

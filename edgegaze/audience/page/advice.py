@@ -1,0 +1,66 @@
+"""What keeps the camera from counting well, and what to change, in plain words."""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+
+import numpy as np
+
+from edgegaze.audience.attention import gaze, room
+from edgegaze.audience.observer import Observation
+from edgegaze.audience.site import Site
+from edgegaze.audience.visits.coverage import Visibility
+from edgegaze.audience.visits.measures import TOO_SMALL
+
+SIZE_SECONDS, HEIGHT_SECONDS = 2.0, 30.0
+LEAST_FOR_HEIGHT = 25
+STEEP = 20.0
+"""Degrees from above, beyond which the brows and lids begin to hide the eyes."""
+FAULTS = {
+    Visibility.NONE: "The camera has stopped, so nobody is counted. Check its power and its connection. "
+    "Counting goes on by itself when pictures come again.",
+    Visibility.FROZEN: "The picture has frozen, so nobody is counted. Restart the camera.",
+    Visibility.DARK: "The picture is too dark to count in. Add light, or lengthen the exposure.",
+    Visibility.CROWDED: "Too many faces are in view, and some are not counted. Mask a part of the picture.",
+}
+MORE_PIXELS = "Move the camera nearer, zoom in, or give it more pixels, with its main stream or --size."
+
+
+class Adviser:
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, Observation]] = deque(maxlen=1000)
+
+    def notice(self, time: float, faces: Iterable[Observation]) -> None:
+        self._recent.extend((time, seen) for seen in faces)
+        while self._recent and self._recent[0][0] < time - HEIGHT_SECONDS:
+            self._recent.popleft()
+
+    def advice(self, time: float, view: Visibility, site: Site, width: int) -> list[tuple[str, str]]:
+        """Lines, each a `fault`, a `caution` or `fine`, for a picture of this width."""
+        if view in FAULTS:
+            return [("fault", FAULTS[view])]
+        least, eyes_from = site.camera.min_eye_spacing, site.counting.eyes_from
+        heads, eyes = (
+            f"{room.eye_reach(site.camera, width, spacing):.1f}\N{NO-BREAK SPACE}m"
+            for spacing in (least, eyes_from)
+        )
+        latest, lines = [seen for when, seen in self._recent if when >= time - SIZE_SECONDS], []
+        spacing = float(np.median([seen.eye_spacing for seen in latest])) if latest else math.inf
+        size = f"{spacing:.0f} px between the eyes"
+        if 2 * sum(seen.decided_by == TOO_SMALL for seen in latest) > len(latest):
+            lines.append(
+                ("fault", f"Faces are too small to judge: {size}. They must be within {heads}. {MORE_PIXELS}")
+            )
+        elif spacing < gaze.SPACING_SLACK * eyes_from and eyes_from < width:
+            text = f"Faces are too small for the eyes to be read, so the head decides: {size}."
+            lines.append(("caution", f"{text} The eyes decide within {eyes}. {MORE_PIXELS}"))
+        if len(self._recent) >= LEAST_FOR_HEIGHT:
+            # The head's pitch needs no configured tilt. Most must agree, as people also look at their phones.
+            slopes = [max(-seen.pitch, room.bearings(-seen.position)[1]) for _, seen in self._recent]
+            if np.quantile(slopes, 0.2) > STEEP:
+                text = (
+                    f"Faces are seen from about {np.median(slopes):.0f}° above. Unless they are looking down,"
+                )
+                lines.append(("caution", f"{text} the camera is too high: bring it nearer to eye level."))
+        reach = f"Faces are large enough within {heads}" + f", and eyes within {eyes}" * (eyes_from < width)
+        return lines or [("fine", f"{'Counting' if latest else 'No face is in view'}. {reach}.")]

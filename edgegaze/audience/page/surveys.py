@@ -1,0 +1,74 @@
+"""Each page's survey of a zone, and what its holder is told."""
+
+from edgegaze.audience.page.scene import Moment
+from edgegaze.audience.setup.survey import Survey
+from edgegaze.audience.setup.triangulation import MOST_PLACES
+from edgegaze.errors import CalibrationError
+from edgegaze.web.channel import Channel
+
+ENOUGH_PLACES = 3
+
+
+class Surveys:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._surveys: dict[int, Survey] = {}
+
+    def look(self, client: int, *, on_wall: bool, afresh: bool) -> None:
+        if afresh or client not in self._surveys:
+            self._surveys[client] = Survey(on_wall=on_wall)
+        self._surveys[client].begin()
+        self._tell(client)
+
+    def cancel(self, client: int) -> None:
+        self._surveys.pop(client, None)
+
+    def see(self, moment: Moment) -> None:
+        for client, survey in self._under_way():
+            target = survey.target
+            try:
+                survey.see(moment.time, moment.living)
+            except CalibrationError as refusal:
+                self._tell(client, str(refusal))
+            else:
+                if survey.target != target:
+                    self._tell(client)
+
+    def interrupt(self, why: str) -> None:
+        for client, survey in self._under_way():
+            survey.interrupt()
+            self._tell(client, why)
+
+    def _under_way(self) -> list[tuple[int, Survey]]:
+        for client in self._surveys.keys() - self._channel.clients:
+            self.cancel(client)
+        return [(client, survey) for client, survey in self._surveys.items() if survey.target]
+
+    def _tell(self, client: int, refusal: str | None = None) -> None:
+        survey = self._surveys[client]
+        if survey.target == "camera":
+            say = "Face the camera, and look into the lens."
+        elif survey.target:
+            # The eyes are read best while the head stays as it was.
+            how = (
+                "Keep your head still, and look" if survey.by_eyes else "Turn your face, and point your nose"
+            )
+            say = f"{how} at the middle of {{zone}}."
+        elif len(survey.lines) < ENOUGH_PLACES:
+            say = "Good. Take a long step to one side, and tap the button again."
+        else:
+            say = "That is enough."
+        centre = survey.centre
+        found = centre and dict(zip("xyz", centre.point.round(2).tolist(), strict=True))
+        self._channel.send(
+            client,
+            {
+                "type": "survey",
+                "cue": "refused" if refusal else survey.target or "done",
+                "say": refusal or say,
+                "places": len(survey.lines),
+                "has_room": len(survey.lines) < MOST_PLACES,
+                "centre": found,
+                "doubt": centre and round(centre.doubt, 1),
+            },
+        )

@@ -1,0 +1,1 @@
+"""Describing a site by standing in it and looking."""

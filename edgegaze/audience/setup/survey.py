@@ -1,0 +1,140 @@
+"""The procedure: at each of a few places, look at the camera and then at the zone."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+
+from edgegaze.arrays import Array
+from edgegaze.audience.attention.room import bearings
+from edgegaze.audience.attention.zones import MAX_YAW
+from edgegaze.audience.observer import Observation
+from edgegaze.audience.setup import triangulation
+from edgegaze.audience.setup.triangulation import Centre, Sightline
+from edgegaze.errors import CalibrationError
+
+SETTLE_SECONDS = 2.5
+"""To hear an instruction and follow it."""
+LOOK_SECONDS, LONGEST_LOOK_SECONDS = 1.5, 5.0
+LEAST_SIGHTINGS = 5
+MOST_BIAS = 20.0
+"""Degrees. Whoever seems to look farther from the camera than this is not looking at it."""
+MOST_WANDER = 5.0
+LEAST_STEP = 0.5
+"""Metres between two places."""
+
+
+class Survey:
+    """Of one zone. `begin` starts a place's two looks, and `see` is given each frame while `target` is set.
+
+    Whatever raises `CalibrationError` has ended that place's looks, and says what to do.
+    """
+
+    def __init__(self, *, on_wall: bool = True) -> None:
+        self.on_wall = on_wall
+        self.lines: list[Sightline] = []
+        self.centre: Centre | None = None
+        self.target: str | None = None
+        """`camera` or `zone`, while the person should look at it."""
+        self._since: float | None = None
+        self._sightings: defaultdict[Hashable, list[Observation]] = defaultdict(list)
+        self._person: Hashable = None
+        self._at_camera: list[Observation] = []
+
+    @property
+    def by_eyes(self) -> bool:
+        """Whether the eyes could be read at this place. If not, the head must point."""
+        return _has_eyes(self._at_camera)
+
+    def begin(self) -> None:
+        if len(self.lines) >= triangulation.MOST_PLACES:
+            raise CalibrationError("More places would add little.")
+        self._ask("camera")
+
+    def interrupt(self) -> None:
+        self._ask(None)
+
+    def see(self, time: float, faces: Mapping[Hashable, Observation]) -> None:
+        """`faces` are keyed by anything that stays the same while a face is followed."""
+        self._since = time if self._since is None else self._since
+        looked = time - self._since - SETTLE_SECONDS
+        if looked < 0:
+            return
+        for person, seen in faces.items():
+            known = self._sightings[person]
+            is_wanted = self.target == "camera" or person is self._person
+            if is_wanted and not seen.eyes_shut and not (known and known[-1] is seen):
+                known.append(seen)
+        enough = {key: known for key, known in self._sightings.items() if len(known) >= LEAST_SIGHTINGS}
+        if looked >= (LOOK_SECONDS if enough else LONGEST_LOOK_SECONDS):
+            target = self.target
+            self._ask(None)
+            if target == "camera":
+                self._take_camera(enough)
+            else:
+                self._take_zone(enough.get(self._person, []))
+
+    def _ask(self, target: str | None) -> None:
+        self.target, self._since = target, None
+        self._sightings.clear()
+
+    def _take_camera(self, people: Mapping[Hashable, list[Observation]]) -> None:
+        if not people:
+            raise CalibrationError("No face was seen. Stand where the picture shows a box around yours.")
+        looking = [
+            person
+            for person, seen in people.items()
+            if np.hypot(*np.median(_offsets(seen, _has_eyes(seen)), axis=0)) <= MOST_BIAS
+        ]
+        if len(looking) != 1:
+            raise CalibrationError(
+                "Someone else looked at the camera too. Try again." if looking else "Look into the lens."
+            )
+        self._person, self._at_camera = looking[0], people[looking[0]]
+        if any(np.linalg.norm(_place(self._at_camera) - line.origin) < LEAST_STEP for line in self.lines):
+            raise CalibrationError("You stood here before. Take a long step to one side.")
+        self._ask("zone")
+
+    def _take_zone(self, seen: Sequence[Observation]) -> None:
+        if not seen or np.median([abs(each.yaw) for each in seen]) > MAX_YAW:
+            raise CalibrationError("Your face turned out of view. Stand where you can face both more easily.")
+        by_eyes = self.by_eyes
+        if by_eyes and not _has_eyes(seen):
+            raise CalibrationError(
+                "Your eyes could not be read. Come nearer, and keep your face to the camera."
+            )
+        bias, offset = (_steady(_offsets(each, by_eyes)) for each in (self._at_camera, seen))
+        # A face's size is read best from the front, but the person may have shifted since.
+        place, frontal = _place(seen), _place(self._at_camera)
+        place *= np.linalg.norm(frontal) / np.linalg.norm(place)
+        error = triangulation.EYES_ERROR if by_eyes else triangulation.HEAD_ERROR
+        lines = [*self.lines, Sightline(place, bearings(-place) + offset - bias, error)]
+        if len(lines) >= triangulation.least_places(self.on_wall):
+            try:
+                self.centre = triangulation.triangulate(lines, on_wall=self.on_wall)
+            except CalibrationError as refusal:
+                # Any of them may be the wrong one.
+                self.lines, self.centre = [], None
+                raise CalibrationError(f"{refusal} Start again from the first place.") from None
+        self.lines = lines
+
+
+def _has_eyes(seen: Sequence[Observation]) -> bool:
+    return 2 * sum(each.gaze_direction is not None for each in seen) > len(seen)
+
+
+def _offsets(seen: Sequence[Observation], by_eyes: bool) -> Array:
+    """(N, 2): each look's bearing, less the camera's."""
+    pairs = ((each.gaze_direction if by_eyes else each.direction, each.position) for each in seen)
+    return np.array([bearings(look) - bearings(-place) for look, place in pairs if look is not None])
+
+
+def _steady(offsets: Array) -> Array:
+    middle: Array = np.median(offsets, axis=0)
+    if np.quantile(np.hypot(*(offsets - middle).T), 0.7) > MOST_WANDER:
+        raise CalibrationError("That look wandered. Stand still, and hold it until the next sound.")
+    return middle
+
+
+def _place(seen: Sequence[Observation]) -> Array:
+    return np.asarray(np.median([each.position for each in seen], axis=0))

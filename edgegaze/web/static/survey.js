@@ -1,0 +1,100 @@
+// Finding a zone by looking at it. The eyes are busy, so each step is sounded and spoken.
+import { byId } from "./common.js";
+import { chosenZone, putZone, zoneCalled } from "./draft.js";
+
+const TONES = { camera: [880], zone: [660, 660], done: [523, 659, 784], refused: [220, 165] };
+const FIRST = "Turn the sound on. Stand where visitors do, a little to one side, and tap the button.";
+let send, audio, name, state;
+
+function sound(cue, words) {
+  TONES[cue].forEach((frequency, index) => {
+    const tone = new OscillatorNode(audio, { frequency });
+    tone.connect(new GainNode(audio, { gain: 0.3 })).connect(audio.destination);
+    tone.start(audio.currentTime + 0.16 * index);
+    tone.stop(audio.currentTime + 0.16 * index + 0.12);
+  });
+  speak(words);
+}
+
+// Only with a voice of the device's own: another would send the words elsewhere.
+function speak(words) {
+  const voice = window.speechSynthesis?.getVoices().find((each) => each.localService && each.lang.startsWith("en"));
+  if (!voice) return;
+  speechSynthesis.cancel();
+  speechSynthesis.speak(Object.assign(new SpeechSynthesisUtterance(words), { voice, lang: voice.lang, rate: 1.15 }));
+}
+
+function show(panel) {
+  for (const id of ["naming", "survey", "tools"]) byId(id).hidden = id !== panel;
+  if (panel !== "tools") byId("chosen").hidden = true;
+  byId(panel).scrollIntoView({ block: "nearest" });
+}
+
+function draw() {
+  const { cue, say, places, centre, doubt, has_room: hasRoom } = state;
+  const isLooking = cue === "camera" || cue === "zone";
+  Object.assign(byId("say"), { textContent: say.replace("{zone}", () => name), className: `wide ${cue}` });
+  const side = (metres, more, less) => `${Math.abs(metres).toFixed(1)} m ${metres < 0 ? less : more}`;
+  byId("found").textContent = centre
+    ? `${name} is ${side(centre.x, "right of", "left of")} the camera and ${side(centre.y, "above", "below")} it, ` +
+      `to within ${doubt.toFixed(1)} m, from ${places} places.`
+    : "";
+  byId("look").textContent = `I am at place ${places + 1}`;
+  byId("look").hidden = !hasRoom;
+  byId("look").disabled = byId("use").disabled = isLooking;
+  byId("use").hidden = !centre;
+  byId("use").classList.toggle("main", places >= 3);
+  byId("look").classList.toggle("main", places < 3);
+  byId("survey").scrollIntoView({ block: "nearest" });
+}
+
+export function showSurvey(message) {
+  if (!state) return;
+  state = message;
+  draw();
+  sound(message.cue, byId("say").textContent);
+}
+
+export function loseSurvey() {
+  if (!state || state.cue === "ready") return;
+  state = { cue: "ready", say: "The connection was lost. Start again from the first place.", places: 0, has_room: true };
+  draw();
+}
+
+function end() {
+  state = undefined;
+  send({ do: "cancel" });
+  show("tools");
+}
+
+export function startSurveys(sender) {
+  send = sender;
+  window.speechSynthesis?.getVoices(); // A browser loads them when it is first asked.
+  const ask = (known) => {
+    byId("name").value = known;
+    show("naming");
+    byId("name").focus();
+  };
+  byId("add-zone").onclick = () => ask("");
+  byId("find-again").onclick = () => ask(chosenZone().name);
+  byId("naming").onreset = byId("cancel").onclick = end;
+  byId("naming").onsubmit = (event) => {
+    event.preventDefault();
+    if (!(name = byId("name").value.trim())) return;
+    const say = zoneCalled(name) ? `This will move ${name}. ${FIRST}` : FIRST;
+    state = { cue: "ready", say, places: 0, has_room: true };
+    draw();
+    show("survey");
+  };
+  byId("look").onclick = () => {
+    // A phone makes no sound until one has been started by a tap.
+    (audio ??= new AudioContext()).resume();
+    speak("");
+    send({ do: "look", on_wall: byId("on-wall").checked, afresh: !state.places });
+  };
+  byId("use").onclick = () => {
+    const { centre } = state;
+    end();
+    putZone(name, centre, byId("on-wall").checked);
+  };
+}

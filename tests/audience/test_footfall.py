@@ -1,0 +1,187 @@
+"""Footfall: from Frigate's messages on a real Mosquitto, through the database, to the report."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing, contextmanager
+from datetime import UTC
+
+import pytest
+
+from edgegaze.audience.footfall import Footfall, Frigate, FrigateView
+from edgegaze.audience.outputs.home_assistant import Publisher
+from edgegaze.audience.processor import VisitUpdate
+from edgegaze.audience.report.digest import Selection, digest
+from edgegaze.audience.site import Site, Storage
+from edgegaze.audience.visits import passers, spans
+from edgegaze.audience.visits.clock import DAY
+from edgegaze.audience.visits.coverage import Visibility
+from edgegaze.audience.visits.measures import Tally
+from edgegaze.audience.visits.recent import counts_since
+from tests.audience.frigate import FakeFrigate
+from tests.audience.helpers import NOON, Time, cover, store_visits, visit_of
+from tests.audience.test_coverage import open_store, reported
+from tests.services import HOST, mosquitto, wait_until
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with mosquitto(tmp_path) as broker:
+        yield broker
+
+
+@pytest.fixture
+def frigate(broker):
+    with FakeFrigate(broker.port) as frigate:
+        frigate.say("online")
+        yield frigate
+
+
+@contextmanager
+def listening(broker, path, view=("street",)):
+    """Yields a function that takes steps of a second until the total is so, where None is unknown."""
+    publisher = Publisher(f"mqtt://{HOST}:{broker.port}", "door", ["camera"], live=True)
+    counter, times = Frigate(FrigateView(*view), publisher.link), iter(range(10**6))
+
+    def step():
+        time = next(times)
+        update = VisitUpdate(time, [], [], Tally(), True, view=Visibility.CLEAR, footfall=counter.poll(time))
+        store.write(None, update)
+        publisher.write(None, update)
+        return update.footfall.shown
+
+    def reach(total):
+        wait_until(lambda: step() == total)
+        return next(times)
+
+    with publisher, open_store(path) as store:
+        yield reach
+
+
+def stored(path):
+    with closing(sqlite3.connect(path)) as database:
+        return sorted(track.partition("-")[2] for (track,) in database.execute("SELECT track FROM passers"))
+
+
+def test_each_person_counts_once_through_restarts_of_either_side(broker, frigate, tmp_path):
+    path = tmp_path / "v.db"
+    with listening(broker, path) as reach:
+        reach(0)
+        for kind in ("new", "new", "update", "update", "end", "end"):
+            frigate.tell(kind, "whole")
+        frigate.tell("new", "ghost", false_positive=True)
+        frigate.tell("update", "ghost", false_positive=True)
+        frigate.tell("new", "dog", label="dog")
+        frigate.tell("new", "indoors", camera="till")
+        for text in ("", "[]", '{"after": {"camera": 3}}'):
+            frigate.send(text)
+        frigate.tell("new", "endless")
+        frigate.tell("new", "stays")
+        reach(3)
+
+        frigate.say("offline")
+        stopped = reach(None)
+        frigate.say("online")
+        reach(3)
+
+        broker.kill()
+        away = reach(None)
+        broker.start()
+        wait_until(lambda: frigate.subscriptions == 2)
+        frigate.say("online")
+        back = reach(3)
+        frigate.tell("update", "stays")
+        frigate.tell("end", "began unheard")
+        reach(4)
+        wait_until(lambda: json.loads(frigate.on("edgegaze/door/counts")[-1])["passers_by"] == 4)
+        assert any("Passers-by" in text for topic, text in frigate.messages if topic.endswith("/config"))
+        reach(4)
+    known = spans.union(passers.read([path])[0]["door"])
+    assert [spans.holds(known, NOON + time) for time in (stopped - 1, away - 1, back)] == [False, False, True]
+
+    with listening(broker, path) as reach:
+        reach(0)
+        frigate.tell("end", "stays")
+        frigate.tell("new", "later")
+        reach(2)
+    assert stored(path) == ["began unheard", "endless", "later", "stays", "whole"]
+    assert counts_since(path, "door", NOON).passers_by == 5
+    copy = shutil.copy(path, tmp_path / "copy.db")
+    assert len(digest(Selection([path, copy], UTC)).cameras["door"].passers) == 5
+
+
+def test_a_zone_counts_those_who_enter_it(broker, frigate, tmp_path):
+    with listening(broker, tmp_path / "v.db", ("Street", "pavement")) as reach:
+        first = reach(0)
+        frigate.tell("new", "crosses")
+        frigate.tell("new", "far", current_zones=["road"], entered_zones=["road"])
+        reach(None)
+        frigate.tell("update", "crosses", current_zones=["pavement"], entered_zones=["pavement"])
+        frigate.tell("end", "crosses", entered_zones=["pavement"])
+        last = reach(1)
+    assert stored(tmp_path / "v.db") == ["crosses"]
+    assert spans.within(passers.read([tmp_path / "v.db"])[0]["door"], NOON + first, NOON + last - 1) == [
+        (NOON + first, NOON + last - 1)
+    ]
+
+
+def test_a_misspelt_camera_gives_unknown_and_not_zero(broker, frigate, tmp_path, caplog):
+    with listening(broker, tmp_path / "v.db", ("stret",)) as reach:
+        reach(0)
+        frigate.tell("new", "somebody")
+        since = reach(None)
+        reach(None)
+    assert "people only at camera 'street'" in caplog.text
+    assert all(stop < NOON + since for _, stop in passers.read([tmp_path / "v.db"])[0]["door"])
+
+
+def hear(store, came, known):
+    for time in came:
+        store.write(
+            None, VisitUpdate(time, [], [], Tally(), False, footfall=Footfall([str(time)], known, True, 0))
+        )
+        store._last_frame, known = 1e9, []
+
+
+def test_the_funnel_is_of_the_time_in_which_both_counted(tmp_path):
+    looks = [("camera", 0, 1)]
+    visits = [visit_of(1, 10, 2, looks), visit_of(2, 20, 2), visit_of(3, 4000, 2, looks)]
+    path = cover(tmp_path / "v.db", [(0, 7200)], visits)
+    page, hours = reported(path)
+    assert "Footfall is unknown, so conversion is a share of the faces seen" in page
+    assert [row["passers_by"] for row in hours] == ["", ""]
+
+    with open_store(path) as store:
+        hear(store, [*range(1, 9), 7300], [(0, 3600), (7200, 9000)])
+    page, hours = reported(path, NOON, NOON + 4 * 3600)
+    assert "8 passers-by 2 faces seen (25%) 1 watchers (12%)" in page
+    assert "Footfall is unknown for the other 60.0 min" in page and "Total 2.0 h ≥ 9 3 2" in page
+    assert [(row["passers_by"], row["footfall_minutes"]) for row in hours] == [
+        ("8", "60.0"), ("", "0.0"), ("1", "30.0"), ("", "0.0"),
+    ]  # fmt: skip
+    assert "more faces than passers-by" in reported(path, NOON + 8, NOON + 3600)[0]
+
+
+def test_footfall_moves_with_the_clock_and_expires_with_the_visits(tmp_path):
+    wall, path = Time(0), tmp_path / "v.db"
+    with open_store(path, clock := wall.clock()) as store:
+        hear(store, [5, 3 * DAY], [(0, 4 * DAY)])
+        wall.offset = NOON
+        store.note_jump(0, clock.follow(0))
+    assert passers.read([path]) == ({"door": [(NOON, NOON + 4 * DAY)]}, {"door": [NOON + 3 * DAY, NOON + 5]})
+    store_visits(path, [], site=Site(storage=Storage(keep_days=2)), clock=Time(NOON + 4 * DAY).clock())
+    assert passers.read([path]) == ({"door": [(NOON + 2 * DAY, NOON + 4 * DAY)]}, {"door": [NOON + 3 * DAY]})
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--footfall street", "--footfall needs --mqtt"),
+        ("--footfall-zone road", "need --footfall"),
+        ("--serve", "need a live camera"),
+        ("--port 1", "need --serve"),
+    ],
+)
+def test_options_that_cannot_work(refusal, tmp_path, options, message):
+    (tmp_path / "door_20260301_143000.mp4").touch()
+    assert message in refusal("watch", tmp_path, *options.split())
