@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from datetime import datetime
 from pathlib import Path
 
@@ -14,7 +15,7 @@ FORMS = {"iso": "%Y-%m-%d %H:%M:%S", "american": "%m/%d/%Y %I:%M:%S %p"}
 
 
 def write_year(folder: Path) -> None:
-    add_week(folder / "year.db", "Shop window", WINDOW, range(DAYS), scale=8.2)
+    add_week(folder / "year.db", "Shop window", WINDOW, range(DAYS), scale=8.2, has_footfall=True)
     for name, form in FORMS.items():
         with (folder / f"{name}.csv").open("w") as log:
             log.write("start,end,name\n")
@@ -28,7 +29,9 @@ def write_year(folder: Path) -> None:
 def main() -> None:
     folder = Path(sys.argv[1])
     if not (folder / "year.db").exists():
-        write_year(folder)
+        # In another process, since a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write_year, folder).result()
     command = [
         sys.executable,
         "-m",

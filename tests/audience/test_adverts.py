@@ -127,8 +127,9 @@ def test_a_day_worked_by_hand_adds_up_to_the_zone(cli, day, tmp_path):
         log_text(plays=PLAYS[::-1]),
         "\ufeff" + log_text() + log_text().replace("Soap", " ＳOAP.").replace("é", "e\u0301"),
         log_text(plays=[(0, 11, "Soap"), *PLAYS[1:], (45, 45, "Failed"), (-20, -10, "Earlier")]),
+        log_text(plays=[(-9e5, -8e5, "Long"), (-9e5, -7e5, "ago"), *PLAYS]),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_every_form_of_the_log_gives_the_same(day, text):
     (screen,), notes = screens(day, text)
@@ -174,6 +175,13 @@ def test_each_screen_has_its_own_plays(tmp_path):
     (poster, door, till), notes = screens(path, text)
     assert (figures(poster), figures(door)) == ({"Hats": (1, 69, 5, 2, 11)}, BY_HAND)
     assert figures(till)["Soap"] == (3, 30, 1, 1, 3) and "zone 'Roof'" in notes[0]
+
+
+def test_a_screen_whose_log_misses_the_period_is_named(day):
+    text = log_text(header="start,end,name,zone", cells="{},{},{},Screen")
+    text += log_text(start=START - 9e5, header="start,end,name,zone", cells="{},{},{},Poster")
+    found, _ = screens(day, text)
+    assert found[0].adverts == [] and "100% of the attention to “Poster”" in next(shares.gaps(found))
 
 
 def test_the_period_settles_day_and_month_or_nothing_does(tmp_path):

@@ -162,15 +162,20 @@ def test_the_funnel_is_of_the_time_in_which_both_counted(tmp_path):
     assert "more faces than passers-by" in reported(path, NOON + 8, NOON + 3600)[0]
 
 
+def footfall(path):
+    known, came = passers.read([path])
+    return known["door"], sorted(came["door"])
+
+
 def test_footfall_moves_with_the_clock_and_expires_with_the_visits(tmp_path):
     wall, path = Time(0), tmp_path / "v.db"
     with open_store(path, clock := wall.clock()) as store:
         hear(store, [5, 3 * DAY], [(0, 4 * DAY)])
         wall.offset = NOON
         store.note_jump(0, clock.follow(0))
-    assert passers.read([path]) == ({"door": [(NOON, NOON + 4 * DAY)]}, {"door": [NOON + 3 * DAY, NOON + 5]})
+    assert footfall(path) == ([(NOON, NOON + 4 * DAY)], [NOON + 5, NOON + 3 * DAY])
     store_visits(path, [], site=Site(storage=Storage(keep_days=2)), clock=Time(NOON + 4 * DAY).clock())
-    assert passers.read([path]) == ({"door": [(NOON + 2 * DAY, NOON + 4 * DAY)]}, {"door": [NOON + 3 * DAY]})
+    assert footfall(path) == ([(NOON + 2 * DAY, NOON + 4 * DAY)], [NOON + 3 * DAY])
 
 
 @pytest.mark.parametrize(

@@ -207,7 +207,8 @@ def test_without_a_configuration_one_is_made_but_none_is_replaced(tmp_path, monk
     editor = editor_of(None)
     assert "--config site.toml" in save(editor, lambda draft: draft["zone"].append(NEW))[1]
     assert tomllib.loads((tmp_path / "site.toml").read_text()) == {"zone": [NEW]}
-    with pytest.raises(InputError, match="already"):
+    assert "not in use" in editor_of(None).message()["warnings"][0]
+    with pytest.raises(InputError, match="not in use"):
         save(editor_of(None), lambda draft: None)
     assert save(editor, lambda draft: draft["zone"].clear())[0] == Site()
 

@@ -207,6 +207,7 @@ def test_counting_and_setting_up_from_a_laptop_and_a_phone(yunet, open_page, ser
         expect(laptop.locator("#warnings")).to_contain_text("too close together")
         drag(laptop, "#zones .chosen .corner", (0.4, 0.4), (2.4, 1.4))
         assert float(laptop.get_by_label("Width").input_value()) > 1.1
+        assert laptop.get_by_label("Up, m").input_value() == "-0.4"
         laptop.screenshot(path=tmp_path / "editing.png", full_page=True)
         laptop.get_by_role("button", name="Discard").click()
         laptop.get_by_role("button", name="Draw a mask").click()

@@ -25,6 +25,8 @@ class Editor:
         self.site, self._observe = site, observe
         self._path, self._has_file = config or DEFAULT_FILE, config is not None
         self._reminder = "" if config else f" From now on, start watch with --config {DEFAULT_FILE}."
+        for warning in self._unused():
+            log.warning("%s", warning)
 
     def message(self) -> Message:
         tables = {"zone": self.site.zones, "mask": self.site.masks}
@@ -36,20 +38,20 @@ class Editor:
                 ]
                 for key, found in tables.items()
             },
-            "warnings": zones.warnings(self.site),
+            "warnings": [*self._unused(), *zones.warnings(self.site)],
         }
 
     def check(self, draft: Any) -> list[str]:
         """The warnings that it would earn."""
-        return zones.warnings(self._drafted(draft))
+        return [*self._unused(), *zones.warnings(self._drafted(draft))]
 
     def save(self, draft: Any, base: Any) -> tuple[Observer, str]:
         """`base` is what the draft began as. Returns the new site's observer, and what to tell the user."""
         path, drafted = self._path, self._drafted(draft)
         if base != self.message()["tables"]:
             raise InputError("Another page has saved since. Discard your changes to see what it saved.")
-        if path.exists() and not self._has_file:
-            raise InputError(f"There is a {path} already. To change it, start watch with --config {path}.")
+        if unused := self._unused():
+            raise InputError(unused[0])
         text = read_site_text(path) if path.exists() else ""
         stored = parse_site(text, path)
         if (stored.zones, stored.masks) != (self.site.zones, self.site.masks):
@@ -66,6 +68,12 @@ class Editor:
         told = f"Saved {path}, which is now in use." + f" The earlier file is {earlier}." * bool(earlier)
         log.info("%s", told + self._reminder)
         return observer, told + self._reminder
+
+    def _unused(self) -> list[str]:
+        is_unused = not self._has_file and self._path.exists()
+        return [
+            f"{self._path} is not in use, and cannot be saved: start watch with --config {self._path}"
+        ] * is_unused
 
     def _drafted(self, draft: Any) -> Site:
         try:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from array import array
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -91,7 +92,7 @@ class CameraDigest:
     zones_watched: defaultdict[str, list[Span]] = field(default_factory=lambda: defaultdict(list))
     footfall: list[Span] = field(default_factory=list)
     """When passers-by were being counted."""
-    passers: list[float] = field(default_factory=list)
+    passers: Sequence[float] = ()
     """When each came, in order."""
     funnel: Figures = field(default_factory=Figures)
     """Of the visits that began while they were."""
@@ -165,7 +166,9 @@ def digest(selection: Selection, on_visit: Callable[[Run, VisitRecord], object] 
         cameras[name].footfall = spans.within(
             spans.union(footfall.get(name, ()), BRIDGE_SECONDS), since, until
         )
-        cameras[name].passers = sorted(start for start in came.get(name, ()) if since <= start < until)
+        cameras[name].passers = array(
+            "d", sorted(start for start in came.get(name, ()) if since <= start < until)
+        )
     for run, visits in chain(first, runs):
         camera = cameras[run.camera]
         is_in_period = camera.add_coverage(run, max(since, EARLIEST), until)

@@ -2,8 +2,9 @@
 
 import heapq
 import sqlite3
+from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
 
@@ -33,10 +34,10 @@ def store(
             database.execute("INSERT INTO footfall VALUES (:run, :start, :stop)", values)
 
 
-def read(paths: Sequence[PathLike]) -> tuple[dict[str, list[Span]], dict[str, list[float]]]:
+def read(paths: Sequence[PathLike]) -> tuple[dict[str, list[Span]], Mapping[str, Sequence[float]]]:
     """By camera: when footfall was known, and when each passer-by came. One in several databases is one."""
     known: defaultdict[str, list[Span]] = defaultdict(list)
-    passers: defaultdict[str, list[float]] = defaultdict(list)
+    passers: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
     with _naming(paths), ExitStack() as stack:
         streams = []
         for path in paths:

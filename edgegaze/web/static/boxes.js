@@ -26,7 +26,7 @@ export function follow(frame, event, onMove, onEnd) {
 }
 
 // `onDrop` is given the new edges, or nothing after a mere tap.
-export function box(frame, label, edges, isChosen, onDrop) {
+export function box(frame, label, edges, { isChosen, keepsCentre }, onDrop) {
   const element = make("div", `box${isChosen ? " chosen" : ""}`, label);
   const corner = element.appendChild(make("div", "corner"));
   position(element, edges);
@@ -37,7 +37,11 @@ export function box(frame, label, edges, isChosen, onDrop) {
     const move = (across, down) => {
       if (!moved && Math.hypot(across, down) < 0.01) return;
       if (event.target === corner) {
-        moved = { left, top, right: clamp(right + across, left + 0.02, 1), bottom: clamp(bottom + down, top + 0.02, 1) };
+        const sides = keepsCentre ? 2 : 1;
+        across = clamp(across, (left - right + 0.02) / sides, 1 - right);
+        down = clamp(down, (top - bottom + 0.02) / sides, 1 - bottom);
+        moved = { left, top, right: right + across, bottom: bottom + down };
+        if (keepsCentre) Object.assign(moved, { left: left - across, top: top - down });
       } else {
         [across, down] = [clamp(across, -left, 1 - right), clamp(down, -top, 1 - bottom)];
         moved = { left: left + across, top: top + down, right: right + across, bottom: bottom + down };

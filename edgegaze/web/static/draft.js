@@ -46,7 +46,7 @@ function change(table, values) {
 function draw() {
   drawZones(draft.zone, chosen, change);
   const masks = draft.mask.map((mask) =>
-    box(byId("view"), "Mask", mask, mask === chosen, (moved) => change(mask, moved && rounded(moved))),
+    box(byId("view"), "Mask", mask, { isChosen: mask === chosen }, (moved) => change(mask, moved && rounded(moved))),
   );
   byId("masks").replaceChildren(...masks);
   form.hidden = !chosenZone();

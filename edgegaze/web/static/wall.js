@@ -31,7 +31,8 @@ export function drawZones(zones, chosen, onDrop) {
     const { x, y, width, height } = zone;
     const [left, right] = [across(x - width / 2), across(x + width / 2)];
     const edges = { left, right, top: down(y + height / 2), bottom: down(y - height / 2) };
-    return box(byId("wall"), zone.name, edges, zone === chosen, (moved) => onDrop(zone, moved && metres(moved)));
+    const traits = { isChosen: zone === chosen, keepsCentre: true };
+    return box(byId("wall"), zone.name, edges, traits, (moved) => onDrop(zone, moved && metres(moved)));
   });
   byId("zones").replaceChildren(...boxes);
 }

@@ -14,6 +14,7 @@ from edgegaze.audience.report import wording
 from edgegaze.audience.report.adverts.dates import STRIDE, Dates, length, unix
 from edgegaze.audience.report.digest import Digest
 from edgegaze.audience.report.period import Period
+from edgegaze.audience.visits.clock import DAY
 from edgegaze.calibration.labels import Table, cell_text, open_table, plain
 from edgegaze.errors import InputError
 
@@ -57,7 +58,7 @@ class PlayLog:
         found: defaultdict[tuple[str, str], list[Plays]] = defaultdict(list)
         unknown = []
         for camera, zone in list(self._screens):
-            plays = self._dated(self._screens.pop((camera, zone)), reading)
+            plays = self._dated(self._screens.pop((camera, zone)), reading, digest.period)
             places = list(self._places(digest, camera, zone))
             for place in places:
                 found[place].append(plays)
@@ -135,7 +136,7 @@ class PlayLog:
             )
         return fitting[0][0]
 
-    def _dated(self, coded: Plays, reading: Array) -> Plays:
+    def _dated(self, coded: Plays, reading: Array, period: Period) -> Plays:
         start, late = unix(coded.start, reading), unix(coded.start, reading, 1)
         is_known = start == late
         # In the hour that autumn repeats, the log's clock steps back once.
@@ -160,12 +161,14 @@ class PlayLog:
             raise InputError(
                 f"{self.path}, line {plays.line[end == start][0]}: it lasts no time: {LOST_SECONDS}"
             )
-        if not is_known.all():
+        # A fault far from the period does no harm. A visit may go on after the period's end.
+        matters = (end > start) & (end > period.start - DAY) & (start < period.stop + DAY)
+        if (doubtful := matters & ~is_known).any():
             self.notes.append(
-                f"Plays that are left out, from line {plays.line[~is_known][0]}, since they may be in either "
-                f"of the hours that autumn repeats: {np.sum(~is_known):,}."
+                f"Plays that are left out, from line {plays.line[doubtful][0]}, since they may be in either "
+                f"of the hours that autumn repeats: {doubtful.sum():,}."
             )
-        return plays.take(is_known & (end > start))
+        return plays.take(matters & is_known)
 
     def _places(self, digest: Digest, camera: str, zone: str) -> Iterator[tuple[str, str]]:
         camera, zone = _key(camera), _key(zone or self._zone)
