@@ -153,6 +153,18 @@ def test_a_visit_that_comes_during_the_report_is_in_no_output(tmp_path, monkeypa
     assert len(rows(tmp_path / "v.csv", "visit")) == 1 and rows(tmp_path / "h.csv", "faces") == [("1",)] * 2
 
 
+def test_faces_too_small_to_judge_are_left_out_of_conversion(tmp_path):
+    visits = [visit_of(1, 0, 2, [("camera", 0, 1)]), visit_of(2, 5, 2), visit_of(3, 9, 2, decided_by="none")]
+    report(Selection([store_visits(tmp_path / "v.db", visits)], UTC), tmp_path / "r.html", None, None)
+    texts = Page(tmp_path / "r.html").texts
+    assert texts[texts.index("conversion") - 1] == "50%" and texts[texts.index("camera") :][1:4] == [
+        "3",
+        "1",
+        "50%",
+    ]
+    assert "nor as not looking: 1." in "".join(texts)
+
+
 def test_a_column_has_one_unit():
     assert wording.durations([3, 200, None, 0]) == ["0.1 min", "3.3 min", "–", "0.0 min"]
 
