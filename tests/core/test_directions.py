@@ -107,4 +107,4 @@ def test_other_light_needs_no_top_up(scene, network_model, fresh, light):
         network_model, "cascade"
     )
     assert result.answered == 6
-    assert result.mean_error < min(0.15, 2 * result.mean_expected_error)
+    assert result.mean_error < min(0.12, 2 * result.mean_expected_error)

@@ -69,7 +69,8 @@ def test_laptops(name, other, limit):
     assert mean_error(test, model(name)) <= limit
     own, crossed = test.evaluate(model(name)), test.evaluate(model(other))
     assert "stale" not in own.refused
-    assert crossed.mean_confidence < own.mean_confidence
+    # The other sitting's model errs by only 20 to 35 px more, which is 0.05 of a blind guess.
+    assert crossed.mean_confidence < own.mean_confidence - 0.05
     few = test.of(np.arange(20))
     strangers = few.evaluate(model("grid", method="kernel"))
     assert strangers.answered == 0 and strangers.refused["stale"] >= 19
@@ -107,6 +108,7 @@ def test_recording(data, detector):
     statuses = [gaze.status for gaze in gazes]
     assert (tracker.locks_lost, set(statuses)) == (0, {"ok", "eyes_closed"})
     assert finder.detect.call_count == 1
+    # Frames with a moving lid are refused as well as shut ones, or the point would dip after each blink.
     assert statuses.count("ok") >= 0.88 * len(statuses)
     assert recordings.dip_after_blinks(gazes) <= 20
     shut = [

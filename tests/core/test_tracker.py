@@ -161,9 +161,7 @@ def test_one_eye_carries_on_at_lower_confidence(model, fresh, eye, level):
     tracker.update(fresh.images[0])
     gazes = [tracker.update(image) for image in fresh.changed(cover).images]
     assert {gaze.caution for gaze in gazes} == {"one_eye"}
-    assert np.mean([error(*pair) for pair in zip(gazes, fresh.targets, strict=True)]) < (
-        0.09 if model.method == "kernel" else 0.1
-    )
+    assert np.mean([error(*pair) for pair in zip(gazes, fresh.targets, strict=True)]) < 0.09
     assert np.mean([gaze.confidence for gaze in gazes]) < np.mean([gaze.confidence for gaze in clean])
     assert tracker.update(fresh.images[-1]).caution == ""
 
@@ -249,15 +247,12 @@ def test_lock_holds_through_a_turn_and_says_that_it_is_out_of_range(model, scene
 
 
 @pytest.mark.parametrize("direction", [(1, 0), (-1, 0), (0, 1), (0, -1)])
-def test_gaze_beyond_the_calibrated_area_keeps_moving_outward(model, tracker, scene, direction):
+def test_gaze_beyond_the_calibrated_area_keeps_moving_outward(tracker, scene, direction):
     gazes = [
         tracker.update(scene.render(0.5 + np.array(direction) * reach)) for reach in (0.3, 0.45, 0.6, 0.75)
     ]
     assert {gaze.status for gaze in gazes} == {"ok"}
-    assert (
-        np.diff([np.dot(gaze[:2], direction) for gaze in gazes])
-        > (0.02 if model.method == "kernel" else 0.01)
-    ).all()
+    assert (np.diff([np.dot(gaze[:2], direction) for gaze in gazes]) > 0.02).all()
 
 
 @pytest.mark.parametrize(
