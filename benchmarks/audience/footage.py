@@ -1,6 +1,6 @@
 """Recordings as a recorder writes them, and cutting one into segments without encoding it again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import chain, groupby
 from pathlib import Path
@@ -10,17 +10,31 @@ import av
 from edgegaze.arrays import Bytes
 
 
-def record(path: Path, images: Iterable[Bytes], rate: int, key_seconds: int = 2, **tags: str) -> Path:
-    """H.264 with reordered pictures, and a key frame every `key_seconds`."""
+def record(
+    path: Path,
+    images: Iterable[Bytes],
+    rate: int,
+    key_seconds: float = 2,
+    times: Sequence[float] = (),
+    **tags: str,
+) -> Path:
+    """H.264 with reordered pictures, and a key frame every `key_seconds`. `times` may leave gaps."""
     path.parent.mkdir(parents=True, exist_ok=True)
     pictures = (av.VideoFrame.from_ndarray(image, "gray") for image in images)
     first = next(pictures)
-    options = {"preset": "superfast", "threads": "1", "g": str(rate * key_seconds), "sc_threshold": "0"}
-    with av.open(str(path), "w") as container:
+    options = {
+        "preset": "superfast",
+        "threads": "1",
+        "g": str(round(rate * key_seconds)),
+        "sc_threshold": "0",
+    }
+    with av.open(str(path), "w", options={"movflags": "use_metadata_tags"} if tags else {}) as container:
         container.metadata.update(tags)
         stream = container.add_stream("libx264", rate, options, width=first.width, height=first.height)
-        for picture in chain([first], pictures, [None]):
+        for number, picture in enumerate(chain([first], pictures)):
+            picture.pts = round(times[number] * rate) if times else number
             container.mux(stream.encode(picture))
+        container.mux(stream.encode())
     return path
 
 

@@ -17,7 +17,7 @@ import av
 from av.container import InputContainer
 
 from edgegaze.errors import SourceError
-from edgegaze.sources.containers import is_raw, open_container, why_unusable
+from edgegaze.sources.containers import is_raw, open_container, packets_of, why_unusable
 from edgegaze.sources.feed import POLL_SECONDS, SILENCE_SECONDS
 from edgegaze.sources.luma import LumaConverter
 from edgegaze.sources.orientation import Orientation
@@ -140,10 +140,10 @@ class Connection:
             self._tick = float(stream.time_base or 0)
             rate = stream.codec_context.framerate or stream.average_rate
             self.rate = float(rate) if rate and 0.1 <= float(rate) <= 240 else None
-        for packet in container.demux():  # all streams, or sound alone would keep this loop from ending
+        for packet in packets_of(container):  # all streams, or sound alone would keep this loop from ending
             if self._abandoned:
                 break
-            if packet.size and packet.stream.index == stream.index:
+            if packet.stream.index == stream.index:
                 self._enqueue(packet)
         return "the stream has ended"
 

@@ -1,5 +1,7 @@
 """What files and streams share: opening one with any PyAV, and what it states of its video."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import av
@@ -26,9 +28,20 @@ def why_unusable(container: InputContainer) -> str | None:
     decoder = streams[0].codec_context
     if decoder is None:
         return "there is no decoder for its codec"
-    if decoder.width * decoder.height > MAX_MEGAPIXELS * 1e6:
-        return f"its frames have over {MAX_MEGAPIXELS} megapixels"
-    return None
+    return why_too_large(decoder.width, decoder.height)
+
+
+def why_too_large(width: int, height: int) -> str | None:
+    return (
+        f"its frames have over {MAX_MEGAPIXELS} megapixels" if width * height > MAX_MEGAPIXELS * 1e6 else None
+    )
+
+
+def packets_of(container: InputContainer) -> Iterator["av.Packet[Any]"]:
+    """Those of every stream that hold anything."""
+    # After the last packet, PyAV looks up any stream that began only after the file was opened, and fails.
+    with suppress(IndexError):
+        yield from (packet for packet in container.demux() if packet.size)
 
 
 def is_raw(container: InputContainer) -> bool:

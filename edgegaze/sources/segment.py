@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import av
 
@@ -21,6 +21,16 @@ from edgegaze.sources.video import Video
 _INDEXED = ("mov", "matroska")
 _RESTART_SECONDS = 1.0  # A stamp that falls so far behind is no reordered picture: the stamps began again.
 _PAST_THE_END = 1e7
+_PROBE_SECONDS = 120
+GAP_SECONDS = 3.0
+"""Pictures that lie farther apart have a gap between them."""
+
+
+class Extent(NamedTuple):
+    seconds: Fraction
+    """From the first picture to the end of the last. The header would count the sound too."""
+    gaps: list[tuple[float, float]] | None
+    """None if the file was not read through. It then has none of more than a few minutes."""
 
 
 class Segment(Video):
@@ -32,32 +42,43 @@ class Segment(Video):
         self._skipped = 0.0
 
     @property
-    def created(self) -> float | None:
-        """When the file says that it began, in Unix time."""
+    def size(self) -> tuple[int, int]:
+        return self._stream.codec_context.width, self._stream.codec_context.height
+
+    @property
+    def frame_seconds(self) -> float:
+        """For how long one picture stands, if no other follows."""
+        return min(self._period, GAP_SECONDS)
+
+    def began(self, seconds: float) -> float | None:
+        """When the metadata says that the file began, in Unix time, given its length."""
         tags = {key.lower(): text for key, text in (self._stream.metadata | self._container.metadata).items()}
+        is_end = any(key.startswith("com.android.") for key in tags)
         for key in ("com.apple.quicktime.creationdate", "creation_time"):
             with suppress(KeyError, ValueError):
                 moment = datetime.fromisoformat(tags[key])
                 if moment.year > 2000:  # Otherwise the recorder's clock was never set.
-                    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+                    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - seconds * is_end
         return None
 
-    def measure(self) -> Fraction:
-        """Seconds from the first picture to the end of the last. The header would count the sound too."""
+    def measure(self, *, thoroughly: bool = False) -> Extent:
+        """A file with an index is only sampled, unless that shows a gap. No frame can be read after this."""
         origin = self._first_stamp()
-        for near in (_PAST_THE_END, None):
-            with self._reopened() as scanned:
-                timed = scanned._timed(origin, near)
-                ends = (time + self._length_of(packet) for packet, time in timed)
-                if (end := max(ends, default=None)) is not None:
-                    break
-        return self.exact(max(end or 0, self._period))
+        if self._kind in _INDEXED and not thoroughly:
+            end = max((stop for _, stop in self._shown(origin, _PAST_THE_END)), default=0.0)
+            probes = range(_PROBE_SECONDS, int(end), _PROBE_SECONDS)
+            if end and all(abs(self._landing(origin, near) - near) < _PROBE_SECONDS for near in probes):
+                return Extent(self.exact(max(end, self.frame_seconds)), None)
+        with self._reopened() as scanned:
+            shown = sorted(scanned._shown(origin, None))
+        gaps = [(stop, after) for (start, stop), (after, _) in pairwise(shown) if after - start > GAP_SECONDS]
+        return Extent(self.exact(max([self.frame_seconds, *(stop for _, stop in shown[-1:])])), gaps)
 
     def skip_to(self, seconds: float) -> None:
         """Begin with the last key frame up to `seconds`. The frames keep the times that they would have."""
-        origin, key_time = self._first_stamp(), 0.0
         with self._reopened() as tried:
-            lands_before = next(tried._timed(origin, seconds), (None, math.inf))[1] <= seconds
+            origin, key_time = tried._first_stamp(), 0.0
+            lands_before = self._kind in _INDEXED and tried._landing(origin, seconds) <= seconds
         held: list[av.Packet[Any]] = []
         for packet, time in self._timed(origin, seconds if lands_before else None):
             if packet.is_keyframe and time <= seconds:
@@ -94,15 +115,18 @@ class Segment(Video):
 
     def _first_stamp(self) -> float:
         """That of the first picture which can be decoded, from which the frames' times count."""
-        with self._reopened() as opening:
-            opening._read()
-            return opening._origin or 0.0
+        self._advance_clock(next(self._pictures))
+        return self._origin or 0.0
+
+    def _landing(self, origin: float, near: float) -> float:
+        return next(self._timed(origin, near), (None, math.inf))[1]
 
     def _timed(self, origin: float, near: float | None) -> Iterator[tuple["av.Packet[Any]", float]]:
         """The pictures' packets and their times, from a key frame before `near` if the file has an index."""
         if near is not None and self._kind in _INDEXED:
             with suppress(av.FFmpegError):
                 self._container.seek(int((origin + near) / self._tick), stream=self._stream)
+            self._remaining = super()._packets()
         latest = None
         for packet in self._remaining:
             if packet.stream.index != self._stream.index:
@@ -118,5 +142,8 @@ class Segment(Video):
     def _lag(self) -> float:
         return max(_RESTART_SECONDS, 16 * self._period)
 
-    def _length_of(self, packet: "av.Packet[Any]") -> float:
-        return self._period if self._is_raw or not packet.duration else packet.duration * self._tick
+    def _shown(self, origin: float, near: float | None) -> Iterator[tuple[float, float]]:
+        """From when until when each picture stands. An MP4 stretches the one before a gap over it."""
+        for packet, time in self._timed(origin, near):
+            stated = 0.0 if self._is_raw else (packet.duration or 0) * self._tick
+            yield time, time + (stated if 0 < stated <= GAP_SECONDS else self.frame_seconds)

@@ -11,7 +11,7 @@ import av
 
 from edgegaze.errors import InputError, SourceError
 from edgegaze.records import Frame
-from edgegaze.sources.containers import is_raw, open_container, why_unusable
+from edgegaze.sources.containers import is_raw, open_container, packets_of, why_too_large, why_unusable
 from edgegaze.sources.luma import LumaConverter
 from edgegaze.sources.orientation import Orientation
 from edgegaze.sources.settings import DEFAULT_RATE
@@ -149,9 +149,7 @@ class Video(Source):
         expected = 0
         for _ in range(_RESYNCS):
             try:
-                for packet in self._container.demux():
-                    if not packet.size:
-                        continue
+                for packet in packets_of(self._container):
                     if self._kind == "matroska" and packet.pos:  # whose reader skips damage without a word
                         if packet.pos > expected + _BLOCK_HEADER_BYTES:
                             self._note_damage()
@@ -168,6 +166,8 @@ class Video(Source):
             self._note_damage(1)
             return
         for picture in pictures:
+            if problem := why_too_large(picture.width, picture.height):
+                raise SourceError(f"{self.name}: cannot read on after {self._count} frames: {problem}")
             if picture.is_corrupt:  # the decoder had to invent part of it
                 self._note_damage(1)
             else:

@@ -1,18 +1,22 @@
-"""A database of schema 1, and the spreadsheets that its release made of it."""
+"""Databases that the releases wrote, with their spreadsheets and the footage that they counted."""
 
 import csv
+import json
 import shutil
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from datetime import UTC
 from pathlib import Path
 
 import pytest
 
+from benchmarks.audience.footage import named
 from edgegaze.audience.report.digest import Selection
 from edgegaze.audience.visits.database import read_runs
 from edgegaze.workflows.reporting import report
 from tests.audience.helpers import NOON, store_visits
+from tests.audience.recorder import film, stored, watch
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -43,3 +47,35 @@ def test_reading_changes_nothing_and_writing_migrates(tmp_path):
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("PRAGMA user_version").fetchone() == (3,)
     assert [run.coverage for run, _ in read_runs([path])] == [None, None, None, []]
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return shutil.copytree(RELEASED / "shop", tmp_path / "shop")
+
+
+@pytest.mark.parametrize(("schema", "folder", "faces"), [(1, "videos", 2), (2, ".", 4)])
+def test_a_rerun_over_their_footage_adds_nothing(shop, tmp_path, capfd, schema, folder, faces):
+    path = shutil.copy(RELEASED / f"archive-{schema}.db", tmp_path)
+    before = stored(path)
+    assert len(before) == faces
+    assert watch(shop / folder, path) == watch(shop / folder, path) == before
+    assert {json.loads(line)["frames"] for line in capfd.readouterr().out.splitlines()} == {0}
+
+
+def test_right_names_stay_and_a_wrong_count_is_mended_on_request(shop, tmp_path):
+    path = shutil.copy(RELEASED / "archive-2.db", tmp_path)
+    film(shop / "videos" / named(NOON + 60), 2, [(0, 1)])
+    assert Counter(camera for camera, _ in watch(shop, path)) == {"door": 3, "yard": 1, "yard 4AC87": 1}
+    shutil.rmtree(shop / "videos")
+    film(shop / "videos" / named(NOON + 120), 3, [(0, 1)])
+    assert Counter(camera for camera, _ in watch(shop, path, recount=True)) == {"door": 4, "yard": 1}
+
+
+def test_what_schema_2_took_for_counted_and_never_decoded_is_counted(shop, tmp_path):
+    path = shutil.copy(RELEASED / "archive-2.db", tmp_path)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("DELETE FROM visits WHERE start >= ?", (NOON + 4,))
+        connection.execute("UPDATE coverage SET stop = min(stop, ?)", (NOON + 4,))
+    assert [visit.start - NOON for camera, visit in watch(shop, path) if camera == "door"] == [0, 5]

@@ -280,3 +280,23 @@ def test_a_grey_source_has_no_colour(tmp_path):
     Image.fromarray(RAMP).save(tmp_path / "v.png")
     for path in (tmp_path / "v.png", write(tmp_path / "v.mkv", [RAMP], "ffv1", "gray")):
         assert next(iter(open_source(path))).colour() is None
+
+
+def test_sound_that_starts_late_does_not_end_the_video(data):
+    frames = [frame.time for frame in open_source(data / "faults" / "late-sound.ts")]
+    assert (len(frames), frames[-1]) == (800, pytest.approx(31.96))
+
+
+def test_a_stream_that_appears_after_the_file_was_opened(tmp_path):
+    with (path := tmp_path / "late.ts").open("wb") as file:
+        for has_sound, frames in ((False, 100), (True, 10)):
+            with av.open(file, "w", format="mpegts") as out:
+                video = out.add_stream("libx264", 5, width=64, height=48)
+                if has_sound:
+                    silence = av.AudioFrame.from_ndarray(np.zeros((1, 4608), np.int16), "s16", "mono")
+                    silence.sample_rate = 32000
+                    out.mux(out.add_stream("mp2", 32000, layout="mono").encode(silence))
+                for _ in range(frames):
+                    out.mux(video.encode(av.VideoFrame.from_ndarray(np.zeros((48, 64), np.uint8), "gray")))
+                out.mux(video.encode())
+    assert sum(1 for _ in open_source(path)) == 110

@@ -1,128 +1,189 @@
-"""From a tree of videos to each camera's footage, and the part of it that is still to be watched."""
+"""From a tree of videos to each camera's files in their places. Nothing is stored until `enrol`."""
 
 import logging
 import os
-import time
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from edgegaze.audience.archive.cameras import fitted
-from edgegaze.audience.archive.ledger import Ledger, Standing
-from edgegaze.audience.archive.survey import examine, videos_in
-from edgegaze.audience.archive.timeline import NO_DATE, Dating, PlacedRecording, Recording, arrange
+from edgegaze.audience.archive import dating, layouts, naming, overlaps, stamps, survey, timeline
+from edgegaze.audience.archive.ledger import Ledger
+from edgegaze.audience.archive.recording import JOIN_SECONDS, Known, Recording
+from edgegaze.audience.archive.request import Request
 from edgegaze.audience.visits import spans
-from edgegaze.audience.visits.clock import DAY, EARLIEST
-from edgegaze.errors import EdgegazeError, InputError
-from edgegaze.progress import Progress
+from edgegaze.audience.visits.clock import EARLIEST
+from edgegaze.errors import InputError
+from edgegaze.progress import Progress, quietly
 from edgegaze.sources import SourceOptions
 
 log = logging.getLogger(__name__)
 
-WRITING_SECONDS = 60.0
-"""A file that cannot be read, and has changed so lately, is one that the recorder has not finished."""
 
-
-@dataclass
 class Intake:
-    ledger: Ledger
-    root: Path
-    stopped: Callable[[], bool]
-    cameras: dict[str, list[PlacedRecording]] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
-    """What had to be left out. The rest is watched all the same."""
-
-    def survey(self, dating: Dating, options: SourceOptions, progress: Progress) -> None:
-        root = PurePosixPath(os.path.abspath(self.root))
-        recordings = self._recordings(options, progress)
-        timelines = arrange(recordings, root, dating)
-        if timelines.unplaced.get(root) == NO_DATE:
-            log.warning("%s does not say when it began, so its visits get no date: give --start", self.root)
-            start = next(iter(recordings[0].stored_starts), self.ledger.undated_start())
-            timelines = arrange(recordings, root, dating._replace(start=start))
-        self.problems += [f"{path}: {question}" for path, question in timelines.unplaced.items()]
-        self.cameras = timelines.cameras
-        starts = (float(part.start) for parts in self.cameras.values() for part in parts)
-        if (
-            dating.start is not None
-            and self.cameras
-            and not any(abs(each - dating.start) < 0.002 for each in starts)
-        ):
-            raise InputError(f"{self.root}: the names say when the videos began: leave out --start")
-
-    def enrol(self, name: str | None) -> None:
-        """Settle the cameras' names, and tell the database which files they have."""
-        folder = os.path.abspath(self.root if self.root.is_dir() else self.root.parent)
-        folder = os.fsencode(folder).decode(errors="backslashreplace")
-        found, self.cameras = self.cameras, {}
-        for camera, parts in found.items():
-            if name:
-                new = name if len(found) == 1 else fitted(f"{name} {camera}")
-            elif (new := self._stored_name(parts, {*found, *self.cameras}) or camera) != camera:
-                log.info(
-                    "%s: these files are stored as camera %r, and so it stays; --id renames it", camera, new
-                )
-            self.cameras[new] = parts
-            if not name and (rival := self.ledger.rival_folder(new, parts, folder)):
-                doubt = f"camera {new!r} has other files for the same time, from {rival}"
-                if self.ledger.standing(new, parts).to_watch:
-                    self.problems.append(f"{doubt}: say with --id whether this is the same camera or another")
-                    del self.cameras[new]
-                else:
-                    log.warning("%s: if these are another camera's, name it with --id", doubt)
-        if moved := self.ledger.enrol(self.cameras, folder, is_named=bool(name)):
-            log.warning(
-                "files that were stored under another time or camera, whose visits are replaced: %d", moved
-            )
-
-    def standing(self, camera: str, keep_days: float | None) -> Standing:
-        """Says what is skipped, replaced or kept."""
-        standing = self.ledger.standing(camera, self.cameras[camera])
-        self.ledger.renew(camera, standing.footage, keep_days)
-        footage, to_watch, outdated, seen_live = map(spans.seconds, standing)
-        facts = [f"{length(footage)} of footage"]
-        for seconds, fate in (
-            (footage - to_watch - seen_live, "skipped, as it is counted already"),
-            (seen_live, "skipped, as it was watched live"),
-            (outdated, "counted before with other zones or settings: those visits are replaced"),
-        ):
-            if seconds >= 1:
-                facts.append(f"{length(seconds)} {fate}")
-        log.log(logging.WARNING if outdated >= 1 else logging.INFO, "%s: %s", camera, "; ".join(facts))
-        if keep_days and EARLIEST < standing.footage[0][0] < time.time() - keep_days * DAY:
-            log.warning(
-                "%s: the footage is older than keep_days: its visits are kept for %g days from today",
-                camera,
-                keep_days,
-            )
-        return standing
-
-    def _recordings(self, options: SourceOptions, progress: Progress) -> list[Recording]:
-        if not self.root.is_dir():
-            return [examine(self.root, self.ledger.known, options)]
-        paths = list(
-            videos_in(self.root, lambda error: self.problems.append(f"{error.filename}: {error.strerror}"))
+    def __init__(self, root: Path, request: Request, options: SourceOptions, ledger: Ledger) -> None:
+        self.root, self._request, self._options, self._ledger = (
+            Path(os.path.abspath(root)),
+            request,
+            options,
+            ledger,
         )
-        recordings = []
-        for path in progress(paths, "Reading the files", len(paths)):
-            if self.stopped():
+        self._is_alone = not root.is_dir()
+        self.files: list[Recording] = []
+        """All that are footage, with those that have a `problem`."""
+        self.skipped: Counter[str] = Counter()
+        """How many files are no footage, by what they are."""
+        self.cameras: dict[str, list[Recording]] = {}
+        self._vacated: set[Known] = set()
+        """Stored places that their files leave."""
+
+    def take(self, progress: Progress = quietly, stopped: Callable[[], bool] = lambda: False) -> None:
+        spare = self._find()
+        for file in progress(self.files, "Reading the files", len(self.files)):
+            if stopped():
                 raise KeyboardInterrupt
-            try:
-                recordings.append(examine(path, self.ledger.known, options))
-            except EdgegazeError as error:
-                if recordings and path.exists() and abs(time.time() - path.stat().st_mtime) < WRITING_SECONDS:
-                    log.warning("%s; if it is still being written, the next run will take it", error)
+            if not file.problem:
+                survey.examine(file, self._ledger.known, self._options, afresh=self._request.recount)
+        groups = self._dated()
+        naming.merge_copies(groups, self._options)
+        names = naming.camera_names(groups, self._request.name, self._ledger.remembered())
+        moved = self._place([(label, names[label], file) for label in groups for file in groups[label]])
+        # An earlier release may have counted what is no footage.
+        for file in spare if self._request.recount else ():
+            survey.examine(file, self._ledger.known, self._options)
+            self._vacated.update(file.stored)
+        self._vacated -= {file.known for file in self.files}
+        for camera, files in self.cameras.items():
+            if stopped():
+                raise KeyboardInterrupt
+            self.cameras[camera] = self._laid(camera, files)
+        if refused := next((file for file in moved if file.problem), None):
+            raise InputError(f"{refused.path}: {refused.problem}; nothing was moved")
+        self.cameras = {camera: files for camera, files in sorted(self.cameras.items()) if files}
+
+    def enrol(self) -> None:
+        self._ledger.enrol(self.cameras, self._vacated)
+
+    def _find(self) -> list[Recording]:
+        """Read the names. Returns the files that are no footage."""
+        own = stamps.name_format(self._request.name_format) if self._request.name_format else None
+
+        def found(path: Path, problem: str = "") -> Recording:
+            name = os.fsencode(path.name if self._is_alone else path.relative_to(self.root))
+            reading = layouts.read_path(path, self.root, own)
+            return Recording(path, name.decode(errors="backslashreplace"), reading, problem=problem)
+
+        def note(error: OSError) -> None:
+            if (folder := Path(error.filename)) == self.root:
+                raise InputError(f"{folder}: {error.strerror}")
+            self.files.append(found(folder, str(error.strerror)))
+
+        paths = [self.root] if self._is_alone else survey.videos_in(self.root, note)
+        files = [found(path) for path in sorted(paths, key=_natural)]
+        spare = {file: file.reading.layout.skipped for file in files if file.reading.layout.skipped}
+        spare |= dict.fromkeys(survey.spare_streams(files), "sub-streams beside their main ones")
+        self.skipped.update(spare.values())
+        self.files += [file for file in files if file not in spare]
+        return list(spare)
+
+    def _dated(self) -> naming.Groups:
+        """By label, the files of which the camera and the time are beyond doubt."""
+        request = self._request
+        originals = {(file.path.parent, file.path.stem) for file in self.files if not file.reading.rest}
+        for files in naming.by_label(file for file in self.files if not file.problem).values():
+            is_mixed = any(file.reading.doubt == layouts.NUMBERED_FOLDER for file in files)
+            for file in files:
+                # Words that are added to another file's name mark a copy of it, and no camera.
+                is_copy = (file.path.parent, file.path.stem.removesuffix(file.reading.rest)) in originals
+                is_told = self._is_alone and request.start is not None
+                if not (is_told or (is_copy and file.reading.doubt == layouts.WORDS_AFTER)):
+                    file.problem = layouts.NUMBERED_FOLDER if is_mixed else file.reading.doubt
+            dating.date([file for file in files if not file.problem], request, is_alone=self._is_alone)
+        if self._is_alone and (file := self.files[0]).problem == dating.NO_DATE:
+            log.warning("%s does not say when it began, so its visits get no date: give --start", self.root)
+            file.times = [file.stored[0].start if file.stored else self._ledger.undated_start()]
+            file.problem = ""
+        naming.refuse_counters(naming.by_label(file for file in self.files if not file.problem))
+        dated = [file for file in self.files if not file.problem]
+        if request.start is not None and dated and all(file.reading.moments for file in dated):
+            raise InputError(f"{self.root}: the names say when the videos began: leave out --start")
+        return naming.by_label(dated)
+
+    def _place(self, named: list[tuple[str, str, Recording]]) -> list[Recording]:
+        """Give each file its camera. One that is stored elsewhere stays there, or is returned as moved."""
+        request, cameras, moved, kept = self._request, defaultdict(list), [], 0
+        # A join may have put a file a little off the time that its name gives.
+        for _, camera, file in named:
+            slack = JOIN_SECONDS + 0.001 if file.reading.moments or request.start is None else 0.002
+            places = (
+                was for was in file.stored if was.camera == camera and abs(was.start - file.times[0]) <= slack
+            )
+            file.known = min(places, key=lambda was: abs(was.start - file.times[0]), default=None)
+        claimed = {file.known for *_, file in named}
+        for label, camera, file in named:
+            earlier = (was for was in file.stored if was not in claimed and _is_same_file(file, camera, was))
+            if was := None if file.known else next(earlier, None):
+                # A folder that was taken for a camera has turned out to hold copies.
+                was_apart = file.reading.label != label and was.camera.endswith(file.reading.label)
+                if request.recount or self._is_alone or was.start < EARLIEST or was_apart:
+                    self._vacated.add(was)
+                    moved.append(file)
                 else:
-                    self.problems.append(str(error))
-        return recordings
+                    camera, file.times, file.known, kept = was.camera, [was.start], was, kept + 1
+                    file.is_kept = True
+            cameras[camera].append(file)
+        self.cameras = dict(cameras)
+        if moved:
+            log.warning("files that were stored under another time or camera, and move: %d", len(moved))
+        if kept:
+            log.warning("files that stay under another time or camera, until you add --recount: %d", kept)
+        return moved
 
-    def _stored_name(self, parts: list[PlacedRecording], taken: set[str]) -> str | None:
-        """A folder may have been renamed or copied, or its camera named by an earlier `--id`."""
-        names = {known.camera for part in parts for known in self.ledger.known(part.recording.fingerprint)}
-        return names.pop() if len(names) == 1 and not names & taken else None
+    def _laid(self, camera: str, files: list[Recording]) -> list[Recording]:
+        """Those of a camera's files that contradict nothing, each with its `start`."""
+        times = [file.times[0] for file in files]
+        period = (
+            min(times) - JOIN_SECONDS,
+            max(times) + float(max(file.seconds for file in files)) + JOIN_SECONDS,
+        )
+        standing = self._ledger.standing(camera, [period])
+        timeline.join(files, standing.outdated)
+        leaving = spans.union(
+            (was.start, was.start + was.seconds) for was in self._vacated if was.camera == camera
+        )
+        overlaps.compare_with_each_other(files, self._options)
+        overlaps.compare_with_stored(
+            camera, files, spans.without(standing.counted, leaving), self._ledger, self._options
+        )
+        files = [file for file in files if not file.problem]
+        timeline.join(files, standing.outdated)
+        for file in files:
+            if file.known and abs(file.known.start - file.start) > 0.001:
+                self._vacated.add(file.known)
+                file.known = None
+        # The half of a file may have been counted a second off the place that the whole now takes.
+        new = {file.name: file for file in files if not file.known}
+        for was in self._ledger.files_of(camera, *period) if new else ():
+            whole = new.get(was.name or "")
+            is_off = (
+                whole
+                and whole.seconds >= was.seconds
+                and 0.001 < abs(was.start - whole.start) <= 2 * JOIN_SECONDS
+            )
+            if is_off and not spans.holds(standing.outdated, was.start + 1):
+                self._vacated.add(was)
+        return files
 
 
-def length(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+def _is_same_file(file: Recording, camera: str, was: Known) -> bool:
+    """A camera that has no signal writes the same bytes again and again, and those are not one file."""
+    if abs(was.start - file.times[0]) <= 2 * JOIN_SECONDS:
+        return True
+    if was.camera != camera and was.is_named and was.start >= EARLIEST:
+        return False  # The user has given one file to two cameras, and so meant to.
+    is_renamed = len(file.stored) == 1 and was.modified in (None, file.modified)
+    return was.name == file.name or is_renamed or was.start < EARLIEST
+
+
+def _natural(path: Path) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]

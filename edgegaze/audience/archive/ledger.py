@@ -1,34 +1,28 @@
-"""What a database knows of an archive, so that no footage is counted twice."""
+"""What a database knows of an archive, so that no footage is counted twice and no history is lost."""
 
+import json
+import math
 import time
 import uuid
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
-from edgegaze.audience.archive.shifts import SLIVER_SECONDS, Shift, ShiftResult
-from edgegaze.audience.archive.timeline import PlacedRecording
+import edgegaze
+from edgegaze.audience.archive.recording import JOIN_SECONDS, Known, Recording
+from edgegaze.audience.archive.shifts import OVERTIME_SECONDS, SLIVER_SECONDS, Shift, ShiftResult
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import DAY, EARLIEST
-from edgegaze.audience.visits.coverage import Covered
+from edgegaze.audience.visits.coverage import MAX_FRAME_GAP, Covered, Visibility
 from edgegaze.audience.visits.database import Run
-from edgegaze.audience.visits.erasing import erase_recorded, expire_recorded
+from edgegaze.audience.visits.erasing import RECORDED_RUNS, erase_recorded, expire_recorded
 from edgegaze.audience.visits.measures import VisitRecord
+from edgegaze.audience.visits.sketch import Sketch
 from edgegaze.audience.visits.spans import Span
 from edgegaze.audience.visits.writing import VisitWriter
 
 FINDING_SECONDS = 2.0
 """A fresh watcher has found the faces in view within so long."""
-
-
-class Known(NamedTuple):
-    """A file that was given before."""
-
-    camera: str
-    start: float
-    seconds: float
-    created: float | None
-    is_named: bool
-    """The user chose the camera's name."""
+_SAME_SETTINGS = "settings = :settings AND version = :version"
 
 
 class Standing(NamedTuple):
@@ -36,125 +30,98 @@ class Standing(NamedTuple):
 
     footage: list[Span]
     to_watch: list[Span]
+    counted: list[Span]
     outdated: list[Span]
-    """The part of `to_watch` that was counted with other settings."""
+    """The part of `counted` for which the settings or the release were others."""
     seen_live: list[Span]
 
 
 class Ledger:
-    """`settings` stands for all that decides a count: footage counted with others is counted again."""
+    """`settings` stands for all that decides a count, and `folder` is the archive's."""
 
-    def __init__(self, writer: VisitWriter, settings: str, *, recount: bool) -> None:
-        self._writer, self._settings, self._recount = writer, settings, recount
+    def __init__(self, writer: VisitWriter, settings: str, folder: str, *, is_named: bool) -> None:
+        self._writer, self._folder, self._is_named = writer, folder, is_named
+        self._values = {"settings": settings, "version": edgegaze.__version__}
 
     def known(self, fingerprint: str) -> list[Known]:
-        query = "SELECT camera, start, seconds, created, is_named FROM recordings WHERE fingerprint = ?"
-        return [Known(*row) for row in self._writer.connection.execute(query, (fingerprint,))]
+        rows = self._select("* FROM recordings WHERE fingerprint = :fingerprint", fingerprint=fingerprint)
+        return [Known(*row) for row in rows]
+
+    def remembered(self) -> list[tuple[str | None, str]]:
+        """The labels in this folder and their cameras, latest first, of runs that were named as this is."""
+        return self._select(
+            "label, camera FROM recordings WHERE folder = :folder AND is_named = :is_named "
+            "GROUP BY label, camera ORDER BY max(start) DESC",
+            folder=self._folder,
+            is_named=self._is_named,
+        )
+
+    def files_of(self, camera: str, start: float, stop: float) -> list[Known]:
+        query = "* FROM recordings WHERE camera = :camera AND start BETWEEN :start AND :stop"
+        return [Known(*row) for row in self._select(query, camera=camera, start=start, stop=stop)]
 
     def undated_start(self) -> float:
         """A day in 1970 or later, on which a recording without a date meets no other."""
-        query = "SELECT max(start + seconds) FROM recordings WHERE start < ?"
-        (last,) = self._writer.connection.execute(query, (EARLIEST,)).fetchone()
+        ((last,),) = self._select("max(start + seconds) FROM recordings WHERE start < :end", end=EARLIEST)
         return 0.0 if last is None else float(last // DAY + 2) * DAY
 
-    def rival_folder(self, camera: str, parts: Sequence[PlacedRecording], folder: str) -> str | None:
-        """Another folder, whose other files were stored for this camera and time. They may be another's."""
-        stored = self._writer.connection.execute(
-            "SELECT start, start + seconds, folder FROM recordings WHERE camera = ? AND folder != ?",
-            (camera, folder),
-        ).fetchall()
-        fresh = spans.union(
-            (float(part.begin), float(part.stop))
-            for part in parts
-            if not self.known(part.recording.fingerprint)
+    def sketches(self, camera: str, start: float, stop: float) -> list[Sketch]:
+        query = (
+            f"start, stop, levels FROM sketches WHERE run IN ({RECORDED_RUNS}) "
+            "AND stop > :start AND stop < :stop + 3600 AND start < :stop ORDER BY start"
         )
-        clashes = (row for row in stored if spans.seconds(spans.within(fresh, *row[:2])) > 3 * SLIVER_SECONDS)
-        return next((str(row[2]) for row in clashes), None)
+        return [Sketch(*row) for row in self._select(query, camera=camera, start=start, stop=stop)]
 
-    def enrol(self, cameras: dict[str, list[PlacedRecording]], folder: str, *, is_named: bool) -> int:
-        """Note the files. What one showed under another time or camera is erased. Says of how many."""
-        places: dict[str, list[tuple[str, float]]] = {}
-        for camera, parts in cameras.items():
-            for part in parts:
-                places.setdefault(part.recording.fingerprint, []).append((camera, float(part.start)))
-        moved = 0
+    def enrol(self, cameras: dict[str, list[Recording]], vacated: Iterable[Known]) -> None:
+        """Note the files in their places, and erase what those that have moved showed in their old ones."""
         with self._writer.transaction() as database:
-            for fingerprint, now in places.items():
-                stored = self.known(fingerprint)
-                stays = [was for was in stored if any(_is_at(was, *place) for place in now)]
-                for was in stored:
-                    if was not in stays:
-                        # The user has given the same file to two cameras, and so meant to.
-                        is_apart = (
-                            was.is_named
-                            and was.start >= EARLIEST
-                            and all(abs(was.start - start) > 3 for _, start in now)
-                        )
-                        if all(was.camera != camera for camera, _ in now) and (stays or is_apart):
-                            continue
-                        erase_recorded(database, was.camera, was.start, was.start + was.seconds)
-                        moved += 1
-                    database.execute(
-                        "DELETE FROM recordings WHERE fingerprint = ? AND camera = ? AND start = ?",
-                        (fingerprint, was.camera, was.start),
-                    )
-            database.executemany(
-                "INSERT OR REPLACE INTO recordings (fingerprint, camera, start, seconds, created, folder, "
-                "is_named) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (
-                    (
-                        file.fingerprint,
-                        camera,
-                        float(start),
-                        float(file.seconds),
-                        file.created,
-                        folder,
-                        is_named,
-                    )
-                    for camera, parts in cameras.items()
-                    for file, start, _ in parts
-                ),
-            )
-        return moved
+            for was in vacated:
+                erase_recorded(database, was.camera, was.start, was.start + was.seconds)
+                # The visits of the shifts beside it may have run on into it.
+                database.execute(
+                    f"UPDATE shifts SET read_seconds = -1 WHERE run IN ({RECORDED_RUNS}) "
+                    "AND stop BETWEEN :start - :reach AND :start + :seconds + :reach "
+                    "AND read_to > :start AND read_from < :start + :seconds",
+                    was._asdict() | {"reach": OVERTIME_SECONDS},
+                )
+                database.execute(
+                    "DELETE FROM recordings WHERE (fingerprint, camera, start) = (?, ?, ?)", was[:3]
+                )
+            for camera, files in cameras.items():
+                for file in files:
+                    self._note(camera, file)
 
-    def standing(self, camera: str, parts: Sequence[PlacedRecording]) -> Standing:
-        execute = self._writer.connection.execute
-        footage = spans.union(((float(part.begin), float(part.stop)) for part in parts), 0.002)
-        done: list[Span] = []
-        outdated: list[Span] = []
-        grown = []
-        for start, stop, read_from, read_to, read_seconds, settings in execute(
-            "SELECT shifts.start, stop, read_from, read_to, read_seconds, settings "
-            "FROM shifts JOIN runs ON run = id WHERE camera = ? AND stop > ? AND shifts.start < ?",
-            (camera, footage[0][0], footage[-1][1]),
+    def standing(self, camera: str, footage: list[Span], *, recount: bool = False) -> Standing:
+        done, grown, outdated = [], [], []
+        for start, stop, read_from, read_to, read_seconds, is_current in self._select(
+            f"shifts.start, stop, read_from, read_to, read_seconds, {_SAME_SETTINGS} "
+            "FROM shifts JOIN runs ON run = id "
+            "WHERE camera = :camera AND stop > :start AND shifts.start < :stop",
+            camera=camera,
+            start=footage[0][0] - 2 * SLIVER_SECONDS,
+            stop=footage[-1][1],
         ):
-            if settings != self._settings:
-                (outdated if self._recount else done).append((start, stop))
+            if not is_current:
+                outdated.append((start, stop))
             # A shift that has gained footage since is watched again, so that its visits run on into it.
             elif spans.seconds(spans.within(footage, read_from, read_to)) < read_seconds + 0.1:
                 done.append((start, stop))
             else:
                 grown.append((start, stop))
+        undecoded = self._undecoded(camera)
+        done, grown, outdated = (
+            spans.without(spans.union(each), undecoded) for each in (done, grown, outdated)
+        )
+        counted = spans.union(done + grown + outdated)
         # Where the footage before has been deleted, whoever is in view at the start is counted already.
-        counted = spans.union(done + grown)
         for start, _ in footage:
             if spans.holds(counted, start - SLIVER_SECONDS):
                 done += spans.within(counted, start, start + FINDING_SECONDS)
-        live = execute(
-            "SELECT coverage.start, stop FROM coverage JOIN runs ON run = id "
-            "WHERE camera = :camera AND settings IS NULL AND view != 'none' UNION ALL "
-            "SELECT runs.start, max(visits.start + dwell) FROM visits JOIN runs ON run = id "
-            "WHERE camera = :camera AND NOT has_coverage GROUP BY id",
-            {"camera": camera},
-        )
-        seen_live = spans.shared(footage, spans.union(live, SLIVER_SECONDS))
-        left = spans.without(footage, spans.union([*done, *seen_live]))
-        to_watch = [
-            (start, stop)
-            for start, stop in left
-            if stop - start >= SLIVER_SECONDS or (start, stop) in footage
-        ]
-        return Standing(footage, to_watch, spans.shared(to_watch, spans.union(outdated)), seen_live)
+        seen_live = spans.without(spans.shared(footage, self._seen_live(camera)), counted)
+        left = spans.without(footage, spans.union([*done, *seen_live, *([] if recount else outdated)]))
+        to_watch = [span for span in left if span[1] - span[0] >= SLIVER_SECONDS or span in footage]
+        counted, outdated = spans.shared(footage, counted), spans.shared(footage, outdated)
+        return Standing(footage, to_watch, counted, outdated, seen_live)
 
     def renew(self, camera: str, footage: Sequence[Span], keep_days: float | None) -> None:
         """Footage that is given again keeps its visits. That of others may have expired."""
@@ -171,39 +138,101 @@ class Ledger:
     def store(
         self,
         run: Run,
-        footage: Sequence[Span],
         shift: Shift,
         result: ShiftResult,
         visits: Collection[VisitRecord],
+        read_seconds: float,
+        changed: Iterable[Recording],
     ) -> dict[int, int]:
-        """All of a shift or nothing, in place of what its spans held. Returns the visits' new numbers."""
-        writer = self._writer
-        read = (
-            shift.read_from,
-            result.read_to,
-            spans.seconds(spans.within(footage, shift.read_from, result.read_to)),
-        )
-        with writer.transaction() as database:
+        """All of a shift or nothing, in place of what its spans held. Returns the visits' new numbers.
+
+        The spans are those that were decoded. `changed` are the files in which it found holes.
+        """
+        with self._writer.transaction() as database:
+            for file in changed:
+                self._note(run.camera, file)
+            if not shift.spans:
+                return {}
             for span in shift.spans:
                 erase_recorded(database, run.camera, *span)
-            query = "SELECT uuid, id FROM runs WHERE camera = ? AND settings = ? ORDER BY id DESC"
-            name, key = database.execute(query, (run.camera, self._settings)).fetchone() or (uuid.uuid4(), 0)
-            (last,) = database.execute("SELECT max(number) FROM visits WHERE run = ?", (key,)).fetchone()
+            query = f"uuid, id FROM runs WHERE camera = :camera AND {_SAME_SETTINGS} ORDER BY id DESC"
+            name, key = next(iter(self._select(query, camera=run.camera)), (str(uuid.uuid4()), 0))
+            ((last,),) = self._select("max(number) FROM visits WHERE run = :run", run=key)
             numbers = {visit.number: number for number, visit in enumerate(visits, (last or 0) + 1)}
-            key = writer.store(
-                run._replace(uuid=str(name), start=shift.spans[0][0], settings=self._settings),
+            start = shift.spans[0][0]
+            key = self._writer.store(
+                run._replace(uuid=name, start=start, settings=self._values["settings"]),
                 (visit._replace(number=numbers[visit.number]) for visit in visits),
-                (
-                    Covered(*span, view)
-                    for start, stop, view in result.coverage
-                    for span in spans.within(shift.spans, start, stop)
-                ),
+                (Covered(*row) for row in _clipped(self._coverage(run.camera, start, result), shift.spans)),
             )
-            database.execute("UPDATE runs SET start = min(start, ?) WHERE id = ?", (shift.spans[0][0], key))
-            rows = ((key, *span, *read, time.time()) for span in shift.spans)
-            database.executemany("INSERT INTO shifts VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            database.execute("UPDATE runs SET start = min(start, ?) WHERE id = ?", (start, key))
+            rows = ((key, *row) for row in _clipped(result.sketches, shift.spans))
+            database.executemany("INSERT INTO sketches VALUES (?, ?, ?, ?)", rows)
+            read = shift.read_from, result.read_to, read_seconds, time.time()
+            done = ((key, *span, *read) for span in shift.spans)
+            database.executemany("INSERT INTO shifts VALUES (?, ?, ?, ?, ?, ?, ?)", done)
         return numbers
 
+    def _select(self, query: str, **values: object) -> list[Any]:
+        return self._writer.connection.execute(f"SELECT {query}", self._values | values).fetchall()
 
-def _is_at(known: Known, camera: str, start: float) -> bool:
-    return known.camera == camera and abs(known.start - start) < 0.002
+    def _note(self, camera: str, file: Recording) -> None:
+        start = file.known.start if file.known else float(file.start)
+        gaps = None if file.gaps is None else json.dumps(spans.union(file.gaps, 0.005))
+        row = Known(
+            file.fingerprint, camera, start, float(file.seconds), file.created, self._folder, self._is_named,
+            file.reading.label, file.name, file.modified, file.pixels, gaps, file.damage,
+        )  # fmt: skip
+        if file.known and file.is_kept:
+            row = row._replace(folder=file.known.folder, is_named=file.known.is_named, label=file.known.label)
+        if row != file.known:
+            marks = ", ".join("?" * len(row))
+            self._writer.connection.execute(f"INSERT OR REPLACE INTO recordings VALUES ({marks})", row)
+
+    def _coverage(self, camera: str, start: float, result: ShiftResult) -> list[Covered]:
+        """To a fresh watcher, a picture that froze before its shift is an empty room or a poster."""
+        query = (
+            f"1 FROM coverage WHERE run IN ({RECORDED_RUNS}) AND view = 'frozen' "
+            "AND stop > :start - :slack AND start < :start"
+        )
+        if result.still_until <= start or not self._select(
+            query, camera=camera, start=start, slack=JOIN_SECONDS
+        ):
+            return result.coverage
+        frozen = _clipped(result.coverage, [(start, result.still_until)])
+        rest = _clipped(result.coverage, [(result.still_until, result.stop)])
+        return [*(Covered(a, b, Visibility.FROZEN) for a, b, _ in frozen), *(Covered(*row) for row in rest)]
+
+    def _undecoded(self, camera: str) -> list[Span]:
+        """Schema 2, which has no sketches, noted all the time that a file claimed as counted."""
+        runs = f"run IN ({RECORDED_RUNS} AND NOT EXISTS (SELECT 1 FROM sketches WHERE run = runs.id))"
+        shifts, coverage = (
+            spans.union(self._select(f"start, stop FROM {table} WHERE {runs}", camera=camera), MAX_FRAME_GAP)
+            for table in ("shifts", "coverage")
+        )
+        return [(a, b) for a, b in spans.without(shifts, coverage) if b - a >= SLIVER_SECONDS]
+
+    def _seen_live(self, camera: str) -> list[Span]:
+        live = self._select(
+            "coverage.start, stop FROM coverage JOIN runs ON run = id "
+            "WHERE camera = :camera AND settings IS NULL AND view NOT IN ('none', 'frozen') UNION ALL "
+            "SELECT runs.start, max(visits.start + dwell) FROM visits JOIN runs ON run = id "
+            "WHERE camera = :camera AND NOT has_coverage GROUP BY id",
+            camera=camera,
+        )
+        # Schema 1 knew a file only by the start of its run, and called any file's camera `recording`.
+        live += self._select(
+            "min(recordings.start), max(recordings.start + seconds) FROM runs "
+            "JOIN recordings ON abs(recordings.start - runs.start) <= :slack WHERE NOT has_coverage "
+            "AND runs.camera IN (recordings.camera, CASE WHEN NOT is_named THEN 'recording' END) "
+            "GROUP BY id HAVING min(recordings.camera) = :camera AND max(recordings.camera) = :camera",
+            camera=camera,
+            slack=JOIN_SECONDS,
+        )
+        return spans.within(spans.union(live, SLIVER_SECONDS), EARLIEST, math.inf)
+
+
+def _clipped(
+    rows: Iterable[tuple[float, float, Any]], within: Sequence[Span]
+) -> list[tuple[float, float, Any]]:
+    return [(*span, what) for start, stop, what in rows for span in spans.within(within, start, stop)]

@@ -8,12 +8,14 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
-from edgegaze.audience.archive.timeline import PlacedRecording
+from edgegaze.audience.archive.timeline import Part
 from edgegaze.audience.outputs.messages import Message
 from edgegaze.audience.visits.coverage import Covered
 from edgegaze.audience.visits.measures import VisitRecord
+from edgegaze.audience.visits.sketch import Sketch
 from edgegaze.audience.visits.spans import Span
 
 SHIFT_SECONDS = 180
@@ -34,6 +36,17 @@ class Shift(NamedTuple):
     horizon: int
 
 
+class Hole(NamedTuple):
+    """Time that a file was to show, and that could not be decoded."""
+
+    path: Path
+    span: Span
+    problem: str = ""
+    """Empty for a mere gap in its times."""
+    may_pass: bool = False
+    """The file could not even be opened, and so the next run tries again."""
+
+
 class ShiftResult(NamedTuple):
     stop: float
     """Where it handed over, or else the end of its last span."""
@@ -43,10 +56,13 @@ class ShiftResult(NamedTuple):
     events: list[Message]
     """With `time` in Unix seconds."""
     coverage: list[Covered]
+    sketches: list[Sketch]
+    still_until: float
+    """Until when the picture stayed as it was when the shift began."""
     frame_times: list[float]
     posters: int
     lost_frames: int
-    problems: list[str]
+    holes: list[Hole]
 
 
 def plan(spans: Iterable[Span]) -> Iterator[Shift]:
@@ -57,7 +73,7 @@ def plan(spans: Iterable[Span]) -> Iterator[Shift]:
         yield Shift([span for _, span, _ in pieces], pieces[-1][2], begin - LEAD_SECONDS, horizon)
 
 
-def parts_for(shift: Shift, parts: Sequence[PlacedRecording]) -> Sequence[PlacedRecording]:
+def parts_for(shift: Shift, parts: Sequence[Part]) -> Sequence[Part]:
     first = bisect_right(parts, float(shift.read_from), key=lambda part: float(part.stop))
     return parts[first : bisect_left(parts, float(shift.horizon), key=lambda part: float(part.begin))]
 

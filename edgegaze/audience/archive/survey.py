@@ -1,16 +1,20 @@
 """Finding the videos in a tree, and what each of them is."""
 
 import hashlib
+import json
+import math
 import os
 from collections.abc import Callable, Iterator
+from datetime import UTC
 from fractions import Fraction
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from edgegaze.audience.archive.ledger import Known
+from edgegaze.audience.archive.recording import Known, Recording
 from edgegaze.audience.archive.request import Request
-from edgegaze.audience.archive.timeline import Recording
+from edgegaze.audience.visits import spans
 from edgegaze.audience.watching import WatchOutputs
-from edgegaze.errors import InputError, SourceError
+from edgegaze.errors import EdgegazeError, InputError, SourceError
+from edgegaze.kernels.sampling import MAX_SIDE
 from edgegaze.sources import SourceOptions, images
 from edgegaze.sources.segment import Segment
 
@@ -61,25 +65,55 @@ def videos_in(root: Path, on_error: Callable[[OSError], object] | None = None) -
         yield from (path for path in paths if path.suffix.lower() in SUFFIXES and path.is_file())
 
 
-def examine(path: Path, known: Callable[[str], list[Known]], options: SourceOptions) -> Recording:
-    """A file that the database knows is not opened as a video again."""
+def examine(
+    file: Recording, known: Callable[[str], list[Known]], options: SourceOptions, *, afresh: bool = False
+) -> None:
+    """Learn what it is, or its `problem`. One that the database knows is not opened as a video again."""
     try:
-        status = path.stat()
-        with path.open("rb") as file:
-            opening = file.read(SAMPLE_BYTES)
-            file.seek(max(0, status.st_size - SAMPLE_BYTES))
-            fingerprint = hashlib.sha256(
-                b"%d" % status.st_size + opening + file.read(SAMPLE_BYTES)
-            ).hexdigest()[:32]
+        status = file.path.stat()
+        with file.path.open("rb") as opened:
+            opening = opened.read(SAMPLE_BYTES)
+            opened.seek(max(0, status.st_size - SAMPLE_BYTES))
+            ends = b"%d" % status.st_size + opening + opened.read(SAMPLE_BYTES)
     except OSError as error:
-        raise SourceError(f"{path}: cannot read the video: {error.strerror}") from error
-    if (stored := known(fingerprint)) and not options.get("rate"):
-        seconds, created = stored[0].seconds, stored[0].created
-    else:
-        with Segment(path, options) as segment:
-            seconds, created = float(segment.measure()), segment.created
-    exact = Fraction(seconds).limit_denominator(1_000_000)
-    starts = tuple(each.start for each in stored)
-    return Recording(
-        PurePosixPath(os.path.abspath(path)), fingerprint, exact, created, status.st_mtime, starts
-    )
+        file.problem = f"cannot read the video: {error.strerror}"
+        return
+    file.fingerprint, file.modified = hashlib.sha256(ends).hexdigest()[:32], status.st_mtime
+    file.stored = known(file.fingerprint)
+    for was in () if afresh or options.get("rate") else file.stored:
+        gaps = None if was.gaps is None else [(start, stop) for start, stop in json.loads(was.gaps)]
+        # A copy that is under way may have both its ends, and a hole between them.
+        if was.pixels and (was.modified == file.modified or spans.seconds(gaps or ()) < 1):
+            file.seconds = Fraction(was.seconds).limit_denominator(1_000_000)
+            file.created, file.pixels, file.gaps, file.damage = was.created, was.pixels, gaps, was.damage
+            return
+    measure(file, options)
+
+
+def measure(file: Recording, options: SourceOptions, *, thoroughly: bool = False) -> None:
+    try:
+        with Segment(file.path, options) as segment:
+            if max(size := segment.size) > MAX_SIDE:
+                raise SourceError(f"cannot read the video: its frames have a side of over {MAX_SIDE} pixels")
+            seconds, file.gaps = segment.measure(thoroughly=thoroughly)
+            file.seconds, file.pixels = seconds.limit_denominator(1_000_000), math.prod(size)
+            file.created = segment.began(float(seconds))
+    except EdgegazeError as error:
+        file.problem = str(error).removeprefix(f"{file.path}: ")
+
+
+def spare_streams(files: list[Recording]) -> list[Recording]:
+    """The sub-streams, by the recorder's names, of which the main stream's file is there."""
+
+    def key(file: Recording) -> tuple[str, int, bool | None]:
+        (moment,) = file.reading.moments.values()
+        return file.reading.label, int(moment.replace(tzinfo=UTC).timestamp()), file.reading.is_summer
+
+    subs = [file for file in files if file.reading.is_sub]
+    layouts = {file.reading.layout for file in subs}
+    mains = {key(file) for file in files if file.reading.layout in layouts and not file.reading.is_sub}
+    return [
+        file
+        for file, (label, time, summer) in zip(subs, map(key, subs), strict=True)
+        if any((label, time + lag, summer) in mains for lag in range(-3, 4))
+    ]

@@ -2,35 +2,46 @@
 
 import gc
 import logging
+import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
-from pathlib import Path
 
 import edgegaze
 from edgegaze import pipeline
+from edgegaze.audience.archive import sketches
 from edgegaze.audience.archive.request import Method
-from edgegaze.audience.archive.shifts import HANDOVER_SECONDS, Shift, ShiftResult, handover
-from edgegaze.audience.archive.timeline import PlacedRecording
+from edgegaze.audience.archive.shifts import (
+    HANDOVER_SECONDS,
+    SLIVER_SECONDS,
+    Hole,
+    Shift,
+    ShiftResult,
+    handover,
+)
+from edgegaze.audience.archive.summary import DAMAGED
+from edgegaze.audience.archive.timeline import Part
 from edgegaze.audience.outputs.messages import Message
 from edgegaze.audience.processor import VisitProcessor, VisitUpdate
 from edgegaze.audience.visits.clock import Clock
 from edgegaze.audience.visits.coverage import Coverage
 from edgegaze.audience.visits.measures import record_of
 from edgegaze.audience.visits.schema import ROUNDING
+from edgegaze.audience.visits.sketch import Sketch, are_alike
 from edgegaze.audience.visits.visit import Visit
 from edgegaze.audience.watcher import Watcher
-from edgegaze.errors import SetupError, SourceError
+from edgegaze.errors import EdgegazeError, InputError, SetupError, SourceError
 from edgegaze.records import Frame
 from edgegaze.sources import SourceOptions
-from edgegaze.sources.segment import Segment
+from edgegaze.sources.segment import GAP_SECONDS, Segment
+from edgegaze.vision import images
 
 
 def watch_shift(
     method: Method,
     camera: str,
     shift: Shift,
-    parts: Sequence[PlacedRecording],
+    parts: Sequence[Part],
     stopped: Callable[[], bool] = lambda: False,
 ) -> ShiftResult:
     if method.version != edgegaze.__version__:
@@ -57,10 +68,12 @@ def watch_shift(
         visits,
         [event | {"time": origin + event["time"]} for event in notes.events],
         notes.coverage.dated(Clock(origin).unix),
+        footage.sketches,
+        origin + notes.still_until,
         [origin + time for time in notes.frame_times],
         watcher.posters,
         footage.lost_frames,
-        footage.problems,
+        footage.holes,
     )
 
 
@@ -71,12 +84,14 @@ class _Footage:
     length: int | None = None
     on_idle: Callable[[], object] | None = None
 
-    def __init__(self, parts: Sequence[PlacedRecording], shift: Shift, options: SourceOptions) -> None:
+    def __init__(self, parts: Sequence[Part], shift: Shift, options: SourceOptions) -> None:
         self._parts, self._shift, self._options = parts, shift, options
         self.origin = max(parts[0].begin, Fraction(shift.read_from))
         self.lost_frames = 0
         """To damage, in the shift's own time."""
-        self.problems: list[str] = []
+        self.holes: list[Hole] = []
+        self.sketches: list[Sketch] = []
+        self._last = Fraction(-2 * GAP_SECONDS)
         self._frames = self._read()
 
     def __iter__(self) -> Iterator[Frame]:
@@ -86,30 +101,47 @@ class _Footage:
         self._frames.close()
 
     def _read(self) -> Generator[Frame, None, None]:
-        last, shift = Fraction(-1), self._shift
         for part in self._parts:
-            begin, damaged = max(part.begin, self.origin), 0
-            # A file that cannot even be opened now is no damage: its footage must not count as watched.
-            with Segment(Path(part.recording.path), self._options) as segment:
-                try:
-                    if begin > part.start:
-                        segment.skip_to(float(begin - part.start))
-                    for frame in segment:
-                        time = part.start + segment.time_of(frame.time)
-                        if time >= part.stop or time >= shift.horizon:
-                            break
-                        if (
-                            shift.spans[0][0]
-                            <= time
-                            < shift.spans[-1][1] - shift.hands_over * HANDOVER_SECONDS
-                        ):
-                            self.lost_frames += segment.damaged - damaged
-                        damaged = segment.damaged
-                        if time >= begin and time > last:
-                            last = time
-                            yield frame._replace(time=float(time - self.origin))
-                except SourceError:
-                    self.problems.append(f"{part.recording.path}: the video is truncated or damaged")
+            begin, stop = max(part.begin, self.origin), min(part.stop, Fraction(self._shift.horizon))
+            try:
+                segment = Segment(part.path, self._options)
+            except EdgegazeError as error:
+                problem = str(error).removeprefix(f"{part.path}: ")
+                self.holes.append(Hole(part.path, (float(begin), float(stop)), problem, may_pass=True))
+                continue
+            with segment:
+                yield from self._read_part(segment, part, begin, stop)
+
+    def _read_part(self, segment: Segment, part: Part, begin: Fraction, stop: Fraction) -> Iterator[Frame]:
+        shift, reached, damaged, problem = self._shift, float(begin), 0, ""
+        try:
+            if begin > part.start:
+                segment.skip_to(float(begin - part.start))
+            for frame in segment:
+                if (time := part.start + segment.time_of(frame.time)) >= stop:
+                    break
+                if shift.spans[0][0] <= time < shift.spans[-1][1] - shift.hands_over * HANDOVER_SECONDS:
+                    self.lost_frames += segment.damaged - damaged
+                damaged = segment.damaged
+                if time >= begin and time > self._last:
+                    images.checked(frame.image, "its frames")
+                    if time - reached > GAP_SECONDS:
+                        self.holes.append(Hole(part.path, (reached, float(time))))
+                    self._sketch(frame, time)
+                    self._last, reached = time, float(time) + segment.frame_seconds
+                    yield frame._replace(time=float(time - self.origin))
+        except (SourceError, InputError) as error:
+            problem = DAMAGED if isinstance(error, SourceError) else str(error)
+        if problem or stop - reached > GAP_SECONDS:
+            self.holes.append(Hole(part.path, (min(reached, float(stop)), float(stop)), problem))
+
+    def _sketch(self, frame: Frame, time: Fraction) -> None:
+        is_after_gap = time - self._last > GAP_SECONDS
+        if is_after_gap or time // sketches.EVERY_SECONDS > self._last // sketches.EVERY_SECONDS:
+            sketch = Sketch(float(time), float(time) + 0.001, sketches.levels_of(frame.image))
+            if not is_after_gap and are_alike(self.sketches[-1].levels, sketch.levels):
+                sketch = self.sketches.pop()._replace(stop=sketch.stop)
+            self.sketches.append(sketch)
 
 
 class _Notes(pipeline.Output[VisitUpdate, Message]):
@@ -122,6 +154,7 @@ class _Notes(pipeline.Output[VisitUpdate, Message]):
         self.events: list[Message] = []
         self.coverage = Coverage()
         self.frame_times: list[float] = []
+        self.still_until = -math.inf
         self.is_done = False
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
@@ -131,6 +164,8 @@ class _Notes(pipeline.Output[VisitUpdate, Message]):
         if not result.view:
             return
         self.coverage.add(result.time, result.view, result.frozen_since)
+        if self._watcher.freeze.changed <= self._first + SLIVER_SECONDS:
+            self.still_until = result.time + SLIVER_SECONDS
         if result.time < self._last:
             self.frame_times.append(result.time)
             return

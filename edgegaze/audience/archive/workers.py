@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 import time
@@ -67,8 +68,17 @@ def on_cluster(
         if not client.nthreads():
             log.warning("%s: waiting for a worker to join", scheduler)
         try:
-            submit = partial(client.submit, pure=False)
+
+            def run(packed: bytes) -> Any:
+                """Sent by value, with the job as bytes, so that the scheduler needs no edgegaze."""
+                return pickle.loads(packed)()
+
+            def submit(job: Job[Result]) -> Any:
+                return client.submit(run, pickle.dumps(job), pure=False)
+
             yield from _in_order(submit, jobs, lambda: max(1, sum(client.nthreads().values())), stopped)
+        except (ImportError, AttributeError) as error:
+            raise SetupError(f"{scheduler}: every worker needs this version of edgegaze: {error}") from error
         except (CancelledError, KilledWorker, OSError) as error:
             raise SetupError(f"{scheduler}: the cluster failed: run the same command to go on") from error
 

@@ -1,7 +1,10 @@
 """Reading visit databases, of any schema and without changing them, so that each visit comes once."""
 
 import heapq
+import logging
+import math
 import sqlite3
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -12,14 +15,20 @@ from typing import Any, NamedTuple
 
 from edgegaze.audience.site import Zone
 from edgegaze.audience.visits import schema, spans
+from edgegaze.audience.visits.clock import EARLIEST
 from edgegaze.audience.visits.coverage import Covered, Visibility
 from edgegaze.audience.visits.measures import LookRecord, VisitRecord
+from edgegaze.audience.visits.sketch import have_one_view
 from edgegaze.audience.visits.spans import Span
 from edgegaze.errors import InputError
 from edgegaze.files import PathLike
 
+log = logging.getLogger(__name__)
+
 CHUNK = 2000
 """Visits are read this many at a time, so that a running watch is never locked out for long."""
+SLACK_SECONDS, MATCHED_SHARE = 2.0, 0.75
+"""Two counts of one footage agree so well in so many of their visits, however it was cut or coded."""
 
 
 class Run(NamedTuple):
@@ -45,6 +54,7 @@ class _Copy(NamedTuple):
 
     path: PathLike
     connection: sqlite3.Connection
+    version: int
     key: int
     run: Run
     progress: tuple[float, ...]
@@ -66,21 +76,25 @@ def read_runs(paths: Sequence[PathLike]) -> Iterator[Reading]:
                     raise InputError(f"{path}: an empty file, not a database of visits")
                 marks = "has_coverage" if version > 1 else "0"
                 rows = connection.execute(f"SELECT id, uuid, camera, start, {marks} FROM runs").fetchall()
-                copies += [_copy_of(path, connection, *row) for row in rows]
+                copies += [_copy_of(path, connection, version, *row) for row in rows]
         copies.sort(key=attrgetter("progress"), reverse=True)
         live: defaultdict[str, list[_Copy]] = defaultdict(list)
         for copy in copies:
             if not copy.shifts:
                 live[copy.run.uuid].append(copy)
         readings = [_merged(found) for found in live.values()]
-        counted: defaultdict[str, list[Span]] = defaultdict(list)
+        watched: defaultdict[str, list[Span]] = defaultdict(list)
         for run, _ in readings:
-            counted[run.camera] += [
-                covered[:2] for covered in run.coverage or () if covered.view != Visibility.NONE
-            ]
-        for copy in copies:
-            if copy.shifts and (own := spans.without(copy.shifts, spans.union(counted[copy.run.camera]))):
-                counted[copy.run.camera] += own
+            seen = (
+                each for each in run.coverage or () if each.view not in (Visibility.NONE, Visibility.FROZEN)
+            )
+            watched[run.camera] += [each[:2] for each in seen if each.start >= EARLIEST]
+        taken: defaultdict[str, list[_Copy]] = defaultdict(list)
+        for copy in (copy for copy in copies if copy.shifts):
+            camera = copy.run.camera
+            repeated = [span for other in taken[camera] for span in _repeated(copy, other)]
+            if own := spans.without(copy.shifts, spans.union(watched[camera] + repeated)):
+                taken[camera].append(copy._replace(shifts=own))
                 readings.append(_only(copy, own))
         yield from sorted(readings, key=lambda reading: (reading[0].start, reading[0].camera))
 
@@ -88,6 +102,7 @@ def read_runs(paths: Sequence[PathLike]) -> Iterator[Reading]:
 def _copy_of(
     path: PathLike,
     connection: sqlite3.Connection,
+    version: int,
     key: int,
     uuid: str,
     camera: str,
@@ -102,14 +117,16 @@ def _copy_of(
     run = Run(uuid, camera, start, zones, select("zone, other", "close_zones"))
     (progress,) = select("coalesce(max(number), 0), total(dwell + finished)", "visits")
     if not is_covered:
-        return _Copy(path, connection, key, run, progress, [])
+        return _Copy(path, connection, version, key, run, progress, [])
     coverage = [
         Covered(first, last, Visibility(view))
         for first, last, view in select("start, stop, view", "coverage")
     ]
     (given,), shifts = *select("max(given)", "shifts"), spans.union(select("start, stop", "shifts"))
     lasted = max((covered.stop - start for covered in coverage), default=0.0)
-    return _Copy(path, connection, key, run._replace(coverage=coverage), (given or lasted, *progress), shifts)
+    return _Copy(
+        path, connection, version, key, run._replace(coverage=coverage), (given or lasted, *progress), shifts
+    )
 
 
 def _merged(copies: list[_Copy]) -> Reading:
@@ -124,6 +141,68 @@ def _merged(copies: list[_Copy]) -> Reading:
     number = attrgetter("number")
     versions = groupby(heapq.merge(*map(_visits, copies), key=number), key=number)
     return run, (max(found, key=attrgetter("finished", "dwell")) for _, found in versions)
+
+
+def _repeated(copy: _Copy, other: _Copy) -> list[Span]:
+    """The time for which both hold the same footage. Two sites may each have a `door`, with its own."""
+    if copy.connection is other.connection:
+        return []
+    # Files without a date have made-up ones, which need not agree.
+    theirs = {fingerprint for fingerprint, *_ in _files(other, (0, EARLIEST))}
+    repeated = [
+        (start, stop) for fingerprint, start, stop in _files(copy, (0, EARLIEST)) if fingerprint in theirs
+    ]
+    shared = spans.shared(copy.shifts, other.shifts)
+    different = [span for span in shared if not _show_the_same(copy, other, span)]
+    if dated := spans.within(different, EARLIEST, math.inf):
+        log.warning(
+            "%s and %s have different footage of %r for the same %.0f s, and both are counted: "
+            "give each camera an id of its own",
+            other.path, copy.path, copy.run.camera, spans.seconds(dated),
+        )  # fmt: skip
+    return repeated + spans.without(shared, different)
+
+
+def _show_the_same(first: _Copy, second: _Copy, span: Span) -> bool:
+    """They do if most of their files are the same, or else most of their visits, before one view."""
+    ours, theirs = ({row[0] for row in _files(copy, span)} for copy in (first, second))
+    if 2 * len(ours & theirs) > min(len(ours), len(theirs)):
+        return True
+    where = "WHERE run = ? AND start >= ? AND start < ? ORDER BY start"
+    visits, others = (
+        _select(copy, f"start, dwell, distance FROM visits {where}", span[0] - schema.ROUNDING, span[1])
+        for copy in (first, second)
+    )
+    matched = sum(
+        any(
+            abs(dwell - lasted) <= SLACK_SECONDS and math.isclose(distance, away, rel_tol=0.1)
+            for _, lasted, away in others[
+                bisect(others, (start - SLACK_SECONDS,)) : bisect(others, (start + SLACK_SECONDS,))
+            ]
+        )
+        for start, dwell, distance in visits
+    )
+    if matched < MATCHED_SHARE * max(len(visits), len(others)):
+        return False
+    query = "levels FROM sketches WHERE run = ? AND stop > ? AND start < ? ORDER BY start LIMIT 1"
+    views = [
+        levels for copy in (first, second) if copy.version > 2 for (levels,) in _select(copy, query, *span)
+    ]
+    return len(views) < 2 or have_one_view(*views)
+
+
+def _files(copy: _Copy, span: Span) -> list[tuple[str, float, float]]:
+    query = (
+        "fingerprint, start, start + seconds FROM recordings "
+        "WHERE camera = (SELECT camera FROM runs WHERE id = ?) AND start + seconds > ? AND start < ?"
+    )
+    rows = _select(copy, query, span[0] + schema.ROUNDING, span[1] - schema.ROUNDING)
+    return [row for row in rows if spans.within(copy.shifts, *row[1:])]
+
+
+def _select(copy: _Copy, query: str, *values: float) -> list[Any]:
+    with _reading(copy.path):
+        return copy.connection.execute(f"SELECT {query}", (copy.key, *values)).fetchall()
 
 
 def _only(copy: _Copy, own: list[Span]) -> Reading:

@@ -1,0 +1,140 @@
+"""When one camera's recordings began: by their names, or else by `--start`, the database or the metadata."""
+
+from collections import Counter, defaultdict
+from datetime import UTC, timezone
+from fractions import Fraction
+from itertools import pairwise
+
+from edgegaze.audience.archive.recording import JOIN_SECONDS, Recording
+from edgegaze.audience.archive.request import Request
+from edgegaze.audience.archive.stamps import unix_times
+from edgegaze.audience.visits.clock import EARLIEST
+
+WITNESS_SECONDS = 600.0
+"""How near the metadata must be to one reading of a name, to settle it."""
+ZONE_STEP, ZONE_SLACK, WIDEST_ZONES = 1800, 60, 26 * 3600
+"""Seconds. Zones are whole half hours apart, and a file's two clocks are read at nearly one moment."""
+
+NO_DATE = (
+    "neither the name nor the metadata says when it began: give the time with --start, "
+    "or the layout of the name with --name-format"
+)
+DAY_OR_MONTH = "the day could be the month: give the layout with --name-format, like %d-%m-%Y_%H%M%S"
+TWICE = "its time came twice, as the clocks went back: watch it with --timezone as an offset, like +02:00"
+NEVER = "its time never came, as the clocks went forward: give the recorder's --timezone"
+WRONG_ZONE = (
+    "the name and the metadata are {:g} h apart: give the recorder's --timezone, "
+    "as an offset like +02:00 if the metadata is wrong"
+)
+
+
+def date(files: list[Recording], request: Request, *, is_alone: bool) -> None:
+    """Set each one's `times` to a single one, or its `problem`. For a lone file, `--start` comes first."""
+    if _times_are_counters(files) or (is_alone and request.start is not None):
+        for file in files:
+            file.reading = file.reading._replace(moments={})
+    orders = {"day", "month"}
+    for file in files:
+        if file.reading.moments and "year" not in file.reading.moments:
+            orders &= file.reading.moments.keys()
+    # Cutting a video up copies its metadata into every piece.
+    created = Counter(time for time, _ in {(each.created, each.fingerprint) for each in files})
+    cursor = None if request.start is None else Fraction(request.start)
+    for file in files:
+        file.problem = NO_DATE
+        if file.reading.moments:
+            _read_name(file, orders, request)
+        elif cursor is not None:
+            file.times, cursor = [float(cursor)], cursor + file.seconds
+        elif stored := [known.start for known in file.stored if known.start >= EARLIEST]:
+            file.times = stored[:1]
+        elif file.created and created[file.created] == 1:
+            file.times = [file.created]
+    _follow_neighbours(files)
+    for file in files:
+        file.problem = "" if len(file.times) == 1 else file.problem
+    _check_zone([file for file in files if not file.problem], request)
+
+
+def _read_name(file: Recording, orders: set[str], request: Request) -> None:
+    reading = file.reading
+    moments = {reading.moments[order] for order in reading.moments.keys() & orders}
+    moments = moments or set(reading.moments.values())
+    early = float(file.seconds) * reading.layout.is_end
+    file.times = sorted(time - early for moment in moments for time in unix_times(moment, request.time_zone))
+    file.problem = DAY_OR_MONTH if len(moments) > 1 else TWICE if file.times else NEVER
+    if reading.is_summer is not None:
+        file.times = file.times[:1] if reading.is_summer else file.times[-1:]
+    for witness in (*(known.start for known in file.stored), file.created, file.modified - file.seconds):
+        near = [time for time in file.times if witness and abs(time - witness) < WITNESS_SECONDS]
+        if len(near) == 1:
+            file.times = near
+
+
+def _times_are_counters(files: list[Recording]) -> bool:
+    """Like 20260301_0001 and 20260301_0002, which go up by one whatever the files' lengths."""
+    moments = [
+        (next(iter(each.reading.moments.values())), each.seconds)
+        for each in files
+        if each.reading.moments and not each.reading.layout.recorder
+    ]
+    counts = [
+        (step := after.timestamp() - before.timestamp()) in (1, 60)
+        and before.hour == 0
+        and abs(seconds - step) > 5
+        for (before, seconds), (after, _) in pairwise(moments)
+    ]
+    return 2 * sum(counts) > len(counts)
+
+
+def _follow_neighbours(files: list[Recording]) -> None:
+    """In the repeated hour, a file takes the one time at which it joins files whose times are known."""
+    doubts = [
+        (time, file) for file in files if file.problem == TWICE and file.times[1:] for time in file.times
+    ]
+    if not doubts:
+        return
+    settled = [file for file in files if len(file.times) == 1]
+    stops, starts = [file.times[0] + file.seconds for file in settled], [file.times[0] for file in settled]
+    reached = defaultdict(set)
+    for time, file in sorted(doubts, key=lambda doubt: doubt[0]):
+        if any(abs(time - stop) <= JOIN_SECONDS for stop in stops):
+            reached[file].add(time)
+            stops.append(time + file.seconds)
+    for time, file in sorted(doubts, key=lambda doubt: -doubt[0]):
+        if any(abs(time + file.seconds - start) <= JOIN_SECONDS for start in starts):
+            reached[file].add(time)
+            starts.append(time)
+    for file, times in reached.items():
+        file.times = sorted(times)
+
+
+def _check_zone(files: list[Recording], request: Request) -> None:
+    """If most new names lie a whole number of hours from their metadata, they were read in a wrong zone."""
+    if isinstance(request.time_zone, timezone):
+        return
+    local = [
+        file
+        for file in files
+        if any(moment.tzinfo is None for moment in file.reading.moments.values())
+        and all(abs(known.start - file.times[0]) > JOIN_SECONDS for known in file.stored)
+    ]
+    lags = [_lag(file, has_zone=request.time_zone is not None) for file in local if file.created]
+    if 2 * sum(map(bool, lags)) > len(lags):
+        for file in local:
+            file.problem = WRONG_ZONE.format(abs(next(filter(None, lags))) / 3600)
+
+
+def _lag(file: Recording, *, has_zone: bool) -> int:
+    """The seconds by which a zone would explain the metadata, which may be of the file's start or its end."""
+    assert file.created
+    on_the_wall = [moment.replace(tzinfo=UTC).timestamp() for moment in file.reading.moments.values()]
+    for created in (file.created, file.created - float(file.seconds)):
+        # Many a camera writes its own time there as if it were UTC, and so the user's word counts for more.
+        if has_zone and any(abs(created - time) <= ZONE_SLACK for time in on_the_wall):
+            return 0
+        lag = round((created - file.times[0]) / ZONE_STEP) * ZONE_STEP
+        if abs(created - file.times[0] - lag) <= ZONE_SLACK and abs(lag) <= WIDEST_ZONES:
+            # A long file's end is no zone.
+            return 0 if abs(lag - file.seconds) <= ZONE_SLACK else lag
+    return 0

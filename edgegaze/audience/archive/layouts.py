@@ -1,0 +1,192 @@
+"""What a path says of a recording: by the table of known recorders, or else by one plain rule.
+
+The rule: the camera is named by the subfolders and by what stands before the time in the file's name.
+A path is read by itself, so no name depends on which other files there are.
+"""
+
+import hashlib
+import re
+import unicodedata
+from datetime import UTC, datetime, tzinfo
+from functools import cache
+from pathlib import PurePath
+from typing import NamedTuple
+
+from edgegaze.audience.archive.stamps import CLOCK, DATE, PLAIN, UNIX, moments_of
+from edgegaze.audience.site import MAX_NAME
+
+
+class Layout(NamedTuple):
+    recorder: str
+    pattern: str
+    """Of a path's end, without the suffix. Of all that it matches, only the group `camera` is a name.
+
+    A file in which `sub` matches repeats a main stream's. `summer` says whether summer time held.
+    """
+    zone: tzinfo | None = None
+    """None if the time is in the recorder's own zone, or states its offset."""
+    is_end: bool = False
+    skipped: str = ""
+    """What such files are, if they are no footage of their own."""
+    doubt: str = ""
+    """What to give, if such files cannot be counted as they are."""
+
+
+WHICH_CAMERA = "say where it stands with --name-format, like %Y%m%d_%H%M%S_{camera}, or put * if it does not"
+WORDS_AFTER = f"the words after the time may name a camera: {WHICH_CAMERA}"
+NUMBERED_FOLDER = "its folder may be a camera or an hour: give --name-format, like %Y-%m-%d/{camera}/%H%M%S"
+EVENT_ID = "ZoneMinder's event id is no time: choose its Deep storage scheme, or give one file with --start"
+OFFSET_OR_END = "the number after the time may be an offset: give --name-format, with %z for it or else *"
+
+_DAY = r"20\d\d-\d\d-\d\d"
+_EXPORT_ID = r"(\d{8}_\d{6}-\d{8}_\d{6}_\w{6}|(?=\d*[a-z])[a-z\d]{6})"
+LAYOUTS = (
+    Layout("Frigate", rf"(?<=/){DATE}/(?P<H>\d\d)/(?P<camera>[^/]+)/(?P<M>\d\d)\.(?P<S>\d\d)", UTC),
+    Layout(
+        "Frigate",
+        r"(?<=/)(previews/[^/]+/[\d.]+-[\d.]+|clips/[^/]+-\d{10}\.\d+-\w{6})",
+        skipped="Frigate's previews and clips",
+    ),
+    Layout("Frigate", rf"(?<=/)exports/[^/]+_{_EXPORT_ID}", skipped="Frigate's exports"),
+    Layout(
+        "Reolink",
+        rf"(Mp4Record/{_DAY}/)?(?<=/)Rec(M|(?P<sub>S))\w\w_(?P<summer>(DST)?){DATE}_{CLOCK}_\d{{6}}_\w+",
+    ),
+    Layout("MediaMTX", rf"(?<=/){DATE}_{CLOCK}-(?P<f>\d{{6}})(?P<z>Z|[+-]\d{{4}})?"),
+    Layout("UniFi Protect's downloader", rf"(?<= - ){DATE} - {CLOCK}(?P<z>[+-]\d{{4}})"),
+    Layout(
+        "unifi-protect-backup", rf"{_DAY}/{DATE}T{CLOCK} (motion|ring|smart\w+)( \([^/]*\))?", is_end=True
+    ),
+    Layout(
+        "ZoneMinder", rf"(events/)?(?P<camera>[^/]+)/(?P<y>\d\d)/(?P<m>\d\d)/(?P<d>\d\d)/{CLOCK}/\d+-video"
+    ),
+    Layout("ZoneMinder", rf"({_DAY}/)?(?<=/)(?P<id>\d+)/(?P=id)-video", doubt=EVENT_ID),
+    Layout("Synology", rf"-?\d{{8}}-\d{{6}}-{UNIX}(-\d+)?"),
+    Layout("Dahua", rf"(?P<camera>[^/]*_ch\d+)_(main|(?P<sub>extra\d?|sub))_{DATE}{CLOCK}_\d{{14}}"),
+    Layout("Dahua", rf"{DATE}/(?P<camera>\d{{3}})/dav/\d\d/{CLOCK}-[^/]+"),
+    Layout("Motion", rf"(?<=/)\d+-(?=\d{{14}}){DATE}{CLOCK}"),
+    Layout("Wyze", rf"(record/)?{DATE}/(?P<H>[0-2]\d)/(?P<M>[0-5]\d)"),
+    Layout("Xiaomi", rf"(?<=/)\d\dM\d\dS_{UNIX}"),
+    Layout("Pixel phones", rf"(?<=/)PXL_{DATE}_{CLOCK}(?P<f>\d{{3}})[^/]*", UTC),
+    Layout("other phones", rf"(?<=/)(VID|IMG|MOV)_({DATE}_{CLOCK}[^/]*|\d{{4}})"),
+    Layout("", rf"{DATE}T(?P<H>\d\d)[-.:]?(?P<M>\d\d)[-.:]?(?P<S>\d\d)(?P<z>-\d{{4}})(?!\d)[^/]*"),
+    Layout("", rf"{DATE}[-_. ]*{CLOCK}-(0[1-9]|1[0-2])[03]0", doubt=OFFSET_OR_END),
+)
+
+_CHANNEL = re.compile(r"(?<![a-z])(ch|channel|cam|camera)[-_ ]?(\d{1,3})(?!\d)", re.IGNORECASE)
+_WORD = re.compile(r"(?<![^\W_])(?!(?:UTC|GMT|[AP]M)\b)[^\W\d_]{2,}(?![^\W_])")
+_DATED = re.compile(
+    r"^20\d\d$|(?<!\d)(20\d\d[-_.]?[01]\d([-_. ]?\d\d){0,4}([AP]M)?|\d\d?[-_.]\d\d?[-_.]20\d\d)(?!\d)"
+)
+_DIGIT, _BLANK = "\0\1"
+"""They stand in a path for what a pattern has taken, so that the rest keeps its place."""
+_EDGES = "-_ .,"
+
+
+class Reading(NamedTuple):
+    label: str
+    """What the path says of the camera inside the archive's folder, or else that folder's name."""
+    is_only_camera: bool
+    """The path does not tell it from any other."""
+    is_word: bool
+    """The label is only a word in the file's name, such as a recorder of one camera may put there."""
+    layout: Layout
+    moments: dict[str, datetime]
+    rest: str = ""
+    """What follows the time."""
+    is_sub: bool = False
+    is_summer: bool | None = None
+    doubt: str = ""
+
+
+def read_path(path: PurePath, root: PurePath, own_pattern: str | None = None) -> Reading:
+    """Both are absolute. `root` is the archive's folder, or the one recording."""
+    text, is_alone = path.with_suffix("").as_posix(), path == root
+    inside = len((root.parent if is_alone else root).as_posix().rstrip("/")) + 1
+    layout, match = _match(text, path.suffix, inside, own_pattern)
+    if match is None:  # Such files are told apart by a counter.
+        is_channel = any(found.end() == len(text) for found in _CHANNEL.finditer(text))
+        named = text if is_alone or is_channel else re.sub(r"\d+( ?\(\d+\))?$", "", text)
+        return _reading(named, inside, layout, {})
+    groups, rest, doubt = match.groupdict(), text[match.end() :], layout.doubt
+    is_plain = not (layout.recorder or own_pattern)
+    start, stop = match.span("camera") if groups.get("camera") else (match.start(),) * 2
+    # A number that is given as the camera is not to be taken for the hour of the date before it.
+    blanked = re.sub(r"[^/\d]" if is_plain or start == stop else "[^/]", _BLANK, text)
+    blanked = re.sub(r"\d", _DIGIT, blanked)
+    named = text[: match.start()] + blanked[match.start() : start] + text[start:stop] + blanked[stop:]
+    if is_plain and (channel := _CHANNEL.search(rest)):
+        named += f" {channel[1]}{channel[2]}"
+    elif is_plain and _WORD.search(rest) and not _unblanked(named.rpartition("/")[2]):
+        named, doubt = (f"{named} {rest}", doubt) if is_alone else (named, WORDS_AFTER)
+    reading = _reading(named, inside, layout, moments_of(match, layout.zone))
+    summer = bool(groups["summer"]) if "summer" in groups else None
+    return reading._replace(
+        rest=rest, is_sub=bool(groups.get("sub")), is_summer=summer, doubt=doubt or reading.doubt
+    )
+
+
+def names_camera(reading: Reading) -> bool:
+    """Whether the label is surely a camera's, as a recorder or a channel's number gives it."""
+    return bool(reading.layout.recorder or _CHANNEL.search(reading.label))
+
+
+def words_of(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.casefold()))
+
+
+def fitted(name: str) -> str:
+    """Fit to be a camera's id. Names that were too long stay different."""
+    name = " ".join("".join(letter if letter.isprintable() else "?" for letter in name).split())
+    name = unicodedata.normalize("NFC", name)
+    mark = hashlib.sha256(name.encode()).hexdigest()[:6]
+    return name if len(name) <= MAX_NAME else f"{name[: MAX_NAME - 7]}~{mark}"
+
+
+@cache
+def _schemes(own_pattern: str | None) -> list[tuple[Layout, re.Pattern[str]]]:
+    """In the order in which they are tried. A pattern of the user's own leaves only what is skipped."""
+    known = [(each, f"{each.pattern}$") for each in LAYOUTS if each.skipped or not own_pattern]
+    plain = [
+        (Layout("", each), rf"(?<!\d){each}(?=[^/]*$)") for each in ([own_pattern] if own_pattern else PLAIN)
+    ]
+    return [(layout, re.compile(pattern, re.IGNORECASE)) for layout, pattern in known + plain]
+
+
+def _match(text: str, suffix: str, inside: int, own: str | None) -> tuple[Layout, re.Match[str] | None]:
+    for layout, pattern in _schemes(own):
+        # Exports are footage to whoever gives their very folder.
+        whole = text + suffix if own and own.lower().endswith(rf"\{suffix.lower()}(?!\d)") else text
+        for match in pattern.finditer(whole, inside if layout.skipped else 0):
+            if not (match.groupdict().get("M") or match.groupdict().get("s")) or moments_of(match):
+                return layout, match
+    return Layout("", ""), None
+
+
+def _reading(named: str, inside: int, layout: Layout, moments: dict[str, datetime]) -> Reading:
+    """`named` is the path, blank where a layout has taken it. The archive's part begins at `inside`."""
+    *folders, stem = named.split("/")
+    depth, hours = named[:inside].count("/"), {each.hour for each in moments.values() if not each.tzinfo}
+    names: list[str] = []
+    digits, doubt = 0, ""
+    for folder in folders:
+        name = _unblanked(_DATED.sub("", folder))
+        # Folders of a year, a month, a day and an hour, in that order.
+        if name.isdigit() and len(name) <= 2 and 0 < digits < len("2026030114"):
+            if digits == len("20260301") and hours and int(name) not in hours and len(names) >= depth:
+                doubt = NUMBERED_FOLDER
+            name, digits = "", digits + 2
+        else:
+            digits = 0 if name else digits + len(re.findall(rf"[\d{_DIGIT}]", folder))
+        names.append("" if name == "recordings" else name)
+    above = next((name for name in reversed(names[:depth]) if name), "camera")
+    own, below = _unblanked(stem), [name for name in names[depth:] if name]
+    is_only_camera, is_word = not below and own in ("", above), not below and not re.search(r"\d", own)
+    if below and words_of(below[-1]) <= words_of(own):
+        below.pop()
+    label = fitted(" ".join([*below, own]).strip() or above)
+    return Reading(label, is_only_camera, is_word, layout, moments, doubt=doubt)
+
+
+def _unblanked(text: str) -> str:
+    return " ".join(part.strip(_EDGES) for part in re.split(f"[{_DIGIT}{_BLANK}]+", text)).strip()
