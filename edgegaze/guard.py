@@ -12,6 +12,8 @@ from edgegaze.errors import InputError, OutputError
 from edgegaze.files import PathLike, is_stdout, is_stream
 
 OPENING_BYTES = 8192
+VIDEO_MARK = "Drawn by edgegaze"
+"""The comment in the header of each video that is written."""
 _GZIP, _MODEL = re.compile(rb"\x1f\x8b"), re.compile(rb"PK\x03\x04.{26}header\.npy", re.DOTALL)
 
 
@@ -22,14 +24,7 @@ class FileKind(Enum):
     SITE_MODEL = "a site model", rb'\x93NUMPY.*"kind": "site"'
     ROWS = "a table of gaze rows", rb'\W*frame\W+time\W+x\W+y\W+status\W|\{"frame": \d+, "time": [^,]+, "x": '
     EVENTS = "a table of gaze events", rb'\W*event\W+frame\W+time\W+start\W|\{"event": "\w+", "frame": '
-    # x264 notes its settings in the stream, and those of `VideoWriter` are not a camera's.
-    VIDEO = (
-        "a video that edgegaze drew",
-        (
-            rb".*x264 - core.* subme=2 .* threads=1 .* bframes=0 .* mbtree=0 "
-            rb"|(....ftyp|\x1aE\xdf\xa3)(?!.*(mdat|\x1fC\xb6u)).{0,2000}\Z"  # A kill left its header alone.
-        ),
-    )
+    VIDEO = "a video that edgegaze drew", rb"(....ftyp|\x1aE\xdf\xa3).*" + VIDEO_MARK.encode()
     # A PDF or an SVG may be a document, and counts only if Matplotlib wrote it.
     PICTURE = "a picture or a plot", rb"\x89PNG|\xff\xd8\xff|%PDF-1.4\n%\xac\xdc |<\?xml.*<svg.*Matplotlib"
     ONNX = "an exported graph", rb"\x08.\x12\x08edgegaze"

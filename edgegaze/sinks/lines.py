@@ -1,7 +1,6 @@
 """Text that is written a whole line at a time, so that a kill leaves no half row."""
 
 import os
-import re
 import select
 import sys
 import time
@@ -11,12 +10,9 @@ from pathlib import Path
 
 from edgegaze.errors import OutputError
 from edgegaze.files import PathLike, is_stdout, is_stream
-from edgegaze.guard import opening
 from edgegaze.sinks.replacement import Replacement
 
 SYNC_SECONDS = 5.0
-_CLOCK = re.compile(rb"[,;\t ]\d{10}\.\d")
-"""Only a camera's rows have a Unix time."""
 
 
 def write_all(descriptor: int, data: bytes) -> None:
@@ -31,16 +27,15 @@ class LineFile:
     """Unbuffered UTF-8 lines to a file, a named pipe, or stdout for `-`. A name in .gz compresses them.
 
     A new file, or one from a `live` source, appears with its first line. Otherwise the run can be repeated,
-    and so an earlier file stays whole until `close(keep=True)`. A camera's cannot, so its rows are kept.
+    and so an earlier file stays whole until `close(keep=True)`. With `keep_earlier`, or `live`, it is kept.
     """
 
-    def __init__(self, path: PathLike, *, live: bool) -> None:
+    def __init__(self, path: PathLike, *, live: bool, keep_earlier: bool = False) -> None:
         self.name = "stdout" if is_stdout(path) else os.fspath(path)
         self._path = path
         self._live = live
         self._at_once = live or not os.path.exists(path)
-        keep_earlier = os.path.isfile(path) and (live or bool(_CLOCK.search(opening(path))))
-        self._replacement = None if is_stream(path) else Replacement(path, keep_earlier=keep_earlier)
+        self._replacement = None if is_stream(path) else Replacement(path, keep_earlier=live or keep_earlier)
         is_packed = self.name.lower().endswith(".gz")
         self._packer = zlib.compressobj(wbits=zlib.MAX_WBITS | 16) if is_packed else None
         self._descriptor: int | None = None

@@ -67,7 +67,8 @@ class MqttLink:
         if ca_file is not None and not self._broker.tls:
             raise InputError(f"{self.name} is not encrypted, so {ca_file} would go unused: write mqtts://")
         self._client = self._new_client(_tls_context(ca_file) if self._broker.tls else None)
-        # paho's own backlog has no bound, so messages wait here, and it is handed a few at a time.
+        # paho's queue refuses the newest when it is full, and would replay every stale retained count.
+        # So messages wait here, and it is handed a few at a time.
         self._changed = threading.Condition()
         self._queue: deque[tuple[str, str]] = deque(maxlen=queue_size)
         self._retained: dict[str, str] = {}

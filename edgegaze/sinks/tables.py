@@ -1,12 +1,16 @@
 """Gaze rows and events as CSV, TSV or JSON Lines."""
 
+import csv
 import json
+import os
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
 from edgegaze.files import PathLike, is_stream
+from edgegaze.guard import opening
 from edgegaze.personal.events import Event, Region
 from edgegaze.records import Frame, Gaze, each_face
 from edgegaze.sinks.background import NO_IMAGE
@@ -18,6 +22,16 @@ from edgegaze.sinks.rows import EVENT_FIELDS, Row, event_row, gaze_row
 BATCH_SECONDS = 0.05
 
 
+def _is_a_cameras(path: PathLike) -> bool:
+    """Whether a table is there whose rows have a `clock`. Unlike a video's, they cannot be made again."""
+    lines = opening(path).decode("utf-8-sig", "replace").splitlines() if os.path.isfile(path) else []
+    with suppress(LookupError, ValueError, StopIteration, csv.Error):
+        if lines[0].startswith("{"):
+            return bool(json.loads(lines[0])["clock"])
+        return bool(next(csv.DictReader(lines, delimiter=max(",;\t", key=lines[0].count)))["clock"])
+    return False
+
+
 class _Table(Sink):
     def __init__(self, path: PathLike, form: Format | None = None, *, live: bool = False) -> None:
         self._path = path
@@ -27,7 +41,7 @@ class _Table(Sink):
         self.closing_seconds = 1.0 if is_stream(path) else 20.0
 
     def __enter__(self) -> Self:
-        self._file = LineFile(self._path, live=self._live)
+        self._file = LineFile(self._path, live=self._live, keep_earlier=_is_a_cameras(self._path))
         self.name = self._file.name
         return self
 

@@ -16,6 +16,7 @@ from av.video.stream import VideoStream
 from edgegaze.arrays import Bytes
 from edgegaze.errors import InputError, OutputError
 from edgegaze.files import PathLike
+from edgegaze.guard import VIDEO_MARK
 from edgegaze.sinks.replacement import Replacement
 
 TICKS_PER_SECOND = 90_000
@@ -58,6 +59,7 @@ class VideoWriter:
         try:
             with self._naming_errors():
                 self._container = av.open(f"file:{self._replacement.scratch}", "w", container_options=options)
+                self._container.metadata["comment"] = VIDEO_MARK
         except BaseException:
             self._replacement.discard()
             raise

@@ -19,6 +19,7 @@ from edgegaze.sinks.tables import EventTable, GazeTable
 from edgegaze.sinks.video import VideoWriter
 
 MODEL = Path(__file__).parents[1] / "core" / "released" / "format-1-kernel.gaze"
+AS_EDGEGAZE_CODES = {"preset": "veryfast", "tune": "zerolatency", "threads": "1"}
 FRAME = Frame(np.zeros((48, 64), np.uint8), 0.0, 0)
 
 
@@ -45,7 +46,7 @@ def files(tmp_path_factory):
             video.write(FRAME.image, 0)
     for name in ("camera.mp4", "cam.ts"):
         with av.open(str(named(name)), "w") as container:
-            stream = container.add_stream("libx264", 30, width=64, height=48)
+            stream = container.add_stream("libx264", 30, AS_EDGEGAZE_CODES, width=64, height=48)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(FRAME.image, "gray")) + stream.encode())
     for name, kind in (("a.png", FileKind.PICTURE), ("a.jpg", FileKind.PICTURE), ("00001.png", None)):
         cv2.imwrite(str(named(name, kind)), FRAME.image)

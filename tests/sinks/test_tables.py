@@ -239,3 +239,12 @@ def test_batched_rows_are_the_same_however_the_run_ends(tmp_path, ending):
                 table.write_gaze(frame(number), SEEN)
             raise ending
     assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv.gz", ".jsonl"])
+@pytest.mark.parametrize("captured", [None, 5.0])
+def test_a_videos_rows_replace_no_cameras(tmp_path, suffix, captured):
+    for each in (captured, None):
+        with GazeTable(tmp_path / f"a{suffix}") as table:
+            table.write_gaze(frame()._replace(captured=each), SEEN._replace(x=1234567890.5))
+    assert (tmp_path / f"a.1{suffix}").exists() == bool(captured)
