@@ -12,7 +12,7 @@ from edgegaze.audience import Mask, Observer, Site, Zone, load_site
 from edgegaze.audience.attention.room import bearings
 from edgegaze.audience.setup.survey import Survey
 from edgegaze.audience.setup.triangulation import Sightline, triangulate
-from edgegaze.errors import CalibrationError, InputError
+from edgegaze.errors import CalibrationError, InputError, OutputError
 from tests.audience.helpers import sighting
 
 POSTER, SCREEN = ZONES.values()
@@ -229,6 +229,10 @@ def test_a_draft_that_would_lose_something_is_refused(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             attempt()
+    path.chmod(0o444)
+    with pytest.raises(OutputError, match="read-only"):
+        save(editor, lambda draft: draft["zone"].clear())
+    path.chmod(0o644)
     assert [each.read_text() for each in tmp_path.iterdir()] == [FILE]
     path.write_text(FILE.replace("x = 2", "x = 3"))
     with pytest.raises(InputError, match="changed by hand"):

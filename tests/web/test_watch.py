@@ -175,6 +175,8 @@ def test_counting_and_setting_up_from_a_laptop_and_a_phone(yunet, open_page, ser
             assert page.locator("#picture[src], .face").count() == 0
             expect_stored(page, path)
         assert stored(path)[0][:3] == ["3", "2", "2"]
+        frigate.tell("new", "unseen")
+        wait_until(lambda: stored(path)[0][0] == "4")
         phone.reload()
         expect(phone.locator("#tips")).to_contain_text("The camera has stopped")
         expect_stored(phone, path)

@@ -70,10 +70,10 @@ class Editor:
         return observer, told + self._reminder
 
     def _unused(self) -> list[str]:
-        is_unused = not self._has_file and self._path.exists()
-        return [
-            f"{self._path} is not in use, and cannot be saved: start watch with --config {self._path}"
-        ] * is_unused
+        """A warning, if there is a file that watch was not given."""
+        if self._has_file or not self._path.exists():
+            return []
+        return [f"{self._path} is not in use, and cannot be saved: start watch with --config {self._path}"]
 
     def _drafted(self, draft: Any) -> Site:
         try:

@@ -54,11 +54,8 @@ class LivePage(Output[VisitUpdate, Message]):
         self._server, self._channel, self._watcher = server, server.page, watcher
         self._editor, self._apply = editor, apply
         self._camera, self._database, self._time_zone = camera, database, time_zone
-        self._surveys, self._adviser, self._overlay = (
-            Surveys(server.page),
-            Adviser(),
-            Overlay(watcher.observer),
-        )
+        self._surveys, self._adviser = Surveys(server.page), Adviser()
+        self._overlay = Overlay(watcher.observer)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="page", daemon=True)
         # What the counting thread hands over.

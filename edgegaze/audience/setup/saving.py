@@ -11,6 +11,7 @@ import tomlkit
 from tomlkit.items import Array
 
 from edgegaze.audience.site import Mask, Zone
+from edgegaze.errors import OutputError
 from edgegaze.files import replacing
 
 Entry = tuple[int | None, Zone | Mask]
@@ -53,6 +54,8 @@ def edited(text: str, zones: Sequence[Entry], masks: Sequence[Entry]) -> str:
 def save(path: Path, text: str) -> Path | None:
     """Returns where the earlier file is kept, if there was one: site.toml.1, then site.toml.2, and so on."""
     earlier = None
+    if path.exists() and not path.stat().st_mode & 0o222:
+        raise OutputError(f"{path}: cannot write: it is read-only")
     with replacing(path) as scratch:
         scratch.write_bytes(text.encode())
         if path.exists():
