@@ -15,7 +15,7 @@ class Tolerance(NamedTuple):
     """Degrees of azimuth and elevation."""
 
     error: Array
-    """As measured on the head-pose pictures, and rounded up until few true looks are missed."""
+    """As measured on labelled pictures, and rounded up until few true looks are missed."""
     hold: Array
     """How much farther than `reach` a look may stray once it has begun."""
     norm: float
@@ -33,7 +33,7 @@ class Tolerance(NamedTuple):
 
 # A head's pitch differs far more between people, so its yaw carries the decision.
 HEAD = Tolerance(np.array([7.5, 15.0]), np.array([7.0, 4.0]), np.inf)
-EYES = Tolerance(np.array([4.5, 7.0]), np.array([7.0, 4.0]), 2)
+EYES = Tolerance(np.array([3.5, 6.0]), np.array([7.0, 4.0]), 2)
 MAX_YAW, MAX_PITCH = 56.0, 45.0
 """The head network reads any head that is turned farther as about this."""
 LOYALTY = 0.5
