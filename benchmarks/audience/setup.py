@@ -83,7 +83,7 @@ class Session:
 
 
 def trial(head_share: float, count: int) -> str:
-    errors, doubts, right, looks, refused = [], [], 0, 0, 0
+    errors, doubts, right, wrong, looks, refused = [], [], 0, 0, 0, 0
     for seed in range(count):
         session, zones = Session(Visitor(seed)), []
         session.visitor.head_share = head_share
@@ -99,12 +99,14 @@ def trial(head_share: float, count: int) -> str:
         other = Session(Visitor(seed + count), Site(zones=tuple(zones)))
         other.visitor.head_share = NATURAL_SHARE
         for (name, truth), place in product(ZONES.items(), LATER_PLACES):
-            right, looks = right + other.zones_seen(place, truth).count(name), looks + RATE
+            seen = other.zones_seen(place, truth)
+            right, looks = right + seen.count(name), looks + RATE
+            wrong += sum(zone not in (name, None) for zone in seen)
     return (
         f"head turns {head_share:.0%} of the way: centres off by {np.mean(errors):.2f} m, at most "
         f"{max(errors):.2f} m, and {np.sum(np.less(errors, doubts))} of {len(errors)} within the stated "
-        f"{np.mean(doubts):.2f} m; {right} of {looks} frames of other visitors in the right zone; "
-        f"{refused} of {count} mixed-up surveys refused"
+        f"{np.mean(doubts):.2f} m; {right} of {looks} frames of other visitors in the right zone "
+        f"and {wrong} in the wrong one; {refused} of {count} mixed-up surveys refused"
     )
 
 
