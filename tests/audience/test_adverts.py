@@ -1,5 +1,6 @@
 """Attention for each advert: a day worked by hand, the log in its many forms, and the interval."""
 
+import itertools
 from contextlib import closing
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
@@ -123,13 +124,19 @@ def test_a_day_worked_by_hand_adds_up_to_the_zone(cli, day, tmp_path):
         log_text(header="Proof of play\n\nName;Start;Duration", cells="{2};{0};{3},000"),
         log_text(header="start,duration,name", cells="{0},0:00:{3},{2}"),
         log_text(header="start,duration,name", cells="{0},0:{3},{2}"),
+        *(
+            log_text(header="start,duration,name", cells="{0}," + length + ",{2}")
+            for length in ("{3}s", "{3} sec", "{3}.000 Seconds", "0m {3}s", "PT{3}S", '"0:{3},000"')
+        ),
+        *map(log_text, ["%F %T GMT+1", "%a %dth %B %Y %T"]),
+        log_text("%F %T-03:30", start=START - 4.5 * 3600),
         log_text(header="start,end,name,zone,camera", cells="{},{},{},SCREEN,Door"),
         log_text(plays=PLAYS[::-1]),
         "\ufeff" + log_text() + log_text().replace("Soap", " ＳOAP.").replace("é", "e\u0301"),
         log_text(plays=[(0, 11, "Soap"), *PLAYS[1:], (45, 45, "Failed"), (-20, -10, "Earlier")]),
         log_text(plays=[(-9e5, -8e5, "Long"), (-9e5, -7e5, "ago"), *PLAYS]),
     ],
-    ids=range(20),
+    ids=itertools.count(),
 )
 def test_every_form_of_the_log_gives_the_same(day, text):
     (screen,), notes = screens(day, text)
@@ -145,7 +152,10 @@ def test_every_form_of_the_log_gives_the_same(day, text):
         (log_text("%F %H:%M", header="start,duration,name", cells="{0},{3},{2}"), "dropped the seconds"),
         (log_text("%T"), "line 2: start is '13:00:00', not a date and time"),
         (log_text("%F %T EST"), "not a date and time"),
-        (log_text(cells="{0},{3},{2}"), "line 2: end is '10', not a date"),
+        (log_text(cells="{0},{3},{2}"), "line 2: end is '10', not a date.* call the column duration"),
+        (log_text(header="start,duration,name", cells='{0},"1,800",{2}'), "decimals or thousands"),
+        (log_text(header="start,duration,name", cells="{0},{3}ms,{2}"), "duration is '10ms', not a number"),
+        (log_text(header="start,length,name"), "called end or duration"),
         (log_text(plays=[(0, 9, "a"), (20, 10, "b")]), "line 3: end is before start"),
         (log_text(header="start,duration,name", cells="{0},0.000116,{2}"), "not a number of seconds"),
         (log_text("%d/%m/%Y %T") + log_text("%m/%d/%Y %T"), "line 9: .* the other way round"),
@@ -153,7 +163,7 @@ def test_every_form_of_the_log_gives_the_same(day, text):
         (log_text(header="start,end,title"), "one each of the columns start, end, name"),
         ("start,end,name\n", "no rows"),
     ],
-    ids=range(13),
+    ids=itertools.count(),
 )
 def test_a_log_that_cannot_be_trusted_is_refused(day, text, message):
     with pytest.raises(InputError, match=message):
@@ -161,9 +171,11 @@ def test_a_log_that_cannot_be_trusted_is_refused(day, text, message):
 
 
 def test_looks_at_another_zone_never_go_to_an_advert(day, tmp_path):
-    with pytest.raises(InputError, match="which of 'Screen', 'Poster' is the screen"):
+    with pytest.raises(InputError, match="which of 'Screen' at 'door', 'Poster' at 'door' is the screen"):
         screens(day, log_text(), None)
     assert figures(screens(database(tmp_path / "v.db", zones=["Screen"]), log_text(), None)[0][0]) == BY_HAND
+    with pytest.raises(InputError, match="'Screen' at 'door', 'Shelf' at 'till'"):
+        screens(database(tmp_path / "v.db", camera="till", zones=["Shelf"]), log_text(), None)
 
 
 def test_each_screen_has_its_own_plays(tmp_path):
@@ -192,6 +204,19 @@ def test_the_period_settles_day_and_month_or_nothing_does(tmp_path):
         assert figures(screen) == BY_HAND and "runs from Mon 2 Mar 2026" in notes[0]
     with pytest.raises(InputError, match="'02/03/2026' may have the day or the month first"):
         screens(database(path, start=february), log_text("%d/%m/%Y %T", start=march))
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y %T", "%-m/%-d/%Y %-I:%M:%S %p"])
+def test_a_week_of_doubtful_dates(tmp_path, form):
+    """Read the wrong way round, 2 to 8 March has 3 March in it too, and 2 to 8 September has 9 March."""
+    march, september = (datetime(2026, month, 2, 13, tzinfo=PARIS).timestamp() for month in (3, 9))
+    week = [(86400 * day, 86400 * day + 10, "Soap") for day in range(7)]
+    for first, days in ((0, 8), (1, 1)):
+        path = database(tmp_path / f"{days}.db", [], [(0, 86400 * days - 1)], march + 86400 * first)
+        (screen,), _ = screens(path, log_text(form, week, march))
+        assert figures(screen)["Soap"][:2] == (min(days, 7), 10 * min(days, 7))
+    with pytest.raises(InputError, match=r"month first, so the log runs from .*Feb.* or from Wed 2 Sep"):
+        screens(tmp_path / "8.db", log_text(form, week, september))
 
 
 @pytest.mark.parametrize("night", [(10, 25), (3, 29)])

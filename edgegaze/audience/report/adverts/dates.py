@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
 import numpy as np
@@ -12,6 +12,7 @@ from edgegaze.arrays import Array
 from edgegaze.audience.report.period import QUARTER
 from edgegaze.audience.visits.clock import DAY, EARLIEST
 from edgegaze.calibration import numerals
+from edgegaze.calibration.labels import plain
 
 STRIDE = 2 * DAY
 """Between two days' codes, which leaves room for 24:00:00."""
@@ -20,11 +21,13 @@ SERIAL_OF_1970 = 25569
 LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 _CLOCK = re.compile(
     r"[\sT]?(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([AP])\.?\s?M\.?)?"
-    r"\s*(Z|UTC|GMT)?\s*([+-]\d\d(?::?\d\d)?)?"
+    r"\s*(Z|UTC|GMT)?\s*(?:([+-])([01]?\d)(?::?([0-5]\d))?)?"
 )
 _LENGTH = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
-_WEEKDAY = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*")
-_NAMED = [form.replace("%b", month) for form in ("%d %b", "%b %d") for month in ("%b", "%B")]
+_WORDED_LENGTH = re.compile(
+    r"(?:PT)?(?:(\d+) ?H(?:(?:OU)?RS?)? ?)?(?:(\d+) ?M(?:IN(?:UTE)?S?)? ?)?(?:([\d.,]+) ?S(?:EC(?:OND)?S?)?)?"
+)
+_WORDS = re.compile(r"\d+|(?<![A-Z])(?!MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]{3,}")
 _NOT_A_DATE = "not a date and time: write it like 2026-03-01 14:30:00"
 
 
@@ -78,12 +81,12 @@ def unix(codes: Array, reading: Array, fold: int = 0) -> Array:
 
 
 @lru_cache(maxsize=4096)
-def length(text: str) -> float:
-    """Seconds, from 12.5, 0:12.5 or 0:00:12.5."""
-    if parts := _LENGTH.fullmatch(text):
-        return 3600 * int(parts[1] or 0) + 60 * int(parts[2]) + float(parts[3].replace(",", "."))
-    # No advert lasts thousands of seconds, so the one mark in 12,500 is a decimal one.
-    seconds = numerals.parse(text.removesuffix("s"), "," if "," in text else ".", point_is_decimal=True)
+def length(text: str, *, comma_is_decimal: bool) -> float:
+    """Seconds, from 12.5, 0:12.5, 0:00:12.5, 1m 12.5s or PT1M12.5S."""
+    parts = _LENGTH.fullmatch(text) or _WORDED_LENGTH.fullmatch(plain(text).upper())
+    hours, minutes, rest = parts.groups("0") if parts and parts.lastindex else ("0", "0", text)
+    mark = "," if "," in rest and (comma_is_decimal or parts) else None
+    seconds = 3600 * int(hours) + 60 * int(minutes) + numerals.parse(rest, mark, point_is_decimal=True)
     if seconds < 0 or 0 < seconds < 0.01:
         raise ValueError("not a number of seconds")
     return seconds
@@ -100,15 +103,12 @@ def _quarters(midnight: datetime) -> Array:
 def _clock(text: str) -> tuple[float, tzinfo | None]:
     if not (parts := _CLOCK.fullmatch(text.upper())) or int(parts[1]) > (12 if parts[4] else 24):
         raise ValueError(_NOT_A_DATE)
-    hour, minute, second, half, universal, offset = parts.groups()
+    hour, minute, second, half, universal, sign, ahead, and_minutes = parts.groups()
     hours = int(hour) % 12 + 12 * (half == "P") if half else int(hour)
     seconds = 3600 * hours + 60 * int(minute) + float((second or "0").replace(",", "."))
-    return seconds, _zone(offset) if offset else UTC if universal else None
-
-
-@lru_cache(maxsize=100)
-def _zone(offset: str) -> tzinfo | None:
-    return datetime.fromisoformat(f"2000-01-01T00:00{offset}").tzinfo
+    if not sign:
+        return seconds, UTC if universal else None
+    return seconds, timezone(int(f"{sign}1") * timedelta(hours=int(ahead), minutes=int(and_minutes or 0)))
 
 
 def _counted(text: str) -> tuple[float, float, tzinfo | None] | None:
@@ -124,11 +124,11 @@ def _counted(text: str) -> tuple[float, float, tzinfo | None] | None:
 def _midnights(day: str | float) -> dict[bool, datetime]:
     if not isinstance(day, str):
         return dict.fromkeys((True, False), datetime(1970, 1, 1) + timedelta(days=day))
-    words = " ".join(re.findall(r"\d+|[A-Z]{3,}", _WEEKDAY.sub("", day.upper())))
+    words = " ".join(word[:3] if word.isalpha() else word for word in _WORDS.findall(day.upper()))
     found = {}
     # Whoever writes 1.3.2026 puts the day first.
     for order, numbered in ((True, "%d %m"), (False, "%d %m" if "." in day else "%m %d")):
-        forms = [f"{form} {year}" for form in (numbered, *_NAMED) for year in ("%Y", "%y")]
+        forms = [f"{form} {year}" for form in (numbered, "%d %b", "%b %d") for year in ("%Y", "%y")]
         for form in ("%Y %m %d", *forms, *["%Y%m%d"] * (len(words) == 8)):
             with suppress(ValueError):
                 if 1970 <= (midnight := datetime.strptime(words, form)).year < 2200:

@@ -4,6 +4,7 @@ import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from edgegaze.errors import InputError
 MAX_MEGABYTES = 1000
 OVERLAP_SECONDS = 1.0
 """Times in whole seconds, or a fade, may end one advert so long after the next has begun."""
+AS_DURATION = "for a length of time, call the column duration"
 LOST_SECONDS = "a spreadsheet may have dropped the seconds: show them in its format, and save again"
 
 
@@ -35,6 +37,16 @@ class Plays(NamedTuple):
         return Plays(*(column[which] for column in self))
 
 
+class _Reading(NamedTuple):
+    """A way of reading the log's dates."""
+
+    table: Array
+    inside: Array
+    """When each play that is in the period began."""
+    first: float
+    last: float
+
+
 class PlayLog:
     """Rows of start,end,name, or with a duration for the end. `zone` is for the rows that name none."""
 
@@ -47,7 +59,9 @@ class PlayLog:
         self._screens: dict[tuple[str, str], Plays] = {}
         """By the camera and the zone that the rows name. Times are codes, and an end may be a duration."""
         with open_table(path, ("start", "end", "name"), "plays", MAX_MEGABYTES) as table:
-            self._has_ends = "end" in table.columns or "duration" not in table.columns
+            self._has_ends = "end" in table.columns
+            if not self._has_ends and "duration" not in table.columns:
+                raise InputError(f"{path}: the header needs a column that is called end or duration")
             self._read(table)
         if not self._screens:
             raise InputError(f"{path}: there are no rows under the header")
@@ -59,7 +73,7 @@ class PlayLog:
         unknown = []
         for camera, zone in list(self._screens):
             plays = self._dated(self._screens.pop((camera, zone)), reading, digest.period)
-            places = list(self._places(digest, camera, zone))
+            places = self._places(digest, camera, zone)
             for place in places:
                 found[place].append(plays)
             if not places:
@@ -82,7 +96,8 @@ class PlayLog:
             table.columns.index(column) if column in table.columns else None
             for column in (*required, "camera", "zone")
         )
-        code, ending = self._dates.code, self._dates.code if self._has_ends else length
+        code = self._dates.code
+        ending = code if self._has_ends else partial(length, comma_is_decimal=table.delimiter != ",")
         times: defaultdict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
         marks: defaultdict[tuple[str, str], array[int]] = defaultdict(lambda: array("i"))
         spellings: dict[str, int] = {}
@@ -96,6 +111,7 @@ class PlayLog:
             except ValueError as error:
                 raise InputError(
                     f"{self.path}, line {line}: {table.columns[at]} is {cells[at][:40]!r}, {error}"
+                    + f", or, {AS_DURATION}" * (table.columns[at] == "end")
                 ) from None
             if (number := spellings.get(cells[name])) is None:
                 number = spellings[cells[name]] = numbers.setdefault(_key(cells[name]), len(numbers))
@@ -107,34 +123,45 @@ class PlayLog:
             self._screens[screen] = Plays(*(column for pair in columns for column in pair))
 
     def _reading(self, period: Period) -> Array:
-        """The way of reading the dates that puts plays in the period."""
-        readings, fitting, spans = list(self._dates.readings(period.time_zone)), [], []
-        for reading in readings:
-            fits, edges = False, []
+        """The way of reading the dates that puts more plays in the period."""
+
+        def read(table: Array) -> _Reading:
+            inside, edges = [], []
             for plays in self._screens.values():
-                start = unix(plays.start, reading)
-                end = unix(plays.end, reading, 1) if self._has_ends else start + plays.end
-                fits |= bool(((start < period.stop) & (end > period.start)).any())
+                start = unix(plays.start, table)
+                end = unix(plays.end, table, 1) if self._has_ends else start + plays.end
+                inside.append(start[(start < period.stop) & (end > period.start)])
                 edges += [start.min(), end.max()]
-            spans.append(wording.stretch(period.local(min(edges)), period.local(max(edges)), year=True))
-            fitting += [(reading, spans[-1])] * fits
-        if not fitting:
-            visits = wording.stretch(period.local(period.start), period.local(period.stop), year=True)
+            return _Reading(table, np.concatenate(inside), min(edges), max(edges))
+
+        def stretch(first: float, last: float) -> str:
+            return wording.stretch(period.local(first), period.local(last), year=True)
+
+        readings = [read(table) for table in self._dates.readings(period.time_zone)]
+        readings.sort(key=lambda each: (-len(each.inside), each.last - each.first))
+        best, other = readings[0], readings[-1]
+        runs = " or from ".join(stretch(each.first, each.last) for each in readings)
+        if not len(best.inside):
+            visits = f"from {stretch(period.start, period.stop)}: check the log, and --timezone"
             raise InputError(
-                f"{self.path} misses the period: it runs from {' or from '.join(spans)}, and the report "
-                + (f"from {visits}: check the log, and --timezone" if period.days else "has no dated visits")
+                f"{self.path} misses the period: it runs from {runs}, and the report "
+                + (visits if period.days else "has no dated visits")
             )
-        if len(fitting) > 1:
+        if np.array_equal(best.inside, other.inside):
+            return best.table
+        # Read the wrong way round, a run of days is scattered over months, and some may fall in any period.
+        is_whole = len(best.inside) == sum(len(plays.start) for plays in self._screens.values())
+        is_scattered = best.last - best.first > other.last - other.first + DAY
+        if len(best.inside) == len(other.inside) or (is_scattered and not is_whole):
             raise InputError(
-                f"{self.path}: {self._dates.doubtful!r} may have the day or the month first: "
-                "write dates like 2026-03-01, or narrow the period with --since and --until"
+                f"{self.path}: {self._dates.doubtful!r} may have the day or the month first, so the log runs "
+                f"from {runs}: write dates like 2026-03-01, or give its days with --since and --until"
             )
-        if len(readings) > 1:
-            self.notes.append(
-                f"Dates such as {self._dates.doubtful} were read in the one way that meets the period, "
-                f"so that the log runs from {fitting[0][1]}."
-            )
-        return fitting[0][0]
+        self.notes.append(
+            f"Dates such as {self._dates.doubtful} were read in the way that fits the period, "
+            f"so that the log runs from {stretch(best.first, best.last)}."
+        )
+        return best.table
 
     def _dated(self, coded: Plays, reading: Array, period: Period) -> Plays:
         start, late = unix(coded.start, reading), unix(coded.start, reading, 1)
@@ -154,8 +181,7 @@ class PlayLog:
         plays = coded._replace(start=start, end=end)
         if (end < start).any():
             raise InputError(
-                f"{self.path}, line {plays.line[end < start][0]}: end is before start: "
-                "for a length of time, call the column duration"
+                f"{self.path}, line {plays.line[end < start][0]}: end is before start: {AS_DURATION}"
             )
         if self._has_ends and (end == start).any() and not (start % 60).any():
             raise InputError(
@@ -170,16 +196,21 @@ class PlayLog:
             )
         return plays.take(matters & is_known)
 
-    def _places(self, digest: Digest, camera: str, zone: str) -> Iterator[tuple[str, str]]:
+    def _places(self, digest: Digest, camera: str, zone: str) -> list[tuple[str, str]]:
         camera, zone = _key(camera), _key(zone or self._zone)
-        for name, each in digest.cameras.items():
-            if camera in ("", _key(name)):
-                if not zone and len(each.zones) > 1:
-                    raise InputError(
-                        f"{self.path} does not say which of {', '.join(map(repr, each.zones))} is the "
-                        "screen: give --plays-zone, or a column zone"
-                    )
-                yield from ((name, known) for known in each.zones if zone in ("", _key(known)))
+        places = [
+            (name, known)
+            for name, each in digest.cameras.items()
+            for known in each.zones
+            if camera in ("", _key(name)) and zone in ("", _key(known))
+        ]
+        if not zone and len(places) > 1:
+            choices = ", ".join(f"{known!r} at {name!r}" for name, known in places)
+            raise InputError(
+                f"{self.path} does not say which of {choices} is the screen: "
+                "give --plays-zone, or a column zone or camera"
+            )
+        return places
 
     def _in_turn(self, plays: Plays) -> Plays:
         """In order of time, with a row that stands twice taken once."""
