@@ -179,6 +179,12 @@ def test_saving_changes_only_what_was_changed_and_keeps_each_earlier_file(tmp_pa
     assert (tmp_path / "site.toml.2").read_text() == FILE.replace("x = -1", "x = -1.25")
 
 
+def test_a_new_key_stays_above_the_next_comment(tmp_path):
+    (path := tmp_path / "site.toml").write_text(FILE)
+    save(editor_of(path), lambda draft: draft["zone"][0].update(z=0.1))
+    assert path.read_text() == FILE.replace("\n# The mirror", "z = 0.1\n\n# The mirror")
+
+
 @pytest.mark.parametrize(
     "text", [FILE, "\ufeff" + FILE.replace("\n", "\r\n"), FILE.rstrip(), INLINE], ids=range(4)
 )
@@ -237,6 +243,9 @@ def test_a_draft_that_would_lose_something_is_refused(tmp_path):
     path.write_text(FILE.replace("x = 2", "x = 3"))
     with pytest.raises(InputError, match="changed by hand"):
         save(editor, lambda draft: None)
+    path.write_text(FILE.replace('"Shelf"', "'''\n[Top] shelf'''"))
+    with pytest.raises(InputError, match="Edit it by hand"):
+        save(editor_of(path), lambda draft: None)
 
 
 def test_a_draft_is_warned_of_zones_that_are_too_close():

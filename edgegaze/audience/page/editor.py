@@ -2,9 +2,12 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
+
+from tomlkit.exceptions import TOMLKitError
 
 from edgegaze.audience.attention import zones
 from edgegaze.audience.observer import Observer
@@ -56,11 +59,13 @@ class Editor:
         stored = parse_site(text, path)
         if (stored.zones, stored.masks) != (self.site.zones, self.site.masks):
             raise InputError(f"{path} was changed by hand. Start watch again, so that no change is lost.")
-        text = saving.edited(
-            text, _entries(draft["zone"], drafted.zones), _entries(draft["mask"], drafted.masks)
-        )
-        site = parse_site(text, path)
-        if (set(site.zones), set(site.masks)) != (set(drafted.zones), set(drafted.masks)):
+        site = None
+        with suppress(TOMLKitError, InputError):
+            text = saving.edited(
+                text, _entries(draft["zone"], drafted.zones), _entries(draft["mask"], drafted.masks)
+            )
+            site = parse_site(text, path)
+        if not site or (set(site.zones), set(site.masks)) != (set(drafted.zones), set(drafted.masks)):
             raise InputError(f"{path} is laid out in a way that the page cannot change. Edit it by hand.")
         observer = self._observe(site)
         earlier = saving.save(path, text)

@@ -16,13 +16,15 @@ from edgegaze.files import replacing
 
 Entry = tuple[int | None, Zone | Mask]
 """A table's number in the file, from 0, or None if it is new; and what it should hold."""
+_SECTION = re.compile(r"(?m)^((?:[ \t]*(?:#.*)?\n)*)(?=[ \t]*\[|\Z)")
+"""Given the whole file, tomlkit would gather scattered zones, and put a new key under the next table's
+comments. So each table is edited alone, and so are the comments between them."""
 
 
 def edited(text: str, zones: Sequence[Entry], masks: Sequence[Entry]) -> str:
     """The file with these tables and no others. New ones go to its end."""
     mark, ending = "\ufeff" * text.startswith("\ufeff"), "\r\n" if "\r\n" in text else "\n"
-    # Given the whole file, tomlkit would gather scattered zones, and part them from the comments above them.
-    sections = re.split(r"(?m)^(?=[ \t]*\[)", text.removeprefix(mark).replace(ending, "\n"))
+    sections = _SECTION.split(text.removeprefix(mark).replace(ending, "\n"))
     added = []
     for key, entries in (("zone", zones), ("mask", masks)):
         kept, numbers = dict(entries), count()
@@ -42,8 +44,7 @@ def edited(text: str, zones: Sequence[Entry], masks: Sequence[Entry]) -> str:
                     del tables[place]
                 tables.extend(new)
                 new, gone = [], []
-            # What stands in a removed table's section may be about the next.
-            sections[index] = re.sub(r"(?m)^[ \t]*[^#\s].*\n?", "", section) if gone else document.as_string()
+            sections[index] = "" if gone else document.as_string()
         added += [tomlkit.dumps({key: [values]}) for values in new]
     whole = "".join(sections)
     if added:
