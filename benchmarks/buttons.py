@@ -13,8 +13,8 @@ import edgegaze
 from benchmarks.accuracy.recordings import Frames
 from edgegaze.arrays import Array
 from edgegaze.bench.tables import markdown
-from edgegaze.personal.pointer_settings import PointerSettings
-from edgegaze.personal.pointing import Pointing
+from edgegaze.desktop.pointing import Pointing
+from edgegaze.desktop.settings import PointerSettings
 
 RECORDINGS = ("grid", "laptop-a", "laptop-b", "desk-a", "desk-b", "desk-c")
 MULTIPLES = (2, 3, 4)

@@ -1,4 +1,4 @@
-"""The system's pointer: through pynput on X11 and macOS, and through uinput on Wayland and the console."""
+"""The pointer, moved by gaze: through pynput on X11 and macOS, and through uinput on Wayland and consoles."""
 
 import os
 import sys

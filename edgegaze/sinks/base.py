@@ -1,8 +1,13 @@
 """What every output of `track` looks like."""
 
+from collections.abc import Callable
+
 from edgegaze.personal.events import Event
 from edgegaze.pipeline import Output
 from edgegaze.records import Frame, Gaze
+
+Learn = Callable[[float, float], bool]
+"""Like `Tracker.learn`, for a sink that runs in the tracking thread."""
 
 
 class Sink(Output[Gaze, Event]):

@@ -1,17 +1,16 @@
 """What a page may ask of a running `track`: to watch other regions, and to learn from a look."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from edgegaze.errors import EdgegazeError, InputError
 from edgegaze.personal.events import Area, EventFinder, Region, parse_region
+from edgegaze.sinks.base import Learn
 from edgegaze.web.channel import Channel, Message
 
 MOST_REGIONS, LONGEST_NAME = 200, 100
 MOST_A_FRAME = 4  # Learning takes milliseconds, and the next frame must not wait.
 OLDEST_LESSON_SECONDS = 0.5
-
-Learn = Callable[[float, float], bool]
 
 
 class Requests:

@@ -8,9 +8,9 @@ from typing import Self
 from edgegaze.personal.events import Area, Event, EventFinder, Region
 from edgegaze.personal.events.regions import screen_of
 from edgegaze.records import Frame, Gaze
-from edgegaze.sinks.base import Sink
+from edgegaze.sinks.base import Learn, Sink
 from edgegaze.sinks.rows import event_row, gaze_row
-from edgegaze.web.requests import Learn, Requests
+from edgegaze.web.requests import Requests
 from edgegaze.web.server import Server
 
 log = logging.getLogger(__name__)

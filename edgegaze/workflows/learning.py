@@ -4,13 +4,11 @@ import logging
 import math
 import os
 import time
-from collections import deque
 from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from edgegaze.desktop.base import AimedClick
 from edgegaze.errors import EdgegazeError, InputError, OutputError
 from edgegaze.guard import FileKind, guard
 from edgegaze.personal.model import Model
@@ -23,8 +21,6 @@ log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 10.0
 CLOSING_SECONDS = 30.0
-OLDEST_CLICK = 0.3
-"""By then the eyes have left what was clicked."""
 
 
 class Learner(Sink):
@@ -104,21 +100,6 @@ class Learner(Sink):
             self._path = other
         model.save(self._path)
         self._stamp, self._saved = _stamp(self._path), lessons
-
-
-class ClickTeacher(Sink):
-    """Takes each click that a hand has aimed as a look at that place. It runs in the tracking thread."""
-
-    def __init__(
-        self, clicks: deque[AimedClick], learner: Learner, resolution: tuple[float, float] | None
-    ) -> None:
-        self._clicks, self._learner, self._resolution = clicks, learner, resolution or (1, 1)
-
-    def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
-        while self._clicks:
-            click = self._clicks.popleft()
-            if time.monotonic() - click.time <= OLDEST_CLICK:
-                self._learner.learn(click.x * self._resolution[0], click.y * self._resolution[1])
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

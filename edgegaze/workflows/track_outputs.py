@@ -1,19 +1,20 @@
 """From the outputs that the user asked `track` for to the sinks of one run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from edgegaze.calibration.display import Display
+from edgegaze.desktop.settings import PointerSettings
 from edgegaze.errors import InputError
 from edgegaze.extras import require
 from edgegaze.files import LABELS, PathLike, is_stdout
 from edgegaze.guard import FileKind, guard
 from edgegaze.personal.events import Area, Event, EventFinder, Region
-from edgegaze.personal.pointer_settings import PointerSettings
 from edgegaze.pipeline import Output
 from edgegaze.records import Gaze
 from edgegaze.sinks.background import Background
+from edgegaze.sinks.base import Learn
 from edgegaze.sinks.formats import Format, named_format
 from edgegaze.sinks.tables import EventTable, GazeTable
 from edgegaze.sources import Source
@@ -97,7 +98,7 @@ class OutputPlan:
         source: Source,
         area: Area | None,
         finder: EventFinder | None = None,
-        learn: Callable[[float, float], bool] | None = None,
+        learn: Learn | None = None,
     ) -> list[Output[Gaze, Event]]:
         """Not yet entered. `area` is None without a model. With a live source, none of them ever waits.
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edgegaze import pipeline
 from edgegaze.desktop import check_desktop
+from edgegaze.desktop.sinks import desktop_sinks
 from edgegaze.errors import InputError
 from edgegaze.personal.company import Company
 from edgegaze.personal.events import DWELL_SECONDS, Event, EventFinder, Kind
@@ -15,7 +16,6 @@ from edgegaze.personal.tracker import Tracker
 from edgegaze.progress import Progress, quietly
 from edgegaze.records import Caution, Frame, Gaze, Status
 from edgegaze.sources import Source
-from edgegaze.workflows.hands_free import desktop_sinks
 from edgegaze.workflows.learning import Learner
 from edgegaze.workflows.track_outputs import OutputPlan
 
@@ -92,10 +92,12 @@ class Tracking:
         source.reads_ahead = True
         may_learn = self._pointer.learns or (self._plan.serve and tracker.can_learn)
         learner = Learner(tracker, self._path) if self._path and may_learn else None
+        if learner and self._pointer.learns:
+            learner.check()
         finder = None if source.stills else self._finder
         sinks = self._plan.sinks(source, self._area, finder, learner.learn_or_refuse if learner else None)
         processor = GazeProcessor(tracker, finder, all_faces=self._all_faces)
-        with desktop_sinks(self._pointer, source, learner) as pointing:
+        with desktop_sinks(self._pointer, source, learner.learn if learner else None) as pointing:
             sinks = [*pointing, *sinks, *filter(None, [learner])]
             is_stopped = pipeline.run(
                 source, processor, sinks, stopped=stopped, progress=progress, title="Tracking"

@@ -5,7 +5,7 @@ import pytest
 
 from edgegaze.calibration.quality import Trial, quality_of
 from edgegaze.calibration.quality_plot import save_quality
-from edgegaze.cli.screen_options import display_of
+from edgegaze.cli.values import display_of
 from edgegaze.errors import InputError, OutputError
 from edgegaze.records import Gaze, Status
 from edgegaze.workflows.evaluation import Answers, measure_quality

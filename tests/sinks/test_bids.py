@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from edgegaze.cli.screen_options import display_of
+from edgegaze.cli.values import display_of
 from edgegaze.errors import EdgegazeError, OutputError
 from edgegaze.records import Caution, Frame, Gaze, Status
 from edgegaze.sinks.bids import BidsSink

@@ -7,9 +7,17 @@ from typing import Annotated
 
 import typer
 
-from edgegaze.cli.options import DetectorOption, ModelOption, OffsetOption, TargetsOption
-from edgegaze.cli.screen_options import DistanceOption, ResolutionOption, ScreenOption, display_of
+from edgegaze.cli.options import (
+    DetectorOption,
+    DistanceOption,
+    ModelOption,
+    OffsetOption,
+    ResolutionOption,
+    ScreenOption,
+    TargetsOption,
+)
 from edgegaze.cli.source_options import SourceOptions, with_video_options
+from edgegaze.cli.values import display_of
 from edgegaze.errors import InputError
 from edgegaze.records import Status
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edgegaze.cli.time_options import parse_moment, parse_time_zone
+from edgegaze.cli.values import parse_moment, parse_time_zone
 from edgegaze.errors import InputError
 
 

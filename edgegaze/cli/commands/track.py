@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
-from edgegaze.cli import output_options, pointer_options
-from edgegaze.cli.options import DetectorOption
-from edgegaze.cli.screen_options import DistanceOption, ResolutionOption, ScreenOption, display_of, pixels_of
+from edgegaze.cli import options
 from edgegaze.cli.source_options import SourceArgument, SourceOptions, with_source_options
+from edgegaze.cli.values import display_of, pixels_of
+from edgegaze.desktop.settings import Click, Corner, PointerSettings
 from edgegaze.personal.events import DWELL_SECONDS, parse_region
-from edgegaze.personal.pointer_settings import PointerSettings
 from edgegaze.progress import quietly
+from edgegaze.sinks.formats import Format
 from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
 
 log = logging.getLogger(__name__)
@@ -41,9 +41,22 @@ def command(
     faces: Annotated[
         Faces, typer.Option(help="all gives the tables a row for every face. Other outputs keep to one.")
     ] = Faces.ONE,
-    output: output_options.RowsOption = None,
-    form: output_options.FormatOption = None,
-    events: output_options.EventsOption = None,
+    output: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="<path>",
+            help="Write the rows to a .csv, .tsv or .jsonl file (.gz too), not stdout. Repeatable.",
+        ),
+    ] = None,
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="Where no name tells it. By default csv."),
+    ] = None,
+    events: Annotated[
+        Path | None, typer.Option(help="Write fixations, blinks and dwells to a file, or to stdout for -.")
+    ] = None,
     region: Annotated[
         list[str] | None,
         typer.Option(
@@ -60,25 +73,52 @@ def command(
         float | None,
         typer.Option(metavar="UNITS", help="By default 4% of the calibrated area's diagonal."),
     ] = None,
-    video: output_options.VideoOption = None,
-    mqtt: output_options.MqttOption = None,
-    mqtt_ca: output_options.MqttCaOption = None,
-    osc: output_options.OscOption = None,
-    lsl: output_options.LslOption = None,
-    bids: output_options.BidsOption = None,
-    screen: ScreenOption = None,
-    distance: DistanceOption = None,
-    resolution: ResolutionOption = None,
-    serve: output_options.ServeOption = False,
-    host: output_options.HostOption = DEFAULT_HOST,
-    port: output_options.PortOption = DEFAULT_PORT,
-    origin: output_options.OriginOption = None,
-    pointer: pointer_options.PointerOption = False,
-    click: pointer_options.ClickOption = None,
-    smoothing: pointer_options.SmoothingOption = PointerSettings.smoothing,
-    pause_corner: pointer_options.PauseCornerOption = PointerSettings.pause_corner,
-    learn_clicks: pointer_options.LearnClicksOption = False,
-    detector: DetectorOption = None,
+    video: Annotated[Path | None, typer.Option(help="Write an annotated .mp4, .mov or .mkv video.")] = None,
+    mqtt: options.MqttOption = None,
+    mqtt_ca: options.MqttCaOption = None,
+    osc: Annotated[
+        str | None, typer.Option(metavar="[HOST:]PORT", help="Send Open Sound Control messages over UDP.")
+    ] = None,
+    lsl: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Announce Lab Streaming Layer streams on the network.")
+    ] = None,
+    bids: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER/RUN", help="Add a BIDS run, such as study/sub-01_task-view."),
+    ] = None,
+    screen: options.ScreenOption = None,
+    distance: options.DistanceOption = None,
+    resolution: options.ResolutionOption = None,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Serve the live view and a WebSocket, and print their links.")
+    ] = False,
+    host: options.HostOption = DEFAULT_HOST,
+    port: options.PortOption = DEFAULT_PORT,
+    origin: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="With --serve: a site whose pages may read the gaze. Repeatable."),
+    ] = None,
+    pointer: Annotated[
+        bool, typer.Option("--pointer", help="Move the real pointer to where you look.")
+    ] = False,
+    click: Annotated[
+        Click | None,
+        typer.Option(
+            case_sensitive=False, help="With --pointer: click by resting the gaze, or by a long blink."
+        ),
+    ] = None,
+    smoothing: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", help="With --pointer: more is steadier, and 0 is the raw point."),
+    ] = PointerSettings.smoothing,
+    pause_corner: Annotated[
+        Corner,
+        typer.Option(case_sensitive=False, help="With --pointer: a long look there pauses and resumes it."),
+    ] = PointerSettings.pause_corner,
+    learn_clicks: Annotated[
+        bool, typer.Option("--learn-clicks", help="Learn from the real mouse's clicks, and save the model.")
+    ] = False,
+    detector: options.DetectorOption = None,
     backend: Annotated[
         Backend, typer.Option(help="onnx runs the graph that export writes, in ONNX Runtime.")
     ] = Backend.NUMBA,

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from edgegaze.cli.output_options import HostOption, PortOption
+from edgegaze.cli.options import HostOption, PortOption
 from edgegaze.cli.source_options import SourceArgument, SourceOptions, with_source_options
-from edgegaze.cli.time_options import parse_moment, parse_time_zone
+from edgegaze.cli.values import parse_moment, parse_time_zone
 from edgegaze.errors import InputError
 from edgegaze.progress import quietly
 from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT

@@ -12,10 +12,10 @@ import pytest
 import edgegaze
 from edgegaze import desktop, sources
 from edgegaze.cli.app import build_app
+from edgegaze.desktop.settings import Click, PointerSettings
+from edgegaze.desktop.sinks import PointerSink
 from edgegaze.errors import SetupError
-from edgegaze.personal.pointer_settings import Click, PointerSettings
 from edgegaze.records import Frame, Gaze, Status
-from edgegaze.sinks.pointer import PointerSink
 from edgegaze.synthetic import head_at
 from edgegaze.system.checks import check_pointer
 from tests.services import find_program, wait_until

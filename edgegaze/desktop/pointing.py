@@ -3,11 +3,11 @@
 import math
 from typing import NamedTuple
 
+from edgegaze.desktop.settings import Click, PointerSettings
 from edgegaze.personal.events import EventFinder, Kind, Region
 from edgegaze.personal.events.finder import LONGEST_GAP
 from edgegaze.personal.events.regions import EDGE_REACH
 from edgegaze.personal.events.rules import DWELL_PATIENCE, LID_SECONDS, LONGEST_BLINK
-from edgegaze.personal.pointer_settings import Click, PointerSettings
 from edgegaze.records import Gaze, Status
 
 Point = tuple[float, float]

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from edgegaze import desktop
+from edgegaze.desktop import sinks
+from edgegaze.desktop.settings import Click, PointerSettings
 from edgegaze.errors import SetupError
-from edgegaze.personal.pointer_settings import Click, PointerSettings
 from edgegaze.records import Frame, Gaze, Status
-from edgegaze.sinks import pointer
 from edgegaze.sinks.background import Background
 from edgegaze.system.checks import check_pointer
 
@@ -93,7 +93,7 @@ def look(sink, start, end, point, captured=None):
 
 
 def dwelling_sink():
-    return pointer.PointerSink(desktop.open_desktop(), PointerSettings(True, Click.DWELL), live=True)
+    return sinks.PointerSink(desktop.open_desktop(), PointerSettings(True, Click.DWELL), live=True)
 
 
 def test_it_is_an_absolute_mouse_that_moves_and_then_clicks(system):
@@ -121,7 +121,7 @@ def test_it_yields_to_a_mouse_that_is_plugged_in_later_and_then_takes_the_pointe
 
 
 def test_a_hung_desktop_neither_stalls_the_camera_nor_gets_old_clicks(system, monkeypatch):
-    monkeypatch.setattr(pointer, "OLDEST_FRAME", 0.05)
+    monkeypatch.setattr(sinks, "OLDEST_FRAME", 0.05)
     thaw, mouse = threading.Event(), system.plug("mouse", [codes.BTN_LEFT])
     mouse.read_one = lambda: thaw.wait(10) and None
     with Background(dwelling_sink()) as sink:

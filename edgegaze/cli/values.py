@@ -1,24 +1,15 @@
-"""The options that describe the screen of an experiment."""
+"""Screens, dates and time zones, as users type them."""
 
 import re
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from datetime import datetime, timedelta, tzinfo
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
 from edgegaze.errors import InputError
 
 if TYPE_CHECKING:
     from edgegaze.calibration.display import Display
 
-ScreenOption = Annotated[
-    str | None, typer.Option(metavar="WxH", help="The screen's picture in centimetres, such as 53x30.")
-]
-DistanceOption = Annotated[
-    float | None, typer.Option(metavar="CM", help="From the eyes to the centre of the screen.")
-]
-ResolutionOption = Annotated[
-    str | None, typer.Option(metavar="WxH", help="The screen's pixels, such as 1920x1080.")
-]
 _PAIR = r"\s*({0})\s*[xX×]\s*({0})\s*(?:{1})?\s*"
 _WIDEST_VIEW = 3  # Distances. A wider screen was measured in millimetres or pixels.
 
@@ -49,3 +40,28 @@ def pixels_of(resolution: str) -> tuple[int, int]:
             f"--resolution must be a width and a height in pixels, such as 1920x1080, not {resolution!r}"
         )
     return int(pixels[1]), int(pixels[2])
+
+
+def parse_moment(
+    option: str, text: str, time_zone: tzinfo | None = None, *, end_of_day: bool = False
+) -> float:
+    """The Unix time of an ISO 8601 date or time, which is in `time_zone` unless it has an offset."""
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        if not 1971 <= moment.year <= 9000:
+            raise ValueError
+    except ValueError:
+        raise InputError(f"{option} must be like 2026-03-01 or 2026-03-01T14:30, not {text!r}") from None
+    if end_of_day and len(text.strip()) <= len("2026-03-01"):
+        moment += timedelta(days=1)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=time_zone)).timestamp()
+
+
+def parse_time_zone(name: str | None) -> tzinfo | None:
+    """None is this machine's."""
+    try:
+        if name is not None and name.startswith(("+", "-")):
+            return datetime.strptime(name, "%z").tzinfo
+        return None if name is None else ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise InputError(f"--timezone must be like Europe/Paris, UTC or +02:00, not {name!r}") from None

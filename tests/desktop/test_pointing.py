@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
+from edgegaze.desktop.pointing import Pointing
+from edgegaze.desktop.settings import Click, Corner, PointerSettings
 from edgegaze.errors import InputError
-from edgegaze.personal.pointer_settings import Click, Corner, PointerSettings
-from edgegaze.personal.pointing import Pointing
 from edgegaze.records import Gaze, Status
 
 A, B, CORNER = (0.2, 0.3), (0.7, 0.5), (1.02, 0.97)

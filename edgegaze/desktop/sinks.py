@@ -1,0 +1,102 @@
+"""The sinks that share the system's pointer: one moves it, and one learns from its clicks."""
+
+import logging
+import math
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from edgegaze.desktop import open_desktop
+from edgegaze.desktop.base import AimedClick, Desktop
+from edgegaze.desktop.pointing import Pointing
+from edgegaze.desktop.settings import PointerSettings
+from edgegaze.errors import InputError
+from edgegaze.personal.events import Event
+from edgegaze.pipeline import Output
+from edgegaze.records import Frame, Gaze
+from edgegaze.sinks.background import Background
+from edgegaze.sinks.base import Learn, Sink
+from edgegaze.sources import Source
+
+log = logging.getLogger(__name__)
+
+YIELD_SECONDS = 1.5
+"""How long the real mouse keeps the pointer after it has stopped."""
+OLDEST_FRAME = 1.0
+"""A desktop that has hung must not then be sent the moves and clicks that it missed."""
+OLDEST_CLICK = 0.3
+"""By then the eyes have left what was clicked."""
+
+
+@contextmanager
+def desktop_sinks(
+    settings: PointerSettings, source: Source, learn: Learn | None
+) -> Iterator[list[Output[Gaze, Event]]]:
+    """Not yet entered. The desktop is open for the length of the block, if it is wanted at all."""
+    if not settings.is_wanted:
+        yield []
+        return
+    if source.stills or (settings.learns and not source.live):
+        option = "--learn-clicks needs a camera" if settings.learns else "--pointer needs a camera or a video"
+        raise InputError(f"{source.name}: {option}")
+    with closing(open_desktop()) as desktop:
+        sinks: list[Output[Gaze, Event]] = []
+        if settings.learns and learn:
+            sinks.append(ClickTeacher(desktop.aimed_clicks, learn, settings.resolution))
+        if settings.moves:
+            pointer = PointerSink(desktop, settings, live=source.live)
+            sinks.append(Background(pointer) if source.live else pointer)
+        yield sinks
+
+
+class PointerSink(Sink):
+    """A recording is played at its own pace."""
+
+    name = "the pointer"
+    needs_events = False
+
+    def __init__(self, desktop: Desktop, settings: PointerSettings, *, live: bool) -> None:
+        self._desktop, self._pointing, self._live = desktop, Pointing(settings), live
+        self._corner = settings.pause_corner
+        self._hand_moved_at = -math.inf
+        self._started: float | None = None
+
+    def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        if not self._live:
+            self._started = self._started or time.monotonic() - frame.time
+            time.sleep(max(0.0, self._started + frame.time - time.monotonic()))
+        hand = self._desktop.hand()
+        if hand.has_moved:
+            self._hand_moved_at = frame.time
+        if frame.is_repeat or (
+            frame.captured is not None and time.monotonic() - frame.captured > OLDEST_FRAME
+        ):
+            return
+        yields = hand.is_pressing or frame.time - self._hand_moved_at < YIELD_SECONDS
+        was_paused = self._pointing.is_paused
+        action = self._pointing.update(frame.time, gaze, yields=yields)
+        if action.point:
+            self._desktop.move(*action.point)
+        if action.clicks:
+            self._desktop.click()
+        if self._pointing.is_paused != was_paused:
+            state = (
+                "resumed" if was_paused else f"paused: look away, and then at the {self._corner} corner again"
+            )
+            log.info("pointer %s", state)
+
+
+class ClickTeacher(Sink):
+    """Takes each click that a hand has aimed as a look at that place. It runs in the tracking thread."""
+
+    def __init__(
+        self, clicks: deque[AimedClick], learn: Learn, resolution: tuple[float, float] | None
+    ) -> None:
+        self._clicks, self._learn, self._resolution = clicks, learn, resolution or (1, 1)
+
+    def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        while self._clicks:
+            click = self._clicks.popleft()
+            if time.monotonic() - click.time <= OLDEST_CLICK:
+                self._learn(click.x * self._resolution[0], click.y * self._resolution[1])
