@@ -1,7 +1,7 @@
 """The one loop: frames from a source, through a processor, to outputs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from types import TracebackType
 from typing import Generic, Protocol, Self, TypeVar
 
@@ -54,14 +54,22 @@ class Output(Generic[Result, Event]):
     """What an output has no more use for must neither fill its queue nor count as dropped."""
     closing_seconds = 1.0
     """How long its backlog is waited for at the end of a live run."""
+    __entered: AbstractContextManager[None] = nullcontext()
+
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
+        """Open, yield, and close. A KeyboardInterrupt arrives at the yield if a recording was cut short."""
+        yield
 
     def __enter__(self) -> Self:
+        self.__entered = self._lifetime()
+        self.__entered.__enter__()
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        """`error` is a KeyboardInterrupt if a recording was cut short."""
+        self.__entered.__exit__(kind, error, trace)
 
     def write(self, frame: Frame, result: Result) -> None:
         pass

@@ -16,7 +16,7 @@ from edgegaze.personal.events import Event
 from edgegaze.pipeline import Output
 from edgegaze.records import Frame, Gaze
 from edgegaze.sinks.background import Background
-from edgegaze.sinks.base import Learn, Sink
+from edgegaze.sinks.base import Learn, Pace, Sink
 from edgegaze.sources import Source
 
 log = logging.getLogger(__name__)
@@ -60,12 +60,11 @@ class PointerSink(Sink):
         self._desktop, self._pointing, self._live = desktop, Pointing(settings), live
         self._corner = settings.pause_corner
         self._hand_moved_at = -math.inf
-        self._started: float | None = None
+        self._pace = Pace()
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
         if not self._live:
-            self._started = self._started or time.monotonic() - frame.time
-            time.sleep(max(0.0, self._started + frame.time - time.monotonic()))
+            self._pace.wait(frame)
         hand = self._desktop.hand()
         if hand.has_moved:
             self._hand_moved_at = frame.time

@@ -1,9 +1,8 @@
 """The camera's picture with the result drawn beside it."""
 
 import math
-from collections.abc import Sequence
-from types import TracebackType
-from typing import Self
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import cv2
 import numpy as np
@@ -110,14 +109,10 @@ class AnnotatedVideo(Sink):
         self._annotator = Annotator(area, regions)
         self._video = VideoWriter(path, rate=rate, quality=23, live=live)
 
-    def __enter__(self) -> Self:
-        self._video.__enter__()
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self._video.__exit__(kind, error, trace)
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
+        with self._video:
+            yield
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
         self._video.write(self._annotator.draw(frame, gaze), frame.time)

@@ -2,10 +2,9 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from types import TracebackType
-from typing import Self
 
 import numpy as np
 
@@ -70,21 +69,19 @@ class Background(Output[Result, Event]):
     def __init__(self, sink: Output[Result, Event]) -> None:
         self._sink, self.needs_image = sink, sink.needs_image
 
-    def __enter__(self) -> Self:
-        self.name = self._sink.__enter__().name
-        self._worker = Worker(MAX_WAITING_IMAGES if self._sink.needs_image else MAX_WAITING_ROWS)
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        finished = self._worker.close(self._sink.closing_seconds)
-        self.dropped = self._worker.dropped + self._sink.dropped
-        failure = self._worker.error or error
-        if finished:
-            self._sink.__exit__(None if failure is None else type(failure), failure, None)
-        if self._worker.error and error is None:
-            raise self._worker.error
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
+        with ExitStack() as opened:
+            self.name = opened.enter_context(self._sink).name
+            self._worker = Worker(MAX_WAITING_IMAGES if self._sink.needs_image else MAX_WAITING_ROWS)
+            try:
+                yield
+            finally:
+                if not self._worker.close(self._sink.closing_seconds):
+                    opened.pop_all()  # Closing a sink that is stuck would stick too.
+                self.dropped = self._worker.dropped + self._sink.dropped
+            if self._worker.error:
+                raise self._worker.error
 
     def write(self, frame: Frame, result: Result) -> None:
         if self._worker.error:
@@ -96,7 +93,7 @@ class Background(Output[Result, Event]):
                 partial(self._sink.write, frame._replace(image=image, colour=no_colour), result)
             )
 
-    write_gaze = write
+    write_gaze = write  # Programs wrap a Sink, and call this.
 
     def write_event(self, frame: Frame, event: Event) -> None:
         if self._sink.needs_events:

@@ -1,5 +1,6 @@
 """What every output of `track` looks like."""
 
+import time
 from collections.abc import Callable
 
 from edgegaze.personal.events import Event
@@ -25,3 +26,20 @@ class Sink(Output[Gaze, Event]):
 
     def write_event(self, frame: Frame, event: Event) -> None:
         """Take an event, with the frame at which it became known."""
+
+
+class Pace:
+    """Plays a recording as fast as it was filmed, for a consumer that cannot say that it lags."""
+
+    def __init__(self) -> None:
+        self._started: float | None = None
+
+    def moment(self, frame: Frame) -> float:
+        """When a frame was taken or is due, by `time.monotonic()`."""
+        if frame.captured is not None:
+            return frame.captured
+        self._started = self._started or time.monotonic() - frame.time
+        return self._started + frame.time
+
+    def wait(self, frame: Frame) -> None:
+        time.sleep(max(0.0, self.moment(frame) - time.monotonic()))

@@ -3,12 +3,10 @@
 import json
 import math
 import re
-import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from types import TracebackType
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +19,7 @@ from edgegaze.records import Caution, Frame, Gaze
 from edgegaze.sinks.base import Sink
 from edgegaze.sinks.formats import csv_line
 from edgegaze.sinks.lines import LineFile
+from edgegaze.sinks.rows import unix_time
 
 BIDS_VERSION = "1.11.1"
 _RUN = re.compile(
@@ -77,7 +76,7 @@ class BidsSink(Sink):
             "ScreenSize": [round(display.screen.width / 100, 6), round(display.screen.height / 100, 6)],
         }
         self._rows = self._number = 0
-        self._time = 0.0
+        self._time, self._has_events = 0.0, False
         self._first_clock: float | None = None
         self._refuse_losses()
 
@@ -107,20 +106,15 @@ class BidsSink(Sink):
             if set(path.name.split("_")) <= entities
         ]
 
-    def __enter__(self) -> Self:
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
         self._prefix.parent.mkdir(parents=True, exist_ok=True)
-        self._samples = LineFile(self._path("recording-eye1_physio.tsv.gz"), live=self._live)
-        self._events = LineFile(self._path("recording-eye1_physioevents.tsv.gz"), live=self._live)
-        self._has_events = False
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        with ExitStack() as closing:
-            closing.callback(self._events.close, keep=error is None)
-            closing.callback(self._samples.close, keep=error is None)
-        if self._rows and error is None:
+        with (
+            LineFile(self._path("recording-eye1_physioevents.tsv.gz"), live=self._live) as self._events,
+            LineFile(self._path("recording-eye1_physio.tsv.gz"), live=self._live) as self._samples,
+        ):
+            yield
+        if self._rows:
             if not self._has_events:  # BIDS allows no empty table, and an earlier run's would mislead.
                 for ending in ("tsv.gz", "json"):
                     self._path(f"recording-eye1_physioevents.{ending}").unlink(missing_ok=True)
@@ -142,8 +136,7 @@ class BidsSink(Sink):
         is_first = not self._rows
         self._rows, self._number, self._time = self._rows + ticks, frame.number, frame.time
         if is_first:
-            if frame.captured is not None:
-                self._first_clock = round(time.time() - time.monotonic() + frame.captured, 3)
+            self._first_clock = unix_time(frame)
             if not self._path("recording-eye1_physio.tsv.gz").exists():
                 self._describe()  # now too, so that a run that is killed can be read
         self._samples.write("".join(lines))

@@ -7,10 +7,9 @@ import time
 import zlib
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Self
 
-from edgegaze.errors import OutputError
-from edgegaze.files import PathLike, is_stdout, is_stream
-from edgegaze.sinks.replacement import Replacement
+from edgegaze.files import PathLike, Replacement, is_stdout, is_stream, writing
 
 SYNC_SECONDS = 5.0
 
@@ -42,6 +41,12 @@ class LineFile:
         self._size = 0
         self._synced = time.monotonic()
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.close(keep=kind is None)
+
     def write(self, lines: str) -> None:
         data = lines.encode(errors="backslashreplace")
         if self._packer:
@@ -57,22 +62,20 @@ class LineFile:
             if self._replacement and self._live and time.monotonic() - self._synced > SYNC_SECONDS:
                 os.fsync(self._descriptor)
                 self._synced = time.monotonic()
-        except BrokenPipeError:
-            raise
-        except OSError as error:
+        except OSError:
             self._packer = None
             if self._replacement and self._descriptor is not None:
                 with suppress(OSError):
                     os.ftruncate(self._descriptor, self._size)
-            raise OutputError(f"{self.name}: cannot write: {error.strerror}") from error
+            with writing(self.name):
+                raise
         if self._replacement and self._at_once:
-            self._at_once = False
             self._replacement.commit()
 
     def close(self, *, keep: bool) -> None:
         with ExitStack() as closing:
             if self._replacement:
-                closing.callback(self._replacement.discard)
+                closing.callback(self._replacement.close)
             if self._descriptor is None:
                 return
             closing.callback(os.close, self._descriptor)

@@ -3,16 +3,19 @@
 import json
 import logging
 import math
+import re
 import socket
 import time
-from typing import Any, Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from edgegaze import __version__
 from edgegaze.errors import InputError, OutputError
 from edgegaze.extras import load_pylsl
 from edgegaze.personal.events import Area, Event
 from edgegaze.records import Caution, Frame, Gaze, Status
-from edgegaze.sinks.base import Sink
+from edgegaze.sinks.base import Pace, Sink
 from edgegaze.sinks.rows import event_row
 
 log = logging.getLogger(__name__)
@@ -55,12 +58,7 @@ class LslSink(Sink):
 
     def __init__(self, stream: str, area: Area | None, *, live: bool, rate: float | None) -> None:
         # Receivers put the name into a query, between quotes.
-        if (
-            not stream.strip()
-            or not stream.isprintable()
-            or set(stream) & set("'\"")
-            or stream.startswith("-")
-        ):
+        if not stream.isprintable() or re.search(r"^\s*$|^-|['\"]", stream):
             raise InputError(
                 f"--lsl takes a name for the streams without quotes, such as edgegaze, not {stream!r}"
             )
@@ -69,9 +67,10 @@ class LslSink(Sink):
         self._measures = [*(_POINT if area else []), *_FACE]
         self._unit = "normalized" if area and max(map(abs, area)) <= 1 else "pixels"
         self._lsl = load_pylsl()
-        self._started: float | None = None
+        self._pace = Pace()
 
-    def __enter__(self) -> Self:
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
         lsl = self._lsl
         channels = [*self._measures, *_FRAME]
         gaze = self._info(
@@ -98,34 +97,27 @@ class LslSink(Sink):
         except RuntimeError as error:
             raise OutputError(f"{self.name}: {error}") from error
         self._clock_offset = lsl.local_clock() - time.monotonic()
-        if not self._live:
-            self._wait_for_receivers()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._gaze.have_consumers() or self._events.have_consumers():
-            time.sleep(_SENDING_SECONDS)  # An outlet that closes discards what it has not yet sent.
-        del self._gaze, self._events
+        try:
+            if not self._live:
+                self._wait_for_receivers()
+            yield
+        finally:
+            if self._gaze.have_consumers() or self._events.have_consumers():
+                time.sleep(_SENDING_SECONDS)  # An outlet that closes discards what it has not yet sent.
+            del self._gaze, self._events
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
-        moment = self._moment(frame)
         if not self._live:
-            time.sleep(max(0.0, moment - time.monotonic()))
+            self._pace.wait(frame)
         values = [getattr(gaze, label) for label, _, _ in self._measures]
         values += _STATUSES.index(gaze.status), frame.number, _CAUTIONS.index(gaze.caution)
         values += gaze.face or math.nan, gaze.left_openness, gaze.right_openness
-        self._gaze.push_sample(values, moment + self._clock_offset)
+        self._gaze.push_sample(values, self._pace.moment(frame) + self._clock_offset)
 
     def write_event(self, frame: Frame, event: Event) -> None:
         self._events.push_sample(
-            [json.dumps(event_row(frame, event))], self._moment(frame) + self._clock_offset
+            [json.dumps(event_row(frame, event))], self._pace.moment(frame) + self._clock_offset
         )
-
-    def _moment(self, frame: Frame) -> float:
-        if frame.captured is not None:
-            return frame.captured
-        self._started = self._started or time.monotonic() - frame.time
-        return self._started + frame.time
 
     def _info(self, name: str, kind: str, channels: int, rate: float, form: int) -> Any:
         # With the same source id, a recorder finds the stream again after a restart.

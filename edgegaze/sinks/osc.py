@@ -4,16 +4,16 @@ import logging
 import math
 import re
 import socket
-import time
-from typing import Self
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
-from pythonosc.osc_message_builder import OscMessageBuilder
+from pythonosc.osc_message_builder import build_msg
 
 from edgegaze.errors import InputError, OutputError
 from edgegaze.personal.events import Event
 from edgegaze.records import Frame, Gaze
-from edgegaze.sinks.base import Sink
+from edgegaze.sinks.base import Pace, Sink
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +30,11 @@ class OscSink(Sink):
         self._host, self._port = parts[1] or parts[2] or "127.0.0.1", int(parts[3])
         self.name = f"OSC to {self._host}:{self._port}"
         self._live = live
-        self._started: float | None = None
+        self._pace = Pace()
         self._place: tuple[object, ...] = ()
 
-    def __enter__(self) -> Self:
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
         try:
             # Looked up once, since that can take seconds. Most receivers listen on IPv4 alone.
             places = socket.getaddrinfo(self._host, self._port, type=socket.SOCK_DGRAM)
@@ -41,16 +42,13 @@ class OscSink(Sink):
             self._socket = socket.socket(family, socket.SOCK_DGRAM)
         except (OSError, UnicodeError) as error:
             raise OutputError(f"{self.name}: {getattr(error, 'strerror', 'not a host name')}") from error
-        self._socket.setblocking(False)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._socket.close()
+        with self._socket:
+            self._socket.setblocking(False)
+            yield
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
         if not self._live:
-            self._started = self._started or time.monotonic() - frame.time
-            time.sleep(max(0.0, self._started + frame.time - time.monotonic()))
+            self._pace.wait(frame)
         measures: dict[str, tuple[float, ...]] = {
             "gaze": (gaze.x, gaze.y, gaze.confidence),
             "smooth": (gaze.smooth_x, gaze.smooth_y),
@@ -76,10 +74,7 @@ class OscSink(Sink):
     def _send(self, messages: dict[str, Arguments]) -> None:
         bundle = OscBundleBuilder(IMMEDIATELY)
         for name, arguments in messages.items():
-            message = OscMessageBuilder(f"/edgegaze/{name}")
-            for argument in arguments:
-                message.add_arg(argument)
-            bundle.add_content(message.build())
+            bundle.add_content(build_msg(f"/edgegaze/{name}", arguments))
         try:
             self._socket.sendto(bundle.build().dgram, self._place)
         except OSError as error:

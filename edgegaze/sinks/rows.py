@@ -31,7 +31,7 @@ def gaze_row(frame: Frame, gaze: Gaze, regions: Sequence[Region] = (), file: str
         "left_eye_y": _hundredths(left_y),
         "right_eye_x": _hundredths(right_x),
         "right_eye_y": _hundredths(right_y),
-        "clock": _clock(frame),
+        "clock": unix_time(frame),
         **({} if file is None else {"file": file}),
         "yaw": _hundredths(gaze.yaw),
         "pitch": _hundredths(gaze.pitch),
@@ -49,7 +49,14 @@ def event_row(frame: Frame, event: Event) -> Row:
     """`frame` is the one at which the event became known."""
     times = (round(seconds, 6) for seconds in (frame.time, event.start, event.duration))
     place = (_number(event.x), _number(event.y), event.region or None)
-    values = (str(event.kind), frame.number, *times, *place, _clock(frame), _number(event.progress, "%.3g"))
+    values = (
+        str(event.kind),
+        frame.number,
+        *times,
+        *place,
+        unix_time(frame),
+        _number(event.progress, "%.3g"),
+    )
     return dict(zip(EVENT_FIELDS, values, strict=True))
 
 
@@ -61,5 +68,5 @@ def _hundredths(value: float) -> float | None:
     return round(float(value) * 100) / 100 if math.isfinite(value) else None  # Quicker than round(value, 2).
 
 
-def _clock(frame: Frame) -> float | None:
+def unix_time(frame: Frame) -> float | None:
     return None if frame.captured is None else round(time.time() - time.monotonic() + frame.captured, 3)

@@ -4,10 +4,8 @@ import csv
 import json
 import os
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from types import TracebackType
-from typing import Self
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from edgegaze.files import PathLike, is_stream
 from edgegaze.guard import opening
@@ -23,7 +21,10 @@ BATCH_SECONDS = 0.05
 
 
 def _is_a_cameras(path: PathLike) -> bool:
-    """Whether a table is there whose rows have a `clock`. Unlike a video's, they cannot be made again."""
+    """Whether a table is there whose rows have a `clock`. Unlike a video's, they cannot be made again.
+
+    The rows themselves must tell: a table has no place for a mark that every reader would pass over.
+    """
     lines = opening(path).decode("utf-8-sig", "replace").splitlines() if os.path.isfile(path) else []
     with suppress(LookupError, ValueError, StopIteration, csv.Error):
         if lines[0].startswith("{"):
@@ -40,15 +41,11 @@ class _Table(Sink):
         self._started = False
         self.closing_seconds = 1.0 if is_stream(path) else 20.0
 
-    def __enter__(self) -> Self:
-        self._file = LineFile(self._path, live=self._live, keep_earlier=_is_a_cameras(self._path))
-        self.name = self._file.name
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self._file.close(keep=error is None)
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
+        with LineFile(self._path, live=self._live, keep_earlier=_is_a_cameras(self._path)) as self._file:
+            self.name = self._file.name
+            yield
 
     def _write(self, fields: Iterable[str], row: Row | None) -> None:
         """The header goes with the first row, so that a run that fails at once prints nothing."""
@@ -87,17 +84,17 @@ class GazeTable(_Table):
         self._waiting: list[tuple[float, int, float | None, Gaze]] = []
         self._due = 0.0
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        try:
-            # After Ctrl-C no reader is waited for.
-            if kind is not KeyboardInterrupt or not is_stream(self._path):
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
+        with super()._lifetime():
+            try:
+                yield
+            except KeyboardInterrupt:
+                if is_stream(self._path):  # After Ctrl-C no reader is waited for.
+                    self._waiting.clear()
+                raise
+            finally:
                 self._write_waiting()
-        except BaseException:
-            self._file.close(keep=False)
-            raise
-        super().__exit__(kind, error, trace)
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
         self._waiting.append((frame.time, frame.number, frame.captured, gaze))

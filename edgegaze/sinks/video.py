@@ -1,10 +1,9 @@
 """A plain H.264 video writer."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from fractions import Fraction
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 import av
@@ -12,12 +11,12 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange
 from av.video.stream import VideoStream
+from PIL import Image, ImageOps
 
 from edgegaze.arrays import Bytes
 from edgegaze.errors import InputError, OutputError
-from edgegaze.files import PathLike
+from edgegaze.files import PathLike, Replacement
 from edgegaze.guard import VIDEO_MARK
-from edgegaze.sinks.replacement import Replacement
 
 TICKS_PER_SECOND = 90_000
 SUFFIXES = (".mp4", ".mov", ".mkv")
@@ -28,7 +27,7 @@ class VideoWriter:
     """`with VideoWriter(path) as video: video.write(image, time)`.
 
     The video takes the place of `path` when the block ends. After an error, or with no frame, an earlier file
-    stays as it was. A video that Ctrl-C or `is_cut_short` ends is kept only if there is no earlier one.
+    stays as it was. A video that Ctrl-C ends is kept only if there is no earlier one.
     A `live` recording cannot be made again, so it takes its place with the first frame and stays whatever
     happens, and an earlier one is kept under a number. `rate` is only the nominal rate in the header;
     `quality` is x264's constant rate factor.
@@ -41,7 +40,6 @@ class VideoWriter:
             raise InputError(f"{path}: a video's name must end in .mp4, .mov or .mkv")
         self.path = path
         self.frames = 0
-        self.is_cut_short = False
         self._rate = Fraction(rate or 30).limit_denominator(1001)
         self._quality = quality
         self._stream: VideoStream | None = None
@@ -55,29 +53,21 @@ class VideoWriter:
             # for which it keeps an index in memory that a camera would grow without end.
             fragments = "empty_moov+default_base_moof" if self._live else "hybrid_fragmented"
             options |= {"movflags": fragments, "frag_duration": "1000000"}
-        self._replacement = Replacement(self.path, keep_earlier=self._live)
-        try:
-            with self._naming_errors():
-                self._container = av.open(f"file:{self._replacement.scratch}", "w", container_options=options)
-                self._container.metadata["comment"] = VIDEO_MARK
-        except BaseException:
-            self._replacement.discard()
-            raise
+        with ExitStack() as opened, self._naming_errors():
+            self._replacement = opened.enter_context(closing(Replacement(self.path, keep_earlier=self._live)))
+            self._container = av.open(f"file:{self._replacement.scratch}", "w", container_options=options)
+            self._container.metadata["comment"] = VIDEO_MARK
+            opened.pop_all()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         failed = isinstance(error, Exception)
-        try:
+        with closing(self._replacement):
             with suppress(OutputError) if failed else nullcontext(), self._naming_errors(), self._container:
                 if self._stream is not None:
                     self._container.mux(self._stream.encode(None))
-            is_partial = error is not None or self.is_cut_short
-            if self.frames and not failed and not (is_partial and Path(self.path).exists()):
+            if self.frames and not failed and not (error and Path(self.path).exists()):
                 self._replacement.commit()
-        finally:
-            self._replacement.discard()
 
     def write(self, image: Bytes, time: float) -> None:
         """Add a grey (height, width) or BGR (height, width, 3) picture, to be shown at `time` seconds.
@@ -92,9 +82,9 @@ class VideoWriter:
         image = cv2.copyMakeBorder(image, 0, image.shape[0] % 2, 0, image.shape[1] % 2, cv2.BORDER_REPLICATE)  # type: ignore[assignment]
         with self._naming_errors():
             stream = self._stream = self._stream or self._add_stream(image.shape[1], image.shape[0])
-            frame = av.VideoFrame.from_ndarray(
-                _planes(_fit(image, self._encoder.width, self._encoder.height)), "yuv420p"
-            )
+            if image.shape[1::-1] != (size := (stream.codec_context.width, stream.codec_context.height)):
+                image = np.asarray(ImageOps.pad(Image.fromarray(image), size, Image.Resampling.BOX))
+            frame = av.VideoFrame.from_ndarray(_planes(image), "yuv420p")
             # Matroska counts milliseconds, and no two frames may share one.
             least = self._last_tick + TICKS_PER_SECOND // 1000 if self.frames else 0
             frame.pts = self._last_tick = max(round(time * TICKS_PER_SECOND), least)
@@ -111,12 +101,11 @@ class VideoWriter:
         options = {"crf": str(self._quality), "preset": "veryfast", "tune": "zerolatency"}
         stream = self._container.add_stream("libx264", self._rate, options)
         assert isinstance(stream, VideoStream)
-        encoder = self._encoder = stream.codec_context
+        encoder = stream.codec_context
         encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
-        stream.time_base = stream.codec_context.time_base = Fraction(1, TICKS_PER_SECOND)
-        stream.codec_context.color_range = ColorRange.MPEG
-        stream.codec_context.colorspace = _BT601
-        stream.codec_context.thread_count = 1  # The bytes would depend on the number of cores.
+        stream.time_base = encoder.time_base = Fraction(1, TICKS_PER_SECOND)
+        encoder.color_range, encoder.colorspace = ColorRange.MPEG, _BT601
+        encoder.thread_count = 1  # The bytes would depend on the number of cores.
         return stream
 
     @contextmanager
@@ -125,19 +114,6 @@ class VideoWriter:
             yield
         except av.FFmpegError as error:
             raise OutputError(f"{self.path}: cannot write: {error.strerror}") from error
-
-
-def _fit(image: Bytes, width: int, height: int) -> Bytes:
-    if image.shape[:2] == (height, width):
-        return image
-    scale = min(width / image.shape[1], height / image.shape[0])
-    columns, rows = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
-    left, top = (width - columns) // 2, (height - rows) // 2
-    canvas = np.zeros((height, width, *image.shape[2:]), np.uint8)
-    canvas[top : top + rows, left : left + columns] = cv2.resize(
-        image, (columns, rows), interpolation=cv2.INTER_AREA
-    )
-    return canvas
 
 
 def _planes(image: Bytes) -> Bytes:

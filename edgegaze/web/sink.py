@@ -2,13 +2,13 @@
 
 import logging
 import time
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from edgegaze.personal.events import Area, Event, EventFinder, Region
 from edgegaze.personal.events.regions import screen_of
 from edgegaze.records import Frame, Gaze
-from edgegaze.sinks.base import Learn, Sink
+from edgegaze.sinks.base import Learn, Pace, Sink
 from edgegaze.sinks.rows import event_row, gaze_row
 from edgegaze.web.requests import Requests
 from edgegaze.web.server import Server
@@ -36,27 +36,31 @@ class WebSink(Sink):
         learn: Learn | None = None,
     ) -> None:
         self._server, self._live, self._regions = server, live, finder.regions if finder else regions
-        self._started: float | None = None
+        self._pace = Pace()
         self._is_running, screen = False, screen_of(area) if area else None
         self._requests = Requests(server.gaze, screen, finder, learn)
         self._view = {"screen": screen, "has_board": bool(area and finder), "can_learn": learn is not None}
         self._show()
 
-    def __enter__(self) -> Self:
-        self._server.__enter__()
-        log.info("the live view is at %s", " or ".join(self._server.links))
-        if self._view["has_board"]:
-            log.info("the look-to-select board is at %s", self._server.board_link)
-        log.info("the WebSocket is at %s", self._server.gaze_link)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._server.__exit__()
-        self.dropped = self._server.gaze.dropped
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
+        with self._server:
+            log.info("the live view is at %s", " or ".join(self._server.links))
+            if self._view["has_board"]:
+                log.info("the look-to-select board is at %s", self._server.board_link)
+            log.info("the WebSocket is at %s", self._server.gaze_link)
+            try:
+                yield
+            finally:
+                self.dropped = self._server.gaze.dropped
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
         if not self._live:
-            self._wait_until(frame.time)
+            if not self._is_running:
+                log.info("playing starts when a page or a program connects")
+                while not self._server.gaze.clients:
+                    time.sleep(0.05)
+            self._pace.wait(frame)
         if self._server.gaze.clients:
             self._server.gaze.publish(gaze_row(frame, gaze, self._regions))
         if self._requests.serve() or not self._is_running:
@@ -69,11 +73,3 @@ class WebSink(Sink):
     def _show(self) -> None:
         view = {"view": "live", "actions": [], "regions": self._regions, "is_running": self._is_running}
         self._server.page.publish({"type": "view", **view, **self._view}, state="view")
-
-    def _wait_until(self, frame_time: float) -> None:
-        if self._started is None:
-            log.info("playing starts when a page or a program connects")
-            while not self._server.gaze.clients:
-                time.sleep(0.05)
-            self._started = time.monotonic() - frame_time
-        time.sleep(max(0.0, self._started + frame_time - time.monotonic()))

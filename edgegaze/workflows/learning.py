@@ -4,10 +4,10 @@ import logging
 import math
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from types import TracebackType
-from typing import Self
 
 from edgegaze.errors import EdgegazeError, InputError, OutputError
 from edgegaze.guard import FileKind, guard
@@ -59,25 +59,26 @@ class Learner(Sink):
         self.lessons += has_learnt
         return has_learnt
 
-    def __enter__(self) -> Self:
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
         self._worker = Worker(1)
-        return self
+        try:
+            yield
+        finally:
+            if not self._worker.close(CLOSING_SECONDS):
+                raise OutputError(
+                    f"{self._path}: the disk does not answer, so the last lessons were not saved"
+                )
+            if self.lessons > self._saved:
+                self._save(self._model(), self.lessons)
+            if self.lessons:
+                log.info("%s has learnt from %d more looks", self._path, self.lessons)
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
         is_unsaved = self.lessons > self._submitted or self._fault
         if is_unsaved and time.monotonic() - self._submitted_at >= SAVE_SECONDS:
             self._submitted, self._submitted_at = self.lessons, time.monotonic()
             self._worker.submit(partial(self._save_or_warn, self._model(), self.lessons))
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        if not self._worker.close(CLOSING_SECONDS):
-            raise OutputError(f"{self._path}: the disk does not answer, so the last lessons were not saved")
-        if self.lessons > self._saved:
-            self._save(self._model(), self.lessons)
-        if self.lessons:
-            log.info("%s has learnt from %d more looks", self._path, self.lessons)
 
     def _model(self) -> Model:
         assert self._tracker.model, "only a model can have had a lesson"

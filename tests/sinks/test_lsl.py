@@ -15,7 +15,7 @@ import pytest
 
 from edgegaze.errors import InputError, SetupError
 from edgegaze.records import Caution, Frame, Gaze, Status
-from edgegaze.sinks import lsl
+from edgegaze.sinks import base, lsl
 from edgegaze.system.checks import check_packages
 from tests.services import find_program
 from tests.sinks.camera import REGIONS
@@ -57,7 +57,8 @@ def test_a_cameras_samples_carry_their_capture_time_and_wait_for_nobody(monkeypa
     outlet = pylsl.StreamOutlet.return_value
     outlet.have_consumers.return_value = False
     monkeypatch.setattr(lsl, "load_pylsl", lambda: pylsl)
-    monkeypatch.setattr(lsl, "time", SimpleNamespace(monotonic=time.monotonic))  # and no sleep
+    for module in (lsl, base):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=time.monotonic))  # and no sleep
     with lsl.LslSink("eyes", None, live=True, rate=None) as sink:
         sink.write(
             Frame(None, 50.0, 7, captured=12.5),
