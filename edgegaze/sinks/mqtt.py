@@ -1,4 +1,4 @@
-"""A connection to an MQTT broker that looks after itself."""
+"""A connection to an MQTT broker that looks after itself, and gaze and events on it."""
 
 from __future__ import annotations
 
@@ -9,18 +9,23 @@ import socket
 import ssl
 import sys
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from edgegaze import extras
 from edgegaze.errors import InputError, OutputError
 from edgegaze.files import PathLike
+from edgegaze.personal.events import Event, Region
+from edgegaze.records import Frame, Gaze
+from edgegaze.sinks.base import Sink
 from edgegaze.sinks.broker import is_topic, parse_broker, topic_segment
+from edgegaze.sinks.rows import event_row, gaze_row
 
 if TYPE_CHECKING:
-    from paho.mqtt.client import Client, MQTTMessage
+    from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
     from paho.mqtt.reasoncodes import ReasonCode
 
 log = logging.getLogger(__name__)
@@ -28,7 +33,6 @@ log = logging.getLogger(__name__)
 KEEPALIVE_SECONDS = 5
 CONNECT_SECONDS = 3.0
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 3.0
-MAX_IN_FLIGHT = 20
 MAX_FLEETING = 64
 OUTAGE_SECONDS = 30.0
 FILE_BACKLOG = 100
@@ -36,19 +40,24 @@ FILE_BACKLOG = 100
 Payload = str | Mapping[str, Any]
 
 
+class _Sent(NamedTuple):
+    info: MQTTMessageInfo
+    retain: bool
+    fleeting: bool
+
+
 class MqttLink:
     """`with MqttLink(url) as link: link.publish(link.topic("events"), {...})`.
 
     paho's thread connects, reconnects and sends, so no method but entering, leaving and `flush`
     waits for the network. `availability_topic` holds `online`, or `offline` after a close or (as the last
-    will) a crash. Topics start with the URL's path, or else `default_prefix`, or else edgegaze/HOSTNAME.
+    will) a crash. Topics start with the URL's path, or else edgegaze/HOSTNAME.
     """
 
     def __init__(
         self,
         url: str,
         *,
-        default_prefix: str | None = None,
         ca_file: PathLike | None = None,
         queue_size: int = 1000,
         must_connect: bool = False,
@@ -57,9 +66,7 @@ class MqttLink:
         self._broker = parse_broker(url)
         self.name = str(self._broker)
         """The address without credentials, for messages."""
-        self.prefix = (
-            self._broker.prefix or default_prefix or f"edgegaze/{topic_segment(socket.gethostname())}"
-        )
+        self.prefix = self._broker.prefix or f"edgegaze/{topic_segment(socket.gethostname())}"
         self.availability_topic = self.topic("status")
         self.connected = False
         self.dropped = 0
@@ -67,19 +74,16 @@ class MqttLink:
         if ca_file is not None and not self._broker.tls:
             raise InputError(f"{self.name} is not encrypted, so {ca_file} would go unused: write mqtts://")
         self._client = self._new_client(_tls_context(ca_file) if self._broker.tls else None)
-        # paho's queue refuses the newest when it is full, and would replay every stale retained count.
-        # So messages wait here, and it is handed a few at a time.
         self._changed = threading.Condition()
-        self._queue: deque[tuple[str, str]] = deque(maxlen=queue_size)
+        self._sent: deque[_Sent] = deque()
+        """What paho holds, and sends until the broker has it."""
+        # Through an outage paho would keep the oldest messages, and every stale retained count.
+        self._waiting: deque[tuple[str, str]] = deque(maxlen=queue_size)
         self._retained: dict[str, str] = {}
-        self._unsent_retained: dict[str, str] = {}
-        self._in_flight: deque[bool] = deque()
-        """For each message that awaits the broker's receipt, whether it is a retained one."""
-        self._fleeting: set[int] = set()
         self._callbacks: dict[str, list[Callable[[str, str], None]]] = {}
         self._problem: str | None = None
         self._must_connect = must_connect
-        self._refused = self._entered = self._leaving = self._handing_over = False
+        self._refused = self._entered = self._leaving = False
         self.publish(self.availability_topic, "online", retain=True)
         self.subscribe(self.availability_topic, self._deny_offline)
 
@@ -119,15 +123,14 @@ class MqttLink:
         text = payload if isinstance(payload, str) else json.dumps(payload, allow_nan=False)
         with self._changed:
             if retain:
-                self._retained[topic] = self._unsent_retained[topic] = text
-            elif not fleeting:
-                self.dropped += len(self._queue) == self._queue.maxlen
-                self._queue.append((topic, text))
-            elif self.connected and len(self._fleeting) < MAX_FLEETING:
-                self._fleeting.add(self._client.publish(topic, text).mid)
-            else:
+                self._retained[topic] = text
+            if self.connected and not (self._backlog() >= MAX_FLEETING and fleeting):
+                self._send(topic, text, retain=retain, fleeting=fleeting)
+            elif fleeting:
                 self.dropped += 1
-        self._hand_over()
+            elif not retain:
+                self.dropped += len(self._waiting) == self._waiting.maxlen
+                self._waiting.append((topic, text))
 
     def subscribe(self, topic_filter: str, callback: Callable[[str, str], None]) -> None:
         """Call `callback(topic, text)`, on paho's thread, for each message. It may publish."""
@@ -136,9 +139,13 @@ class MqttLink:
             self._client.subscribe(topic_filter, qos=1)
 
     def flush(self, seconds: float, *, leaving: int = 0) -> bool:
-        """Wait until at most `leaving` messages are undelivered, and say whether that came about."""
-        with self._changed:
-            return self._changed.wait_for(lambda: self._backlog() <= leaving, seconds)
+        """Wait for a connection with at most `leaving` messages undelivered, and say whether it came."""
+        deadline = time.monotonic() + seconds
+        while not (self.connected and self._backlog() <= leaving):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.002)
+        return True
 
     def catch_up(self, leaving: int = FILE_BACKLOG) -> None:
         """With `must_connect`, as for a file that is read faster than a broker takes it: wait, or raise."""
@@ -150,10 +157,10 @@ class MqttLink:
         if self._leaving:
             return
         self._leaving = True
-        if self.connected and self.flush(seconds):
+        if is_delivered := self.connected and self.flush(seconds):
             self.publish(self.availability_topic, "offline", retain=True)
         # After a goodbye the broker discards the will, so say one only if `offline` was delivered.
-        if self._retained[self.availability_topic] == "offline" and self.flush(seconds):
+        if is_delivered and self.flush(seconds):
             self._client.disconnect()
         elif isinstance(connection := self._client.socket(), socket.socket):
             with suppress(OSError):
@@ -162,21 +169,34 @@ class MqttLink:
         stopping.start()
         stopping.join(0.5)  # A name look-up or a connection attempt cannot be cut short.
         with self._changed:
-            self.dropped += len(self._queue) + self._in_flight.count(False)
+            self._backlog()
+            self.dropped += len(self._waiting) + sum(not each.retain for each in self._sent)
 
     def _stop_loop(self) -> None:
         with suppress(AttributeError):  # paho forgets its thread if that ends during the call.
             self._client.loop_stop()
 
+    def _send(self, topic: str, text: str, *, retain: bool = False, fleeting: bool = False) -> None:
+        from paho.mqtt.client import MQTT_ERR_NO_CONN, MQTT_ERR_SUCCESS
+
+        info = self._client.publish(topic, text, qos=0 if fleeting else 1, retain=retain)
+        if info.rc == MQTT_ERR_NO_CONN and not fleeting:
+            info.rc = MQTT_ERR_SUCCESS  # The connection has just gone, and paho keeps it for the next.
+        if info.rc:
+            self.dropped += 1
+        else:
+            self._sent.append(_Sent(info, retain, fleeting))
+
     def _backlog(self) -> int:
-        return len(self._queue) + len(self._fleeting) + len(self._unsent_retained) + len(self._in_flight)
+        with self._changed:
+            while self._sent and (self._sent[0].info.rc or self._sent[0].info.is_published()):
+                self._sent.popleft()
+            return len(self._sent)
 
     def _deny_offline(self, topic: str, text: str) -> None:
         # The will of a process that crashed may be published after its successor has started.
-        with self._changed:
-            if text == "offline" and not self._leaving:
-                self._unsent_retained[topic] = "online"
-        self._hand_over()
+        if text == "offline" and not self._leaving:
+            self.publish(topic, "online", retain=True)
 
     def _new_client(self, tls: ssl.SSLContext | None) -> Client:
         from paho.mqtt.client import Client
@@ -185,7 +205,7 @@ class MqttLink:
         # One id for all connections makes the broker close a half-dead one as soon as the next arrives.
         client = Client(CallbackAPIVersion.VERSION2, f"edgegaze{os.urandom(7).hex()}")
         client.connect_timeout = CONNECT_SECONDS
-        client.max_inflight_messages = 0
+        client.max_inflight_messages = 0  # No limit: the keepalive ends a connection that takes nothing.
         client.reconnect_delay_set(FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS)  # type: ignore[arg-type]
         client.username_pw_set(self._broker.username, self._broker.password)
         client.will_set(self.availability_topic, "offline", qos=1, retain=True)
@@ -196,28 +216,8 @@ class MqttLink:
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._on_connect(reason)
         client.on_subscribe = lambda *_: self._on_subscribe()
         client.on_disconnect = lambda *_: self._on_disconnect()
-        client.on_publish = lambda _client, _data, number, _reason, _properties: self._on_publish(number)
         client.on_message = lambda _client, _data, message: self._on_message(message)
         return client
-
-    def _hand_over(self) -> None:
-        """One thread at a time, to keep the order, and without the lock, which paho's callbacks take."""
-        while True:
-            with self._changed:
-                has_room = self.connected and len(self._in_flight) < MAX_IN_FLIGHT
-                if self._handing_over or not has_room or not (self._unsent_retained or self._queue):
-                    return
-                if retain := bool(self._unsent_retained):
-                    topic = next(iter(self._unsent_retained))
-                    text = self._unsent_retained.pop(topic)
-                else:
-                    topic, text = self._queue.popleft()
-                self._in_flight.append(retain)
-                self._handing_over = True
-            try:
-                self._client.publish(topic, text, qos=1, retain=retain)
-            finally:
-                self._handing_over = False
 
     def _on_connect_fail(self, error: BaseException | None) -> None:
         if isinstance(error, ssl.SSLCertVerificationError):
@@ -241,26 +241,19 @@ class MqttLink:
             log.info("%s: connected", self.name)
         with self._changed:
             self.connected, self._problem, self._refused = True, None, False
-            self._unsent_retained = dict(self._retained)
+            for topic, text in self._retained.items():
+                self._send(topic, text, retain=True)
+            while self._waiting:
+                self._send(*self._waiting.popleft())
             self._changed.notify_all()
-        self._hand_over()
 
     def _on_disconnect(self) -> None:
         with self._changed:
             was_connected, self.connected = self.connected, False
-            self.dropped += len(self._fleeting)
-            self._fleeting.clear()
+            self.dropped += sum(each.fleeting and not each.info.is_published() for each in self._sent)
+            self._sent = deque(each for each in self._sent if not each.fleeting)
         if was_connected or not self._problem:
             self._report("the connection was lost" if was_connected else "no MQTT answer", False)
-
-    def _on_publish(self, number: int) -> None:
-        with self._changed:
-            if number in self._fleeting:
-                self._fleeting.remove(number)
-            elif self._in_flight:
-                self._in_flight.popleft()
-            self._changed.notify_all()
-        self._hand_over()
 
     def _on_message(self, message: MQTTMessage) -> None:
         from paho.mqtt.client import topic_matches_sub
@@ -283,6 +276,33 @@ class MqttLink:
             self._changed.notify_all()
         if news:
             log.warning("%s: %s; trying again", self.name, problem)
+
+
+class MqttSink(Sink):
+    """From a live source it never waits. From a file it waits for the broker, and loses nothing."""
+
+    def __init__(
+        self, url: str, *, live: bool, ca_file: PathLike | None = None, regions: Sequence[Region] = ()
+    ) -> None:
+        self._link = MqttLink(url, ca_file=ca_file, must_connect=not live)
+        self.name, self._live, self._regions = self._link.name, live, regions
+        self._gaze_topic, self._event_topic = self._link.topic("gaze"), self._link.topic("events")
+
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
+        try:
+            with self._link:
+                yield
+        finally:
+            self.dropped = self._link.dropped
+
+    def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        self._link.catch_up()
+        self._link.publish(self._gaze_topic, gaze_row(frame, gaze, self._regions), fleeting=self._live)
+
+    def write_event(self, frame: Frame, event: Event) -> None:
+        self._link.catch_up()
+        self._link.publish(self._event_topic, event_row(frame, event))
 
 
 def _send_at_once(_client: Client, _data: object, connection: Any) -> None:

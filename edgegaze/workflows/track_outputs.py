@@ -125,7 +125,7 @@ class OutputPlan:
             server = Server(self.host, self.port, self.origins)
             prompt.append(WebSink(server, area, live=live, regions=regions, finder=finder, learn=learn))
         if self.mqtt:
-            from edgegaze.sinks.mqtt_sink import MqttSink
+            from edgegaze.sinks.mqtt import MqttSink
 
             prompt.append(MqttSink(self.mqtt, live=live, ca_file=self.mqtt_ca, regions=regions))
         if self.osc is not None:

@@ -12,8 +12,7 @@ import pytest
 from edgegaze.errors import InputError, OutputError
 from edgegaze.records import Frame, Gaze, Status
 from edgegaze.sinks.broker import Broker, is_topic, parse_broker, topic_segment
-from edgegaze.sinks.mqtt import FILE_BACKLOG, MqttLink
-from edgegaze.sinks.mqtt_sink import MqttSink
+from edgegaze.sinks.mqtt import FILE_BACKLOG, MqttLink, MqttSink
 from tests.services import HOST, Subscriber, find_program, mosquitto, wait_until
 
 pytest.importorskip("paho")
