@@ -8,7 +8,7 @@ def command(source: SourceArgument, *, source_options: SourceOptions) -> None:
 import functools
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from typing import Annotated, Any, Literal
 
 import typer
@@ -21,50 +21,25 @@ __all__ = ["SOURCE_HELP", "SourceArgument", "SourceOptions", "with_source_option
 SOURCE_HELP = "picamera, usb, an rtsp:// or http:// address, a video, an image or a folder of images."
 # Not a Path, which would turn the // of an address into /.
 SourceArgument = Annotated[str, typer.Argument(help=SOURCE_HELP, show_default=False)]
+_OPTIONS = {
+    "size": (str, "WxH", "Camera: frame size. By default 640 wide."),
+    "rate": (float, "FPS", "Frames a second of a camera (by default 30) or a raw video."),
+    "exposure": (str, "MS|lock", "Camera: fix the exposure, or lock it once it has settled."),
+    "gain": (float, "TIMES", "Pi camera: fix the gain."),
+    "focus": (float, "METRES", "Pi camera: fix the focus at this distance."),
+    "crop_view": (bool, None, "Pi camera: allow faster modes that see less."),
+    "aspect": (str, "W:H", "The picture's true shape, if its pixels are not square."),
+    "rotate": (int, "90|180|270", "Turn the picture clockwise."),
+    "hflip": (bool, None, "Swap the picture's left and right."),
+    "vflip": (bool, None, "Swap the picture's top and bottom."),
+}
 
 
-def _settings(
-    *,
-    size: Annotated[
-        str | None, typer.Option(metavar="WxH", help="Camera: frame size. By default 640 wide.")
-    ] = None,
-    rate: Annotated[
-        float | None,
-        typer.Option(metavar="FPS", help="Frames a second of a camera (by default 30) or a raw video."),
-    ] = None,
-    exposure: Annotated[
-        str | None,
-        typer.Option(metavar="MS|lock", help="Camera: fix the exposure, or lock it once it has settled."),
-    ] = None,
-    gain: Annotated[float | None, typer.Option(metavar="TIMES", help="Pi camera: fix the gain.")] = None,
-    focus: Annotated[
-        float | None, typer.Option(metavar="METRES", help="Pi camera: fix the focus at this distance.")
-    ] = None,
-    crop_view: Annotated[
-        bool, typer.Option("--crop-view", help="Pi camera: allow faster modes that see less.")
-    ] = False,
-    aspect: Annotated[
-        str | None,
-        typer.Option(metavar="W:H", help="The picture's true shape, if its pixels are not square."),
-    ] = None,
-    rotate: Annotated[
-        int | None, typer.Option(metavar="90|180|270", help="Turn the picture clockwise.")
-    ] = None,
-    hflip: Annotated[bool, typer.Option("--hflip", help="Swap the picture's left and right.")] = False,
-    vflip: Annotated[bool, typer.Option("--vflip", help="Swap the picture's top and bottom.")] = False,
-) -> SourceOptions:
-    return SourceOptions(
-        size=None if size is None else _size(size),
-        rate=rate,
-        exposure=None if exposure is None else _exposure(exposure),
-        gain=gain,
-        focus=focus,
-        crop_view=crop_view,
-        aspect=None if aspect is None else _aspect(aspect),
-        rotate=rotate,
-        hflip=hflip,
-        vflip=vflip,
-    )
+def _parameter(name: str) -> inspect.Parameter:
+    kind, metavar, words = _OPTIONS[name]
+    option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=words)
+    default, annotation = False if kind is bool else None, Annotated[kind, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -89,16 +64,19 @@ def _exposure(text: str) -> float | Literal["lock"]:
         raise InputError(f"--exposure must be a number of milliseconds or lock, not {text!r}") from None
 
 
-def with_source_options(command: Callable[..., None], names: Sequence[str] = ()) -> Callable[..., None]:
+def with_source_options(
+    command: Callable[..., None], names: Collection[str] = _OPTIONS
+) -> Callable[..., None]:
     """Show typer the options above, or those named, in place of the command's `source_options` parameter."""
-    known = inspect.signature(_settings).parameters
-    options = {name: known[name] for name in names or known}
     own = inspect.signature(command, eval_str=True).parameters
-    parameters = [*(own[name] for name in own if name != "source_options"), *options.values()]
+    parameters = [*(own[name] for name in own if name != "source_options"), *map(_parameter, names)]
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        settings = _settings(**{name: arguments.pop(name) for name in options})
+        settings = {name: arguments.pop(name) for name in names}
+        for name, parse in (("size", _size), ("exposure", _exposure), ("aspect", _aspect)):
+            if settings.get(name) is not None:
+                settings[name] = parse(settings[name])
         command(**arguments, source_options=settings)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

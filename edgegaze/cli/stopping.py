@@ -2,16 +2,14 @@
 
 import logging
 import math
-import queue
 import signal
 import sys
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from logging.handlers import QueueHandler, QueueListener
+from contextlib import contextmanager
 from typing import Self
 
+from edgegaze.sinks.background import Worker
 from edgegaze.sinks.lines import write_all
 
 GRACE_SECONDS = 3.0
@@ -33,7 +31,7 @@ class StopSignals:
     def __enter__(self) -> Self:
         heeded = [signal.SIGINT, signal.SIGTERM]
         # Under nohup, SIGHUP is ignored, and must stay so.
-        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             heeded.append(signal.SIGHUP)
         self._earlier = {number: signal.signal(number, self._handle) for number in heeded}
         return self
@@ -54,21 +52,16 @@ class StopSignals:
                 raise KeyboardInterrupt
 
 
-class _DroppingHandler(QueueHandler):
-    def enqueue(self, record: logging.LogRecord) -> None:
-        with suppress(queue.Full):
-            super().enqueue(record)
+class _BackgroundHandler(logging.Handler):
+    """A StreamHandler that stalls would hold locks for which Python's exit waits."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.worker = Worker(MAX_WAITING_MESSAGES)
 
-class _StderrListener(QueueListener):
-    def handle(self, record: logging.LogRecord) -> None:
-        # A StreamHandler that stalls holds locks for which Python's exit waits.
-        with suppress(OSError):
-            write_all(sys.stderr.fileno(), f"{record.message}\n".encode(errors="backslashreplace"))
-
-    def stop(self) -> None:
-        with suppress(queue.Full):
-            super().stop()
+    def emit(self, record: logging.LogRecord) -> None:
+        line = f"{self.format(record)}\n".encode(errors="backslashreplace")
+        self.worker.submit(lambda: write_all(sys.stderr.fileno(), line))
 
 
 @contextmanager
@@ -77,15 +70,11 @@ def background_logging(live: bool) -> Iterator[None]:
     if not live:
         yield
         return
-    root, handler = logging.getLogger(), _DroppingHandler(queue.Queue(MAX_WAITING_MESSAGES))
-    earlier, listener = root.handlers, _StderrListener(handler.queue)
+    root, handler = logging.getLogger(), _BackgroundHandler()
+    earlier, root.handlers = root.handlers, [handler]
     handler.formatter = earlier[0].formatter if earlier else None
-    listener.start()
-    root.handlers = [handler]
     try:
         yield
     finally:
         root.handlers = earlier
-        stopping = threading.Thread(target=listener.stop, daemon=True)
-        stopping.start()
-        stopping.join(1.0)
+        handler.worker.close(1.0)

@@ -7,8 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from edgegaze.desktop import open_desktop
-from edgegaze.desktop.base import AimedClick, Desktop
+from edgegaze.desktop import AimedClick, Desktop, open_desktop
 from edgegaze.desktop.pointing import Pointing
 from edgegaze.desktop.settings import PointerSettings
 from edgegaze.errors import InputError

@@ -9,7 +9,7 @@ from pathlib import Path
 import evdev
 from evdev import ecodes
 
-from edgegaze.desktop.base import Desktop, Hand
+from edgegaze.desktop import Desktop, Hand
 from edgegaze.errors import OutputError, SetupError
 
 log = logging.getLogger(__name__)

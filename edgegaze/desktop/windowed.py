@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from edgegaze.desktop.base import AimedClick, Desktop, Hand
+from edgegaze.desktop import AimedClick, Desktop, Hand
 from edgegaze.errors import OutputError, SetupError
 
 log = logging.getLogger(__name__)

@@ -73,7 +73,7 @@ def _is_video_device(name: str) -> bool:
 def _open_file(name: str, settings: SourceOptions) -> Source:
     from pathlib import Path
 
-    from edgegaze.sources.images import SUFFIXES
+    from edgegaze.sources.images import SUFFIXES, Stills
     from edgegaze.sources.orientation import Orientation
 
     try:
@@ -85,8 +85,6 @@ def _open_file(name: str, settings: SourceOptions) -> Source:
     else:
         path = Path(name)
         if path.is_dir() or path.suffix.lower() in SUFFIXES:
-            from edgegaze.sources.stills import Stills
-
             refuse_others(settings, ANY_SOURCE, name, "a file or folder")
             return Stills(path, Orientation.asked(settings))
         from edgegaze.sources.video import Video

@@ -6,14 +6,12 @@
 The face is procedural, and cleaner than a real one: figures measured on it are synthetic figures.
 """
 
-from edgegaze.synthetic.eye import EyeCrop, render_eye
 from edgegaze.synthetic.scene import Bystander, Scene
 from edgegaze.synthetic.script import Shot, calibration_shots, grid_targets, head_at, performance
 from edgegaze.synthetic.settings import Head, Light, Person
 
 __all__ = [
     "Bystander",
-    "EyeCrop",
     "Head",
     "Light",
     "Person",
@@ -23,5 +21,4 @@ __all__ = [
     "grid_targets",
     "head_at",
     "performance",
-    "render_eye",
 ]

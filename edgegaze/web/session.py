@@ -8,26 +8,28 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from edgegaze.arrays import Bytes
 from edgegaze.calibration.guided import targets
 from edgegaze.calibration.guided.check import Comparison, Verdict
 from edgegaze.calibration.guided.procedure import Candidate, Procedure
 from edgegaze.calibration.guided.recipe import Recipe
 from edgegaze.calibration.guided.store import Store
-from edgegaze.calibration.guided.takes import pictures_of
+from edgegaze.calibration.guided.takes import Take, pictures_of
 from edgegaze.calibration.positioning import Advice, advise, faces_in
 from edgegaze.calibration.screen import Screen
 from edgegaze.errors import EdgegazeError, InputError
 from edgegaze.personal.events.regions import screen_of
+from edgegaze.personal.model import Model
 from edgegaze.personal.tracker import Tracker
 from edgegaze.records import Frame
 from edgegaze.sinks.rows import gaze_row
 from edgegaze.sources import Source
+from edgegaze.synthetic import Scene, calibration_shots, grid_targets
 from edgegaze.vision.detectors import Detector
 from edgegaze.web import wording
 from edgegaze.web.channel import Channel, Message
 from edgegaze.web.preview import preview
 from edgegaze.web.stage import Cancelled, PageStage, shrunk
-from edgegaze.web.warming import ready_tracker, warm_up
 
 log = logging.getLogger(__name__)
 
@@ -204,3 +206,17 @@ class Session:
         job = self._worker.submit(function, *arguments)
         self._jobs = [*(earlier for earlier in self._jobs if not earlier.done()), job]
         return job
+
+
+def warm_up(method: str, detector: str) -> None:
+    """Have the kernels compiled or loaded, by fitting and tracking a rendered face."""
+    shots = list(calibration_shots(Scene(size=(320, 240)), grid_targets(3, 3), 1))
+    model = Recipe(method).fit([Take(shot.target, [shot.image]) for shot in shots], detector)
+    ready_tracker(model, detector, shots[0].image)
+
+
+def ready_tracker(model: Model, detector: str, image: Bytes) -> Tracker:
+    """A tracker for a camera, whose first frame, the slow one, is behind it."""
+    tracker = Tracker(model, detector, throttle=True)
+    tracker.update(image, 0.0)
+    return tracker

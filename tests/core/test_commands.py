@@ -12,7 +12,7 @@ import cv2
 import pytest
 
 from edgegaze.calibration.samples import write_samples
-from edgegaze.synthetic import render_eye
+from tests.synthetic.eye import render_eye
 
 
 def test_train_evaluate_inspect(cli, samples, fresh, tmp_path):

@@ -6,7 +6,8 @@ import edgegaze
 from benchmarks.accuracy import rendered
 from benchmarks.accuracy.recordings import Frames
 from edgegaze.errors import CalibrationError, InputError
-from edgegaze.synthetic import Light, Person, calibration_shots, grid_targets, render_eye
+from edgegaze.synthetic import Light, Person, calibration_shots, grid_targets
+from tests.synthetic.eye import render_eye
 
 METHODS = [
     ("network", {"centres": 200, "dimensions": 24}, 0.05),

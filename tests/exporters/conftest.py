@@ -5,7 +5,8 @@ import pytest
 
 import edgegaze
 from benchmarks.exports import Tracked
-from edgegaze.synthetic import Scene, calibration_shots, grid_targets, render_eye
+from edgegaze.synthetic import Scene, calibration_shots, grid_targets
+from tests.synthetic.eye import render_eye
 
 SCENE = Scene(size=(320, 240), field_of_view=40)
 KINDS = {

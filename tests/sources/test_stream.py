@@ -16,7 +16,7 @@ from PIL import Image
 
 from edgegaze import open_source
 from edgegaze.errors import EdgegazeError, InputError, SourceError
-from edgegaze.sources import connection
+from edgegaze.sources import stream as streams
 from edgegaze.sources.addresses import fingerprint, public_name, without_addresses
 from tests.services import HOST, free_port, wait_until
 from tests.sources.publisher import age, stamped
@@ -127,8 +127,8 @@ def test_a_slow_consumer_does_not_fall_behind(rig):
 
 
 def test_a_slow_decoder_skips_to_a_key_frame(rig, monkeypatch):
-    decode = connection.Connection.decode
-    monkeypatch.setattr(connection.Connection, "decode", lambda *both: time.sleep(0.3) or decode(*both))
+    decode = streams.Connection.decode
+    monkeypatch.setattr(streams.Connection, "decode", lambda *both: time.sleep(0.3) or decode(*both))
     with open_source(rig.address) as source:
         late = [age(frame.image) for frame in islice(source, 9)]
     assert max(late) < 2.2 and source.dropped > 30  # in order, the last would be over 3 s old

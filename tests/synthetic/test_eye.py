@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from edgegaze.errors import InputError
-from edgegaze.synthetic import Head, Light, Person, Scene, render_eye
+from edgegaze.synthetic import Head, Light, Person, Scene
+from tests.synthetic.eye import render_eye
 
 
 def test_corners_follow_span_shift_and_roll():

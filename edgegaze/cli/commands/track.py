@@ -2,9 +2,8 @@
 
 import logging
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,16 +19,6 @@ from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
 log = logging.getLogger(__name__)
 
 
-class Backend(StrEnum):
-    NUMBA = "numba"
-    ONNX = "onnx"
-
-
-class Faces(StrEnum):
-    ONE = "one"
-    ALL = "all"
-
-
 @with_source_options
 def command(
     source: SourceArgument,
@@ -39,8 +28,9 @@ def command(
         typer.Option("--model", "-m", help="The file from train or calibrate, for a point on the screen."),
     ] = None,
     faces: Annotated[
-        Faces, typer.Option(help="all gives the tables a row for every face. Other outputs keep to one.")
-    ] = Faces.ONE,
+        Literal["one", "all"],
+        typer.Option(help="all gives the tables a row for every face. Other outputs keep to one."),
+    ] = "one",
     output: Annotated[
         list[Path] | None,
         typer.Option(
@@ -120,8 +110,9 @@ def command(
     ] = False,
     detector: options.DetectorOption = None,
     backend: Annotated[
-        Backend, typer.Option(help="onnx runs the graph that export writes, in ONNX Runtime.")
-    ] = Backend.NUMBA,
+        Literal["numba", "onnx"],
+        typer.Option(help="onnx runs the graph that export writes, in ONNX Runtime."),
+    ] = "numba",
     source_options: SourceOptions,
 ) -> None:
     """Tell where one person looks, in every frame of a camera, a video or a folder.
@@ -165,11 +156,11 @@ def command(
         model,
         plan,
         detector=detector,
-        onnx=backend is Backend.ONNX,
+        onnx=backend == "onnx",
         dwell_seconds=dwell,
         fixation_radius=fixation_radius,
         interface_events=interface_events,
-        all_faces=faces is Faces.ALL,
+        all_faces=faces == "all",
     )
     bar = quietly if plan.uses_stdout and sys.stdout.isatty() else progress
     with (

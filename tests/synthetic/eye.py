@@ -1,6 +1,7 @@
-"""One eye alone, as a ready-cut crop."""
+"""One eye alone, as a ready-cut crop, for the tests of models that take crops."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from edgegaze.errors import InputError
 from edgegaze.synthetic import shape
 from edgegaze.synthetic.camera import Pinhole, check_size, record
 from edgegaze.synthetic.draw import Pose, draw_head
-from edgegaze.synthetic.features import features_of
+from edgegaze.synthetic.features import Features, features_of
 from edgegaze.synthetic.settings import (
     AT_REST,
     FIRST_PERSON,
@@ -21,7 +22,7 @@ from edgegaze.synthetic.settings import (
     direction_vector,
     require_finite,
 )
-from edgegaze.synthetic.surfaces import around_eye
+from edgegaze.synthetic.surfaces import Surface, skin_surface
 
 
 class EyeCrop(NamedTuple):
@@ -77,3 +78,12 @@ def render_eye(
     picture = np.full((size[1], size[0]), 0.45, np.float32)
     draw_head(picture, camera, face, [around_eye(face, 2 * index - 1, reach)], pose, light)
     return EyeCrop(record(picture, light.gain, noise, seed), camera.project(corners))
+
+
+@lru_cache(maxsize=64)
+def around_eye(face: Features, side: int, reach: int) -> Surface:
+    """The skin within `reach` millimetres of the eye on the picture's left (side -1) or right (1)."""
+    offsets = np.linspace(-reach, reach, 4 * min(2 * reach // 3, 40) + 1)
+    middle = np.arcsin(side * face.eye_distance / 2 / face.half_width)
+    angle = np.clip(middle + 1.2 * offsets / face.half_width, -2.7, 2.7)
+    return skin_surface(face, np.clip(offsets, shape.CROWN, face.chin), angle, 4, 4)
