@@ -25,14 +25,14 @@ def fill(folder: Path, segment: bytes, count: int) -> Path:
     return folder
 
 
-def watch(folder: Path) -> tuple[float, float, int]:
-    """CPU seconds, peak megabytes and faces."""
-    options = ["--db", f"{folder}.db", "--timezone", "UTC", "--jobs", "1", "--quiet"]
+def watch(folder: Path, *more: str) -> tuple[float, float, str]:
+    """CPU seconds, peak megabytes and what was printed."""
+    options = ["--db", f"{folder}.db", "--timezone", "UTC", "--jobs", "1", "--quiet", *more]
     command = [sys.executable, "-m", "edgegaze", "watch", str(folder), *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        summary = json.loads(process.stdout.read())
+        printed = process.stdout.read().decode()
         usage = os.wait4(process.pid, 0)[2]
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, summary["faces"]
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, printed
 
 
 def main() -> None:
@@ -45,11 +45,12 @@ def main() -> None:
         watch(fill(Path(name, "warm-up"), segment, 1))
         for count in (1, fewer, 10 * fewer):
             folder = fill(Path(name, str(count)), segment, count)
-            seconds, megabytes, faces = watch(folder)
-            again = watch(folder)[0]
+            listing = watch(folder, "--dry-run")[0]
+            seconds, megabytes, summary = watch(folder)
+            faces, again = json.loads(summary)["faces"], watch(folder)[0]
             print(
                 f"{count:4} segments: {seconds:6.1f} s of CPU, {megabytes:.0f} MB, "
-                f"{faces} faces; again {again:.1f} s",
+                f"{faces} faces; again {again:.1f} s; a dry run {listing:.1f} s",
                 flush=True,
             )
 

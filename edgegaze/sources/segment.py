@@ -34,8 +34,11 @@ class Extent(NamedTuple):
 
 
 class Segment(Video):
-    def __init__(self, path: Path, options: SourceOptions) -> None:
-        super().__init__(path, Orientation.asked(options), options.get("rate"))
+    def __init__(self, path: Path, options: SourceOptions, *, only_to_measure: bool = False) -> None:
+        # FFmpeg decodes a picture on opening a file. These say in their header all that measuring needs.
+        is_described = only_to_measure and path.suffix.lower() in (".mp4", ".mov", ".mkv")
+        probing = {"skip_frame": "all"} if is_described else {}
+        super().__init__(path, Orientation.asked(options), options.get("rate"), **probing)
         self._path, self._options = path, options
         self._exact_period = 1 / Fraction(self.rate or DEFAULT_RATE).limit_denominator(1001)
         self._remaining = super()._packets()
@@ -63,7 +66,7 @@ class Segment(Video):
 
     def measure(self, *, thoroughly: bool = False) -> Extent:
         """A file with an index is only sampled, unless that shows a gap. No frame can be read after this."""
-        origin = self._first_stamp()
+        origin = self._first_stamp(may_trust_index=True)
         if self._kind in _INDEXED and not thoroughly:
             end = max((stop for _, stop in self._shown(origin, _PAST_THE_END)), default=0.0)
             probes = range(_PROBE_SECONDS, int(end), _PROBE_SECONDS)
@@ -113,8 +116,14 @@ class Segment(Video):
     def _reopened(self) -> Self:
         return type(self)(self._path, self._options)
 
-    def _first_stamp(self) -> float:
+    def _first_stamp(self, *, may_trust_index: bool = False) -> float:
         """That of the first picture which can be decoded, from which the frames' times count."""
+        if may_trust_index and self._kind in _INDEXED:
+            first = next((each for each in self._remaining if each.stream.index == self._stream.index), None)
+            if first is not None and first.is_keyframe and not (first.is_discard or first.pts is None):
+                return first.pts * self._tick
+            with self._reopened() as decoded:
+                return decoded._first_stamp()
         self._advance_clock(next(self._pictures))
         return self._origin or 0.0
 

@@ -26,11 +26,13 @@ _PIXELS_AHEAD = 20 * 640 * 480
 
 
 class Video(Source):
-    def __init__(self, path: Path, orientation: Orientation, rate: float | None = None) -> None:
+    def __init__(
+        self, path: Path, orientation: Orientation, rate: float | None = None, **probing: str
+    ) -> None:
         super().__init__(str(path))
         try:
             # The prefix keeps a colon in the name from being taken for a protocol.
-            self._container = open_container(f"file:{path}")
+            self._container = open_container(f"file:{path}", options=probing)
         except av.FFmpegError as error:
             cause = error.strerror if isinstance(error, PermissionError) else None
             raise SourceError(

@@ -92,7 +92,7 @@ def examine(
 
 def measure(file: Recording, options: SourceOptions, *, thoroughly: bool = False) -> None:
     try:
-        with Segment(file.path, options) as segment:
+        with Segment(file.path, options, only_to_measure=True) as segment:
             if max(size := segment.size) > MAX_SIDE:
                 raise SourceError(f"cannot read the video: its frames have a side of over {MAX_SIDE} pixels")
             seconds, file.gaps = segment.measure(thoroughly=thoroughly)
