@@ -11,8 +11,7 @@ import cv2
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.audience import networks
-from edgegaze.audience.attention.head import network_inputs
+from edgegaze.audience.attention.head import WEIGHTS, load_network, network_inputs, save_network
 from edgegaze.audience.faces.picture import Picture
 from edgegaze.audience.faces.windows import CLOSE, FACE_HEIGHT, Window, detector_factory
 from edgegaze.cli.progress import progress
@@ -147,10 +146,10 @@ def train(without: Collection[int] = ()) -> TwoLayers:
         kept = np.random.default_rng(0).random(len(labels)) < shares
         labels[:, :2] = np.clip(labels[:, :2], -LIMITS, LIMITS) * (1, PITCH_GAIN)
         network = fit_network(features[kept], labels[kept], UNITS, hidden=96, epochs=10, dropout=0.15)
-        networks.save_network(path, network)
-    return networks.load_network(path)
+        save_network(path, network)
+    return load_network(path)
 
 
 if __name__ == "__main__":
-    networks.save_network(networks.HEAD, train())
-    print(f"{networks.HEAD}: {networks.HEAD.stat().st_size / 1000:.0f} KB")
+    save_network(WEIGHTS, train())
+    print(f"{WEIGHTS}: {WEIGHTS.stat().st_size / 1000:.0f} KB")

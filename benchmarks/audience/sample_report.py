@@ -13,7 +13,7 @@ import numpy as np
 from edgegaze.audience import Zone
 from edgegaze.audience.report.adverts.plays import PlayLog
 from edgegaze.audience.report.digest import Selection
-from edgegaze.audience.visits import passers, spans
+from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.coverage import Covered, Visibility
 from edgegaze.audience.visits.database import Run
 from edgegaze.audience.visits.measures import LookRecord, VisitRecord
@@ -52,12 +52,12 @@ def add_week(
         _visit(number, start, zones, rng)
         for number, start in enumerate((start for start in starts.tolist() if spans.holds(lit, start)), 1)
     )
-    with closing(VisitWriter(path)) as writer, writer.transaction() as database:
+    with closing(VisitWriter(path)) as writer, writer.transaction():
         key = writer.store(run, visits, [Covered(*part, view) for view, parts in views for part in parts])
         if has_footfall:
             came = np.repeat(starts, rng.integers(1, 6, len(starts))).tolist()
             tracks = [(f"{key}-{n}", start) for n, start in enumerate(came) if spans.holds(whole, start)]
-            passers.store(database, key, camera, tracks, whole)
+            writer.store(run, passers=tracks, footfall=whole)
 
 
 def _visit(number: int, start: float, zones: tuple[Zone, ...], rng: np.random.Generator) -> VisitRecord:

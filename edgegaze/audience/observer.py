@@ -8,9 +8,8 @@ from edgegaze.arrays import Array, Bytes
 from edgegaze.audience.attention import gaze, room, zones
 from edgegaze.audience.attention.head import HeadPose, HeadReader
 from edgegaze.audience.faces.picture import Picture
-from edgegaze.audience.faces.scanner import FaceScanner
 from edgegaze.audience.faces.schedule import everywhere, scales
-from edgegaze.audience.faces.windows import detector_factory
+from edgegaze.audience.faces.windows import FaceScanner, detector_factory
 from edgegaze.audience.site import CAMERA_ZONE, Camera, Site
 from edgegaze.audience.site_models.site_model import SiteModel
 from edgegaze.audience.visits.measures import TOO_SMALL

@@ -9,9 +9,9 @@ import numpy as np
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.audience.faces.freeze import FacePatch
 from edgegaze.audience.faces.picture import Picture
-from edgegaze.audience.faces.scanner import SAME_FACE
 from edgegaze.audience.faces.stillness import Stillness
 from edgegaze.audience.faces.tracks import Track
+from edgegaze.audience.faces.windows import SAME_FACE
 from edgegaze.audience.observer import Observation, Observer
 from edgegaze.audience.visits.visit import Visit
 

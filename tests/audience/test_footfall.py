@@ -13,11 +13,11 @@ from edgegaze.audience.outputs.home_assistant import Publisher
 from edgegaze.audience.processor import VisitUpdate
 from edgegaze.audience.report.digest import Selection, digest
 from edgegaze.audience.site import Site, Storage
-from edgegaze.audience.visits import passers, spans
+from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import DAY
 from edgegaze.audience.visits.coverage import Visibility
+from edgegaze.audience.visits.database import counts_since, read_footfall
 from edgegaze.audience.visits.measures import Tally
-from edgegaze.audience.visits.recent import counts_since
 from tests.audience.frigate import FakeFrigate
 from tests.audience.helpers import NOON, Time, cover, store_visits, visit_of
 from tests.audience.test_coverage import open_store, reported
@@ -96,7 +96,7 @@ def test_each_person_counts_once_through_restarts_of_either_side(broker, frigate
         wait_until(lambda: json.loads(frigate.on("edgegaze/door/counts")[-1])["passers_by"] == 4)
         assert any("Passers-by" in text for topic, text in frigate.messages if topic.endswith("/config"))
         reach(4)
-    known = spans.union(passers.read([path])[0]["door"])
+    known = spans.union(read_footfall([path])[0]["door"])
     assert [spans.holds(known, NOON + time) for time in (stopped - 1, away - 1, back)] == [False, False, True]
 
     with listening(broker, path) as reach:
@@ -120,7 +120,7 @@ def test_a_zone_counts_those_who_enter_it(broker, frigate, tmp_path):
         frigate.tell("end", "crosses", entered_zones=["pavement"])
         last = reach(1)
     assert stored(tmp_path / "v.db") == ["crosses"]
-    assert spans.within(passers.read([tmp_path / "v.db"])[0]["door"], NOON + first, NOON + last - 1) == [
+    assert spans.within(read_footfall([tmp_path / "v.db"])[0]["door"], NOON + first, NOON + last - 1) == [
         (NOON + first, NOON + last - 1)
     ]
 
@@ -132,7 +132,7 @@ def test_a_misspelt_camera_gives_unknown_and_not_zero(broker, frigate, tmp_path,
         since = reach(None)
         reach(None)
     assert "people only at camera 'street'" in caplog.text
-    assert all(stop < NOON + since for _, stop in passers.read([tmp_path / "v.db"])[0]["door"])
+    assert all(stop < NOON + since for _, stop in read_footfall([tmp_path / "v.db"])[0]["door"])
 
 
 def hear(store, came, known):
@@ -163,7 +163,7 @@ def test_the_funnel_is_of_the_time_in_which_both_counted(tmp_path):
 
 
 def footfall(path):
-    known, came = passers.read([path])
+    known, came = read_footfall([path])
     return known["door"], sorted(came["door"])
 
 

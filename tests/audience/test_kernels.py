@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edgegaze import model_file
-from edgegaze.audience import networks
+from edgegaze.audience.attention.head import WEIGHTS, load_network
 from edgegaze.audience.site_models.pixel_features import PixelFeatures, new_scratch
 from edgegaze.kernels import head_direction as head
 from edgegaze.kernels.motion import BLOCKS, mark_motion
@@ -42,7 +42,7 @@ def mirror(patch, geometry):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_head_direction_matches_numpy(seed):
-    face, network = random_face(seed), networks.load_network(networks.HEAD)
+    face, network = random_face(seed), load_network(WEIGHTS)
     straight, reflected = (
         np.maximum(plain_features(*view) @ network.first + network.first_bias, 0) @ network.second
         + network.second_bias
@@ -100,4 +100,4 @@ def test_crops_are_those_that_stored_models_were_trained_on():
 
 
 def test_the_shipped_weights_are_small():
-    assert sum(path.stat().st_size for path in networks.FOLDER.glob("*.npz")) < 150_000
+    assert sum(path.stat().st_size for path in WEIGHTS.parent.glob("*.npz")) < 150_000

@@ -14,11 +14,10 @@ from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import DAY, EARLIEST
 from edgegaze.audience.visits.coverage import MAX_FRAME_GAP, Covered, Visibility
 from edgegaze.audience.visits.database import Run
-from edgegaze.audience.visits.erasing import RECORDED_RUNS, erase_recorded, expire_recorded
 from edgegaze.audience.visits.measures import VisitRecord
 from edgegaze.audience.visits.sketch import Sketch
 from edgegaze.audience.visits.spans import Span
-from edgegaze.audience.visits.writing import VisitWriter
+from edgegaze.audience.visits.writing import RECORDED_RUNS, VisitWriter, erase_recorded, expire_recorded
 
 FINDING_SECONDS = 2.0
 """A fresh watcher has found the faces in view within so long."""

@@ -8,7 +8,7 @@ import numpy as np
 from edgegaze.audience.attention.head import HeadPose
 from edgegaze.audience.faces.picture import Picture
 from edgegaze.audience.site import Counting
-from edgegaze.kernels.network import UPRIGHT_PITCH
+from edgegaze.kernels.network import SHUT, UPRIGHT_PITCH
 from edgegaze.vision.detectors import Cascade, Face
 from edgegaze.vision.network import FaceReader, Reading
 
@@ -19,7 +19,6 @@ SPACING_SLACK = 0.85
 MAX_SIGMA = 12.0
 """Degrees. A gaze that the network doubts more says no more than the head does."""
 MAX_HEAD_YAW = 50.0
-SHUT = 0.3
 POSITIONINGS = (1, 0.02, 0), (1, -0.02, 0), (1, 0, 0.02), (1, 0, -0.02), (0.94, 0, 0), (1.06, 0, 0)
 """Scales and shifts of the crops. A still is read at each, where a video is smoothed over time."""
 DISAGREEMENT, SURE_LOGIT = 18.0, 4.0

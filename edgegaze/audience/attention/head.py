@@ -1,15 +1,19 @@
 """Which way a head points. That is not where its eyes look."""
 
 import math
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from edgegaze.arrays import Bytes, Floats
-from edgegaze.audience import networks
+from edgegaze.files import PathLike
 from edgegaze.kernels.head_direction import FEATURES, GEOMETRY, PATCH, TwoLayers, head_direction
 from edgegaze.vision.crops import Sampler
 from edgegaze.vision.detectors import Face
+
+WEIGHTS = Path(__file__).parents[1] / "weights" / "head.npz"
+"""Made by training/head.py."""
 
 
 class HeadPose(NamedTuple):
@@ -27,7 +31,7 @@ class HeadPose(NamedTuple):
 
 class HeadReader:
     def __init__(self, network: TwoLayers | None = None) -> None:
-        self._network = network or networks.load_network(networks.HEAD)
+        self._network = network or load_network(WEIGHTS)
         self._sampler = Sampler(PATCH + 2, PATCH + 2)
         self._scratch = [np.zeros(size, np.float32) for size in (FEATURES, *self._network.second.shape)]
 
@@ -51,3 +55,13 @@ def network_inputs(sampler: Sampler, image: Bytes, face: Face) -> tuple[Floats, 
     geometry[:10] = ((points - centre) / across).view(np.float64)
     geometry[10:] = roll - math.radians(face.lean), face.box[2] / face.height
     return sampler(image, centre, across), geometry
+
+
+def load_network(path: PathLike) -> TwoLayers:
+    with np.load(path) as arrays:
+        return TwoLayers(*(np.ascontiguousarray(arrays[name], np.float32) for name in TwoLayers._fields))
+
+
+def save_network(path: PathLike, network: TwoLayers) -> None:
+    """The first layer is nearly all of the file, and loses nothing measurable at half precision."""
+    np.savez_compressed(path, **network._replace(first=network.first.astype(np.float16))._asdict())

@@ -12,13 +12,10 @@ import cv2
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.audience.faces.windows import WIDE
+from edgegaze.audience.faces.windows import WIDE, WindowPlace
 from edgegaze.audience.site import Site
 from edgegaze.kernels.motion import BLOCKS, mark_motion
 from edgegaze.vision.detectors import Box
-
-WindowPlace = tuple[complex, float]
-"""A window's centre as x + iy, and its magnification."""
 
 INTERIOR = WIDE - 32
 """The part of a window in which a face's centre must lie to be found."""

@@ -7,8 +7,7 @@ import numpy as np
 
 from edgegaze.arrays import Bytes, Floats
 from edgegaze.audience.faces.picture import Picture
-from edgegaze.audience.faces.scanner import FaceScanner
-from edgegaze.audience.faces.windows import FACE_HEIGHT, KEEP_SCORE, Window
+from edgegaze.audience.faces.windows import FACE_HEIGHT, KEEP_SCORE, FaceScanner, Window
 from edgegaze.vision.crops import Sampler
 from edgegaze.vision.detectors import Box, Face
 

@@ -2,13 +2,14 @@
 
 import cmath
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import cv2
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.audience.faces.picture import Picture
+from edgegaze.audience.site import Site
 from edgegaze.vision.crops import Sampler
 from edgegaze.vision.detectors import Cascade, Detector, Face, YuNet, open_detector
 
@@ -26,6 +27,10 @@ FACE_SCORE = 0.6
 SURE_SCORE = 0.8
 MIN_OVERLAP = 0.4
 """Of a hint and the face that confirms it."""
+SAME_FACE = 0.6
+"""The overlap from which two detections are one face."""
+MIN_HEIGHT = 15.0
+"""Pixels, which is about 5.5 between the eyes. Smaller detections are mostly not faces."""
 LEANING_SCORE, LEANING_MARGIN = 0.75, 0.05
 LEAN = 35.0
 """Degrees. YuNet loses a head that leans over, so a doubtful one is also tried in windows that lean."""
@@ -36,6 +41,8 @@ NOISY, BLUR_PER_NOISE, MAX_BLUR = 4.0, 0.1, 1.6
 LESS_LUMA = np.eye(3) - np.array([0.114, 0.587, 0.299])
 
 DetectorFactory = Callable[[], Detector]
+WindowPlace = tuple[complex, float]
+"""A window's centre as x + iy, and its magnification."""
 
 
 def detector_factory(name: str | None) -> DetectorFactory:
@@ -146,3 +153,32 @@ class Window:
         size = self.side, self.side
         sampled = cv2.warpAffine(colour, places, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
         return np.asarray(cv2.transform(cv2.blur(sampled, (3, 3)).astype(np.float32), LESS_LUMA), np.float32)
+
+
+class FaceScanner:
+    """Turns the detector's hints in one frame into a list of distinct, closely examined faces."""
+
+    def __init__(self, site: Site, detectors: DetectorFactory) -> None:
+        self._site = site
+        self.close = Window(CLOSE, detectors())
+        self.wide = Window(WIDE, detectors())
+
+    def add(self, image: Picture, face: Face, found: list[Face]) -> None:
+        if self._is_news(image, face, found):
+            found.append(face)
+
+    def add_hints(self, image: Picture, hints: Iterable[Face], found: list[Face]) -> None:
+        for hint in sorted(hints, key=lambda face: -face.score):
+            if self._is_news(image, hint, found) and (face := self.close.confirm(image, hint)):
+                self.add(image, face, found)
+
+    def search(self, image: Picture, places: Iterable[WindowPlace], found: list[Face]) -> None:
+        for place in places:
+            self.add_hints(image, self.wide.detect(image, *place), found)
+
+    def _is_news(self, image: Picture, face: Face, found: list[Face]) -> bool:
+        return (
+            face.height >= MIN_HEIGHT
+            and not self._site.is_masked(face.centre, image.shape)
+            and all(face.overlap(other) < SAME_FACE for other in found)
+        )

@@ -20,7 +20,7 @@ from edgegaze.audience.page.scene import Moment, faces_of
 from edgegaze.audience.page.surveys import Surveys
 from edgegaze.audience.processor import VisitUpdate
 from edgegaze.audience.visits.coverage import MAX_FRAME_GAP, Visibility
-from edgegaze.audience.visits.recent import Counts, counts_since
+from edgegaze.audience.visits.database import Counts, counts_since
 from edgegaze.audience.watcher import Watcher
 from edgegaze.errors import EdgegazeError, InputError
 from edgegaze.pipeline import Output

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from edgegaze.audience.report.period import QUARTER, Period, hour_of_quarter
 from edgegaze.audience.site import Zone
-from edgegaze.audience.visits import passers, spans
+from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import DAY, EARLIEST
 from edgegaze.audience.visits.coverage import Visibility
-from edgegaze.audience.visits.database import Run, read_runs
+from edgegaze.audience.visits.database import Run, read_footfall, read_runs
 from edgegaze.audience.visits.measures import Figures, Tally, VisitRecord
 from edgegaze.audience.visits.spans import Span
 from edgegaze.errors import InputError
@@ -161,7 +161,7 @@ def digest(selection: Selection, on_visit: Callable[[Run, VisitRecord], object] 
     since, until, earliest, latest = selection.since, selection.until, math.inf, -math.inf
     runs = read_runs(selection.databases)
     first = list(islice(runs, 1))  # This checks the databases.
-    footfall, came = passers.read(selection.databases)
+    footfall, came = read_footfall(selection.databases)
     for name in {*footfall, *came}:
         cameras[name].footfall = spans.within(
             spans.union(footfall.get(name, ()), BRIDGE_SECONDS), since, until

@@ -1,8 +1,11 @@
 """When frames really arrived, and whether anyone could be counted in them."""
 
+import math
 from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
+
+from edgegaze.audience.visits import spans
 
 MAX_FRAME_GAP = 3.0
 """Seconds. Between frames that lie farther apart, the camera was not watching."""
@@ -17,6 +20,9 @@ class Visibility(StrEnum):
     """Frames came, and all were one picture."""
     NONE = "none"
     """`watch` was running, and no frame came."""
+
+
+UNWATCHED = Visibility.NONE, Visibility.FROZEN
 
 
 class Covered(NamedTuple):
@@ -37,11 +43,7 @@ class Coverage:
     def add(self, time: float, view: Visibility, frozen_since: float | None = None) -> None:
         if self._last and frozen_since is not None and self._last[1] != view:
             # A freeze is known only some seconds after it began.
-            self.unsaved = [
-                each._replace(stop=min(each.stop, frozen_since))
-                for each in self.unsaved
-                if each.start < frozen_since
-            ]
+            self.unsaved = spans.clipped(self.unsaved, [(-math.inf, frozen_since)])
             self.unsaved.append(Covered(frozen_since, self._last[0], view))
             self._last = self._last[0], view
         if self._last and 0 <= time - self._last[0] <= MAX_FRAME_GAP:

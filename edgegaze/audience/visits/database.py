@@ -4,20 +4,22 @@ import heapq
 import logging
 import math
 import sqlite3
+from array import array
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import uuid4
 
-from edgegaze.audience.site import Zone
+from edgegaze.audience.site import Site, Zone
 from edgegaze.audience.visits import schema, spans
 from edgegaze.audience.visits.clock import EARLIEST
-from edgegaze.audience.visits.coverage import Covered, Visibility
-from edgegaze.audience.visits.measures import LookRecord, VisitRecord
+from edgegaze.audience.visits.coverage import UNWATCHED, Covered, Visibility
+from edgegaze.audience.visits.measures import TOO_SMALL, Figures, LookRecord, VisitRecord
 from edgegaze.audience.visits.sketch import have_one_view
 from edgegaze.audience.visits.spans import Span
 from edgegaze.errors import InputError
@@ -26,9 +28,26 @@ from edgegaze.files import PathLike
 log = logging.getLogger(__name__)
 
 CHUNK = 2000
-"""Visits are read this many at a time, so that a running watch is never locked out for long."""
+"""Rows are read this many at a time, so that a running watch is never locked out for long."""
 SLACK_SECONDS, MATCHED_SHARE = 2.0, 0.75
 """Two counts of one footage agree so well in so many of their visits, however it was cut or coded."""
+_RECENT = """WITH seen AS (
+        SELECT run, number, decided_by FROM visits INDEXED BY visits_by_start
+        WHERE start >= :since AND +run IN (SELECT id FROM runs WHERE camera = :camera)),
+    looked AS (
+        SELECT seen.run || ' ' || visit AS watcher, zone, seconds
+        FROM seen CROSS JOIN looks ON (looks.run, visit) = (seen.run, seen.number))
+    SELECT NULL, count(DISTINCT watcher), count(*), total(seconds),
+        (SELECT count(*) FROM seen), (SELECT count(*) FROM seen WHERE decided_by = :too_small),
+        (SELECT count(*) FROM passers WHERE camera = :camera AND start >= :since) FROM looked
+    UNION ALL SELECT zone, count(DISTINCT watcher), count(*), total(seconds), 0, 0, 0
+        FROM looked GROUP BY zone"""
+
+
+class Counts(NamedTuple):
+    overall: Figures
+    zones: dict[str, Figures]
+    passers_by: int
 
 
 class Run(NamedTuple):
@@ -44,6 +63,13 @@ class Run(NamedTuple):
     """None if it is unknown, as in schema 1."""
     settings: str | None = None
     """For storing recordings: it stands for all that decided their count."""
+
+
+def new_run(
+    camera: str, start: float, site: Site, zone_names: Sequence[str], close_zones: list[tuple[str, str]]
+) -> Run:
+    places = {zone.name: zone for zone in site.zones}
+    return Run(str(uuid4()), camera, start, {name: places.get(name) for name in zone_names}, close_zones)
 
 
 Reading = tuple[Run, Iterator[VisitRecord]]
@@ -68,12 +94,8 @@ def read_runs(paths: Sequence[PathLike]) -> Iterator[Reading]:
     with ExitStack() as stack:
         copies: list[_Copy] = []
         for path in paths:
-            if not Path(path).is_file():
-                raise InputError(f"{path}: no such database")
+            connection, version = _open(path, stack)
             with _reading(path):
-                connection = stack.enter_context(closing(schema.connect(path)))
-                if not (version := schema.version_of(connection, path)):
-                    raise InputError(f"{path}: an empty file, not a database of visits")
                 marks = "has_coverage" if version > 1 else "0"
                 rows = connection.execute(f"SELECT id, uuid, camera, start, {marks} FROM runs").fetchall()
                 copies += [_copy_of(path, connection, version, *row) for row in rows]
@@ -85,9 +107,7 @@ def read_runs(paths: Sequence[PathLike]) -> Iterator[Reading]:
         readings = [_merged(found) for found in live.values()]
         watched: defaultdict[str, list[Span]] = defaultdict(list)
         for run, _ in readings:
-            seen = (
-                each for each in run.coverage or () if each.view not in (Visibility.NONE, Visibility.FROZEN)
-            )
+            seen = (each for each in run.coverage or () if each.view not in UNWATCHED)
             watched[run.camera] += [each[:2] for each in seen if each.start >= EARLIEST]
         taken: defaultdict[str, list[_Copy]] = defaultdict(list)
         for copy in (copy for copy in copies if copy.shifts):
@@ -97,6 +117,56 @@ def read_runs(paths: Sequence[PathLike]) -> Iterator[Reading]:
                 taken[camera].append(copy._replace(shifts=own))
                 readings.append(_only(copy, own))
         yield from sorted(readings, key=lambda reading: (reading[0].start, reading[0].camera))
+
+
+def read_footfall(paths: Sequence[PathLike]) -> tuple[dict[str, list[Span]], Mapping[str, Sequence[float]]]:
+    """By camera: when footfall was known, and when each passer-by came. One in several databases is one."""
+    known: defaultdict[str, list[Span]] = defaultdict(list)
+    passers: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
+
+    def passers_in(path: PathLike) -> Iterator[tuple[str, str, float]]:
+        connection, version = _open(path, stack)
+        if version < 3:
+            return
+        with _reading(path):
+            query = "SELECT camera, footfall.start, stop FROM footfall JOIN runs ON run = id"
+            for camera, start, stop in connection.execute(query).fetchall():
+                known[camera].append((start, stop))
+            query = "SELECT camera, track, start FROM passers WHERE (camera, track) > (?, ?) ORDER BY 1, 2"
+            rows = [("", "", 0.0)]
+            while rows := connection.execute(f"{query} LIMIT {CHUNK}", rows[-1][:2]).fetchall():
+                yield from rows
+
+    with ExitStack() as stack:
+        for (camera, _), copies in groupby(heapq.merge(*map(passers_in, paths)), lambda row: row[:2]):
+            passers[camera].append(next(copies)[2])
+    return known, passers
+
+
+def counts_since(path: PathLike, camera: str, since: float) -> Counts:
+    """A zone has its watchers, glances and attention, and the whole has its faces too.
+
+    SQLite adds them up, so that the camera's writer is hardly held up.
+    """
+    with closing(schema.connect(path)) as connection:
+        values = {"camera": camera, "since": since, "too_small": TOO_SMALL}
+        rows = connection.execute(_RECENT, values).fetchall()
+    figures = {
+        zone: Figures(faces, watchers, glances, attention=attention, too_small=too_small)
+        for zone, watchers, glances, attention, faces, too_small, _ in rows
+    }
+    return Counts(figures.pop(None), figures, rows[0][-1])
+
+
+def _open(path: PathLike, stack: ExitStack) -> tuple[sqlite3.Connection, int]:
+    """With its schema's version."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such database")
+    with _reading(path):
+        connection = stack.enter_context(closing(schema.connect(path)))
+        if not (version := schema.version_of(connection, path)):
+            raise InputError(f"{path}: an empty file, not a database of visits")
+    return connection, version
 
 
 def _copy_of(
@@ -118,10 +188,7 @@ def _copy_of(
     (progress,) = select("coalesce(max(number), 0), total(dwell + finished)", "visits")
     if not is_covered:
         return _Copy(path, connection, version, key, run, progress, [])
-    coverage = [
-        Covered(first, last, Visibility(view))
-        for first, last, view in select("start, stop, view", "coverage")
-    ]
+    coverage = [Covered(a, b, Visibility(view)) for a, b, view in select("start, stop, view", "coverage")]
     (given,), shifts = *select("max(given)", "shifts"), spans.union(select("start, stop", "shifts"))
     lasted = max((covered.stop - start for covered in coverage), default=0.0)
     return _Copy(
@@ -207,13 +274,8 @@ def _select(copy: _Copy, query: str, *values: float) -> list[Any]:
 
 def _only(copy: _Copy, own: list[Span]) -> Reading:
     """Footage that is in several databases counts as it was last watched."""
-    coverage = [
-        Covered(*span, view)
-        for start, stop, view in copy.run.coverage or ()
-        for span in spans.within(own, start, stop)
-    ]
     visits = (visit for visit in _visits(copy) if spans.holds(own, visit.start + schema.ROUNDING))
-    return copy.run._replace(coverage=coverage), visits
+    return copy.run._replace(coverage=spans.clipped(copy.run.coverage or (), own)), visits
 
 
 def _visits(copy: _Copy) -> Iterator[VisitRecord]:

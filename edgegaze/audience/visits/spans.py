@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 Span = tuple[float, float]
 
@@ -34,6 +35,11 @@ def without(spans: Iterable[Span], holes: Sequence[Span]) -> list[Span]:
 
 def shared(spans: Iterable[Span], others: Sequence[Span]) -> list[Span]:
     return [part for span in spans for part in within(others, *span)]
+
+
+def clipped(rows: Iterable[Any], spans: Sequence[Span]) -> list[Any]:
+    """Named tuples that have a `start` and a `stop`, cut to the parts that lie in the spans."""
+    return [row._replace(start=a, stop=b) for row in rows for a, b in within(spans, row.start, row.stop)]
 
 
 def holds(spans: Sequence[Span], moment: float) -> bool:

@@ -2,7 +2,6 @@
 
 import logging
 import sqlite3
-import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from itertools import groupby
@@ -12,16 +11,15 @@ from edgegaze.audience.attention.zones import close_pairs
 from edgegaze.audience.outputs.messages import Message
 from edgegaze.audience.processor import VisitUpdate
 from edgegaze.audience.site import Site
-from edgegaze.audience.visits import passers, spans
+from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import DAY, EARLIEST, Clock
 from edgegaze.audience.visits.coverage import MAX_FRAME_GAP, Coverage, Visibility
-from edgegaze.audience.visits.database import Run
-from edgegaze.audience.visits.erasing import expire_recorded
+from edgegaze.audience.visits.database import Run, new_run
 from edgegaze.audience.visits.measures import record_of
 from edgegaze.audience.visits.schema import BUSY_SECONDS
 from edgegaze.audience.visits.spans import Span
 from edgegaze.audience.visits.visit import Visit
-from edgegaze.audience.visits.writing import VisitWriter, cause_of
+from edgegaze.audience.visits.writing import VisitWriter, cause_of, expire_recorded
 from edgegaze.errors import InputError, OutputError
 from edgegaze.files import PathLike
 from edgegaze.pipeline import Output
@@ -79,7 +77,7 @@ class VisitStore(Output[VisitUpdate, Message]):
     ) -> None:
         self._path, self._keep_days, self._clock = path, site.storage.keep_days, clock
         pairs = close_pairs(site) if close_zones is None else list(close_zones)
-        self._run = _new_run(camera, clock.unix(0), site, zone_names, pairs)
+        self._run = new_run(camera, clock.unix(0), site, zone_names, pairs)
         self._earlier: dict[int, Run] = {}
         """The runs of the visits that were still waiting when the site was changed."""
         self._passers: list[tuple[str, float]] = []
@@ -132,7 +130,7 @@ class VisitStore(Output[VisitUpdate, Message]):
             self._flush()
             self._earlier = dict.fromkeys(self._waiting, self._run) | self._earlier
             zones = observer.site, observer.zone_names, observer.close_zones()
-            self._run = _new_run(self._run.camera, self._clock.unix(result.time), *zones)
+            self._run = new_run(self._run.camera, self._clock.unix(result.time), *zones)
 
     def update(self, time: float, closed: Iterable[Visit], still_open: Iterable[Visit]) -> None:
         """Closed visits are on the disk when this returns, and open ones every CHECKPOINT_SECONDS."""
@@ -178,12 +176,11 @@ class VisitStore(Output[VisitUpdate, Message]):
                         withdrawn=[visit.number for visit in own if visit.is_withdrawn],
                         settled_looks=settled,
                     )
-                passers.store(
-                    writer.connection,
-                    writer.store(self._run, coverage=self._coverage.dated(unix)),
-                    self._run.camera,
-                    [(track, unix(time)) for track, time in self._passers],
-                    [(unix(start), unix(stop)) for start, stop in self._footfall],
+                writer.store(
+                    self._run,
+                    coverage=self._coverage.dated(unix),
+                    passers=[(track, unix(time)) for track, time in self._passers],
+                    footfall=[(unix(start), unix(stop)) for start, stop in self._footfall],
                 )
         except (OSError, sqlite3.Error, InputError) as error:
             problem = cause_of(error).removeprefix(f"{self._path}: ")
@@ -230,10 +227,3 @@ class VisitStore(Output[VisitUpdate, Message]):
     def _failure(self) -> OutputError:
         count = len(self._waiting) + len(self._passers)
         return OutputError(f"{self._path}: {self._problem}: the last {count} visits could not be stored")
-
-
-def _new_run(
-    camera: str, start: float, site: Site, zone_names: Sequence[str], close_zones: list[tuple[str, str]]
-) -> Run:
-    places = {zone.name: zone for zone in site.zones}
-    return Run(str(uuid.uuid4()), camera, start, {name: places.get(name) for name in zone_names}, close_zones)

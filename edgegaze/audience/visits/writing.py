@@ -12,10 +12,19 @@ from edgegaze.audience.visits import schema
 from edgegaze.audience.visits.coverage import Covered, Visibility
 from edgegaze.audience.visits.database import Run
 from edgegaze.audience.visits.measures import VisitRecord
+from edgegaze.audience.visits.spans import Span
 from edgegaze.errors import OutputError
 from edgegaze.files import PathLike
 
 log = logging.getLogger(__name__)
+
+RECORDED_RUNS = "SELECT id FROM runs WHERE camera = :camera AND settings IS NOT NULL"
+_STRETCHES = {
+    "coverage": "view",
+    "shifts": "read_from, read_to, read_seconds, given",
+    "sketches": "levels",
+}
+"""The tables whose rows have a run, a start and a stop, and their other columns."""
 
 
 class VisitWriter:
@@ -69,12 +78,15 @@ class VisitWriter:
         visits: Iterable[VisitRecord] = (),
         coverage: Iterable[Covered] = (),
         *,
+        passers: Iterable[tuple[str, float]] = (),
+        footfall: Iterable[Span] = (),
         withdrawn: Iterable[int] = (),
         settled_looks: Mapping[int, int] | None = None,
     ) -> int:
         """Inside a transaction: add to a run, or begin it, and return its key.
 
-        A visit replaces the one of its number. Its first `settled_looks` are not written again.
+        A visit replaces the one of its number. Its first `settled_looks` are not written again. `passers` are
+        Frigate's tracks and when they came, of which each counts once, and `footfall` is when it was heard.
         """
         key = self.find_run(run.uuid) or self._add_run(run)
         for number in withdrawn:
@@ -83,6 +95,10 @@ class VisitWriter:
             self._put_visit(key, visit, (settled_looks or {}).get(visit.number, 0))
         for covered in coverage:
             self._cover(key, covered)
+        rows = ((run.camera, track, key, start) for track, start in passers)
+        self.connection.executemany("INSERT OR IGNORE INTO passers VALUES (?, ?, ?, ?)", rows)
+        for span in footfall:
+            self._extend("footfall", key, span)
         return key
 
     def _add_run(self, run: Run) -> int:
@@ -115,19 +131,20 @@ class VisitWriter:
             execute("INSERT INTO looks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*key, number, *look))
 
     def _cover(self, run: int, covered: Covered) -> None:
-        values = {"run": run, **covered._asdict()}
         if covered.view == Visibility.FROZEN:  # Its first seconds may have been stored as clear.
             self.connection.execute(
-                "UPDATE coverage SET stop = max(start, :start) "
-                "WHERE run = :run AND view != :view AND stop > :start AND stop <= :stop",
-                values,
+                "UPDATE coverage SET stop = max(start, ?2) "
+                "WHERE run = ?1 AND stop > ?2 AND stop <= ?3 AND view != ?4",
+                (run, *covered),
             )
-        if not self.connection.execute(
-            "UPDATE coverage SET stop = :stop "
-            "WHERE run = :run AND view = :view AND stop BETWEEN :start - 0.001 AND :start + 0.001",
-            values,
-        ).rowcount:
-            self.connection.execute("INSERT INTO coverage VALUES (:run, :start, :stop, :view)", values)
+        self._extend("coverage", run, covered, "AND view = ?4")
+
+    def _extend(self, table: str, run: int, stretch: Span | Covered, alike: str = "") -> None:
+        """Lengthen the row that ends where the stretch begins, or else add one."""
+        execute, row = self.connection.execute, (run, *stretch)
+        meeting = f"run = ?1 AND stop BETWEEN ?2 - 0.001 AND ?2 + 0.001 {alike}"
+        if not execute(f"UPDATE {table} SET stop = ?3 WHERE {meeting}", row).rowcount:
+            execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
 
     def copy_from(self, path: PathLike) -> None:
         """Begin with what another database holds, and leave that one as it is."""
@@ -151,6 +168,41 @@ class VisitWriter:
             schema.version_of(connection, self.path or "")
             cleanup.pop_all()
         self.connection, self._identity = connection, identity
+
+
+def erase_recorded(database: sqlite3.Connection, camera: str, start: float, stop: float) -> None:
+    """Forget what a camera's recordings showed. What it saw live is left alone."""
+    values = {"camera": camera, "start": start, "stop": stop, "rounding": schema.ROUNDING}
+    statements = [
+        "DELETE FROM visits INDEXED BY visits_by_start WHERE start >= :start - :rounding "
+        f"AND start < :stop - :rounding AND +run IN ({RECORDED_RUNS})"
+    ]
+    for table, rest in _STRETCHES.items():
+        touched = f"WHERE run IN ({RECORDED_RUNS}) AND stop > :start AND start < :stop"
+        if table != "coverage":  # No other row is so long, and this bounds the search.
+            touched += " AND stop < :stop + 3600"
+        statements += [
+            f"INSERT INTO {table} SELECT run, :stop, stop, {rest} FROM {table} {touched} AND stop > :stop",
+            f"UPDATE {table} SET stop = :start {touched} AND start < :start",
+            f"DELETE FROM {table} {touched}",
+        ]
+    statements.append(
+        f"DELETE FROM runs WHERE id IN ({RECORDED_RUNS}) "
+        "AND NOT EXISTS (SELECT 1 FROM shifts WHERE run = runs.id) "
+        "AND NOT EXISTS (SELECT 1 FROM visits WHERE run = runs.id)"
+    )
+    for statement in statements:
+        database.execute(statement, values)
+
+
+def expire_recorded(database: sqlite3.Connection, camera: str, cutoff: float) -> None:
+    """Recordings age from when they were last given to `watch`, not from when they were made."""
+    for start, stop in database.execute(
+        f"SELECT start, stop FROM shifts WHERE run IN ({RECORDED_RUNS}) AND given < :cutoff "
+        "ORDER BY stop DESC",
+        {"camera": camera, "cutoff": cutoff},
+    ).fetchall():
+        erase_recorded(database, camera, start, stop)
 
 
 def cause_of(error: Exception) -> str:
