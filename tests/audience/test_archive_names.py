@@ -11,6 +11,7 @@ import pytest
 from edgegaze.audience.archive import dating, layouts, naming, shifts, survey, timeline
 from edgegaze.audience.archive.intake import Intake
 from edgegaze.audience.archive.ledger import Ledger
+from edgegaze.audience.archive.recording import Recording
 from edgegaze.audience.archive.request import Request
 from edgegaze.audience.archive.stamps import name_format
 from edgegaze.audience.visits import spans
@@ -40,7 +41,7 @@ def take(tmp_path, monkeypatch):
                 setattr(recording, key, value)
 
         monkeypatch.setattr(survey, "videos_in", lambda *_: [root / name for name in facts])
-        monkeypatch.setattr(survey, "examine", examine)
+        monkeypatch.setattr(Recording, "examine", examine)
         writer = VisitWriter(None)
         intake = Intake(root, Request(time_zone=zone, **asked), {}, Ledger(writer, "", "", is_named=False))
         intake.take()

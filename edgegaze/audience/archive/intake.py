@@ -2,12 +2,11 @@
 
 import logging
 import os
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from edgegaze.audience.archive import dating, layouts, naming, overlaps, stamps, survey, timeline
+from edgegaze.audience.archive import dating, layouts, naming, overlaps, survey, timeline
 from edgegaze.audience.archive.ledger import Ledger
 from edgegaze.audience.archive.recording import JOIN_SECONDS, Known, Recording
 from edgegaze.audience.archive.request import Request
@@ -22,35 +21,27 @@ log = logging.getLogger(__name__)
 
 class Intake:
     def __init__(self, root: Path, request: Request, options: SourceOptions, ledger: Ledger) -> None:
-        self.root, self._request, self._options, self._ledger = (
-            Path(os.path.abspath(root)),
-            request,
-            options,
-            ledger,
-        )
+        self.root, self._request, self._ledger = Path(os.path.abspath(root)), request, ledger
         self._is_alone = not root.is_dir()
-        self.files: list[Recording] = []
-        """All that are footage, with those that have a `problem`."""
-        self.skipped: Counter[str] = Counter()
-        """How many files are no footage, by what they are."""
+        self.files, self.spare = survey.find(self.root, request.name_format, options)
+        """The first has all that are footage, with those that have a `problem`."""
         self.cameras: dict[str, list[Recording]] = {}
         self._vacated: set[Known] = set()
         """Stored places that their files leave."""
 
     def take(self, progress: Progress = quietly, stopped: Callable[[], bool] = lambda: False) -> None:
-        spare = self._find()
         for file in progress(self.files, "Reading the files", len(self.files)):
             if stopped():
                 raise KeyboardInterrupt
             if not file.problem:
-                survey.examine(file, self._ledger.known, self._options, afresh=self._request.recount)
+                file.examine(self._ledger.known, afresh=self._request.recount)
         groups = self._dated()
-        naming.merge_copies(groups, self._options)
+        naming.merge_copies(groups)
         names = naming.camera_names(groups, self._request.name, self._ledger.remembered())
         moved = self._place([(label, names[label], file) for label in groups for file in groups[label]])
         # An earlier release may have counted what is no footage.
-        for file in spare if self._request.recount else ():
-            survey.examine(file, self._ledger.known, self._options)
+        for file in self.spare if self._request.recount else ():
+            file.examine(self._ledger.known)
             self._vacated.update(file.stored)
         self._vacated -= {file.known for file in self.files}
         for camera, files in self.cameras.items():
@@ -63,28 +54,6 @@ class Intake:
 
     def enrol(self) -> None:
         self._ledger.enrol(self.cameras, self._vacated)
-
-    def _find(self) -> list[Recording]:
-        """Read the names. Returns the files that are no footage."""
-        own = stamps.name_format(self._request.name_format) if self._request.name_format else None
-
-        def found(path: Path, problem: str = "") -> Recording:
-            name = os.fsencode(path.name if self._is_alone else path.relative_to(self.root))
-            reading = layouts.read_path(path, self.root, own)
-            return Recording(path, name.decode(errors="backslashreplace"), reading, problem=problem)
-
-        def note(error: OSError) -> None:
-            if (folder := Path(error.filename)) == self.root:
-                raise InputError(f"{folder}: {error.strerror}")
-            self.files.append(found(folder, str(error.strerror)))
-
-        paths = [self.root] if self._is_alone else survey.videos_in(self.root, note)
-        files = [found(path) for path in sorted(paths, key=_natural)]
-        spare = {file: file.reading.layout.skipped for file in files if file.reading.layout.skipped}
-        spare |= dict.fromkeys(survey.spare_streams(files), "sub-streams beside their main ones")
-        self.skipped.update(spare.values())
-        self.files += [file for file in files if file not in spare]
-        return list(spare)
 
     def _dated(self) -> naming.Groups:
         """By label, the files of which the camera and the time are beyond doubt."""
@@ -142,19 +111,15 @@ class Intake:
     def _laid(self, camera: str, files: list[Recording]) -> list[Recording]:
         """Those of a camera's files that contradict nothing, each with its `start`."""
         times = [file.times[0] for file in files]
-        period = (
-            min(times) - JOIN_SECONDS,
-            max(times) + float(max(file.seconds for file in files)) + JOIN_SECONDS,
-        )
+        longest = float(max(file.seconds for file in files))
+        period = min(times) - JOIN_SECONDS, max(times) + longest + JOIN_SECONDS
         standing = self._ledger.standing(camera, [period])
         timeline.join(files, standing.outdated)
         leaving = spans.union(
             (was.start, was.start + was.seconds) for was in self._vacated if was.camera == camera
         )
-        overlaps.compare_with_each_other(files, self._options)
-        overlaps.compare_with_stored(
-            camera, files, spans.without(standing.counted, leaving), self._ledger, self._options
-        )
+        overlaps.compare_with_each_other(files)
+        overlaps.compare_with_stored(camera, files, spans.without(standing.counted, leaving), self._ledger)
         files = [file for file in files if not file.problem]
         timeline.join(files, standing.outdated)
         for file in files:
@@ -165,12 +130,13 @@ class Intake:
         new = {file.name: file for file in files if not file.known}
         for was in self._ledger.files_of(camera, *period) if new else ():
             whole = new.get(was.name or "")
-            is_off = (
+            is_off = whole and 0.001 < abs(was.start - whole.start) <= 2 * JOIN_SECONDS
+            if (
                 whole
+                and is_off
                 and whole.seconds >= was.seconds
-                and 0.001 < abs(was.start - whole.start) <= 2 * JOIN_SECONDS
-            )
-            if is_off and not spans.holds(standing.outdated, was.start + 1):
+                and not spans.holds(standing.outdated, was.start + 1)
+            ):
                 self._vacated.add(was)
         return files
 
@@ -183,7 +149,3 @@ def _is_same_file(file: Recording, camera: str, was: Known) -> bool:
         return False  # The user has given one file to two cameras, and so meant to.
     is_renamed = len(file.stored) == 1 and was.modified in (None, file.modified)
     return was.name == file.name or is_renamed or was.start < EARLIEST
-
-
-def _natural(path: Path) -> list[str]:
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]

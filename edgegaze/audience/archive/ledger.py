@@ -162,10 +162,10 @@ class Ledger:
             key = self._writer.store(
                 run._replace(uuid=name, start=start, settings=self._values["settings"]),
                 (visit._replace(number=numbers[visit.number]) for visit in visits),
-                (Covered(*row) for row in _clipped(self._coverage(run.camera, start, result), shift.spans)),
+                spans.clipped(self._coverage(run.camera, start, result), shift.spans),
             )
             database.execute("UPDATE runs SET start = min(start, ?) WHERE id = ?", (start, key))
-            rows = ((key, *row) for row in _clipped(result.sketches, shift.spans))
+            rows = ((key, *row) for row in spans.clipped(result.sketches, shift.spans))
             database.executemany("INSERT INTO sketches VALUES (?, ?, ?, ?)", rows)
             read = shift.read_from, result.read_to, read_seconds, time.time()
             done = ((key, *span, *read) for span in shift.spans)
@@ -198,9 +198,9 @@ class Ledger:
             query, camera=camera, start=start, slack=JOIN_SECONDS
         ):
             return result.coverage
-        frozen = _clipped(result.coverage, [(start, result.still_until)])
-        rest = _clipped(result.coverage, [(result.still_until, result.stop)])
-        return [*(Covered(a, b, Visibility.FROZEN) for a, b, _ in frozen), *(Covered(*row) for row in rest)]
+        frozen = spans.clipped(result.coverage, [(start, result.still_until)])
+        rest = spans.clipped(result.coverage, [(result.still_until, result.stop)])
+        return [each._replace(view=Visibility.FROZEN) for each in frozen] + rest
 
     def _undecoded(self, camera: str) -> list[Span]:
         """Schema 2, which has no sketches, noted all the time that a file claimed as counted."""
@@ -229,9 +229,3 @@ class Ledger:
             slack=JOIN_SECONDS,
         )
         return spans.within(spans.union(live, SLIVER_SECONDS), EARLIEST, math.inf)
-
-
-def _clipped(
-    rows: Iterable[tuple[float, float, Any]], within: Sequence[Span]
-) -> list[tuple[float, float, Any]]:
-    return [(*span, what) for start, stop, what in rows for span in spans.within(within, start, stop)]

@@ -3,13 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from fractions import Fraction
-from itertools import islice, pairwise, permutations
+from itertools import pairwise, permutations
 
-from edgegaze.audience.archive import layouts, sketches, timeline
+from edgegaze.audience.archive import layouts, overlaps
 from edgegaze.audience.archive.recording import JOIN_SECONDS, Recording
-from edgegaze.audience.visits.sketch import is_blank
-from edgegaze.sources import SourceOptions
 
 Groups = dict[str, list[Recording]]
 COUNTER = f"the number in its name may count files or name a camera: {layouts.WHICH_CAMERA}"
@@ -37,7 +34,7 @@ def refuse_counters(groups: Groups) -> None:
                 file.problem = COUNTER
 
 
-def merge_copies(groups: Groups, options: SourceOptions) -> None:
+def merge_copies(groups: Groups) -> None:
     """A folder such as backup/door, which holds what another holds, is no camera of its own."""
     places = {label: {(file.fingerprint, file.times[0]) for file in files} for label, files in groups.items()}
     stored = {label: {was.label for file in files for was in file.stored} for label, files in groups.items()}
@@ -50,31 +47,12 @@ def merge_copies(groups: Groups, options: SourceOptions) -> None:
         twins = len(places[original] & places[copy])
         if more > words:
             is_copy = 2 * twins > len(places[copy]) or original in stored[copy]
-            is_copy = is_copy or _show_the_same(groups[original], groups[copy], options)
+            is_copy = is_copy or overlaps.are_copies(groups[original], groups[copy])
         else:  # Two cameras may write the same blank file, so a recorder's word for them counts for more.
             are_named = all(layouts.names_camera(groups[each][0].reading) for each in (original, copy))
             is_copy = 2 * twins > len(places[copy]) and not (are_named or more < words)
         if is_copy:
             groups[original] += groups.pop(copy)
-
-
-def _show_the_same(originals: list[Recording], copies: list[Recording], options: SourceOptions) -> bool:
-    """By the first picture that both have a file for, and that is not blank."""
-    for file in originals + copies:
-        file.start = Fraction(file.times[0])
-    ours = set(originals)
-    pairs = timeline.overlapping(sorted(originals + copies, key=lambda file: file.start))
-    for first, second in islice(
-        ((a, b) for a, b in pairs if (a in ours) != (b in ours)), sketches.MOST_COMPARED
-    ):
-        seen = sketches.sketches_between(
-            first, float(second.start), float(min(first.stop, second.stop)), options
-        )
-        if telling := [sketch for sketch in seen if not is_blank(sketch.levels)]:
-            return sketches.shows(second, telling, options) and any(
-                sketches.sketches_between(second, each.start, each.start, options) for each in telling
-            )
-    return False
 
 
 def camera_names(

@@ -2,18 +2,25 @@
 
 import logging
 import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import partial
+from itertools import islice
 
-from edgegaze.audience.archive import layouts, sketches, timeline
+from edgegaze.audience.archive import layouts, timeline
 from edgegaze.audience.archive.ledger import Ledger
 from edgegaze.audience.archive.recording import JOIN_SECONDS, Recording
-from edgegaze.audience.archive.survey import measure
 from edgegaze.audience.visits import spans
-from edgegaze.audience.visits.sketch import Sketch
+from edgegaze.audience.visits.sketch import EVERY_SECONDS, Sketch, are_alike, have_one_view, is_blank
 from edgegaze.audience.visits.spans import Span
-from edgegaze.sources import SourceOptions
+from edgegaze.errors import SourceError
 
 log = logging.getLogger(__name__)
 
+MOST_COMPARED = 5
+SLACK_SECONDS = 2.0
+"""By how much the times of two files of one footage may disagree."""
 LONG_SECONDS = 30
 """No clock's correction makes two files overlap for so long."""
 TWO_CAMERAS = (
@@ -25,34 +32,32 @@ OTHER_PICTURES = (
 )
 
 
-def compare_with_each_other(files: list[Recording], options: SourceOptions) -> None:
+def compare_with_each_other(files: list[Recording]) -> None:
     """Give a `problem` to the new files that contradict another. `files` are one camera's, and joined."""
     for first, second in timeline.overlapping(files):
         if (first.fingerprint, first.start) == (second.fingerprint, second.start):
             continue
         for file in (first, second):
-            _find_gaps(file, options)
+            file.find_gaps()
         is_settled = (first.known and second.known) or first.problem or second.problem
-        if not (is_settled or _agree(first, second, options)):
+        if not (is_settled or _agree(first, second)):
             # If what follows the time tells them apart, then it does so in the other files too.
             for file in files if first.reading.rest != second.reading.rest else (first, second):
                 file.problem = file.problem if file.known else TWO_CAMERAS
 
 
-def compare_with_stored(
-    camera: str, files: list[Recording], counted: list[Span], ledger: Ledger, options: SourceOptions
-) -> None:
+def compare_with_stored(camera: str, files: list[Recording], counted: list[Span], ledger: Ledger) -> None:
     """Give a `problem` to the new files that contradict what was `counted`, though its files may be gone."""
     unsure = 0
     for file in files:
         least = min(2 * JOIN_SECONDS, float(file.seconds) / 2)
         if file.known or file.problem or spans.seconds(_shared(file, counted)) <= least:
             continue
-        _find_gaps(file, options)
+        file.find_gaps()
         if spans.seconds(shared := _shared(file, counted)) > least:
             stored = ledger.sketches(camera, shared[0][0] - LONG_SECONDS, shared[-1][1] + LONG_SECONDS)
             unsure += not stored
-            if not _agrees_with_stored(file, shared, stored, options):
+            if not _agrees_with_stored(file, shared, stored):
                 file.problem = OTHER_PICTURES.format(camera)
     if unsure:
         log.warning(
@@ -62,42 +67,86 @@ def compare_with_stored(
         )  # fmt: skip
 
 
-def _agree(first: Recording, second: Recording, options: SourceOptions) -> bool:
+def are_copies(originals: list[Recording], copies: list[Recording]) -> bool:
+    """By the first picture that both have a file for, and that is not blank."""
+    for file in originals + copies:
+        file.start = Fraction(file.times[0])
+    ours = set(originals)
+    pairs = timeline.overlapping(sorted(originals + copies, key=lambda file: file.start))
+    for first, second in islice(((a, b) for a, b in pairs if (a in ours) != (b in ours)), MOST_COMPARED):
+        seen = _sketches_between(first, float(second.start), float(min(first.stop, second.stop)))
+        if telling := [sketch for sketch in seen if not is_blank(sketch.levels)]:
+            is_read = any(_sketches_between(second, each.start, each.start) for each in telling)
+            return is_read and _shows(second, telling)
+    return False
+
+
+def _agree(first: Recording, second: Recording) -> bool:
     shared, half = _shared(first, second.stretches()), timeline.shorter(first, second) / 2
     start, stop = max(shared, key=lambda span: span[1] - span[0], default=(0, 0))
     if stop - start <= min(JOIN_SECONDS, half):
         return True
     # Names are rounded, so what one file shows near the ends of that time may not be in the other.
-    margin = 0 if first.times == second.times else sketches.SLACK_SECONDS
+    margin = 0 if first.times == second.times else SLACK_SECONDS
     # A name that gives the end is off by however much the recorder has added to the event.
     if first.reading.layout.is_end or stop - start <= max(2 * margin, min(LONG_SECONDS, half)):
-        seen = sketches.sketches_between(first, start, stop, options)
-        return sketches.has_view(second, (start + stop) / 2, seen, options)
-    return sketches.shows(
-        second, sketches.sketches_between(first, start + margin, stop - margin, options), options
-    )
+        seen = _sketches_between(first, start, stop)
+        return _has_view(second, (start + stop) / 2, seen)
+    return _shows(second, _sketches_between(first, start + margin, stop - margin))
 
 
-def _agrees_with_stored(
-    file: Recording, shared: list[Span], stored: list[Sketch], options: SourceOptions
-) -> bool:
+def _agrees_with_stored(file: Recording, shared: list[Span], stored: list[Sketch]) -> bool:
     """A sketch from near the file's ends may be of its neighbour, since names are rounded."""
     inner = spans.within(shared, float(file.start) + JOIN_SECONDS, float(file.stop) - JOIN_SECONDS)
-    step, taken = sketches.EVERY_SECONDS, []
+    step, taken = EVERY_SECONDS, []
     for sketch in stored:
         for start, stop in spans.within(inner, sketch.start, sketch.stop):
             moment = start if start == sketch.start else step * math.ceil(start / step)
             taken += [sketch._replace(start=moment)] if moment <= stop else []
     taken = taken or [sketch for sketch in stored if abs(sketch.start - file.start) < 0.01]
     if taken and not file.reading.layout.is_end:
-        return sketches.shows(file, taken, options)
-    return sketches.has_view(file, sum(shared[0]) / 2, stored, options)
+        return _shows(file, taken)
+    return _has_view(file, sum(shared[0]) / 2, stored)
 
 
 def _shared(file: Recording, others: list[Span]) -> list[Span]:
     return [(float(start), float(stop)) for start, stop in spans.shared(file.stretches(), others)]
 
 
-def _find_gaps(file: Recording, options: SourceOptions) -> None:
-    if file.gaps is None:
-        measure(file, options, thoroughly=True)
+def _sketches_between(file: Recording, start: float, stop: float) -> list[Sketch]:
+    """Up to three, spread between two Unix times, as far as the file can be read."""
+    found = []
+    for moment in sorted({start + share * (stop - start) for share in (0.25, 0.5, 0.75)}):
+        with suppress(SourceError, StopIteration):
+            found.append(Sketch(moment, moment, next(file.levels(moment, moment + SLACK_SECONDS))))
+    return found
+
+
+def _shows(file: Recording, sketches: Sequence[Sketch]) -> bool:
+    """Whether it has these very pictures, each at about its time."""
+    return all(
+        _has(file, moment, partial(are_alike, levels))
+        for moment, _, levels in sketches[:: len(sketches) // MOST_COMPARED + 1]
+    )
+
+
+def _has_view(file: Recording, moment: float, sketches: Sequence[Sketch]) -> bool:
+    """Whether it has the view of any of them at about that moment. For where times cannot be matched."""
+    return not sketches or _has(
+        file, moment, lambda levels: any(have_one_view(levels, each.levels) for each in sketches)
+    )
+
+
+def _has(file: Recording, moment: float, fits: Callable[[bytes], bool]) -> bool:
+    """What cannot be read contradicts nothing."""
+    is_read = False
+    try:
+        # Mostly the very frame is the one, and the earlier ones need not be decoded.
+        for first in (moment, moment - SLACK_SECONDS):
+            for levels in file.levels(first, moment + SLACK_SECONDS):
+                if fits(levels):
+                    return True
+                is_read = True
+    except SourceError:
+        return True
+    return not is_read

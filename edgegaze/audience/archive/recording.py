@@ -1,16 +1,30 @@
-"""One file of an archive, as it is learnt about."""
+"""One file of an archive: what it is, where it stands, and what it shows."""
 
+import hashlib
+import json
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
+
+from edgegaze.arrays import Bytes
 from edgegaze.audience.archive.layouts import Reading
-from edgegaze.audience.visits import spans
+from edgegaze.audience.visits import sketch, spans
 from edgegaze.audience.visits.spans import Span
+from edgegaze.errors import EdgegazeError
+from edgegaze.kernels.sampling import MAX_SIDE
+from edgegaze.sources import SourceOptions
+from edgegaze.sources.segment import Segment
 
 JOIN_SECONDS = 1.5
 """Names are rounded to the second. A file that begins so near the end of another continues it."""
+SAMPLE_BYTES = 65536
+"""A file is known by its size, and by so much of each end."""
+DAMAGED = "the video is truncated or damaged"
 
 
 class Known(NamedTuple):
@@ -37,6 +51,7 @@ class Recording:
     name: str
     """Its path inside the archive's folder."""
     reading: Reading
+    options: SourceOptions
     fingerprint: str = ""
     modified: float = 0.0
     seconds: Fraction = Fraction()
@@ -70,3 +85,57 @@ class Recording:
         gaps = [(self.start + Fraction(a), self.start + Fraction(b - 0.001)) for a, b in self.gaps or ()]
         shown = spans.without([(self.start, self.stop)], spans.union(gaps, 0.002))  # type: ignore[list-item,arg-type]
         return [(start, stop) for start, stop in shown if stop - start > 0.002]
+
+    def examine(self, known: Callable[[str], list[Known]], *, afresh: bool = False) -> None:
+        """Learn what it is, or its `problem`. One that the database knows is not opened as a video again."""
+        try:
+            status = self.path.stat()
+            with self.path.open("rb") as opened:
+                opening = opened.read(SAMPLE_BYTES)
+                opened.seek(max(0, status.st_size - SAMPLE_BYTES))
+                ends = b"%d" % status.st_size + opening + opened.read(SAMPLE_BYTES)
+        except OSError as error:
+            self.problem = f"cannot read the video: {error.strerror}"
+            return
+        self.fingerprint, self.modified = hashlib.sha256(ends).hexdigest()[:32], status.st_mtime
+        self.stored = known(self.fingerprint)
+        for was in () if afresh or self.options.get("rate") else self.stored:
+            gaps = None if was.gaps is None else [(start, stop) for start, stop in json.loads(was.gaps)]
+            # A copy that is under way may have both its ends, and a hole between them.
+            if was.pixels and (was.modified == self.modified or spans.seconds(gaps or ()) < 1):
+                self.seconds = Fraction(was.seconds).limit_denominator(1_000_000)
+                self.created, self.pixels, self.gaps, self.damage = was.created, was.pixels, gaps, was.damage
+                return
+        self._measure(thoroughly=False)
+
+    def find_gaps(self) -> None:
+        if self.gaps is None:
+            self._measure(thoroughly=True)
+
+    def levels(self, first: float, last: float) -> Iterator[bytes]:
+        """Of each picture between two Unix times."""
+        first, last = first - self.start - 0.001, last - self.start
+        with Segment(self.path, self.options) as segment:
+            if first > 0:
+                segment.skip_to(first)
+            for frame in segment:
+                if (time := segment.time_of(frame.time)) > last:
+                    return
+                if time >= first:
+                    yield levels_of(frame.image)
+
+    def _measure(self, *, thoroughly: bool) -> None:
+        try:
+            with Segment(self.path, self.options, only_to_measure=True) as segment:
+                if max(size := segment.size) > MAX_SIDE:
+                    self.problem = f"cannot read the video: its frames have a side of over {MAX_SIDE} pixels"
+                    return
+                seconds, self.gaps = segment.measure(thoroughly=thoroughly)
+                self.seconds, self.pixels = seconds.limit_denominator(1_000_000), math.prod(size)
+                self.created = segment.began(float(seconds))
+        except EdgegazeError as error:
+            self.problem = str(error).removeprefix(f"{self.path}: ")
+
+
+def levels_of(image: Bytes) -> bytes:
+    return cv2.resize(image, sketch.SIZE, interpolation=cv2.INTER_AREA).tobytes()

@@ -1,29 +1,25 @@
-"""Finding the videos in a tree, and what each of them is."""
+"""Finding the videos in a tree, and which of them are footage."""
 
-import hashlib
-import json
-import math
 import os
+import re
 from collections.abc import Callable, Iterator
 from datetime import UTC
-from fractions import Fraction
 from pathlib import Path
 
-from edgegaze.audience.archive.recording import Known, Recording
+from edgegaze.audience.archive import layouts, stamps
+from edgegaze.audience.archive.recording import Recording
 from edgegaze.audience.archive.request import Request
-from edgegaze.audience.visits import spans
 from edgegaze.audience.watching import WatchOutputs
-from edgegaze.errors import EdgegazeError, InputError, SourceError
-from edgegaze.kernels.sampling import MAX_SIDE
+from edgegaze.errors import InputError, SourceError
 from edgegaze.sources import SourceOptions, images
-from edgegaze.sources.segment import Segment
 
 SUFFIXES = frozenset({
     ".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v",
     ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ps", ".ts", ".webm", ".wmv",
 })  # fmt: skip
-SAMPLE_BYTES = 65536
 _HIDDEN = (".", "@eaDir", "@Recycle", "#recycle", "#snapshot", "$RECYCLE", "lost+found", "System Volume")
+Spare = dict[Recording, str]
+"""Files that are no footage of their own, and what they are."""
 
 
 def is_archive(source: str, request: Request, outputs: WatchOutputs) -> bool:
@@ -65,44 +61,32 @@ def videos_in(root: Path, on_error: Callable[[OSError], object] | None = None) -
         yield from (path for path in paths if path.suffix.lower() in SUFFIXES and path.is_file())
 
 
-def examine(
-    file: Recording, known: Callable[[str], list[Known]], options: SourceOptions, *, afresh: bool = False
-) -> None:
-    """Learn what it is, or its `problem`. One that the database knows is not opened as a video again."""
-    try:
-        status = file.path.stat()
-        with file.path.open("rb") as opened:
-            opening = opened.read(SAMPLE_BYTES)
-            opened.seek(max(0, status.st_size - SAMPLE_BYTES))
-            ends = b"%d" % status.st_size + opening + opened.read(SAMPLE_BYTES)
-    except OSError as error:
-        file.problem = f"cannot read the video: {error.strerror}"
-        return
-    file.fingerprint, file.modified = hashlib.sha256(ends).hexdigest()[:32], status.st_mtime
-    file.stored = known(file.fingerprint)
-    for was in () if afresh or options.get("rate") else file.stored:
-        gaps = None if was.gaps is None else [(start, stop) for start, stop in json.loads(was.gaps)]
-        # A copy that is under way may have both its ends, and a hole between them.
-        if was.pixels and (was.modified == file.modified or spans.seconds(gaps or ()) < 1):
-            file.seconds = Fraction(was.seconds).limit_denominator(1_000_000)
-            file.created, file.pixels, file.gaps, file.damage = was.created, was.pixels, gaps, was.damage
-            return
-    measure(file, options)
+def find(root: Path, name_format: str | None, options: SourceOptions) -> tuple[list[Recording], Spare]:
+    """The footage under an absolute path, by its names alone. A folder that is closed has a `problem`."""
+    own, is_alone, closed = name_format and stamps.name_format(name_format), not root.is_dir(), []
+
+    def found(path: Path, problem: str = "") -> Recording:
+        name = os.fsencode(path.name if is_alone else path.relative_to(root)).decode(
+            errors="backslashreplace"
+        )
+        return Recording(path, name, layouts.read_path(path, root, own), options, problem=problem)
+
+    def note(error: OSError) -> None:
+        if (folder := Path(error.filename)) == root:
+            raise InputError(f"{folder}: {error.strerror}")
+        closed.append(found(folder, str(error.strerror)))
+
+    files = [found(path) for path in sorted([root] if is_alone else videos_in(root, note), key=_natural)]
+    spare = {file: file.reading.layout.skipped for file in files if file.reading.layout.skipped}
+    spare |= dict.fromkeys(_spare_streams(files), "sub-streams beside their main ones")
+    return closed + [file for file in files if file not in spare], spare
 
 
-def measure(file: Recording, options: SourceOptions, *, thoroughly: bool = False) -> None:
-    try:
-        with Segment(file.path, options, only_to_measure=True) as segment:
-            if max(size := segment.size) > MAX_SIDE:
-                raise SourceError(f"cannot read the video: its frames have a side of over {MAX_SIDE} pixels")
-            seconds, file.gaps = segment.measure(thoroughly=thoroughly)
-            file.seconds, file.pixels = seconds.limit_denominator(1_000_000), math.prod(size)
-            file.created = segment.began(float(seconds))
-    except EdgegazeError as error:
-        file.problem = str(error).removeprefix(f"{file.path}: ")
+def _natural(path: Path) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
 
 
-def spare_streams(files: list[Recording]) -> list[Recording]:
+def _spare_streams(files: list[Recording]) -> list[Recording]:
     """The sub-streams, by the recorder's names, of which the main stream's file is there."""
 
     def key(file: Recording) -> tuple[str, int, bool | None]:
@@ -110,8 +94,8 @@ def spare_streams(files: list[Recording]) -> list[Recording]:
         return file.reading.label, int(moment.replace(tzinfo=UTC).timestamp()), file.reading.is_summer
 
     subs = [file for file in files if file.reading.is_sub]
-    layouts = {file.reading.layout for file in subs}
-    mains = {key(file) for file in files if file.reading.layout in layouts and not file.reading.is_sub}
+    kinds = {file.reading.layout for file in subs}
+    mains = {key(file) for file in files if file.reading.layout in kinds and not file.reading.is_sub}
     return [
         file
         for file, (label, time, summer) in zip(subs, map(key, subs), strict=True)

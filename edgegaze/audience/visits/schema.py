@@ -1,4 +1,4 @@
-"""The visit database's tables, and bringing an earlier one up to date. docs/data.md is the specification."""
+"""The visit database's tables, and bringing an earlier one up to date. docs/data.md describes most."""
 
 import sqlite3
 from pathlib import Path
@@ -42,27 +42,27 @@ _SECOND = (
         run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
         start REAL NOT NULL, stop REAL NOT NULL, view TEXT NOT NULL)""",
     "CREATE INDEX coverage_by_stop ON coverage (run, stop)",
+    # A stretch of footage that is counted. It rests on the `read_seconds` of footage that lay from
+    # `read_from` to `read_to`, and was last `given` to watch at that time.
     """CREATE TABLE shifts (
         run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, start REAL NOT NULL, stop REAL NOT NULL,
         read_from REAL NOT NULL, read_to REAL NOT NULL, read_seconds REAL NOT NULL, given REAL NOT NULL)""",
     "CREATE INDEX shifts_by_stop ON shifts (run, stop)",
+    # A file that was given. `fingerprint` is a hash of its size and its two ends, `created` is from its
+    # metadata, and `is_named` says whether the user named the camera.
     """CREATE TABLE recordings (
         fingerprint TEXT NOT NULL, camera TEXT NOT NULL, start REAL NOT NULL, seconds REAL NOT NULL,
         created REAL, folder TEXT NOT NULL, is_named INTEGER NOT NULL,
         PRIMARY KEY (fingerprint, camera, start)) WITHOUT ROWID""",
 )
 _THIRD = (
-    *(
-        f"ALTER TABLE recordings ADD COLUMN {column}"
-        for column in (
-            "label TEXT",
-            "name TEXT",
-            "modified REAL",
-            "pixels INTEGER",
-            "gaps TEXT",
-            "damage REAL",
-        )
-    ),
+    "ALTER TABLE recordings ADD COLUMN label TEXT",  # What its path calls the camera
+    "ALTER TABLE recordings ADD COLUMN name TEXT",  # Its path in the folder
+    "ALTER TABLE recordings ADD COLUMN modified REAL",
+    "ALTER TABLE recordings ADD COLUMN pixels INTEGER",
+    "ALTER TABLE recordings ADD COLUMN gaps TEXT",  # As JSON, in seconds from its start
+    "ALTER TABLE recordings ADD COLUMN damage REAL",  # The seconds after which it cannot be read
+    # A stretch in which footage looked alike, with the mean `levels` of 8×6 blocks of the picture.
     """CREATE TABLE sketches (
         run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
         start REAL NOT NULL, stop REAL NOT NULL, levels BLOB NOT NULL)""",

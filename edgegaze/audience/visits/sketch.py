@@ -5,6 +5,8 @@ from statistics import median
 from typing import NamedTuple
 
 SIZE = 8, 6
+EVERY_SECONDS = 5
+"""Footage is sketched at each whole multiple of this on the calendar."""
 TOLERANCE, ODD_BLOCKS = 8, 2
 """Grey levels by which coding again moves a block, and the blocks that a burnt-in text may change by more."""
 MOST_GAIN = 1.25

@@ -1,0 +1,172 @@
+"""One camera of an archive: the part of its footage that is to be watched, and what its shifts add up to."""
+
+import logging
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime, tzinfo
+from fractions import Fraction
+
+from edgegaze.audience.archive import timeline
+from edgegaze.audience.archive.ledger import Ledger
+from edgegaze.audience.archive.recording import DAMAGED, JOIN_SECONDS, Recording
+from edgegaze.audience.archive.shifts import Hole, Shift, ShiftResult
+from edgegaze.audience.outputs.messages import Message, summary_message, summary_sentence
+from edgegaze.audience.visits import spans
+from edgegaze.audience.visits.clock import DAY, EARLIEST
+from edgegaze.audience.visits.coverage import Visibility
+from edgegaze.audience.visits.database import Run
+from edgegaze.audience.visits.measures import Tally
+from edgegaze.audience.visits.schema import ROUNDING
+
+log = logging.getLogger(__name__)
+
+HINDRANCES = {
+    Visibility.DARK: "too dark to count in",
+    Visibility.FROZEN: "frozen, and so not watched",
+    Visibility.CROWDED: "too crowded to count everyone",
+}
+
+
+class Camera:
+    def __init__(
+        self, name: str, files: list[Recording], ledger: Ledger, keep_days: float | None, *, recount: bool
+    ) -> None:
+        self.name, self._ledger, self._files = name, ledger, {file.path: file for file in files}
+        self.parts = timeline.parts_of(files)
+        # A file of which nothing can be decoded still has its place.
+        footage = timeline.footage_of(self.parts) or [(float(files[0].start),) * 2]
+        ledger.renew(name, footage, keep_days)
+        self.standing = ledger.standing(name, footage, recount=recount)
+        if keep_days and EARLIEST < footage[0][0] < time.time() - keep_days * DAY:
+            log.warning(
+                "%s: the footage is older than keep_days: its visits are kept for %g days from today",
+                name, keep_days,
+            )  # fmt: skip
+        self._tally = Tally()
+        self.news = Tally()
+        """Without the visits that an earlier run has added to a broker's totals."""
+        self._handover: float | None = None
+        self._seconds = 0.0
+        self._viewed = dict.fromkeys(Visibility, 0.0)
+        self._frames = self._lost_frames = self._posters = 0
+
+    def outline(self, zone: tzinfo | None) -> str:
+        """What is said of it before it is counted."""
+        footage, to_watch, counted, outdated, seen_live = self.standing
+        first, last = (
+            datetime.fromtimestamp(time, UTC).astimezone(zone) for time in (footage[0][0], footage[-1][1])
+        )
+        period = f"{first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S %Z}"
+        period = period if footage[0][0] >= EARLIEST else "undated"
+        files, kept = self._files.values(), spans.without(outdated, to_watch)
+        recorders = sorted({f" of {name}" for file in files if (name := file.reading.layout.recorder)})
+        shown = spans.seconds(span for file in files for span in file.stretches())
+        done = spans.without(counted, spans.union(to_watch + kept))
+        others = "counted with other settings or by another release"
+        fates = {
+            "more in copies or overlaps, which count once": shown - spans.seconds(footage),
+            "skipped, as it is counted already": spans.seconds(done),
+            f"skipped, as it is {others}: --recount replaces that": spans.seconds(kept),
+            "skipped, as it was watched live or by release 0.1.0": spans.seconds(seen_live),
+            f"was {others}: those visits are replaced": spans.seconds(outdated) - spans.seconds(kept),
+        }
+        return (
+            f"{self.name}: {how_many(len(files), 'file')}{''.join(recorders)}, "
+            f"{period}, {_length(spans.seconds(footage))} of footage; "
+            + "".join(f"{_length(seconds)} {fate}; " for fate, seconds in fates.items() if seconds >= 1)
+            + f"{_length(spans.seconds(to_watch))} to count"
+        )
+
+    def store(self, shift: Shift, result: ShiftResult, run: Run) -> list[Message]:
+        """Returns the events of the visits that were stored."""
+        own = list(shift.spans)
+        own[0] = self._handover or own[0][0], own[0][1]
+        own[-1] = own[-1][0], result.stop
+        self._handover = result.stop if shift.hands_over else None
+        holes = spans.union(hole.span for hole in result.holes)
+        own = spans.without(own, holes)
+        read = spans.without(spans.within(self.standing.footage, shift.read_from, result.read_to), holes)
+        visits = [visit for visit in result.visits if spans.holds(own, visit.start + ROUNDING)]
+        changed = self._note(result.holes)
+        numbers = self._ledger.store(
+            run._replace(camera=self.name),
+            shift._replace(spans=own),
+            result,
+            visits,
+            spans.seconds(read),
+            changed,
+        )
+        for visit in visits:
+            self._tally.add(visit, run.zones)
+            if not spans.holds(self.standing.counted, visit.start + ROUNDING):
+                self.news.add(visit, run.zones)
+        for start, stop, view in result.coverage:
+            self._viewed[view] += spans.seconds(spans.within(own, start, stop))
+        self._seconds += spans.seconds(own)
+        self._frames += sum(spans.holds(own, time + ROUNDING) for time in result.frame_times)
+        self._lost_frames += result.lost_frames
+        self._posters = max(self._posters, result.posters)
+        return [
+            event
+            | {
+                "visit": numbers[event["visit"]],
+                "time": round(event["time"] - self.standing.footage[0][0], 3),
+            }
+            for event in result.events
+            if event["visit"] in numbers
+        ]
+
+    def summary(self, run: Run) -> Message:
+        """It is logged too, with what hindered the count."""
+        for view, fate in HINDRANCES.items():
+            if self._viewed[view] >= 1:
+                log.warning("%s: %s %s", self.name, _length(self._viewed[view]), fate)
+        if self._lost_frames:
+            log.warning("%s: frames lost to damage: %d", self.name, self._lost_frames)
+        if self._seconds:
+            log.info("%s: %s", self.name, summary_sentence(self._tally, self._seconds))
+        skipped = spans.seconds(self.standing.footage) - spans.seconds(self.standing.to_watch)
+        return summary_message(
+            self._tally, list(run.zones), run.close_zones, camera=self.name,
+            seconds=round(self._seconds, 3), skipped_seconds=round(skipped, 3), frames=self._frames,
+            posters=self._posters,
+        )  # fmt: skip
+
+    def cut_short(self) -> Iterator[Recording]:
+        """The files that could not be read to their end, unless another has what they lack."""
+        for file in self._files.values():
+            if file.damage is not None:
+                end = file.start + Fraction(file.damage)
+                rest = (
+                    part for part in self.parts if part.begin < end + JOIN_SECONDS and end + 0.01 < part.stop
+                )
+                if any(
+                    part.path != file.path and part.start < max(end - 0.1, file.start + 0.1) for part in rest
+                ):
+                    continue
+                file.problem = file.problem or DAMAGED
+            if file.problem:
+                yield file
+
+    def _note(self, holes: list[Hole]) -> set[Recording]:
+        """Returns the files of which more is now known, so that no later run tries their holes again."""
+        changed = set()
+        for path, (start, stop), problem, may_pass in holes:
+            file = self._files[path]
+            file.problem = file.problem or problem
+            if not may_pass:
+                file.gaps = [*(file.gaps or ()), (start - file.start, stop - file.start)]
+                if problem and file.damage is None:
+                    file.damage = start - file.start
+                changed.add(file)
+        return changed
+
+
+def how_many(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _length(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
