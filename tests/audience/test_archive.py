@@ -70,10 +70,9 @@ def db(folder, expected, tmp_path, caplog):
 
 
 def test_the_whole_recording(folder, expected):
-    assert {camera for camera, _ in expected} == {"door"}
-    assert [start - START for start in starts(expected)] == pytest.approx(
-        [start for start, _ in VISITS], abs=1
-    )
+    assert [camera for camera, _ in expected] == ["door"] * 4
+    found = [(visit.start - START, visit.start + visit.dwell - START) for _, visit in expected]
+    assert np.allclose(found, VISITS, atol=1)
     assert np.allclose(watched(folder / "whole.db"), [(START, START + SECONDS)], rtol=0, atol=0.001)
 
 
@@ -85,12 +84,8 @@ def test_in_ten_segments(folder, expected, tmp_path, capfd, suffix):
     assert watch(tmp_path, tmp_path / "v.db") == expected
     *events, summary = map(json.loads, capfd.readouterr().out.splitlines())
     starts = [(event["visit"], event["time"]) for event in events if event["event"] == "visit_start"]
-    assert sorted(starts) == [(visit.number, round(visit.start - START, 3)) for _, visit in expected]
-    assert (summary["faces"], summary["frames"], summary["seconds"]) == (
-        len(expected),
-        RATE * SECONDS,
-        SECONDS,
-    )
+    assert starts == [(visit.number, round(visit.start - START, 3)) for _, visit in expected]
+    assert (summary["faces"], summary["frames"], summary["seconds"]) == (4, RATE * SECONDS, SECONDS)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.avi", "a.h264"])
@@ -124,8 +119,7 @@ def test_footage_that_comes_later_joins_up(folder, expected, tmp_path, first):
 def test_what_the_recorder_has_deleted_stays(folder, expected, tmp_path):
     watch(copies(folder, tmp_path / "shop", slice(8)), tmp_path / "v.db")
     shutil.rmtree(tmp_path / "shop")
-    found = watch(copies(folder, tmp_path / "shop", slice(1, None)), tmp_path / "v.db")
-    assert found[0] == expected[0] and starts(found) == pytest.approx(starts(expected), abs=1, rel=0)
+    assert watch(copies(folder, tmp_path / "shop", slice(1, None)), tmp_path / "v.db") == expected
 
 
 def test_killed_and_resumed_on_two_cores(folder, expected, cli, tmp_path):
@@ -138,11 +132,11 @@ def test_killed_and_resumed_on_two_cores(folder, expected, cli, tmp_path):
         process.stdout.readline()
         process.kill()
         process.stdout.read()  # It ends only when the workers have.
-    assert 0 < len(stored(db)) < 2 * len(expected)
+    assert 0 < len(stored(db)) < 8
     result = cli(*command, "--jobs", "1")
     assert result.returncode == 0 and "skipped" in result.stderr
     both = [
-        visit._replace(number=len(expected) * n + visit.number, start=visit.start + n * later)
+        visit._replace(number=4 * n + visit.number, start=visit.start + n * later)
         for n in range(2)
         for _, visit in expected
     ]
@@ -230,7 +224,7 @@ def test_cameras_are_kept_apart_and_a_renamed_folder_is_known(folder, tmp_path):
         (tmp_path / "shop" / camera).mkdir(parents=True)
         shutil.copy(path, tmp_path / "shop" / camera / "20260301_120000.mp4")
     found = watch(tmp_path / "shop", tmp_path / "v.db")
-    assert {camera for camera, _ in found} == {"door", "till"}
+    assert [camera for camera, _ in found] == ["door", "till"]
     assert watch((tmp_path / "shop" / "till").rename(tmp_path / "counter"), tmp_path / "v.db") == found
 
 
@@ -346,11 +340,11 @@ def test_what_was_watched_live_is_not_counted_again(folder, tmp_path):
 
 def test_keep_days_counts_from_the_import(folder, tmp_path, caplog):
     site, db = Site(storage=Storage(keep_days=30)), tmp_path / "v.db"
-    assert len(starts(watch(copies(folder, tmp_path / "shop", slice(2)), db, site))) == 1
+    assert len(watch(copies(folder, tmp_path / "shop", slice(2)), db, site)) == 1
     assert "older than keep_days" in caplog.text
     for days, left in ((29, 1), (31, 0)):
         store_visits(db, [], site=site, clock=Time(time.time() + days * DAY).clock())
-        assert len(starts(stored(db))) == left
+        assert len(stored(db)) == left
 
 
 def test_a_lone_video_without_a_date_is_not_given_todays(folder, tmp_path, caplog):
@@ -358,9 +352,9 @@ def test_a_lone_video_without_a_date_is_not_given_todays(folder, tmp_path, caplo
     clips = [shutil.copy(path, tmp_path / name) for path, name in ((first, "a.mp4"), (second, "b.mp4"))]
     for clip in clips * 2:
         found = watch(clip, tmp_path / "v.db", name="door")
-    assert len(starts(found)) == 2 and all(visit.start < 10 * DAY for _, visit in found)
+    assert len(found) == 2 and all(visit.start < 10 * DAY for _, visit in found)
     assert "give --start" in caplog.text
-    assert len(starts(watch(clips[0], tmp_path / "v.db", name="door", start=NOON))) == 2
+    assert len(watch(clips[0], tmp_path / "v.db", name="door", start=NOON)) == 2
 
 
 def test_bad_files_are_named_and_the_rest_is_counted(folder, tmp_path, caplog):
@@ -378,7 +372,7 @@ def test_bad_files_are_named_and_the_rest_is_counted(folder, tmp_path, caplog):
     with pytest.raises(EdgegazeError, match=r"cannot read the video.* in all: 2"):
         watch(shop, tmp_path / "v.db")
     assert f"{huge}: cannot read the video: its frames have a side of over 16384" in caplog.text
-    assert len(starts(stored(tmp_path / "v.db"))) == 1
+    assert len(stored(tmp_path / "v.db")) == 1
 
 
 def test_a_picture_that_grows_past_the_limit_stops_only_its_file(tmp_path):
