@@ -5,7 +5,7 @@ import random
 import re
 import shutil
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, pairwise
 
 import pytest
 
@@ -56,7 +56,7 @@ def summed_up(found):
 
 
 def run(shop, db, killed_at=None):
-    """Whether it succeeded. A kill comes inside a transaction, after all its writing."""
+    """How it ended. A kill comes inside a transaction, after all its writing. The fourth stores a shift."""
     transaction, numbers = VisitWriter.transaction, count()
 
     @contextmanager
@@ -71,11 +71,11 @@ def run(shop, db, killed_at=None):
         try:
             watch(shop, db)
         except Killed:
-            return False
+            return "killed"
         except InputError as error:
             assert str(shop) in str(error) and re.search("truncated|cannot read", str(error))
-            return False
-    return True
+            return "failed"
+    return "done"
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
@@ -92,10 +92,11 @@ def test_cut_copied_renamed_truncated_and_killed(scene, tmp_path, seed):
         if rng.random() < 0.3:
             path.unlink()
 
-    for night in range(3):
+    befallings, endings = ["copy", "rename", "move", "back up", "cut again"], []
+    for night, befalling in enumerate(rng.sample(befallings, len(befallings))):
         present = [path for path in sorted(shop.rglob("door_*")) if path not in late]
         path = rng.choice(present)
-        match rng.choice(["copy", "rename", "move", "back up", "cut again"]):
+        match befalling:
             case "copy":
                 shutil.copy(path, path.with_stem(f"{path.stem} ({night})"))
             case "rename":
@@ -108,13 +109,17 @@ def test_cut_copied_renamed_truncated_and_killed(scene, tmp_path, seed):
                 shutil.copyfile(path, shop / "backup" / f"{path.stem}_{night}{path.suffix}")
             case "cut again":
                 cut(whole, shop, START, rng.choice([5, 15, 60]), f"door_%Y%m%d_%H%M%S_cut{night}.mkv")
+        endings.append(run(shop, db, rng.choice([None, 3, 4] if night else [1, 2, 3])))
+        so_far = summed_up(stored(db))
+        assert all(start + dwell < later for (_, start, dwell, _), (_, later, *_) in pairwise(so_far))
         # A file that is absent, or a transport stream that is cut off, is a time without footage.
-        if run(shop, db, rng.choice([None, None, *range(1, 6)])) and watched(db) == coverage:
+        if endings[-1] == "done" and watched(db) == coverage:
             # Until the file before it has come, a file is placed only by its name, which is rounded.
             rough = [(camera, pytest.approx(start, abs=JOIN_SECONDS, rel=0)) for camera, start, *_ in visits]
-            assert [visit[:2] for visit in summed_up(stored(db))] == rough
-        path, content = late.popitem()
-        path.write_bytes(content)
+            assert [visit[:2] for visit in so_far] == rough
+        if night >= 2:
+            path, content = late.popitem()
+            path.write_bytes(content)
 
-    assert run(shop, db)
+    assert "killed" in endings and run(shop, db) == "done"
     assert (summed_up(stored(db)), watched(db)) == (visits, coverage)
