@@ -45,22 +45,22 @@ class RayFit:
 
     def __init__(self, lessons: Lessons, tuning: Tuning) -> None:
         self._lessons, self._tuning = lessons, tuning
-        sightings = lessons.sightings.astype(float)
-        self._mean = sightings.mean(axis=0)
+        sightings, shares = lessons.sightings.astype(float), lessons.shares()
+        self._mean = np.average(sightings, axis=0, weights=shares)
         self._centred = sightings - self._mean
         self._hits, self._others, features = _inputs(self._mean)
         values = self._centred @ features
-        spread = np.sqrt(values.var(axis=0).sum()) + 1e-9
+        spread = np.sqrt(np.average((values**2).sum(axis=1), weights=shares)) + 1e-9
         self._features, self._likeness = features / spread, values @ values.T / spread**2
         self._projection = np.hstack(
             [np.eye(len(self._mean), POSTURE) / POSTURE_SCALES, self._hits / LOCAL_REACH]
         )
         self._centres = self._centred @ self._projection
         residuals = lessons.targets / tuning.scale - self._centred @ self._hits
-        self._offset = residuals.mean(axis=0)
+        self._offset = np.average(residuals, axis=0, weights=shares)
         self._residuals = residuals - self._offset
-        self._swings = SWING * np.exp(self._mean[LOG_DISTANCE]) * _shown_swings(lessons)
-        self._heeded = lessons.shares() * lessons.beliefs
+        self._heeded = shares * lessons.beliefs
+        self._swings = SWING * np.exp(self._mean[LOG_DISTANCE]) * _shown_swings(lessons, self._heeded)
         others, serials = self._centred @ self._others, lessons.serials
         local = LOCAL**2 * np.exp(-squared_distances(self._centres) / 2)
         drift = DRIFT**2 * np.exp(-abs(np.subtract.outer(serials, serials)) / DRIFT_LESSONS)
@@ -143,9 +143,9 @@ class RayFit:
         )
 
 
-def _shown_swings(lessons: Lessons) -> Array:
+def _shown_swings(lessons: Lessons, heeded: Array) -> Array:
     """(2,): from 0 to 1 for yaw and for pitch, how well the lessons tell the head's turns from the eyes'."""
-    weights = np.sqrt(lessons.beliefs / lessons.beliefs.sum())[:, None]
+    weights = np.sqrt(heeded / heeded.sum())[:, None]
     targets = (
         np.column_stack([lessons.targets - lessons.targets.mean(axis=0), np.ones(len(lessons))]) * weights
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import edgegaze
-from benchmarks.accuracy import recordings
+from benchmarks.accuracy import misuse, recordings
 from benchmarks.accuracy.__main__ import frames, model
 from edgegaze.vision.detectors import open_detector
 
@@ -59,6 +59,13 @@ def test_people_with_glasses_who_move():
     assert calibrated <= 200
     assert learning <= 0.87 * calibrated
     assert careless <= calibrated
+
+
+@pytest.mark.parametrize("name", recordings.DESKS)
+def test_one_button_in_many_postures_is_no_head_pass(name):
+    test = frames(name, "test")
+    before, after = (test.track(each) for each in (model(name), misuse.one_button(model(name), test, test)))
+    assert test.error_with_guesses(after) <= 1.15 * test.error_with_guesses(before)
 
 
 @pytest.mark.parametrize(
