@@ -11,7 +11,7 @@ import numpy as np
 import edgegaze
 from benchmarks.accuracy import misuse, recordings, rendered, turned
 from benchmarks.accuracy.recordings import DESKS, Frames
-from edgegaze.calibration.evaluation import Evaluation
+from edgegaze.calibration.evaluation.errors import Evaluation
 from edgegaze.synthetic import Person, Scene, calibration_shots
 
 DETECTORS = ("yunet", "cascade")

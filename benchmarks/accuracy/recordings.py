@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.calibration.evaluation import Evaluation
+from edgegaze.calibration.evaluation.errors import Evaluation
 from edgegaze.calibration.samples import read_samples
 from edgegaze.personal.model import Model
 from edgegaze.personal.tracker import Tracker

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from benchmarks.papers import ono
 from benchmarks.papers.nicolls import HeldOut
 from edgegaze.arrays import Array
-from edgegaze.calibration.arrows import draw_arrows
+from edgegaze.calibration.evaluation.plot import draw_arrows
 from edgegaze.estimators.positionings import TRUE_POSITIONING
 from edgegaze.files import replacing
 

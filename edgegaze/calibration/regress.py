@@ -7,10 +7,9 @@ import numpy as np
 
 from edgegaze.arrays import Array
 from edgegaze.calibration.align import View
-from edgegaze.calibration.augment import positionings
 from edgegaze.calibration.settings import Settings
 from edgegaze.calibration.target_groups import target_numbers
-from edgegaze.calibration.variants import Variants
+from edgegaze.calibration.variants import Variants, positionings
 from edgegaze.estimators import Estimator, Kernel, MinNorm
 from edgegaze.estimators.min_norm import RIDGES
 from edgegaze.estimators.positionings import TRUE_POSITIONING, paper_positionings

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from edgegaze.errors import InputError
 
 if TYPE_CHECKING:
-    from edgegaze.calibration.display import Display
+    from edgegaze.screen import Display
 
 _PAIR = r"\s*({0})\s*[xX×]\s*({0})\s*(?:{1})?\s*"
 _WIDEST_VIEW = 3  # Distances. A wider screen was measured in millimetres or pixels.
@@ -17,8 +17,7 @@ _WIDEST_VIEW = 3  # Distances. A wider screen was measured in millimetres or pix
 def display_of(screen: str | None, distance: float | None, resolution: str | None) -> "Display | None":
     if (screen, distance, resolution) == (None, None, None):
         return None
-    from edgegaze.calibration.display import Display
-    from edgegaze.calibration.screen import Screen
+    from edgegaze.screen import Display, Screen
 
     if screen is None or distance is None:
         raise InputError("give both --screen and --distance, in centimetres")

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from edgegaze import __version__
-from edgegaze.calibration.display import Display
 from edgegaze.errors import InputError, OutputError
 from edgegaze.files import replacing
 from edgegaze.personal.events import Area, Event
 from edgegaze.records import Caution, Frame, Gaze
+from edgegaze.screen import Display
 from edgegaze.sinks.base import Sink
 from edgegaze.sinks.formats import csv_line
 from edgegaze.sinks.lines import LineFile

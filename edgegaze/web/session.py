@@ -16,12 +16,12 @@ from edgegaze.calibration.guided.recipe import Recipe
 from edgegaze.calibration.guided.store import Store
 from edgegaze.calibration.guided.takes import Take, pictures_of
 from edgegaze.calibration.positioning import Advice, advise, faces_in
-from edgegaze.calibration.screen import Screen
 from edgegaze.errors import EdgegazeError, InputError
 from edgegaze.personal.events.regions import screen_of
 from edgegaze.personal.model import Model
 from edgegaze.personal.tracker import Tracker
 from edgegaze.records import Frame
+from edgegaze.screen import Screen
 from edgegaze.sinks.rows import gaze_row
 from edgegaze.sources import Source
 from edgegaze.synthetic import Scene, calibration_shots, grid_targets

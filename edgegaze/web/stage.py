@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 
 from edgegaze.arrays import Bytes
-from edgegaze.calibration.guided.stage import Result
+from edgegaze.calibration.guided.takes import Result
 from edgegaze.errors import SourceError
 from edgegaze.records import Frame
 from edgegaze.sources import Source

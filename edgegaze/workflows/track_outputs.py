@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edgegaze.calibration.display import Display
 from edgegaze.desktop.settings import PointerSettings
 from edgegaze.errors import InputError
 from edgegaze.extras import require
@@ -13,6 +12,7 @@ from edgegaze.guard import FileKind, guard
 from edgegaze.personal.events import Area, Event, EventFinder, Region
 from edgegaze.pipeline import Output
 from edgegaze.records import Gaze
+from edgegaze.screen import Display
 from edgegaze.sinks.background import Background
 from edgegaze.sinks.base import Learn
 from edgegaze.sinks.formats import Format, named_format

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from edgegaze.calibration.arrows import draw_arrows
+from edgegaze.calibration.evaluation.plot import draw_arrows
 from edgegaze.errors import InputError
 
 TARGETS = np.array([[100, 100], [900, 100], [500, 700]])

@@ -3,12 +3,12 @@ import math
 import numpy as np
 import pytest
 
-from edgegaze.calibration.quality import Trial, quality_of
-from edgegaze.calibration.quality_plot import save_quality
+from edgegaze.calibration.evaluation.plot import save_quality
+from edgegaze.calibration.evaluation.quality import Trial, quality_of
+from edgegaze.calibration.evaluation.running import Answers, measure_quality
 from edgegaze.cli.values import display_of
 from edgegaze.errors import InputError, OutputError
 from edgegaze.records import Gaze, Status
-from edgegaze.workflows.evaluation import Answers, measure_quality
 
 LOST = (math.nan, math.nan)
 TRIALS = [

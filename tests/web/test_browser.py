@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import edgegaze
-from edgegaze.calibration.evaluation import Evaluation
+from edgegaze.calibration.evaluation.errors import Evaluation
 from edgegaze.calibration.samples import read_samples
 from edgegaze.sources.images import read_image
 from edgegaze.synthetic import head_at

@@ -11,10 +11,10 @@ from edgegaze.calibration.guided.recipe import Recipe
 from edgegaze.calibration.guided.takes import Take
 from edgegaze.calibration.positioning import Advice, advise, faces_in
 from edgegaze.calibration.samples import write_samples
-from edgegaze.calibration.screen import Screen
 from edgegaze.calibration.settling import Settling
 from edgegaze.errors import InputError
 from edgegaze.personal.events.regions import screen_of
+from edgegaze.screen import Screen
 from edgegaze.synthetic import Bystander, Head, Light, Person, Scene
 from edgegaze.vision.crops import Crop
 from edgegaze.vision.detectors import open_detector

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import edgegaze
-from edgegaze.calibration.evaluation import Evaluation
+from edgegaze.calibration.evaluation.errors import Evaluation
 from edgegaze.calibration.guided import targets
 from edgegaze.calibration.guided.store import Store
 from edgegaze.calibration.samples import read_samples

@@ -8,10 +8,10 @@ import numpy as np
 
 from edgegaze.arrays import Array
 from edgegaze.calibration.guided.takes import Take, pictures_of
-from edgegaze.calibration.screen import Screen
 from edgegaze.personal.events.regions import screen_of
 from edgegaze.personal.model import Model
 from edgegaze.personal.tracker import Tracker
+from edgegaze.screen import Screen
 
 WORST_ERROR = 0.6  # Of a blind guess's.
 LEAST_ANSWERED = 0.5

@@ -9,12 +9,11 @@ import numpy as np
 from edgegaze.calibration.guided import targets
 from edgegaze.calibration.guided.check import Comparison
 from edgegaze.calibration.guided.recipe import Fit, Recipe
-from edgegaze.calibration.guided.stage import Stage
-from edgegaze.calibration.guided.takes import Photographer, Take
+from edgegaze.calibration.guided.takes import Photographer, Stage, Take
 from edgegaze.calibration.guided.targets import Point
-from edgegaze.calibration.screen import Screen
 from edgegaze.errors import CalibrationError
 from edgegaze.personal.model import Model
+from edgegaze.screen import Screen
 from edgegaze.vision.detectors import Detector
 
 CHECK_FRAMES = 3

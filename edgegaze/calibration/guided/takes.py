@@ -1,23 +1,40 @@
 """Showing targets, and photographing the person who looks at them."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.calibration.guided.stage import Stage
 from edgegaze.calibration.guided.targets import Point, shuffled
 from edgegaze.calibration.positioning import advise, faces_in
 from edgegaze.calibration.settling import Settling
 from edgegaze.vision.detectors import Detector
 
+Result = TypeVar("Result")
 RESTLESS_SECONDS = 4.0
 SEARCH_SECONDS = 0.25
 HEAD_LEAD_SECONDS = 0.7
 HEAD_SECONDS = {"head": 3.2, "turn": 5.0}
 """At each of nine dots, and at the one of a short pass."""
 HEAD_FRAMES = 27
+
+
+class Stage(Protocol):
+    """Any call may raise, to end the calibration."""
+
+    def pictures(self) -> Iterator[tuple[Bytes, float]]:
+        """The camera's pictures and their times, without end."""
+
+    def ask(self, view: str, **details: object) -> str:
+        """Show a view, and wait for the reply to it."""
+
+    def wait(self, job: Future[Result], text: str) -> Result:
+        """Show the text until the job is done."""
+
+    def notify(self, text: str) -> None:
+        """Show a notice over the view, or none for an empty text."""
 
 
 class Take(NamedTuple):

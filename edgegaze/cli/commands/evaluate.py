@@ -40,15 +40,15 @@ def command(
     source_options: SourceOptions,
 ) -> None:
     """Measure a model's accuracy, precision and data loss on frames that it was not trained on."""
-    from edgegaze.calibration.quality_plot import save_quality
+    from edgegaze.calibration.evaluation import running
+    from edgegaze.calibration.evaluation.plot import save_quality
+    from edgegaze.calibration.logged_video import logged_video
     from edgegaze.calibration.samples import read_samples
     from edgegaze.cli.progress import progress
     from edgegaze.extras import require
     from edgegaze.guard import FileKind, guard
     from edgegaze.personal.model import load
     from edgegaze.personal.tracker import Tracker
-    from edgegaze.workflows import evaluation
-    from edgegaze.workflows.logged_video import logged_video
 
     calibration, display = load(model), display_of(screen, distance, resolution)
     video = logged_video(samples, targets, offset, source_options, detector, progress)
@@ -59,11 +59,9 @@ def command(
         require("plot", "--plot")
         guard((plot, FileKind.PICTURE), inputs=[model, samples, targets, *(sample.path for sample in rows)])
     tracker = Tracker(calibration, detector)
-    looks = (
-        evaluation.track_video(tracker, video) if video else evaluation.track_samples(tracker, rows, progress)
-    )
+    looks = running.track_video(tracker, video) if video else running.track_samples(tracker, rows, progress)
     trials = [look.trial() for look in looks]
-    result, quality = evaluation.summarise(looks), evaluation.measure_quality(trials, display)
+    result, quality = running.summarise(looks), running.measure_quality(trials, display)
     if plot and result.answered:
         title = f"Mean error {result.mean_error:.3g}, on {result.answered} of {result.frames} frames"
         save_quality(plot, trials, quality, title)

@@ -53,12 +53,12 @@ def command(
 ) -> None:
     """Fit a model to labelled pictures, or to a video and its --targets. Several folders are pooled."""
     from edgegaze.calibration.fit import fit
+    from edgegaze.calibration.logged_video import logged_video
     from edgegaze.calibration.samples import is_site_folder, read_samples
     from edgegaze.cli.progress import progress
     from edgegaze.files import LABELS
     from edgegaze.guard import FileKind, guard
     from edgegaze.vision.image_files import read_image
-    from edgegaze.workflows.logged_video import logged_video
 
     options: dict[str, Any] = {
         "input": pictures,

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from edgegaze.arrays import Array
-from edgegaze.calibration.display import Display
-from edgegaze.calibration.evaluation import Evaluation
-from edgegaze.calibration.quality import Quality, Trial, quality_of
+from edgegaze.calibration.evaluation.errors import Evaluation
+from edgegaze.calibration.evaluation.quality import Quality, Trial, quality_of
+from edgegaze.calibration.logged_video import LoggedVideo
 from edgegaze.calibration.samples import Sample
 from edgegaze.errors import InputError
 from edgegaze.personal.tracker import Tracker
 from edgegaze.progress import Progress, quietly
 from edgegaze.records import Gaze
+from edgegaze.screen import Display
 from edgegaze.vision.image_files import read_image
-from edgegaze.workflows.logged_video import LoggedVideo
 
 
 class Answers(NamedTuple):

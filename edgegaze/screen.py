@@ -1,16 +1,18 @@
-"""A screen's real size, which turns errors into degrees."""
+"""A screen's real size, which turns errors into degrees, and how a model's units lie on it."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edgegaze.arrays import Array
 from edgegaze.errors import InputError
 
 CENTIMETRES_PER_INCH = 2.54
+_MARGIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -55,3 +57,21 @@ def _number(text: str, name: str, least: float, most: float, units: tuple[str, .
     except ValueError:
         pass
     raise InputError(f"{name} must be {least:g} to {most:g} {units[0]}, not {text[:20]!r}")
+
+
+class Display(NamedTuple):
+    screen: Screen
+    resolution: tuple[int, int] | None = None
+
+    def span(self, targets: ArrayLike) -> tuple[int, int]:
+        """The screen's width and height in the units of targets (N, 2): fractions of it, or its pixels."""
+        targets = np.asarray(targets, float)
+        for span in ((1, 1), self.resolution):
+            if span and (abs(targets / np.array(span) - 0.5) <= 0.5 + _MARGIN).all():
+                return span
+        (left, top), (right, bottom) = targets.min(axis=0), targets.max(axis=0)
+        cure = "check --resolution" if self.resolution else "for pixels, give --resolution"
+        raise InputError(
+            f"the targets run from ({left:g}, {top:g}) to ({right:g}, {bottom:g}), which is off the screen: "
+            f"they must be its fractions or pixels, from the top left corner; {cure}"
+        )
