@@ -38,6 +38,11 @@ class Estimator(ABC):
     def size(self) -> int:
         """K."""
 
+    @property
+    def outputs(self) -> int:
+        """The number of the targets' columns."""
+        return len(self.arrays().get("intercept", "xy"))
+
     @abstractmethod
     def plan(self) -> Any:
         """The first argument of `gaze_kernel`. It holds scratch space, so each thread needs its own."""
@@ -53,7 +58,7 @@ class Estimator(ABC):
         rows = np.require(_numbers(vectors, "vectors"), np.float32, ["C", "A", "W", "E"])
         if rows.ndim != 2 or rows.shape[1] != self.size:
             raise InputError(f"vectors must have the shape (N, {self.size}), not {rows.shape}")
-        gazes = np.empty((len(rows), 2), np.float32)
+        gazes = np.empty((len(rows), self.outputs), np.float32)
         plan = self.plan()
         estimate = bind(type(self).gaze_kernel, plan, np.empty(0, np.float32), np.empty(0, np.float32))
         for row, gaze in zip(rows, gazes, strict=True):

@@ -96,17 +96,6 @@ class Kernel(Estimator):
         )
         return held_out.reshape(-1, positionings, labels.shape[1]).astype(np.float32)
 
-    def predict(self, vectors: ArrayLike) -> Floats:
-        rows = np.ascontiguousarray(vectors, np.float32).copy()
-        if rows.ndim != 2 or rows.shape[1] != self.size:
-            raise InputError(f"vectors must have the shape (N, {self.size}), not {rows.shape}")
-        plan = self.plan()
-        gazes = np.empty((len(rows), len(plan.weights)), np.float32)
-        for row, gaze in zip(rows, gazes, strict=True):
-            kernel_gaze(plan, row, gaze)
-        gazes[~np.isfinite(gazes).all(axis=1)] = np.nan
-        return gazes
-
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         return cls()._adopt(arrays)

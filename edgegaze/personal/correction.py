@@ -49,7 +49,7 @@ class Correction:
     usual: Usual
 
     def __post_init__(self) -> None:
-        size, outputs = sighting_size(self.network.features), len(self.estimator.arrays()["intercept"])
+        size, outputs = sighting_size(self.network.features), self.estimator.outputs
         if (self.lessons.sightings.shape[1], self.estimator.size, outputs) != (size, size, 2):
             raise InputError("the correction does not fit its network")
         tuning, usual = Tuning(*np.array(self.tuning, float).reshape(3, 2)), Usual(*map(float, self.usual))

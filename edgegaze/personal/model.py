@@ -66,8 +66,7 @@ class Model:
             raise InputError(f"a {self.method} model needs the estimators {', '.join(spans)}")
         for name, estimator in self.estimators.items():
             is_fitting = estimator.size == spans[name].stop - spans[name].start
-            is_point = len(estimator.arrays().get("intercept", "xy")) == 2
-            if not (isinstance(estimator, METHODS[self.method]) and is_fitting and is_point):
+            if not (isinstance(estimator, METHODS[self.method]) and is_fitting and estimator.outputs == 2):
                 raise InputError(f"the estimator {name!r} does not fit the model's method and crop")
         if len(self.familiarity.mean) != self.eyes:
             raise InputError("the familiar examples do not fit the number of eyes")
