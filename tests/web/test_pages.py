@@ -54,7 +54,8 @@ def test_the_live_view_on_a_phone(open_page, tmp_path):
             dot.style.pointerEvents = "auto";
             return document.elementFromPoint(innerWidth / 2, 0.95 * innerHeight) === dot;
         }"""
-        assert page.evaluate(on_top) and page.evaluate(HOTTEST) > 100
+        assert page.evaluate(on_top)
+        page.wait_for_function(f"() => ({HOTTEST})() > 100", timeout=10_000)
 
         row.update(smooth_x=1.4, smooth_y=0.5)
         expect(status).to_have_text("The gaze is off the screen, to the right.")
