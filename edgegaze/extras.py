@@ -13,7 +13,7 @@ MODULES = {
     "onnx": ("onnx", "onnxruntime"),
     "osc": ("pythonosc",),
     "plot": ("matplotlib",),
-    "web": ("starlette", "uvicorn", "websockets"),
+    "web": ("starlette", "tomlkit", "uvicorn", "websockets"),
 }
 
 
