@@ -13,12 +13,12 @@ import numpy as np
 from edgegaze.audience import Zone
 from edgegaze.audience.report.adverts.plays import PlayLog
 from edgegaze.audience.report.digest import Selection
+from edgegaze.audience.report.reporting import report
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.coverage import Covered, Visibility
 from edgegaze.audience.visits.database import Run
 from edgegaze.audience.visits.measures import LookRecord, VisitRecord
 from edgegaze.audience.visits.writing import VisitWriter
-from edgegaze.workflows.reporting import report
 
 PARIS = ZoneInfo("Europe/Paris")
 MONDAY = datetime(2026, 3, 2, tzinfo=PARIS).timestamp()

@@ -14,9 +14,8 @@ from edgegaze.audience.camera_ids import default_camera_id, former_camera_id
 from edgegaze.audience.footfall import Frigate, FrigateView
 from edgegaze.audience.observer import Observer
 from edgegaze.audience.outputs.home_assistant import Publisher
-from edgegaze.audience.outputs.lines import VisitLines
-from edgegaze.audience.outputs.messages import Message, summary_message, summary_sentence
-from edgegaze.audience.outputs.video import VisitVideo
+from edgegaze.audience.outputs.messages import Message, VisitLines, summary_message, summary_sentence
+from edgegaze.audience.outputs.pictures import VisitVideo
 from edgegaze.audience.processor import VisitProcessor, VisitUpdate
 from edgegaze.audience.site import Site
 from edgegaze.audience.visits.clock import Clock

@@ -14,6 +14,7 @@ import pytest
 from edgegaze.audience import Observer, Watcher
 from edgegaze.audience.processor import VisitProcessor, VisitUpdate
 from edgegaze.audience.report.digest import Selection
+from edgegaze.audience.report.reporting import report
 from edgegaze.audience.site import Site, Storage
 from edgegaze.audience.visits.clock import DAY, Clock
 from edgegaze.audience.visits.coverage import Visibility
@@ -21,7 +22,6 @@ from edgegaze.audience.visits.database import read_runs
 from edgegaze.audience.visits.measures import Tally
 from edgegaze.audience.visits.store import VisitStore
 from edgegaze.records import Frame
-from edgegaze.workflows.reporting import report
 from tests.audience.helpers import NOON, Time, cover, sighting, store_visits, visit_of
 from tests.services import wait_until
 from tests.sources.rtsp import rtsp_camera

@@ -7,7 +7,7 @@ import pytest
 import edgegaze
 from benchmarks.audience import counting, masks, scenes
 from edgegaze.audience import Counting, Observer, Site, Watcher, Zone
-from edgegaze.audience.outputs.snapshot import save_snapshot
+from edgegaze.audience.outputs.pictures import save_snapshot
 from edgegaze.records import Frame
 from training import pointing
 

@@ -13,8 +13,8 @@ import pytest
 
 from benchmarks.audience.footage import named
 from edgegaze.audience.report.digest import Selection
+from edgegaze.audience.report.reporting import report
 from edgegaze.audience.visits.database import read_runs
-from edgegaze.workflows.reporting import report
 from tests.audience.helpers import NOON, store_visits
 from tests.audience.recorder import film, stored, watch
 

@@ -8,10 +8,9 @@ from itertools import pairwise
 import pytest
 
 from edgegaze.audience import Site, Zone
-from edgegaze.audience.report import wording
+from edgegaze.audience.report import reporting, wording
 from edgegaze.audience.report.digest import Selection
-from edgegaze.workflows import reporting
-from edgegaze.workflows.reporting import report
+from edgegaze.audience.report.reporting import report
 from tests.audience.helpers import NOON, cover, store_visits, visit_of
 
 ODD = '=1+1<script>alert("é")</script>'

@@ -9,7 +9,7 @@ from benchmarks.audience.sample_report import MONDAY, PARIS, WINDOW, add_week, w
 from edgegaze.audience import Zone
 from edgegaze.audience.report.adverts.plays import PlayLog
 from edgegaze.audience.report.digest import Selection
-from edgegaze.workflows.reporting import report
+from edgegaze.audience.report.reporting import report
 
 playwright = pytest.importorskip("playwright.sync_api")
 

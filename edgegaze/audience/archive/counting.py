@@ -19,8 +19,8 @@ from edgegaze.audience.archive.request import Method, Request
 from edgegaze.audience.archive.shifts import Shift, parts_for, plan, watch_shift
 from edgegaze.audience.observer import Observer
 from edgegaze.audience.outputs.home_assistant import Publisher
-from edgegaze.audience.outputs.lines import VisitLines
-from edgegaze.audience.outputs.video import VisitVideo
+from edgegaze.audience.outputs.messages import VisitLines
+from edgegaze.audience.outputs.pictures import VisitVideo
 from edgegaze.audience.processor import VisitProcessor
 from edgegaze.audience.visits.clock import DAY, Clock
 from edgegaze.audience.visits.database import new_run

@@ -1,12 +1,31 @@
-"""Events and the closing summary, as they appear in JSON Lines and on MQTT."""
+"""Events and the closing summary, as they appear on MQTT and on stdout."""
 
-from typing import Any
+import json
+from typing import Any, Self
 
 from edgegaze.audience.visits.clock import Clock, iso
 from edgegaze.audience.visits.measures import UNSEEN, Tally
 from edgegaze.audience.visits.visit import VisitEvent
+from edgegaze.pipeline import Output
+from edgegaze.records import Frame
+from edgegaze.sinks.lines import LineFile
 
 Message = dict[str, Any]
+
+
+class VisitLines(Output[Any, Message]):
+    name = "stdout"
+    needs_results = False
+
+    def __enter__(self) -> Self:
+        self._file = LineFile("-", live=False)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close(keep=True)
+
+    def write_event(self, frame: Frame, event: Message) -> None:
+        self._file.write(f"{json.dumps(event, ensure_ascii=False)}\n")
 
 
 def event_message(event: VisitEvent, camera: str, clock: Clock) -> Message:

@@ -40,7 +40,7 @@ def command(
     """Make a page and spreadsheets of who looked at what, from visit databases."""
     from edgegaze.audience.report.adverts.plays import PlayLog
     from edgegaze.audience.report.digest import Selection
-    from edgegaze.workflows.reporting import report
+    from edgegaze.audience.report.reporting import report
 
     zone = parse_time_zone(timezone)
     first = parse_moment("--since", since, zone) if since else -math.inf

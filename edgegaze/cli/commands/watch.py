@@ -104,7 +104,7 @@ def command(
     from edgegaze.audience.archive.request import Method, Request
     from edgegaze.audience.archive.survey import first_video, is_archive
     from edgegaze.audience.footfall import DEFAULT_PREFIX, FrigateView
-    from edgegaze.audience.outputs.snapshot import save_snapshot
+    from edgegaze.audience.outputs.pictures import save_snapshot
     from edgegaze.audience.site import Site, checked_name
     from edgegaze.audience.watching import Serving, WatchOutputs, watch
     from edgegaze.cli.progress import progress, progress_in_lines

@@ -1,22 +1,50 @@
-"""One annotated picture, for aiming the camera."""
+"""What the watcher sees, as a video or as one picture for aiming the camera."""
 
 import math
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, Self
 
 import cv2
 
 from edgegaze.audience.attention import room
 from edgegaze.audience.observer import Observation, Observer
-from edgegaze.audience.outputs.overlay import Mark, Overlay
+from edgegaze.audience.outputs.messages import Message
+from edgegaze.audience.outputs.overlay import Mark, Overlay, marks_of
 from edgegaze.audience.people import STRONG_EVIDENCE
+from edgegaze.audience.processor import VisitUpdate
 from edgegaze.audience.watcher import Watcher
 from edgegaze.errors import InputError, SourceError
 from edgegaze.files import replacing
+from edgegaze.pipeline import Output
 from edgegaze.records import Frame
+from edgegaze.sinks.video import VideoWriter
 from edgegaze.vision.detectors import box_centre
 
 WAIT_SECONDS = 10.0
+
+
+class VisitVideo(Output[VisitUpdate, Message]):
+    """Never in the background: it reads the watcher's people, and a face out of place would not be hidden."""
+
+    needs_image = True
+
+    def __init__(self, video: VideoWriter, watcher: Watcher, *, blur: bool) -> None:
+        self._video, self._watcher, self._overlay = video, watcher, Overlay(watcher.observer, blur=blur)
+
+    def __enter__(self) -> Self:
+        self._video.__enter__()
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        self._video.__exit__(*failure)
+
+    def write(self, frame: Frame, result: VisitUpdate) -> None:
+        marks, self._overlay.observer = marks_of(self._watcher.people, frame.time), self._watcher.observer
+        overall, in_view = result.tally.overall, len(result.still_open)
+        caption = f"{frame.time:.1f} s, in view {in_view}, gone {overall.faces} ({overall.watchers} watchers)"
+        self._overlay.notice(frame.image, frame.time)
+        self._video.write(self._overlay.draw(frame.image, marks, caption), frame.time)
 
 
 def save_snapshot(frames: Iterable[Frame], observer: Observer, path: Path, *, blur: bool = True) -> str:
