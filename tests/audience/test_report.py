@@ -144,9 +144,9 @@ def test_the_rows_for_all_zones_add_up_to_the_page(databases, tmp_path):
 
 
 def test_a_visit_that_comes_during_the_report_is_in_no_output(tmp_path, monkeypatch):
-    path, render = store_visits(tmp_path / "v.db", [visit_of(1, 0, 1)]), reporting.page.render
+    path, render = store_visits(tmp_path / "v.db", [visit_of(1, 0, 1)]), reporting.render
     monkeypatch.setattr(
-        reporting.page, "render", lambda *found: store_visits(path, [visit_of(1, 9, 1)]) and render(*found)
+        reporting, "render", lambda *found: store_visits(path, [visit_of(1, 9, 1)]) and render(*found)
     )
     report(Selection([path], UTC), tmp_path / "r.html", tmp_path / "h.csv", tmp_path / "v.csv")
     assert len(rows(tmp_path / "v.csv", "visit")) == 1 and rows(tmp_path / "h.csv", "faces") == [("1",)] * 2

@@ -90,12 +90,9 @@ def bar_charts(camera: CameraDigest, period: Period) -> Iterator[BarChart]:
 
 def _over_time(camera: CameraDigest, period: Period) -> BarChart:
     if period.stop - period.start <= 2 * DAY + 3600:
+        clock = "%a %H" if len(period.days) > 1 else "%H:%M"
         bars = [
-            Bar(
-                f"{hour:%a %H}" if len(period.days) > 1 else f"{hour:%H:%M}",
-                camera.hours.get(hour, Tally()).overall,
-                camera.cover([span]),
-            )
+            Bar(f"{hour:{clock}}", camera.hours.get(hour, Tally()).overall, camera.cover([span]))
             for hour, span in period.hours.items()
         ]
         return BarChart("by hour", bars)
@@ -105,13 +102,8 @@ def _over_time(camera: CameraDigest, period: Period) -> BarChart:
     for start in (first + timedelta(days=offset) for offset in range(0, count, size)):
         stop = min(last, start + (size - 1) * ONE_DAY)
         figures = sum((each for day, each in days.items() if day and start <= day <= stop), Figures())
-        bars.append(
-            Bar(
-                f"{start:%a}" if count <= 7 else _date_label(start, count),
-                figures,
-                camera.cover([period.days_from(start, stop).span]),
-            )
-        )
+        label = f"{start:%a}" if count <= 7 else _date_label(start, count)
+        bars.append(Bar(label, figures, camera.cover([period.days_from(start, stop).span])))
     return BarChart("by day" if size == 1 else "by week" if size == 7 else f"by {size // 7} weeks", bars)
 
 
@@ -144,19 +136,13 @@ def ticks(period: Period) -> Sequence[tuple[float, str]]:
     else:
         count = math.ceil(seconds / DAY)
         days = [begin.date() + timedelta(days=n) for n in range(1, count + 1, math.ceil(count / MOST_TICKS))]
-        times, labels = (
-            [period.days_from(day, day).span[0] for day in days],
-            [_date_label(day, count) for day in days],
-        )
+        times = [period.days_from(day, day).span[0] for day in days]
+        labels = [_date_label(day, count) for day in days]
     places = (100 * (time - period.start) / seconds for time in times)
     return [(x, label) for x, label in zip(places, labels, strict=True) if 0 <= x <= 92]
 
 
 def _date_label(day: date, days_shown: int) -> str:
-    return (
-        f"{day:%b %Y}"
-        if days_shown > 366
-        else f"{day:%a} {day.day}"
-        if days_shown <= 14
-        else f"{day.day} {day:%b}"
-    )
+    if days_shown > 366:
+        return f"{day:%b %Y}"
+    return f"{day:%a} {day.day}" if days_shown <= 14 else f"{day.day} {day:%b}"

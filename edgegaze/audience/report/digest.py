@@ -60,16 +60,12 @@ class Cover(NamedTuple):
     def word(self) -> str:
         if self.unknown:
             return "unknown"
-        if self.watched:
-            notable = min(NOTABLE_SECONDS, NOTABLE_SHARE * self.seconds)
-            return (
-                "partly watching"
-                if self.off > notable
-                else "partly dark"
-                if self.dark > notable
-                else "watching"
-            )
-        return "too dark" if self.dark > self.off else "not watching"
+        if not self.watched:
+            return "too dark" if self.dark > self.off else "not watching"
+        notable = min(NOTABLE_SECONDS, NOTABLE_SHARE * self.seconds)
+        if self.off > notable:
+            return "partly watching"
+        return "partly dark" if self.dark > notable else "watching"
 
 
 @dataclass
@@ -104,6 +100,16 @@ class CameraDigest:
         )
         seconds = spans.seconds(spans.shared(parts, self.footfall))
         return count if count or seconds else None, seconds
+
+    def doubts(self) -> list[tuple[str, str, float, float]]:
+        """Each two zones that are too close, the seconds that may be the other's, and all their attention."""
+        zones, doubts = self.total.zones, Counter({tuple(sorted(pair)): 0 for pair in self.close_zones})
+        for name, figures in zones.items():
+            doubts.update({tuple(sorted((name, rival))): each for rival, each in figures.doubtful.items()})
+        return [
+            (first, second, each / 1000, zones[first].attention + zones[second].attention)
+            for (first, second), each in sorted(doubts.items())
+        ]
 
     def cover(self, parts: Iterable[Span], zone: str | None = None) -> Cover:
         parts = list(parts)
@@ -163,12 +169,9 @@ def digest(selection: Selection, on_visit: Callable[[Run, VisitRecord], object] 
     first = list(islice(runs, 1))  # This checks the databases.
     footfall, came = read_footfall(selection.databases)
     for name in {*footfall, *came}:
-        cameras[name].footfall = spans.within(
-            spans.union(footfall.get(name, ()), BRIDGE_SECONDS), since, until
-        )
-        cameras[name].passers = array(
-            "d", sorted(start for start in came.get(name, ()) if since <= start < until)
-        )
+        camera = cameras[name]
+        camera.footfall = spans.within(spans.union(footfall.get(name, ()), BRIDGE_SECONDS), since, until)
+        camera.passers = array("d", sorted(start for start in came.get(name, ()) if since <= start < until))
     for run, visits in chain(first, runs):
         camera = cameras[run.camera]
         is_in_period = camera.add_coverage(run, max(since, EARLIEST), until)
@@ -176,10 +179,8 @@ def digest(selection: Selection, on_visit: Callable[[Run, VisitRecord], object] 
             camera.add_visit(run, visit, selection.time_zone)
             is_in_period = True
             if visit.start >= EARLIEST:
-                earliest, latest = (
-                    min(earliest, visit.start),
-                    max(latest, visit.start + max(visit.dwell, 0.01)),
-                )
+                earliest = min(earliest, visit.start)
+                latest = max(latest, visit.start + max(visit.dwell, 0.01))
             if on_visit:
                 on_visit(run, visit)
         if is_in_period:
@@ -190,11 +191,7 @@ def digest(selection: Selection, on_visit: Callable[[Run, VisitRecord], object] 
         camera.settle_coverage()
         framed += camera.running + camera.footfall
         visited |= {hour.timestamp() for hour in camera.hours}
-    edges = [
-        edge
-        for edge in (earliest, latest, *(edge for span in framed for edge in span))
-        if math.isfinite(edge)
-    ]
+    edges = list(filter(math.isfinite, chain((earliest, latest), *framed)))
     start, stop = _bounds(since, until, edges)
     eventful = spans.union([*framed, *((hour, hour + 1) for hour in visited if hour >= EARLIEST)], 3600)
     return Digest(Period(start, stop, selection.time_zone, eventful), dict(sorted(cameras.items())))

@@ -47,6 +47,10 @@ class Period:
     eventful: list[Span]
     """When some camera had frames or visits."""
 
+    @property
+    def span(self) -> Span:
+        return self.start, self.stop
+
     def local(self, unix: float) -> datetime:
         return local_time(unix, self.time_zone)
 

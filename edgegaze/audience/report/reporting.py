@@ -4,12 +4,15 @@ import logging
 import tempfile
 from pathlib import Path
 
-from edgegaze.audience.report import page, spreadsheets
+import jinja2
+
+import edgegaze
+from edgegaze.audience.report import charts, spreadsheets, tables, wall, wording
 from edgegaze.audience.report.adverts import shares
 from edgegaze.audience.report.adverts.plays import PlayLog
-from edgegaze.audience.report.digest import Selection, digest
+from edgegaze.audience.report.digest import Digest, Selection, digest
 from edgegaze.audience.visits.database import Run
-from edgegaze.audience.visits.measures import Figures, VisitRecord
+from edgegaze.audience.visits.measures import UNSEEN, Figures, VisitRecord
 from edgegaze.errors import InputError
 from edgegaze.files import replacing
 from edgegaze.guard import FileKind, guard
@@ -64,7 +67,7 @@ def report(
         lines.seek(0)
         if output:
             with replacing(output) as scratch:
-                scratch.write_text(page.render(found, screens, notes), encoding="utf-8")
+                scratch.write_text(render(found, screens, notes), encoding="utf-8")
         # Without the mark, Excel takes accented names for another encoding.
         texts = [name for camera, each in found.cameras.items() for name in (camera, *each.zones)]
         texts += plays.names if plays else []
@@ -80,3 +83,24 @@ def report(
     names = ", ".join(str(path) for path in (output, hours, visits, adverts) if path)
     total = sum((camera.total.overall for camera in found.cameras.values()), Figures())
     return f"{names}: cameras {len(found.cameras)}, faces seen {total.faces}, watchers {total.watchers}"
+
+
+def render(digest: Digest, screens: list[shares.Screen], notes: list[str]) -> str:
+    """The page: one HTML file, with no script and nothing to fetch. `notes` are about the player's log."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__.rpartition(".")[0], "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "pc": "{:.2f}%".format,
+        "grouped": "{:,}".format,
+        "duration": wording.duration,
+        "share_of": wording.share,
+    }
+    environment.globals |= {"charts": charts, "tables": tables, "wall": wall, "wording": wording}
+    return environment.get_template("page.html").render(
+        digest=digest, screens=screens, notes=notes, unseen=UNSEEN, version=edgegaze.__version__
+    )

@@ -50,7 +50,7 @@ class ReportTable(NamedTuple):
 
 
 def of_cameras(digest: Digest) -> ReportTable:
-    whole = [(digest.period.start, digest.period.stop)]
+    whole = [digest.period.span]
     lines = [Line(name, camera.total.overall, camera.cover(whole)) for name, camera in digest.cameras.items()]
     total = sum((line.figures for line in lines), Figures())
     return _table("Camera", [*lines, Line("Total", total, is_total=True)], BRIEF)
@@ -71,9 +71,8 @@ def of_days(camera: CameraDigest, period: Period) -> ReportTable:
         lines.append(Line(name, figures.get(first, Figures()), cover, passers_by=passers_by))
     if camera.undated:
         lines.append(Line("No date", figures[None]))
-    whole = period.start, period.stop
-    overall = camera.cover([whole]) if period.days else None
-    lines.append(Line("Total", camera.total.overall, overall, True, _passers_by(camera, whole)))
+    overall = camera.cover([period.span]) if period.days else None
+    lines.append(Line("Total", camera.total.overall, overall, True, _passers_by(camera, period.span)))
     return _table("Day", lines, (BRIEF[0], "Passers-by", *BRIEF[1:]) if camera.footfall else BRIEF)
 
 
@@ -98,7 +97,7 @@ def of_hours(camera: CameraDigest, period: Period) -> ReportTable:
 def of_adverts(screen: Screen) -> ReportTable:
     adverts = screen.adverts[:LISTED_ADVERTS]
     *attention, unlogged = wording.durations([*(each.attention for each in adverts), screen.unlogged])
-    highest = max((each.rate[0] for each in adverts if each.rate), default=0)
+    highest = max((each.rate.value for each in adverts if each.rate), default=0)
     digits, rows = 1 if highest >= 10 else 2 if highest >= 0.1 else 4, []
     for advert, shown, attended in zip(
         adverts, wording.durations(each.seconds for each in adverts), attention, strict=True
@@ -114,11 +113,18 @@ def of_adverts(screen: Screen) -> ReportTable:
     return ReportTable("Advert", ADVERTS, rows)
 
 
+def funnel(camera: CameraDigest) -> tuple[int | None, float, float]:
+    """Passers-by, the seconds in which they and faces were both counted, and the rest of those watched.
+
+    A share needs its part and its whole from one time.
+    """
+    passers_by, seconds = camera.passers_by(spans.shared(camera.footfall, camera.watched))
+    return passers_by, seconds, spans.seconds(camera.watched) - seconds
+
+
 def gaps(camera: CameraDigest, period: Period) -> list[tuple[str, str, str]]:
     """When, why and for how long nobody could be counted: the longest outages, the rest, and the dark."""
-    off = spans.without(
-        [(period.start, period.stop)], spans.union(camera.watched + camera.dark + camera.unknown)
-    )
+    off = spans.without([period.span], spans.union(camera.watched + camera.dark + camera.unknown))
     off = sorted((gap for gap in off if gap[1] - gap[0] >= SHORTEST_GAP), key=lambda gap: gap[0] - gap[1])
     rows = [
         (wording.stretch(*map(period.local, gap)), "not watching", [gap]) for gap in sorted(off[:LISTED_GAPS])

@@ -1,11 +1,10 @@
 """The wall to scale, as visitors face it. Zones are numbered on it, as their names would collide."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
-from edgegaze.audience.report import wording
 from edgegaze.audience.report.charts import round_step
 from edgegaze.audience.site import Zone
 
@@ -15,31 +14,23 @@ MARKER = 23
 
 
 class Place(NamedTuple):
-    """In percentages of the map."""
+    """Points and sizes are x + iy, in percentages of the map."""
 
-    number: int
     name: str
-    attention: str
-    share: str
-    depth: float
-    """Of its colour, from 0 to 1."""
-    x: float
-    y: float
-    width: float
-    height: float
-    marker_x: float
-    marker_y: float
+    centre: complex
+    size: complex
+    marker: complex
 
 
 class Wall(NamedTuple):
     aspect: float
     places: list[Place]
-    lens: tuple[float, float]
+    lens: complex
     ruler: tuple[float, int]
     """Its length, and the metres that it stands for."""
 
 
-def wall(zones: Sequence[Zone], attention: Mapping[str, float]) -> Wall:
+def wall(zones: Sequence[Zone]) -> Wall:
     xs = [0, *(zone.x + side * zone.width for zone in zones for side in (-0.5, 0.5))]
     ys = [0, *(zone.y + side * zone.height for zone in zones for side in (-0.5, 0.5))]
     wide, tall = max(max(xs) - min(xs), 1.5), max(max(ys) - min(ys), 0.3)
@@ -47,27 +38,18 @@ def wall(zones: Sequence[Zone], attention: Mapping[str, float]) -> Wall:
     rows_needed = math.ceil(4 * (len(zones) + 1) / (WIDTH // MARKER))
     height = max(tall * scale, MARKER * rows_needed) + 2 * MARGIN
     lens = complex(WIDTH / 2 - scale * (min(xs) + max(xs)) / 2, height / 2 + scale * (min(ys) + max(ys)) / 2)
-    most, total = max(attention.values(), default=0), sum(attention.values())
-    lengths = wording.durations(attention.get(zone.name, 0) for zone in zones)
+
+    def relative(pixels: complex) -> complex:
+        return 100 * complex(pixels.real / WIDTH, pixels.imag / height)
+
     taken, places = [lens], []
-    for number, (zone, length) in enumerate(zip(zones, lengths, strict=True), 1):
-        seconds, centre = attention.get(zone.name, 0), lens + scale * complex(zone.x, -zone.y)
-        across, down = max(scale * zone.width, 12.0), max(scale * zone.height, 12.0)
+    for zone in zones:
+        centre = lens + scale * complex(zone.x, -zone.y)
+        size = complex(max(scale * zone.width, 12.0), max(scale * zone.height, 12.0))
         taken.append(marker := _free_spot(centre, taken, height))
-        pixels = centre.real, centre.imag, across, down, marker.real, marker.imag
-        percentages = (100 * value / side for value, side in zip(pixels, (WIDTH, height) * 3, strict=True))
-        places.append(
-            Place(
-                number, zone.name, length, wording.share(seconds, total), seconds / (most or 1), *percentages
-            )
-        )
+        places.append(Place(zone.name, *map(relative, (centre, size, marker))))
     metres = round_step(24 / scale)
-    return Wall(
-        WIDTH / height,
-        places,
-        (100 * lens.real / WIDTH, 100 * lens.imag / height),
-        (100 * metres * scale / WIDTH, metres),
-    )
+    return Wall(WIDTH / height, places, relative(lens), (100 * metres * scale / WIDTH, metres))
 
 
 def _free_spot(wanted: complex, taken: Sequence[complex], height: float) -> complex:

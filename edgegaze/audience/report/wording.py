@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, time, tzinfo
 from time import tzname
 
 import tzlocal
+
+from edgegaze.audience.report.period import ONE_DAY, Period
 
 NOTHING = "–"
 _UNITS = ((1, "s"), (60, "min"), (3600, "h"))
@@ -47,6 +49,14 @@ def stretch(start: datetime, stop: datetime, *, year: bool = False) -> str:
         clock += " %Z"
     until = "" if stop.date() == start.date() else f"{day(stop, year=year)}, "
     return f"{day(start, year=year)}, {start:{clock}} to {until}{stop:{clock}}"
+
+
+def title(period: Period) -> str:
+    """Whole days go without their times."""
+    start, stop = map(period.local, period.span)
+    if start.time() == stop.time() == time():
+        return " to ".join(day(each, year=True) for each in sorted({start.date(), stop.date() - ONE_DAY}))
+    return stretch(start, stop, year=True)
 
 
 def zone_name(time_zone: tzinfo | None) -> str:

@@ -24,6 +24,14 @@ TOUCH_SECONDS = 0.001
 NORMAL_QUANTILE = 1.96
 
 
+class Rate(NamedTuple):
+    """Seconds of attention for each minute shown, and the ends of their 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
 class Advert(NamedTuple):
     name: str
     plays: int
@@ -32,8 +40,7 @@ class Advert(NamedTuple):
     faces: int
     watchers: int
     attention: float
-    rate: tuple[float, float, float] | None
-    """Seconds of attention for each minute shown, and the ends of their 95% interval."""
+    rate: Rate | None
 
 
 class Screen(NamedTuple):
@@ -72,7 +79,7 @@ def screens(log: PlayLog, digest: Digest, attendance: Attendance) -> Iterator[Sc
     for camera, zone, plays in log.screens(digest):
         visits, looks = attendance.of(camera, zone)
         adverts = _adverts(log.names, plays, visits, looks, digest.cameras[camera], zone, digest.period)
-        ranked = sorted(adverts, key=lambda advert: (-(advert.rate or (-1,))[0], advert.name))
+        ranked = sorted(adverts, key=lambda advert: (-advert.rate.value if advert.rate else 1, advert.name))
         unlogged = np.sum(looks[:, 1] - looks[:, 0]) - sum(advert.attention for advert in ranked)
         yield Screen(camera, zone, ranked, max(0.0, round(float(unlogged), 2)))
 
@@ -121,7 +128,7 @@ def _adverts(
         watched, rate = None if unknown[index] else float(shown[index]), None
         if watched:
             low, high = interval(attention[index], variances[index], usual)
-            rate = 60 * float(attention[index]) / watched, 60 * low / watched, 60 * high / watched
+            rate = Rate(*(60 * float(each) / watched for each in (attention[index], low, high)))
         people = int(faces[index]), int(watchers[index])
         yield Advert(names[index], int(counts[index]), watched, *people, float(attention[index]), rate)
 
