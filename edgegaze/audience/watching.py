@@ -134,8 +134,8 @@ def watch(
 
     counted = VisitProcessor(watcher, camera, clock, live=live, frigate=frigate)
     if serving := outputs.serving:
-        from edgegaze.audience.page.editor import Editor
         from edgegaze.audience.page.live import LivePage
+        from edgegaze.audience.setup.editor import Editor
         from edgegaze.web.server import Server
 
         server = Server(serving.host, serving.port, pages={"/": "watch.html"})

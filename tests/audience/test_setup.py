@@ -159,7 +159,7 @@ NEW = {"name": 'Café "#1"\\', "x": 0.5, "y": 0, "width": 0.6, "height": 0.6}
 
 
 def editor_of(path, observe=lambda site: site):
-    editor = pytest.importorskip("edgegaze.audience.page.editor").Editor
+    editor = pytest.importorskip("edgegaze.audience.setup.editor").Editor
     return editor(path, load_site(path) if path else Site(), observe)
 
 
@@ -219,6 +219,12 @@ def test_without_a_configuration_one_is_made_but_none_is_replaced(tmp_path, monk
     assert save(editor, lambda draft: draft["zone"].clear())[0] == Site()
 
 
+def test_an_empty_file_is_filled_and_not_kept(tmp_path):
+    (path := tmp_path / "site.toml").touch()
+    save(editor_of(path), lambda draft: draft["zone"].append(NEW))
+    assert [tomllib.loads(each.read_text()) for each in tmp_path.iterdir()] == [{"zone": [NEW]}]
+
+
 def test_a_draft_that_would_lose_something_is_refused(tmp_path):
     (path := tmp_path / "site.toml").write_text(FILE)
     editor, tables = editor_of(path), editor_of(path).message()["tables"]
@@ -240,9 +246,10 @@ def test_a_draft_that_would_lose_something_is_refused(tmp_path):
         save(editor, lambda draft: draft["zone"].clear())
     path.chmod(0o644)
     assert [each.read_text() for each in tmp_path.iterdir()] == [FILE]
-    path.write_text(FILE.replace("x = 2", "x = 3"))
-    with pytest.raises(InputError, match="changed by hand"):
-        save(editor, lambda draft: None)
+    for change in (("x = 2", "x = 3"), ("tilt = -10", "tilt = 0")):  # Zones are found under the old tilt.
+        path.write_text(FILE.replace(*change))
+        with pytest.raises(InputError, match="changed by hand"):
+            save(editor, lambda draft: None)
     path.write_text(FILE.replace('"Shelf"', "'''\n[Top] shelf'''"))
     with pytest.raises(InputError, match="Edit it by hand"):
         save(editor_of(path), lambda draft: None)

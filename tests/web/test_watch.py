@@ -23,10 +23,10 @@ from websockets.sync.client import connect
 from benchmarks.audience.setup import LENS, PLACES, ZONES, Visitor
 from edgegaze.audience import Observer, Site, Watcher, Zone, load_site
 from edgegaze.audience.page.advice import Adviser
-from edgegaze.audience.page.editor import Editor
 from edgegaze.audience.page.live import LivePage
 from edgegaze.audience.processor import VisitUpdate
 from edgegaze.audience.report.digest import Selection, digest
+from edgegaze.audience.setup.editor import Editor
 from edgegaze.audience.visits.coverage import Visibility
 from edgegaze.audience.visits.database import read_runs
 from edgegaze.audience.visits.measures import Tally, record_of

@@ -3,8 +3,8 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from urllib.parse import quote
 
 import edgegaze
@@ -54,7 +54,8 @@ class Publisher(Output[VisitUpdate, Message]):
         self._counts: dict[str, Message] = {}
         self._footfall: Footfall | None = None
 
-    def __enter__(self) -> Self:
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
         self._announce()
         self.link.subscribe(
             "homeassistant/status", lambda _, text: self._announce() if text == "online" else None
@@ -62,13 +63,10 @@ class Publisher(Output[VisitUpdate, Message]):
         # Home Assistant sees a total start again only if it falls, and an archive's first shift may pass
         # the last run's total. So the zeros go out by themselves.
         self.counts(Tally(), 0, Counter())
-        self.link.__enter__()
-        self.link.catch_up(leaving=0)
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
-            self.link.__exit__(kind)
+            with self.link:
+                self.link.catch_up(leaving=0)
+                yield
         finally:
             self.dropped = self.link.dropped
 

@@ -1,7 +1,9 @@
 """Events and the closing summary, as they appear on MQTT and on stdout."""
 
 import json
-from typing import Any, Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from edgegaze.audience.visits.clock import Clock, iso
 from edgegaze.audience.visits.measures import UNSEEN, Tally
@@ -17,12 +19,10 @@ class VisitLines(Output[Any, Message]):
     name = "stdout"
     needs_results = False
 
-    def __enter__(self) -> Self:
-        self._file = LineFile("-", live=False)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._file.close(keep=True)
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
+        with LineFile("-", live=False) as self._file:
+            yield
 
     def write_event(self, frame: Frame, event: Message) -> None:
         self._file.write(f"{json.dumps(event, ensure_ascii=False)}\n")

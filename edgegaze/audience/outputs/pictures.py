@@ -1,9 +1,9 @@
 """What the watcher sees, as a video or as one picture for aiming the camera."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
 
 import cv2
 
@@ -32,12 +32,10 @@ class VisitVideo(Output[VisitUpdate, Message]):
     def __init__(self, video: VideoWriter, watcher: Watcher, *, blur: bool) -> None:
         self._video, self._watcher, self._overlay = video, watcher, Overlay(watcher.observer, blur=blur)
 
-    def __enter__(self) -> Self:
-        self._video.__enter__()
-        return self
-
-    def __exit__(self, *failure: Any) -> None:
-        self._video.__exit__(*failure)
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
+        with self._video:
+            yield
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
         marks, self._overlay.observer = marks_of(self._watcher.people, frame.time), self._watcher.observer

@@ -6,21 +6,25 @@ import sqlite3
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple
+
+import numpy as np
 
 from edgegaze.arrays import Bytes
 from edgegaze.audience.observer import Observation, Observer
-from edgegaze.audience.outputs.overlay import Overlay, marks_of
+from edgegaze.audience.outputs.overlay import Mark, Overlay, marks_of
 from edgegaze.audience.page.advice import Adviser
-from edgegaze.audience.page.editor import Editor
-from edgegaze.audience.page.scene import Moment, faces_of
 from edgegaze.audience.page.surveys import Surveys
 from edgegaze.audience.processor import VisitUpdate
+from edgegaze.audience.setup.editor import Editor
+from edgegaze.audience.site import Site
 from edgegaze.audience.visits.coverage import MAX_FRAME_GAP, Visibility
 from edgegaze.audience.visits.database import Counts, counts_since
+from edgegaze.audience.visits.measures import TOO_SMALL
 from edgegaze.audience.watcher import Watcher
 from edgegaze.errors import EdgegazeError, InputError
 from edgegaze.pipeline import Output
@@ -34,6 +38,16 @@ log = logging.getLogger(__name__)
 TICK_SECONDS, COUNT_SECONDS = 0.2, 1.0
 LONGEST_SIDE = 960
 MOST_MOMENTS = 100
+
+
+class Moment(NamedTuple):
+    """All that the counting thread hands over of a frame, besides a picture now and then."""
+
+    time: float
+    shape: tuple[int, ...]
+    marks: list[Mark]
+    living: dict[Hashable, Observation]
+    """The faces that are no posters."""
 
 
 class LivePage(Output[VisitUpdate, Message]):
@@ -56,8 +70,6 @@ class LivePage(Output[VisitUpdate, Message]):
         self._camera, self._database, self._time_zone = camera, database, time_zone
         self._surveys, self._adviser = Surveys(server.page), Adviser()
         self._overlay = Overlay(watcher.observer)
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="page", daemon=True)
         # What the counting thread hands over.
         self._moments: deque[Moment] = deque(maxlen=MOST_MOMENTS)
         self._picture: tuple[Bytes, Moment] | None = None
@@ -66,19 +78,21 @@ class LivePage(Output[VisitUpdate, Message]):
         self._is_watched = False
         self._counted = self._pictured = -math.inf
 
-    def __enter__(self) -> Self:
-        self._server.__enter__()
-        log.info("the page is at %s", " or ".join(self._server.links))
-        if self._server.access.is_local:
-            log.info("to open it on a phone, add --host 0.0.0.0")
-        self._show_site()
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stopping.set()
-        self._thread.join()
-        self._server.__exit__()
+    @contextmanager
+    def _lifetime(self) -> Iterator[None]:
+        stopping = threading.Event()
+        thread = threading.Thread(target=self._run, args=[stopping], name="page", daemon=True)
+        with self._server:
+            log.info("the page is at %s", " or ".join(self._server.links))
+            if self._server.access.is_local:
+                log.info("to open it on a phone, add --host 0.0.0.0")
+            self._show_site()
+            thread.start()
+            try:
+                yield
+            finally:
+                stopping.set()
+                thread.join()
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
         self._result = result
@@ -95,8 +109,8 @@ class LivePage(Output[VisitUpdate, Message]):
             if self._picture is None:
                 self._picture = frame.image.copy(), moment
 
-    def _run(self) -> None:
-        while not self._stopping.wait(TICK_SECONDS):
+    def _run(self, stopping: threading.Event) -> None:
+        while not stopping.wait(TICK_SECONDS):
             while self._channel.inbox:
                 client, request = self._channel.inbox.popleft()
                 try:
@@ -135,7 +149,8 @@ class LivePage(Output[VisitUpdate, Message]):
 
     def _show_scene(self) -> None:
         while self._moments:
-            self._surveys.see(self._moments.popleft())
+            moment = self._moments.popleft()
+            self._surveys.see(moment.time, moment.living)
         site, now = self._editor.site, time.monotonic()
         scene: Message = {"type": "scene", "picture": None, "faces": []}
         if now - self._last_frame > MAX_FRAME_GAP:
@@ -151,7 +166,7 @@ class LivePage(Output[VisitUpdate, Message]):
             self._adviser.notice(now, moment.living.values())
             scale = min(1, LONGEST_SIDE / max(image.shape))
             scene["picture"] = data_address(self._overlay.veiled(image, moment.marks, scale))
-            scene["faces"] = faces_of(moment, site)
+            scene["faces"] = _faces(moment, site)
             scene["advice"] = self._adviser.advice(now, self._view, site, image.shape[1])
         else:
             return
@@ -177,3 +192,29 @@ class LivePage(Output[VisitUpdate, Message]):
             "footfall": footfall and {"passers_by": counts.passers_by, "is_known": footfall.is_known},
         }
         self._channel.publish(message, state="counts", greets=False)
+
+
+def _faces(moment: Moment, site: Site) -> list[Message]:
+    height, width = moment.shape
+    return [
+        {
+            "title": title,
+            "box": np.round(np.divide(box, (width, height, width, height)), 4).tolist(),
+            "eye_spacing": round(seen.eye_spacing),
+            "distance": round(seen.distance, 1),
+            "zone": seen.zone,
+            "decided_by": seen.decided_by,
+            "lands": None if title == "poster" else _landing(seen, site),
+        }
+        for box, title, seen in moment.marks
+        if seen is not None
+    ]
+
+
+def _landing(seen: Observation, site: Site) -> list[float] | None:
+    """The x and y at which a look meets the wall, or is as far out from it as its zone."""
+    direction = seen.direction if seen.gaze_direction is None else seen.gaze_direction
+    depth = next((zone.z for zone in site.zones if zone.name == seen.zone), 0) - seen.position[2]
+    if seen.eyes_shut or seen.decided_by == TOO_SMALL or depth * direction[2] <= 0:
+        return None
+    return [round(float(each), 2) for each in (seen.position + depth / direction[2] * direction)[:2]]

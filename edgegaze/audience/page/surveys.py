@@ -1,6 +1,8 @@
 """Each page's survey of a zone, and what its holder is told."""
 
-from edgegaze.audience.page.scene import Moment
+from collections.abc import Hashable, Mapping
+
+from edgegaze.audience.observer import Observation
 from edgegaze.audience.setup.survey import Survey
 from edgegaze.audience.setup.triangulation import MOST_PLACES
 from edgegaze.errors import CalibrationError
@@ -23,11 +25,11 @@ class Surveys:
     def cancel(self, client: int) -> None:
         self._surveys.pop(client, None)
 
-    def see(self, moment: Moment) -> None:
+    def see(self, time: float, faces: Mapping[Hashable, Observation]) -> None:
         for client, survey in self._under_way():
             target = survey.target
             try:
-                survey.see(moment.time, moment.living)
+                survey.see(time, faces)
             except CalibrationError as refusal:
                 self._tell(client, str(refusal))
             else:

@@ -1,24 +1,32 @@
-"""The page's changes to the zones and masks: checking a draft, and saving it."""
+"""Changing the zones and masks of a site.toml from a draft, and nothing else in it."""
 
 import logging
-from collections.abc import Callable, Sequence
+import re
+import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Array
 
 from edgegaze.audience.attention import zones
 from edgegaze.audience.observer import Observer
-from edgegaze.audience.setup import saving
-from edgegaze.audience.site import CAMERA_ZONE, Mask, Site, Zone, parse_site, read_site_text, site_of
-from edgegaze.errors import InputError
+from edgegaze.audience.site import CAMERA_ZONE, Site, parse_site, read_site_text, site_of
+from edgegaze.errors import InputError, OutputError
+from edgegaze.files import replacing
 from edgegaze.web.channel import Message
 
 log = logging.getLogger(__name__)
 
 DEFAULT_FILE = Path("site.toml")
+_SECTION = re.compile(r"(?m)^((?:[ \t]*(?:#.*)?\n)*)(?=[ \t]*\[|\Z)")
+"""Given the whole file, tomlkit would gather scattered zones, and put a new key under the next table's
+comments. So each table is edited alone, and so are the comments between them."""
 
 
 class Editor:
@@ -56,19 +64,16 @@ class Editor:
         if unused := self._unused():
             raise InputError(unused[0])
         text = read_site_text(path) if path.exists() else ""
-        stored = parse_site(text, path)
-        if (stored.zones, stored.masks) != (self.site.zones, self.site.masks):
+        if parse_site(text, path) != self.site:
             raise InputError(f"{path} was changed by hand. Start watch again, so that no change is lost.")
         site = None
         with suppress(TOMLKitError, InputError):
-            text = saving.edited(
-                text, _entries(draft["zone"], drafted.zones), _entries(draft["mask"], drafted.masks)
-            )
+            text = _edited(text, draft, drafted)
             site = parse_site(text, path)
         if not site or (set(site.zones), set(site.masks)) != (set(drafted.zones), set(drafted.masks)):
             raise InputError(f"{path} is laid out in a way that the page cannot change. Edit it by hand.")
         observer = self._observe(site)
-        earlier = saving.save(path, text)
+        earlier = _replace(path, text)
         self.site, self._has_file = site, True
         told = f"Saved {path}, which is now in use." + f" The earlier file is {earlier}." * bool(earlier)
         log.info("%s", told + self._reminder)
@@ -92,6 +97,48 @@ class Editor:
         return replace(self.site, zones=site.zones, masks=site.masks)
 
 
-def _entries(drafted: list[Message], tables: Sequence[Zone | Mask]) -> list[saving.Entry]:
-    numbers = (values.get("was") for values in drafted)
-    return [(was if isinstance(was, int) else None, each) for was, each in zip(numbers, tables, strict=False)]
+def _edited(text: str, draft: Message, drafted: Site) -> str:
+    """The file with the draft's tables and no others. New ones go to its end."""
+    mark, ending = "\ufeff" * text.startswith("\ufeff"), "\r\n" if "\r\n" in text else "\n"
+    sections, added = _SECTION.split(text.removeprefix(mark).replace(ending, "\n")), []
+    for key, wanted in (("zone", drafted.zones), ("mask", drafted.masks)):
+        entries = [(values.get("was"), each) for values, each in zip(draft[key], wanted, strict=False)]
+        kept, numbers = {was: each for was, each in entries if isinstance(was, int)}, count()
+        new = [_new_table(asdict(each)) for was, each in entries if not isinstance(was, int)]
+        for index, section in enumerate(sections):
+            document = tomlkit.parse(section)
+            tables, gone = document.get(key, ()), []
+            for place, table in enumerate(tables):
+                if each := kept.get(next(numbers)):
+                    table.update({name: at for name, at in asdict(each).items() if table.get(name, 0) != at})
+                else:
+                    gone.append(place)
+            if isinstance(tables, Array):  # They are all on one line, as zone = [{...}, {...}].
+                for place in reversed(gone):
+                    del tables[place]
+                tables.extend(new)
+                new, gone = [], []
+            sections[index] = "" if gone else document.as_string()
+        added += [tomlkit.dumps({key: [values]}) for values in new]
+    whole = "".join(sections)
+    if added:
+        whole = "\n".join([whole.rstrip("\n") + "\n", *added]).lstrip("\n")
+    return mark + whole.replace("\n", ending)
+
+
+def _replace(path: Path, text: str) -> Path | None:
+    """Returns where the earlier file is kept, if there was one: site.toml.1, then site.toml.2, and so on."""
+    earlier = None
+    if path.exists() and not path.stat().st_mode & 0o222:
+        raise OutputError(f"{path}: cannot write: it is read-only")
+    with replacing(path) as scratch:
+        scratch.write_bytes(text.encode())
+        if path.exists() and path.stat().st_size:
+            names = (path.with_name(f"{path.name}.{number}") for number in count(1))
+            earlier = next(name for name in names if not name.exists())
+            shutil.copy2(path, earlier)
+    return earlier
+
+
+def _new_table(values: Message) -> Message:
+    return {name: value for name, value in values.items() if value or name not in ("z", "depth")}
