@@ -17,6 +17,9 @@ log = logging.getLogger(__name__)
 DEFAULT_PREFIX = "frigate"
 REMEMBERED = 10_000
 """Tracks. Frigate speaks of each once a minute at least, and the longest silent is forgotten first."""
+CAMERA_STATES = "enabled/state", "detect/state", "status/detect"
+STOPPED = "OFF", "offline", "disabled"
+"""What those say of a camera that is switched off, is not searched for people, or sends no pictures."""
 
 
 class FrigateView(NamedTuple):
@@ -32,13 +35,13 @@ class Footfall(NamedTuple):
     """Frigate's ids of the people who have just come."""
     known: list[Span]
     """More time, on the frames' clock, in which nobody could have passed unheard."""
-    is_known: bool
-    """Now."""
     total: int
+    problem: str | None = None
+    """Why it is unknown now."""
 
     @property
     def shown(self) -> int | None:
-        return self.total if self.is_known else None
+        return None if self.problem else self.total
 
 
 class Frigate:
@@ -57,41 +60,44 @@ class Frigate:
         self._new: list[str] = []
         self._total = 0
         self._is_online: bool | None = None
-        self._elsewhere: str | None = None
-        """Where else Frigate has seen people."""
+        self._states: dict[str, str] = {}
+        """The camera's, by topic."""
+        self._doubt: str | None = None
+        """People who are only ever seen elsewhere may mean a misspelt name. The first to come settles it."""
         self._withheld: list[Span] = []
         self._known_at: float | None = None
         self._problem: str | None = None
+        for state in CAMERA_STATES:
+            link.subscribe(f"{prefix}/+/{state}", self._hear_camera)
         link.subscribe(f"{prefix}/available", self._hear_state)
         link.subscribe(f"{prefix}/events", self._hear_event)
 
     def poll(self, time: float) -> Footfall:
         with self._lock:
             if not self._link.connected:
-                self._is_online = None
-            tracks, self._new = self._new, []
-            is_online, total = bool(self._is_online), self._total
-            # If people are only ever seen elsewhere, the name may be misspelt. The first to come settles it.
-            is_doubtful = self._elsewhere is not None and not total
-        if is_online and self._known_at is not None:
+                self._is_online, self._states = None, {}
+            tracks, self._new, total = self._new, [], self._total
+            outage, doubt = self._outage(), None if total else self._doubt
+        if not outage and self._known_at is not None:
             time = max(time, self._known_at)
             self._withheld = spans.union([*self._withheld, (self._known_at, time)])
-        self._known_at = time if is_online else None
-        known, self._withheld = ([], self._withheld) if is_doubtful else (self._withheld, [])
-        if time >= 1:  # By then the broker has said what it knows.
-            self._say(
-                f"{self._view.prefix}/available on the broker does not say online"
-                if not is_online
-                else f"Frigate has seen people only at {self._elsewhere}: check --footfall's names"
-                if is_doubtful
-                else None
-            )
-        return Footfall(tracks, known, is_online and not is_doubtful, total)
-
-    def _say(self, problem: str | None) -> None:
-        if problem != self._problem:
+        self._known_at = None if outage else time
+        known, self._withheld = ([], self._withheld) if doubt else (self._withheld, [])
+        problem = outage or doubt
+        if time >= 1 and problem != self._problem:  # By then the broker has said what it knows.
             self._problem = problem
             log.warning("footfall is %s", f"unknown: {problem}" if problem else "known again")
+        return Footfall(tracks, known, total, problem)
+
+    def _outage(self) -> str | None:
+        if not self._is_online:
+            return f"{self._view.prefix}/available on the broker does not say online"
+        return next((f"{topic} says {text}" for topic, text in self._states.items() if text in STOPPED), None)
+
+    def _hear_camera(self, topic: str, text: str) -> None:
+        if topic.split("/")[-3].casefold() == self._view.camera.casefold():
+            with self._lock:
+                self._states[topic] = text
 
     def _hear_state(self, _topic: str, text: str) -> None:
         with self._lock:
@@ -110,8 +116,9 @@ class Frigate:
                 return
             if is_here:
                 self._count(str(track["id"]))
-            elif not self._elsewhere:
-                self._elsewhere = f"camera {track['camera']!r}" + f", zones {sorted(zones)}" * bool(view.zone)
+            elif not self._doubt:
+                where = f"camera {track['camera']!r}" + f", zones {sorted(zones)}" * bool(view.zone)
+                self._doubt = f"Frigate has seen people only at {where}: check --footfall's names"
 
     def _count(self, track: str) -> None:
         if track not in self._counted:

@@ -6,8 +6,8 @@ from tests.services import Subscriber
 
 
 class FakeFrigate(Subscriber):
-    def say(self, state):
-        self.client.publish("frigate/available", state, qos=1, retain=True).wait_for_publish(10)
+    def say(self, state, topic="available"):
+        self.client.publish(f"frigate/{topic}", state, qos=1, retain=True).wait_for_publish(10)
 
     def tell(self, kind, track, **fields):
         after = {

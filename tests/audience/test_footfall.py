@@ -125,6 +125,23 @@ def test_a_zone_counts_those_who_enter_it(broker, frigate, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("topic", "off", "on"),
+    [("enabled/state", "OFF", "ON"), ("detect/state", "OFF", "ON"), ("status/detect", "offline", "online")],
+)
+def test_a_camera_that_frigate_does_not_watch_gives_unknown(broker, frigate, tmp_path, topic, off, on):
+    frigate.say(off, f"till/{topic}")
+    with listening(broker, tmp_path / "v.db") as reach:
+        reach(0)
+        frigate.say(off, f"street/{topic}")
+        stopped = reach(None)
+        frigate.say(on, f"street/{topic}")
+        reach(0)
+        back = reach(0)
+    known, _ = footfall(tmp_path / "v.db")
+    assert [spans.holds(known, NOON + time) for time in (stopped - 1, back - 1.5)] == [False, True]
+
+
 def test_a_misspelt_camera_gives_unknown_and_not_zero(broker, frigate, tmp_path, caplog):
     with listening(broker, tmp_path / "v.db", ("stret",)) as reach:
         reach(0)
@@ -137,9 +154,7 @@ def test_a_misspelt_camera_gives_unknown_and_not_zero(broker, frigate, tmp_path,
 
 def hear(store, came, known):
     for time in came:
-        store.write(
-            None, VisitUpdate(time, [], [], Tally(), False, footfall=Footfall([str(time)], known, True, 0))
-        )
+        store.write(None, VisitUpdate(time, [], [], Tally(), False, footfall=Footfall([str(time)], known, 0)))
         store._last_frame, known = 1e9, []
 
 

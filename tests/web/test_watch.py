@@ -145,6 +145,7 @@ def test_counting_and_setting_up_from_a_laptop_and_a_phone(yunet, open_page, ser
             re.compile(r"eyes: Screen\s\d\d px"), timeout=COMPILING
         )
         expect(phone.locator("#totals b").first).to_have_text("?")
+        expect(phone.locator("#note")).to_contain_text("frigate/available on the broker does not say online")
         frigate.say("online")
         for track in "abc":
             frigate.tell("new", track)

@@ -189,7 +189,7 @@ class LivePage(Output[VisitUpdate, Message]):
             "is_today": bool(self._database),
             "overall": counts.overall.row(),
             "zones": [(name, figures and figures.row()) for name, figures in zones.items()],
-            "footfall": footfall and {"passers_by": counts.passers_by, "is_known": footfall.is_known},
+            "footfall": footfall and {"passers_by": counts.passers_by, "problem": footfall.problem},
         }
         self._channel.publish(message, state="counts", greets=False)
 

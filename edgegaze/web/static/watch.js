@@ -41,7 +41,7 @@ function showCounts({ is_today: isToday, overall, zones, footfall }) {
     ["watchers", overall.watchers],
     ["attention", duration(overall.attention_seconds)],
   ];
-  if (footfall) totals.unshift(["passers-by", footfall.is_known || footfall.passers_by ? footfall.passers_by : "?"]);
+  if (footfall) totals.unshift(["passers-by", footfall.passers_by || (footfall.problem ? "?" : 0)]);
   byId("totals").replaceChildren(
     ...totals.map(([meaning, value]) => {
       const tile = make("div", "", meaning);
@@ -57,7 +57,7 @@ function showCounts({ is_today: isToday, overall, zones, footfall }) {
   });
   byId("zone-counts").tBodies[0].replaceChildren(...rows);
   byId("note").textContent = [
-    footfall && !footfall.is_known && "Frigate is not heard from, so footfall is unknown at the moment.",
+    footfall?.problem && `Footfall is unknown at the moment: ${footfall.problem}.`,
     !footfall && "Someone who never shows the camera a face is not counted.",
     overall.too_small && `Faces that were too small to judge: ${overall.too_small}.`,
     !isToday && "A face counts when it leaves. Nothing is stored without --db.",
