@@ -16,11 +16,12 @@ from PIL import Image, ImageOps
 from edgegaze.arrays import Bytes
 from edgegaze.errors import InputError, OutputError
 from edgegaze.files import PathLike, Replacement
-from edgegaze.guard import VIDEO_MARK
+from edgegaze.guard import VIDEO_MARK, opening
 
 TICKS_PER_SECOND = 90_000
 SUFFIXES = (".mp4", ".mov", ".mkv")
 _BT601 = 6
+_LIVE_MARK = f"{VIDEO_MARK} from a camera"
 
 
 class VideoWriter:
@@ -29,8 +30,8 @@ class VideoWriter:
     The video takes the place of `path` when the block ends. After an error, or with no frame, an earlier file
     stays as it was. A video that Ctrl-C ends is kept only if there is no earlier one.
     A `live` recording cannot be made again, so it takes its place with the first frame and stays whatever
-    happens, and an earlier one is kept under a number. `rate` is only the nominal rate in the header;
-    `quality` is x264's constant rate factor.
+    happens. Where either is live, the earlier one is kept under a number. `rate` is only the nominal rate in
+    the header; `quality` is x264's constant rate factor.
     """
 
     def __init__(
@@ -53,10 +54,12 @@ class VideoWriter:
             # for which it keeps an index in memory that a camera would grow without end.
             fragments = "empty_moov+default_base_moof" if self._live else "hybrid_fragmented"
             options |= {"movflags": fragments, "frag_duration": "1000000"}
+        is_a_cameras = Path(self.path).is_file() and _LIVE_MARK.encode() in opening(self.path)
         with ExitStack() as opened, self._naming_errors():
-            self._replacement = opened.enter_context(closing(Replacement(self.path, keep_earlier=self._live)))
+            self._replacement = Replacement(self.path, keep_earlier=self._live or is_a_cameras)
+            opened.callback(self._replacement.close)
             self._container = av.open(f"file:{self._replacement.scratch}", "w", container_options=options)
-            self._container.metadata["comment"] = VIDEO_MARK
+            self._container.metadata["comment"] = _LIVE_MARK if self._live else VIDEO_MARK
             opened.pop_all()
         return self
 

@@ -124,7 +124,7 @@ class OutputPlan:
 
             server = Server(self.host, self.port, self.origins)
             prompt.append(WebSink(server, area, live=live, regions=regions, finder=finder, learn=learn))
-        if self.mqtt:
+        if self.mqtt is not None:
             from edgegaze.sinks.mqtt import MqttSink
 
             prompt.append(MqttSink(self.mqtt, live=live, ca_file=self.mqtt_ca, regions=regions))

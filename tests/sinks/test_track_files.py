@@ -142,6 +142,7 @@ def test_a_truncated_video_leaves_earlier_outputs_whole(refusal, runs, clip, mod
         (["-o", "a.mp4"], "--video"),
         (["-o", "missing/a.csv"], "missing/a.csv: cannot write"),
         (["-o", "/dev/full"], "No space left"),
+        (["--mqtt", ""], "must look like mqtt://"),
         (["--region", "all=0,0,1920,1080"], "model's units"),
     ],
 )

@@ -127,3 +127,12 @@ def test_bad_names_are_refused_before_any_frame(tmp_path):
         VideoWriter(tmp_path / "a.gif")
     with pytest.raises(OutputError, match="No such file"):
         write(tmp_path / "missing" / "a.mp4", [])
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv"])
+def test_a_cameras_video_outlasts_every_later_run(tmp_path, suffix):
+    for frames, live in enumerate([True, False, False], 1):
+        with VideoWriter(tmp_path / f"a{suffix}", live=live) as video:
+            for number in range(frames):
+                video.write(flat(9), number)
+    assert {path.stem: len(read(path)) for path in tmp_path.iterdir()} == {"a.1": 1, "a": 3}
