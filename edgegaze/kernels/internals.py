@@ -30,6 +30,14 @@ def manage(dispatcher: Any, folder: Path | None) -> None:
             numba.config.CACHE_DIR = host_folder
 
 
+def compiled_code(function: Any, *examples: Any) -> tuple[str, Any]:
+    """A kernel's symbol, and a copy of its optimised LLVM module with all that it calls."""
+    signature = tuple(map(numba.typeof, examples))
+    function.compile(signature)
+    result = function.overloads[signature]
+    return result.fndesc.mangled_name, result.library._get_module_for_linking().clone()
+
+
 class _LazyEntries(CompileResultCacheImpl):  # type: ignore[misc]
     """Beside its machine code an entry has bitcode, which only a caller that is being compiled needs."""
 
@@ -50,11 +58,13 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             # The public method first loads all of Numba's library, which these kernels never call.
-            return self._load_overload(signature, context)
+            if found := self._load_overload(signature, context):
+                return found
         except Exception:  # A file cut short by a power cut fails to unpickle in many ways.
             with suppress(OSError):
                 self.flush()
-            return None
+        _mend_pass_managers()
+        return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(Exception):
@@ -74,12 +84,13 @@ def _free_compilers_memory() -> None:
 
 
 def _mend_pass_managers() -> None:
-    """llvmlite never frees its optimisers, since an empty `_dispose` hides the real one."""
+    """llvmlite never frees its optimisers, since an empty `_dispose` hides the real one.
+
+    Numba makes one for each function and lets nobody else hold it, so only the class can be mended. That is
+    done only when a kernel is about to be compiled, and not at all in a release without the fault.
+    """
     managers = getattr(binding, "newpassmanagers", None)
     if dispose := getattr(getattr(managers, "NewPassManager", None), "_dispose", None):
         for manager in (binding.ModulePassManager, binding.FunctionPassManager):
             if manager._dispose is binding.ffi.ObjectRef._dispose:
                 manager._dispose = dispose
-
-
-_mend_pass_managers()

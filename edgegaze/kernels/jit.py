@@ -1,7 +1,6 @@
 """How every kernel is compiled and cached."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -30,7 +29,7 @@ OPTIONS = {
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call, for the types that it is given, and keep the code on disk."""
     dispatcher = numba.njit(forceinline=False, **OPTIONS)(function)  # Or it would take its first caller's.
-    manage(dispatcher, cache_folder(Path(function.__code__.co_filename).absolute(), function.__module__))
+    manage(dispatcher, cache_folder())
     return cast(Function, dispatcher)
 
 

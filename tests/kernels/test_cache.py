@@ -1,8 +1,8 @@
 """Compiled kernels are kept on disk, and never outlive a change to anything that they call."""
 
+import ast
 import importlib
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -16,18 +16,13 @@ from .constants import STEP
 def step(x):
     return x + STEP
 """
-STYLES = {
-    "from toy.callee import step": "step",
-    "from .callee import step": "step",
-    "from .callee import *": "step",
-    "from . import callee": "callee.step",
-    "from toy import (\n    callee as other,\n)": "other.step",
-    "import toy.callee": "toy.callee.step",
-    "import toy.callee as other": "other.step",
-    "if True: from toy.callee import step": "step",
-    "def late():\n    from .callee import step\n    return step\nstep = late()": "step",
-    "import importlib\nstep = importlib.import_module('toy.callee').step": "step",
-}
+CALLER = """
+from edgegaze.kernels.jit import kernel
+from .callee import step
+
+@kernel
+def call(x):
+    return step(x)"""
 
 
 @pytest.fixture
@@ -36,13 +31,13 @@ def toy(tmp_path, monkeypatch):
     (tmp_path / "toy").mkdir()
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(cache_folders, "KERNELS", tmp_path / "toy")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
     def forget():
         for name in [name for name in sys.modules if name.split(".")[0] == "toy"]:
             del sys.modules[name]
-        for remembering in (cache_folders.cache_folder, cache_folders._imported):
-            remembering.cache_clear()
+        cache_folders.cache_folder.cache_clear()
         importlib.invalidate_caches()
 
     def start(**files):
@@ -55,44 +50,40 @@ def toy(tmp_path, monkeypatch):
     forget()
 
 
-def caller(style):
-    body = f"@kernel\ndef call(x):\n    return {STYLES[style]}(x)"
-    return f"from edgegaze.kernels.jit import kernel\n{style}\n{body}"
-
-
-@pytest.mark.parametrize("style", STYLES)
-def test_changing_a_callee_recompiles(toy, style):
-    assert toy(__init__="", constants="STEP = 1", callee=CALLEE, caller=caller(style))(10) == 11
+def test_changing_a_callee_or_its_constant_recompiles(toy):
+    assert toy(__init__="", constants="STEP = 1", callee=CALLEE, caller=CALLER)(10) == 11
     assert toy(callee=CALLEE.replace("x + STEP", "x - STEP"))(10) == 9
     assert toy(constants="STEP = 2")(10) == 8
+    call = toy()
+    assert call(10) == 8
+    assert call.stats.cache_hits and not call.stats.cache_misses
 
 
-def test_a_change_elsewhere_does_not(toy):
-    toy(__init__="", constants="STEP = 1", callee=CALLEE, caller=caller("from .callee import step"))(10)
-    call = toy(unrelated="STEP = 2")
-    assert call(10) == 11
-    assert call.stats.cache_hits
-    assert not call.stats.cache_misses
-
-
-def test_libraries_are_not_read():
-    kernels = Path(cache_folders.__file__).parent
-    imported = cache_folders._imported(kernels / "rbf.py", kernels.parents[1])
-    assert imported == [kernels / "fastmath.py", kernels / "jit.py"]
+def test_all_that_kernels_compile_is_in_the_hash():
+    for source in cache_folders.KERNELS.parent.rglob("*.py"):
+        imports = [
+            node for node in ast.walk(ast.parse(source.read_text())) if isinstance(node, ast.ImportFrom)
+        ]
+        for node in imports:
+            if source.parent == cache_folders.KERNELS:
+                assert node.module.startswith("edgegaze.kernels") or "edgegaze" not in node.module, source
+            elif node.module == "edgegaze.kernels.jit":
+                assert not {"kernel", "inline", "internal", "merged"} & {name.name for name in node.names}, (
+                    source
+                )
 
 
 def test_a_new_caller_links_a_callee_from_the_cache(toy):
-    style = "from .callee import step"
-    toy(__init__="", constants="STEP = 1", callee=CALLEE, caller=caller(style))(10)
-    call = toy(caller=caller(style) + " * 2")
-    assert call(10) == 22
+    toy(__init__="", constants="STEP = 1", callee=CALLEE, caller=CALLER).py_func(10)
+    call = toy()
+    assert call(10) == 11
     step = call.py_func.__globals__["step"]
-    assert step.stats.cache_hits
+    assert call.stats.cache_misses and step.stats.cache_hits
     assert step(1) == 2
 
 
 def test_a_damaged_cache_is_compiled_again(toy, tmp_path):
-    toy(__init__="", constants="STEP = 1", callee=CALLEE, caller=caller("from .callee import step"))(10)
+    toy(__init__="", constants="STEP = 1", callee=CALLEE, caller=CALLER)(10)
     entries = list((tmp_path / "cache").rglob("*.nbc"))
     assert len(entries) == 2
     for entry in entries:

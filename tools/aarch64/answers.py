@@ -10,7 +10,6 @@ from llvmlite.binding import get_host_cpu_name
 from numba import config
 
 import edgegaze
-from edgegaze import kernels
 from edgegaze.kernels.cache_folders import cache_folder
 from edgegaze.kernels.eyes import EYE_WIDTH, IRIS_RADIUS
 from edgegaze.kernels.head_direction import FEATURES, GEOMETRY, TwoLayers, head_direction
@@ -63,8 +62,4 @@ faces = np.ascontiguousarray(inputs["faces"])
 answers["head"] = [head_direction(face, geometry, network, *scratch)[:3] for face in faces]
 
 np.savez(f"{name}.npz", **answers)
-folders = [
-    cache_folder(source, f"edgegaze.kernels.{source.stem}")
-    for source in Path(kernels.__file__).parent.glob("*.py")
-]
-Path(f"{name}.folders").write_text("\n".join(map(str, folders)))
+Path(f"{name}.folder").write_text(str(cache_folder()))

@@ -64,16 +64,15 @@ def agrees(cpu: str) -> bool:
 def listings(cpu: str, objdump: str) -> Iterator[tuple[str, str]]:
     """Each compiled kernel's name and disassembly, from the object file inside Numba's cache entry."""
     Path(cpu).mkdir(exist_ok=True)
-    for folder in Path(f"{cpu}.folders").read_text().splitlines():
-        for entry in sorted(Path(folder).rglob("*.nbc")):
-            stored, code = entry.read_bytes(), Path(cpu, entry.name).with_suffix(".o")
-            code.write_bytes(stored[stored.index(b"\x7fELF") :])
-            text = subprocess.check_output([objdump, "-d", "--no-show-raw-insn", code], text=True)
-            code.with_suffix(".s").write_text(text)
-            name = entry.name.partition("-")[0]
-            symbol = "_ZN8edgegaze7kernels" + "".join(f"{len(part)}{part}" for part in name.split("."))
-            if own := re.search(rf"^\w+ <{symbol}.*?(?:\n\n|\Z)", text, re.MULTILINE | re.DOTALL):
-                yield name, own[0]
+    for entry in sorted(Path(Path(f"{cpu}.folder").read_text()).rglob("*.nbc")):
+        stored, code = entry.read_bytes(), Path(cpu, entry.name).with_suffix(".o")
+        code.write_bytes(stored[stored.index(b"\x7fELF") :])
+        text = subprocess.check_output([objdump, "-d", "--no-show-raw-insn", code], text=True)
+        code.with_suffix(".s").write_text(text)
+        name = entry.name.partition("-")[0]
+        symbol = "_ZN8edgegaze7kernels" + "".join(f"{len(part)}{part}" for part in name.split("."))
+        if own := re.search(rf"^\w+ <{symbol}.*?(?:\n\n|\Z)", text, re.MULTILINE | re.DOTALL):
+            yield name, own[0]
 
 
 def innermost_loops(listing: str) -> list[list[str]]:
