@@ -1,6 +1,6 @@
 """Exported models on real recordings: their agreement with Numba, and what simpler inputs cost.
 
-EDGEGAZE_DATA=... python -m benchmarks.exports [frame] [crops]
+EDGEGAZE_DATA=... python -m benchmarks.exports [networks] [frame] [crops]
 """
 
 import os
@@ -8,19 +8,25 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 import edgegaze
-from benchmarks.accuracy.recordings import Frames, shaken
+from benchmarks.accuracy.recordings import DESKS, Frames, shaken
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.bench.tables import Row, markdown
-from edgegaze.exporters import export_c, export_onnx, onnx_session
+from edgegaze.exporters import export_c, export_network_onnx, export_onnx, onnx_session
 from edgegaze.exporters.agreement import difference
+from edgegaze.exporters.onnx_file import network_ends
+from edgegaze.exporters.runtime import open_session
 from edgegaze.personal.model import Model
 from edgegaze.records import Caution
+from edgegaze.sources.images import read_image
 from edgegaze.vision.detectors import YuNet
 from edgegaze.vision.images import grey
 
@@ -115,6 +121,50 @@ def from_frames(model: Model, test: Frames) -> list[str]:
     return [*cells, f"{means[1] / means[0]:.2f}×"]
 
 
+def network_calls(images: Iterable[Bytes]) -> list[tuple[dict[str, Floats], dict[str, Floats]]]:
+    """The networks' inputs and outputs in each picture that the tracker answers."""
+    tracker = edgegaze.Tracker()
+    plan = tracker.follower.finding.network
+    return [network_ends(plan) for image in images if tracker.update(image).status == "ok"]
+
+
+def networks(data: Path) -> None:
+    """The ranges of the 8-bit values are set on other people than those whom they are tried on."""
+    examples = [
+        inputs for inputs, _ in network_calls(map(read_image, sorted(data.glob("head-pose/*.jpg"))[::8]))
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        export_network_onnx(None, plain := f"{folder}/plain.onnx")
+        exact, opencv = open_session(Path(plain).read_bytes()), cv2.dnn.readNetFromONNX(plain)
+        from onnxruntime import quantization  # Only now is its telemetry off.
+
+        reader = SimpleNamespace(get_next=partial(next, iter(examples), None))
+        quantization.quantize_static(plain, small := Path(folder, "small.onnx"), reader, per_channel=True)
+        print(
+            f"{Path(plain).stat().st_size / 1000:.0f} KB, and {small.stat().st_size / 1000:.0f} KB in 8 bits"
+        )
+        quantised = open_session(small.read_bytes())
+    rows: list[Row] = [("Recording", "ONNX Runtime", "cv2.dnn", "8 bits: gaze", "head", "openness")]
+    for recording in ("grid", *DESKS):
+        worst, costs = [], []
+        for inputs, outputs in network_calls(Frames.read(data / recording / "test").images):
+            for name, crops in inputs.items():
+                opencv.setInput(crops, name)
+            names, (face, eyes, _) = list(outputs), outputs.values()
+            runs = exact.run(names, inputs), opencv.forward(names)
+            worst.append(
+                [max(abs(a - outputs[n]).max() for a, n in zip(r, names, strict=True)) for r in runs]
+            )
+            rough_face, rough_eyes, _ = quantised.run(names, inputs)
+            gaze = ((rough_eyes - eyes)[:, :2] * [[1, 1], [-1, 1]]).mean(axis=0)
+            angles = np.degrees([np.hypot(*gaze), np.hypot(*(rough_face - face)[0, :2])])
+            costs.append([*angles, abs(rough_eyes - eyes)[:, 3].mean()])
+        gaze, head, openness = np.mean(costs, axis=0)
+        cells = (f"{value:.0e}" for value in np.max(worst, axis=0))
+        rows.append((f"`{recording}`", *cells, f"{gaze:.2f}°", f"{head:.2f}°", f"{openness:.3f}"))
+    print(markdown(rows))
+
+
 def frame(data: Path) -> None:
     rows: list[Row] = [("Recording", "Tracker (answered)", "Graph (answered)", "Ratio")]
     for recording in ("grid", "desk-a", "desk-b", "desk-c"):
@@ -136,7 +186,7 @@ def crops(data: Path) -> None:
 
 
 def main() -> None:
-    parts = {"frame": frame, "crops": crops}
+    parts = {"networks": networks, "frame": frame, "crops": crops}
     if not os.environ.get("EDGEGAZE_DATA") or not parts.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)
     for name in sys.argv[1:] or parts:

@@ -64,7 +64,7 @@ def main() -> None:
                 lambda *given: onnx_network.eye_outputs(network, *given)[1].take(kernels.EYE_OPENNESS, 1),
                 openness,
                 crops=eyes,
-                head=head[:2],
+                face=np.pad(head, (0, len(network.face_out.bias) - 3))[None],
             ),
         ),
         "The face's layers": (

@@ -1,4 +1,4 @@
-"""What both formats take from a model, and which models they cannot take."""
+"""What the exports take from a model, and which models they cannot take."""
 
 import numpy as np
 
@@ -10,11 +10,14 @@ from edgegaze.kernels.follow import STRETCH, A
 from edgegaze.kernels.posture import HEAD_SIZE, locate_head
 from edgegaze.personal.model import Model
 from edgegaze.vision.crops import whole_picture
+from edgegaze.vision.network import Network
 
 VERSION = 1
 """Rises when an input, an output or a metadata entry changes its meaning."""
 FRAME_VERSION = "frame-1"
 """The same, for the graph that takes a frame."""
+NETWORK_VERSION = "network-1"
+"""The same, for the bare networks."""
 _OBSTACLES = {
     "bilinear": "it solves small linear systems until they converge, for which ONNX has no standard operator",
     "pca": "it searches the calibration's samples for a simplex, which is no fixed chain of operators",
@@ -45,6 +48,11 @@ def check_for_frames(model: Model) -> None:
 def frame_metadata(model: Model) -> dict[str, str]:
     shared = ("edgegaze_version", "method", "picture_aspect", "area", "hold_out_error")
     return {"contract": FRAME_VERSION} | {key: metadata(model)[key] for key in shared}
+
+
+def network_metadata(network: Network) -> dict[str, str]:
+    crop = {"face_extent": str(network.face_extent), "face_drop": str(network.face_drop)}
+    return {"contract": NETWORK_VERSION, "edgegaze_version": __version__} | crop
 
 
 def head_limits(model: Model) -> Array:

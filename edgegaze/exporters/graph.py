@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -81,12 +80,9 @@ class Tensor:
         """Along the last axis."""
         return self.graph("ReduceL2", self, axes=[-1], keepdims=0)
 
-    def scalars(self, *shape: int) -> Array:
-        """An array of objects, with a tensor for each value."""
-        values, flat = np.empty(prod(shape), object), self.reshape(-1)
-        for at in range(len(values)):
-            values[at] = flat[at]
-        return values.reshape(shape)
+    def angle(self) -> "Tensor":
+        """Of a vector (2,). ONNX has no arctan2."""
+        return 2 * self.graph("Atan", self[1] / (self.length() + self[0]))
 
     def clamp(self, low: "Operand", high: "Operand") -> "Tensor":
         """NaN becomes `low`."""

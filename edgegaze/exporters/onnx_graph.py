@@ -29,7 +29,7 @@ def build(model: Model, *, corrected: bool = True) -> ModelProto:
         head = graph("Min", graph("Max", head, low), high)
     point = _estimated(model, normalised(model.crop, crops), head)
     if head is not None and corrected:
-        point = _corrected(model, point, head)
+        point = head_corrected(model, point, head)
     summary = "Eye crops in grey levels from 0 to 255 in; gaze in the calibration labels' units out."
     return graph.model({"gaze": (point, ["batch", 2])}, OPSET, metadata(model), summary)
 
@@ -77,7 +77,7 @@ def kernel_gaze(plan: KernelPlan, affine: Callable[[Array, Array], Tensor]) -> t
     return rest + common + affine(plan.linear_weights, intercept), bumps
 
 
-def _corrected(model: Model, point: Tensor, head: Tensor) -> Tensor:
+def head_corrected(model: Model, point: Tensor, head: Tensor) -> Tensor:
     """(N, 2), as `kernels.posture.correct` moves each point."""
     correction = model.head.correction
     result = point + head @ correction[:, :, 2]

@@ -1,13 +1,14 @@
 """`kernels.network` as ONNX operators. The eyes' places are (2, 2), and the picture's left comes first."""
 
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from onnx import ModelProto
 
-from edgegaze.exporters.graph import Operand, Tensor
+from edgegaze.exporters.contract import network_metadata
+from edgegaze.exporters.graph import Graph, Operand, Tensor
+from edgegaze.exporters.onnx_graph import OPSET
 from edgegaze.exporters.onnx_sampling import cell_centres, sampled, with_normal
-from edgegaze.exporters.tracing import traced
 from edgegaze.kernels import network as kernels
 from edgegaze.kernels.network import (
     EYE_HEIGHT,
@@ -37,6 +38,24 @@ class Readings(NamedTuple):
     features: Tensor
 
 
+class Gazing(NamedTuple):
+    """What both eyes say together, in the frame's own directions."""
+
+    direction: Tensor
+    sigma: Tensor
+    openness: Tensor
+    visible: Tensor
+    head: Tensor
+    """Yaw, pitch and roll."""
+    size: Tensor
+    open: Tensor
+    """How many eyes are."""
+    rays: Tensor
+    """(2, 3): each eye's right, up and toward the camera."""
+    shares: Tensor
+    """(2, 1): of the direction."""
+
+
 def settled(network: Network, frame: Tensor, rough: Tensor) -> tuple[Readings, Tensor]:
     """Read the head and the eyes until the crops come to rest, as the tracker does from places near the eyes.
 
@@ -64,13 +83,14 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
         across.length() * (extent / FACE_SHAPE[0]),
         is_rough=network.has_fit,
     )
-    face = face_outputs(network, _standardised(crop)).reshape(-1)[range(FACE_FIT)]
+    outputs = face_outputs(network, _standardised(crop))
+    face = outputs.reshape(-1)[range(FACE_FIT)]
 
     across, cells = _across(places, face[0]), cell_centres(*EYE_SHAPE, EYE_WIDTH, EYE_HEIGHT)
     axes, cell = with_normal(across), (EYE_WIDTH * EYE_HEIGHT / np.prod(EYE_SHAPE)) ** 0.5
     points = np.stack([cells, cells[:, ::-1]]) @ axes + places.reshape(2, 1, 1, 2)
     crops = sampled(frame, points.reshape(1, -1, EYE_SHAPE[1], 2), across.length() * cell)
-    features, eyes = eye_outputs(network, _standardised(crops.reshape(2, 1, *EYE_SHAPE)), face[[0, 1]])
+    features, eyes = eye_outputs(network, _standardised(crops.reshape(2, 1, *EYE_SHAPE)), outputs)
     eyes = eyes * np.where(
         np.c_[[0, 1]] * np.isin(range(EYE_OUTPUTS), (kernels.EYE_YAW, kernels.EYE_DX)), -1, 1
     )
@@ -83,30 +103,67 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
     return Readings(places + moves @ axes, face, across, eyes, features)
 
 
+def bare(network: Network) -> ModelProto:
+    """Both networks alone, from standardised crops to their raw outputs."""
+    graph, about = Graph(), network_metadata(network)
+    face = face_outputs(network, graph.input("face", [1, 1, *FACE_SHAPE]))
+    features, eyes = eye_outputs(network, graph.input("eyes", [2, 1, *EYE_SHAPE]), face)
+    outputs = {
+        "face_outputs": (face, [1, len(network.face_out.bias)]),
+        "eye_outputs": (eyes, [2, EYE_OUTPUTS]),
+        "eye_features": (features, [2, network.features]),
+    }
+    return graph.model(outputs, OPSET, about, "Crops of a face and its eyes in; the head and the gaze out.")
+
+
 def face_outputs(network: Network, crop: Tensor) -> Tensor:
     """One row, from a standardised crop (1, 1, *FACE_SHAPE)."""
     return _affine(network.face_out, _features(network.face, crop))
 
 
-def eye_outputs(network: Network, crops: Tensor, head: Tensor) -> tuple[Tensor, Tensor]:
-    """Features and outputs, from standardised crops (2, 1, *EYE_SHAPE) and the head's yaw and pitch."""
+def eye_outputs(network: Network, crops: Tensor, face: Tensor) -> tuple[Tensor, Tensor]:
+    """Features and outputs, from standardised crops (2, 1, *EYE_SHAPE) and the face's outputs."""
     graph, features = crops.graph, _features(network.eye, crops)
-    inputs = graph("Concat", features, head * [[1, 1], [-1, 1]], axis=1)
+    # Each eye gets the head's yaw and pitch, as its crop shows them. Every runtime has a product.
+    picks = np.pad([[1, 0], [0, 1], [-1, 0], [0, 1]], [(0, 0), (0, len(network.face_out.bias) - 2)])
+    inputs = graph("Concat", features, _affine(Layer(picks, np.zeros(4)), face).reshape(2, 2), axis=1)
     return features, _affine(network.eye_out, graph("Relu", _affine(network.eye_hidden, inputs)))
 
 
-def as_plan(found: Readings, features: int) -> Any:
-    """What `traced` kernels read of a `NetworkPlan`."""
-    graph, reading = found.eyes.graph, np.empty(kernels.READING_SIZE, object)
-    eyes = found.eyes.scalars(2, EYE_OUTPUTS)
-    for eye in eyes:
-        eye[kernels.EYE_SIGMA] = graph("Exp", eye[kernels.EYE_SIGMA].clamp(-MOST_LOG_SIGMA, MOST_LOG_SIGMA))
-    reading[[kernels.UPRIGHT_YAW, kernels.UPRIGHT_PITCH, kernels.FACE_LOGIT]] = found.face.scalars(FACE_FIT)
-    reading[kernels.MISFIT] = graph.constant(0)
-    reading[kernels.PLACES :] = found.places.scalars(4)
-    traced(kernels.place_head)(*found.across.scalars(2), reading)
-    traced(kernels.combine_eyes)(eyes, reading)
-    return SimpleNamespace(reading=reading, eyes=eyes, features=found.features.scalars(2, features))
+def combined(found: Readings) -> Gazing:
+    """As `kernels.network.combine_eyes` and `place_head`."""
+    graph, size = found.eyes.graph, found.across.length()
+    unroll = with_normal(found.across / size * [1, -1])
+
+    def rays(angles: Tensor) -> Tensor:
+        sines, cosines = graph("Sin", angles), graph("Cos", angles)
+        level = cosines.take([1], 1)
+        flat = graph("Concat", sines.take([0], 1) * level, sines.take([1], 1), axis=1) @ unroll
+        return graph("Concat", flat, cosines.take([0], 1) * level, axis=1)
+
+    def unrolled(angles: Tensor) -> Tensor:
+        ray = rays(angles.reshape(1, 2)).reshape(3)
+        return graph.join(ray[[2, 0]].angle(), graph.join(ray[[2, 0]].length(), ray[1]).angle())
+
+    log_sigmas, openness, logits = (
+        found.eyes.take([output], 1)
+        for output in (kernels.EYE_SIGMA, kernels.EYE_OPENNESS, kernels.EYE_LOGIT)
+    )
+    visible, is_open = (logits > 0).cast(), (openness > kernels.SHUT).cast()
+    variances = graph("Exp", 2 * log_sigmas.clamp(-MOST_LOG_SIGMA, MOST_LOG_SIGMA))
+    weights = visible * graph("Max", is_open, 1e-3) / variances
+    shares, angles = weights / weights.sum(), found.eyes.take([kernels.EYE_YAW, kernels.EYE_PITCH], 1)
+    return Gazing(
+        direction=unrolled(shares.reshape(2) @ angles),
+        sigma=(graph("Min", visible.sum(), 1) / weights.sum()) ** 0.5,
+        openness=(visible * openness).sum() / visible.sum(),
+        visible=visible.sum(),
+        head=graph.join(unrolled(found.face[[0, 1]]), found.across.angle()),
+        size=size,
+        open=(visible * is_open).sum(),
+        rays=rays(angles),
+        shares=shares,
+    )
 
 
 def _across(places: Tensor, head_yaw: Operand) -> Tensor:

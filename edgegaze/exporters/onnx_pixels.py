@@ -1,17 +1,16 @@
 """What a person's templates and `kernel` estimators make of one frame, as ONNX operators."""
 
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from edgegaze.exporters.contract import head_limits
 from edgegaze.exporters.graph import Tensor
 from edgegaze.exporters.onnx_follow import aligned, face_axes, pose_of
-from edgegaze.exporters.onnx_graph import kernel_gaze, normalised
-from edgegaze.exporters.onnx_sampling import cell_centres, sampled
-from edgegaze.exporters.tracing import traced
-from edgegaze.kernels import posture, trust
-from edgegaze.kernels.follow import COARSELY_SETTLED, FINELY_SETTLED, POSE_SIZE, STRETCH, A, B, X, Y
+from edgegaze.exporters.onnx_graph import head_corrected, kernel_gaze, normalised
+from edgegaze.exporters.onnx_sampling import cell_centres, frame_size, sampled
+from edgegaze.kernels import trust
+from edgegaze.kernels.follow import COARSELY_SETTLED, FINELY_SETTLED, NOD, STRETCH, TURN, A, B, X, Y
 from edgegaze.kernels.pixels import APART, LEAST_CORRELATION
 from edgegaze.kernels.posture import HEAD_INPUTS, HEAD_SIZE, HEAD_WEIGHT
 from edgegaze.kernels.rbf import KernelPlan
@@ -23,14 +22,13 @@ USELESS = 1e6  # An expected error, in blind guesses, that leaves an answer no s
 
 
 class PixelAnswer(NamedTuple):
-    x: Tensor
-    y: Tensor
+    point: Tensor
     error: Tensor
     correlation: Tensor
 
 
-def pixel_answer(model: Model, frame: Tensor, places: Tensor, sizes: tuple[Tensor, ...]) -> PixelAnswer:
-    """From the network's places, and the frame's width, height and field. It takes both eyes, or none."""
+def pixel_answer(model: Model, frame: Tensor, places: Tensor, field: Tensor) -> PixelAnswer:
+    """From the network's places, and the frame's field in pixels. It takes both eyes, or none."""
     assert model.templates
     graph, usual, start = frame.graph, model.trust, pose_of(places)
     pose, _ = aligned(model.templates.coarse, frame, start, COARSELY_SETTLED)
@@ -39,31 +37,44 @@ def pixel_answer(model: Model, frame: Tensor, places: Tensor, sizes: tuple[Tenso
     looks = vectors if model.crop == familiarity.CROP else _vectors(familiarity.CROP, frame, pose)
     novelties = _novelties(model.familiarity, looks)
 
-    head, offsets = np.empty((2, HEAD_SIZE), object)
-    heads = model.head.plan()._replace(offsets=offsets)
-    traced(posture.posture)(pose.scalars(POSE_SIZE), *sizes, head)
-    head_error, _, rarity = traced(posture.locate_head)(heads, head)
-    evidence = SimpleNamespace(novelty=novelties.scalars(2), correlation=correlation)
-    novelty, drift = traced(trust.unfamiliarity)(usual, evidence, trust.BOTH, 2)
+    offsets, head_error, rarity = _located(model, pose, frame_size(frame), field)
+    # As `trust.unfamiliarity`.
+    seen, known = novelties.sum() / 2, sum(usual.novelty) / 2
+    face = graph("Relu", 1 - trust.MISMATCHES * (1 - usual.correlation) - trust.MISMATCH - correlation)
+    strangeness = graph("Relu", seen - min(known, trust.STRANGE / 2))
+    novelty, drift = seen / known, trust.DRIFT * (strangeness * face**0.5) ** 0.5
 
-    vector = graph.join(vectors[0], HEAD_WEIGHT * graph.join(*offsets[:HEAD_INPUTS]), vectors[1])
+    vector = graph.join(vectors[0], HEAD_WEIGHT * offsets[range(HEAD_INPUTS)], vectors[1])
     points = {
         name: kernel_point(model.estimators[name].plan(), vector[range(span.start, span.stop)])[0]
         for name, span in model.layout.spans.items()
     }
-    x, y = traced(posture.correct)(heads, points["both"].scalars(2))
+    point = head_corrected(model, points["both"].reshape(1, 2), offsets.reshape(1, HEAD_SIZE)).reshape(2)
     disagreement = (points["left"] - points["right"]).length() / usual.disagreement
-    added = graph.join(drift, head_error).length()
-    error = traced(trust.expected_error)(usual, trust.BOTH, novelty, disagreement, rarity, added)
+    # As `trust.expected_error`.
+    ratio = (graph.join(novelty**0.5, disagreement, rarity) * trust.ERROR_SHARES).sum()
+    guess = usual.errors[trust.NEITHER]
+    error = graph.join(usual.errors[trust.BOTH] * ratio, guess * drift, guess * head_error).length()
 
     reach = APART * start[[A, B]].length()
     is_held = (correlation > LEAST_CORRELATION) & ((pose - start)[[X, Y]].length() < reach)
     limit = max(trust.STRANGE, trust.STRANGE_RATIO * float(trust.new_evidence(usual).recent_novelty))
     are_seen = graph("ReduceMax", novelties, keepdims=0) < trust.HIDDEN_RATIO * limit
     is_usable = is_held & are_seen & (drift < trust.STALE_DRIFT + graph("Min", head_error, 0.3))
-    otherwise = 0, 0, USELESS * usual.errors[trust.NEITHER]
-    x, y, error = (graph("Where", is_usable, *pair) for pair in zip((x, y, error), otherwise, strict=True))
-    return PixelAnswer(x, y, error, graph("Where", is_held, correlation, 0))
+    point, error = graph("Where", is_usable, point, 0), graph("Where", is_usable, error, USELESS * guess)
+    return PixelAnswer(point, error, graph("Where", is_held, correlation, 0))
+
+
+def _located(model: Model, pose: Tensor, size: Tensor, field: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The head's offsets, the error that they add and their rarity, as `kernels.posture` gives them."""
+    graph, plan, across = pose.graph, model.head.plan(), pose[[A, B]]
+    scale = graph("Log", across.length() * (1 + pose[STRETCH]) / field)
+    head = graph.join(pose[[TURN, NOD]], (pose[[X, Y]] + 0.5 - size / 2) / field, scale, across.angle())
+    usual, low, high = plan.bounds
+    excess = graph("Max", usual + low - head, head - (usual + high)) - plan.costs[0] / 2
+    offsets = (head - usual).clamp(*head_limits(model))
+    rarity = (offsets @ plan.rarity[:-1, :-1] * offsets).sum() + plan.rarity[-1, -1]
+    return offsets, (plan.costs[1] * graph("Relu", excess)).length(), rarity**0.5
 
 
 def kernel_point(plan: KernelPlan, vector: Tensor) -> tuple[Tensor, Tensor]:

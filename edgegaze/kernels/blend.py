@@ -16,6 +16,7 @@ STRANGE_MISMATCHES, STRANGE_MISMATCH = 12.0, 0.5
 # is turned by more than a little loses so much for each radian.
 KIN, FOREIGN = 0.72, 0.62
 SLIGHT_TURN, LOSS_PER_TURN = 0.3, 0.7
+OTHER_LIGHT = 0.9  # A top-up that matched the template badly lowers `KIN` to this, less its mismatch.
 FOREIGN_ERROR = 0.75  # Blind guesses.
 
 
@@ -58,7 +59,7 @@ def kinship(plan: RayPlan, network: NetworkPlan, correlation: float) -> float:
         network.reading[HEAD_PITCH] - plan.usual_head[1],
     )
     allowance = LOSS_PER_TURN * max(np.sqrt(yaw * yaw + pitch * pitch) - SLIGHT_TURN, 0.0)
-    allowance = allowance + max(KIN + plan.usual_mismatch - 0.9, 0.0)  # A top-up has shown other light.
+    allowance = allowance + max(KIN + plan.usual_mismatch - OTHER_LIGHT, 0.0)
     return float(min(max((correlation + allowance - FOREIGN) / (KIN - FOREIGN), 0.0), 1.0))
 
 

@@ -43,8 +43,10 @@ LOPSIDED = 4.0
 SHUT = 0.75
 DRIFT = 2.1
 COVERED = 0.12  # A fall in the face's correlation that no blink causes.
+MISMATCHES, MISMATCH = 1.5, 0.01  # A face is familiar up to so many usual mismatches, and so much more.
 LONE_DRIFT, LONE_RATIO, LONE_MIRROR = 1.5, 2.0, 0.6
 MEDIAN_STEP = 1.04
+ERROR_SHARES = 0.3, 0.2, 0.5  # Of the eyes' novelty, their disagreement and the head's rarity.
 # Drifts at which answers are marked, stop, and start again.
 UNFAMILIAR_DRIFT, STALE_DRIFT, FRESH_DRIFT = 0.25, 0.65, 0.45
 # The drift is averaged over a few frames, unless it jumps.
@@ -121,7 +123,7 @@ def unfamiliarity(plan: TrustPlan, evidence: Record, used: int, eyes: int) -> tu
     if eyes == 1:
         return seen / usual, LONE_DRIFT * float(np.sqrt(max(seen - LONE_RATIO * usual, 0.0)))
     strangeness = max(seen - min(usual, STRANGE / 2), 0.0)
-    face = max(1 - evidence.correlation - 1.5 * (1 - plan.correlation) - 0.01, 0.0)
+    face = max(1 - evidence.correlation - MISMATCHES * (1 - plan.correlation) - MISMATCH, 0.0)
     return seen / usual, DRIFT * float(np.sqrt(strangeness * np.sqrt(face)))
 
 
@@ -149,5 +151,6 @@ def expected_error(
     plan: TrustPlan, used: int, novelty: float, disagreement: float, rarity: float, added: float
 ) -> float:
     """The hold-out error, scaled by three ratios to what was usual, with `added` blind guesses on top."""
-    usual = plan.errors[used] * (0.3 * np.sqrt(novelty) + 0.2 * disagreement + 0.5 * rarity)
+    first, second, third = ERROR_SHARES
+    usual = plan.errors[used] * (first * np.sqrt(novelty) + second * disagreement + third * rarity)
     return float(np.sqrt(usual**2 + (plan.errors[NEITHER] * added) ** 2))

@@ -31,9 +31,16 @@ def test_a_round_of_the_network_at_any_size_roll_and_place():
 
     def build(frame, eyes):
         found = onnx_network.read(network, frame, eyes, frame.graph.constant(0))
-        return found.features, found.places, frame.graph.join(*onnx_network.as_plan(found, 64).reading)
+        return found.features, found.places, frame.graph.join(*onnx_network.combined(found)[:6], found.face)
 
-    run, reader = compiled(build, (2, 64), (2, 2), (kernels.READING_SIZE,)), FaceReader(network)
+    run, reader = compiled(build, (2, 64), (2, 2), (12,)), FaceReader(network)
+    order = (
+        *range(kernels.FACE_LOGIT),
+        kernels.FACE_SIZE,
+        kernels.UPRIGHT_YAW,
+        kernels.UPRIGHT_PITCH,
+        kernels.FACE_LOGIT,
+    )
     compared = 0
     for _ in range(40):
         first, across = random.uniform(0, 480, 2), np.exp(random.uniform(2.6, 6) + 1j * random.uniform(-3, 3))
@@ -42,9 +49,9 @@ def test_a_round_of_the_network_at_any_size_roll_and_place():
         np.testing.assert_allclose(features, reading.features, atol=1e-3)
         # The graph is given the eyes' places, and so has no use for the face network's own.
         if reader.plan.reading[kernels.VISIBLE]:
-            compared, values[kernels.MISFIT] = compared + 1, reader.plan.reading[kernels.MISFIT]
+            compared += 1
             np.testing.assert_allclose(places, reading.eyes, atol=0.05)
-            np.testing.assert_allclose(values, reader.plan.reading, atol=1e-3, rtol=1e-3)
+            np.testing.assert_allclose(values, reader.plan.reading.take(order), atol=1e-3, rtol=1e-3)
     assert compared >= 10
 
 
