@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The demo, a real recording, and the tests of sources and sinks, on Python 3.13 with the newest libraries.
+# The demo, the C library, a real recording, and the tests of sources and sinks, on Python 3.13 with the newest libraries.
 # With --install-only, just make the environment, so that its downloads can overlap other work.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -20,5 +20,6 @@ fi
 [ "${1:-}" != --install-only ] || exit 0
 
 make demo
+tools/check-library.sh "$VENV/bin/edgegaze"
 tools/track-recording.sh "$VENV/bin/edgegaze"
 "$VENV/bin/python" -m pytest -p no:cacheprovider -W error::DeprecationWarning:edgegaze tests/sources tests/sinks

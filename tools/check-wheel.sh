@@ -18,6 +18,7 @@ env/bin/edgegaze evaluate edgegaze-demo/samples --model edgegaze-demo/demo.gaze 
 env/bin/edgegaze track edgegaze-demo/video.mp4 --model edgegaze-demo/demo.gaze --detector cascade -o gaze.csv
 [ "$(grep -c ',ok,' gaze.csv)" -ge 50 ]
 "$checkout/tools/track-recording.sh" env/bin/edgegaze
+"$checkout/tools/check-library.sh" env/bin/edgegaze
 env/bin/edgegaze watch edgegaze-demo/video.mp4 --detector cascade --db visits.db >/dev/null
 env/bin/edgegaze report visits.db -o report.html
 # Every file of the package, the pages and weights included, must be in the wheel.

@@ -1,6 +1,7 @@
 """One interface to every tracker. Each imports its package when it is made, in that package's environment."""
 
 import os
+from collections.abc import Callable
 from itertools import count
 from typing import Any
 
@@ -41,6 +42,22 @@ class Edgegaze(Adapter):
     def process(self, image: Any) -> Any:
         gaze = self._update(image, next(self._times))
         return gaze if gaze.status == "ok" else None
+
+
+class EdgegazeLibrary(Adapter):
+    """The C library, with its own search. Calling it through ctypes counts against it."""
+
+    def __init__(self, path: str) -> None:
+        from edgegaze.exporters.library import Library
+
+        self._library, self._times = Library(path), count(0, 1 / 30)
+        self._update = self._library.c.edgegaze_update
+
+    def prepare(self, image: Any) -> Any:
+        return image, self._library.arguments(image, next(self._times))
+
+    def process(self, image: Any) -> Any:
+        return self._update(*image[1]) == 0 or None
 
 
 class MediaPipe(Adapter):
@@ -101,8 +118,8 @@ class EyeTrax(Adapter):
         return None if is_blink else features
 
 
-ADAPTERS: dict[str, type[Adapter]] = {
-    "edgegaze": Edgegaze,
+ADAPTERS: dict[str, Callable[..., Adapter]] = {
+    "edgegaze": lambda library=None, **options: EdgegazeLibrary(library) if library else Edgegaze(**options),
     "mediapipe": MediaPipe,
     "gazefollower": GazeFollower,
     "eyetrax": EyeTrax,

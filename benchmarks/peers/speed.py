@@ -13,10 +13,12 @@ import edgegaze
 from benchmarks.accuracy.recordings import Frames, restless
 from benchmarks.peers.environments import Worker, landmark_file
 from edgegaze.bench.tables import Row, markdown
+from edgegaze.exporters.library import export_library
 
 OURS, KERNEL, FASTEST = "edgegaze", "edgegaze, `kernel`", "mediapipe 0.10.21, face mesh"
 DIRECTED = "edgegaze, `kernel` with directions, as in `track`"
-OUR_WAYS = OURS, KERNEL, DIRECTED
+LIBRARY = "edgegaze, C library"
+OUR_WAYS = LIBRARY, OURS, KERNEL, DIRECTED
 RESTLESS, PACED, PADDED, STEADY = "restless", "restless, 30 a second", "restless, padded to 1080p", "steady"
 RESTLESS_FRAMES, PASSES = 240, 4
 BLOCK, PACED_BLOCK = 120, 60
@@ -44,12 +46,14 @@ def measure(data: Path, every_peer: bool, paced: int) -> dict[tuple[str, str], T
         calibration = Frames.read(data / "grid" / "calibration")
         for method in ("network", "kernel"):
             edgegaze.fit(*calibration, method).save(f"{scratch}/{method}.gaze")
+        export_library(edgegaze.load(f"{scratch}/network.gaze"), f"{scratch}/libgaze.so")
         recording = [frame.image.copy() for frame in edgegaze.open_source(data / "grid" / "recording.mp4")]
         steady_file, restless_file = f"{scratch}/steady.npy", f"{scratch}/restless.npy"
         np.save(steady_file, recording)
         np.save(restless_file, [restless(image, n) for n, image in enumerate(recording[:RESTLESS_FRAMES])])
 
         trackers: dict[str, tuple[str, dict[str, Any]]] = {
+            LIBRARY: ("edgegaze", {"library": f"{scratch}/libgaze.so"}),
             OURS: ("edgegaze", {"model": f"{scratch}/network.gaze"}),
             KERNEL: ("edgegaze", {"model": f"{scratch}/kernel.gaze"}),
             DIRECTED: ("edgegaze", {"model": f"{scratch}/kernel.gaze", "directions": True}),
@@ -89,7 +93,7 @@ def times_table(timings: dict[tuple[str, str], Timing]) -> Iterator[Row]:
 
 
 def ratios_table(timings: dict[tuple[str, str], Timing]) -> Iterator[Row]:
-    yield "Face mesh over edgegaze", "Default", "`kernel`", "`kernel` with directions"
+    yield "Face mesh over edgegaze", "C library", "Default", "`kernel`", "`kernel` with directions"
     for condition in (RESTLESS, PACED, STEADY):
         if theirs := timings.get((FASTEST, condition)):
             for measure in ("mean", "median", "p99"):

@@ -1,7 +1,16 @@
-"""A personal model as an ONNX graph or a C header. export/README.md is the contract of both."""
+"""The tracker as a C library, and models as ONNX graphs or C headers. export/README.md is their contract."""
 
 from edgegaze.exporters.c_header import export_c
-from edgegaze.exporters.onnx_file import export_frame_onnx, export_onnx
+from edgegaze.exporters.library import export_library
+from edgegaze.exporters.onnx_file import export_frame_onnx, export_network_onnx, export_onnx
 from edgegaze.exporters.runtime import onnx_estimator, onnx_session
 
-__all__ = ["export_c", "export_frame_onnx", "export_onnx", "onnx_estimator", "onnx_session"]
+__all__ = [
+    "export_c",
+    "export_frame_onnx",
+    "export_library",
+    "export_network_onnx",
+    "export_onnx",
+    "onnx_estimator",
+    "onnx_session",
+]

@@ -6,6 +6,7 @@ import numpy as np
 
 from edgegaze.kernels.fastmath import add_rows, dot, multiply
 from edgegaze.kernels.follow import X, Y, direction
+from edgegaze.kernels.intrinsics import flat
 from edgegaze.kernels.jit import Array, Bytes, Floats, kernel, merged
 from edgegaze.kernels.normalise import normalise
 from edgegaze.kernels.pupil import locate_pupil
@@ -132,7 +133,7 @@ def judge_eyes(plan: FamiliarityPlan, evidence: Record) -> None:
     """Normalise the crops, and fill the evidence's openness and novelty."""
     for eye in range(len(plan.normalised)):
         vector = plan.normalised[eye]
-        normalise(plan.crop.crops[eye].reshape(-1), plan.trends, vector)
+        normalise(flat(plan.crop.crops[eye]), plan.trends, vector)
         evidence.openness[eye], evidence.novelty[eye] = openness(vector), novelty(plan, eye, vector)
     if len(plan.normalised) == 1:
         # With no face to tell a mirror by, the eye's own mirror image takes the second eye's place.

@@ -102,7 +102,7 @@ class FindingPlan(NamedTuple):
 
 
 @internal
-def _places(values: Array) -> Places:
+def places_of(values: Array) -> Places:
     return values[0], values[1], values[2], values[3]
 
 
@@ -122,7 +122,7 @@ def begin_frame(plan: FindingPlan, clock: Record, width: int, height: int) -> No
     lead = clock.step if clock.is_video and search.state == FOLLOWING else 0.0
     for k in range(4):
         search.expected[k] = own.places[k] + lead * search.velocity[k % 2]
-    is_home_free = is_guest(plan) and apart(_places(own.places), _places(home.places)) > home.size
+    is_home_free = is_guest(plan) and apart(places_of(own.places), places_of(home.places)) > home.size
     search.stage = AT_HOME if is_home_free else AT_LAST if own.size > 0 else ASKING
     plan.faces[BEST].size, search.has_asked, search.is_own_seen = 0, False, False
 
@@ -133,11 +133,11 @@ def next_start(plan: FindingPlan) -> tuple[Places, float]:
     search, reading = plan.search[0], plan.network.reading
     if search.stage == AT_LAST:
         reading[UPRIGHT_YAW] = plan.faces[OWN].yaw
-        return _places(search.expected), STIRRED if search.state == FOLLOWING else SETTLED
+        return places_of(search.expected), STIRRED if search.state == FOLLOWING else SETTLED
     if search.stage != AT_SEEDS:
         face = plan.faces[HOME if search.stage == AT_HOME else BEST]
         reading[UPRIGHT_YAW] = face.yaw
-        return _places(face.places), SETTLED
+        return places_of(face.places), SETTLED
     # The eyes are turned about the middle of the face, which is all that the detector can be trusted with.
     seed, reading[UPRIGHT_YAW] = plan.seeds[search.trial // TURNS], 0.0
     left, right = complex(seed[0], seed[1]), complex(seed[2], seed[3])
@@ -172,7 +172,7 @@ def judge(plan: FindingPlan, clock: Record, shift: float, liking: float) -> None
         search.stage = CHOSEN if is_back else AT_LAST
         is_face = is_back
     elif stage == AT_LAST:
-        is_expected = apart(better_places(plan.network), _places(search.expected)) < LEAP * own.size
+        is_expected = apart(better_places(plan.network), places_of(search.expected)) < LEAP * own.size
         is_plain = is_face and is_expected and (is_sure or is_steady)
         search.stage = CHOSEN if is_plain and not _is_time_to_look(plan, clock) else ASKING
         # What a person leaves behind can be a little like a face, but has no eyes.
@@ -225,26 +225,31 @@ def _may_be_wrong(plan: FindingPlan, clock: Record) -> bool:
 
 
 @internal
+def is_doubtful(plan: FindingPlan, clock: Record) -> bool:
+    reading = plan.network.reading
+    return bool(reading[FACE_LOGIT] < SURE_FACE or reading[VISIBLE] < 2 or _may_be_wrong(plan, clock))
+
+
+@internal
 def _is_time_to_look(plan: FindingPlan, clock: Record) -> bool:
     """The longer a doubtful face has had no rival, the more seldom the detector is asked."""
-    search, reading = plan.search[0], plan.network.reading
+    search = plan.search[0]
     wait = min(max(search.looked_at - search.met_at, SOONEST_LOOK), LATEST_LOOK)
-    is_doubtful = reading[FACE_LOGIT] < SURE_FACE or reading[VISIBLE] < 2 or _may_be_wrong(plan, clock)
-    return is_doubtful and not is_within(clock, search.looked_at, wait)
+    return is_doubtful(plan, clock) and not is_within(clock, search.looked_at, wait)
 
 
 @internal
 def _is_better(plan: FindingPlan, clock: Record, liking: float) -> bool:
     """Of two readings of one face, the surer. Of two faces, the calibrated, followed or larger one."""
     best, reading, places = plan.faces[BEST], plan.network.reading, better_places(plan.network)
-    if best.size == 0 or apart(places, _places(best.places)) < FARTHEST * best.size:
+    if best.size == 0 or apart(places, places_of(best.places)) < FARTHEST * best.size:
         return bool(best.size == 0 or reading[FACE_LOGIT] > best.logit)
     if (reading[FACE_LOGIT] > 0) != (best.logit > 0):
         return bool(best.logit <= 0)
     if liking != best.liking:
         return bool(liking > best.liking)
-    own, last = plan.faces[OWN], _places(plan.search[0].expected)
-    is_own, was_own = apart(places, last) < own.size, apart(_places(best.places), last) < own.size
+    own, last = plan.faces[OWN], places_of(plan.search[0].expected)
+    is_own, was_own = apart(places, last) < own.size, apart(places_of(best.places), last) < own.size
     if is_own != was_own and not _may_be_wrong(plan, clock):
         return bool(is_own)
     return bool(reading[FACE_SIZE] > best.size)
@@ -263,7 +268,7 @@ def _describe(plan: FindingPlan, face: Record, clock: Record) -> None:
 def _is_near(plan: FindingPlan, clock: Record, which: int) -> bool:
     """Whether a face can have got from where it was last seen to where the network now has one."""
     face, size = plan.faces[which], plan.network.reading[FACE_SIZE]
-    expected = _places(plan.search[0].expected if which == OWN else face.places)
+    expected = places_of(plan.search[0].expected if which == OWN else face.places)
     reach = min(LEAP + FASTEST * abs(clock.now - face.seen_at), FARTHEST) if clock.is_video else FARTHEST
     is_as_large = face.size > 0 and abs(np.log(size / face.size)) < GROWTH
     return bool(is_as_large and apart(better_places(plan.network), expected) < reach * face.size)
@@ -319,12 +324,12 @@ def end_frame(plan: FindingPlan, clock: Record) -> bool:
 def _filter(plan: FindingPlan, clock: Record) -> None:
     """An alpha-beta filter on the eyes' places, with one velocity for both. It starts afresh after a leap."""
     search, own, seen = plan.search[0], plan.faces[OWN], plan.faces[BEST].places
-    is_smooth = apart(_places(seen), _places(search.expected)) < LEAP * own.size
+    is_smooth = apart(places_of(seen), places_of(search.expected)) < LEAP * own.size
     is_smooth &= clock.is_video and clock.step > 0 and not search.is_fresh
     search.move[0] = search.move[1] = 0.0
     for k in range(4):
         innovation = seen[k] - search.expected[k]
-        place = search.expected[k] + (PLACE_GAIN if is_smooth else 1.0) * innovation
+        place = search.expected[k] + PLACE_GAIN * innovation if is_smooth else seen[k]
         search.move[k % 2] += (place - own.places[k]) / 2
         own.places[k] = place
         search.velocity[k % 2] += SPEED_GAIN * innovation / 2 / clock.step if is_smooth else 0.0

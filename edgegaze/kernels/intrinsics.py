@@ -17,6 +17,71 @@ def _pointer(builder: Any, address: Any, pointee: Any) -> Any:
     return builder.inttoptr(address, pointee.as_pointer())
 
 
+def array_at(context: Any, builder: Any, kind: Any, address: Any, shape: list[Any], row: Any = None) -> Any:
+    """An array of this `kind` on borrowed memory. `row` is its first stride, if that is padded."""
+    array, item = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)
+    strides = [LONG(context.get_abi_sizeof(item))]
+    for side in shape[:0:-1]:
+        strides.insert(0, row or builder.mul(side, strides[0]))
+    data = _pointer(builder, address, item)
+    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
+    return array._getvalue()
+
+
+def _viewer(item: Any) -> Any:
+    """f(address, shape): an array of such items. Numba's `carray` would need its runtime."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = cgutils.unpack_tuple(builder, arguments[1])
+        return array_at(context, builder, signature.return_type, arguments[0], shape)
+
+    def typer(typing_context: Any, address: Any, shape: Any) -> Any:
+        sides = types.UniTuple(types.int64, len(shape))
+        return types.Array(item, len(shape), "C")(types.int64, sides), generate
+
+    return intrinsic(typer)
+
+
+floats_at, ints_at, words_at = _viewer(types.float32), _viewer(types.int32), _viewer(types.int64)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def frame_at(typing_context: Any, address: Any, shape: Any, stride: Any) -> Any:
+    """A grey frame, of the type that `vision.images.any_layout` has."""
+    kind = types.Array(types.uint8, 2, "A", readonly=True)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, shape, stride = arguments
+        return array_at(context, builder, kind, address, cgutils.unpack_tuple(builder, shape), stride)
+
+    return kind(types.int64, types.UniTuple(types.int64, 2), types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def flat(typing_context: Any, array: Any) -> Any:
+    """A contiguous array's values in one row. `reshape` would call into Numba, which the C library lacks."""
+    kind = array.copy(ndim=1)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        given = context.make_array(array)(context, builder, arguments[0])
+        return array_at(context, builder, kind, builder.ptrtoint(given.data, LONG), [given.nitems])
+
+    return (kind(array), generate) if array.layout == "C" else None
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call_at(typing_context: Any, address: Any, arguments: Any) -> Any:
+    """Call the kernel at an address. It must be compiled for just these `arguments`, and return an int."""
+    signature = types.int64, tuple(arguments)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        function = _pointer(builder, values[0], context.call_conv.get_function_type(*signature))
+        given = cgutils.unpack_tuple(builder, values[1])
+        return context.call_conv.call_function(builder, function, *signature, given)[1]
+
+    return types.int64(types.int64, arguments), generate
+
+
 def _luma(builder: Any, address: Any) -> Any:
     """`LANES` grey bytes from as many BGR pixels."""
     colours = builder.load(_pointer(builder, address, ir.VectorType(BYTE, 3 * LANES)), align=1)

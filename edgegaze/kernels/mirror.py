@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgegaze.kernels.follow import SURE_CORRELATION, TURN, X, Y, eye_distance
+from edgegaze.kernels.intrinsics import flat
 from edgegaze.kernels.jit import Array, Bytes, Floats, inline, kernel
 from edgegaze.kernels.sampling import Canvas, cut, new_canvas
 from edgegaze.kernels.state import Record
@@ -49,13 +50,13 @@ def describe_room(image: Bytes, pose: Array, plan: RoomPlan) -> None:
     """
     height, width, small, edges = float(image.shape[0]), float(image.shape[1]), plan.small, plan.edges
     cut(image, (width / 2 - 0.5, height / 2 - 0.5), (width, 0.0), (0.0, height), plan.canvas, small)
-    levels, size, floor = small.reshape(-1), eye_distance(pose), 1.0
+    levels, size, floor = flat(small), eye_distance(pose), 1.0
     for level in levels:
         floor += 0.2 * float(level) / len(levels)
     for i in range(len(levels)):
         levels[i] = np.log(levels[i] + floor)
     for i in range(edges.size):
-        edges.reshape(-1)[i] = 0
+        flat(edges)[i] = 0
     for y in range(CELL * ROWS):
         above, below = max(y - 1, 0), min(y + 1, CELL * ROWS - 1)
         for x in range(CELL * COLUMNS):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgegaze.kernels.fastmath import dot, log, total
+from edgegaze.kernels.intrinsics import flat
 from edgegaze.kernels.jit import Array, Bytes, Floats, inline, kernel
 from edgegaze.kernels.normalise import FLOOR
 from edgegaze.kernels.sampling import Canvas, cut
@@ -93,7 +94,7 @@ def apart(first: Places, second: Places) -> float:
 def standardise(crop: Floats, scratch: Floats, out: Floats) -> None:
     """The logarithm of a crop (h, w) with zero mean and unit variance, inside the border of `out` (flat)."""
     rows, columns = crop.shape
-    pixels, values = crop.reshape(-1), scratch[: crop.size]
+    pixels, values = flat(crop), scratch[: crop.size]
     count = f32(crop.size)
     mean = total(pixels) / count
     floor, scale = f32(FLOOR) * mean + f32(1), f32(1) / (mean + f32(1))

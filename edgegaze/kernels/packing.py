@@ -15,6 +15,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import NativeValue, intrinsic, models, register_model, typeof_impl, unbox
 
+from edgegaze.kernels.intrinsics import array_at
+from edgegaze.kernels.jit import Array
+
 Plan = TypeVar("Plan")
 WORD = ir.IntType(64)
 
@@ -23,23 +26,29 @@ class Packed(int, Generic[Plan]):
     """The address of a plan's table. A plan is a tuple of contiguous arrays, numbers, None and more plans."""
 
     plan: Plan
+    table: Array
 
     def __new__(cls, plan: Plan) -> "Packed[Plan]":
-        table = np.array(list(_words(plan)), np.int64)
+        table = np.array([_word(entry) for entry in entries(plan)], np.int64)
         self = super().__new__(cls, table.ctypes.data)
         vars(self).update(plan=plan, table=table, kind=_PackedType(numba.typeof(plan)))
         return self
 
 
-def _words(value: Any) -> Iterator[int]:
-    if isinstance(value, tuple):
-        for part in value:
-            yield from _words(part)
-    elif isinstance(value, np.ndarray):
-        assert value.flags.c_contiguous, "a table holds no strides"
-        yield from (value.ctypes.data, *value.shape)
-    elif value is not None:
-        yield int(np.float64(value).view(np.int64) if isinstance(value, float) else value)
+def entries(plan: Any) -> Iterator[Any]:
+    """What each word of a plan's table stands for: an array, a number or another packed plan."""
+    if isinstance(plan, tuple):
+        for part in plan:
+            yield from entries(part)
+    elif plan is not None:
+        yield from (plan, *plan.shape) if isinstance(plan, np.ndarray) else (plan,)
+
+
+def _word(entry: Any) -> int:
+    if isinstance(entry, np.ndarray):
+        assert entry.flags.c_contiguous, "a table holds no strides"
+        return entry.ctypes.data
+    return int(np.float64(entry).view(np.int64) if isinstance(entry, float) else entry)
 
 
 class _PackedType(types.Type):  # type: ignore[misc]
@@ -74,15 +83,7 @@ def _unpack(typing_context: Any, packed: Any) -> Any:
             if isinstance(kind, types.BaseTuple):
                 return context.make_tuple(builder, kind, [read(part) for part in kind])
             if isinstance(kind, types.Array):
-                array = context.make_array(kind)(context, builder)
-                data, shape = builder.inttoptr(word(), array.data.type), [word() for _ in range(kind.ndim)]
-                strides = [WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
-                for side in shape[:0:-1]:
-                    strides.insert(0, builder.mul(side, strides[0]))
-                context.populate_array(
-                    array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
-                )
-                return array._getvalue()
+                return array_at(context, builder, kind, word(), [word() for _ in range(kind.ndim)])
             if kind == types.none:
                 return context.get_dummy_value()
             if kind == types.float64:

@@ -15,6 +15,7 @@ from edgegaze.kernels.intrinsics import (
     LUMA,
     LUMA_BITS,
     copy_pair,
+    flat,
     prefetch,
     sum_colour_pairs,
     sum_colour_singles,
@@ -250,4 +251,4 @@ def cut(image: Bytes, centre: Vector, across: Vector, down: Vector, canvas: Canv
     u, v = 0.5 / columns - 0.5, 0.5 / rows - 0.5
     first = centre[0] + u * across[0] + v * down[0], centre[1] + u * across[1] + v * down[1]
     steps = (across[0] / columns, across[1] / columns), (down[0] / rows, down[1] / rows), (0.0, 0.0)
-    sample(canvas, place, first, steps, columns, None, out.reshape(-1))
+    sample(canvas, place, first, steps, columns, None, flat(out))

@@ -93,7 +93,9 @@ class Cascade:
     # It finds only a box, so these are a typical face's points in fractions of one.
     POINTS = np.array([[0.31, 0.39], [0.69, 0.39], [0.5, 0.6], [0.35, 0.78], [0.65, 0.78]])
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_stand_in: bool = False) -> None:
+        self.is_stand_in = is_stand_in
+        """Whether it was not asked for, and is only there because YuNet cannot be had."""
         folder = Path(cv2.__file__).parent / "data"
         self._classifier = cv2.CascadeClassifier(str(folder / "haarcascade_frontalface_alt2.xml"))
 
@@ -122,10 +124,10 @@ def open_detector(name: str | None = None, *, download: bool = True) -> Detector
             raise
         if download:
             _say_once(str(error))
-        return Cascade()
+        return Cascade(is_stand_in=True)
     return YuNet()
 
 
 @cache
 def _say_once(reason: str) -> None:
-    log.warning("using OpenCV's cascade to find faces: %s", reason)
+    log.warning("using OpenCV's cascade and the face network to find faces: %s", reason)

@@ -1,5 +1,6 @@
 """Running the tracker's compiled call on frames, and the detector when that call asks for it."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from math import inf, nan
 from typing import Any
@@ -13,11 +14,12 @@ from edgegaze.kernels.clock import new_clock
 from edgegaze.kernels.finding import FOLLOWING, MOST_SEEDS, FindingPlan
 from edgegaze.kernels.jit import bind
 from edgegaze.kernels.lids import new_lids
+from edgegaze.kernels.network import PLACES
 from edgegaze.kernels.packing import Packed
 from edgegaze.kernels.pixels import PixelPlan
 from edgegaze.kernels.smoothing import new_smoother
 from edgegaze.kernels.state import new_record
-from edgegaze.kernels.sweep import UNMISTAKABLE, sweep
+from edgegaze.kernels.sweep import SWEEP, sweep
 from edgegaze.kernels.track import EYES, PROGRESS, RESULT_SIZE, WANTS_FACES, TrackPlan, track
 from edgegaze.vision import pose as poses
 from edgegaze.vision.images import any_layout, grey
@@ -25,8 +27,9 @@ from edgegaze.vision.network import Network
 from edgegaze.vision.search import PacedDetector
 
 
-def finding_plan(network: Network) -> FindingPlan:
-    plan = network.plan()
+def finding_plan(network: Network, pixels: PixelPlan | None) -> FindingPlan:
+    # One canvas for both leaves less to fetch after the caches have cooled between two frames.
+    plan = network.plan()._replace(canvas=pixels.canvas) if pixels else network.plan()
     looks = np.zeros((2, len(plan.face_input)), np.float32)
     faces, seeds = np.zeros(3, finding.FACE), np.zeros((MOST_SEEDS, 4))
     return FindingPlan(plan, np.zeros(1, finding.SEARCH), faces, looks, seeds)
@@ -43,12 +46,19 @@ class Follower:
         ray: RayPlan | None = None,
     ) -> None:
         self.progress, self.result = new_record(PROGRESS), np.zeros(RESULT_SIZE)
-        self.finding = finding_plan(network) if network else None
+        self.finding = finding_plan(network, pixels) if network else None
         self.search = self.finding.search.view(np.recarray)[0] if self.finding else new_record(finding.SEARCH)
         common = TrackPlan(self.progress.base, new_clock().base, new_lids().base, new_smoother(), self.result)
         self.plans: list[Any] = [plan and Packed(plan) for plan in (common, self.finding, pixels, ray)]
         self.detector, self._network = detector, network
         self.call: Callable[..., int] = track
+
+    @property
+    def seeds(self) -> Array:
+        """(N, 4): the detector's last rough places of eyes, if the last frame asked for any."""
+        return (
+            self.finding.seeds[: self.search.seeds * self.search.has_asked] if self.finding else np.empty(0)
+        )
 
     def admit(self, image: Bytes) -> None:
         self.call = bind(track, any_layout(image.ndim), 0.0, *self.plans)
@@ -78,11 +88,19 @@ class Follower:
         return outcome
 
     def _looks(self, picture: Bytes) -> Iterator[list[Array]]:
-        yield from self.detector.faces(picture)
+        """The network finds more faces than the cascade does, and sooner, but not the small ones."""
+        looks = self.detector.faces(picture), self._sweep(picture)
+        for look in looks[::-1] if self.detector.sweeps and self.detector.is_stand_in else looks:
+            yield from look
+
+    def _sweep(self, picture: Bytes) -> Iterator[list[Array]]:
         if self.detector.sweeps and self._network and self._network.has_fit:
-            plan, places = self._network.plan(), np.zeros(4)
-            if bind(sweep, any_layout(), plan, places)(picture, plan, places) > UNMISTAKABLE:
-                yield [poses.from_eyes(places.reshape(2, 2))]
+            plan, progress = self._network.plan(), np.array([(0, sys.maxsize)], SWEEP)[0]
+            next_face, faces = bind(sweep, any_layout(), plan, progress), list[Array]()
+            while next_face(picture, plan, progress):
+                face = poses.from_eyes(plan.reading[PLACES:].reshape(2, 2))
+                faces += [face] * all(np.hypot(*(face - other)[:2]) > poses.size(other) for other in faces)
+            yield from [faces] if faces else ()
 
     def _offer(self, image: Bytes, looks: Iterable[list[Array]]) -> int:
         """Give the call each look's rough poses in turn, until it wants no more."""
@@ -91,7 +109,8 @@ class Follower:
         while outcome == WANTS_FACES:
             found = next(looks, None)
             seeds = [poses.places(pose) for pose in found or ()][:MOST_SEEDS]
-            self.finding.seeds[: len(seeds)] = np.reshape(seeds, (-1, 4))
+            # They are as precise as the C library's, so that the two can be compared bit for bit.
+            self.finding.seeds[: len(seeds)] = np.array(seeds, np.float32).reshape(-1, 4)
             self.search.seeds, self.search.is_last_look = len(seeds), found is None
             outcome = self.call(image, nan, *self.plans)
         return outcome

@@ -9,7 +9,7 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes
 from edgegaze.vision import pose as poses
-from edgegaze.vision.detectors import Detector, open_detector
+from edgegaze.vision.detectors import Cascade, Detector, open_detector
 from edgegaze.vision.images import resized
 
 # The longer side of the picture that the detector sees; a larger one is tried only if no face fits.
@@ -41,7 +41,7 @@ class PacedDetector:
     """
 
     sweeps = True
-    """Whether the network may search the frame when this finds nobody."""
+    """Whether the network may search the frame too."""
 
     def __init__(self, detector: str | Detector | None, throttle: bool) -> None:
         # A detector that is named is opened now, so that a missing one is reported before the first frame.
@@ -54,6 +54,10 @@ class PacedDetector:
     @cached_property
     def detector(self) -> Detector:
         return self._detector or open_detector()
+
+    @property
+    def is_stand_in(self) -> bool:
+        return isinstance(self.detector, Cascade) and self.detector.is_stand_in
 
     def faces(self, picture: Bytes) -> Iterator[list[Array]]:
         return detections(self.detector, picture)

@@ -5,7 +5,9 @@ from functools import partial
 
 import pytest
 
+from edgegaze import Tracker
 from edgegaze.errors import SetupError
+from edgegaze.synthetic import Head, Scene
 from edgegaze.vision import detector_file, detectors
 
 
@@ -47,6 +49,15 @@ def test_a_failed_download_falls_back_and_is_not_waited_for_again(hub):
     with pytest.raises(SetupError, match="cannot download"):
         detectors.open_detector("yunet")
     assert not detector_file.location().exists()
+
+
+def test_the_network_searches_before_a_cascade_that_only_stands_in(hub, monkeypatch):
+    looks, scene = [], Scene()
+    monkeypatch.setattr(detectors.Cascade, "detect", lambda self, image: looks.append(self.is_stand_in) or [])
+    face = scene.render((0.5, 0.5), Head(yaw=20))
+    assert Tracker().update(face).status == "ok" and not looks
+    assert Tracker().update(scene.background()).status == "no_face" and looks[-1]
+    assert Tracker(None, "cascade").update(face).status == "ok" and not looks[-1]
 
 
 def test_other_users_can_read_the_download(hub):

@@ -87,6 +87,10 @@ def test_the_example_runs(name, at_a_camera, request, capsys, monkeypatch):
         from edgegaze.exporters import export_onnx
 
         export_onnx(edgegaze.load("me.gaze"), "me.onnx")
+    if "networks.onnx" in code:
+        from edgegaze.exporters import export_network_onnx
+
+        export_network_onnx(None, "networks.onnx")
     with replayed_rows() as port:
         exec(
             compile(code.replace("127.0.0.1:8642", f"{HOST}:{port}"), name, "exec"), {"__name__": "__main__"}

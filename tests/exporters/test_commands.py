@@ -40,7 +40,7 @@ def test_export(cli, trained, saved, tmp_path):
 )
 def test_refusals_say_why_and_write_nothing(saved, tmp_path, kind, output, name, reason):
     with pytest.raises(EdgegazeError, match=reason):
-        command(saved(kind), tmp_path / output, name)
+        command(saved(kind), output=tmp_path / output, name=name)
     assert [path.name for path in tmp_path.iterdir()] == ["me.gaze"]
 
 
@@ -52,10 +52,10 @@ def test_a_site_model_says_why(refusal, tmp_path):
 
 def test_only_onnx_needs_the_extra(saved, tmp_path, monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda module: None)
-    command(saved("eye-min-norm"), tmp_path / "me.h")
+    command(saved("eye-min-norm"), output=tmp_path / "me.h")
     assert (tmp_path / "me.h").exists()
     with pytest.raises(EdgegazeError, match="pip install"):
-        command(saved("eye-min-norm"), tmp_path / "me.onnx")
+        command(saved("eye-min-norm"), output=tmp_path / "me.onnx")
 
 
 def test_track_with_either_backend(cli, trained, saved, tmp_path):

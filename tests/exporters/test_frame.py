@@ -48,7 +48,7 @@ def model():
 def exported(model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("frame")
     model.save(folder / "me.gaze")
-    command(folder / "me.gaze", folder / "me.onnx", input="frame")
+    command(folder / "me.gaze", output=folder / "me.onnx", input="frame")
     return folder / "me.onnx"
 
 
@@ -116,7 +116,7 @@ def test_a_wrong_graph_is_not_written(model, tmp_path, monkeypatch):
 @pytest.mark.parametrize(("output", "reason"), [("me.onnx", "--method network"), ("me.h", "ONNX graph only")])
 def test_other_exports_take_no_frame(saved, tmp_path, output, reason):
     with pytest.raises(EdgegazeError, match=reason):
-        command(saved("eye-min-norm"), tmp_path / output, input="frame")
+        command(saved("eye-min-norm"), output=tmp_path / output, input="frame")
 
 
 def test_a_default_model_still_runs_on_crops(model):

@@ -1,63 +1,100 @@
 """edgegaze export"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from edgegaze.errors import InputError, ModelError
 from edgegaze.guard import FileKind, guard
 
+if TYPE_CHECKING:
+    from edgegaze.personal.model import Model
+
 
 def command(
-    model: Annotated[Path, typer.Argument(help="The file from train or calibrate.")],
+    model: Annotated[
+        Path | None,
+        typer.Argument(help="The file from train or calibrate. A library and the networks can do without."),
+    ] = None,
+    *,
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="An .onnx file, or a .h for a min-norm model.")
+        Path,
+        typer.Option(
+            "--output", "-o", help="A C library (.so or .o), a graph (.onnx), or a .h for min-norm."
+        ),
     ],
+    cpu: Annotated[
+        Literal["cortex-a53", "cortex-a72", "cortex-a76"] | None,
+        typer.Option(help="A library's processor: a Pi 3's or Zero 2's, a 4's, a 5's. By default this one."),
+    ] = None,
     name: Annotated[
-        str | None, typer.Option(help="What a C header's identifiers start with. By default the file's name.")
+        str | None, typer.Option(help="What a .h file's identifiers start with. By default the file's name.")
     ] = None,
     input: Annotated[
-        Literal["crops", "frame"],
+        Literal["crops", "frame", "network"] | None,
         typer.Option(
-            help="What an ONNX graph takes: eye crops, or a whole frame and rough places of the eyes."
+            help="What a graph takes: eye crops (the default), a frame and rough places of the eyes, "
+            "or the bare networks' crops."
         ),
-    ] = "crops",
+    ] = None,
 ) -> None:
-    """Write a model as an ONNX graph or a C header, to run it without edgegaze."""
+    """Write the tracker as a C library, or a model as an ONNX graph or a C header, to run without Python."""
     suffix = output.suffix.lower()
-    if suffix not in (".onnx", ".h"):
-        raise InputError(f"{output}: the name must end in .onnx, or in .h for a C header")
+    is_library = suffix in (".so", ".o")
+    if not is_library and suffix not in (".onnx", ".h"):
+        raise InputError(f"{output}: the name must end in .onnx, in .so or .o for a library, or in .h")
     if name is not None and suffix != ".h":
-        raise InputError("--name is for a C header only")
-    if input == "frame" and suffix != ".onnx":
-        raise InputError("--input frame is for an ONNX graph only")
-    guard((output, FileKind.HEADER if suffix == ".h" else FileKind.ONNX), inputs=[model])
+        raise InputError("--name is for a C header only: a library's names are fixed")
+    if input and suffix != ".onnx" and (input, suffix) != ("crops", ".h"):
+        raise InputError(f"--input {input} is for an ONNX graph only")
+    if cpu and not is_library:
+        raise InputError("--cpu is for a library only: a .so or a .o")
+    if not (model or is_library or input == "network"):
+        raise InputError("name a model: only a library (.so or .o) and --input network do without one")
 
+    from edgegaze import exporters
+    from edgegaze.exporters.library import LIBRARY_FILE
+
+    kinds = {".h": FileKind.HEADER, ".onnx": FileKind.ONNX}
+    header = output.with_suffix(".h") if is_library else None
+    guard((output, kinds.get(suffix, LIBRARY_FILE)), (header, LIBRARY_FILE), inputs=[model])
+    calibration = _loaded(model) if model else None
+    agrees = "ONNX Runtime agrees with edgegaze to {:.1e}".format
+    if is_library:
+        worst = exporters.export_library(calibration, output, cpu)
+        outcome = "not checked, since this machine cannot link and run it"
+        outcome = outcome if worst is None else f"it agrees with edgegaze to {worst:.1e}"
+        usage = f"{header} declares it, and it needs {f'a {cpu}' if cpu else 'a processor like this one'}"
+    elif input == "network" or not calibration:
+        outcome = agrees(exporters.export_network_onnx(calibration, output))
+        usage = "it takes standardised crops of a face and of its eyes"
+    elif input == "frame":
+        outcome = f"{agrees(exporters.export_frame_onnx(calibration, output))} degrees"
+        usage = "it takes a grey frame and rough places of the eyes"
+    else:
+        if suffix == ".h":
+            outcome = f"call {exporters.export_c(calibration, output, name)}_gaze(crops, head, gaze)"
+        else:
+            outcome = f"{agrees(exporters.export_onnx(calibration, output))} of the targets' range"
+        crop = calibration.crop
+        usage = (
+            f"it takes float32 crops of {calibration.eyes} x {crop.rows} x {crop.columns} "
+            f"(eyes, rows, columns), centred on the {'pupil' if crop.pupil_centred else 'eye'}"
+        )
+    print(f"wrote {output} ({output.stat().st_size / 1000:.0f} KB): {outcome}")
+    print(f"{usage}: see export/README.md")
+    if calibration and calibration.correction and suffix == ".onnx" and input in (None, "crops"):
+        print("crops leave the network out: add --input frame for a graph that finds the eyes and the head")
+
+
+def _loaded(path: Path) -> "Model":
     from edgegaze import model_file
-    from edgegaze.exporters import export_c, export_frame_onnx, export_onnx
     from edgegaze.personal.model import load
 
-    if model_file.read(model).kind == "site":
+    if model_file.read(path).kind == "site":
         raise ModelError(
-            f"{model}: a site model cannot be exported: it needs the face search, head direction and zones "
+            f"{path}: a site model cannot be exported: it needs the face search, head direction and zones "
             "of `watch`, and takes no crops that could be cut without them"
         )
-    calibration = load(model)
-    crop = calibration.crop
-    takes = (
-        f"float32 crops of {calibration.eyes} x {crop.rows} x {crop.columns} (eyes, rows, columns), "
-        f"centred on the {'pupil' if crop.pupil_centred else 'eye'}"
-    )
-    if suffix == ".h":
-        outcome = f"call {export_c(calibration, output, name)}_gaze(crops, head, gaze)"
-    elif input == "frame":
-        outcome = f"ONNX Runtime agrees with edgegaze to {export_frame_onnx(calibration, output):.1e} degrees"
-        takes = "a grey frame and rough places of the eyes"
-    else:
-        worst = export_onnx(calibration, output)
-        outcome = f"ONNX Runtime agrees with edgegaze to {worst:.1e} of the targets' range"
-    print(f"wrote {output} ({output.stat().st_size / 1000:.0f} KB): {outcome}")
-    print(f"it takes {takes}: see export/README.md")
-    if calibration.method == "network" and input == "crops":
-        print("crops leave the network out: add --input frame for a graph that finds the eyes and the head")
+    return load(path)

@@ -1,0 +1,200 @@
+"""The C library on real recordings: its agreement, its own search, its size, and the Pi's objects under qemu.
+
+EDGEGAZE_DATA=... python -m benchmarks.library [agreement] [example] [pi]
+
+`pi` needs Debian's qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
+"""
+
+import csv
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import edgegaze
+from benchmarks.accuracy.recordings import DESKS, Frames, restless
+from edgegaze.arrays import Array, Bytes
+from edgegaze.bench.tables import Row, markdown
+from edgegaze.exporters.agreement import difference
+from edgegaze.exporters.library import Library, export_library
+from edgegaze.personal.model import Model
+from edgegaze.records import Gaze
+from edgegaze.vision.images import grey
+
+EXAMPLE = Path(__file__).parent.parent / "export" / "track_pipe.c"
+PIS = "cortex-a53", "cortex-a72", "cortex-a76"
+HELD_FRAMES, RESTLESS_FRAMES, COUNTED_FRAMES = 15, 240, 10
+Answers = tuple[Sequence[str], Array]
+"""Each frame's status and point."""
+
+
+def build_example(model: Model | None, folder: Path, cpu: str | None = None) -> list[Any]:
+    """The command that runs it, under qemu if it is for another processor."""
+    export_library(model, folder / "libgaze.o", cpu)
+    compiler, program = ["aarch64-linux-gnu-gcc", "-static"] if cpu else ["cc"], folder / "track_pipe"
+    strict = "-std=c99", "-O2", "-Wall", "-Wextra", "-Werror", "-pedantic"
+    files = f"-I{folder}", EXAMPLE, folder / "libgaze.o", "-lm", "-o", program
+    subprocess.run([*compiler, *strict, *files], check=True)
+    return ["qemu-aarch64", "-cpu", cpu, program] if cpu else [program]
+
+
+def run_example(command: list[Any], frames: Array) -> Answers:
+    """On grey frames (N, height, width)."""
+    command = [*command, "-g", *map(str, frames.shape[:0:-1])]
+    text = subprocess.run(command, input=frames.tobytes(), capture_output=True, check=True).stdout.decode()
+    rows = list(csv.DictReader(text.splitlines()))
+    return [row["status"] for row in rows], np.array([[row[k] or "nan" for k in "xy"] for row in rows], float)
+
+
+def side_by_side(model: Model | None, library: Library, images: Iterable[Bytes], is_video: bool) -> list[Any]:
+    """Pairs of the tracker's result and the library's.
+
+    In a video the library is given the detector's first faces only, and in stills all that the tracker gets.
+    """
+    tracker, pairs = edgegaze.Tracker(model), []
+    library.reset()
+    for number, image in enumerate(images):
+        moment = number / 30 if is_video else None
+        ours = tracker.update(image, moment)
+        for seed in () if is_video and number else tracker.follower.seeds:
+            library.seed(*seed)
+        pairs.append((ours, library.update(image, moment)))
+    return pairs
+
+
+def held(tracker: Library | edgegaze.Tracker, image: Bytes, start: int = 0) -> list[Gaze]:
+    """A still as half a second of video."""
+    return [tracker.update(image, (start + number) / 30) for number in range(HELD_FRAMES)]
+
+
+def _compared(model: Model, first: Answers, second: Answers) -> Row:
+    same = sum(a == b for a, b in zip(first[0], second[0], strict=True))
+    apart = [difference(model, a, b) for a, b in zip(first[1], second[1], strict=True)]
+    return f"{same} of {len(apart)}", f"{np.nanmedian(apart):.0e}", f"{np.nanmax(apart):.0e}"
+
+
+def _answers(gazes: Sequence[Gaze]) -> Answers:
+    return [gaze.status for gaze in gazes], np.array([gaze[:2] for gaze in gazes])
+
+
+def _grid(data: Path) -> tuple[Model, list[Bytes], Array]:
+    """Its model, its recording, and the start of that made restless."""
+    video = [frame.image.copy() for frame in edgegaze.open_source(data / "grid" / "recording.mp4")]
+    shaken = np.array(list(map(restless, video, range(RESTLESS_FRAMES))))
+    return edgegaze.fit(*Frames.read(data / "grid" / "calibration")), video, shaken
+
+
+def agreement(data: Path, folder: Path) -> None:
+    alike: list[Row] = [("Recording", "Same status", "Median difference, screens", "Largest")]
+    alone: list[Row] = [("Recording", "Tracker, px", "Own search, px", "Ratio", "Answered", "Frames to find")]
+
+    def compare(title: str, model: Model, images: Iterable[Bytes], *, is_video: bool) -> Library:
+        export_library(model, path := folder / f"{len(alike)}.so")
+        library = Library(path)
+        results = zip(*side_by_side(model, library, images, is_video), strict=True)
+        alike.append((title, *_compared(model, *map(_answers, results))))
+        return library
+
+    model, video, shaken = _grid(data)
+    compare("`grid`", model, video, is_video=True)
+    compare("`grid`, restless", model, shaken, is_video=True)
+    for name in DESKS:
+        model = edgegaze.fit(*Frames.read(data / name / "calibration"))
+        test = Frames.read(data / name / "test").changed(lambda image, _: grey(image))
+        library, afresh = compare(f"`{name}`", model, test.images, is_video=False), []
+        for image in test.images:
+            library.reset()
+            afresh.append(held(library, image))
+        library.reset()
+        joined, tracked = (
+            [held(each, image, number * HELD_FRAMES) for number, image in enumerate(test.images)]
+            for each in (library, edgegaze.Tracker(model))
+        )
+        ways = (
+            ("each afresh", afresh, test.track(model)),
+            ("as one video", joined, [run[-1] for run in tracked]),
+        )
+        for how, runs, ours in ways:
+            last, waits = [run[-1] for run in runs], [1 + sum(not gaze.face for gaze in run) for run in runs]
+            before, after = test.error_with_guesses(ours), test.error_with_guesses(last)
+            answered = np.mean([gaze.status == "ok" for gaze in last])
+            cells = f"{before:.0f}", f"{after:.0f}", f"{after / before:.2f}×", f"{answered:.0%}"
+            alone.append((f"`{name}`, {how}", *cells, f"{np.median(waits):.0f}, at most {max(waits)}"))
+    print(markdown(alike), markdown(alone), sep="\n\n")
+
+
+def example(data: Path, folder: Path) -> None:
+    model, _, frames = _grid(data)
+    export_library(model, folder / "libgaze.so")
+    command = [*build_example(model, folder), "-g", "640", "480"]
+    start, first = time.perf_counter(), np.inf
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as program:
+        for number, frame in enumerate(frames):
+            program.stdin.write(frame.tobytes())
+            if b",ok," in [program.stdout.readline() for _ in range(1 if number else 2)][-1]:
+                first = min(first, time.perf_counter() - start)
+        (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{program.pid}/status").read_text())
+    print(f"libgaze.so: {(folder / 'libgaze.so').stat().st_size / 1e6:.2f} MB")
+    print(f"the example: {int(kibibytes) * 1024 / 1e6:.1f} MB at most; first answer in {1000 * first:.1f} ms")
+
+
+def instructions(command: list[Any], frames: Array) -> list[int]:
+    """For each frame, with the example's printing. qemu lists each block of code once, and logs each run."""
+    symbols = subprocess.check_output(["aarch64-linux-gnu-nm", command[-1]]).splitlines()
+    entry = next(line.split()[0] for line in symbols if line.endswith(b" edgegaze_update"))
+    logging = [*command[:-1], "-d", "in_asm,exec,nochain", command[-1], "-g", *map(str, frames.shape[:0:-1])]
+    counts, lengths, listed = [0], dict[bytes, int](), 0
+    with tempfile.TemporaryFile() as log:
+        subprocess.run(logging, input=frames.tobytes(), stdout=subprocess.DEVNULL, stderr=log, check=True)
+        log.seek(0)
+        for line in log:
+            if line.startswith(b"Trace"):
+                address = line.split(b"/")[1]
+                counts += [0] * (address == entry)
+                lengths[address], listed = listed or lengths[address], 0
+                counts[-1] += lengths[address]
+            else:
+                listed += line.startswith(b"0x")
+    return counts[1:]
+
+
+def pi(data: Path, folder: Path) -> None:
+    model, _, frames = _grid(data)
+    host = run_example(build_example(model, folder), frames)
+    rows: list[Row] = [
+        (
+            "Emulated",
+            "Same status",
+            "Median difference, screens",
+            "Largest",
+            "Instructions, following",
+            "searching",
+        )
+    ]
+    for cpu in PIS:
+        command = build_example(model, folder, cpu)
+        following = np.median(instructions(command, frames[:COUNTED_FRAMES])[1:])
+        (searching,) = instructions(command, np.zeros_like(frames[:1]))
+        cells = _compared(model, host, run_example(command, frames))
+        rows.append((cpu, *cells, f"{following / 1e6:.2f} million", f"{searching / 1e6:.0f} million"))
+    print(markdown(rows))
+
+
+def main() -> None:
+    parts = {"agreement": agreement, "example": example, "pi": pi}
+    if not os.environ.get("EDGEGAZE_DATA") or not parts.keys() >= set(sys.argv[1:]):
+        sys.exit(__doc__)
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(os.environ["EDGEGAZE_DATA"]), Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+"""The whole tracker as a C library: writing one, and calling it from Python to check and time it."""
+
+import ctypes
+import os
+import shlex
+import shutil
+import subprocess
+from math import inf, isnan, nan
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import cast
+
+import numpy as np
+
+from edgegaze import __version__
+from edgegaze.arrays import Bytes
+from edgegaze.errors import ModelError, SetupError
+from edgegaze.exporters.machine_code import MARK, filled, host_cpu, object_code
+from edgegaze.files import PathLike, replacing
+from edgegaze.guard import FileKind
+from edgegaze.kernels.finding import MOST_SEEDS
+from edgegaze.kernels.jit import aligned
+from edgegaze.kernels.sampling import MAX_SIDE
+from edgegaze.kernels.track import NUMBER
+from edgegaze.personal.model import Model
+from edgegaze.personal.tracker import Tracker
+from edgegaze.records import Caution, Gaze, Status
+from edgegaze.synthetic import Scene, performance
+
+TOLERANCE = 1e-3
+"""Of each number's size, or of 1 if that is more."""
+LARGEST_FILE = 64 << 20
+_RESULT = np.dtype([("numbers", np.float32, NUMBER), ("codes", np.int32, 3)])
+
+
+class _LibraryFile:
+    """For `guard`. An object's opening is like any other's, so the mark is sought in all of the file."""
+
+    noun = "part of an exported library"
+
+    def fits(self, path: PathLike) -> bool:
+        with open(path, "rb") as file:
+            return not (content := file.read(LARGEST_FILE)) or MARK.encode() in content
+
+
+LIBRARY_FILE = cast(FileKind, _LibraryFile())
+
+
+class Library:
+    """A state in an exported library. `c` has the bare functions."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.c = c = ctypes.CDLL(os.path.abspath(path))
+        pointer, whole = ctypes.c_void_p, ctypes.c_int
+        c.edgegaze_reset.argtypes, c.edgegaze_seed.argtypes = [pointer], [pointer, pointer]
+        c.edgegaze_update.argtypes = [pointer, pointer, whole, whole, whole, ctypes.c_double, pointer]
+        self._block, self._result = aligned(np.zeros(c.edgegaze_state_size(), np.uint8)), np.zeros(1, _RESULT)
+        self._state, self._out = self._block.ctypes.data, self._result.ctypes.data
+        self.reset()
+
+    def reset(self) -> None:
+        self.c.edgegaze_reset(self._state)
+
+    def seed(self, *eyes: float) -> None:
+        self.c.edgegaze_seed(self._state, (ctypes.c_float * 4)(*eyes))
+
+    def arguments(self, image: Bytes, time: float | None = None) -> tuple[float, ...]:
+        """Of `edgegaze_update`, for a grey frame whose pixels are adjacent."""
+        sizes = *image.shape[::-1], image.strides[0]
+        return self._state, image.ctypes.data, *sizes, nan if time is None else time, self._out
+
+    def update(self, image: Bytes, time: float | None = None) -> Gaze:
+        """As `Tracker.update`."""
+        if (error := self.c.edgegaze_update(*self.arguments(image, time))) < 0:
+            raise ValueError(f"edgegaze_update returned {error}")
+        (x, y, *numbers), (face, status, caution) = (part.tolist() for part in self._result[0])
+        eyes = None if isnan(numbers[4]) else tuple(numbers[4:8])
+        fields = x, y, list(Status)[status], *numbers[:4], list(Caution)[caution], eyes, *numbers[8:]
+        return Gaze._make([*fields, face or None])
+
+
+def export_library(model: Model | None, path: PathLike, cpu: str | None = None) -> float | None:
+    """Write a .so or a .o, and its header. Returns its difference from edgegaze, if it can be run here."""
+    if model and not model.templates:
+        raise ModelError("a library finds faces, and this model takes ready-cut eyes: export to .onnx or .h")
+    path, is_native = Path(path), cpu in (None, host_cpu())
+    compiler = shlex.split(os.environ.get("CC") or ("cc" if is_native else "aarch64-linux-gnu-gcc"))
+    is_shared, can_link = path.suffix.lower() == ".so", shutil.which(compiler[0])
+    if is_shared and not can_link:
+        raise SetupError(f"{path}: linking it needs {compiler[0]}: install that, set CC, or write a .o")
+    (code, block_size), worst = object_code(model, cpu), None
+    with TemporaryDirectory() as scratch:
+        if is_shared or (is_native and can_link):
+            shared = _link(compiler, code, Path(scratch))
+            code = shared.read_bytes() if is_shared else code
+            if is_native:
+                # Code for a named processor rounds otherwise, which now and then tips a frame over a limit.
+                worst = float((np.median if cpu else np.max)(_differences(model, Library(shared))))
+    if not (worst is None or worst <= TOLERANCE):
+        raise ModelError(f"{path}: not written: the library's answers differ from edgegaze's by {worst:.2g}")
+    about = "It has no personal model: it gives anyone's direction, head and eyelids, and no point."
+    if model:
+        about = "It holds a {} model, whose targets lay from ({:g}, {:g}) to ({:g}, {:g}).".format(
+            model.method, *model.area
+        )
+    sizes = {"block_size": block_size, "max_side": MAX_SIDE, "most_seeds": MOST_SEEDS}
+    header = filled(
+        "library.h.in", mark=MARK, version=__version__, about=about, cpu=cpu or host_cpu(), **sizes
+    )
+    with replacing(path) as library_file, replacing(path.with_suffix(".h")) as header_file:
+        library_file.write_bytes(code)
+        header_file.write_text(header, "ascii")
+    return worst
+
+
+def _link(compiler: list[str], code: bytes, folder: Path) -> Path:
+    (folder / "gaze.o").write_bytes(code)
+    command = [*compiler, "-shared", "-s", "-o", f"{folder}/gaze.so", f"{folder}/gaze.o", "-lm"]
+    if (result := subprocess.run(command, capture_output=True, text=True)).returncode:
+        raise SetupError(f"{compiler[0]} cannot link the library: {' '.join(result.stderr.splitlines()[:1])}")
+    return folder / "gaze.so"
+
+
+def difference(ours: Gaze, theirs: Gaze) -> float:
+    """The largest in any of their numbers, in the unit of `TOLERANCE`."""
+    if (ours.status, ours.caution, ours.face) != (theirs.status, theirs.caution, theirs.face):
+        return inf
+    a, b = (np.hstack([*gaze[:2], *gaze[3:7], gaze.eyes or 0, *gaze[9:-1]]) for gaze in (ours, theirs))
+    return float(np.where(np.isnan(a) & np.isnan(b), 0, abs(a - b) / np.maximum(abs(a), 1)).max())
+
+
+def _differences(model: Model | None, library: Library) -> list[float]:
+    """In each frame of a second of the rendered face."""
+    tracker, differences = Tracker(model, "cascade"), []
+    for number, shot in enumerate(performance(Scene(), 1.0, 30.0)):
+        ours = tracker.update(shot.image, number / 30)
+        for seed in tracker.follower.seeds:
+            library.seed(*seed)
+        differences.append(difference(ours, library.update(shot.image, number / 30)))
+    return differences

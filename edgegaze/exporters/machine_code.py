@@ -1,0 +1,125 @@
+"""The tracker's kernels and arrays as one object file, for this processor or for a Pi's."""
+
+import os
+import platform
+import subprocess
+import sys
+from importlib import resources
+from pathlib import Path
+from string import Template
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import binding as llvm
+from numba.core.registry import cpu_target
+
+from edgegaze.errors import EdgegazeError
+from edgegaze.exporters.memory import PLAN_OFFSET, laid_out
+from edgegaze.kernels import library
+from edgegaze.kernels.internals import compiled_code
+from edgegaze.kernels.packing import Packed
+from edgegaze.kernels.track import track
+from edgegaze.personal.model import Model, load
+from edgegaze.personal.tracker import Tracker
+from edgegaze.vision.images import any_layout
+from edgegaze.vision.network import Network
+
+MARK = "A gaze tracker, written by `edgegaze export`"
+PI_TRIPLE = "aarch64-unknown-linux-gnu"
+FUNCTIONS = "edgegaze_state_size", "edgegaze_reset", "edgegaze_seed", "edgegaze_update"
+# Numba compiles only for its host. So set, it leaves code that suits any 64-bit processor with float16.
+NEUTRAL = {
+    "NUMBA_CPU_NAME": "generic",
+    "NUMBA_CPU_FEATURES": "+f16c" if platform.machine() == "x86_64" else "",
+    "NUMBA_OPT": "0",
+    "NUMBA_LOOP_VECTORIZE": "0",
+    "NUMBA_SLP_VECTORIZE": "0",
+}
+
+
+def filled(name: str, **fields: Any) -> str:
+    """One of this package's templates."""
+    return Template(resources.files(__package__).joinpath(name).read_text("ascii")).substitute(fields)
+
+
+def host_cpu() -> str:
+    return str(numba.config.CPU_NAME or llvm.get_host_cpu_name())
+
+
+def object_code(model: Model | None, cpu: str | None = None) -> tuple[bytes, int]:
+    """The object file, and the size of its state."""
+    if cpu is None:
+        module, block_size = _linked(model)
+        return _machine(*cpu_target.target_context.codegen().magic_tuple()).emit_object(module), block_size
+    # Numba reads its settings when it is imported, so they take another process.
+    with TemporaryDirectory() as scratch:
+        code, saved = Path(scratch, "gaze.o"), Path(scratch, "model.gaze")
+        if model:
+            model.save(saved)
+        command = [sys.executable, "-P", "-m", __name__, cpu, str(code), *[str(saved)] * bool(model)]
+        result = subprocess.run(command, capture_output=True, text=True, env=os.environ | NEUTRAL)
+        if result.returncode:
+            cause = result.stderr.splitlines() or ["it was killed, perhaps for lack of memory"]
+            raise EdgegazeError(f"compiling for the {cpu} failed: {cause[-1]}")
+        return code.read_bytes(), int(result.stdout)
+
+
+def _cross_compile(cpu: str, output: str, model: str | None = None) -> None:
+    """Write the object file, and print the size of its state."""
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    (module, block_size), machine = _linked(load(model) if model else None), _machine(PI_TRIPLE, cpu, "")
+    module.triple, module.data_layout = PI_TRIPLE, str(machine.target_data)
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    passes.getModulePassManager().run(module, passes)
+    Path(output).write_bytes(machine.emit_object(module))
+    print(block_size)
+
+
+def _machine(triple: str, cpu: str, features: str) -> Any:
+    target = llvm.Target.from_triple(triple)
+    return target.create_target_machine(cpu, features, opt=3, reloc="pic", codemodel="small")
+
+
+def _linked(model: Model | None) -> tuple[Any, int]:
+    """An LLVM module that offers only `FUNCTIONS`, and the size of its state."""
+    plans, correction = Tracker(model).follower.plans, model and model.correction
+    network = correction.network if correction and correction.network.has_fit else Network.shipped()
+    plan = Packed(library.LibraryPlan._make([*plans, np.zeros(1, library.SEARCHER), Packed(network.plan())]))
+    memory = laid_out(plan)
+    kernels = {
+        "track": compiled_code(track, any_layout(), 0.0, *plans),
+        "reset": compiled_code(library.reset, 0, 0),
+        "seed": compiled_code(library.seed, 0, 0, plan, 0),
+        "update": compiled_code(library.update, 0, 0, plan, 0, 0, 0, 0, 0, 0.0, 0),
+    }
+    rom = memory.rom + MARK.encode()
+    text = filled(
+        "library.ll.in",
+        rom="\\" + rom.hex("\\"),
+        rom_size=len(rom),
+        block_size=memory.block_size,
+        plan_offset=PLAN_OFFSET,
+        **{name: symbol for name, (symbol, _) in kernels.items()},
+    )
+    whole = llvm.parse_assembly(text)
+    for _, module in kernels.values():
+        # What has this linkage is taken only if it is used, which leaves out all that speaks to Python.
+        _relink(module, "linkonce_odr")
+        whole.link_in(module)
+    _relink(whole, "internal")
+    whole.verify()
+    return whole, memory.block_size
+
+
+def _relink(module: Any, linkage: str) -> None:
+    for value in (*module.functions, *module.global_variables):
+        is_private = value.linkage in (llvm.Linkage.internal, llvm.Linkage.private)
+        if not (value.is_declaration or is_private or value.name in FUNCTIONS):
+            value.linkage = linkage
+
+
+if __name__ == "__main__":
+    _cross_compile(*sys.argv[1:])

@@ -1,0 +1,83 @@
+"""Where a tracker's arrays lie in the C library: among its constants, or in the caller's block."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edgegaze.arrays import Array
+from edgegaze.kernels.library import IN_BLOCK, IN_ROM, NOWHERE
+from edgegaze.kernels.packing import Packed, entries
+from edgegaze.kernels.sampling import CACHE_LINE
+
+PLAN_OFFSET = CACHE_LINE
+"""Of the outermost plan's table, in the block."""
+LARGEST_MEMO = 1024  # Bytes. What kernels write to is this small, or starts as zeros.
+
+
+class Memory(NamedTuple):
+    rom: bytes
+    """As `kernels.library.reset` takes it."""
+    block_size: int
+
+
+@dataclass
+class _Region:
+    """An array, with all that are views of it."""
+
+    address: int
+    content: bytes
+    base: int
+    offset: int = 0
+
+    @property
+    def is_blank(self) -> bool:
+        return len(self.content) > LARGEST_MEMO and not any(self.content)
+
+    def holds(self, array: Array) -> bool:
+        return 0 <= array.ctypes.data - self.address <= len(self.content) - array.nbytes
+
+
+def laid_out(packed: Packed[Any]) -> Memory:
+    """A plan's arrays as they are now, with every address in its tables made an offset."""
+    plans = list(_plans(packed))
+    regions = [_Region(plan, plan.table.tobytes(), IN_BLOCK) for plan in plans]
+    arrays = [entry for plan in plans for entry in entries(plan.plan) if isinstance(entry, np.ndarray)]
+    for array in sorted(arrays, key=lambda array: array.nbytes, reverse=True):
+        if not any(region.holds(array) for region in regions):
+            is_constant = array.nbytes > LARGEST_MEMO and any(array.tobytes())
+            regions.append(_Region(array.ctypes.data, array.tobytes(), IN_ROM if is_constant else IN_BLOCK))
+
+    writable = [region for region in regions if region.base == IN_BLOCK]
+    given = _joined([region for region in writable if not region.is_blank], bytes(PLAN_OFFSET))
+    block_size = len(_joined([region for region in writable if region.is_blank], given))
+    head = np.r_[
+        block_size // 8, len(given) // 8, np.frombuffer(given, np.int64), [NOWHERE] * (len(given) // 8)
+    ]
+    rom = _joined([region for region in regions if region.base == IN_ROM], head.tobytes())
+
+    words, bases = head[2:].reshape(2, -1)
+    for plan, table in zip(plans, regions, strict=False):
+        for at, entry in enumerate(entries(plan.plan), table.offset // 8):
+            if isinstance(entry, Packed | np.ndarray):
+                array = entry.table if isinstance(entry, Packed) else entry
+                region = next(region for region in regions if region.holds(array))
+                words[at], bases[at] = region.offset + array.ctypes.data - region.address, region.base
+    return Memory(head.tobytes() + rom[head.nbytes :], block_size)
+
+
+def _plans(packed: Packed[Any]) -> Iterator[Packed[Any]]:
+    yield packed
+    for entry in entries(packed.plan):
+        if isinstance(entry, Packed):
+            yield from _plans(entry)
+
+
+def _joined(regions: list[_Region], start: bytes) -> bytes:
+    """`start` and then the regions, each on a cache line. They are told their offsets."""
+    whole = bytearray(start) + bytes(-len(start) % CACHE_LINE)
+    for region in regions:
+        region.offset = len(whole)
+        whole += region.content + bytes(-len(region.content) % CACHE_LINE)
+    return bytes(whole)

@@ -1,0 +1,156 @@
+"""The functions of the C library, which do around `track` what Python does for a `Tracker`.
+
+Pointers are plain numbers here. `block` is the caller's state, and `rom` the library's constants, which
+`exporters.memory` lays out. The block's first word shows that this library has reset it where it lies.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.kernels.blend import RayPlan
+from edgegaze.kernels.clock import is_within
+from edgegaze.kernels.finding import (
+    ASTRAY,
+    BEST,
+    MOST_SEEDS,
+    SOONEST_LOOK,
+    FindingPlan,
+    is_doubtful,
+    places_of,
+)
+from edgegaze.kernels.intrinsics import call_at, floats_at, frame_at, ints_at, words_at
+from edgegaze.kernels.jit import Array, Bytes, internal, kernel, merged
+from edgegaze.kernels.network import PLACES, NetworkPlan, apart, better_places
+from edgegaze.kernels.packing import Packed, unpack
+from edgegaze.kernels.pixels import PixelPlan
+from edgegaze.kernels.sampling import CACHE_LINE, MAX_SIDE
+from edgegaze.kernels.state import Record
+from edgegaze.kernels.sweep import SWEEP, sweep
+from edgegaze.kernels.track import ANSWERED, CONFIDENCE, NUMBER, RESULT_SIZE, WANTS_FACES, TrackPlan
+
+BAD_STATE, BAD_ARGUMENT = -1, -2
+STATUS, CAUTION, RESULT_FIELDS = range(RESULT_SIZE, RESULT_SIZE + 3)
+"""An `edgegaze_result` is the tracker's result and these. From `NUMBER` on, the fields are integers."""
+READINGS = 96  # Of the face network, that one call may spend on searching.
+NOWHERE, IN_BLOCK, IN_ROM = range(3)
+"""What a word of a fresh block counts from."""
+
+SEARCHER = np.dtype([*SWEEP.descr, ("seeds", int)])
+"""With the number of seeds that wait for the next frame."""
+
+
+class LibraryPlan(NamedTuple):
+    common: Packed[TrackPlan]
+    faces: Packed[FindingPlan]
+    pixels: Packed[PixelPlan] | None
+    ray: Packed[RayPlan] | None
+    searcher: Array
+    """(1,) of `SEARCHER`."""
+    network: Packed[NetworkPlan]
+    """The search's own, since the tracker is in the middle of a frame when it asks for faces."""
+
+
+@kernel
+def reset(block: int, rom: int) -> None:
+    """The `rom` begins with the block's words, how many of them it gives, those, and what they count from."""
+    if block == 0 or block % CACHE_LINE:
+        return
+    size, given = words_at(rom, (2,))
+    fresh, words, bases = words_at(rom + 16, (2, given)), words_at(block, (size,)), (0, block, rom)
+    for i in range(given):
+        words[i] = fresh[0, i] + bases[fresh[1, i]]
+    for i in range(given, size):
+        words[i] = 0
+    words[0] = block ^ rom
+
+
+@internal
+def _is_reset(block: int, rom: int) -> bool:
+    return block != 0 and block % CACHE_LINE == 0 and words_at(block, (1,))[0] == block ^ rom
+
+
+@kernel
+def seed(block: int, rom: int, packed: Packed[LibraryPlan], eyes: int) -> None:
+    if not (_is_reset(block, rom) and eyes):
+        return
+    plan, places = unpack(packed), floats_at(eyes, (4,))
+    searcher = plan.searcher[0]
+    if searcher.seeds < MOST_SEEDS and np.isfinite(places[0] + places[1] + places[2] + places[3]):
+        for k in range(4):
+            unpack(plan.faces).seeds[searcher.seeds, k] = places[k]
+        searcher.seeds += 1
+
+
+@kernel
+def update(
+    block: int,
+    rom: int,
+    packed: Packed[LibraryPlan],
+    track: int,
+    luma: int,
+    width: int,
+    height: int,
+    stride: int,
+    time: float,
+    out: int,
+) -> int:
+    """`track` is called by its address, so that it stays the very code that a `Tracker` runs."""
+    if out == 0:
+        return BAD_ARGUMENT
+    if not _is_reset(block, rom):
+        return _refuse(out, BAD_STATE)
+    is_sized = 0 < width <= min(stride, MAX_SIDE) and 0 < height <= MAX_SIDE
+    if luma == 0 or not is_sized or np.isinf(time):
+        return _refuse(out, BAD_ARGUMENT)
+
+    plan, image = unpack(packed), frame_at(luma, (height, width), stride)
+    arguments = image, time, plan.common, plan.faces, plan.pixels, plan.ray
+    finder, searcher = unpack(plan.faces), plan.searcher[0]
+    search, outcome = finder.search[0], call_at(track, arguments)
+    search.seeds, search.is_last_look, searcher.seeds = searcher.seeds, False, 0
+    if outcome == WANTS_FACES and search.seeds:
+        outcome = call_at(track, arguments)
+    is_asking, clock = outcome == WANTS_FACES, unpack(plan.common).clock[0]
+    # A search takes several frames. While a new or doubtful face is followed, it goes on for a better one.
+    may_have_rival = is_within(clock, search.met_at, SOONEST_LOOK) or is_doubtful(finder, clock)
+    if not (is_asking or (clock.is_video and may_have_rival)):
+        searcher.place = 0
+    is_found = (is_asking or searcher.place > 0) and _search(image, unpack(plan.network), finder, searcher)
+    if is_asking:
+        search.seeds, search.is_last_look = is_found, True
+        outcome = call_at(track, arguments)
+    elif is_found:
+        searcher.seeds, search.is_unfamiliar, search.looked_at = 1, True, -np.inf
+    return _answer(out, unpack(plan.common).result, outcome)
+
+
+@merged
+def _search(image: Bytes, network: NetworkPlan, finder: FindingPlan, searcher: Record) -> bool:
+    """Whether this call's readings find a face that the tracker has not got. It becomes the first seed."""
+    known, is_found, searcher.readings = finder.faces[BEST], False, READINGS
+    while not is_found and sweep(image, network, searcher):
+        is_found = not apart(better_places(network), places_of(known.places)) < ASTRAY * known.size
+    for k in range(4):
+        finder.seeds[0, k] = network.reading[PLACES + k]
+    return is_found
+
+
+@internal
+def _refuse(out: int, error: int) -> int:
+    floats, whole = floats_at(out, (NUMBER,)), ints_at(out, (RESULT_FIELDS,))
+    for k in range(NUMBER):
+        floats[k] = 0.0 if k == CONFIDENCE else np.nan
+    whole[NUMBER], whole[STATUS], whole[CAUTION] = 0, error, 0
+    return error
+
+
+@internal
+def _answer(out: int, result: Array, outcome: int) -> int:
+    """Statuses and cautions are numbered in the order of `records.Status` and `records.Caution`."""
+    floats, whole = floats_at(out, (NUMBER,)), ints_at(out, (RESULT_FIELDS,))
+    for k in range(NUMBER):
+        floats[k] = result[k]
+    whole[NUMBER] = 0 if np.isnan(result[NUMBER]) else result[NUMBER]
+    whole[STATUS], whole[CAUTION] = (0, outcome - ANSWERED) if outcome >= ANSWERED else (outcome + 1, 0)
+    return int(whole[STATUS])

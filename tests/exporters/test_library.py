@@ -1,0 +1,197 @@
+"""The tracker as a C library: the same answers, its own search, and no stray access."""
+
+import platform
+import shutil
+import subprocess
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import edgegaze
+from benchmarks.library import EXAMPLE, build_example, held, run_example, side_by_side
+from edgegaze.cli.commands.export import command
+from edgegaze.errors import EdgegazeError
+from edgegaze.exporters import library as exporter
+from edgegaze.exporters.library import Library, difference, export_library
+from edgegaze.kernels.library import READINGS
+from edgegaze.synthetic import Head, Person, performance
+from tests.exporters.conftest import SCENE, pictures
+
+pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
+FACE, ROOM = SCENE.render((0.3, 0.6)), SCENE.background()
+
+
+@pytest.fixture(scope="module")
+def model():
+    return edgegaze.fit(*pictures(False))
+
+
+@pytest.fixture(scope="module")
+def video():
+    """With a blink, and a moment in which nobody is there."""
+    frames = [shot.image for shot in islice(performance(SCENE, 2.0, 30.0), 40)]
+    frames[20:22] = [SCENE.render((0.5, 0.5), closed=1)] * 2
+    return np.array([*frames, ROOM, ROOM])
+
+
+@pytest.fixture(scope="module")
+def folder(model, tmp_path_factory):
+    """With libgaze.o, libgaze.so, the header and the example."""
+    folder = tmp_path_factory.mktemp("library")
+    build_example(model, folder)
+    assert export_library(model, folder / "libgaze.so") < 1e-6
+    return folder
+
+
+@pytest.fixture
+def library(folder):
+    return Library(folder / "libgaze.so")
+
+
+def test_it_answers_as_the_tracker_does(model, library, video):
+    pairs = side_by_side(model, library, video, is_video=True)
+    assert {ours.status for ours, _ in pairs} == {"ok", "eyes_closed", "no_face"}
+    pairs += side_by_side(model, library, [FACE, FACE[:, ::-1].copy(), video[9]], is_video=False)
+    assert max(difference(*pair) for pair in pairs) < 1e-6
+
+
+def test_it_is_small_and_calls_only_arithmetic(folder):
+    def symbols(*options):
+        return set(subprocess.check_output(["nm", "-j", *options, folder / "libgaze.o"], text=True).split())
+
+    arithmetic = {
+        name + end for name in ("atan2", "sin", "cos", "sincos", "exp", "log", "pow") for end in ("", "f")
+    }
+    assert symbols("-u") <= {*arithmetic, "memset", "memcpy", "memmove", "_GLOBAL_OFFSET_TABLE_"}
+    assert symbols("-g", "--defined-only") == {
+        f"edgegaze_{n}" for n in ("state_size", "reset", "seed", "update")
+    }
+    assert (folder / "libgaze.so").stat().st_size < 2e6
+
+
+def test_states_share_nothing(folder, library, video):
+    alone = [library.update(image, n / 30) for n, image in enumerate(video)]
+    library.reset()
+    other = Library(folder / "libgaze.so")
+    for n, image in enumerate(video):
+        other.update(video[-n], n / 30)
+        assert difference(alone[n], library.update(image, n / 30)) == 0
+
+
+def test_it_finds_the_face_and_again_after_a_loss(library):
+    wide = np.pad(ROOM, [(0, 160), (0, 320)], "reflect")
+    for start, (top, left) in zip((0, 300, 600), ((0, 0), (160, 320), (40, 100)), strict=True):
+        frame = wide.copy()
+        frame[top : top + 240, left : left + 320] = FACE
+        eyes = held(library, frame, start)[-1].eyes
+        np.testing.assert_allclose(eyes, (SCENE.eye_centres(Head()) + np.array([left, top])).ravel(), atol=3)
+        assert {gaze.status for gaze in held(library, wide, start + 15)} == {"no_face"}
+
+
+def test_the_search_is_spread_over_calls_and_a_seed_cuts_it_short(library):
+    frame = np.pad(FACE, [(240, 0), (320, 0)], "edge")
+    found = [gaze.face for gaze in held(library, frame)]
+    assert 0 < found.count(None) <= 700 / READINGS
+    library.reset()
+    library.seed(np.nan, 0, 0, 0)
+    library.seed(30, 30, 90, 30)
+    library.seed(*(SCENE.eye_centres(Head()) + np.array([323, 238])).ravel())
+    assert library.update(frame, 0).face == 1
+
+
+def test_it_leaves_a_stranger_for_the_calibrated_person(library):
+    stranger = replace(SCENE, person=Person(seed=3)).render((0.5, 0.5), Head(distance=0.45))
+    frame = np.vstack([np.hstack([stranger, ROOM]), np.hstack([ROOM, FACE])])
+    places = [gaze.eyes[0] for gaze in held(library, frame) if gaze.eyes]
+    assert places[0] < 320 < places[-1]
+
+
+def test_misuse_is_refused_and_no_frame_is_overrun(folder):
+    source, program = Path(__file__).with_name("misuse.c"), folder / "misuse"
+    subprocess.run(
+        ["cc", "-O1", f"-I{folder}", source, folder / "libgaze.o", "-lm", "-o", program], check=True
+    )
+    result = subprocess.run([program, "150"], input=FACE.tobytes(), capture_output=True)
+    assert result.returncode == 0, result.stderr
+    bad_argument, bad_state, ok, no_face, *_ = map(int, result.stdout.split())
+    assert (bad_argument, bad_state) == (24, 8) and min(ok, no_face) > 100
+
+
+def test_the_example_reads_what_rpicam_vid_writes(folder, library, video):
+    statuses, points = run_example([folder / "track_pipe"], video)
+    expected = [library.update(image, n / 30) for n, image in enumerate(video)]
+    assert statuses == [gaze.status for gaze in expected]
+    np.testing.assert_allclose(points, [gaze[:2] for gaze in expected], rtol=1e-6)
+
+    padded = np.pad(video, [(0, 0), (0, 120), (0, 64)], constant_values=128).tobytes()
+    grey, colour, cut = (
+        subprocess.run([folder / "track_pipe", *options, "320", "240"], input=frames, capture_output=True)
+        for options, frames in [(["-g"], video.tobytes()), (["-s384"], padded), (["-s384"], padded[:-9])]
+    )
+    assert (colour.returncode, colour.stdout) == (0, grey.stdout)
+    assert cut.returncode == 1 and b"within a frame" in cut.stderr
+
+
+def test_without_a_model_it_gives_directions(cli, tmp_path, video):
+    result = cli("export", "-o", tmp_path / "anyone.so")
+    assert "it agrees with edgegaze" in result.stdout, result.stderr
+    subprocess.run(["c++", "-fsyntax-only", "-Wall", "-Werror", "-xc++", tmp_path / "anyone.h"], check=True)
+    pairs = side_by_side(None, Library(tmp_path / "anyone.so"), video, is_video=True)
+    assert max(difference(*pair) for pair in pairs) < 1e-6
+    assert np.isnan(pairs[0][1].x) and np.isfinite(pairs[0][1].yaw)
+
+
+def test_a_library_that_differs_is_not_written(model, tmp_path, monkeypatch):
+    other = edgegaze.fit(pictures(False)[0], pictures(False)[1] * 1.01)
+    object_code = exporter.object_code
+    monkeypatch.setattr(exporter, "object_code", lambda _, cpu: object_code(other, cpu))
+    with pytest.raises(EdgegazeError, match="not written"):
+        export_library(model, tmp_path / "libgaze.o")
+    assert not list(tmp_path.iterdir())
+
+
+def test_only_an_earlier_export_is_replaced(folder, tmp_path):
+    for name in ("libgaze.so", "libgaze.o", "libgaze.h"):
+        assert exporter.LIBRARY_FILE.fits(folder / name)
+    subprocess.run(["cc", "-c", f"-I{folder}", EXAMPLE, "-o", tmp_path / "main.o"], check=True)
+    (tmp_path / "mine.h").write_text("int mine;")
+    for name in ("main.o", "mine.so"):
+        with pytest.raises(EdgegazeError, match="would be destroyed"):
+            command(output=tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("output", "options", "reason"),
+    [
+        ("a.onnx", {}, "name a model"),
+        ("a.h", {}, "name a model"),
+        ("a.onnx", {"cpu": "cortex-a53"}, "library only"),
+        ("a.so", {"input": "frame"}, "ONNX graph only"),
+        ("a.so", {"name": "mine"}, "names are fixed"),
+        ("a.so", {}, "linking it needs absent-cc"),
+    ],
+)
+def test_refusals_say_why_and_write_nothing(tmp_path, monkeypatch, output, options, reason):
+    monkeypatch.setenv("CC", "absent-cc")
+    with pytest.raises(EdgegazeError, match=reason):
+        command(output=tmp_path / output, **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_model_of_ready_cut_eyes_has_no_library(saved, tmp_path):
+    with pytest.raises(EdgegazeError, match="ready-cut"):
+        command(saved("eye-min-norm"), output=tmp_path / "a.so")
+
+
+@pytest.mark.skipif(
+    platform.machine() != "x86_64" or not all(map(shutil.which, ("qemu-aarch64", "aarch64-linux-gnu-gcc"))),
+    reason="it needs qemu-user and gcc-aarch64-linux-gnu",
+)
+def test_a_pis_object_gives_the_hosts_answers(model, folder, video, tmp_path):
+    statuses, points = run_example([folder / "track_pipe"], video)
+    emulated = run_example(build_example(model, tmp_path, "cortex-a53"), video)
+    assert emulated[0] == statuses
+    np.testing.assert_allclose(emulated[1] / (1920, 1080), points / (1920, 1080), atol=1e-4)
