@@ -1,83 +1,134 @@
-"""A frame and its stages: while following, while finding the face again, and with nobody in view."""
+"""Timing one person's frames: while following, while finding the face again, and as a source gives them."""
 
-from collections.abc import Iterator
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count, cycle, islice, product
+from pathlib import Path
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.bench.clock import ticks, timed, to_and_fro
-from edgegaze.bench.results import Timing
-from edgegaze.bench.subject import Subject
+from edgegaze.bench.results import LIBRARY, WHOLE, YARDSTICK, Timing
+from edgegaze.bench.subject import USUAL_RATE, Subject
+from edgegaze.exporters.library import Library
 from edgegaze.kernels.jit import bind
 from edgegaze.kernels.network import read_eyes, read_head
 from edgegaze.kernels.track import ANSWERED, WANTS_POINT
 from edgegaze.personal.tracker import Tracker
 from edgegaze.records import Status
+from edgegaze.sources import Source
 from edgegaze.synthetic import Scene
 from edgegaze.vision.images import any_layout
 
+Item = TypeVar("Item")
+Lane = Iterator[dict[str, int]]
+"""Each step takes a frame, and gives nanoseconds by the names of their rows."""
+
+REFUSED = "whole frame, refused"
+EYES, HEAD, FOLLOW, ESTIMATE = "network, both eyes", "network, head", "follow and crop", "estimate"
+ROWS = WHOLE, LIBRARY, EYES, HEAD, FOLLOW, ESTIMATE, REFUSED, YARDSTICK
+ROUNDS = 20
 JUMP = 0.5  # Eye distances: too far to follow, near enough for the search.
 JUMPS, RETURNS, EMPTY_FRAMES = 100, 20, 300
+SETTLING_FRAMES = 5  # These waited in the camera's queue while the tracker was being prepared.
 
 
-def whole_frames(
-    tracker: Tracker, clip: list[Bytes], count: int, rate: float | None = None
-) -> tuple[list[int], list[int]]:
-    """The nanoseconds of the frames that were answered, and of those that were refused."""
-    answered: list[int] = []
-    refused: list[int] = []
-    for _, image in zip(ticks(count, rate), to_and_fro(clip), strict=False):
-        taken, gaze = timed(tracker.update, image)
-        (answered if gaze.status == Status.OK else refused).append(taken)
-    return answered, refused
+def timed(call: Callable[..., Item], *arguments: Any) -> tuple[int, Item]:
+    """The call's nanoseconds on the wall clock, the timer's overhead included, and its result."""
+    now = time.perf_counter_ns
+    start = now()
+    result = call(*arguments)
+    return now() - start, result
 
 
-def stages(
-    tracker: Tracker, clip: list[Bytes], count: int, rate: float | None = None
-) -> tuple[list[int], list[int]]:
-    """The nanoseconds of following and of estimating, in the frames that are answered."""
-    following, estimating = [], []
-    tracker.update(clip[0])
+def overhead() -> float:
+    """The nanoseconds that `timed` gives a call that does next to nothing."""
+    return float(np.median([timed(bool)[0] for _ in range(5000)]))
+
+
+def played(items: Sequence[Item]) -> Iterator[tuple[Item, float]]:
+    """With their times, forward and back for ever, so that a clip has no cut at which the face would jump."""
+    return zip(cycle(chain(items, items[-2:0:-1])), count(0, 1 / USUAL_RATE))
+
+
+def ticks(number: int, rate: float | None = None) -> Iterator[int]:
+    """Counts at once, or sleeps to count `rate` times a second. Like a camera, it never catches up."""
+    due = time.monotonic()
+    for tick in range(number):
+        if rate:
+            due = max(due + 1 / rate, time.monotonic())
+            time.sleep(max(due - time.monotonic(), 0))
+        yield tick
+
+
+def gathered(lane: Lane, frames: int, rate: float | None = None) -> dict[str, list[int]]:
+    taken = defaultdict(list)
+    for _, step in zip(ticks(frames, rate), lane, strict=False):
+        for name, nanoseconds in step.items():
+            taken[name].append(nanoseconds)
+    return taken
+
+
+def whole_frames(tracker: Tracker, clip: list[Bytes]) -> Lane:
+    for frame in played(clip):
+        taken, gaze = timed(tracker.update, *frame)
+        yield {WHOLE if gaze.status == Status.OK else REFUSED: taken}
+
+
+def stages(tracker: Tracker, clip: list[Bytes]) -> Lane:
+    """Following and estimating, in the frames that are answered."""
     follow, estimate = tracker.stages()
-    for _, image in zip(ticks(count, rate), to_and_fro(clip), strict=False):
-        first, outcome = timed(follow, image)
+    for image, moment in played(clip):
+        first, outcome = timed(follow, image, moment)
         second, outcome = timed(estimate, image) if outcome == WANTS_POINT else (0, outcome)
-        if outcome >= ANSWERED:
-            following.append(first)
-            estimating.append(second)
-    return following, estimating
+        yield {FOLLOW: first, ESTIMATE: second} if outcome >= ANSWERED else {}
 
 
-def network_stages(subject: Subject, count: int, rate: float | None = None) -> tuple[list[int], list[int]]:
-    """The nanoseconds of reading the eyes, and of reading the head."""
-    if not subject.model.correction:
-        return [], []
-    tracker, plan = subject.tracker(), subject.model.correction.network.plan()
-    examples = any_layout(), (0.0, 0.0, 0.0, 0.0), plan
-    head, eyes = (bind(kernel, *examples) for kernel in (read_head, read_eyes))
-    seen = [(image, places) for image in subject.clip if (places := tracker.update(image).eyes)]
-    taken = [
-        (timed(eyes, image, places, plan)[0], timed(head, image, places, plan)[0])
-        for _, (image, places) in zip(ticks(count, rate), to_and_fro(seen), strict=False)
-    ]
-    return [pair[0] for pair in taken], [pair[1] for pair in taken]
+def network_stages(subject: Subject) -> Lane:
+    if subject.model.correction:
+        tracker, plan = subject.tracker(), subject.model.correction.network.plan()
+        examples = any_layout(), (0.0, 0.0, 0.0, 0.0), plan
+        head, eyes = (bind(kernel, *examples) for kernel in (read_head, read_eyes))
+        seen = [(image, places, plan) for image in subject.clip if (places := tracker.update(image).eyes)]
+        for arguments, _ in played(seen):
+            yield {HEAD: timed(head, *arguments)[0], EYES: timed(eyes, *arguments)[0]}
 
 
-def tracking(subject: Subject, count: int, rate: float | None = None) -> Iterator[Timing]:
-    group = f"Tracking, paced at {rate:g} a second" if rate else "Tracking"
-    answered, refused = whole_frames(subject.tracker(), subject.clip, count, rate)
-    following, estimating = stages(subject.tracker(), subject.clip, count, rate)
-    eyes, head = network_stages(subject, count, rate)
-    rows = {
-        "whole frame": answered,
-        "network, both eyes": eyes,
-        "network, head": head,
-        "follow and crop": following,
-        "estimate": estimating,
-        "whole frame, refused": refused,
-    }
-    return (Timing.of(group, name, taken) for name, taken in rows.items() if taken)
+def library_frames(path: Path, clip: list[Bytes]) -> Lane:
+    """Through ctypes, which adds a little."""
+    library = Library(path)
+    for frame in played(clip):
+        taken, status = timed(library.c.edgegaze_update, *library.arguments(*frame))
+        yield {} if status else {LIBRARY: taken}
+
+
+def yardstick() -> Lane:
+    """Work of about a frame's size that no change to edgegaze touches, and too small for a second thread."""
+    matrices = np.ones((3, 12, 48, 48), np.float32)
+    while True:
+        yield {YARDSTICK: timed(np.matmul, *matrices)[0]}
+
+
+def tracking(lanes: Callable[[], Iterable[Lane]], counts: dict[float | None, int]) -> Iterator[Timing]:
+    """So many frames of each lane at each rate, or back to back.
+
+    All take turns, so that each row is spread over the whole time, and meets all of the machine's moods.
+    """
+    groups = {rate: [*lanes(), yardstick()] for rate in counts}
+    rounds = defaultdict(list)
+    for turn, rate in product(range(ROUNDS), counts):
+        frames = len(range(turn, counts[rate], ROUNDS))
+        for lane in groups[rate] if frames else ():
+            next(lane, None)  # The lane before has had the caches.
+            for name, taken in gathered(lane, frames, rate).items():
+                rounds[rate, name].append(taken)
+    for rate, name in product(counts, ROWS):
+        if turns := rounds[rate, name]:
+            group = f"Tracking, paced at {rate:g} a second" if rate else "Tracking"
+            yield Timing.in_rounds(group, name, turns)
 
 
 def reacquisition(subject: Subject) -> Iterator[Timing]:
@@ -98,8 +149,39 @@ def reacquisition(subject: Subject) -> Iterator[Timing]:
 def empty_scene(subject: Subject) -> Iterator[Timing]:
     size = subject.clip[0].shape[::-1]
     rooms: list[Array] = [cv2.resize(Scene().background(seed=seed), size) for seed in range(4)]
-    tracker = subject.tracker()
+    tracker, flicker = subject.tracker(), [rooms[0] // 2, rooms[1]]
     tracker.update(rooms[-1])
-    yield Timing.of("Empty scene", "still", whole_frames(tracker, rooms, EMPTY_FRAMES)[1])
-    flicker = [rooms[0] // 2, rooms[1]]
-    yield Timing.of("Empty scene", "changing, no throttle", whole_frames(tracker, flicker, RETURNS)[1])
+    for name, clip, frames in (("still", rooms, EMPTY_FRAMES), ("changing, no throttle", flicker, RETURNS)):
+        yield Timing.of("Empty scene", name, gathered(whole_frames(tracker, clip), frames)[REFUSED])
+
+
+def stream(source: Source, tracker: Tracker, most: int) -> tuple[list[Timing], dict[str, float]]:
+    """The timings of up to `most` frames, each as it arrives, and how many were answered and dropped."""
+    frames = iter(source)
+    for early in islice(frames, SETTLING_FRAMES if source.live else 0):
+        tracker.update(early.image, early.time)
+    reading, updating, ages = [], [], []
+    answered, dropped_before = 0, source.dropped
+    for _ in range(most):
+        waited, frame = timed(next, frames, None)
+        if frame is None:
+            break
+        taken, gaze = timed(tracker.update, frame.image, frame.time)
+        if frame.captured is not None:
+            ages.append(1e9 * (time.monotonic() - frame.captured))
+        reading.append(waited)
+        updating.append(taken)
+        answered += gaze.status == Status.OK
+
+    rows = {
+        "wait for the frame" if source.live else "read and decode": reading,
+        "whole frame, any status": updating,
+        "frame's timestamp to result": ages,
+    }
+    figures: dict[str, float] = {
+        "Source: delivered, frames": len(reading),
+        "Source: answered, frames": answered,
+    }
+    if source.live:
+        figures["Source: dropped, frames"] = source.dropped - dropped_before
+    return [Timing.of("Source", name, taken) for name, taken in rows.items() if taken], figures

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,17 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from edgegaze.bench import frames
-from edgegaze.bench.accuracy import errors
-from edgegaze.bench.clock import timed, to_and_fro
-from edgegaze.bench.reference import numpy_estimator
-from edgegaze.bench.results import Timing
+from edgegaze.arrays import Array, Floats
+from edgegaze.bench.frames import ESTIMATE, gathered, played, stages, timed, whole_frames
+from edgegaze.bench.results import WHOLE, Timing
 from edgegaze.bench.subject import Subject
 from edgegaze.calibration.settings import PAPER_CROPS
 from edgegaze.errors import SetupError
+from edgegaze.exporters.contract import exported_estimator
 from edgegaze.exporters.runtime import onnx_estimator
+from edgegaze.kernels.normalise import FLOOR, LEAST_VARIANCE
 from edgegaze.kernels.track import ANSWERED, WANTS_POINT
 from edgegaze.personal.model import JOINT_METHODS, Model
+from edgegaze.personal.tracker import ExternalEstimator, Tracker
+from edgegaze.synthetic import Scene, Shot, calibration_shots
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +33,7 @@ VARIANTS: list[dict[str, Any]] = [
     {"method": "min-norm", "pupil_centred": True},
     *({"method": method, "crop": crop} for method in ("bilinear", "pca") for crop in PAPER_CROPS),
 ]
+TARGETS = 40
 TURN = 100  # Calls that a back end makes before the next has its turn.
 
 
@@ -48,13 +52,32 @@ def kilobytes(model: Model) -> float:
 
 def method(subject: Subject, count: int) -> Iterator[Timing]:
     name, tracker = title(subject.model), subject.tracker()
-    if answered := frames.whole_frames(tracker, subject.clip, count)[0]:
+    if answered := gathered(whole_frames(tracker, subject.clip), count)[WHOLE]:
         note = f"{errors(subject)}; {kilobytes(subject.model):.0f} KB"
         yield Timing.of("Methods, whole frame", name, answered, note)
     if not subject.model.correction and (
-        estimating := frames.stages(subject.tracker(), subject.clip, count)[1]
+        estimating := gathered(stages(subject.tracker(), subject.clip), count)[ESTIMATE]
     ):
         yield Timing.of("Methods, estimate", name, estimating)
+
+
+def errors(subject: Subject) -> str:
+    """The mean error with a still head and with a moving one, and how many frames each leaves out."""
+    parts = []
+    for name, is_moving in (("still", False), ("moving", True)):
+        tracker, shots = Tracker(subject.model, subject.detector), _trial(is_moving)
+        points = np.array([tracker.update(shot.image)[:2] for shot in shots])
+        degrees = Scene().degrees(points, [shot.target for shot in shots])
+        refused = int(np.isnan(degrees).sum())
+        mean = f"{np.nanmean(degrees):.1f}°" if refused < TARGETS else "no answer"
+        parts.append(f"{mean} {name}" + f" ({refused / TARGETS:.0%} refused)" * (0 < refused < TARGETS))
+    return f"error {', '.join(parts)}"
+
+
+@cache
+def _trial(is_moving: bool) -> list[Shot]:
+    targets = np.random.default_rng(0).uniform(0.1, 0.9, (TARGETS, 2))
+    return list(calibration_shots(Scene(), targets, 1, is_moving, seed=2))
 
 
 def back_ends(subject: Subject, count: int) -> Iterator[Timing]:
@@ -71,15 +94,15 @@ def back_ends(subject: Subject, count: int) -> Iterator[Timing]:
         log.info("left out: %s", error)
 
     taken: dict[str, list[int]] = {name: [] for name in ("Numba", *others)}
-    lanes = {name: (subject.tracker(), to_and_fro(subject.clip)) for name in taken}
+    lanes = {name: (subject.tracker(), played(subject.clip)) for name in taken}
     for tracker, images in lanes.values():
-        tracker.update(next(images))
+        tracker.update(*next(images))
     for start in range(0, count, TURN):
         for name, (tracker, images) in lanes.items():
-            for image in islice(images, min(TURN, count - start)):
+            for image, moment in islice(images, min(TURN, count - start)):
                 # Each back end runs inside a frame, after a follow stage that has used the caches.
                 follow, estimate = tracker.stages()
-                if follow(image) != WANTS_POINT:
+                if follow(image, moment) != WANTS_POINT:
                     continue
                 other = timed(others[name], tracker.crops, tracker.head_offsets())[0] if name in others else 0
                 spent, outcome = timed(estimate, image)
@@ -99,3 +122,31 @@ def back_ends(subject: Subject, count: int) -> Iterator[Timing]:
 def _points(subject: Subject, **options: Any) -> Any:
     tracker = subject.tracker(**options)
     return np.array([tracker.update(image)[:2] for image in subject.clip])
+
+
+def numpy_estimator(model: Model) -> ExternalEstimator:
+    """The linear or the kernel estimator in plain NumPy, for `Tracker(model, estimator=...)`."""
+    arrays, trends = exported_estimator(model).arrays(), model.crop.trends()
+    eyes, layout, logarithmic = model.eyes, model.layout, model.crop.logarithmic
+
+    def vector_of(crops: Floats, head: Array) -> Array:
+        rows: Array = crops.reshape(eyes, -1)
+        if logarithmic:
+            mean = rows.mean(axis=1, keepdims=True)
+            rows = np.log((rows + FLOOR * mean + 1) / (mean + 1))
+        rows = rows - rows @ trends.T @ trends
+        rows /= np.sqrt((rows * rows).mean(axis=1, keepdims=True) + LEAST_VARIANCE)
+        return layout.vectors(rows, head)
+
+    def linear(crops: Floats, head: Array) -> Array:
+        point: Array = arrays["weights"] @ vector_of(crops, head) + arrays["intercept"]
+        return point
+
+    def kernel(crops: Floats, head: Array) -> Array:
+        vector = vector_of(crops, head)
+        offsets = arrays["centres"] - arrays["projection"] @ (vector - arrays["mean"])
+        bumps = np.exp(-0.5 * np.einsum("mr,mr->m", offsets, offsets))
+        point: Array = arrays["centre_weights"] @ bumps + arrays["linear_weights"] @ vector
+        return np.add(point, arrays["intercept"], out=point)
+
+    return linear if model.method == "min-norm" else kernel

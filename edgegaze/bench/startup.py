@@ -4,9 +4,10 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 
@@ -23,20 +24,21 @@ class Launch(NamedTuple):
     megabytes: float
 
 
-def launch(*arguments: PathLike, cold: bool = False) -> Launch:
-    """Run an edgegaze command. A `cold` one has an empty kernel cache of its own."""
+def time_program(command: Sequence[PathLike], **options: Any) -> Launch:
+    """Run a program that prints rows of gaze. `options` are those of `subprocess.run`."""
     stopwatch = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py"))]
-    with TemporaryDirectory() as empty:
-        result = subprocess.run(
-            [*stopwatch, sys.executable, "-m", "edgegaze", *arguments],
-            env={**os.environ, "NUMBA_CACHE_DIR": empty} if cold else None,
-            capture_output=True,
-            text=True,
-        )
+    result = subprocess.run([*stopwatch, *command], capture_output=True, text=True, **options)
     if result.returncode:
         cause = (result.stderr.splitlines() or ["it was killed, perhaps for lack of memory"])[-1]
-        raise EdgegazeError(f"edgegaze {arguments[0]} failed while it was timed: {cause}")
+        raise EdgegazeError(f"a command failed while it was timed: {cause}")
     return Launch(*json.loads(result.stdout))
+
+
+def launch(*arguments: PathLike, cold: bool = False) -> Launch:
+    """Run an edgegaze command. A `cold` one has an empty kernel cache of its own."""
+    with TemporaryDirectory() as empty:
+        variables = {**os.environ, "NUMBA_CACHE_DIR": empty} if cold else None
+        return time_program([sys.executable, "-m", "edgegaze", *arguments], env=variables)
 
 
 def start(subject: Subject, *, cold: bool) -> dict[str, float]:

@@ -4,10 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+import cv2
+import numpy as np
+
 from edgegaze.arrays import Bytes
 from edgegaze.calibration.fit import fit
 from edgegaze.errors import InputError
-from edgegaze.personal.model import Model
+from edgegaze.personal.model import LARGEST_LABEL, Model
 from edgegaze.personal.tracker import Tracker
 from edgegaze.records import Status
 from edgegaze.sources import Source
@@ -68,6 +71,8 @@ def with_estimator_of(model: Model, subject: Subject) -> Subject:
         crop=model.crop,
         estimators=model.estimators,
         correction=model.correction,
+        # Its answers to this face are wild, and would be refused as no better than a guess.
+        trust=subject.model.trust._replace(errors=(LARGEST_LABEL**2, *model.trust.errors[1:])),
     )
     return replace(subject, model=joined)
 
@@ -86,4 +91,19 @@ def _calibration(size: tuple[int, int]) -> list[Shot]:
 @cache
 def _performance(size: tuple[int, int]) -> list[Bytes]:
     frames = max(2, min(CLIP_FRAMES, CLIP_BYTES // (size[0] * size[1])))
-    return [shot.image for shot in performance(Scene(size=size), frames / USUAL_RATE, USUAL_RATE)]
+    shots = performance(Scene(size=size), frames / USUAL_RATE, USUAL_RATE)
+    return [restless(shot.image, number, size[0] / USUAL_SIZE[0]) for number, shot in enumerate(shots)]
+
+
+def restless(image: Bytes, number: int, scale: float = 1.0) -> Bytes:
+    """Rolled, moved and noisy, so that no frame repeats the last. A steady face is followed too easily."""
+    height, width = image.shape
+    warp = cv2.getRotationMatrix2D((width / 2, height / 2), 3 * np.sin(number / 17), 1)
+    warp[:, 2] += 20 * scale * np.sin(number / 14), 8 * scale * np.sin(number / 19)
+    moved = cv2.warpAffine(image, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    return (
+        (moved + np.random.default_rng(number).normal(0, 6, image.shape))
+        .round()
+        .clip(0, 255)
+        .astype(np.uint8)
+    )

@@ -150,7 +150,7 @@ class Tracker:
         locate_head(plan.head, plan.evidence["head"][0])
         return plan.head.offsets.copy()
 
-    def stages(self) -> tuple[Callable[[Bytes], int], Callable[[Bytes], int]]:
+    def stages(self) -> tuple[Callable[..., int], Callable[[Bytes], int]]:
         """For benchmarks: a frame like the last in two unchecked calls, up to the crops and from them.
 
         The second must follow the first if, and only if, that returns `WANTS_POINT`.

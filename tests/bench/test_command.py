@@ -1,17 +1,20 @@
 """edgegaze bench, as a user runs it."""
 
 import json
+import re
 
 import cv2
+import numba
 import pytest
 
-from edgegaze.bench import report
+from edgegaze.bench import report, suite
 from edgegaze.bench.methods import title
 from edgegaze.bench.results import Results, Timing, read_results
 from edgegaze.errors import InputError
+from edgegaze.vision.detectors import Cascade
 from tests.sinks.camera import MjpegCamera
 
-QUICK = ("--detector", "cascade", "--frames", 20)
+QUICK = ("--detector", "cascade", "--frames", 15)
 
 
 def saved_run(path, scale=1, extra=(), **setting):
@@ -26,21 +29,39 @@ def cells(text, name):
 
 
 def test_the_synthetic_face_as_json_and_a_plot(cli, tmp_path):
-    parts = ("--only", "tracking", "--only", "warm-start")
+    parts = ("--only", "tracking", "--only", "library", "--only", "warm-start")
     result = cli("bench", *QUICK, *parts, "--rate", 100, "--json", "--plot", tmp_path / "run.png")
     assert result.returncode == 0, result.stderr
     (tmp_path / "run.json").write_text(result.stdout)
-    run = read_results(tmp_path / "run.json")
+    (run,) = read_results(tmp_path / "run.json")
     network = "network, both eyes", "network, head"
     assert [row.key for row in run.timings] == [
         (group, name)
-        for group in ("Tracking", "Tracking, paced at 100 a second")
-        for name in ("whole frame", *network, "follow and crop", "estimate")
+        for group in ("Tracking, paced at 100 a second", "Tracking")
+        for name in (
+            "whole frame",
+            "whole frame, C library",
+            *network,
+            "follow and crop",
+            "estimate",
+            "yardstick",
+        )
     ]
-    assert all(0 < row.p50 <= row.p95 <= row.p99 <= row.max and row.calls == 20 for row in run.timings)
+    assert all(0 < row.p50 <= row.p95 <= row.p99 <= row.max and row.calls == 15 for row in run.timings)
     assert run.figures["Warm start: first gaze, s"] > 0
     assert run.figures["Warm start: peak memory, MB"] > 50
     assert cv2.imread(str(tmp_path / "run.png")).std() > 5
+    assert re.fullmatch("[0-9a-f]{12}", run.setting["source_hash"])
+
+
+def test_it_says_that_it_compiles_only_when_it_does(caplog, monkeypatch):
+    call = numba.njit(lambda: 1)
+    monkeypatch.setattr(suite, "_measure_tracker", lambda *_: call())
+    request = suite.Request(model=None, source=None, source_options={}, detector=Cascade(), only=["search"])
+    with caplog.at_level("INFO", "edgegaze"):
+        for _ in range(2):
+            suite.measure(request)
+            assert caplog.text.count("compiling") == 1
 
 
 def test_a_folder_with_a_model(cli, subject, model_file, tmp_path):
@@ -62,7 +83,7 @@ def test_a_live_camera(cli, subject, model_file):
     run = json.loads(result.stdout)
     rows = {row["name"]: row for row in run["timings"] if row["group"] == "Source"}
     assert rows["frame's timestamp to result"]["p50"] > rows["whole frame, any status"]["p50"]
-    assert run["figures"]["Source: answered, frames"] == 20
+    assert run["figures"]["Source: answered, frames"] == 15
     assert run["figures"]["Source: dropped, frames"] >= 0
     assert "Tracking" not in {row["group"] for row in run["timings"]}
 
@@ -71,19 +92,19 @@ def test_two_runs_are_compared(cli, tmp_path):
     before = saved_run(tmp_path / "a.json", governor_before="ondemand", governor_after="ondemand")
     after = saved_run(tmp_path / "b.json", 0.5, ["estimate"], governor_before="performance")
     result = cli("bench", "--compare", before, after, "--plot", tmp_path / "both.svg")
-    assert cells(result.stdout, "whole frame") == ["20.0", "10.0", "0.50×", "30.0", "15.0", "0.50×"]
-    assert cells(result.stdout, "estimate") == ["", "10.0", "", "", "15.0", ""]
+    assert cells(result.stdout, "whole frame")[:6] == ["20.0", "10.0", "0.50×", "30.0", "15.0", "0.50×"]
+    assert cells(result.stdout, "estimate")[:6] == ["", "10.0", "", "", "15.0", ""]
     assert "ondemand" in result.stdout and "A72" not in result.stdout
     assert "<svg" in (tmp_path / "both.svg").read_text()
 
 
 def test_throttling_is_pointed_out(tmp_path):
-    run = read_results(
+    (run,) = read_results(
         saved_run(tmp_path / "a.json", throttling_before=[], throttling_after=["under-voltage"])
     )
     assert "none, then under-voltage" in report.described(run)
     assert "was throttled" in report.described(run)
-    assert "was throttled" not in report.described(read_results(saved_run(tmp_path / "b.json")))
+    assert "was throttled" not in report.described(read_results(saved_run(tmp_path / "b.json"))[0])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -121,6 +142,7 @@ def test_a_file_that_is_no_run(tmp_path, old, new, cause):
         (["--plot", "run.txt"], "must end in"),
         (["--compare", "a.json", "b.json"], "a.json: No such file"),
         (["--compare", "a.json", "b.json", "--paced"], "measures nothing"),
+        (["--fail-over", "10"], "goes with --compare"),
     ],
 )
 def test_refusals_come_before_any_measuring(refusal, tmp_path, arguments, cause):

@@ -2,19 +2,20 @@
 
 import re
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import count, islice
 
 import numpy as np
 import pytest
 
-from edgegaze.bench import clock, frames, methods, startup
-from edgegaze.bench.accuracy import errors
-from edgegaze.bench.reference import numpy_estimator
+import edgegaze
+from edgegaze.bench import cameras, frames, methods, startup
+from edgegaze.bench.methods import errors, numpy_estimator
 from edgegaze.bench.results import Timing
 from edgegaze.bench.subject import synthetic, with_estimator_of
 from edgegaze.calibration.settings import Settings
 from edgegaze.errors import EdgegazeError, InputError
-from edgegaze.synthetic import Scene
+from edgegaze.synthetic import Person, Scene, calibration_shots, grid_targets
 
 
 class CountingDetector:
@@ -37,16 +38,22 @@ def test_percentiles_are_times_that_were_taken():
 
 
 def test_a_clip_is_played_without_a_cut():
-    assert list(islice(clock.to_and_fro("abcd"), 9)) == list("abcdcbabc")
-    assert list(islice(clock.to_and_fro("a"), 2)) == ["a", "a"]
+    assert [item for item, _ in islice(frames.played("abcd"), 9)] == list("abcdcbabc")
+    assert list(islice(frames.played("a"), 2)) == [("a", 0), ("a", 1 / 30)]
+
+
+def test_the_face_is_restless(subject):
+    tracker = subject.tracker()
+    places = [gaze.eyes[0] for image in subject.clip if (gaze := tracker.update(image)).eyes]
+    assert np.ptp(places) > 30 and np.diff(np.float32(subject.clip[:2]), axis=0).std() > 8
 
 
 def test_pacing_keeps_the_rate_and_never_catches_up(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr(clock.time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(clock.time, "sleep", lambda seconds: now.__setitem__(0, now[0] + seconds))
+    monkeypatch.setattr(frames.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(frames.time, "sleep", lambda seconds: now.__setitem__(0, now[0] + seconds))
     moments = []
-    for number in clock.ticks(5, 10):
+    for number in frames.ticks(5, 10):
         moments.append(now[0])
         now[0] += 0.35 if number == 1 else 0.02
     assert moments == pytest.approx([0.1, 0.2, 0.55, 0.65, 0.75])
@@ -54,9 +61,34 @@ def test_pacing_keeps_the_rate_and_never_catches_up(monkeypatch):
 
 def test_refused_frames_are_counted_apart(subject):
     shut = Scene().render((0.5, 0.5), closed=1)
-    blinking = replace(subject, clip=[*subject.clip[:4], shut])
-    calls = {row.name: row.calls for row in frames.tracking(blinking, 16)}
-    assert calls == {"whole frame": 14, "follow and crop": 14, "estimate": 14, "whole frame, refused": 2}
+    clip = [subject.clip[0], shut, shut]
+    whole, staged = (
+        frames.gathered(lane(subject.tracker(), clip), 3) for lane in (frames.whole_frames, frames.stages)
+    )
+    calls = {name: len(taken) for name, taken in (whole | staged).items()}
+    assert calls == {"whole frame": 1, "follow and crop": 1, "estimate": 1, "whole frame, refused": 2}
+
+
+def test_rows_take_turns_and_keep_each_rounds_median():
+    def lanes():
+        return [({frames.WHOLE: 1000 * number} for number in count())]
+
+    paced, _, tight, yardstick = frames.tracking(lanes, {1e6: 3, None: 3 * frames.ROUNDS})
+    assert (paced.group, paced.rounds) == ("Tracking, paced at 1e+06 a second", [1, 3, 5])
+    assert (tight.calls, tight.rounds[:3]) == (3 * frames.ROUNDS, [2, 6, 10])
+    assert (yardstick.name, len(yardstick.rounds)) == ("yardstick", frames.ROUNDS)
+
+
+def test_cameras_are_counted_from_the_processors_time_and_the_memory(monkeypatch):
+    clock, machine = count(0, 0.01), cameras.read_machine()._replace(cores=4)
+    monkeypatch.setattr(cameras.time, "process_time", lambda: next(clock))
+    monkeypatch.setattr(cameras, "launch", lambda *_: startup.Launch(0, 0, None, 200))
+    with cameras.rendered_video((480, 360), 7) as video:
+        for megabytes, expected in (1e5, 45), (1100, 4):
+            monkeypatch.setattr(cameras, "read_machine", partial(machine._replace, memory_mb=megabytes))
+            with edgegaze.open_source(video) as source:
+                (row,), figures = cameras.watching(source, "cascade")
+            assert (row.calls, *figures.values()) == (20, 7.0, 200, expected)
 
 
 def test_only_a_return_from_nothing_runs_the_detector(subject, monkeypatch):
@@ -103,6 +135,13 @@ def test_another_persons_model_is_timed_with_its_own_crops(subject, linear):
     assert tracker.update(subject.clip[0]).status == "ok"
 
 
+def test_a_model_in_other_units_is_answered_on_the_rendered_face(subject):
+    shots = list(calibration_shots(Scene(Person(seed=5)), grid_targets(3, 3), 1))
+    model = edgegaze.fit([shot.image for shot in shots], np.array([shot.target for shot in shots]) * 1920)
+    tracker = with_estimator_of(model, synthetic(subject.detector)).tracker()
+    assert len(frames.gathered(frames.whole_frames(tracker, subject.clip), 20)["whole frame"]) == 20
+
+
 def test_each_method_has_its_error_beside_its_time(subject, monkeypatch):
     def note_of(each):
         return next(methods.method(replace(each, clip=subject.clip[:2]), 2)).note
@@ -118,8 +157,8 @@ def test_each_method_has_its_error_beside_its_time(subject, monkeypatch):
 
 def test_the_default_method_is_timed_with_its_network(subject, linear):
     default = replace(synthetic(subject.detector), clip=subject.clip[:4])
-    calls = {row.name: row.calls for row in frames.tracking(default, 6)}
-    assert calls["whole frame"] == calls["network, both eyes"] == calls["network, head"] == 6
+    taken = frames.gathered(frames.network_stages(default), 6)
+    assert len(taken["network, both eyes"]) == len(taken["network, head"]) == 6
     (row,) = methods.method(default, 2)
     assert (row.name, row.note[:6]) == ("network", "error ")
     assert next(methods.back_ends(default, 2)).name == "kernel 20x12, Numba"

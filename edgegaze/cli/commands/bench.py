@@ -1,11 +1,12 @@
 """edgegaze bench"""
 
+from math import inf
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edgegaze.bench.parts import Part
+from edgegaze.bench import Part
 from edgegaze.cli.options import DetectorOption
 from edgegaze.cli.source_options import SOURCE_HELP, SourceOptions, with_source_options
 from edgegaze.errors import InputError
@@ -33,25 +34,31 @@ def command(
     plot: Annotated[Path | None, typer.Option(help="Draw the timings: .png, .svg or .pdf.")] = None,
     compare: Annotated[
         tuple[Path, Path] | None,
-        typer.Option(metavar="BEFORE AFTER", help="Measure nothing: compare two files from --json."),
+        typer.Option(metavar="BEFORE AFTER", help="Measure nothing: compare runs saved from --json."),
+    ] = None,
+    fail_over: Annotated[
+        float | None,
+        typer.Option(metavar="PERCENT", help="With --compare, fail if a row is surely slower by more."),
     ] = None,
     detector: DetectorOption = None,
     source_options: SourceOptions,
 ) -> None:
     """Measure how fast this machine tracks, and print a table to post."""
-    from edgegaze.bench import report
-    from edgegaze.bench.plot import check_plot, save_plot
+    from edgegaze.bench import comparison, report
     from edgegaze.bench.results import read_results
     from edgegaze.guard import FileKind, guard
 
+    if fail_over is not None and not (compare and 0 <= fail_over < inf):
+        raise InputError("--fail-over goes with --compare, and takes a percentage of 0 or more")
     if plot:
-        check_plot(plot)
+        report.check_plot(plot)
         guard((plot, FileKind.PICTURE), inputs=[source, model, *(compare or ())])
     if compare:
         if any([source, model, only, frames, paced, cold, as_json, detector, *source_options.values()]):
-            raise InputError("--compare measures nothing, and takes no other option than --plot")
-        runs = [read_results(path) for path in compare]
-        print(report.compared(*runs))
+            raise InputError("--compare measures nothing, and takes only --fail-over and --plot")
+        before, after = map(read_results, compare)
+        runs = [comparison.typical(before), comparison.typical(after)]
+        print(comparison.compared(before, after))
     else:
         from edgegaze.bench.suite import Request, measure
         from edgegaze.personal.model import load
@@ -70,4 +77,6 @@ def command(
         runs = [measure(request)]
         print(runs[0].as_json() if as_json else report.described(runs[0]))
     if plot:
-        save_plot(plot, runs)
+        report.save_plot(plot, runs)
+    if fail_over is not None:
+        comparison.check(before, after, fail_over)
