@@ -21,8 +21,7 @@ from benchmarks.accuracy.recordings import DESKS, Frames, shaken
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.bench.tables import Row, markdown
 from edgegaze.exporters import export_c, export_network_onnx, export_onnx, onnx_session
-from edgegaze.exporters.agreement import difference
-from edgegaze.exporters.onnx_file import network_ends
+from edgegaze.exporters.onnx_file import difference, network_ends
 from edgegaze.exporters.runtime import open_session
 from edgegaze.personal.model import Model
 from edgegaze.records import Caution

@@ -22,8 +22,8 @@ import edgegaze
 from benchmarks.accuracy.recordings import DESKS, Frames, restless
 from edgegaze.arrays import Array, Bytes
 from edgegaze.bench.tables import Row, markdown
-from edgegaze.exporters.agreement import difference
 from edgegaze.exporters.library import Library, export_library
+from edgegaze.exporters.onnx_file import difference
 from edgegaze.personal.model import Model
 from edgegaze.records import Gaze
 from edgegaze.vision.images import grey

@@ -101,9 +101,5 @@ def restless(image: Bytes, number: int, scale: float = 1.0) -> Bytes:
     warp = cv2.getRotationMatrix2D((width / 2, height / 2), 3 * np.sin(number / 17), 1)
     warp[:, 2] += 20 * scale * np.sin(number / 14), 8 * scale * np.sin(number / 19)
     moved = cv2.warpAffine(image, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
-    return (
-        (moved + np.random.default_rng(number).normal(0, 6, image.shape))
-        .round()
-        .clip(0, 255)
-        .astype(np.uint8)
-    )
+    noisy = moved + np.random.default_rng(number).normal(0, 6, image.shape)
+    return noisy.round().clip(0, 255).astype(np.uint8)

@@ -3,15 +3,13 @@
 import hashlib
 import re
 import textwrap
-from importlib import resources
 from pathlib import Path
-from string import Template
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edgegaze.errors import InputError, ModelError
-from edgegaze.exporters.contract import exported_estimator, head_limits, metadata
+from edgegaze.exporters.contract import exported_estimator, filled, head_limits, metadata
 from edgegaze.files import PathLike, replacing
 from edgegaze.kernels.linear import LinearPlan
 from edgegaze.kernels.normalise import FLOOR, LEAST_VARIANCE
@@ -72,8 +70,7 @@ def _header(model: Model, name: str) -> str:
     }
     # Two different models of one name must clash at compile time, not hide each other behind one guard.
     digest = hashlib.sha256(repr(fields).encode()).hexdigest()[:8].upper()
-    template = resources.files(__package__).joinpath("header.h.in").read_text("ascii")
-    return Template(template).substitute(fields, digest=digest)
+    return filled("header.h.in", **fields, digest=digest)
 
 
 def _literal(number: float) -> str:

@@ -1,5 +1,9 @@
 """What the exports take from a model, and which models they cannot take."""
 
+from importlib import resources
+from string import Template
+from typing import Any
+
 import numpy as np
 
 from edgegaze import __version__
@@ -22,6 +26,11 @@ _OBSTACLES = {
     "bilinear": "it solves small linear systems until they converge, for which ONNX has no standard operator",
     "pca": "it searches the calibration's samples for a simplex, which is no fixed chain of operators",
 }
+
+
+def filled(template: str, /, **fields: Any) -> str:
+    """One of this package's templates of C or LLVM code."""
+    return Template(resources.files(__package__).joinpath(template).read_text("ascii")).substitute(fields)
 
 
 def exported_estimator(model: Model) -> Estimator:

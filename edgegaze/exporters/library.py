@@ -15,7 +15,8 @@ import numpy as np
 from edgegaze import __version__
 from edgegaze.arrays import Bytes
 from edgegaze.errors import ModelError, SetupError
-from edgegaze.exporters.machine_code import MARK, filled, host_cpu, object_code
+from edgegaze.exporters.contract import filled
+from edgegaze.exporters.machine_code import MARK, host_cpu, object_code
 from edgegaze.files import PathLike, replacing
 from edgegaze.guard import FileKind
 from edgegaze.kernels.finding import MOST_SEEDS

@@ -4,9 +4,7 @@ import os
 import platform
 import subprocess
 import sys
-from importlib import resources
 from pathlib import Path
-from string import Template
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -16,6 +14,7 @@ from llvmlite import binding as llvm
 from numba.core.registry import cpu_target
 
 from edgegaze.errors import EdgegazeError
+from edgegaze.exporters.contract import filled
 from edgegaze.exporters.memory import PLAN_OFFSET, laid_out
 from edgegaze.kernels import library
 from edgegaze.kernels.internals import compiled_code
@@ -39,11 +38,6 @@ NEUTRAL = {
 }
 
 
-def filled(name: str, **fields: Any) -> str:
-    """One of this package's templates."""
-    return Template(resources.files(__package__).joinpath(name).read_text("ascii")).substitute(fields)
-
-
 def host_cpu() -> str:
     return str(numba.config.CPU_NAME or llvm.get_host_cpu_name())
 
@@ -56,9 +50,10 @@ def object_code(model: Model | None, cpu: str | None = None) -> tuple[bytes, int
     # Numba reads its settings when it is imported, so they take another process.
     with TemporaryDirectory() as scratch:
         code, saved = Path(scratch, "gaze.o"), Path(scratch, "model.gaze")
+        command = [sys.executable, "-P", "-m", __name__, cpu, str(code)]
         if model:
             model.save(saved)
-        command = [sys.executable, "-P", "-m", __name__, cpu, str(code), *[str(saved)] * bool(model)]
+            command.append(str(saved))
         result = subprocess.run(command, capture_output=True, text=True, env=os.environ | NEUTRAL)
         if result.returncode:
             cause = result.stderr.splitlines() or ["it was killed, perhaps for lack of memory"]

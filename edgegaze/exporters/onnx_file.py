@@ -1,24 +1,29 @@
-"""Writing a model as ONNX, once it has been seen to work."""
+"""Writing a graph, once ONNX Runtime has been seen to answer with it as the Numba kernels do."""
 
+import cv2
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import ModelError
-from edgegaze.exporters.agreement import difference, numba_gaze, probes, tolerance
+from edgegaze.exporters.contract import exported_estimator
 from edgegaze.exporters.runtime import open_session, serialised
 from edgegaze.extras import require
 from edgegaze.files import PathLike, replacing
 from edgegaze.kernels import network as kernels
 from edgegaze.kernels.jit import bind
 from edgegaze.kernels.network import EYE_SHAPE, FACE_SHAPE, NetworkPlan
+from edgegaze.kernels.posture import HEAD_SIZE, correct, locate_head
+from edgegaze.kernels.rbf import KernelPlan
 from edgegaze.kernels.tiles import NARROWEST
+from edgegaze.personal import familiarity
 from edgegaze.personal.model import Model
 from edgegaze.synthetic import Head, Scene
 from edgegaze.vision.images import any_layout
 from edgegaze.vision.network import Network
 
-MOST_DEGREES = 0.05
-NETWORK_TOLERANCE = 1e-3
+TOLERANCE = 1e-4
+"""Of the targets' range along each axis."""
+MOST_DEGREES, NETWORK_TOLERANCE = 0.05, 1e-3
 
 
 def export_onnx(model: Model, path: PathLike) -> float:
@@ -29,15 +34,8 @@ def export_onnx(model: Model, path: PathLike) -> float:
     trials += [{"crops": crops, "head": heads}] if model.eyes == 2 else []
     answers = np.vstack([session.run(["gaze"], inputs)[0] for inputs in trials])
     expected = np.vstack([numba_gaze(model, inputs["crops"], inputs.get("head")) for inputs in trials])
-    worst, allowed = difference(model, answers, expected), tolerance(model)
-    if not worst <= allowed:
-        raise ModelError(
-            f"{path}: not written: ONNX Runtime differs from edgegaze by {worst:.2g} of the targets' range, "
-            f"where {allowed:.2g} is allowed"
-        )
-    with replacing(path) as scratch:
-        scratch.write_bytes(graph)
-    return worst
+    worst = difference(model, answers, expected)
+    return _write(graph, path, worst, tolerance(model), " of the targets' range")
 
 
 def export_frame_onnx(model: Model, path: PathLike) -> float:
@@ -49,15 +47,9 @@ def export_frame_onnx(model: Model, path: PathLike) -> float:
     assert model.correction
     plan, frame, rough = _read_rendered_face(model.correction.network)
     angles = kernels.YAW, kernels.PITCH, kernels.HEAD_YAW, kernels.HEAD_PITCH, kernels.HEAD_ROLL
-    answers = open_session(graph).run(
-        ["direction", "head"], {"frame": frame, "eyes": rough.astype(np.float32)}
-    )
-    worst = float(abs(np.concatenate(answers) - np.degrees(np.take(plan.reading, angles))).max())
-    if not worst <= MOST_DEGREES:
-        raise ModelError(f"{path}: not written: ONNX Runtime differs from edgegaze by {worst:.2g} degrees")
-    with replacing(path) as scratch:
-        scratch.write_bytes(graph)
-    return worst
+    answers = open_session(graph).run(["direction", "head"], {"frame": frame, "eyes": np.float32(rough)})
+    worst = abs(np.concatenate(answers) - np.degrees(np.take(plan.reading, angles))).max()
+    return _write(graph, path, worst, MOST_DEGREES, " degrees")
 
 
 def export_network_onnx(model: Model | None, path: PathLike) -> float:
@@ -71,17 +63,64 @@ def export_network_onnx(model: Model | None, path: PathLike) -> float:
     from edgegaze.exporters.onnx_network import bare
 
     network = model.correction.network if model and model.correction else Network.shipped()
-    graph, (inputs, outputs) = (
-        bare(network).SerializeToString(),
-        network_ends(_read_rendered_face(network)[0]),
-    )
+    graph = bare(network).SerializeToString()
+    inputs, outputs = network_ends(_read_rendered_face(network)[0])
     answers = open_session(graph).run(list(outputs), inputs)
-    worst = float(np.max([abs(a - b).max() for a, b in zip(answers, outputs.values(), strict=True)]))
-    if not worst <= NETWORK_TOLERANCE:
-        raise ModelError(f"{path}: not written: ONNX Runtime differs from edgegaze by {worst:.2g}")
+    worst = np.max([abs(a - b).max() for a, b in zip(answers, outputs.values(), strict=True)])
+    return _write(graph, path, worst, NETWORK_TOLERANCE)
+
+
+def _write(graph: bytes, path: PathLike, worst: float, allowed: float, unit: str = "") -> float:
+    if not worst <= allowed:
+        raise ModelError(
+            f"{path}: not written: ONNX Runtime differs from edgegaze by {worst:.2g}{unit}, "
+            f"where {allowed:.2g} is allowed"
+        )
     with replacing(path) as scratch:
         scratch.write_bytes(graph)
-    return worst
+    return float(worst)
+
+
+def tolerance(model: Model) -> float:
+    """`TOLERANCE`, or more for a kernel whose weights are so large that its own rounding may pass that."""
+    plan = exported_estimator(model).plan()
+    if not isinstance(plan, KernelPlan):
+        return TOLERANCE
+    rounding = 8 * np.finfo(np.float32).eps * np.linalg.norm(plan.weights, axis=1)
+    return max(TOLERANCE, difference(model, rounding, np.zeros(2)))
+
+
+def probes(model: Model) -> tuple[Floats, Floats]:
+    """Crops (N, E, rows, columns) like the calibration's, in varied light, and head offsets (N, 6).
+
+    A model holds no picture, so they are rebuilt from its familiar looks. Noise would not do: it lies far
+    from all of a kernel's centres, and would leave their weights unchecked.
+    """
+    known, crop, random = model.familiarity, model.crop, np.random.default_rng(0)
+    looks = (known.examples @ known.axes).swapaxes(0, 1) + known.mean
+    small = looks.reshape(-1, familiarity.CROP.rows, familiarity.CROP.columns)
+    logarithms = np.array([cv2.resize(look, (crop.columns, crop.rows)) for look in small])
+    each = (len(logarithms), 1, 1)
+    levels = random.uniform(20, 140, each) * np.exp(random.uniform(0.1, 0.4, each) * logarithms)
+    crops = levels.clip(0, 255).reshape(len(looks), model.eyes, crop.rows, crop.columns)
+    heads = random.uniform(model.head.bounds[1], model.head.bounds[2], (len(looks), HEAD_SIZE))
+    return crops.astype(np.float32), heads.astype(np.float32)
+
+
+def numba_gaze(model: Model, crops: Floats, heads: Array | None = None) -> Array:
+    """(N, 2): what the tracker's kernels make of crops and head offsets, refusals aside."""
+    plan, estimator, gazes = model.head.plan(), exported_estimator(model), np.empty((len(crops), 2))
+    for row, eyes in enumerate(model.crop.normalised(crops)):
+        locate_head(plan, plan.bounds[0] + (0 if heads is None else heads[row]))
+        vector = model.layout.vectors(eyes, plan.offsets)
+        gazes[row] = correct(plan, estimator.predict(vector[None])[0])
+    return gazes
+
+
+def difference(model: Model, first: Array, second: Array) -> float:
+    """The largest between points (N, 2), as a share of the targets' range along its axis."""
+    left, top, right, bottom = model.area
+    return float((abs(first - second) / (right - left, bottom - top)).max())
 
 
 def network_ends(plan: NetworkPlan) -> tuple[dict[str, Floats], dict[str, Floats]]:
@@ -92,10 +131,9 @@ def network_ends(plan: NetworkPlan) -> tuple[dict[str, Floats], dict[str, Floats
         bordered = memory[: count * (rows + 2) * (columns + 2)].reshape(count, 1, rows + 2, columns + 2)
         return bordered[..., 1:-1, 1:-1].copy()
 
+    count = kernels.FACE_OUTPUTS if plan.has_fit else kernels.FACE_FIT
     return {"face": crops(face, 1, *FACE_SHAPE), "eyes": crops(eyes, 2, *EYE_SHAPE)}, {
-        "face_outputs": face_outputs[
-            None, : kernels.FACE_OUTPUTS if plan.has_fit else kernels.FACE_FIT
-        ].copy(),
+        "face_outputs": face_outputs[None, :count].copy(),
         "eye_outputs": eye_outputs[: 2 * NARROWEST].reshape(2, -1)[:, : kernels.EYE_OUTPUTS].copy(),
         "eye_features": plan.features.copy(),
     }

@@ -5,13 +5,14 @@ from onnx import ModelProto
 
 from edgegaze.exporters.contract import frame_metadata
 from edgegaze.exporters.graph import Graph, Tensor, Truth
-from edgegaze.exporters.onnx_blend import blended, sighting
 from edgegaze.exporters.onnx_network import Gazing, Readings, combined, settled
-from edgegaze.exporters.onnx_pixels import pixel_answer
+from edgegaze.exporters.onnx_pixels import PixelAnswer, kernel_point, pixel_answer
 from edgegaze.exporters.onnx_sampling import frame_size
+from edgegaze.kernels import blend
 from edgegaze.kernels.finding import EDGE
 from edgegaze.kernels.follow import SMALLEST_FACE
 from edgegaze.kernels.network import NO_FACE, RESTLESS
+from edgegaze.kernels.rays import EYE_DISTANCE, FOCAL_LENGTH, LEAST_APPROACH
 from edgegaze.personal.model import Model
 
 OPSET = 16  # The first with GridSample.
@@ -26,7 +27,7 @@ def build(model: Model) -> ModelProto:
     # A frame of another shape is taken to be cut from the middle of the calibration's.
     field = graph("Max", size[0], size[1] * model.head.aspect)
     pixels = pixel_answer(model, frame, found.places, field)
-    point, error = blended(plan, sighting(found, gazing, size, field), gazing, pixels)
+    point, error = _blended(plan, _sighting(found, gazing, size, field), gazing, pixels)
 
     is_face = _is_face(found, gazing, shift, size)
     is_open = is_face & (gazing.open > 0)
@@ -59,3 +60,34 @@ def _is_face(found: Readings, gazing: Gazing, shift: Tensor, size: Tensor) -> Tr
     is_upright = (places[1] - places[0])[0] > 0
     is_face: Truth = is_inside & is_likely & is_upright & (face > SMALLEST_FACE) & (shift < RESTLESS)
     return is_face
+
+
+def _sighting(found: Readings, gazing: Gazing, size: Tensor, field: Tensor) -> Tensor:
+    """What the person's correction takes, as `kernels.rays` makes it."""
+    graph, focal = size.graph, FOCAL_LENGTH * field
+    place = (found.places.mean(0).reshape(2) + 0.5 - size / 2) / focal
+    distance = EYE_DISTANCE * focal / gazing.size
+    across, down, line = place[0], place[1], graph.join(place, 1)
+    flat, length = graph.join(across, 1).length(), line.length()
+    right = graph.join(1, 0, -across) / flat
+    up = graph.join(across * down, -flat * flat, down) / (flat * length)
+    rays = gazing.rays @ graph.join(right, up, -line / length).reshape(3, 3)
+    hits = place + rays.take([0, 1], 1) / graph("Max", -rays.take([2], 1), LEAST_APPROACH)
+    eyes = graph("Concat", hits, np.ones((2, 1)), found.features, axis=1) * (gazing.shares * distance)
+    return graph.join(place, graph("Log", distance), gazing.head, eyes)
+
+
+def _blended(plan: blend.RayPlan, seen: Tensor, gazing: Gazing, pixels: PixelAnswer) -> tuple[Tensor, Tensor]:
+    """The point (2,) and its expected error, as `kernels.blend` gives them."""
+    graph, (point, likeness) = seen.graph, kernel_point(plan.correction, seen)
+    stranger = min(blend.STRANGE_MISMATCHES * plan.usual_mismatch, blend.STRANGE_MISMATCH)
+    strangeness = ((1 - plan.usual_mismatch - pixels.correlation) / stranger).clamp(0, 1)
+    square = (plan.usual / plan.usual_sigma * gazing.sigma) ** 2 + (plan.strange * strangeness) ** 2
+    error, other = (square + plan.elsewhere**2 * (1 - likeness)) ** 0.5, plan.pixel_doubt * pixels.error
+    share, apart = 1 / (1 + (other / error) ** blend.SHARPNESS), pixels.point - point
+    error = (((1 - share) * error + share * other) ** 2 + share * (1 - share) * apart.length() ** 2) ** 0.5
+
+    turn = graph("Relu", (gazing.head[[0, 1]] - plan.usual_head).length() - blend.SLIGHT_TURN)
+    allowance = blend.LOSS_PER_TURN * turn + max(blend.KIN + plan.usual_mismatch - blend.OTHER_LIGHT, 0.0)
+    kin = ((pixels.correlation + allowance - blend.FOREIGN) / (blend.KIN - blend.FOREIGN)).clamp(0, 1)
+    return point + share * apart, error + (1 - kin) * graph("Relu", blend.FOREIGN_ERROR * plan.guess - error)

@@ -6,18 +6,20 @@ import numpy as np
 
 from edgegaze.exporters.contract import head_limits
 from edgegaze.exporters.graph import Tensor
-from edgegaze.exporters.onnx_follow import aligned, face_axes, pose_of
 from edgegaze.exporters.onnx_graph import head_corrected, kernel_gaze, normalised
-from edgegaze.exporters.onnx_sampling import cell_centres, frame_size, sampled
-from edgegaze.kernels import trust
-from edgegaze.kernels.follow import COARSELY_SETTLED, FINELY_SETTLED, NOD, STRETCH, TURN, A, B, X, Y
+from edgegaze.exporters.onnx_sampling import cell_centres, frame_size, sampled, with_normal
+from edgegaze.kernels import follow, trust
+from edgegaze.kernels.follow import NOD, POSE_SIZE, SHEAR, STRETCH, TURN, A, B, X, Y
 from edgegaze.kernels.pixels import APART, LEAST_CORRELATION
 from edgegaze.kernels.posture import HEAD_INPUTS, HEAD_SIZE, HEAD_WEIGHT
 from edgegaze.kernels.rbf import KernelPlan
 from edgegaze.personal import familiarity
 from edgegaze.personal.model import Model
+from edgegaze.personal.template import Template
 from edgegaze.vision.crops import Crop
 
+SHAPE = range(STRETCH, POSE_SIZE)
+STEP_WEIGHTS = np.sqrt([1, 1, 0.2, 0.2, 0.2, 0.2, 0.03, 0.03])
 USELESS = 1e6  # An expected error, in blind guesses, that leaves an answer no say.
 
 
@@ -31,8 +33,8 @@ def pixel_answer(model: Model, frame: Tensor, places: Tensor, field: Tensor) -> 
     """From the network's places, and the frame's field in pixels. It takes both eyes, or none."""
     assert model.templates
     graph, usual, start = frame.graph, model.trust, pose_of(places)
-    pose, _ = aligned(model.templates.coarse, frame, start, COARSELY_SETTLED)
-    pose, correlation = aligned(model.templates.fine, frame, pose, FINELY_SETTLED)
+    pose, _ = aligned(model.templates.coarse, frame, start, follow.COARSELY_SETTLED)
+    pose, correlation = aligned(model.templates.fine, frame, pose, follow.FINELY_SETTLED)
     vectors = _vectors(model.crop, frame, pose)
     looks = vectors if model.crop == familiarity.CROP else _vectors(familiarity.CROP, frame, pose)
     novelties = _novelties(model.familiarity, looks)
@@ -65,6 +67,42 @@ def pixel_answer(model: Model, frame: Tensor, places: Tensor, field: Tensor) -> 
     return PixelAnswer(point, error, graph("Where", is_held, correlation, 0))
 
 
+def pose_of(places: Tensor) -> Tensor:
+    return places.graph.join(places.mean(0), places[1] - places[0], np.zeros(len(SHAPE)))
+
+
+def _face_axes(pose: Tensor) -> Tensor:
+    """(3, 2): the frame's vectors for a unit of the face's u, v and depth."""
+    shape = pose.graph.join([1, 0], pose[SHEAR], 1 + pose[STRETCH], pose[[TURN, NOD]])
+    return shape.reshape(3, 2) @ with_normal(pose[[A, B]])
+
+
+def aligned(template: Template, frame: Tensor, start: Tensor, settled: float) -> list[Tensor]:
+    """The pose, once a step is under `settled` eye distances, and its correlation, as in `kernels.follow`."""
+    graph, plan, layout = frame.graph, template.plan(), template.layout
+    grid, reach = (1, 1, layout.rows, layout.columns), follow.BLUR_REACH
+    window = np.ones((1, 1, 2 * reach + 1, 2 * reach + 1))
+    (mask, share), cells = plan.mask.reshape(2, *grid), plan.mask[0].sum()
+
+    def one_step(pose: Tensor, _: Tensor) -> tuple[Tensor, list[Tensor]]:
+        points = plan.points.T.reshape(*grid[1:], 3) @ _face_axes(pose) + pose[[X, Y]]
+        levels = sampled(frame, points, pose[[A, B]].length() * layout.cell, is_rough=True)
+        logs = graph("Log", levels + ((levels * mask).sum() * (0.2 / cells) + 1)) * mask
+        detail = logs - share * graph("Conv", logs, window, pads=[reach] * 4)
+        clipped = (detail / (abs(detail).sum() * (1.5 / cells) + 1e-4 + abs(detail))).reshape(-1)
+        features = clipped * graph("Sqrt", cells / ((clipped * clipped).sum() + 1e-6))
+        correlation = (features * plan.mean).sum() / cells
+
+        residual = (features - correlation * plan.mean).clamp(-1, 1)
+        step = residual @ plan.descent.T / graph("Max", correlation, 0.5) + pose[SHAPE] @ plan.pull.T
+        moves = step[[[X, Y], [A, B]]] @ with_normal(pose[[A, B]])
+        shape = (pose[SHAPE] - step[SHAPE]).clamp(np.negative(follow.SHAPE_LIMITS), follow.SHAPE_LIMITS)
+        pose = graph.join(pose[[[X, Y], [A, B]]] - moves, shape)
+        return (step * STEP_WEIGHTS).length() > settled, [pose, correlation]
+
+    return graph.repeat(follow.MAX_STEPS, one_step, (start, (POSE_SIZE,)), (0, ()))
+
+
 def _located(model: Model, pose: Tensor, size: Tensor, field: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The head's offsets, the error that they add and their rarity, as `kernels.posture` gives them."""
     graph, plan, across = pose.graph, model.head.plan(), pose[[A, B]]
@@ -93,7 +131,7 @@ def _vectors(crop: Crop, frame: Tensor, pose: Tensor) -> Tensor:
     both = np.vstack([np.add(cells, (side, 0)) for side in (-0.5, 0.5)])[None]
     area = (1 + pose[STRETCH]) * (crop.width * crop.height / crop.pixels)
     cell = pose[[A, B]].length() * frame.graph("Sqrt", area)
-    return normalised(crop, sampled(frame, both @ face_axes(pose)[[0, 1]] + pose[[X, Y]], cell))
+    return normalised(crop, sampled(frame, both @ _face_axes(pose)[[0, 1]] + pose[[X, Y]], cell))
 
 
 def _novelties(known: familiarity.Familiarity, vectors: Tensor) -> Tensor:

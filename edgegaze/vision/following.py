@@ -57,7 +57,7 @@ class Follower:
     def seeds(self) -> Array:
         """(N, 4): the detector's last rough places of eyes, if the last frame asked for any."""
         return (
-            self.finding.seeds[: self.search.seeds * self.search.has_asked] if self.finding else np.empty(0)
+            self.finding.seeds[: self.search.seeds] if self.finding and self.search.has_asked else np.empty(0)
         )
 
     def admit(self, image: Bytes) -> None:
@@ -99,8 +99,10 @@ class Follower:
             next_face, faces = bind(sweep, any_layout(), plan, progress), list[Array]()
             while next_face(picture, plan, progress):
                 face = poses.from_eyes(plan.reading[PLACES:].reshape(2, 2))
-                faces += [face] * all(np.hypot(*(face - other)[:2]) > poses.size(other) for other in faces)
-            yield from [faces] if faces else ()
+                if all(np.hypot(*(face - other)[:2]) > poses.size(other) for other in faces):
+                    faces.append(face)
+            if faces:
+                yield faces
 
     def _offer(self, image: Bytes, looks: Iterable[list[Array]]) -> int:
         """Give the call each look's rough poses in turn, until it wants no more."""

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.exports import c_gaze, compile_program
 from edgegaze.errors import InputError
 from edgegaze.exporters import export_c
-from edgegaze.exporters.agreement import difference, numba_gaze, probes
+from edgegaze.exporters.onnx_file import difference, numba_gaze, probes
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
 STRICT = ["-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-Wshadow", "-Werror"]

@@ -7,7 +7,7 @@ import pytest
 from edgegaze import extras, model_file
 from edgegaze.cli.commands.export import command
 from edgegaze.errors import EdgegazeError
-from edgegaze.exporters.agreement import difference, tolerance
+from edgegaze.exporters.onnx_file import difference, tolerance
 from edgegaze.exporters.runtime import open_session
 
 pytest.importorskip("onnx")

@@ -12,7 +12,7 @@ from edgegaze.vision import pose as poses
 from edgegaze.vision.network import FaceReader
 
 pytest.importorskip("onnx")
-from edgegaze.exporters import onnx_follow, onnx_network
+from edgegaze.exporters import onnx_network, onnx_pixels
 from edgegaze.exporters.graph import Graph
 
 
@@ -60,8 +60,8 @@ def test_following_a_template(trained):
     coarse, fine = model.templates[:2]
 
     def build(frame, eyes):
-        pose, _ = onnx_follow.aligned(coarse, frame, onnx_follow.pose_of(eyes), 0.01)
-        return onnx_follow.aligned(fine, frame, pose, 0.003)
+        pose, _ = onnx_pixels.aligned(coarse, frame, onnx_pixels.pose_of(eyes), 0.01)
+        return onnx_pixels.aligned(fine, frame, pose, 0.003)
 
     run, matcher, random = compiled(build, (8,), ()), Matcher(coarse, fine), np.random.default_rng(0)
     for number, eyes in zip(tracked.numbers[:12], tracked.eyes, strict=False):

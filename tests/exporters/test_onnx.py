@@ -8,7 +8,7 @@ import pytest
 import edgegaze
 from edgegaze.errors import ModelError
 from edgegaze.exporters import export_onnx, onnx_estimator, onnx_session
-from edgegaze.exporters.agreement import difference, numba_gaze, tolerance
+from edgegaze.exporters.onnx_file import difference, numba_gaze, tolerance
 from edgegaze.personal.vector import VectorLayout
 
 onnx = pytest.importorskip("onnx")

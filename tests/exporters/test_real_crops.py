@@ -6,7 +6,7 @@ import edgegaze
 from benchmarks.accuracy.recordings import Frames
 from benchmarks.exports import MODELS, Tracked, c_gaze, compile_program
 from edgegaze.exporters import export_onnx
-from edgegaze.exporters.agreement import difference
+from edgegaze.exporters.onnx_file import difference
 from edgegaze.exporters.runtime import open_session
 
 pytest.importorskip("onnx")

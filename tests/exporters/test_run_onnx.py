@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.exports import PROGRAMS
 from edgegaze.exporters import export_onnx
-from edgegaze.exporters.agreement import difference, numba_gaze
+from edgegaze.exporters.onnx_file import difference, numba_gaze
 from edgegaze.vision.crops import Cutter
 from edgegaze.vision.pose import from_eyes
 
