@@ -22,14 +22,14 @@ def reach(focal_mm: float, sensor_mm: float, frame_width: int, pixels: int) -> f
 
 
 def table() -> str:
-    rows = [["Camera", "Focal length", "Sensor width", *(f"{width} px wide" for width in FRAME_WIDTHS)]]
+    rows = [["Camera", *(f"{width} px wide" for width in FRAME_WIDTHS)]]
     rows.append(["---"] * len(rows[0]))
     for name, (focal_mm, columns, pitch) in LENSES.items():
         sensor_mm = columns * pitch / 1000
-        rows.append([name, f"{focal_mm:.2f} mm", f"{sensor_mm:.2f} mm"])
+        rows.append([name])
         for width in FRAME_WIDTHS:
             metres = [reach(focal_mm, sensor_mm, width, pixels) for pixels in PIXELS_BETWEEN_EYES.values()]
-            rows[-1].append(" / ".join(f"{value:.1f}" for value in metres) if width <= columns else "none")
+            rows[-1].append("/".join(f"{value:.1f}" for value in metres) if width <= columns else "none")
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
