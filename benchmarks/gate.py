@@ -1,6 +1,6 @@
 """How often `bench --compare` cries wolf, and whether it catches a planted slowdown of 30%.
 
-python -m benchmarks.gate FOLDER    keeps its 60 runs there, which take about ten minutes
+python -m benchmarks.gate FOLDER    keeps its 45 runs there, which take about five minutes
 """
 
 import subprocess
@@ -9,7 +9,7 @@ from pathlib import Path
 from time import perf_counter_ns
 from typing import Any
 
-PAIRS, SLOWDOWN, THRESHOLD = 20, 0.3, 15
+PAIRS, SLOWED_PAIRS, SLOWDOWN, THRESHOLD = 20, 5, 0.3, 15
 BENCH = "bench", "--only", "tracking", "--json"
 
 
@@ -33,16 +33,27 @@ def slowed_bench() -> None:
 def main(folder: Path) -> None:
     plain, slowed = [sys.executable, "-m", "edgegaze"], [sys.executable, "-m", "benchmarks.gate"]
     folder.mkdir(exist_ok=True)
-    alarms = {"same": 0, "slowed": 0}
+
+    def saved(name: str, command: list[str]) -> Path:
+        (path := folder / f"{name}.json").write_bytes(
+            subprocess.check_output(command, stderr=subprocess.PIPE)
+        )
+        return path
+
+    def is_alarm(*runs: Path) -> bool:
+        gate = [*plain, "bench", "--compare", *runs, "--fail-over", str(THRESHOLD)]
+        result = subprocess.run(gate, capture_output=True, text=True)
+        if result.returncode and "slower" not in result.stderr:
+            sys.exit(result.stderr)
+        return bool(result.returncode)
+
+    false = caught = 0
     for pair in range(PAIRS):
-        for name, command in {"same": [*plain, *BENCH], "before": [*plain, *BENCH], "slowed": slowed}.items():
-            if not (path := folder / f"{name}-{pair}.json").exists():
-                path.write_bytes(subprocess.run(command, capture_output=True, check=True).stdout)
-        for name in alarms:
-            runs = folder / f"before-{pair}.json", folder / f"{name}-{pair}.json"
-            gate = [*plain, "bench", "--compare", *runs, "--fail-over", str(THRESHOLD)]
-            alarms[name] += b"slower" in subprocess.run(gate, capture_output=True).stderr
-    print(f"of {PAIRS} pairs: {alarms['same']} false alarms, and {alarms['slowed']} slowdowns caught")
+        before = saved(f"before-{pair}", [*plain, *BENCH])
+        false += is_alarm(before, saved(f"same-{pair}", [*plain, *BENCH]))
+        if pair % (PAIRS // SLOWED_PAIRS) == 0:
+            caught += is_alarm(before, saved(f"slowed-{pair}", slowed))
+    print(f"{false} false alarms in {PAIRS} pairs; {caught} of {SLOWED_PAIRS} slowdowns caught")
 
 
 if __name__ == "__main__":

@@ -112,12 +112,14 @@ def yardstick() -> Lane:
         yield {YARDSTICK: timed(np.matmul, *matrices)[0]}
 
 
-def tracking(lanes: Callable[[], Iterable[Lane]], counts: dict[float | None, int]) -> Iterator[Timing]:
+def tracking(
+    lanes: Callable[[float | None], Iterable[Lane]], counts: dict[float | None, int]
+) -> Iterator[Timing]:
     """So many frames of each lane at each rate, or back to back.
 
     All take turns, so that each row is spread over the whole time, and meets all of the machine's moods.
     """
-    groups = {rate: [*lanes(), yardstick()] for rate in counts}
+    groups = {rate: [*lanes(rate), yardstick()] for rate in counts}
     rounds = defaultdict(list)
     for turn, rate in product(range(ROUNDS), counts):
         frames = len(range(turn, counts[rate], ROUNDS))

@@ -124,9 +124,10 @@ def _measure_tracker(request: Request, run: Results) -> None:
 
 
 def _tracking(request: Request, subject: Subject, rate: float) -> list[Timing]:
-    def lanes() -> Iterator[frames.Lane]:
+    def lanes(pace: float | None) -> Iterator[frames.Lane]:
         if Part.TRACKING in request.parts:
             yield frames.whole_frames(subject.tracker(), subject.clip)
+        if Part.TRACKING in request.parts and (request.paced or not pace):
             yield frames.stages(subject.tracker(), subject.clip)
             yield frames.network_stages(subject)
         if library.exists():

@@ -34,18 +34,11 @@ def test_the_synthetic_face_as_json_and_a_plot(cli, tmp_path):
     assert result.returncode == 0, result.stderr
     (tmp_path / "run.json").write_text(result.stdout)
     (run,) = read_results(tmp_path / "run.json")
-    network = "network, both eyes", "network, head"
+    whole = "whole frame", "whole frame, C library"
+    stages = "network, both eyes", "network, head", "follow and crop", "estimate"
     assert [row.key for row in run.timings] == [
-        (group, name)
-        for group in ("Tracking, paced at 100 a second", "Tracking")
-        for name in (
-            "whole frame",
-            "whole frame, C library",
-            *network,
-            "follow and crop",
-            "estimate",
-            "yardstick",
-        )
+        *(("Tracking, paced at 100 a second", name) for name in (*whole, "yardstick")),
+        *(("Tracking", name) for name in (*whole, *stages, "yardstick")),
     ]
     assert all(0 < row.p50 <= row.p95 <= row.p99 <= row.max and row.calls == 15 for row in run.timings)
     assert run.figures["Warm start: first gaze, s"] > 0
@@ -86,6 +79,7 @@ def test_a_live_camera(cli, subject, model_file):
     assert run["figures"]["Source: answered, frames"] == 15
     assert run["figures"]["Source: dropped, frames"] >= 0
     assert "Tracking" not in {row["group"] for row in run["timings"]}
+    assert "estimate" in {row["name"] for row in run["timings"]}
 
 
 def test_two_runs_are_compared(cli, tmp_path):

@@ -70,7 +70,7 @@ def test_refused_frames_are_counted_apart(subject):
 
 
 def test_rows_take_turns_and_keep_each_rounds_median():
-    def lanes():
+    def lanes(_):
         return [({frames.WHOLE: 1000 * number} for number in count())]
 
     paced, _, tight, yardstick = frames.tracking(lanes, {1e6: 3, None: 3 * frames.ROUNDS})
