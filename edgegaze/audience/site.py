@@ -202,7 +202,7 @@ def _refuse_unknown(values: dict[str, Any], known: list[str], prefix: str) -> No
 
 
 def _quoted_line(text: str, message: str) -> str:
-    """The line that the parser's message points at, which shows the key."""
+    """The line that the parser's message points at, which shows the key and any unseen character."""
     number = message.rpartition("(at line ")[2].partition(",")[0]
     lines = text.split("\n")
-    return f": {lines[int(number) - 1].strip():.80}" if number.isdigit() else ""
+    return f": {lines[int(number) - 1].strip()!r:.80}" if number.isdigit() else ""

@@ -54,6 +54,8 @@ def test_the_manuals_example_loads(tmp_path):
         (ZONE.replace("-1.5", "true"), "zone[1].x must be a number"),
         (ZONE.replace("-1.5", "-1,5"), "x = -1,5"),
         ("[[mask]]\nleft = 0.5\nright = 0.1\ntop = 0\nbottom = 1", "mask[1].right must be greater than left"),
+        (ZONE.replace("\n", "\r"), r"[[zone]]\rname"),
+        (ZONE.replace("y = ", "y =\xa0"), r"y =\xa00"),
         ("[storage]\nkeep_days = 0", "storage.keep_days must be a number from 1"),
         ("".join(ZONE.replace("Café", f"z{n}") for n in range(33)), "33 zones"),
         (TEXT.encode("utf-16"), "save it as UTF-8"),
