@@ -13,6 +13,7 @@ import time
 import urllib.error
 import urllib.request
 from contextlib import closing, contextmanager, suppress
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -290,6 +291,19 @@ def test_counting_goes_on_while_the_page_is_stuck_and_needs_no_database():
         is_waiting = counting.is_alive()
         freed.set()
     assert not is_waiting
+
+
+def test_the_camera_is_not_blamed_while_counting_compiles(monkeypatch):
+    monkeypatch.setattr("edgegaze.audience.page.live.MAX_FRAME_GAP", 0)
+    watcher, server = Watcher(Observer(detector="cascade")), Server(port=0)
+    with (
+        LivePage(server, watcher, Editor(None, Site(), Observer), print, "door") as page,
+        connect(server.gaze_link.replace("/gaze", "/page"), proxy=None) as client,
+    ):
+        said = (each["advice"][0][1] for each in map(json.loads, client) if each["type"] == "scene")
+        assert "compiles" in next(said)
+        page.write(None, VisitUpdate(1, [], [], Tally(), False))
+        assert any("The camera has stopped" in text for text in islice(said, 100))
 
 
 def test_visits_that_wait_for_the_disk_stay_with_the_zones_that_they_saw(tmp_path):

@@ -17,7 +17,7 @@ import numpy as np
 from edgegaze.arrays import Bytes
 from edgegaze.audience.observer import Observation, Observer
 from edgegaze.audience.outputs.overlay import Mark, Overlay, marks_of
-from edgegaze.audience.page.advice import Adviser
+from edgegaze.audience.page.advice import FAULTS, WAITING, Adviser
 from edgegaze.audience.page.surveys import Surveys
 from edgegaze.audience.processor import VisitUpdate
 from edgegaze.audience.setup.editor import Editor
@@ -154,8 +154,10 @@ class LivePage(Output[VisitUpdate, Message]):
         site, now = self._editor.site, time.monotonic()
         scene: Message = {"type": "scene", "picture": None, "faces": []}
         if now - self._last_frame > MAX_FRAME_GAP:
-            self._surveys.interrupt("The camera has stopped.")
-            scene["advice"] = self._adviser.advice(now, Visibility.NONE, site, 0)
+            self._surveys.interrupt("No picture came. Try again.")
+            # Counting goes on without frames if the camera has stopped, and is silent while it compiles.
+            has_stopped = self._result and self._result.view is None
+            scene["advice"] = [("fault", FAULTS[Visibility.NONE]) if has_stopped else ("caution", WAITING)]
         elif self._picture:
             image, moment = self._picture
             self._picture = None
