@@ -41,7 +41,8 @@ from tests.web.browser import COMPILING, LAPTOP, PHONE, expect
 from tests.web.sitter import network_camera
 
 NAME = "<b>Café</b>"
-FILE = '# Ours\n[camera]\nid = "door"\n\n'
+# A busy machine may stall for the usual forget_after, which would make two visits of one.
+FILE = '# Ours\n[camera]\nid = "door"\n\n[counting]\nforget_after = 10\n\n'
 FILE += '[[zone]]\nname = "Screen"\nx = 0.7\ny = -0.4\nwidth = 0.8\nheight = 0.5\n'
 COUNT_TONES = """() => {
     window.tones = 0;
