@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -19,11 +19,8 @@ ONE_DAY = timedelta(days=1)
 
 def local_time(unix: float, time_zone: tzinfo | None) -> datetime:
     """With a fixed offset, so that the hour which autumn repeats is two different hours."""
-    moment = datetime.fromtimestamp(unix, time_zone)
-    moment = moment.astimezone() if time_zone is None else moment
-    offset = moment.utcoffset()
-    assert offset is not None
-    return moment.replace(tzinfo=timezone(offset), fold=0)
+    moment = datetime.fromtimestamp(unix, UTC).astimezone(time_zone)
+    return moment.replace(tzinfo=timezone(moment.utcoffset() or timedelta()), fold=0)
 
 
 @lru_cache(maxsize=4096)
