@@ -18,7 +18,7 @@ WINK = 0.5  # Between the two openings. The eye that stays open narrows too.
 LIDS = np.dtype(
     [
         ("state", int),
-        ("since", float),  # When the lids began to fall, or were last shut.
+        ("since", float),  # When the lids began to fall, or to rise.
         ("levels", float, 2),  # Each eye's recent opening while the lids were at rest, or 0 if unknown.
         ("share", float),  # Of that, in the frame before.
     ]
@@ -46,7 +46,7 @@ def are_open(
     share = most if lids.state == AT_REST else min(most, least)
     change, lids.share = share - lids.share, share
     if is_shut or (is_ajar and lids.state >= CLOSED and clock.is_video):
-        lids.state, lids.since = CLOSED, clock.now - (0.0 if is_shut else AJAR * QUICKEST_RISE)
+        lids.state, lids.since = CLOSED, clock.now - min(share, AJAR) * QUICKEST_RISE
         return False
     was_at_rest = lids.state == AT_REST
     if was_at_rest:
