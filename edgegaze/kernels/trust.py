@@ -40,7 +40,7 @@ STRANGE = 0.33
 STRANGE_RATIO = 3.0
 HIDDEN_RATIO = 1.5
 LOPSIDED = 4.0
-SHUT = 0.75
+FADED_IRIS = 0.75  # Of its recent contrast.
 DRIFT = 2.1
 COVERED = 0.12  # A fall in the face's correlation that no blink causes.
 MISMATCHES, MISMATCH = 1.5, 0.01  # A face is familiar up to so many usual mismatches, and so much more.
@@ -83,7 +83,7 @@ def usable_eyes(plan: TrustPlan, evidence: Record, eyes: int) -> int:
     if right > limit > left and right > LOPSIDED * left:
         return LEFT
     novelty = (left + right) / 2
-    is_shut = opening(plan, evidence, 0, second) < SHUT * evidence.recent_openness
+    is_shut = opening(plan, evidence, 0, second) < FADED_IRIS * evidence.recent_openness
     if not novelty < (limit if is_shut else HIDDEN_RATIO * limit):
         return NEITHER
     return BOTH if eyes == 2 else LEFT
