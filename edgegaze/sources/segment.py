@@ -4,6 +4,7 @@ Times are fractions, so that a frame has the very same time however the recordin
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -16,10 +17,10 @@ import av
 
 from edgegaze.sources.orientation import Orientation
 from edgegaze.sources.settings import DEFAULT_RATE, SourceOptions
-from edgegaze.sources.video import Video
+from edgegaze.sources.video import REORDERED_FRAMES, Video
 
 _INDEXED = ("mov", "matroska")
-_RESTART_SECONDS = 1.0  # A stamp that falls so far behind is no reordered picture: the stamps began again.
+_RESTART_SECONDS = 1.0
 _PAST_THE_END = 1e7
 _PROBE_SECONDS = 120
 GAP_SECONDS = 3.0
@@ -136,20 +137,21 @@ class Segment(Video):
             with suppress(av.FFmpegError):
                 self._container.seek(int((origin + near) / self._tick), stream=self._stream)
             self._remaining = super()._packets()
-        latest = None
+        lag = max(_RESTART_SECONDS, REORDERED_FRAMES * self._period)
+        latest, recent = -math.inf, deque[float](maxlen=REORDERED_FRAMES)
         for packet in self._remaining:
             if packet.stream.index != self._stream.index:
                 continue
-            time = 0.0 if latest is None else latest + self._period
+            time = latest + self._period if recent else 0.0
             if packet.pts is not None and not self._is_raw:
-                if latest is not None and packet.pts * self._tick - origin < latest - self._lag():
-                    origin = packet.pts * self._tick - time
-                time = packet.pts * self._tick - origin
-            latest = time if latest is None else max(latest, time)
+                stamp = packet.pts * self._tick
+                # The stamps have begun again. A reordered picture can fall as far behind across a gap.
+                if stamp - origin < latest - lag and stamp - origin <= min(recent):
+                    origin = stamp - time
+                time = stamp - origin
+            latest = max(latest, time)
+            recent.append(time)
             yield packet, time
-
-    def _lag(self) -> float:
-        return max(_RESTART_SECONDS, 16 * self._period)
 
     def _shown(self, origin: float, near: float | None) -> Iterator[tuple[float, float]]:
         """From when until when each picture stands. An MP4 stretches the one before a gap over it."""

@@ -19,7 +19,7 @@ from edgegaze.sources.source import Source
 
 log = logging.getLogger(__name__)
 
-_REORDERED_FRAMES = 16  # the most by which a codec's pictures can trail their packets
+REORDERED_FRAMES = 16  # the most by which a codec's pictures can trail their packets
 _RESYNCS = 1000  # each skips a stretch of bytes that cannot be parsed
 _BLOCK_HEADER_BYTES = 256
 _PIXELS_AHEAD = 20 * 640 * 480
@@ -121,7 +121,7 @@ class Video(Source):
         # A recording of a stream may begin between key frames, with packets that nobody could decode.
         if self._count:
             self._ruined += frames
-            self._wary_until = self._count + _REORDERED_FRAMES
+            self._wary_until = self._count + REORDERED_FRAMES
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         """The pictures that are whole. A file that ends before it should then raises."""

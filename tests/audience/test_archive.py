@@ -104,6 +104,15 @@ def test_skipping_gives_the_same_frames_and_times(tmp_path, name):
     assert frames(2.5) == whole[60:] and frames(0.5) == whole
 
 
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts"])
+@pytest.mark.parametrize("before", range(9, 13))
+def test_pictures_that_are_reordered_across_a_gap_keep_their_times(tmp_path, suffix, before):
+    times = [number / RATE + 600 * (number >= before) for number in range(6 * RATE)]
+    path = record((tmp_path / "a").with_suffix(suffix), pictures(6, []), RATE, 6, times)
+    with Segment(path, {}) as segment:
+        assert segment.measure() == (606, [pytest.approx((before / RATE, 600 + before / RATE))])
+
+
 def test_twice(folder, expected, db, caplog):
     assert watch(folder / "whole", db) == watch(folder / "cut", db) == expected
     assert caplog.text.count("30 s skipped") == 2
