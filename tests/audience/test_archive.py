@@ -384,6 +384,15 @@ def test_bad_files_are_named_and_the_rest_is_counted(folder, tmp_path, caplog):
     assert len(stored(tmp_path / "v.db")) == 1
 
 
+def test_a_file_that_has_lost_frames_is_named(tmp_path, caplog):
+    path = film((tmp_path / named(NOON)).with_suffix(".mkv"), 12, [(0, 12)])
+    content = path.read_bytes()
+    tenth = len(content) // 10
+    path.write_bytes(content[: 4 * tenth] + bytes(tenth) + content[5 * tenth :])
+    watch(tmp_path, tmp_path / "v.db")
+    assert f"{path}: lost " in caplog.text
+
+
 def test_a_picture_that_grows_past_the_limit_stops_only_its_file(tmp_path):
     small, wide = (
         cv2.imencode(".jpg", np.zeros((8, width), np.uint8))[1].tobytes() for width in (64, 17_000)

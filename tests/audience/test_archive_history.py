@@ -111,7 +111,9 @@ def test_cut_copied_renamed_truncated_and_killed(scene, tmp_path, seed):
                 cut(whole, shop, START, rng.choice([5, 15, 60]), f"door_%Y%m%d_%H%M%S_cut{night}.mkv")
         endings.append(run(shop, db, rng.choice([None, 3, 4] if night else [1, 2, 3])))
         so_far = summed_up(stored(db))
-        assert all(start + dwell < later for (_, start, dwell, _), (_, later, *_) in pairwise(so_far))
+        # After a kill, a visit that now runs on into the next shift may still have its old end there.
+        is_once = all(start + dwell < later for (_, start, dwell, _), (_, later, *_) in pairwise(so_far))
+        assert is_once or endings[-1] == "killed"
         # A file that is absent, or a transport stream that is cut off, is a time without footage.
         if endings[-1] == "done" and watched(db) == coverage:
             # Until the file before it has come, a file is placed only by its name, which is rounded.

@@ -2,9 +2,11 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 from fractions import Fraction
+from pathlib import Path
 
 from edgegaze.audience.archive import timeline
 from edgegaze.audience.archive.ledger import Ledger
@@ -20,6 +22,8 @@ from edgegaze.audience.visits.schema import ROUNDING
 
 log = logging.getLogger(__name__)
 
+MOST_NAMED = 10
+"""Files, for each kind of problem."""
 HINDRANCES = {
     Visibility.DARK: "too dark to count in",
     Visibility.FROZEN: "frozen, and so not watched",
@@ -48,7 +52,8 @@ class Camera:
         self._handover: float | None = None
         self._seconds = 0.0
         self._viewed = dict.fromkeys(Visibility, 0.0)
-        self._frames = self._lost_frames = self._posters = 0
+        self._frames = self._posters = 0
+        self._lost_frames = Counter[Path]()
 
     def outline(self, zone: tzinfo | None) -> str:
         """What is said of it before it is counted."""
@@ -121,8 +126,10 @@ class Camera:
         for view, fate in HINDRANCES.items():
             if self._viewed[view] >= 1:
                 log.warning("%s: %s %s", self.name, _length(self._viewed[view]), fate)
-        if self._lost_frames:
-            log.warning("%s: frames lost to damage: %d", self.name, self._lost_frames)
+        for path, lost in self._lost_frames.most_common(MOST_NAMED):
+            log.warning("%s: lost %s to damage", path, how_many(lost, "frame"))
+        if unnamed := len(self._lost_frames.most_common()[MOST_NAMED:]):
+            log.warning("and so for %s", how_many(unnamed, "more file"))
         if self._seconds:
             log.info("%s: %s", self.name, summary_sentence(self._tally, self._seconds))
         skipped = spans.seconds(self.standing.footage) - spans.seconds(self.standing.to_watch)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from edgegaze import pipeline
 from edgegaze.audience.archive import workers
-from edgegaze.audience.archive.camera import Camera, how_many
+from edgegaze.audience.archive.camera import MOST_NAMED, Camera, how_many
 from edgegaze.audience.archive.intake import Intake
 from edgegaze.audience.archive.ledger import Ledger
 from edgegaze.audience.archive.recording import DAMAGED, Recording
@@ -34,8 +34,6 @@ from edgegaze.sources import open_source, settings
 
 log = logging.getLogger(__name__)
 
-MOST_NAMED = 10
-"""Files, for each kind of problem."""
 WRITING_SECONDS = 60.0
 
 

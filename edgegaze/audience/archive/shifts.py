@@ -8,6 +8,7 @@ import gc
 import logging
 import math
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
@@ -79,7 +80,7 @@ class ShiftResult(NamedTuple):
     """Until when the picture stayed as it was when the shift began."""
     frame_times: list[float]
     posters: int
-    lost_frames: int
+    lost_frames: Counter[Path]
     holes: list[Hole]
 
 
@@ -161,7 +162,7 @@ class _Footage:
     def __init__(self, parts: Sequence[Part], shift: Shift, options: SourceOptions) -> None:
         self._parts, self._shift, self._options = parts, shift, options
         self.origin = max(parts[0].begin, Fraction(shift.read_from))
-        self.lost_frames = 0
+        self.lost_frames = Counter[Path]()
         """To damage, in the shift's own time."""
         self.holes: list[Hole] = []
         self.sketches: list[Sketch] = []
@@ -195,7 +196,7 @@ class _Footage:
                 if (time := part.start + segment.time_of(frame.time)) >= stop:
                     break
                 if shift.spans[0][0] <= time < shift.spans[-1][1] - shift.hands_over * HANDOVER_SECONDS:
-                    self.lost_frames += segment.damaged - damaged
+                    self.lost_frames[part.path] += segment.damaged - damaged
                 damaged = segment.damaged
                 if time >= begin and time > self._last:
                     images.checked(frame.image, "its frames")

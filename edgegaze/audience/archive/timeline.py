@@ -85,6 +85,6 @@ def footage_of(parts: Sequence[Part]) -> list[Span]:
 
 
 def _rank(file: Recording) -> tuple[Any, ...]:
-    """A copy's name is mostly its original's with something added."""
+    """Long files need few joins, each of which may be off. A copy's name is its original's and more."""
     is_damaged = file.damage is not None
-    return -file.pixels, is_damaged, file.start, -round(file.seconds), len(file.name), -file.seconds
+    return -file.pixels, is_damaged, -round(file.seconds), file.start, len(file.name), -file.seconds
