@@ -26,7 +26,7 @@ from tests.audience.helpers import NOON, Time, cover, sighting, store_visits, vi
 from tests.services import wait_until
 from tests.sources.rtsp import rtsp_camera
 
-OUTAGE = float(os.environ.get("EDGEGAZE_OUTAGE_SECONDS", 12))
+OUTAGE = float(os.environ.get("EDGEGAZE_OUTAGE_SECONDS", 7))
 
 
 def open_store(path, clock=None):
@@ -62,6 +62,14 @@ def test_frames_become_stretches_that_are_on_the_disk_within_seconds(tmp_path):
         frames(store, 200, 245, Visibility.DARK)
         assert coverage(tmp_path / "v.db") == [(0, 100, "clear"), (160, 200, "clear"), (200, 240, "dark")]
     assert coverage(tmp_path / "v.db")[-1] == (200, 245, "dark")
+
+
+def test_a_frame_that_comes_alone_in_an_outage_is_no_watching(tmp_path):
+    with open_store(tmp_path / "v.db") as store:
+        frames(store, 0, 10)
+        store.write(None, VisitUpdate(12.51, [], [], Tally(), False, view=Visibility.CLEAR))
+        frames(store, 20, 30)
+    assert coverage(tmp_path / "v.db") == [(0, 10, "clear"), (20, 30, "clear")]
 
 
 def test_setting_the_clock_moves_the_coverage(tmp_path):
@@ -165,8 +173,7 @@ def test_an_rtsp_camera_that_stops_is_shown_as_not_watching(tmp_path):
                 process.kill()
     last = max(stop for start, stop, _ in stretches() if start < stopped + OUTAGE - 1)
     back = min(start for start, _, _ in stretches() if start > last)
-    # A busy machine may stall just before. A frame that was under way comes late, and stands as long again.
-    assert stopped - 10 < last < stopped + 6.5
+    assert stopped - 10 < last < stopped + 2  # A busy machine may have stalled just before.
     page, hours = reported(path)
     assert f"not watching {back - last:.1f} s" in page
     assert "partly watching" in {row["coverage"] for row in hours}

@@ -48,7 +48,10 @@ class Coverage:
             self._last = self._last[0], view
         if self._last and 0 <= time - self._last[0] <= MAX_FRAME_GAP:
             self._period = time - self._last[0]
-        self.end()
+            self.end()
+        else:
+            self.end()
+            self._period = 0.0  # A lone frame covers nothing. A stream may yield an old one as it times out.
         self._last = time, view
 
     def dated(self, unix: Callable[[float], float]) -> list[Covered]:
