@@ -307,6 +307,24 @@ def test_the_camera_is_not_blamed_while_counting_compiles(monkeypatch):
         assert any("The camera has stopped" in text for text in islice(said, 100))
 
 
+def test_a_dark_picture_that_repeats_itself_needs_light():
+    watcher, server = Watcher(Observer(detector="cascade")), Server(port=0)
+    frame = Frame(np.zeros((48, 64), np.uint8), 0, 0)
+    watcher.update(frame.image, 0)
+    with (
+        LivePage(server, watcher, Editor(None, Site(), Observer), print, "door") as page,
+        connect(server.gaze_link.replace("/gaze", "/page"), proxy=None) as client,
+    ):
+
+        def advice():
+            page.write(frame, VisitUpdate(0, [], [], Tally(), False, view=Visibility.FROZEN))
+            with suppress(TimeoutError):
+                scene = json.loads(client.recv(0.1))
+                return scene.get("picture") and scene["advice"]
+
+        assert "too dark" in wait_until(advice, 120)[0][1]
+
+
 def test_visits_that_wait_for_the_disk_stay_with_the_zones_that_they_saw(tmp_path):
     path, observer = tmp_path / "v.db", Observer(Site(zones=(Zone("Sign", 1, 0, 1, 1),)), detector="cascade")
     with open_store(path) as store, closing(sqlite3.connect(path)) as lock:

@@ -98,7 +98,9 @@ class LivePage(Output[VisitUpdate, Message]):
         self._result = result
         if result.view is None:
             return
-        self._view, self._last_frame = result.view, time.monotonic()
+        # A codec can make a dark picture repeat itself, and light is then the cure.
+        self._view = Visibility.DARK if self._watcher.is_dark else result.view
+        self._last_frame = time.monotonic()
         if self._is_watched:
             people = self._watcher.people
             living: dict[Hashable, Observation] = {
