@@ -27,8 +27,10 @@ def test_a_head_that_faces_the_camera_points_at_it_from_anywhere():
 
 
 def test_distance_and_sides():
-    # 90 degrees make a focal length of 960 px, at which 63 mm span 20.16 px from 3 m.
-    position, direction = room.locate(Camera(field_of_view=90), SHAPE, 1920, 540, HeadPose(45, 0, 0, 20.16))
+    # 90 degrees make a focal length of 960 px, at which 63 mm span 20.16 px from 3 m. At the edge, eyes
+    # that face the camera span the square root of 2 times that.
+    head = HeadPose(45, 0, 0, 20.16 * math.sqrt(2))
+    position, direction = room.locate(Camera(field_of_view=90), SHAPE, 1920, 540, head)
     np.testing.assert_allclose(position, [-3, 0, 3], atol=1e-9)
     np.testing.assert_allclose(direction, [0, 0, -1], atol=1e-9)
 

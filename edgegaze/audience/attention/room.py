@@ -45,7 +45,9 @@ def locate(camera: Camera, shape: tuple[int, ...], x: float, y: float, head: Hea
         + math.cos(pitch) * math.cos(yaw) * to_camera
     )
     axes = camera_axes(camera)
-    return ray * (focal * EYE_SPACING / head.eye_spacing) @ axes, direction @ axes
+    # A flat picture widens a face that is off to one side, by 1 / cos of its angle from the lens's axis.
+    depth = focal * EYE_SPACING * math.hypot(1, across) / head.eye_spacing
+    return ray * depth @ axes, direction @ axes
 
 
 def eye_reach(camera: Camera, width: int, eye_spacing: float) -> float:
