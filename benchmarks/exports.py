@@ -127,40 +127,46 @@ def network_calls(images: Iterable[Bytes]) -> list[tuple[dict[str, Floats], dict
     return [network_ends(plan) for image in images if tracker.update(image).status == "ok"]
 
 
+def quantised(plain: Path, examples: list[dict[str, Floats]], *, keeps_ends: bool) -> Any:
+    """A session in 8 bits. If it `keeps_ends`, the small layers after each network's features stay floats."""
+    import onnx
+    from onnxruntime import quantization
+
+    graph = onnx.load(plain).graph
+    flat = {node.output[0] for node in graph.node if node.op_type == "Flatten"}
+    large = [node.name for node in graph.node if node.op_type == "Conv" or flat & {*node.input}]
+    reader, small = SimpleNamespace(get_next=partial(next, iter(examples), None)), plain.with_stem("small")
+    chosen = large if keeps_ends else None
+    quantization.quantize_static(plain, small, reader, per_channel=True, nodes_to_quantize=chosen)
+    print(f"{plain.stat().st_size / 1000:.0f} KB, and {small.stat().st_size / 1000:.0f} KB in 8 bits")
+    return open_session(small.read_bytes())
+
+
 def networks(data: Path) -> None:
     """The ranges of the 8-bit values are set on other people than those whom they are tried on."""
-    examples = [
-        inputs for inputs, _ in network_calls(map(read_image, sorted(data.glob("head-pose/*.jpg"))[::8]))
-    ]
+    others = map(read_image, sorted(data.glob("head-pose/*.jpg"))[::8])
+    examples = [inputs for inputs, _ in network_calls(others)]
     with tempfile.TemporaryDirectory() as folder:
-        export_network_onnx(None, plain := f"{folder}/plain.onnx")
-        exact, opencv = open_session(Path(plain).read_bytes()), cv2.dnn.readNetFromONNX(plain)
-        from onnxruntime import quantization  # Only now is its telemetry off.
-
-        reader = SimpleNamespace(get_next=partial(next, iter(examples), None))
-        quantization.quantize_static(plain, small := Path(folder, "small.onnx"), reader, per_channel=True)
-        print(
-            f"{Path(plain).stat().st_size / 1000:.0f} KB, and {small.stat().st_size / 1000:.0f} KB in 8 bits"
-        )
-        quantised = open_session(small.read_bytes())
-    rows: list[Row] = [("Recording", "ONNX Runtime", "cv2.dnn", "8 bits: gaze", "head", "openness")]
+        export_network_onnx(None, plain := Path(folder, "plain.onnx"))
+        exact, opencv = open_session(plain.read_bytes()), cv2.dnn.readNetFromONNX(str(plain))
+        sessions = [quantised(plain, examples, keeps_ends=keeps_ends) for keeps_ends in (False, True)]
+    rows: list[Row] = [
+        ("Recording", "ONNX Runtime", "cv2.dnn", "8 bits: gaze", "head", "Float ends: gaze", "head")
+    ]
     for recording in ("grid", *DESKS):
         worst, costs = [], []
         for inputs, outputs in network_calls(Frames.read(data / recording / "test").images):
             for name, crops in inputs.items():
                 opencv.setInput(crops, name)
             names, (face, eyes, _) = list(outputs), outputs.values()
-            runs = exact.run(names, inputs), opencv.forward(names)
-            worst.append(
-                [max(abs(a - outputs[n]).max() for a, n in zip(r, names, strict=True)) for r in runs]
-            )
-            rough_face, rough_eyes, _ = quantised.run(names, inputs)
-            gaze = ((rough_eyes - eyes)[:, :2] * [[1, 1], [-1, 1]]).mean(axis=0)
-            angles = np.degrees([np.hypot(*gaze), np.hypot(*(rough_face - face)[0, :2])])
-            costs.append([*angles, abs(rough_eyes - eyes)[:, 3].mean()])
-        gaze, head, openness = np.mean(costs, axis=0)
-        cells = (f"{value:.0e}" for value in np.max(worst, axis=0))
-        rows.append((f"`{recording}`", *cells, f"{gaze:.2f}°", f"{head:.2f}°", f"{openness:.3f}"))
+            for run in exact.run(names, inputs), opencv.forward(names):
+                worst.append(max(abs(a - outputs[name]).max() for a, name in zip(run, names, strict=True)))
+            for rough_face, rough_eyes, _ in (session.run(names, inputs) for session in sessions):
+                gaze = ((rough_eyes - eyes)[:, :2] * [[1, 1], [-1, 1]]).mean(axis=0)
+                costs += np.hypot(*gaze), np.hypot(*(rough_face - face)[0, :2])
+        differences = (f"{value:.0e}" for value in np.reshape(worst, (-1, 2)).max(axis=0))
+        degrees = (f"{value:.2f}°" for value in np.degrees(costs).reshape(-1, 4).mean(axis=0))
+        rows.append((f"`{recording}`", *differences, *degrees))
     print(markdown(rows))
 
 
