@@ -33,7 +33,8 @@ from edgegaze.vision.images import grey
 
 EXAMPLE = Path(__file__).parent.parent / "export" / "track_pipe.c"
 PIS = "cortex-a53", "cortex-a72", "cortex-a76"
-HELD_FRAMES, RESTLESS_FRAMES, COUNTED_FRAMES, SEARCHED_STILLS = 15, 240, 10, 100
+HELD_FRAMES, RESTLESS_FRAMES, COUNTED_FRAMES, SEARCHED_STILLS = 15, 240, 40, 100
+COMPARED = "Same status", "Median difference, screens", "Largest"
 Answers = tuple[Sequence[str], Array]
 """Each frame's status and point."""
 
@@ -95,7 +96,7 @@ def _grid(data: Path) -> tuple[Model, list[Bytes], Array]:
 
 
 def agreement(data: Path, folder: Path) -> None:
-    alike: list[Row] = [("Recording", "Same status", "Median difference, screens", "Largest")]
+    alike: list[Row] = [("Recording", *COMPARED)]
     alone: list[Row] = [("Recording", "Tracker, px", "Own search, px", "Ratio", "Answered", "Frames to find")]
 
     def compare(title: str, model: Model, images: Iterable[Bytes], *, is_video: bool) -> Library:
@@ -200,20 +201,12 @@ def instructions(command: list[Any], frames: Array) -> list[int]:
 def pi(data: Path, folder: Path) -> None:
     model, _, frames = _grid(data)
     host = run_example(build_example(model, folder), frames)
-    rows: list[Row] = [
-        (
-            "Emulated",
-            "Same status",
-            "Median difference, screens",
-            "Largest",
-            "Instructions, following",
-            "searching",
-        )
-    ]
+    rows: list[Row] = [("Emulated", *COMPARED, "Instructions, following", "Most, searching")]
     for cpu in PIS:
         command = build_example(model, folder, cpu)
-        following = np.median(instructions(command, frames[:COUNTED_FRAMES])[1:])
-        (searching,) = instructions(command, np.zeros_like(frames[:1]))
+        # The first frames go on searching for a better face than the one that they have found.
+        counts = instructions(command, frames[:COUNTED_FRAMES])
+        following, searching = np.median(counts[COUNTED_FRAMES // 2 :]), max(counts)
         cells = _compared(model, host, run_example(command, frames))
         rows.append((cpu, *cells, f"{following / 1e6:.2f} million", f"{searching / 1e6:.0f} million"))
     print(markdown(rows))
