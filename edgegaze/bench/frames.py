@@ -100,6 +100,8 @@ def network_stages(subject: Subject) -> Lane:
 def library_frames(path: Path, clip: list[Bytes]) -> Lane:
     """Through ctypes, which adds a little."""
     library = Library(path)
+    for image in reversed(clip):  # As a subject's tracker does, it begins with the face in hand.
+        library.update(image)
     for frame in played(clip):
         taken, status = timed(library.c.edgegaze_update, *library.arguments(*frame))
         yield {} if status else {LIBRARY: taken}

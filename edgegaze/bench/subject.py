@@ -69,6 +69,7 @@ def with_estimator_of(model: Model, subject: Subject) -> Subject:
         subject.model,
         method=model.method,
         crop=model.crop,
+        area=model.area,
         estimators=model.estimators,
         correction=model.correction,
         # Its answers to this face are wild, and would be refused as no better than a guess.

@@ -138,8 +138,10 @@ def test_another_persons_model_is_timed_with_its_own_crops(subject, linear):
 def test_a_model_in_other_units_is_answered_on_the_rendered_face(subject):
     shots = list(calibration_shots(Scene(Person(seed=5)), grid_targets(3, 3), 1))
     model = edgegaze.fit([shot.image for shot in shots], np.array([shot.target for shot in shots]) * 1920)
-    tracker = with_estimator_of(model, synthetic(subject.detector)).tracker()
-    assert len(frames.gathered(frames.whole_frames(tracker, subject.clip), 20)["whole frame"]) == 20
+    joined = replace(with_estimator_of(model, synthetic(subject.detector)), clip=subject.clip[:20])
+    assert len(frames.gathered(frames.whole_frames(joined.tracker(), joined.clip), 20)["whole frame"]) == 20
+    _, numpy, *_ = methods.back_ends(joined, 5)
+    assert float(numpy.note.split()[2]) < 1e-4
 
 
 def test_each_method_has_its_error_beside_its_time(subject, monkeypatch):
