@@ -17,6 +17,7 @@ from edgegaze.arrays import Bytes
 from edgegaze.errors import ModelError, SetupError
 from edgegaze.exporters.contract import filled
 from edgegaze.exporters.machine_code import MARK, host_cpu, object_code
+from edgegaze.exporters.memory import PLAN_OFFSET, differences_at, fresh_plan
 from edgegaze.files import PathLike, replacing
 from edgegaze.guard import FileKind
 from edgegaze.kernels.finding import MOST_SEEDS
@@ -56,19 +57,19 @@ class Library:
         c.edgegaze_reset.argtypes, c.edgegaze_seed.argtypes = [pointer], [pointer, pointer]
         c.edgegaze_update.argtypes = [pointer, pointer, whole, whole, whole, ctypes.c_double, pointer]
         self._block, self._result = aligned(np.zeros(c.edgegaze_state_size(), np.uint8)), np.zeros(1, _RESULT)
-        self._state, self._out = self._block.ctypes.data, self._result.ctypes.data
+        self.state, self._out = self._block.ctypes.data, self._result.ctypes.data
         self.reset()
 
     def reset(self) -> None:
-        self.c.edgegaze_reset(self._state)
+        self.c.edgegaze_reset(self.state)
 
     def seed(self, *eyes: float) -> None:
-        self.c.edgegaze_seed(self._state, (ctypes.c_float * 4)(*eyes))
+        self.c.edgegaze_seed(self.state, (ctypes.c_float * 4)(*eyes))
 
     def arguments(self, image: Bytes, time: float | None = None) -> tuple[float, ...]:
         """Of `edgegaze_update`, for a grey frame whose pixels are adjacent."""
         sizes = *image.shape[::-1], image.strides[0]
-        return self._state, image.ctypes.data, *sizes, nan if time is None else time, self._out
+        return self.state, image.ctypes.data, *sizes, nan if time is None else time, self._out
 
     def update(self, image: Bytes, time: float | None = None) -> Gaze:
         """As `Tracker.update`."""
@@ -95,10 +96,9 @@ def export_library(model: Model | None, path: PathLike, cpu: str | None = None) 
             shared = _link(compiler, code, Path(scratch))
             code = shared.read_bytes() if is_shared else code
             if is_native:
-                # Code for a named processor rounds otherwise, which now and then tips a frame over a limit.
-                worst = float((np.median if cpu else np.max)(_differences(model, Library(shared))))
+                worst = _checked(model, Library(shared), is_same_code=cpu is None)
     if not (worst is None or worst <= TOLERANCE):
-        raise ModelError(f"{path}: not written: the library's answers differ from edgegaze's by {worst:.2g}")
+        raise ModelError(f"{path}: not written: the library differs from edgegaze by {worst:.2g}")
     about = "It has no personal model: it gives anyone's direction, head and eyelids, and no point."
     if model:
         about = "It holds a {} model, whose targets lay from ({:g}, {:g}) to ({:g}, {:g}).".format(
@@ -130,12 +130,17 @@ def difference(ours: Gaze, theirs: Gaze) -> float:
     return float(np.where(np.isnan(a) & np.isnan(b), 0, abs(a - b) / np.maximum(abs(a), 1)).max())
 
 
-def _differences(model: Model | None, library: Library) -> list[float]:
-    """In each frame of a second of the rendered face."""
-    tracker, differences = Tracker(model, "cascade"), []
+def _checked(model: Model | None, library: Library, *, is_same_code: bool) -> float:
+    """How far a new library's arrays, and its answers to a second of the rendered face, are from edgegaze's.
+
+    A real person's model may refuse that face, so the answers alone would leave the model unchecked.
+    """
+    arrays = list(differences_at(library.state + PLAN_OFFSET, fresh_plan(model)))
+    tracker, answers = Tracker(model, "cascade"), []
     for number, shot in enumerate(performance(Scene(), 1.0, 30.0)):
         ours = tracker.update(shot.image, number / 30)
         for seed in tracker.follower.seeds:
             library.seed(*seed)
-        differences.append(difference(ours, library.update(shot.image, number / 30)))
-    return differences
+        answers.append(difference(ours, library.update(shot.image, number / 30)))
+    # Code for a named processor rounds otherwise, which now and then tips a frame over a limit.
+    return float(np.max([*arrays, np.max(answers) if is_same_code else np.median(answers)]))

@@ -9,21 +9,17 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numba
-import numpy as np
 from llvmlite import binding as llvm
 from numba.core.registry import cpu_target
 
 from edgegaze.errors import EdgegazeError
 from edgegaze.exporters.contract import filled
-from edgegaze.exporters.memory import PLAN_OFFSET, laid_out
+from edgegaze.exporters.memory import PLAN_OFFSET, fresh_plan, laid_out
 from edgegaze.kernels import library
 from edgegaze.kernels.internals import compiled_code
-from edgegaze.kernels.packing import Packed
 from edgegaze.kernels.track import track
 from edgegaze.personal.model import Model, load
-from edgegaze.personal.tracker import Tracker
 from edgegaze.vision.images import any_layout
-from edgegaze.vision.network import Network
 
 MARK = "A gaze tracker, written by `edgegaze export`"
 PI_TRIPLE = "aarch64-unknown-linux-gnu"
@@ -80,12 +76,10 @@ def _machine(triple: str, cpu: str, features: str) -> Any:
 
 def _linked(model: Model | None) -> tuple[Any, int]:
     """An LLVM module that offers only `FUNCTIONS`, and the size of its state."""
-    plans, correction = Tracker(model).follower.plans, model and model.correction
-    network = correction.network if correction and correction.network.has_fit else Network.shipped()
-    plan = Packed(library.LibraryPlan._make([*plans, np.zeros(1, library.SEARCHER), Packed(network.plan())]))
+    plan = fresh_plan(model)
     memory = laid_out(plan)
     kernels = {
-        "track": compiled_code(track, any_layout(), 0.0, *plans),
+        "track": compiled_code(track, any_layout(), 0.0, *plan.plan[:4]),
         "reset": compiled_code(library.reset, 0, 0),
         "seed": compiled_code(library.seed, 0, 0, plan, 0),
         "update": compiled_code(library.update, 0, 0, plan, 0, 0, 0, 0, 0, 0.0, 0),

@@ -1,15 +1,20 @@
 """Where a tracker's arrays lie in the C library: among its constants, or in the caller's block."""
 
+import ctypes
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from edgegaze.arrays import Array
-from edgegaze.kernels.library import IN_BLOCK, IN_ROM, NOWHERE
+from edgegaze.kernels.library import IN_BLOCK, IN_ROM, NOWHERE, SEARCHER, LibraryPlan
 from edgegaze.kernels.packing import Packed, entries
 from edgegaze.kernels.sampling import CACHE_LINE
+from edgegaze.personal.model import Model
+from edgegaze.personal.tracker import Tracker
+from edgegaze.vision.network import Network
 
 PLAN_OFFSET = CACHE_LINE
 """Of the outermost plan's table, in the block."""
@@ -39,6 +44,13 @@ class _Region:
         return 0 <= array.ctypes.data - self.address <= len(self.content) - array.nbytes
 
 
+def fresh_plan(model: Model | None) -> Packed[LibraryPlan]:
+    """Of a tracker that has seen nothing. The networks of older models cannot search."""
+    plans, correction = Tracker(model).follower.plans, model and model.correction
+    network = correction.network if correction and correction.network.has_fit else Network.shipped()
+    return Packed(LibraryPlan._make([*plans, np.zeros(1, SEARCHER), Packed(network.plan())]))
+
+
 def laid_out(packed: Packed[Any]) -> Memory:
     """A plan's arrays as they are now, with every address in its tables made an offset."""
     plans = list(_plans(packed))
@@ -65,6 +77,20 @@ def laid_out(packed: Packed[Any]) -> Memory:
                 region = next(region for region in regions if region.holds(array))
                 words[at], bases[at] = region.offset + array.ctypes.data - region.address, region.base
     return Memory(head.tobytes() + rom[head.nbytes :], block_size)
+
+
+def differences_at(address: int, packed: Packed[Any]) -> Iterator[float]:
+    """Between each of a plan's arrays and its copy in a library, whose table is at `address`."""
+
+    def copy(address: int, array: Array) -> Array:
+        return np.frombuffer(ctypes.string_at(address, array.nbytes), array.dtype)
+
+    for word, entry in zip(copy(address, packed.table).tolist(), entries(packed.plan), strict=True):
+        if isinstance(entry, Packed):
+            yield from differences_at(word, entry)
+        elif isinstance(entry, np.ndarray) and (theirs := copy(word, entry)).tobytes() != entry.tobytes():
+            ours = entry.ravel()
+            yield abs(theirs - ours).max() / max(abs(ours).max(), 1) if ours.dtype.kind == "f" else inf
 
 
 def _plans(packed: Packed[Any]) -> Iterator[Packed[Any]]:

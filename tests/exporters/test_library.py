@@ -6,6 +6,7 @@ import subprocess
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -144,10 +145,15 @@ def test_without_a_model_it_gives_directions(cli, tmp_path, video):
     assert np.isnan(pairs[0][1].x) and np.isfinite(pairs[0][1].yaw)
 
 
-def test_a_library_that_differs_is_not_written(model, tmp_path, monkeypatch):
-    other = edgegaze.fit(pictures(False)[0], pictures(False)[1] * 1.01)
-    object_code = exporter.object_code
-    monkeypatch.setattr(exporter, "object_code", lambda _, cpu: object_code(other, cpu))
+@pytest.mark.parametrize("fault", ["model", "code"])
+def test_a_library_that_differs_is_not_written(model, tmp_path, monkeypatch, fault):
+    if fault == "model":  # No face is rendered, so it shows in no answer.
+        other, object_code = edgegaze.fit(pictures(False)[0], pictures(False)[1] * 1.01), exporter.object_code
+        monkeypatch.setattr(exporter, "object_code", lambda _, cpu: object_code(other, cpu))
+        monkeypatch.setattr(exporter, "performance", lambda *_: [SimpleNamespace(image=ROOM)])
+    else:
+        update = Library.update
+        monkeypatch.setattr(Library, "update", lambda *given: update(*given)._replace(x=0.0))
     with pytest.raises(EdgegazeError, match="not written"):
         export_library(model, tmp_path / "libgaze.o")
     assert not list(tmp_path.iterdir())
