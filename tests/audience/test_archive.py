@@ -384,13 +384,14 @@ def test_bad_files_are_named_and_the_rest_is_counted(folder, tmp_path, caplog):
     assert len(stored(tmp_path / "v.db")) == 1
 
 
-def test_a_file_that_has_lost_frames_is_named(tmp_path, caplog):
+def test_a_file_that_has_lost_frames_is_named_and_watched_again_once_it_is_mended(tmp_path, caplog):
     path = film((tmp_path / named(NOON)).with_suffix(".mkv"), 12, [(0, 12)])
-    content = path.read_bytes()
+    expected, content = watch(path, tmp_path / "whole.db"), path.read_bytes()
     tenth = len(content) // 10
     path.write_bytes(content[: 4 * tenth] + bytes(tenth) + content[5 * tenth :])
-    watch(tmp_path, tmp_path / "v.db")
-    assert f"{path}: lost " in caplog.text
+    assert watch(tmp_path, tmp_path / "v.db") != expected and f"{path}: lost " in caplog.text
+    path.write_bytes(content)
+    assert watch(tmp_path, tmp_path / "v.db") == expected
 
 
 def test_a_picture_that_grows_past_the_limit_stops_only_its_file(tmp_path):

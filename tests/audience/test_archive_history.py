@@ -17,7 +17,9 @@ from edgegaze.errors import InputError
 from tests.audience.helpers import NOON, Squares, draw_squares
 from tests.audience.recorder import RATE, stored, watch, watched
 
-SEEDS = int(os.environ.get("EDGEGAZE_ARCHIVE_SEEDS", 8))
+SEEDS = int(os.environ.get("EDGEGAZE_ARCHIVE_SEEDS", 5))
+HARD_SEEDS = 63, 112, 116
+"""Cut-off pieces pull the next ones early, or a piece lacks only a frame."""
 START, SECONDS = NOON + 160, 42
 """So that shifts change in the middle."""
 VISITS = [(1, 6), (10, 14), (18, 28), (32, 35), (38, 41)]
@@ -78,7 +80,7 @@ def run(shop, db, killed_at=None):
     return "done"
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS), *HARD_SEEDS}))
 def test_cut_copied_renamed_truncated_and_killed(scene, tmp_path, seed):
     whole, visits, coverage = scene
     assert len(visits) == len(VISITS)

@@ -28,6 +28,8 @@ class Intake:
         self.cameras: dict[str, list[Recording]] = {}
         self._vacated: set[Known] = set()
         """Stored places that their files leave."""
+        self._completed: set[Known] = set()
+        """Stored files that have changed in their places, and may have regained lost frames."""
 
     def take(self, progress: Progress = quietly, stopped: Callable[[], bool] = lambda: False) -> None:
         for file in progress(self.files, "Reading the files", len(self.files)):
@@ -53,7 +55,7 @@ class Intake:
         self.cameras = {camera: files for camera, files in sorted(self.cameras.items()) if files}
 
     def enrol(self) -> None:
-        self._ledger.enrol(self.cameras, self._vacated)
+        self._ledger.enrol(self.cameras, self._vacated, self._completed)
 
     def _dated(self) -> naming.Groups:
         """By label, the files of which the camera and the time are beyond doubt."""
@@ -126,17 +128,15 @@ class Intake:
             if file.known and abs(file.known.start - file.start) > 0.001:
                 self._vacated.add(file.known)
                 file.known = None
-        # The half of a file may have been counted a second off the place that the whole now takes.
         new = {file.name: file for file in files if not file.known}
         for was in self._ledger.files_of(camera, *period) if new else ():
             whole = new.get(was.name or "")
-            is_off = whole and 0.001 < abs(was.start - whole.start) <= 2 * JOIN_SECONDS
-            if (
-                whole
-                and is_off
-                and whole.seconds >= was.seconds
-                and not spans.holds(standing.outdated, was.start + 1)
-            ):
+            if not whole or whole.seconds < was.seconds or whole.pixels < (was.pixels or 0):
+                continue
+            # The half of a file may have been counted a second off the place that the whole now takes.
+            if (off := abs(was.start - whole.start)) <= 0.001:
+                self._completed.add(was)
+            elif off <= 2 * JOIN_SECONDS and not spans.holds(standing.outdated, was.start + 1):
                 self._vacated.add(was)
         return files
 

@@ -71,20 +71,20 @@ class Ledger:
         )
         return [Sketch(*row) for row in self._select(query, camera=camera, start=start, stop=stop)]
 
-    def enrol(self, cameras: dict[str, list[Recording]], vacated: Iterable[Known]) -> None:
+    def enrol(self, cameras: dict[str, list[Recording]], vacated: set[Known], completed: set[Known]) -> None:
         """Note the files in their places, and erase what those that have moved showed in their old ones."""
         with self._writer.transaction() as database:
             for was in vacated:
                 erase_recorded(database, was.camera, was.start, was.start + was.seconds)
-                # The visits of the shifts beside it may have run on into it.
+                database.execute(
+                    "DELETE FROM recordings WHERE (fingerprint, camera, start) = (?, ?, ?)", was[:3]
+                )
+            for was in vacated | completed:  # Each shift that read any of it is watched again.
                 database.execute(
                     f"UPDATE shifts SET read_seconds = -1 WHERE run IN ({RECORDED_RUNS}) "
                     "AND stop BETWEEN :start - :reach AND :start + :seconds + :reach "
                     "AND read_to > :start AND read_from < :start + :seconds",
                     was._asdict() | {"reach": OVERTIME_SECONDS},
-                )
-                database.execute(
-                    "DELETE FROM recordings WHERE (fingerprint, camera, start) = (?, ?, ?)", was[:3]
                 )
             for camera, files in cameras.items():
                 for file in files:

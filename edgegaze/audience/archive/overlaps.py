@@ -19,8 +19,8 @@ from edgegaze.errors import SourceError
 log = logging.getLogger(__name__)
 
 MOST_COMPARED = 5
-SLACK_SECONDS = 2.0
-"""By how much the times of two files of one footage may disagree."""
+SLACK_SECONDS = JOIN_SECONDS + 1
+"""By how much a join and a rounded name can make two files of one footage disagree."""
 LONG_SECONDS = 30
 """No clock's correction makes two files overlap for so long."""
 TWO_CAMERAS = (
