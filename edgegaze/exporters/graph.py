@@ -1,4 +1,7 @@
-"""Writing an ONNX graph much as one writes NumPy."""
+"""Writing an ONNX graph much as one writes NumPy.
+
+spox starts at opset 17, which old runtimes lack, and onnxscript would bring SymPy to a Pi.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,17 +18,13 @@ from edgegaze.arrays import Array
 
 def _arithmetic(operator: str, *, is_reflected: bool = False) -> Callable[["Tensor", Any], "Tensor"]:
     def apply(tensor: "Tensor", other: Any) -> "Tensor":
-        operands = (other, tensor) if is_reflected else (tensor, other)
-        return tensor.graph(
-            operator, *(each.cast() if isinstance(each, Truth) else each for each in operands)
-        )
+        return tensor.graph(operator, *((other, tensor) if is_reflected else (tensor, other)))
 
     return apply
 
 
 def _logic(operator: str) -> Callable[["Tensor", Any], "Truth"]:
     def apply(tensor: "Tensor", other: Any) -> "Truth":
-        other = tensor.graph.constant(other, np.bool_) if isinstance(other, bool) else other
         return Truth(tensor.graph, tensor.graph(operator, tensor, other).name)
 
     return apply
@@ -90,9 +89,9 @@ class Tensor:
 
 
 class Truth(Tensor):
-    """The result of a comparison. In arithmetic it is 0 or 1."""
+    """The result of a comparison."""
 
-    __and__, __or__, __ror__ = _logic("And"), _logic("Or"), _logic("Or")
+    __and__, __or__ = _logic("And"), _logic("Or")
 
     def __invert__(self) -> "Truth":
         return Truth(self.graph, self.graph("Not", self).name)

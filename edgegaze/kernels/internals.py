@@ -31,7 +31,10 @@ def manage(dispatcher: Any, folder: Path | None) -> None:
 
 
 def compiled_code(function: Any, *examples: Any) -> tuple[str, Any]:
-    """A kernel's symbol, and a copy of its optimised LLVM module with all that it calls."""
+    """A kernel's symbol, and a copy of its optimised LLVM module with all that it calls.
+
+    The public `inspect_llvm` gives nothing for a kernel that came from the cache.
+    """
     signature = tuple(map(numba.typeof, examples))
     function.compile(signature)
     result = function.overloads[signature]
@@ -51,7 +54,7 @@ class _LazyEntries(CompileResultCacheImpl):  # type: ignore[misc]
 
 
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]
-    """A cache whose faults cost a compilation, never the run."""
+    """Its faults cost a compilation, never the run. Numba's own raises, and takes no handler."""
 
     _impl_class = _LazyEntries
 
