@@ -1,6 +1,6 @@
 """How often `bench --compare` cries wolf, and whether it catches a planted slowdown of 30%.
 
-python -m benchmarks.gate FOLDER    keeps its 45 runs there, which take about five minutes
+python -m benchmarks.gate FOLDER    keeps its 45 runs there, which take five or six minutes
 """
 
 import subprocess
