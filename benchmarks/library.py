@@ -20,8 +20,9 @@ from typing import Any
 import numpy as np
 
 import edgegaze
-from benchmarks.accuracy.recordings import DESKS, Frames, restless
+from benchmarks.accuracy.recordings import DESKS, Frames
 from edgegaze.arrays import Array, Bytes
+from edgegaze.bench.subject import restless
 from edgegaze.bench.tables import Row, markdown
 from edgegaze.exporters.library import Library, export_library
 from edgegaze.exporters.onnx_file import difference

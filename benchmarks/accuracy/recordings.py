@@ -106,15 +106,6 @@ def shaken(image: Bytes, index: int) -> Bytes:
     return cv2.warpAffine(image, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
 
 
-def restless(image: Bytes, index: int) -> Bytes:
-    """For speed: no frame repeats the last."""
-    height, width = image.shape
-    warp = cv2.getRotationMatrix2D((width / 2, height / 2), 3 * np.sin(index / 17), 1)
-    warp[:, 2] += 20 * np.sin(index / 14), 8 * np.sin(index / 19)
-    moved = cv2.warpAffine(image, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
-    return _bytes(moved + np.random.default_rng(index).normal(0, 6, image.shape))
-
-
 def side_lit(image: Bytes, index: int) -> Bytes:
     noise = np.random.default_rng(index).normal(0, 3, image.shape)
     return _bytes(255 * (image / 255) ** 1.3 * np.linspace(0.45, 1.05, image.shape[1]) + noise)

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import edgegaze
-from benchmarks.accuracy.recordings import Frames, restless
+from benchmarks.accuracy.recordings import Frames
 from benchmarks.peers.environments import Worker, landmark_file
+from edgegaze.bench.subject import restless
 from edgegaze.bench.tables import Row, markdown
 from edgegaze.exporters.library import export_library
 
