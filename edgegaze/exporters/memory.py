@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edgegaze.arrays import Array
+from edgegaze.kernels.intrinsics import CACHE_LINE
 from edgegaze.kernels.library import IN_BLOCK, IN_ROM, NOWHERE, SEARCHER, LibraryPlan
 from edgegaze.kernels.packing import Packed, entries
-from edgegaze.kernels.sampling import CACHE_LINE
 from edgegaze.personal.model import Model
 from edgegaze.personal.tracker import Tracker
 from edgegaze.vision.network import Network

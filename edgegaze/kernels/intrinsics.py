@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-LANES = 32
+LANES, CACHE_LINE = 32, 64
 LUMA, LUMA_BITS = (3735, 19235, 9798), 15  # Of blue, green and red, as OpenCV weighs them.
 BYTE, WORD, INT, LONG = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 
@@ -175,13 +175,17 @@ def copy_pair(typing_context: Any, source: Any, target: Any) -> Any:
     return types.void(types.int64, types.int64), generate
 
 
+def write_prefetch(builder: Any, pointer: Any) -> None:
+    form = ir.FunctionType(ir.VoidType(), [BYTE.as_pointer(), INT, INT, INT])
+    hint = cgutils.get_or_insert_function(builder.module, form, "llvm.prefetch.p0")
+    builder.call(hint, [pointer, INT(0), INT(3), INT(1)])
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(typing_context: Any, address: Any) -> Any:
     """Start loading an address into the cache. Any address is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        form = ir.FunctionType(ir.VoidType(), [BYTE.as_pointer(), INT, INT, INT])
-        hint = cgutils.get_or_insert_function(builder.module, form, "llvm.prefetch.p0")
-        builder.call(hint, [_pointer(builder, arguments[0], BYTE), INT(0), INT(3), INT(1)])
+        write_prefetch(builder, _pointer(builder, arguments[0], BYTE))
 
     return types.void(types.int64), generate

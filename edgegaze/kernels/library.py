@@ -19,12 +19,12 @@ from edgegaze.kernels.finding import (
     is_doubtful,
     places_of,
 )
-from edgegaze.kernels.intrinsics import call_at, floats_at, frame_at, ints_at, words_at
+from edgegaze.kernels.intrinsics import CACHE_LINE, call_at, floats_at, frame_at, ints_at, words_at
 from edgegaze.kernels.jit import Array, Bytes, internal, kernel, merged
 from edgegaze.kernels.network import PLACES, NetworkPlan, apart, better_places
 from edgegaze.kernels.packing import Packed, unpack
 from edgegaze.kernels.pixels import PixelPlan
-from edgegaze.kernels.sampling import CACHE_LINE, MAX_SIDE
+from edgegaze.kernels.sampling import MAX_SIDE
 from edgegaze.kernels.state import Record
 from edgegaze.kernels.sweep import SWEEP, sweep
 from edgegaze.kernels.track import ANSWERED, CONFIDENCE, NUMBER, RESULT_SIZE, WANTS_FACES, TrackPlan

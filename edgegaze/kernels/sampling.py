@@ -11,6 +11,7 @@ import numpy as np
 
 from edgegaze.kernels.fastmath import clamp
 from edgegaze.kernels.intrinsics import (
+    CACHE_LINE,
     LANES,
     LUMA,
     LUMA_BITS,
@@ -32,7 +33,6 @@ ROUGH = 2.5
 SUMS = 4096  # Column sums are gathered in batches that stay in the first cache.
 BATCH = 256
 ROWS_AHEAD = 20
-CACHE_LINE = 64
 
 Vector = tuple[float, float]
 

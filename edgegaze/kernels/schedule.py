@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgegaze.kernels.intrinsics import CACHE_LINE
 from edgegaze.kernels.jit import Array, Floats, aligned
 from edgegaze.kernels.tiles import GATHER, NARROWEST, SPREAD, TILES, WIDTH, Step, Tile, Walk
 
-CACHE_LINE = 64
 # Winograd's F(2x4, 3x3) makes 2x4 pixels from 24 products a pair of channels, where the plain sum takes 72.
 TERMS = 24
 _DOWN = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]]) / 2

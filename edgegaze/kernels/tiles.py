@@ -15,12 +15,13 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
+from edgegaze.kernels.intrinsics import BYTE, CACHE_LINE, INT, LONG, WORD, write_prefetch
 from edgegaze.kernels.jit import Array, Floats, kernel
 
 NARROWEST = 8
+WEIGHTS_AHEAD = 4096  # Bytes. Between a camera's frames they leave the cache, so they are asked for early.
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 WIDTH = 16 if "+avx512f" in _FEATURES else NARROWEST
-BYTE, WORD, INT, LONG = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 FLOAT = ir.FloatType()
 
 
@@ -147,6 +148,8 @@ def _product(code: _Code, step: Step, tile: Tile) -> None:
     with code.loop(step.rows) as row, code.loop(step.length) as k:
         source, line = code.at(code.at(step.source.start, step.source.row, row), 4, k), builder.load(panel)
         builder.store(code.at(line, size, tile.vectors), panel)
+        for ahead in range(WEIGHTS_AHEAD, WEIGHTS_AHEAD + size * tile.vectors, CACHE_LINE):
+            write_prefetch(builder, code.at(line, ahead))
         weights = [load(code.at(line, size, vector)) for vector in range(tile.vectors)]
         for pixel, totals in enumerate(sums):
             value = code.broadcast(code.at(source, step.source.pixel, pixel))
