@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgegaze.kernels.fastmath import log, total
 from edgegaze.kernels.follow import SURE_CORRELATION, TURN, X, Y, eye_distance
 from edgegaze.kernels.intrinsics import flat
 from edgegaze.kernels.jit import Array, Bytes, Floats, inline, kernel
@@ -50,11 +51,10 @@ def describe_room(image: Bytes, pose: Array, plan: RoomPlan) -> None:
     """
     height, width, small, edges = float(image.shape[0]), float(image.shape[1]), plan.small, plan.edges
     cut(image, (width / 2 - 0.5, height / 2 - 0.5), (width, 0.0), (0.0, height), plan.canvas, small)
-    levels, size, floor = flat(small), eye_distance(pose), 1.0
-    for level in levels:
-        floor += 0.2 * float(level) / len(levels)
+    levels, size = flat(small), eye_distance(pose)
+    floor = np.float32(1 + 0.2 * total(levels) / len(levels))
     for i in range(len(levels)):
-        levels[i] = np.log(levels[i] + floor)
+        levels[i] = log(levels[i] + floor)
     for i in range(edges.size):
         flat(edges)[i] = 0
     for y in range(CELL * ROWS):

@@ -61,7 +61,7 @@ FLICKER = 0.03  # What the correlation changes by from one frame to the next.
 APART = (
     0.4  # Face sizes between the network's eyes and the template's, at which they are on different things.
 )
-RECHECK_SECONDS = 0.5  # For a mirror that nothing has settled.
+RECHECK_SECONDS = 0.5, 2.0  # Between looks for a mirror: while unsettled, and while the face fits poorly.
 WIDE_OPEN = 0.85  # Of the recent opening.
 
 
@@ -167,8 +167,9 @@ def check_for_mirror(
     plan = unpack(packed)
     evidence, usual = plan.evidence[0], plan.trust.correlation
     then, now = evidence.checked_correlation, evidence.correlation
-    is_settled = evidence.verdict == STRAIGHT and not has_slipped(usual, now)
-    is_due = not (is_settled or is_within(clock, evidence.checked_at, RECHECK_SECONDS))
+    is_straight = evidence.verdict == STRAIGHT
+    is_recent = is_within(clock, evidence.checked_at, RECHECK_SECONDS[int(is_straight)])
+    is_due = not is_recent and (not is_straight or has_slipped(usual, now))
     if is_fresh or is_due or has_slipped(then, now) or has_slipped(now, then):
         evidence.checked_correlation, evidence.checked_at = now, clock.now
         describe_room(image, plan.pose, plan.room)
