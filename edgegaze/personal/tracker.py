@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from math import nan
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from edgegaze.kernels.methods import GivenPlan
 from edgegaze.kernels.packing import Packed
 from edgegaze.kernels.pixels import PixelPlan
 from edgegaze.kernels.posture import locate_head
-from edgegaze.kernels.track import WANTS_FACES, WANTS_POINT
+from edgegaze.kernels.track import OPENNESSES, POINT, WANTS_FACES, WANTS_POINT
 from edgegaze.personal.model import LARGEST_LABEL, Model
 from edgegaze.personal.plans import pixel_plan
 from edgegaze.records import Caution, Gaze, Status
@@ -84,6 +85,7 @@ class Tracker:
         )
         self.follower.progress.needs_directions = directions or not model or ray is not None
         self.follower.progress.pauses = estimator is not None
+        self._result: Any = self.follower.result.data
 
     def update(self, image: Bytes, time: float | None = None) -> Gaze:
         """The gaze in a uint8 grey or BGR frame. Give a video's `time` in seconds, and none for stills."""
@@ -94,14 +96,22 @@ class Tracker:
         outcome = follower.call(image, nan if time is None else float(time), *follower.plans)
         if outcome < 0:
             outcome = self._served(image, outcome)
-        # With the one NaN object, equal results compare equal.
-        values = [value if value == value else nan for value in follower.result.tolist()]
-        x, y, smooth_x, smooth_y, error, confidence, a, b, c, d, *readings, face = values
+        # Between a camera's frames the interpreter leaves the cache, so the usual path is kept very plain.
+        values = self._result.tolist()
+        if (total := values[POINT] + values[OPENNESSES + 1] + values[OPENNESSES + 2]) != total:
+            # With the one NaN object, equal results compare equal.
+            values = [value if value == value else nan for value in values]
+        (
+            x, y, smooth_x, smooth_y, error, confidence, a, b, c, d,
+            yaw, pitch, head_yaw, head_pitch, head_roll, openness, left, right, face,
+        ) = values  # fmt: skip
         status, caution = MEANINGS[outcome]
-        eyes, number = None if a is nan else (a, b, c, d), None if face is nan else int(face)
-        return _new_tuple(
-            Gaze, (x, y, status, smooth_x, smooth_y, error, confidence, caution, eyes, *readings, number)
-        )
+        fields = (
+            x, y, status, smooth_x, smooth_y, error, confidence, caution, None if a is nan else (a, b, c, d),
+            yaw, pitch, head_yaw, head_pitch, head_roll, openness, left, right,
+            None if face is nan else int(face),
+        )  # fmt: skip
+        return _new_tuple(Gaze, fields)
 
     def learn(self, x: float, y: float) -> bool:
         """Teach the model that the person was looking at (x, y) in the last frame.
