@@ -203,8 +203,9 @@ class Connection:
             rate = stream.codec_context.framerate or stream.average_rate
             self.rate = float(rate) if rate and 0.1 <= float(rate) <= 240 else None
         for packet in packets_of(container):  # all streams, or sound alone would keep this loop from ending
-            if self._abandoned:
-                break
+            # On giving up, FFmpeg hands over the picture that it had been waiting to see the end of.
+            if self._abandoned or time.monotonic() > self._deadline:
+                return "no pictures are coming"
             if packet.stream.index == stream.index:
                 self._enqueue(packet)
         return "the stream has ended"

@@ -18,6 +18,7 @@ from edgegaze import open_source
 from edgegaze.errors import EdgegazeError, InputError, SourceError
 from edgegaze.sources import stream as streams
 from edgegaze.sources.addresses import fingerprint, public_name, without_addresses
+from edgegaze.sources.feed import SILENCE_SECONDS
 from tests.services import HOST, free_port, wait_until
 from tests.sources.publisher import age, stamped
 from tests.sources.rtsp import PASSWORD, rtsp_camera
@@ -164,6 +165,19 @@ def test_frames_resume_after_a_kill_a_freeze_and_a_restart(rig, caplog):
     consumer.join()
     assert min(np.diff(times)) > 0 and times[-1] - times[0] == pytest.approx(fresh[-1] - fresh[0], abs=1.5)
     wait_until(lambda: threading.active_count() <= threads, 15)
+
+
+def test_the_last_frame_before_a_hang_does_not_come_late(rig):
+    ages = []
+    with open_source(rig.address) as source:
+        consumer = threading.Thread(target=lambda: ages.extend(age(frame.image) for frame in source))
+        consumer.start()
+        wait_until(lambda: len(ages) > 5)
+        rig.server.freeze()
+        time.sleep(SILENCE_SECONDS + 1)
+    rig.server.thaw()
+    consumer.join()
+    assert max(ages[5:]) < SILENCE_SECONDS
 
 
 class WebCamera(BaseHTTPRequestHandler):
