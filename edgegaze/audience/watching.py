@@ -60,6 +60,8 @@ class WatchOutputs:
     footfall: FrigateView | None = None
 
     def check(self, inputs: Iterable[PathLike | None]) -> None:
+        if self.mqtt == "":
+            raise InputError("--mqtt is empty: it must look like mqtt://host")
         if self.mqtt_ca and not self.mqtt:
             raise InputError("--mqtt-ca needs --mqtt mqtts://host")
         if self.footfall and not self.mqtt:

@@ -201,6 +201,7 @@ def test_collect_adds_a_person_each_time(cli, face, tmp_path):
         (["watch", "--db", "no/v.db"], "folder does not exist"),
         (["watch", "--video", "clip.mp4"], "one of the inputs"),
         (["watch", "--snapshot", "a.png", "--db", "v.db"], "leave out --db"),
+        (["watch", "--mqtt", ""], "--mqtt is empty"),
         (["watch", "--id", " "], "--id must be text"),
         (["collect", "-o", "site", "--zone", "None"], "is not a zone"),
     ],

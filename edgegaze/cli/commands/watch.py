@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from edgegaze.cli.options import HostOption, PortOption
+from edgegaze.cli.options import HostOption, MqttCaOption, MqttOption, PortOption
 from edgegaze.cli.source_options import SourceArgument, SourceOptions, with_source_options
 from edgegaze.cli.values import parse_moment, parse_time_zone
 from edgegaze.errors import InputError
@@ -31,10 +31,8 @@ def command(
         typer.Option("--model", "-m", help="A site model, to refine what the eyes say at this site."),
     ] = None,
     db: Annotated[Path | None, typer.Option(help="Add the visits to this SQLite file.")] = None,
-    mqtt: Annotated[
-        str | None, typer.Option(metavar="URL", help="Publish to mqtt[s]://[user:password@]host[/prefix].")
-    ] = None,
-    mqtt_ca: Annotated[Path | None, typer.Option(help="The certificate that signed the broker's.")] = None,
+    mqtt: MqttOption = None,
+    mqtt_ca: MqttCaOption = None,
     serve: Annotated[
         bool,
         typer.Option("--serve", help="Serve a live page, on which zones are set up, and print its link."),
