@@ -14,6 +14,7 @@ from edgegaze.files import PathLike, is_stdout, is_stream
 OPENING_BYTES = 8192
 VIDEO_MARK = "Drawn by edgegaze"
 """The comment in the header of each video that is written."""
+LIBRARY_MARK = "A gaze tracker, written by `edgegaze export`"
 _GZIP, _MODEL = re.compile(rb"\x1f\x8b"), re.compile(rb"PK\x03\x04.{26}header\.npy", re.DOTALL)
 
 
@@ -29,18 +30,20 @@ class FileKind(Enum):
     PICTURE = "a picture or a plot", rb"\x89PNG|\xff\xd8\xff|%PDF-1.4\n%\xac\xdc |<\?xml.*<svg.*Matplotlib"
     ONNX = "an exported graph", rb"\x08.\x12\x08edgegaze"
     HEADER = "an exported header", rb"/\* A gaze model, written by `edgegaze export`"
+    # An object begins like any other, so all of it is read.
+    LIBRARY = "part of an exported library", b".*?" + LIBRARY_MARK.encode(), 64 << 20
     REPORT = "a report", rb'<!doctype html>\s*<html lang="en"><meta charset="utf-8">'
     HOURS = "a report's table of hours", rb"\W*camera\W+zone\W+hour\W"
     VISITS = "a report's table of visits", rb"\W*camera\W+run\W+visit\W"
     ADVERTS = "a report's table of adverts", rb"\W*name\W+camera\W+zone\W+plays\W"
     DATABASE = "a database", rb"SQLite format 3\0"
 
-    def __init__(self, noun: str, pattern: bytes) -> None:
-        self.noun, self._pattern = noun, pattern
+    def __init__(self, noun: str, pattern: bytes, length: int = OPENING_BYTES) -> None:
+        self.noun, self._pattern, self._length = noun, pattern, length
 
     def fits(self, path: PathLike) -> bool:
         """An empty file is of every kind, as there is nothing in it to lose."""
-        return not (start := opening(path)) or bool(re.match(self._pattern, start, re.DOTALL))
+        return not (start := opening(path, self._length)) or bool(re.match(self._pattern, start, re.DOTALL))
 
 
 def guard(*outputs: tuple[PathLike | None, FileKind], inputs: Iterable[PathLike | None] = ()) -> None:
@@ -72,10 +75,10 @@ def guard(*outputs: tuple[PathLike | None, FileKind], inputs: Iterable[PathLike 
             raise OutputError(f"{path}: it is a labelled sample, and would be destroyed: choose another name")
 
 
-def opening(path: PathLike) -> bytes:
+def opening(path: PathLike, length: int = OPENING_BYTES) -> bytes:
     """A file's first bytes: unpacked if it is gzipped, and its header if it is a model."""
     with open(path, "rb") as file:
-        start = file.read(OPENING_BYTES)
+        start = file.read(length)
     with suppress(zlib.error):
         if _GZIP.match(start):
             return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start, OPENING_BYTES)

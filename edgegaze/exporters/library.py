@@ -8,7 +8,6 @@ import subprocess
 from math import inf, isnan, nan
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
 
 import numpy as np
 
@@ -16,10 +15,10 @@ from edgegaze import __version__
 from edgegaze.arrays import Bytes
 from edgegaze.errors import ModelError, SetupError
 from edgegaze.exporters.contract import filled
-from edgegaze.exporters.machine_code import MARK, host_cpu, object_code
+from edgegaze.exporters.machine_code import host_cpu, object_code
 from edgegaze.exporters.memory import PLAN_OFFSET, differences_at, fresh_plan
 from edgegaze.files import PathLike, replacing
-from edgegaze.guard import FileKind
+from edgegaze.guard import LIBRARY_MARK
 from edgegaze.kernels.finding import MOST_SEEDS
 from edgegaze.kernels.jit import aligned
 from edgegaze.kernels.sampling import MAX_SIDE
@@ -31,21 +30,7 @@ from edgegaze.synthetic import Scene, performance
 
 TOLERANCE = 1e-3
 """Of each number's size, or of 1 if that is more."""
-LARGEST_FILE = 64 << 20
 _RESULT = np.dtype([("numbers", np.float32, NUMBER), ("codes", np.int32, 3)])
-
-
-class _LibraryFile:
-    """For `guard`. An object's opening is like any other's, so the mark is sought in all of the file."""
-
-    noun = "part of an exported library"
-
-    def fits(self, path: PathLike) -> bool:
-        with open(path, "rb") as file:
-            return not (content := file.read(LARGEST_FILE)) or MARK.encode() in content
-
-
-LIBRARY_FILE = cast(FileKind, _LibraryFile())
 
 
 class Library:
@@ -106,7 +91,7 @@ def export_library(model: Model | None, path: PathLike, cpu: str | None = None) 
         )
     sizes = {"block_size": block_size, "max_side": MAX_SIDE, "most_seeds": MOST_SEEDS}
     header = filled(
-        "library.h.in", mark=MARK, version=__version__, about=about, cpu=cpu or host_cpu(), **sizes
+        "library.h.in", mark=LIBRARY_MARK, version=__version__, about=about, cpu=cpu or host_cpu(), **sizes
     )
     with replacing(path) as library_file, replacing(path.with_suffix(".h")) as header_file:
         library_file.write_bytes(code)

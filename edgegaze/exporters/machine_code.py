@@ -15,13 +15,13 @@ from numba.core.registry import cpu_target
 from edgegaze.errors import EdgegazeError
 from edgegaze.exporters.contract import filled
 from edgegaze.exporters.memory import PLAN_OFFSET, fresh_plan, laid_out
+from edgegaze.guard import LIBRARY_MARK
 from edgegaze.kernels import library
 from edgegaze.kernels.internals import compiled_code
 from edgegaze.kernels.track import track
 from edgegaze.personal.model import Model, load
 from edgegaze.vision.images import any_layout
 
-MARK = "A gaze tracker, written by `edgegaze export`"
 PI_TRIPLE = "aarch64-unknown-linux-gnu"
 FUNCTIONS = "edgegaze_state_size", "edgegaze_reset", "edgegaze_seed", "edgegaze_update"
 # Numba compiles only for its host. So set, it leaves code that suits any 64-bit processor with float16.
@@ -84,7 +84,7 @@ def _linked(model: Model | None) -> tuple[Any, int]:
         "seed": compiled_code(library.seed, 0, 0, plan, 0),
         "update": compiled_code(library.update, 0, 0, plan, 0, 0, 0, 0, 0, 0.0, 0),
     }
-    rom = memory.rom + MARK.encode()
+    rom = memory.rom + LIBRARY_MARK.encode()
     text = filled(
         "library.ll.in",
         rom="\\" + rom.hex("\\"),

@@ -17,6 +17,7 @@ from edgegaze.cli.commands.export import command
 from edgegaze.errors import EdgegazeError
 from edgegaze.exporters import library as exporter
 from edgegaze.exporters.library import Library, difference, export_library
+from edgegaze.guard import FileKind
 from edgegaze.kernels.library import READINGS
 from edgegaze.synthetic import Head, Person, performance
 from tests.exporters.conftest import SCENE, pictures
@@ -161,7 +162,7 @@ def test_a_library_that_differs_is_not_written(model, tmp_path, monkeypatch, fau
 
 def test_only_an_earlier_export_is_replaced(folder, tmp_path):
     for name in ("libgaze.so", "libgaze.o", "libgaze.h"):
-        assert exporter.LIBRARY_FILE.fits(folder / name)
+        assert FileKind.LIBRARY.fits(folder / name)
     subprocess.run(["cc", "-c", f"-I{folder}", EXAMPLE, "-o", tmp_path / "main.o"], check=True)
     (tmp_path / "mine.h").write_text("int mine;")
     for name in ("main.o", "mine.so"):

@@ -54,11 +54,10 @@ def command(
         raise InputError("name a model: only a library (.so or .o) and --input network do without one")
 
     from edgegaze import exporters
-    from edgegaze.exporters.library import LIBRARY_FILE
 
     kinds = {".h": FileKind.HEADER, ".onnx": FileKind.ONNX}
     header = output.with_suffix(".h") if is_library else None
-    guard((output, kinds.get(suffix, LIBRARY_FILE)), (header, LIBRARY_FILE), inputs=[model])
+    guard((output, kinds.get(suffix, FileKind.LIBRARY)), (header, FileKind.LIBRARY), inputs=[model])
     calibration = _loaded(model) if model else None
     agrees = "ONNX Runtime agrees with edgegaze to {:.1e}".format
     if is_library:
