@@ -13,6 +13,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, typeof_impl, unbox
 
 from edgegaze.kernels.intrinsics import array_at
@@ -71,26 +72,38 @@ typeof_impl.register(Packed, lambda value, _: value.kind)
 unbox(_PackedType)(lambda _, value, code: NativeValue(code.pyapi.long_as_longlong(value)))
 
 
+def _write_reader(context: Any, function: Any, plan: Any) -> None:
+    builder, places = ir.IRBuilder(function.append_basic_block()), count()
+    table = builder.inttoptr(function.args[0], WORD.as_pointer())
+
+    def word() -> Any:
+        return builder.load(builder.gep(table, [WORD(next(places))]))
+
+    def read(kind: Any) -> Any:
+        if isinstance(kind, types.BaseTuple):
+            return context.make_tuple(builder, kind, [read(part) for part in kind])
+        if isinstance(kind, types.Array):
+            return array_at(context, builder, kind, word(), [word() for _ in range(kind.ndim)])
+        if kind == types.none:
+            return context.get_dummy_value()
+        if kind == types.float64:
+            return builder.bitcast(word(), ir.DoubleType())
+        return builder.trunc(word(), context.get_value_type(kind))
+
+    builder.ret(read(plan))
+    function.linkage = "internal"
+    function.attributes.add("alwaysinline")
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def _unpack(typing_context: Any, packed: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table, places = builder.inttoptr(arguments[0], WORD.as_pointer()), count()
-
-        def word() -> Any:
-            return builder.load(builder.gep(table, [WORD(next(places))]))
-
-        def read(kind: Any) -> Any:
-            if isinstance(kind, types.BaseTuple):
-                return context.make_tuple(builder, kind, [read(part) for part in kind])
-            if isinstance(kind, types.Array):
-                return array_at(context, builder, kind, word(), [word() for _ in range(kind.ndim)])
-            if kind == types.none:
-                return context.get_dummy_value()
-            if kind == types.float64:
-                return builder.bitcast(word(), ir.DoubleType())
-            return builder.trunc(word(), context.get_value_type(kind))
-
-        return read(packed.plan)
+        # Written out at each use, a plan's thousands of instructions would fill a small board's memory.
+        form = ir.FunctionType(context.get_value_type(packed.plan), [WORD])
+        function = cgutils.get_or_insert_function(builder.module, form, packed.name)
+        if function.is_declaration:
+            _write_reader(context, function, packed.plan)
+        return builder.call(function, arguments)
 
     return packed.plan(packed), generate
 

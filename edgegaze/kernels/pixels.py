@@ -192,8 +192,9 @@ def seen_opening(plan: PixelPlan) -> float:
 
 
 @internal
-def is_plain(plan: PixelPlan) -> bool:
+def is_plain(packed: Packed[PixelPlan]) -> bool:
     """Whether the pixels show the person with both eyes wide open, so that the network could add nothing."""
+    plan = unpack(packed)
     evidence = plan.evidence[0]
     is_same = evidence.is_held and not has_slipped(evidence.checked_correlation, evidence.correlation)
     is_open = evidence.used == BOTH and seen_opening(plan) > WIDE_OPEN * evidence.recent_openness

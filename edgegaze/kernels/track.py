@@ -131,7 +131,7 @@ def track(
                     _read_pixels(image, clock, faces, pixels)
         elif pixels is not None:
             cut_eyes(image, pixels)
-            _read_lone_eye(plan, unpack(pixels))
+            _read_lone_eye(plan, pixels)
         if progress.pauses:
             progress.waits_for = WANTS_POINT
             return WANTS_POINT
@@ -143,11 +143,11 @@ def track(
         return outcome
     point = estimate(pixels, progress.are_open)
     if ray is None:
-        outcome = _pixels_answer(plan, unpack(pixels), point, image.shape[1], image.shape[0])
+        outcome = _pixels_answer(plan, pixels, point, image.shape[1], image.shape[0])
     elif faces is not None and progress.are_open:
-        outcome = _blended_answer(plan, unpack(faces), unpack(pixels), unpack(ray), point)
+        outcome = _blended_answer(plan, unpack(faces), unpack(pixels).evidence[0], unpack(ray), point)
     if faces is not None:
-        outcome = _checked_for_person(plan, unpack(faces), unpack(pixels), outcome)
+        outcome = _checked_for_person(plan, unpack(faces), unpack(pixels).evidence[0], outcome)
     return _finish(plan, outcome, unpack(pixels).trust.errors[NEITHER])
 
 
@@ -156,11 +156,11 @@ def _coasts(image: Bytes, plan: TrackPlan, faces: Packed[FindingPlan], pixels: P
     """Try the frame without the network, which says nothing new while the pixels stay plain."""
     finder, own, clock = unpack(faces), unpack(pixels), plan.clock[0]
     has_coasted = False
-    is_calm = plan.lids[0].state == AT_REST and finding.may_coast(finder, clock) and is_plain(own)
+    is_calm = plan.lids[0].state == AT_REST and finding.may_coast(finder, clock) and is_plain(pixels)
     if is_calm and not plan.progress[0].needs_directions:
         x, y = own.pose[X], own.pose[Y]
         look(image, pixels, eye_places(own.pose, 2), finder.faces[OWN].size, int(BOTH))
-        has_coasted = is_plain(own)
+        has_coasted = is_plain(pixels)
         finding.coast(finder, clock, own.pose[X] - x, own.pose[Y] - y, has_coasted)
         plan.progress[0].are_open, plan.result[NUMBER] = True, finder.faces[OWN].number
     return has_coasted
@@ -218,7 +218,8 @@ def _read_pixels(image: Bytes, clock: Record, faces: Packed[FindingPlan], pixels
 
 
 @internal
-def _read_lone_eye(plan: TrackPlan, own: PixelPlan) -> None:
+def _read_lone_eye(plan: TrackPlan, pixels: Packed[PixelPlan]) -> None:
+    own = unpack(pixels)
     evidence = own.evidence[0]
     evidence.is_held, evidence.correlation = True, 1.0
     evidence.verdict = mirror.MIRRORED if is_lone_eye_mirrored(evidence) else mirror.STRAIGHT
@@ -234,8 +235,9 @@ def _write_eyes(result: Array, eyes: Places) -> None:
 
 @internal
 def _pixels_answer(
-    plan: TrackPlan, own: PixelPlan, point: tuple[float, float, float], width: int, height: int
+    plan: TrackPlan, pixels: Packed[PixelPlan], point: tuple[float, float, float], width: int, height: int
 ) -> int:
+    own = unpack(pixels)
     evidence, result, eyes = own.evidence[0], plan.result, len(own.crop.crops)
     if evidence.is_held:
         _write_eyes(result, eye_places(own.pose, eyes))
@@ -264,9 +266,9 @@ def _eyes_of(result: Array) -> Places:
 
 @internal
 def _blended_answer(
-    plan: TrackPlan, finder: FindingPlan, own: PixelPlan, ray: RayPlan, point: tuple[float, float, float]
+    plan: TrackPlan, finder: FindingPlan, evidence: Record, ray: RayPlan, point: tuple[float, float, float]
 ) -> int:
-    evidence, result, frame = own.evidence[0], plan.result, finder.search[0].frame
+    result, frame = plan.result, finder.search[0].frame
     network: NetworkPlan = finder.network
     if abs(network.reading[HEAD_YAW]) > PROFILE:
         return NO_FACE
@@ -288,9 +290,9 @@ def _blended_answer(
 
 
 @internal
-def _checked_for_person(plan: TrackPlan, finder: FindingPlan, own: PixelPlan, outcome: int) -> int:
+def _checked_for_person(plan: TrackPlan, finder: FindingPlan, evidence: Record, outcome: int) -> int:
     """Whatever else was found gives way to a mirror, and to a face that is not the calibrated person's."""
-    evidence, search, face, home = own.evidence[0], finder.search[0], finder.faces[OWN], finder.faces[HOME]
+    search, face, home = finder.search[0], finder.faces[OWN], finder.faces[HOME]
     face.liking = evidence.correlation
     search.is_unfamiliar |= outcome == STALE or evidence.verdict >= mirror.MIRRORED
     if evidence.verdict >= mirror.MIRRORED:
