@@ -70,13 +70,13 @@ def test_the_default_calibration_by_keyboard(open_page, serving, tmp_path):
         page.screenshot(path=tmp_path / "ready.png")
         page.keyboard.press("Space")
         began, dots = time.monotonic(), watch_dots(page, sitter)
-        print(f"from Go to the result: {time.monotonic() - began:.1f} s")
         assert len(set(map(tuple, dots))) == 15 and dots[:9] != sorted(dots[:9])
-        while page.locator("#ready").is_visible():  # Any repeats.
+        while page.locator("#ready").is_visible():  # Any repeats, and the head pass.
             page.keyboard.press("Enter")
             watch_dots(page, sitter)
 
         expect(page.locator("#verdict")).to_have_text("Good calibration")
+        print(f"from Go to the result: {time.monotonic() - began:.1f} s")
         expect(page.locator("#earlier-check")).to_be_hidden()
         shown = re.fullmatch(
             r"([\d.]+)% of the screen \(([\d.]+)°\)", page.locator("#new-error").inner_text()

@@ -41,6 +41,7 @@ HOT = {
 """The kernels with a frame's long loops, and how a vector instruction of each such loop begins.
 
 fmla is a sum of products, uad a sum of bytes, scvtf part of the logarithm, and fcvtzs of the exponential.
+Fetching a sample's pixels and the histograms' votes stay scalar, since NEON can neither gather nor scatter.
 """
 # Arithmetic on whole vectors: loads, stores and moves do not count.
 NEON = re.compile(
