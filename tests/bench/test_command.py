@@ -14,7 +14,7 @@ from edgegaze.errors import InputError
 from edgegaze.vision.detectors import Cascade
 from tests.sinks.camera import MjpegCamera
 
-QUICK = ("--detector", "cascade", "--frames", 15)
+QUICK = ("--detector", "cascade", "--frames", 20)
 
 
 def saved_run(path, scale=1, extra=(), **setting):
@@ -40,7 +40,7 @@ def test_the_synthetic_face_as_json_and_a_plot(cli, tmp_path):
         *(("Tracking, paced at 100 a second", name) for name in (*whole, "yardstick")),
         *(("Tracking", name) for name in (*whole, *stages, "yardstick")),
     ]
-    assert all(0 < row.p50 <= row.p95 <= row.p99 <= row.max and row.calls == 15 for row in run.timings)
+    assert all(0 < row.p50 <= row.p95 <= row.p99 <= row.max and row.calls == 20 for row in run.timings)
     assert run.figures["Warm start: first gaze, s"] > 0
     assert run.figures["Warm start: peak memory, MB"] > 50
     assert cv2.imread(str(tmp_path / "run.png")).std() > 5
@@ -76,7 +76,7 @@ def test_a_live_camera(cli, subject, model_file):
     run = json.loads(result.stdout)
     rows = {row["name"]: row for row in run["timings"] if row["group"] == "Source"}
     assert rows["frame's timestamp to result"]["p50"] > rows["whole frame, any status"]["p50"]
-    assert run["figures"]["Source: answered, frames"] == 15
+    assert run["figures"]["Source: answered, frames"] == 20
     assert run["figures"]["Source: dropped, frames"] >= 0
     assert "Tracking" not in {row["group"] for row in run["timings"]}
     assert "estimate" in {row["name"] for row in run["timings"]}
