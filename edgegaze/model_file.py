@@ -15,7 +15,7 @@ from edgegaze.arrays import Array
 from edgegaze.errors import ModelError
 from edgegaze.files import PathLike, replacing
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """The newest that can be read. A file has the oldest version that holds its contents."""
 MAX_BYTES = 256 * 2**20
 

@@ -53,6 +53,9 @@ class Caution(StrEnum):
     ONE_EYE = "one_eye"
     HEAD_OUT_OF_RANGE = "head_out_of_range"
     UNFAMILIAR = "unfamiliar"
+    """The face is in other light or, if the confidence is under 1/3, may be another person's."""
+    EYES_DISAGREE = "eyes_disagree"
+    """The two eyes point far apart, as with a squint, so that their mean may be far from either."""
 
 
 class Gaze(NamedTuple):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import edgegaze
-from benchmarks.accuracy import blinks, misuse, pursuit, recordings, rendered, turned
+from benchmarks.accuracy import acting, blinks, lookalikes, misuse, pursuit, recordings, rendered, turned
 from benchmarks.accuracy.recordings import DESKS, Frames
 from edgegaze.calibration.evaluation.errors import Evaluation
 from edgegaze.synthetic import Person, Scene, calibration_shots
@@ -45,6 +45,7 @@ def desks() -> Iterator[Row]:
         "on five stills": lambda name, test: test.track(
             edgegaze.fit(*frames(name, "calibration").five_points(0))
         ),
+        "taught the 16 with `learn`": lambda name, test: test.track(acting.taught(frames(name, "calibration"))),
         "on 16, and learning in use": lambda name, test: test.learn(model(name)),
         "the same, with one label in ten random": lambda name, test: test.learn(model(name), 0.1),
         "`--method kernel`, on 16": lambda name, test: test.track(model(name, method="kernel")),
@@ -129,14 +130,33 @@ def beyond() -> Iterator[Row]:
 
 
 def strangers() -> Iterator[Row]:
-    yield "Frames answered with a confidence over 0.4, by the model of", *(f"`{name}`" for name in PEOPLE)
+    yield "Stills that complete a dwell, by the model of", *(f"`{name}`" for name in PEOPLE), "Own clicks learnt"
     for tested, person in PEOPLE.items():
+        test = frames(tested, "test")
         shares = (
-            f"{np.mean([gaze.confidence > 0.4 for gaze in frames(tested, 'test').track(model(name))]):.0%}"
-            + " (own)" * (owner == person)
+            f"{acting.completed_dwells(model(name), test):.0%}" + " (own)" * (owner == person)
             for name, owner in PEOPLE.items()
         )
-        yield f"`{tested}`", *shares
+        yield f"`{tested}`", *shares, f"{acting.learnt_share(model(tested), test):.0%}"
+
+
+def same_room() -> Iterator[Row]:
+    yield "`head-pose`", "The owner's pictures", "The nine others'"
+    yield "Taken for the calibrated person", *(f"{share:.0%}" for share in lookalikes.accepted_shares())
+
+
+def slow_video() -> Iterator[Row]:
+    yield "At 3 frames a second", "Blink frames answered over 2° off", "Good frames refused"
+    video = Path(os.environ["EDGEGAZE_DATA"], "grid", "recording.mp4")
+    wrong, refused, good = acting.slow_blinks(model("grid"), video)
+    yield "`grid`", str(wrong), f"{refused} of {good}"
+
+
+def bands() -> Iterator[Row]:
+    yield "`pursuit-a`, calibrated on", "Tested on", "Real error over the expected one", "Answered"
+    for pair in (("horizontal", "vertical"), ("vertical", "horizontal")):
+        ratio, answered = acting.outside_a_band(Path(os.environ["EDGEGAZE_DATA"], "pursuit-a"), *pair)
+        yield *pair, f"{ratio:.2f}", f"{answered:.0%}"
 
 
 def errors() -> Iterator[Row]:
@@ -285,6 +305,9 @@ TABLES: list[Callable[[], Iterator[Row]]] = [
     clicks,
     beyond,
     strangers,
+    same_room,
+    slow_video,
+    bands,
     errors,
     papers,
     recording,

@@ -31,6 +31,9 @@ class Sitter(NamedTuple):
         is_frontal = self.head_yaws == 0
         is_dot = is_frontal & np.isin(yaws, CALIBRATED_YAWS)
         is_pass = ~is_frontal & (yaws == 0) & (pitches == 0)
+        # In a spoilt pass the eyes go with the head, and each picture is labelled as a look at the dot.
+        is_spoilt = ~is_frontal & (yaws == 15 * np.sign(self.head_yaws)) & (pitches == 0)
+        spoilt = Frames(self.frames.of(np.flatnonzero(is_spoilt)).images, np.zeros((is_spoilt.sum(), 2)))
         dots, head_pass, frontal, turned = (
             self.frames.of(np.flatnonzero(chosen))
             for chosen in (is_dot, is_pass, is_frontal & ~is_dot, ~is_frontal & ~is_pass)
@@ -42,6 +45,7 @@ class Sitter(NamedTuple):
             "Head frontal, as in calibration": _errors(frontal, still, detector),
             "Head turned by 15° or 30°": _errors(turned, still, detector),
             "The same, after the head pass": _errors(turned, moving, detector),
+            "The same, after a spoilt head pass": _errors(turned, _fitted(dots.joined(spoilt), detector), detector),
             "No calibration": np.linalg.norm(directions - self.frames.targets, axis=1),
         }
 

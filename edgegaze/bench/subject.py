@@ -10,7 +10,8 @@ import numpy as np
 from edgegaze.arrays import Bytes
 from edgegaze.calibration.fit import fit
 from edgegaze.errors import InputError
-from edgegaze.personal.model import LARGEST_LABEL, Model
+from edgegaze.kernels.learning import LARGEST_LABEL
+from edgegaze.personal.model import Model
 from edgegaze.personal.tracker import Tracker
 from edgegaze.records import Status
 from edgegaze.sources import Source

@@ -10,8 +10,10 @@ from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.kernels.eyes import EYE_HEIGHT, EYE_WIDTH, IRIS_RADIUS
 from edgegaze.kernels.follow import POSE_SIZE, STRETCH, A, X, Y
 from edgegaze.kernels.network import SHUT
+from edgegaze.kernels.packing import Packed
 from edgegaze.kernels.pupil import locate_pupil, pupil_scratch
 from edgegaze.kernels.results import HEAD, OPENNESSES
+from edgegaze.personal.learner import correction_plan
 from edgegaze.personal.match import Matcher
 from edgegaze.personal.template import COARSE, FINE, LAYOUTS, Template, Templates
 from edgegaze.personal.view import room_edges
@@ -63,7 +65,11 @@ class View:
 
 def find_faces(frames: Iterable[Bytes], detector: Detector, largest: float) -> list[View]:
     """The largest face in each grey frame, shrunk to at most `largest` pixels between the eyes."""
-    follower, views = Follower(Network.shipped(), PacedDetector(detector, throttle=False)), []
+    # With an empty correction it is a tracker with no model, and so shares that one's compiled code.
+    network, views = Network.shipped(), []
+    follower = Follower(
+        network, PacedDetector(detector, throttle=False), None, Packed(correction_plan(network))
+    )
     for number, frame in enumerate(frames):
         if (pose := follower.find(frame)) is not None:
             yaw, pitch = np.radians(follower.result[HEAD : HEAD + 2]).tolist()

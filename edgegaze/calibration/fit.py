@@ -12,7 +12,7 @@ from edgegaze.calibration.prepare import prepare
 from edgegaze.calibration.settings import Settings
 from edgegaze.calibration.solve import solve
 from edgegaze.errors import CalibrationError, InputError
-from edgegaze.personal.model import Model
+from edgegaze.personal.model import Model, PixelModel
 from edgegaze.vision.detectors import Detector
 
 
@@ -24,7 +24,7 @@ def fit(
     detector: str | Detector | None = None,
     earlier: Model | None = None,
     **options: Any,
-) -> Model:
+) -> PixelModel:
     """Calibrate on uint8 grey or BGR frames, in each of which the person looks at a row of targets (N, 2).
 
     Frames are read once, in turn, so they may come from a generator. The method is by default `network`, or

@@ -16,8 +16,8 @@ from edgegaze.calibration.sittings import balanced, find_sittings
 from edgegaze.calibration.target_groups import guess_error, target_numbers
 from edgegaze.calibration.variants import heads_of
 from edgegaze.errors import CalibrationError, InputError
+from edgegaze.kernels.learning import LARGEST_LABEL, LEAST_TARGETS, MOST_CORRELATION
 from edgegaze.kernels.posture import HEAD_SCALE, HEAD_SIZE, HEAD_X, SAME_SHAPE
-from edgegaze.personal.model import LARGEST_LABEL
 from edgegaze.personal.posture import HeadRange
 from edgegaze.personal.report import DroppedTarget, Report
 from edgegaze.personal.template import Templates
@@ -29,7 +29,6 @@ from edgegaze.vision.images import checked, grey
 from edgegaze.vision.search import detections
 
 MOST_FRAMES = 20_000
-LEAST_TARGETS = 4
 MOST_BYTES = 32e6
 LEAST_FACE, LARGEST_FACE = 42.0, 200.0  # Pixels between the eyes: enough for the network, and for any crop.
 
@@ -125,7 +124,7 @@ def _check_spread(targets: Array, opening: str) -> None:
         )
     # Each axis in its own units, so that a wide screen is not taken for a line.
     spread = different.std(axis=0)
-    if spread.min() <= 1e-6 * spread.max() or abs(np.corrcoef(different.T)[0, 1]) > 0.995:
+    if spread.min() <= 1e-6 * spread.max() or abs(np.corrcoef(different.T)[0, 1]) > MOST_CORRELATION:
         raise CalibrationError(f"{opening}only collinear targets: they must spread both across and down")
 
 

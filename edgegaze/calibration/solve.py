@@ -7,11 +7,11 @@ import numpy as np
 
 from edgegaze.arrays import Array
 from edgegaze.calibration.align import View
+from edgegaze.calibration.correction_fit import fit_correction
 from edgegaze.calibration.prepare import Examples
 from edgegaze.calibration.regress import Fitted, fit_joint, fit_paper
 from edgegaze.calibration.screening import FEWEST_TARGETS
 from edgegaze.calibration.settings import Settings
-from edgegaze.calibration.sightings import fit_correction
 from edgegaze.calibration.target_groups import guess_error, target_numbers
 from edgegaze.calibration.variants import Variants, variants_of
 from edgegaze.errors import CalibrationError
@@ -21,7 +21,7 @@ from edgegaze.kernels.trust import BOTH, TrustPlan
 from edgegaze.personal import familiarity
 from edgegaze.personal.familiarity import Familiarity, held_out_novelty
 from edgegaze.personal.match import Matcher
-from edgegaze.personal.model import Model
+from edgegaze.personal.model import Model, PixelModel
 
 # The training set has about this many vectors, however many frames there are, and fewer if they are long.
 VECTORS = 8000
@@ -32,7 +32,7 @@ LEAST_VARIANTS = 4
 USELESS, USELESS_WITH_FEW = 0.9, 1.6
 
 
-def solve(examples: Examples, settings: Settings, earlier: Model | None = None) -> Model:
+def solve(examples: Examples, settings: Settings, earlier: Model | None = None) -> PixelModel:
     """The method `network` also keeps what an `earlier` model has learnt in use."""
     views, targets, templates, heads, head, view, report, *_ = examples
     vectors, least = (NETWORK_VECTORS, 2) if settings.method == "network" else (VECTORS, LEAST_VARIANTS)
@@ -55,7 +55,14 @@ def solve(examples: Examples, settings: Settings, earlier: Model | None = None) 
     trust = _usual(views, variants, targets, fitted)
     error, correction = trust.errors[BOTH], None
     if settings.method == "network":
-        correction, rays = fit_correction(examples, earlier.correction if earlier else None)
+        correction, rays, spoilt = fit_correction(examples, earlier.correction if earlier else None)
+        if spoilt:
+            report = replace(
+                report,
+                frames_used=report.frames_used - len(examples.turning),
+                dropped_targets=(*report.dropped_targets, *spoilt),
+                head_moved=bool(head.moved(heads).any()),
+            )
         share, pixels = pixel_share(error, correction.usual.error), fitted.held_out["both"]
         points = np.where(np.isnan(rays), pixels, rays + share * (pixels - rays))
         error = float(np.linalg.norm(points - targets, axis=1).mean())
@@ -68,9 +75,19 @@ def solve(examples: Examples, settings: Settings, earlier: Model | None = None) 
         )
     known = Familiarity.learn(variants.eyes.reshape(-1, *variants.eyes.shape[2:]))
     left, top, right, bottom = np.r_[targets.min(axis=0), targets.max(axis=0)].tolist()
-    area = left, top, right, bottom
-    parts = fitted.estimators, templates, known, fitted.head, trust, area, report, view, correction
-    return Model(settings.method, crop, *parts)
+    return PixelModel(
+        method=settings.method,
+        area=(left, top, right, bottom),
+        report=report,
+        correction=correction,
+        crop=crop,
+        estimators=fitted.estimators,
+        templates=templates,
+        familiarity=known,
+        head=fitted.head,
+        trust=trust,
+        view=view,
+    )
 
 
 def _usual(views: Sequence[View], variants: Variants, targets: Array, fitted: Fitted) -> TrustPlan:

@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.personal.model import Model
+from edgegaze.personal.model import PixelModel
 
 TILE_WIDTH = 320
 CAPTION = 26
 MARGIN = 10
 
 
-def weight_images(model: Model) -> list[tuple[str, Array]]:
+def weight_images(model: PixelModel) -> list[tuple[str, Array]]:
     """Captioned images (E, rows, columns) of what each eye's pixels count for."""
     shape = (model.eyes, model.crop.rows, model.crop.columns)
     if model.method in ("bilinear", "pca"):
@@ -35,7 +35,7 @@ def weight_images(model: Model) -> list[tuple[str, Array]]:
     return [(f"weights for {axis}", row.reshape(shape)) for axis, row in zip("xy", pixels, strict=True)]
 
 
-def draw_weights(model: Model) -> Bytes:
+def draw_weights(model: PixelModel) -> Bytes:
     """BGR: a row for each image, with the eyes side by side; red is positive and blue negative."""
     height = round(TILE_WIDTH * model.crop.rows / model.crop.columns)
     rows = []

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from edgegaze.desktop.settings import Click, PointerSettings
 from edgegaze.personal.events import EventFinder, Kind, Region
+from edgegaze.personal.events.certainty import objection
+from edgegaze.personal.events.dwells import DWELL_PATIENCE, DwellTimer
 from edgegaze.personal.events.finder import LONGEST_GAP
 from edgegaze.personal.events.regions import EDGE_REACH
-from edgegaze.personal.events.rules import DWELL_PATIENCE, LID_SECONDS, LONGEST_BLINK
+from edgegaze.personal.events.rules import LID_SECONDS
 from edgegaze.records import Gaze, Status
 
 Point = tuple[float, float]
@@ -22,14 +24,18 @@ LEAVING_RADIUS, LEAVING_SECONDS = 0.07, 0.25
 OFF_SCREEN, OFF_SCREEN_CLICK = 0.2, 0.05
 """How far past an edge a gaze still moves the pointer, and at most clicks. A keyboard lies not far beyond."""
 CORNER_SIZE, CORNER_SECONDS = 0.1, 1.5
-LONGEST_PERIOD = 0.125
-"""A frame vouches for no more looking than this, however long ago the one before it was."""
+CLICK_REACH = 0.2
+"""How near to the pointer the gaze must probably be, for a click. Raising it lets a poorer calibration
+click."""
+SCREEN = 0.0, 0.0, 1.0, 1.0
 
 
 class Action(NamedTuple):
     point: Point | None = None
     """Where the pointer goes, or None to leave it."""
     clicks: bool = False
+    held_back: Kind | None = None
+    """Why a click was not made, as `certainty.objection` gives it."""
 
 
 class Steadier:
@@ -61,32 +67,29 @@ class Steadier:
 
 
 class DwellAnywhere:
-    """Clicks where the gaze stays. Only open eyes count, and only looking elsewhere allows the next click."""
+    """The dwell timer, with a target that lies wherever the gaze rests."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._centre: Point | None = None
-        self._count, self._stayed, self._time = 0, 0.0, -math.inf
-        self._spent: Point | None = None
-        self._away = 0.0
+        self._timer, self._time = DwellTimer("pointer", seconds, LEAVING_SECONDS), math.nan
+        self._spent_at = (math.nan, math.nan)
 
-    def update(self, time: float, period: float, point: Point) -> bool:
-        """Take an answered frame, which came `period` after the frame before it."""
-        is_continuous, self._time = 0 <= time - self._time <= LONGEST_BLINK + LID_SECONDS, time
-        if self._centre is None or not is_continuous or math.dist(point, self._centre) > DWELL_RADIUS:
-            self._centre, self._count, self._stayed = point, 1, 0.0
-        else:
-            self._count += 1
-            self._centre, self._stayed = _toward(self._centre, point, 1 / self._count), self._stayed + period
-        if self._spent:
-            self._away = self._away + period if math.dist(point, self._spent) > LEAVING_RADIUS else 0.0
-            if self._away < LEAVING_SECONDS:
-                return False
-            self._spent = None
-        return round(self._stayed, 6) >= self._seconds
+    def update(self, time: float, status: Status, point: Point | None, doubt: Kind | None) -> set[Kind]:
+        """The kinds of event that a frame completes. `point` is None unless it has a steady answer."""
+        stay, is_continuous = self._timer.stay, 0 <= time - self._time <= LONGEST_GAP
+        if not is_continuous or (point and stay and math.dist(point, (stay.x, stay.y)) > DWELL_RADIUS):
+            self._timer.finish()
+        self._time, is_away = time, point is not None and math.dist(point, self._spent_at) > LEAVING_RADIUS
+        kinds = {
+            event.kind for event in self._timer.update(time, status, point, is_away=is_away, doubt=doubt)
+        }
+        if point and Kind.DWELL in kinds:
+            self.spend(point)
+        return kinds
 
     def spend(self, point: Point) -> None:
-        self._spent, self._away, self._centre = point, 0.0, None
+        """Allow no click until the gaze has left `point`."""
+        self._spent_at = point
+        self._timer.spend()
 
 
 class Pointing:
@@ -103,8 +106,9 @@ class Pointing:
         )
         self._corner = Region("pause", x_min, y_min, x_max, y_max)
         self._parked = (float(not left), float(not top))
-        self._finder = EventFinder((0, 0, 1, 1), [self._corner], dwell_seconds=CORNER_SECONDS, interface=True)
-        self._time = math.inf
+        self._finder = EventFinder(SCREEN, [self._corner], dwell_seconds=CORNER_SECONDS, interface=True)
+        self._doubt: Kind | None = None
+        """What there is against acting on the last steady answer."""
         self._closed_at: float | None = None
         self._lids_still_at = -math.inf
         self._error = math.inf
@@ -112,10 +116,16 @@ class Pointing:
 
     def update(self, time: float, gaze: Gaze, *, yields: bool = False) -> Action:
         """With `yields`, a hand is on the real mouse."""
-        period, self._time = min(max(time - self._time, 0.0), LONGEST_PERIOD), time
         point = self._point(time, gaze)
         x, y = point or (math.nan, math.nan)
-        steadied = gaze._replace(x=x, y=y, smooth_x=math.nan, smooth_y=math.nan, expected_error=math.nan)
+        # The corner is small and harmless, so it asks only for the calibrated person, whatever the error.
+        steadied = gaze._replace(
+            x=x,
+            y=y,
+            smooth_x=math.nan,
+            smooth_y=math.nan,
+            expected_error=math.ulp(1.0) if self._doubt else math.nan,
+        )
         blinked_at = None
         for event in self._finder.update(time, steadied):
             if event.kind == Kind.DWELL and not yields:
@@ -128,15 +138,19 @@ class Pointing:
             if point:
                 self._dwell.spend(point)
             return Action()
-        if self._settings.click == Click.BLINK and blinked_at and self._may_click(blinked_at):
-            return Action(_on_screen(blinked_at), clicks=True)
+        if self._settings.click == Click.BLINK and blinked_at:
+            if self._doubt:
+                return Action(held_back=self._doubt)
+            if self._may_click(blinked_at):
+                return Action(_on_screen(blinked_at), clicks=True)
+        is_dwelling = self._settings.click == Click.DWELL
+        kinds = self._dwell.update(time, gaze.status, point, self._doubt) if is_dwelling else set()
         if not point:
             return Action()
-        clicks = self._settings.click == Click.DWELL and self._dwell.update(time, period, point)
-        if clicks:
-            self._dwell.spend(point)
         return Action(
-            _on_screen(point) if _is_near_screen(point) else None, clicks and self._may_click(point)
+            _on_screen(point) if _is_near_screen(point) else None,
+            Kind.DWELL in kinds and self._may_click(point),
+            self._doubt if self._doubt in kinds else None,
         )
 
     def _point(self, time: float, gaze: Gaze) -> Point | None:
@@ -153,7 +167,11 @@ class Pointing:
             return None
         self._error = math.inf if math.isnan(gaze.expected_error) else gaze.expected_error
         width, height = self._settings.resolution or (1, 1)
-        return self._steadier.update(time, (gaze.x / width, gaze.y / height))
+        x, y = self._steadier.update(time, (gaze.x / width, gaze.y / height))
+        near = Region("", x - CLICK_REACH, y - CLICK_REACH, x + CLICK_REACH, y + CLICK_REACH)
+        in_fractions = gaze._replace(expected_error=gaze.expected_error / math.sqrt(width * height))
+        self._doubt = objection(in_fractions, (x, y), near, SCREEN)
+        return x, y
 
     def _may_click(self, point: Point) -> bool:
         """A point beyond the screen clicks on its edge only if the error can explain it."""

@@ -12,6 +12,7 @@ from edgegaze.desktop.pointing import Pointing
 from edgegaze.desktop.settings import PointerSettings
 from edgegaze.errors import InputError
 from edgegaze.personal.events import Event
+from edgegaze.personal.events.certainty import ADVICE
 from edgegaze.pipeline import Output
 from edgegaze.records import Frame, Gaze
 from edgegaze.sinks.background import Background
@@ -24,6 +25,8 @@ YIELD_SECONDS = 1.5
 """How long the real mouse keeps the pointer after it has stopped."""
 OLDEST_FRAME = 1.0
 """A desktop that has hung must not then be sent the moves and clicks that it missed."""
+ADVICE_SECONDS = 60.0
+"""Between two warnings that clicks are being held back."""
 OLDEST_CLICK = 0.3
 """By then the eyes have left what was clicked."""
 
@@ -58,7 +61,7 @@ class PointerSink(Sink):
     def __init__(self, desktop: Desktop, settings: PointerSettings, *, live: bool) -> None:
         self._desktop, self._pointing, self._live = desktop, Pointing(settings), live
         self._corner = settings.pause_corner
-        self._hand_moved_at = -math.inf
+        self._hand_moved_at = self._advised_at = -math.inf
         self._pace = Pace()
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
@@ -78,6 +81,9 @@ class PointerSink(Sink):
             self._desktop.move(*action.point)
         if action.clicks:
             self._desktop.click()
+        if action.held_back and frame.time - self._advised_at > ADVICE_SECONDS:
+            log.warning("a click was held back: %s", ADVICE[action.held_back])
+            self._advised_at = frame.time
         if self._pointing.is_paused != was_paused:
             state = (
                 "resumed" if was_paused else f"paused: look away, and then at the {self._corner} corner again"

@@ -14,7 +14,7 @@ from edgegaze.files import PathLike, replacing
 from edgegaze.kernels.linear import LinearPlan
 from edgegaze.kernels.normalise import FLOOR, LEAST_VARIANCE
 from edgegaze.kernels.posture import HEAD_SIZE
-from edgegaze.personal.model import Model
+from edgegaze.personal.model import Model, PixelModel, with_pixels
 
 
 def export_c(model: Model, path: PathLike, name: str | None = None) -> str:
@@ -24,13 +24,13 @@ def export_c(model: Model, path: PathLike, name: str | None = None) -> str:
         name = name if name[:1].isalpha() else f"model_{name}".rstrip("_")
     elif not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
         raise InputError(f"the name {name!r} is no C identifier: use a letter, then letters, digits or _")
-    text = _header(model, name)
+    text = _header(with_pixels(model, "a C header"), name)
     with replacing(path) as scratch:
         scratch.write_text(text, "ascii")
     return name
 
 
-def _header(model: Model, name: str) -> str:
+def _header(model: PixelModel, name: str) -> str:
     if model.method != "min-norm":
         raise ModelError(
             f"a C header holds the linear path only, and this is a {model.method} model: "

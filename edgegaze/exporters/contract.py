@@ -12,7 +12,7 @@ from edgegaze.errors import ModelError
 from edgegaze.estimators import Estimator
 from edgegaze.kernels.follow import STRETCH, A
 from edgegaze.kernels.posture import HEAD_SIZE, locate_head
-from edgegaze.personal.model import Model
+from edgegaze.personal.model import PixelModel
 from edgegaze.vision.crops import whole_picture
 from edgegaze.vision.network import Network
 
@@ -33,7 +33,7 @@ def filled(template: str, /, **fields: Any) -> str:
     return Template(resources.files(__package__).joinpath(template).read_text("ascii")).substitute(fields)
 
 
-def exported_estimator(model: Model) -> Estimator:
+def exported_estimator(model: PixelModel) -> Estimator:
     """The estimator that sees all of the model's eyes, if it can be exported."""
     if model.method in _OBSTACLES:
         raise ModelError(
@@ -43,7 +43,7 @@ def exported_estimator(model: Model) -> Estimator:
     return model.estimators["both" if model.eyes == 2 else "eye"]
 
 
-def check_for_frames(model: Model) -> None:
+def check_for_frames(model: PixelModel) -> None:
     """Refuse a model that cannot become a graph that takes a frame."""
     if model.method != "network":
         raise ModelError(
@@ -54,7 +54,7 @@ def check_for_frames(model: Model) -> None:
         raise ModelError("a graph that takes a frame cannot find pupils: train without --pupil-centred")
 
 
-def frame_metadata(model: Model) -> dict[str, str]:
+def frame_metadata(model: PixelModel) -> dict[str, str]:
     shared = ("edgegaze_version", "method", "picture_aspect", "area", "hold_out_error")
     return {"contract": FRAME_VERSION} | {key: metadata(model)[key] for key in shared}
 
@@ -64,7 +64,7 @@ def network_metadata(network: Network) -> dict[str, str]:
     return {"contract": NETWORK_VERSION, "edgegaze_version": __version__} | crop
 
 
-def head_limits(model: Model) -> Array:
+def head_limits(model: PixelModel) -> Array:
     """(2, 6): the least and the greatest offsets that the tracker passes on."""
     plan, limits = model.head.plan(), np.empty((2, HEAD_SIZE))
     for limit, far in zip(limits, (-1e6, 1e6), strict=True):
@@ -73,7 +73,7 @@ def head_limits(model: Model) -> Array:
     return limits
 
 
-def metadata(model: Model) -> dict[str, str]:
+def metadata(model: PixelModel) -> dict[str, str]:
     """How to make the inputs and read the output. Lists are numbers with spaces between them."""
     crop, is_face = model.crop, model.eyes == 2
     width, height = crop.width, crop.height

@@ -43,6 +43,12 @@ class Library:
         c.edgegaze_reset.argtypes, c.edgegaze_seed.argtypes = [pointer], [pointer, pointer]
         c.edgegaze_update.argtypes = [pointer, pointer, whole, whole, whole, ctypes.c_double, pointer]
         c.edgegaze_update_all.argtypes = [*c.edgegaze_update.argtypes, whole]
+        c.edgegaze_learn.argtypes, c.edgegaze_forget.argtypes = (
+            [pointer, ctypes.c_float, ctypes.c_float],
+            [pointer],
+        )
+        c.edgegaze_save.argtypes = c.edgegaze_load.argtypes = [pointer, pointer, ctypes.c_size_t]
+        c.edgegaze_save.restype = ctypes.c_size_t
         self._block = aligned(np.zeros(c.edgegaze_state_size(), np.uint8))
         self._result = np.zeros(MOST_FACES, _RESULT)
         self.state, self._out = self._block.ctypes.data, self._result.ctypes.data
@@ -53,6 +59,22 @@ class Library:
 
     def seed(self, *eyes: float) -> None:
         self.c.edgegaze_seed(self.state, (ctypes.c_float * 4)(*eyes))
+
+    def learn(self, x: float, y: float) -> bool:
+        """As `Tracker.learn`."""
+        return bool(self.c.edgegaze_learn(self.state, x, y))
+
+    def forget(self) -> None:
+        self.c.edgegaze_forget(self.state)
+
+    def save(self) -> bytes:
+        buffer = ctypes.create_string_buffer(self.c.edgegaze_save(self.state, None, 0))
+        self.c.edgegaze_save(self.state, buffer, len(buffer))
+        return buffer.raw
+
+    def load(self, saved: bytes) -> int:
+        """Returns 0, or the negative status with which the library refuses these bytes."""
+        return int(self.c.edgegaze_load(self.state, saved, len(saved)))
 
     def arguments(self, image: Bytes, time: float | None = None) -> tuple[float, ...]:
         """Of `edgegaze_update`, for a grey frame whose pixels are adjacent."""
@@ -80,7 +102,7 @@ class Library:
 
 def export_library(model: Model | None, path: PathLike, cpu: str | None = None) -> float | None:
     """Write a .so or a .o, and its header. Returns its difference from edgegaze, if it can be run here."""
-    if model and not model.templates:
+    if model and model.eyes == 1:
         raise ModelError("a library finds faces, and this model takes ready-cut eyes: export to .onnx or .h")
     path, is_native = Path(path), cpu in (None, host_cpu())
     compiler = shlex.split(os.environ.get("CC") or ("cc" if is_native else "aarch64-linux-gnu-gcc"))
@@ -96,7 +118,7 @@ def export_library(model: Model | None, path: PathLike, cpu: str | None = None) 
                 worst = _checked(model, Library(shared), is_same_code=cpu is None)
     if not (worst is None or worst <= TOLERANCE):
         raise ModelError(f"{path}: not written: the library differs from edgegaze by {worst:.2g}")
-    about = "It has no personal model: it gives anyone's direction, head and eyelids, and no point."
+    about = "It has no model: it gives anyone's direction, head and eyelids, and a point once it is taught."
     if model:
         about = "It holds a {} model, whose targets lay from ({:g}, {:g}) to ({:g}, {:g}).".format(
             model.method, *model.area
@@ -106,6 +128,7 @@ def export_library(model: Model | None, path: PathLike, cpu: str | None = None) 
         "max_side": MAX_SIDE,
         "most_seeds": MOST_SEEDS,
         "most_faces": MOST_FACES,
+        "most_saved": Tracker(model).learner.most_saved,
     }
     header = filled(
         "library.h.in", mark=LIBRARY_MARK, version=__version__, about=about, cpu=cpu or host_cpu(), **sizes

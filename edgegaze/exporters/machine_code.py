@@ -14,7 +14,7 @@ from numba.core.registry import cpu_target
 
 from edgegaze.errors import EdgegazeError
 from edgegaze.exporters.contract import filled
-from edgegaze.exporters.memory import PLAN_OFFSET, fresh_plan, laid_out
+from edgegaze.exporters.memory import PLAN_OFFSET, blank_calibration, fresh_plan, laid_out
 from edgegaze.guard import LIBRARY_MARK
 from edgegaze.kernels import library
 from edgegaze.kernels.internals import compiled_code
@@ -23,7 +23,10 @@ from edgegaze.personal.model import Model, load
 from edgegaze.vision.images import any_layout
 
 PI_TRIPLE = "aarch64-unknown-linux-gnu"
-FUNCTIONS = "edgegaze_state_size", "edgegaze_reset", "edgegaze_seed", "edgegaze_update", "edgegaze_update_all"
+FUNCTIONS = [
+    f"edgegaze_{name}"
+    for name in ("state_size", "reset", "seed", "update", "update_all", "learn", "forget", "save", "load")
+]
 # Numba compiles only for its host. So set, it leaves code that suits any 64-bit processor with float16.
 NEUTRAL = {
     "NUMBA_CPU_NAME": "generic",
@@ -77,13 +80,18 @@ def _machine(triple: str, cpu: str, features: str) -> Any:
 def _linked(model: Model | None) -> tuple[Any, int]:
     """An LLVM module that offers only `FUNCTIONS`, and the size of its state."""
     plan = fresh_plan(model)
-    memory = laid_out(plan)
+    blank_calibration(plan)
+    memory, learner = laid_out(plan), plan.plan.learner
     kernels = {
-        "track": compiled_code(track, any_layout(), 0.0, *plan.plan[:4]),
+        "track": compiled_code(track, any_layout(), 0.0, *plan.plan[1:5]),
         "reset": compiled_code(library.reset, 0, 0),
         "seed": compiled_code(library.seed, 0, 0, plan, 0),
         "update": compiled_code(library.update, 0, 0, plan, 0, 0, 0, 0, 0, 0.0, 0),
         "update_all": compiled_code(library.update_all, 0, 0, plan, 0, 0, 0, 0, 0, 0.0, 0, 0),
+        "learn": compiled_code(library.learn, 0, 0, learner, 0.0, 0.0),
+        "forget": compiled_code(library.forget, 0, 0, learner),
+        "save": compiled_code(library.save, 0, 0, learner, 0, 0),
+        "load": compiled_code(library.load, 0, 0, learner, 0, 0),
     }
     rom = memory.rom + LIBRARY_MARK.encode()
     text = filled(
@@ -92,7 +100,7 @@ def _linked(model: Model | None) -> tuple[Any, int]:
         rom_size=len(rom),
         block_size=memory.block_size,
         plan_offset=PLAN_OFFSET,
-        has_model=int(model is not None),
+        learner_offset=memory.offsets[learner],
         **{name: symbol for name, (symbol, _) in kernels.items()},
     )
     whole = llvm.parse_assembly(text)

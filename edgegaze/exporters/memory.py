@@ -10,7 +10,7 @@ import numpy as np
 
 from edgegaze.arrays import Array
 from edgegaze.kernels.intrinsics import CACHE_LINE
-from edgegaze.kernels.library import IN_BLOCK, IN_ROM, NOWHERE, LibraryPlan
+from edgegaze.kernels.library import IN_BLOCK, IN_ROM, NOWHERE, LearnerPlan, LibraryPlan
 from edgegaze.kernels.packing import Packed, entries
 from edgegaze.personal.model import Model
 from edgegaze.personal.multi_tracker import MOST_FACES
@@ -26,6 +26,8 @@ class Memory(NamedTuple):
     rom: bytes
     """As `kernels.library.reset` takes it."""
     block_size: int
+    offsets: dict[int, int]
+    """Where each packed plan's table lies in the block."""
 
 
 @dataclass
@@ -46,10 +48,20 @@ class _Region:
 
 
 def fresh_plan(model: Model | None) -> Packed[LibraryPlan]:
-    """Of a tracker that has seen nothing."""
-    crowd = crowd_plan(MOST_FACES)
-    plans = *Tracker(model, directions=True).follower.plans, np.zeros(1, np.int64), crowd.plan.detector, crowd
-    return Packed(LibraryPlan._make(plans))
+    """The plan of a library that has just been reset."""
+    tracker, crowd = Tracker(model, directions=True), crowd_plan(MOST_FACES)
+    plans, learner = tracker.follower.plans, tracker.learner
+    exported = np.frombuffer(learner.saved(), np.uint8).copy()
+    learning = Packed(LearnerPlan(learner.packed, plans[0], plans[1], exported))
+    return Packed(LibraryPlan._make([learning, *plans, np.zeros(1, np.int64), crowd.plan.detector, crowd]))
+
+
+def blank_calibration(packed: Packed[LibraryPlan]) -> None:
+    """Clear what a reset loads, so that `laid_out` puts it in the block, where the library can change it."""
+    samples = packed.plan.learner.plan.samples.plan
+    for array in (*samples, *samples.correction.plan):
+        if isinstance(array, np.ndarray):
+            array[...] = 0
 
 
 def laid_out(packed: Packed[Any]) -> Memory:
@@ -77,7 +89,11 @@ def laid_out(packed: Packed[Any]) -> Memory:
                 array = entry.table if isinstance(entry, Packed) else entry
                 region = next(region for region in regions if region.holds(array))
                 words[at], bases[at] = region.offset + array.ctypes.data - region.address, region.base
-    return Memory(head.tobytes() + rom[head.nbytes :], block_size)
+    return Memory(
+        head.tobytes() + rom[head.nbytes :],
+        block_size,
+        {table.address: table.offset for table in regions[: len(plans)]},
+    )
 
 
 def differences_at(address: int, packed: Packed[Any]) -> Iterator[float]:

@@ -13,10 +13,11 @@ from edgegaze.kernels import network as kernels
 from edgegaze.kernels.jit import bind
 from edgegaze.kernels.network import EYE_SHAPE, FACE_SHAPE, NetworkPlan
 from edgegaze.kernels.posture import HEAD_SIZE, correct, locate_head
+from edgegaze.kernels.rays import prefer_eye
 from edgegaze.kernels.rbf import KernelPlan
 from edgegaze.kernels.tiles import NARROWEST
 from edgegaze.personal import familiarity
-from edgegaze.personal.model import Model
+from edgegaze.personal.model import Model, PixelModel, with_pixels
 from edgegaze.synthetic import Head, Scene
 from edgegaze.vision.images import any_layout
 from edgegaze.vision.network import Network
@@ -28,7 +29,7 @@ MOST_DEGREES, NETWORK_TOLERANCE = 0.05, 1e-3
 
 def export_onnx(model: Model, path: PathLike) -> float:
     """Write the graph if ONNX Runtime agrees with Numba. Returns their difference, in target ranges."""
-    graph = serialised(model)
+    graph, model = serialised(model), with_pixels(model, "an ONNX graph")
     session, (crops, heads) = open_session(graph), probes(model)
     trials = [{"crops": crops}, {"crops": crops[:1]}]
     trials += [{"crops": crops, "head": heads}] if model.eyes == 2 else []
@@ -46,6 +47,7 @@ def export_frame_onnx(model: Model, path: PathLike) -> float:
     graph = serialised(model, "frame")
     assert model.correction
     plan, frame, rough = _read_rendered_face(model.correction.network)
+    prefer_eye(plan, model.correction.eye)
     angles = kernels.YAW, kernels.PITCH, kernels.HEAD_YAW, kernels.HEAD_PITCH, kernels.HEAD_ROLL
     answers = open_session(graph).run(["direction", "head"], {"frame": frame, "eyes": np.float32(rough)})
     worst = abs(np.concatenate(answers) - np.degrees(np.take(plan.reading, angles))).max()
@@ -81,7 +83,7 @@ def _write(graph: bytes, path: PathLike, worst: float, allowed: float, unit: str
     return float(worst)
 
 
-def tolerance(model: Model) -> float:
+def tolerance(model: PixelModel) -> float:
     """`TOLERANCE`, or more for a kernel whose weights are so large that its own rounding may pass that."""
     plan = exported_estimator(model).plan()
     if not isinstance(plan, KernelPlan):
@@ -90,7 +92,7 @@ def tolerance(model: Model) -> float:
     return max(TOLERANCE, difference(model, rounding, np.zeros(2)))
 
 
-def probes(model: Model) -> tuple[Floats, Floats]:
+def probes(model: PixelModel) -> tuple[Floats, Floats]:
     """Crops (N, E, rows, columns) like the calibration's, in varied light, and head offsets (N, 6).
 
     A model holds no picture, so they are rebuilt from its familiar looks. Noise would not do: it lies far
@@ -107,7 +109,7 @@ def probes(model: Model) -> tuple[Floats, Floats]:
     return crops.astype(np.float32), heads.astype(np.float32)
 
 
-def numba_gaze(model: Model, crops: Floats, heads: Array | None = None) -> Array:
+def numba_gaze(model: PixelModel, crops: Floats, heads: Array | None = None) -> Array:
     """(N, 2): what the tracker's kernels make of crops and head offsets, refusals aside."""
     plan, estimator, gazes = model.head.plan(), exported_estimator(model), np.empty((len(crops), 2))
     for row, eyes in enumerate(model.crop.normalised(crops)):
@@ -117,7 +119,7 @@ def numba_gaze(model: Model, crops: Floats, heads: Array | None = None) -> Array
     return gazes
 
 
-def difference(model: Model, first: Array, second: Array) -> float:
+def difference(model: PixelModel, first: Array, second: Array) -> float:
     """The largest between points (N, 2), as a share of the targets' range along its axis."""
     left, top, right, bottom = model.area
     return float((abs(first - second) / (right - left, bottom - top)).max())
@@ -131,9 +133,8 @@ def network_ends(plan: NetworkPlan) -> tuple[dict[str, Floats], dict[str, Floats
         bordered = memory[: count * (rows + 2) * (columns + 2)].reshape(count, 1, rows + 2, columns + 2)
         return bordered[..., 1:-1, 1:-1].copy()
 
-    count = kernels.FACE_OUTPUTS if plan.has_fit else kernels.FACE_FIT
     return {"face": crops(face, 1, *FACE_SHAPE), "eyes": crops(eyes, 2, *EYE_SHAPE)}, {
-        "face_outputs": face_outputs[None, :count].copy(),
+        "face_outputs": face_outputs[None, : kernels.FACE_OUTPUTS].copy(),
         "eye_outputs": eye_outputs[: 2 * NARROWEST].reshape(2, -1)[:, : kernels.EYE_OUTPUTS].copy(),
         "eye_features": plan.features.copy(),
     }
@@ -143,6 +144,6 @@ def _read_rendered_face(network: Network) -> tuple[NetworkPlan, Bytes, Array]:
     """The plan that has read it, the frame, and the rough places of the eyes from which it began."""
     scene, head, plan = Scene(), Head(yaw=8, pitch=-5, roll=6), network.plan()
     frame, rough = scene.render((0.3, 0.6), head), scene.eye_centres(head).round() + 3
-    start = tuple(rough.ravel().tolist()), plan, kernels.FIRST_SETTLED, kernels.MOST_ROUNDS
+    start = tuple(rough.ravel().tolist()), plan, kernels.FIRST_SETTLED, kernels.MOST_ROUNDS, False
     bind(kernels.settle, any_layout(), *start)(frame, *start)
     return plan, frame, rough

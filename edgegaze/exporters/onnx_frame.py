@@ -8,30 +8,35 @@ from edgegaze.exporters.graph import Graph, Tensor, Truth
 from edgegaze.exporters.onnx_network import Gazing, Readings, combined, settled
 from edgegaze.exporters.onnx_pixels import PixelAnswer, kernel_point, pixel_answer
 from edgegaze.exporters.onnx_sampling import frame_size
-from edgegaze.kernels import blend
+from edgegaze.kernels import blend, identity
+from edgegaze.kernels.correction import LOCAL_REACH
 from edgegaze.kernels.finding import EDGE
 from edgegaze.kernels.follow import SMALLEST_FACE
 from edgegaze.kernels.network import NO_FACE, RESTLESS
-from edgegaze.kernels.rays import EYE_DISTANCE, FOCAL_LENGTH, LEAST_APPROACH
-from edgegaze.personal.model import Model
+from edgegaze.kernels.pixels import MOST_TURN
+from edgegaze.kernels.rays import EYE_DISTANCE, FOCAL_LENGTH, LEAST_APPROACH, POSTURE, eye_weighting
+from edgegaze.kernels.trust import BOTH
+from edgegaze.personal.learner import Learner
+from edgegaze.personal.model import PixelModel
 
 OPSET = 16  # The first with GridSample.
 
 
-def build(model: Model) -> ModelProto:
+def build(model: PixelModel) -> ModelProto:
     assert model.correction
     graph, correction = Graph(), model.correction
     frame, rough = graph.input("frame", ["height", "width"], np.uint8), graph.input("eyes", [2, 2])
     found, shift = settled(correction.network, frame, rough)
-    gazing, size, plan = combined(found), frame_size(frame), correction.ray_plan(model.trust)
+    gazing, size, learner = combined(found, eye_weighting(correction.eye)), frame_size(frame), model.learner()
+    turn = (gazing.head[[0, 1]] - correction.usual_head).clamp(-MOST_TURN, MOST_TURN)
     # A frame of another shape is taken to be cut from the middle of the calibration's.
     field = graph("Max", size[0], size[1] * model.head.aspect)
-    pixels = pixel_answer(model, frame, found.places, field)
-    point, error = _blended(plan, _sighting(found, gazing, size, field), gazing, pixels)
+    pixels = pixel_answer(model, frame, found.places, turn, field)
+    point, error = _blended(learner, _feature_vector(found, gazing, size, field), gazing, turn, pixels)
 
     is_face = _is_face(found, gazing, shift, size)
     is_open = is_face & (gazing.open > 0)
-    is_answered = is_open & (error < plan.guess)
+    is_answered = is_open & (error < float(learner.calibration.guess_error))
     outputs = {
         "gaze": (is_answered, point, [2]),
         "direction": (is_open, gazing.direction * np.degrees(1), [2]),
@@ -62,7 +67,7 @@ def _is_face(found: Readings, gazing: Gazing, shift: Tensor, size: Tensor) -> Tr
     return is_face
 
 
-def _sighting(found: Readings, gazing: Gazing, size: Tensor, field: Tensor) -> Tensor:
+def _feature_vector(found: Readings, gazing: Gazing, size: Tensor, field: Tensor) -> Tensor:
     """What the person's correction takes, as `kernels.rays` makes it."""
     graph, focal = size.graph, FOCAL_LENGTH * field
     place = (found.places.mean(0).reshape(2) + 0.5 - size / 2) / focal
@@ -77,17 +82,38 @@ def _sighting(found: Readings, gazing: Gazing, size: Tensor, field: Tensor) -> T
     return graph.join(place, graph("Log", distance), gazing.head, eyes)
 
 
-def _blended(plan: blend.RayPlan, seen: Tensor, gazing: Gazing, pixels: PixelAnswer) -> tuple[Tensor, Tensor]:
-    """The point (2,) and its expected error, as `kernels.blend` gives them."""
-    graph, (point, likeness) = seen.graph, kernel_point(plan.correction, seen)
-    stranger = min(blend.STRANGE_MISMATCHES * plan.usual_mismatch, blend.STRANGE_MISMATCH)
-    strangeness = ((1 - plan.usual_mismatch - pixels.correlation) / stranger).clamp(0, 1)
-    square = (plan.usual / plan.usual_sigma * gazing.sigma) ** 2 + (plan.strange * strangeness) ** 2
-    error, other = (square + plan.elsewhere**2 * (1 - likeness)) ** 0.5, plan.pixel_doubt * pixels.error
+def _blended(
+    learner: Learner, vector: Tensor, gazing: Gazing, turn: Tensor, pixels: PixelAnswer
+) -> tuple[Tensor, Tensor]:
+    """The point (2,) and its expected error, as `kernels.blend` and `kernels.identity` give them."""
+    graph, estimator, own = vector.graph, learner.estimator(), learner.calibration
+    summary, mismatch = learner.correction_plan.summary[0], learner.correction_plan.usual_mismatch
+    (point, likeness), metre = kernel_point(estimator, vector), float(abs(own.scale).mean())
+    strange = min(blend.STRANGE_MISMATCHES * mismatch, blend.STRANGE_MISMATCH)
+    strangeness = ((1 - mismatch - pixels.correlation) / strange).clamp(0, 1)
+    usual_sigma = float(own.sigma) * (1 if own.eye == BOTH else 2**0.5)
+    square = (float(own.error) / usual_sigma * gazing.sigma) ** 2 + (
+        metre * blend.STRANGE_FACE * strangeness
+    ) ** 2
+    error = float(own.ray_error_ratio) * (square + (metre * blend.OTHER_POSTURE) ** 2 * (1 - likeness)) ** 0.5
+    mismatch_error = (
+        metre * blend.PIXELS_ERROR_PER_MISMATCH * graph("Relu", blend.PIXELS_SOUND - pixels.correlation)
+    )
+    other = graph.join(float(own.pixel_error_ratio) * pixels.error, mismatch_error).length()
     share, apart = 1 / (1 + (other / error) ** blend.SHARPNESS), pixels.point - point
-    error = (((1 - share) * error + share * other) ** 2 + share * (1 - share) * apart.length() ** 2) ** 0.5
+    square = ((1 - share) * error + share * other) ** 2 + share * (1 - share) * apart.length() ** 2
 
-    turn = graph("Relu", (gazing.head[[0, 1]] - plan.usual_head).length() - blend.SLIGHT_TURN)
-    allowance = blend.LOSS_PER_TURN * turn + max(blend.KIN + plan.usual_mismatch - blend.OTHER_LIGHT, 0.0)
-    kin = ((pixels.correlation + allowance - blend.FOREIGN) / (blend.KIN - blend.FOREIGN)).clamp(0, 1)
-    return point + share * apart, error + (1 - kin) * graph("Relu", blend.FOREIGN_ERROR * plan.guess - error)
+    hit = LOCAL_REACH * (vector @ estimator.projection[POSTURE:].T - estimator.offsets[POSTURE : POSTURE + 2])
+    beyond = graph("Relu", graph("Max", -hit + summary["hit_low"], hit - summary["hit_high"]))
+    error = (square + (beyond * summary["gain_error"]).length() ** 2) ** 0.5
+
+    low, high = identity.TEMPLATE_RANGE
+    allowance = identity.LOSS_PER_TURN * graph("Relu", turn.length() - identity.SLIGHT_TURN)
+    allowance += (
+        max(identity.OTHER_LIGHT - 1 + mismatch, 0.0)
+        + (pixels.correlation > identity.SURE_CORRELATION).cast()
+    )
+    stranger = (2 * (high - pixels.partial_correlation - allowance) / (high - low)).clamp(0, 1)
+    return point + share * apart, error + stranger * graph(
+        "Relu", blend.OTHER_PERSON_ERROR * float(own.guess_error) - error
+    )

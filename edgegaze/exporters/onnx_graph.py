@@ -12,13 +12,13 @@ from edgegaze.kernels.linear import LinearPlan
 from edgegaze.kernels.normalise import FLOOR, LEAST_VARIANCE
 from edgegaze.kernels.posture import HEAD_SIZE
 from edgegaze.kernels.rbf import KernelPlan
-from edgegaze.personal.model import Model
+from edgegaze.personal.model import PixelModel
 from edgegaze.vision.crops import Crop
 
 OPSET = 13  # Old enough for the runtimes that distributions ship.
 
 
-def build(model: Model, *, corrected: bool = True) -> ModelProto:
+def build(model: PixelModel, *, corrected: bool = True) -> ModelProto:
     """From `crops` and `head` to `gaze`; if not `corrected`, to the point before the head's correction."""
     graph, head = Graph(), None
     crops = graph.input("crops", ["batch", model.eyes, model.crop.rows, model.crop.columns])
@@ -47,7 +47,7 @@ def normalised(crop: Crop, crops: Tensor) -> Tensor:
     return values / graph("Sqrt", (values * values).mean(1) + LEAST_VARIANCE)
 
 
-def _estimated(model: Model, vectors: Tensor, head: Tensor | None) -> Tensor:
+def _estimated(model: PixelModel, vectors: Tensor, head: Tensor | None) -> Tensor:
     """(N, 2) from normalised crops and the head's offsets."""
     plan, pixels = exported_estimator(model).plan(), vectors.reshape(-1, model.eyes * model.crop.pixels)
 
@@ -77,7 +77,7 @@ def kernel_gaze(plan: KernelPlan, affine: Callable[[Array, Array], Tensor]) -> t
     return rest + common + affine(plan.linear_weights, intercept), bumps
 
 
-def head_corrected(model: Model, point: Tensor, head: Tensor) -> Tensor:
+def head_corrected(model: PixelModel, point: Tensor, head: Tensor) -> Tensor:
     """(N, 2), as `kernels.posture.correct` moves each point."""
     correction = model.head.correction
     result = point + head @ correction[:, :, 2]

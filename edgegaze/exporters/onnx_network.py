@@ -82,7 +82,7 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
         frame,
         cells @ with_normal(across) + places.mean(0),
         across.length() * (extent / FACE_SHAPE[0]),
-        is_rough=network.has_fit,
+        is_rough=True,
     )
     outputs = face_outputs(network, _standardised(crop))
     face = outputs.reshape(-1)[range(FACE_FIT)]
@@ -96,9 +96,8 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
         np.c_[[0, 1]] * np.isin(range(EYE_OUTPUTS), (kernels.EYE_YAW, kernels.EYE_DX)), -1, 1
     )
 
-    if network.has_fit:
-        doubts = eyes.take([kernels.EYE_LOGIT], 1)[[1, 0]].clamp(-kernels.SHARED_DOUBT, 0)
-        eyes = eyes + doubts * np.eye(1, EYE_OUTPUTS, kernels.EYE_LOGIT)
+    doubts = eyes.take([kernels.EYE_LOGIT], 1)[[1, 0]].clamp(-kernels.SHARED_DOUBT, 0)
+    eyes = eyes + doubts * np.eye(1, EYE_OUTPUTS, kernels.EYE_LOGIT)
     logits, moves = eyes.take([kernels.EYE_LOGIT], 1), eyes.take([kernels.EYE_DX, kernels.EYE_DY], 1)
     moves = graph("Where", (logits[[1, 0]] > 0) & ~(logits > 0), moves[[1, 0]], moves)
     return Readings(places + moves @ axes, face, across, eyes, features)
@@ -131,8 +130,9 @@ def eye_outputs(network: Network, crops: Tensor, face: Tensor) -> tuple[Tensor, 
     return features, _affine(network.eye_out, graph("Relu", _affine(network.eye_hidden, inputs)))
 
 
-def combined(found: Readings) -> Gazing:
-    """As `kernels.network.combine_eyes` and `place_head`."""
+def combined(found: Readings, weighting: tuple[float, float] = (1.0, 1.0)) -> Gazing:
+    """As `kernels.network.combine_eyes` and `place_head`, with the eyes' weights multiplied by
+    `weighting`."""
     graph, size = found.eyes.graph, found.across.length()
     unroll = with_normal(found.across / size * [1, -1])
 
@@ -152,7 +152,7 @@ def combined(found: Readings) -> Gazing:
     )
     visible, is_open = (logits > 0).cast(), (openness > kernels.SHUT).cast()
     variances = graph("Exp", 2 * log_sigmas.clamp(-MOST_LOG_SIGMA, MOST_LOG_SIGMA))
-    weights = visible * graph("Max", is_open, 1e-3) / variances
+    weights = visible * graph("Max", is_open, 1e-3) / variances * np.reshape(weighting, (2, 1))
     shares, angles = weights / weights.sum(), found.eyes.take([kernels.EYE_YAW, kernels.EYE_PITCH], 1)
     return Gazing(
         direction=unrolled(shares.reshape(2) @ angles),

@@ -10,12 +10,12 @@ from edgegaze.exporters.onnx_graph import head_corrected, kernel_gaze, normalise
 from edgegaze.exporters.onnx_sampling import cell_centres, frame_size, sampled, with_normal
 from edgegaze.kernels import follow, trust
 from edgegaze.kernels.follow import NOD, POSE_SIZE, SHEAR, STRETCH, TURN, A, B, X, Y
-from edgegaze.kernels.pixels import APART, LEAST_CORRELATION
+from edgegaze.kernels.pixels import APART, LEAST_CORRELATION, NOD_PER_PITCH
 from edgegaze.kernels.posture import HEAD_INPUTS, HEAD_SIZE, HEAD_WEIGHT
 from edgegaze.kernels.rbf import KernelPlan
 from edgegaze.personal import familiarity
-from edgegaze.personal.model import Model
-from edgegaze.personal.template import Template
+from edgegaze.personal.model import PixelModel
+from edgegaze.personal.template import Template, common_components
 from edgegaze.vision.crops import Crop
 
 SHAPE = range(STRETCH, POSE_SIZE)
@@ -27,14 +27,19 @@ class PixelAnswer(NamedTuple):
     point: Tensor
     error: Tensor
     correlation: Tensor
+    partial_correlation: Tensor
+    """As `kernels.identity` takes it."""
 
 
-def pixel_answer(model: Model, frame: Tensor, places: Tensor, field: Tensor) -> PixelAnswer:
-    """From the network's places, and the frame's field in pixels. It takes both eyes, or none."""
+def pixel_answer(
+    model: PixelModel, frame: Tensor, places: Tensor, turn: Tensor, field: Tensor
+) -> PixelAnswer:
+    """From the network's places, the head's `turn` as in `trust.EVIDENCE`, and the frame's field in pixels.
+    It takes both eyes, or none."""
     assert model.templates
-    graph, usual, start = frame.graph, model.trust, pose_of(places)
-    pose, _ = aligned(model.templates.coarse, frame, start, follow.COARSELY_SETTLED)
-    pose, correlation = aligned(model.templates.fine, frame, pose, follow.FINELY_SETTLED)
+    graph, usual, start = frame.graph, model.trust, pose_of(places, turn)
+    pose, _, _ = aligned(model.templates.coarse, frame, start, follow.COARSELY_SETTLED)
+    pose, correlation, features = aligned(model.templates.fine, frame, pose, follow.FINELY_SETTLED)
     vectors = _vectors(model.crop, frame, pose)
     looks = vectors if model.crop == familiarity.CROP else _vectors(familiarity.CROP, frame, pose)
     novelties = _novelties(model.familiarity, looks)
@@ -64,11 +69,17 @@ def pixel_answer(model: Model, frame: Tensor, places: Tensor, field: Tensor) -> 
     are_seen = graph("ReduceMax", novelties, keepdims=0) < trust.HIDDEN_RATIO * limit
     is_usable = is_held & are_seen & (drift < trust.STALE_DRIFT + graph("Min", head_error, 0.3))
     point, error = graph("Where", is_usable, point, 0), graph("Where", is_usable, error, USELESS * guess)
-    return PixelAnswer(point, error, graph("Where", is_held, correlation, 0))
+    common, template = common_components(), model.templates.fine.mean.ravel()
+    face, template = features - features @ common.T @ common, template - template @ common.T @ common
+    partial = (face * (template / np.linalg.norm(template))).sum() / face.length()
+    return PixelAnswer(point, error, *(graph("Where", is_held, each, 0) for each in (correlation, partial)))
 
 
-def pose_of(places: Tensor) -> Tensor:
-    return places.graph.join(places.mean(0), places[1] - places[0], np.zeros(len(SHAPE)))
+def pose_of(places: Tensor, turn: Tensor) -> Tensor:
+    """The pose from which `kernels.pixels.approach` starts."""
+    graph, cosines = places.graph, places.graph("Cos", turn)
+    stretch = graph("Min", cosines[1] / cosines[0], 1 + follow.SHAPE_LIMITS[0]) - 1
+    return graph.join(places.mean(0), places[1] - places[0], stretch, 0, turn * [1, NOD_PER_PITCH])
 
 
 def _face_axes(pose: Tensor) -> Tensor:
@@ -78,13 +89,14 @@ def _face_axes(pose: Tensor) -> Tensor:
 
 
 def aligned(template: Template, frame: Tensor, start: Tensor, settled: float) -> list[Tensor]:
-    """The pose, once a step is under `settled` eye distances, and its correlation, as in `kernels.follow`."""
+    """The pose, once a step is under `settled` eye distances, its correlation and its features, as in
+    `kernels.follow`."""
     graph, plan, layout = frame.graph, template.plan(), template.layout
     grid, reach = (1, 1, layout.rows, layout.columns), follow.BLUR_REACH
     window = np.ones((1, 1, 2 * reach + 1, 2 * reach + 1))
     (mask, share), cells = plan.mask.reshape(2, *grid), plan.mask[0].sum()
 
-    def one_step(pose: Tensor, _: Tensor) -> tuple[Tensor, list[Tensor]]:
+    def one_step(pose: Tensor, *_: Tensor) -> tuple[Tensor, list[Tensor]]:
         points = plan.points.T.reshape(*grid[1:], 3) @ _face_axes(pose) + pose[[X, Y]]
         levels = sampled(frame, points, pose[[A, B]].length() * layout.cell, is_rough=True)
         logs = graph("Log", levels + ((levels * mask).sum() * (0.2 / cells) + 1)) * mask
@@ -98,12 +110,14 @@ def aligned(template: Template, frame: Tensor, start: Tensor, settled: float) ->
         moves = step[[[X, Y], [A, B]]] @ with_normal(pose[[A, B]])
         shape = (pose[SHAPE] - step[SHAPE]).clamp(np.negative(follow.SHAPE_LIMITS), follow.SHAPE_LIMITS)
         pose = graph.join(pose[[[X, Y], [A, B]]] - moves, shape)
-        return (step * STEP_WEIGHTS).length() > settled, [pose, correlation]
+        return (step * STEP_WEIGHTS).length() > settled, [pose, correlation, features]
 
-    return graph.repeat(follow.MAX_STEPS, one_step, (start, (POSE_SIZE,)), (0, ()))
+    return graph.repeat(
+        follow.MAX_STEPS, one_step, (start, (POSE_SIZE,)), (0, ()), (0 * plan.mean, plan.mean.shape)
+    )
 
 
-def _located(model: Model, pose: Tensor, size: Tensor, field: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _located(model: PixelModel, pose: Tensor, size: Tensor, field: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The head's offsets, the error that they add and their rarity, as `kernels.posture` gives them."""
     graph, plan, across = pose.graph, model.head.plan(), pose[[A, B]]
     scale = graph("Log", across.length() * (1 + pose[STRETCH]) / field)

@@ -10,7 +10,7 @@ from edgegaze.arrays import Array, Floats
 from edgegaze.errors import InputError
 from edgegaze.exporters.contract import check_for_frames, exported_estimator
 from edgegaze.extras import require
-from edgegaze.personal.model import Model
+from edgegaze.personal.model import Model, with_pixels
 
 Input = Literal["crops", "frame"]
 
@@ -32,6 +32,7 @@ def serialised(model: Model, input: Input = "crops", *, corrected: bool = True) 
     """The model's graph, which has passed `onnx.checker`."""
     if input not in get_args(Input):
         raise InputError(f"a graph's input is crops or frame, not {input!r}")
+    model = with_pixels(model, "an ONNX graph")
     # Installing the extra would be no cure for a method that has no graph.
     (check_for_frames if input == "frame" else exported_estimator)(model)
     require("onnx", "ONNX")

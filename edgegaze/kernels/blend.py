@@ -1,45 +1,32 @@
 """The default method's answer: the corrected ray's and the pixels', weighed by their expected errors."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from edgegaze.kernels.jit import Floats, inline, kernel
-from edgegaze.kernels.network import HEAD_PITCH, HEAD_YAW, SIGMA, NetworkPlan
-from edgegaze.kernels.rays import describe_sighting
-from edgegaze.kernels.rbf import KernelPlan, kernel_gaze
+from edgegaze.kernels.correction import DIMENSIONS, LOCAL_REACH, CorrectionPlan, estimator_of, units_per_metre
+from edgegaze.kernels.jit import inline, internal, kernel
+from edgegaze.kernels.network import SIGMA, NetworkPlan, disagreement
+from edgegaze.kernels.packing import Packed, unpack
+from edgegaze.kernels.rays import DISTANCE, HIT, LOG_DISTANCE, POSTURE, describe_face, eye_start
+from edgegaze.kernels.rbf import kernel_gaze
+from edgegaze.kernels.trust import BOTH
 
-SHARPNESS = 2.5  # The two errors partly agree, so the better answer deserves more than its inverse variance.
-# A face is as strange as can be when its mismatch has grown by so many usual ones, or by so much.
-STRANGE_MISMATCHES, STRANGE_MISMATCH = 12.0, 0.5
-# Correlations with the template under which a face may be another person's, and most likely is. A head that
-# is turned by more than a little loses so much for each radian.
-KIN, FOREIGN = 0.72, 0.62
-SLIGHT_TURN, LOSS_PER_TURN = 0.3, 0.7
-OTHER_LIGHT = 0.9  # A top-up that matched the template badly lowers `KIN` to this, less its mismatch.
-FOREIGN_ERROR = 0.75  # Blind guesses.
-
-
-class RayPlan(NamedTuple):
-    """Errors are means, in the labels' units."""
-
-    correction: KernelPlan
-    guess: float
-    usual_mismatch: float
-    """1 less the calibration's correlation with the template."""
-    usual_head: tuple[float, float]
-    usual_sigma: float
-    usual: float
-    """The ray's error in a posture that it has learnt."""
-    elsewhere: float
-    """What a posture unlike any that was learnt adds to that."""
-    strange: float
-    """What a face that looks nothing like the calibration's adds."""
-    pixel_doubt: float
-    """The pixels' real error over the one that they expect."""
-    sighting: Floats
-    ray: Floats
-    """The ray's own point and its expected error, and then the pixels'."""
+SHARPNESS = 2.5
+"""The power of the two errors' ratio by which the answers are weighed. It is over 2, because the errors
+partly agree. Raising it leans harder on the better answer."""
+OTHER_POSTURE = 0.015
+"""Metres of error that a posture unlike any sample's adds to the ray's."""
+PIXELS_SOUND = 0.9
+"""The correlation with the template under which the pixels begin to fail, as in another posture or light."""
+PIXELS_ERROR_PER_MISMATCH = 0.4
+"""Metres that each unit of correlation short of that adds to their error. Raising it gives them up sooner."""
+STRANGE_FACE = 0.027
+"""Metres of error that a face adds which looks nothing like the calibration's."""
+STRANGE_MISMATCHES = 12.0
+"""Times its usual mismatch with the template, by which a face must differ more to look nothing like it."""
+STRANGE_MISMATCH = 0.5
+"""The most that this may come to, in correlation."""
+OTHER_PERSON_ERROR = 0.75
+"""Blind guesses, to which the expected error is raised for someone else's face."""
 
 
 @inline
@@ -48,51 +35,78 @@ def _share(pixel_error: float, ray_error: float) -> float:
 
 
 pixel_share = _share.py_func  # type: ignore[attr-defined]
-"""How much of an answer comes from the pixels."""
+"""How much of an answer comes from the pixels, given the pixels' expected error and the ray's."""
 
 
 @inline
-def kinship(plan: RayPlan, network: NetworkPlan, correlation: float) -> float:
-    """From 1 for a face that is surely the calibrated person's, to 0 for a stranger's."""
-    yaw, pitch = (
-        network.reading[HEAD_YAW] - plan.usual_head[0],
-        network.reading[HEAD_PITCH] - plan.usual_head[1],
-    )
-    allowance = LOSS_PER_TURN * max(np.sqrt(yaw * yaw + pitch * pitch) - SLIGHT_TURN, 0.0)
-    allowance = allowance + max(KIN + plan.usual_mismatch - OTHER_LIGHT, 0.0)
-    return float(min(max((correlation + allowance - FOREIGN) / (KIN - FOREIGN), 0.0), 1.0))
+def strangeness_of(plan: CorrectionPlan, correlation: float) -> float:
+    """From 0 for a face whose `correlation` with the template is usual, to 1 for one that is nothing like
+    it."""
+    strange = min(STRANGE_MISMATCHES * plan.usual_mismatch, STRANGE_MISMATCH)
+    return float(min(max(1 - correlation - plan.usual_mismatch, 0.0) / strange, 1.0))
+
+
+@internal
+def squint_of(plan: CorrectionPlan, network: NetworkPlan) -> float:
+    """`network.disagreement`, given how this person's eyes differed in calibration."""
+    left, right = plan.mean[POSTURE:], plan.mean[eye_start(plan.mean, 1) :]
+    yaw = left[HIT] / left[DISTANCE] - right[HIT] / right[DISTANCE]
+    pitch = right[HIT + 1] / right[DISTANCE] - left[HIT + 1] / left[DISTANCE]
+    return disagreement(network, np.arctan(yaw), np.arctan(pitch))
 
 
 @kernel
 def blend(
-    plan: RayPlan,
+    packed: Packed[CorrectionPlan],
     network: NetworkPlan,
     frame: tuple[float, float, float],
     pixels: tuple[float, float, float],
     correlation: float,
-    kin: float,
-) -> tuple[float, float, float, float, float]:
-    """x, y and the expected error; and from 0 to 1, how usual the posture is and how strange the face.
+    same_person: float,
+) -> tuple[float, float, float, float]:
+    """Answer the network's last reading, and leave its feature vector and both answers in the plan.
 
-    `frame` is its width, height and field; `pixels` their x, y and expected error, or NaNs. `correlation`
-    is the face's with its template, and `kin` its `kinship`.
+    frame:       its width and height, and the calibration's width in its pixels
+    pixels:      the x, y and expected error of the estimator on pixels, or NaNs
+    correlation: of the face with the person's template, or 1 if there is none
+    same_person: from 1 for the calibrated person to 0 for someone else
+
+    Returns x, y, the expected error, and from 0 to 1 how like a sample's the posture is.
     """
-    describe_sighting(network, frame[0], frame[1], frame[2], plan.sighting)
-    kernel_gaze(plan.correction, plan.sighting, plan.ray)
-    likeness = np.float32(0)
-    for bump in plan.correction.features[len(plan.correction.centres) :]:
+    plan = unpack(packed)
+    calibration, summary, answers = plan.calibration[0], plan.summary[0], plan.answers
+    estimator, metre, likeness = estimator_of(plan), units_per_metre(plan), np.float32(0)
+    describe_face(network, frame[0], frame[1], frame[2], plan.vector)
+    kernel_gaze(estimator, plan.vector, answers)
+    for bump in estimator.features[DIMENSIONS:]:
         likeness = max(likeness, bump)
-    x, y = float(plan.ray[0]), float(plan.ray[1])
-    stranger = min(STRANGE_MISMATCHES * plan.usual_mismatch, STRANGE_MISMATCH)
-    strangeness = min(max(1 - correlation - plan.usual_mismatch, 0.0) / stranger, 1.0)
-    square = (plan.usual * network.reading[SIGMA] / plan.usual_sigma) ** 2
-    error = np.sqrt(square + plan.elsewhere**2 * (1 - likeness) + (plan.strange * strangeness) ** 2)
-    plan.ray[2], plan.ray[3], plan.ray[4], plan.ray[5] = error, pixels[0], pixels[1], pixels[2]
+    x, y = float(answers[0]), float(answers[1])
+    usual_sigma = calibration.sigma * (1.0 if calibration.eye == BOTH else np.sqrt(2))
+    strangeness = strangeness_of(plan, correlation)
+    square = (calibration.error * network.reading[SIGMA] / usual_sigma) ** 2
+    square += metre**2 * (OTHER_POSTURE**2 * (1 - likeness) + (STRANGE_FACE * strangeness) ** 2)
+    # The pixels cannot vouch for an answer beyond the samples, nor for the mean of two eyes that disagree.
+    shared = (metre * np.exp(plan.vector[LOG_DISTANCE]) * squint_of(plan, network) / 2) ** 2
+    for axis in range(2):
+        hit = LOCAL_REACH * estimator.features[POSTURE + axis]
+        beyond = max(summary.hit_low[axis] - hit, hit - summary.hit_high[axis], 0.0)
+        shared += (summary.gain_error[axis] * beyond) ** 2
+    error = calibration.ray_error_ratio * np.sqrt(square)
+    answers[2], answers[3], answers[4], answers[5] = (
+        np.sqrt(error**2 + shared),
+        pixels[0],
+        pixels[1],
+        pixels[2],
+    )
     if not np.isnan(pixels[2]):
-        other = plan.pixel_doubt * pixels[2]
+        other = calibration.pixel_error_ratio * pixels[2]
+        other = np.sqrt(
+            other**2 + (PIXELS_ERROR_PER_MISMATCH * metre * max(PIXELS_SOUND - correlation, 0.0)) ** 2
+        )
         share = _share(other, error)
         apart = (pixels[0] - x) ** 2 + (pixels[1] - y) ** 2
         x, y = x + share * (pixels[0] - x), y + share * (pixels[1] - y)
         error = np.sqrt(((1 - share) * error + share * other) ** 2 + share * (1 - share) * apart)
-    error = error + (1 - kin) * max(FOREIGN_ERROR * plan.guess - error, 0.0)
-    return x, y, error, float(likeness), strangeness
+    error = np.sqrt(error**2 + shared)
+    error += min(2 * (1 - same_person), 1.0) * max(OTHER_PERSON_ERROR * calibration.guess_error - error, 0.0)
+    return x, y, error, float(likeness)

@@ -1,5 +1,7 @@
 """Small normal equations, written out because Numba's np.linalg needs SciPy."""
 
+import numpy as np
+
 from edgegaze.kernels.jit import Array, kernel
 
 # A pivot that has shrunk to this share of its diagonal entry belongs to a dependent column.
@@ -42,3 +44,37 @@ def solve_packed(matrix: Array, right: Array, out: Array) -> float:
         for j in range(i):
             out[j] -= row[j] * solved
     return explained
+
+
+@kernel
+def log_determinant(factors: Array, size: int) -> float:
+    """The logarithm of the determinant of the positive definite (size, size) matrix that `solve_packed` has
+    turned into `factors`."""
+    total = 0.0
+    for i in range(size):
+        total -= np.log(factors[i * (i + 3) // 2])
+    return total
+
+
+@kernel
+def invert_factor(factors: Array, size: int) -> None:
+    """Replace the L of the `factors` that `solve_packed` has left with its inverse, for `inverse_entry`."""
+    for i in range(size):
+        row, above = factors[i * (i + 1) // 2 :], factors
+        for k in range(i):
+            factor = row[k]
+            for j in range(k):
+                row[j] -= factor * above[j]
+            row[k], above = -factor, above[k + 1 :]
+
+
+@kernel
+def inverse_entry(inverted: Array, size: int, row: int, column: int) -> float:
+    """An entry of the matrix's inverse, with `column` <= `row`, from factors that `invert_factor` has
+    left."""
+    own = inverted[row * (row + 1) // 2 :]
+    entry = own[row] * (own[column] if column < row else 1.0)
+    for k in range(row + 1, size):
+        below = inverted[k * (k + 1) // 2 :]
+        entry += below[row] * below[column] * below[k]
+    return float(entry)

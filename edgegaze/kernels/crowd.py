@@ -28,7 +28,6 @@ from edgegaze.kernels.network import (
     better_places,
     hide_eyes,
     is_in_profile,
-    open_eyes,
     place_head,
     read_eyes,
     read_head,
@@ -36,13 +35,11 @@ from edgegaze.kernels.network import (
 from edgegaze.kernels.network import NO_FACE as NOTHING
 from edgegaze.kernels.packing import Packed, unpack
 from edgegaze.kernels.results import (
-    ANSWERED,
-    BOTH_EYES,
     EYES_CLOSED,
     NO_FACE,
     NUMBER,
-    ONE_EYE,
     OUTCOME,
+    direction_outcome,
     forget_face,
     write_face,
 )
@@ -53,10 +50,12 @@ from edgegaze.kernels.tracks import NO_TRACK, begin_track, cut_thumbnail, expect
 KEEP_LOGIT, REGAIN_LOGIT = -1.0, 3.0
 """Of the face network: from which a face that was seen in the frame before is kept, and any other is
 taken."""
-KEEP_CHECK = -2.5
+KEEP_CHECK = -1.5
 """Of the detector's second network: from which a known face passes. A new one needs more."""
 SURE_LOGIT, CHECK_SECONDS = 5.0, 0.3
 """A face under this logit may be a pattern that a person has left behind, and is checked so often."""
+FAINT_LOGIT = 2.0
+"""A face under this logit is checked in every frame."""
 PLACED = 0.1
 """Face sizes. A reading whose crop was farther off than this is made again."""
 EYES_PLACED = 0.035
@@ -118,7 +117,8 @@ def find_faces(image: Bytes, time: float, packed: Packed[CrowdPlan]) -> None:
         track.is_seen = track.number > 0 and _follow(image, track, clock, plan.network, plan.detector)
     for track in tracks:
         is_due = track.was_seen or not is_within(clock, track.sought_at, SEARCH_SECONDS)
-        if track.number and not track.is_seen and is_due:
+        # What is read where a lost face should be may be the one that hides it, so that is still sought.
+        if track.number and not (track.is_seen and track.was_seen) and is_due:
             track.sought_at = clock.now
             search_tile(image, expected_centre(track, clock.now), track.axis / USUAL_SIZE, plan.detector)
     begin_search(image, schedule, tracks, clock.step, detector.canvas)
@@ -193,8 +193,9 @@ def _follow(
     )
     if not (is_inside and logit > (KEEP_LOGIT if track.was_seen else REGAIN_LOGIT)):
         return False
+    is_recent = logit > FAINT_LOGIT and is_within(clock, track.checked_at, CHECK_SECONDS)
     is_sure = min(logit, track.evidence) > SURE_LOGIT
-    if not (track.was_seen and (is_sure or is_within(clock, track.checked_at, CHECK_SECONDS))):
+    if not (track.was_seen and (is_sure or is_recent)):
         return check(image, centre, track.axis, 0.0, KEEP_CHECK, detector)
     return add_face(unpack(detector), network, logit, False)
 
@@ -281,8 +282,7 @@ def _read_face(image: Bytes, packed: Packed[CrowdPlan], row: int) -> None:
     for k in range(NUMBER):
         result[k] = np.nan
     are_open = write_face(network, plan.lids[slot], plan.looking[slot], clock, result)
-    answer = ANSWERED if open_eyes(network) == BOTH_EYES else ONE_EYE
     result[NUMBER], result[OUTCOME] = (
         track.number,
-        answer if are_open else EYES_CLOSED if is_readable else NO_FACE,
+        direction_outcome(network) if are_open else EYES_CLOSED if is_readable else NO_FACE,
     )

@@ -42,6 +42,10 @@ SMALLEST_FACE = 10.0
 TURNS = 8  # A detector misreads the roll of someone who lies down, so its faces are tried all the way round.
 SURE_FACE, FALL = 4.5, 4.0  # In the network's logit.
 STIRRED = 0.02  # Crops that were no farther off than this need no second reading.
+HEAD_SECONDS = 0.12
+"""For which a reading of a calm head is kept. Raising it saves time, and makes a slow turn later."""
+HEAD_MOVE = 0.04
+"""How far the eyes may move meanwhile, which a turn of about 1.5° does."""
 ASTRAY = 0.3  # Between the eyes that the two networks see, when one crop rests on a temple.
 EDGE = 0.2  # Between an eye and the picture's edge.
 LEAP = 0.5
@@ -77,6 +81,8 @@ SEARCH = np.dtype(
         ("frame", float, 2),  # Its width and height.
         ("velocity", float, 2),  # Pixels a second.
         ("expected", float, 4),
+        ("head_places", float, 4),  # Where the eyes were expected when the head was last read, and when.
+        ("head_read_at", float),
         ("move", float, 2),  # Pixels, since the frame before.
         ("is_fresh", bool),  # Whether this frame's face was not followed here from the frame before.
         ("is_unfamiliar", bool),  # Whether it seems not to be the calibrated person's. The tracker sets it.
@@ -158,6 +164,26 @@ def next_start(plan: FindingPlan) -> tuple[Places, float]:
     turn = complex(np.cos(angle), np.sin(angle))
     left, right = middle + turn * (left - middle), middle + turn * (right - middle)
     return (left.real, left.imag, right.real, right.imag), FIRST_SETTLED
+
+
+@internal
+def may_keep_head(plan: FindingPlan, clock: Record) -> bool:
+    """Whether this stage may do with the face network's last reading, because the head can hardly have
+    turned.
+
+    A head turns about the neck, so any turn moves the eyes. If it may not, this notes that the head is read
+    now.
+    """
+    search, own, reading = plan.search[0], plan.faces[OWN], plan.network.reading
+    is_calm = search.stage == AT_LAST and search.state == FOLLOWING and clock.is_video and not is_guest(plan)
+    is_calm &= not search.is_fresh and reading[FACE_LOGIT] > SURE_FACE
+    is_near = apart(places_of(search.expected), places_of(search.head_places)) < HEAD_MOVE * own.size
+    if is_calm and is_near and reading[VISIBLE] == 2 and is_within(clock, search.head_read_at, HEAD_SECONDS):
+        return True
+    search.head_read_at = clock.now if search.stage == AT_LAST else -np.inf
+    for k in range(4):
+        search.head_places[k] = search.expected[k]
+    return False
 
 
 @internal

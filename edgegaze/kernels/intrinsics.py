@@ -43,6 +43,7 @@ def _viewer(item: Any) -> Any:
 
 
 floats_at, ints_at, words_at = _viewer(types.float32), _viewer(types.int32), _viewer(types.int64)
+bytes_at = _viewer(types.uint8)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgegaze.kernels.blend import RayPlan
+from edgegaze.kernels import learning, saving
 from edgegaze.kernels.clock import is_within
+from edgegaze.kernels.correction import CorrectionPlan
 from edgegaze.kernels.crowd import CrowdPlan, find_faces, finish_frame
 from edgegaze.kernels.detection import DetectorPlan, eye_places_of, search_frame
 from edgegaze.kernels.finding import (
@@ -22,31 +23,44 @@ from edgegaze.kernels.finding import (
     places_of,
 )
 from edgegaze.kernels.intrinsics import CACHE_LINE, call_at, floats_at, frame_at, ints_at, words_at
-from edgegaze.kernels.jit import Array, internal, kernel
+from edgegaze.kernels.jit import Array, Bytes, internal, kernel
 from edgegaze.kernels.network import apart
 from edgegaze.kernels.owner import offer_faces, take_result
 from edgegaze.kernels.packing import Packed, unpack
 from edgegaze.kernels.pixels import PixelPlan
 from edgegaze.kernels.results import ANSWERED, CONFIDENCE, LOOKING, NUMBER, OUTCOME
+from edgegaze.kernels.samples import SamplePlan
 from edgegaze.kernels.sampling import MAX_SIDE
-from edgegaze.kernels.track import WANTS_FACES, TrackPlan
+from edgegaze.kernels.track import WANTS_FACES, TrackPlan, forget_person
 
 BAD_STATE, BAD_ARGUMENT = -1, -2
 STATUS, CAUTION, IS_LOOKING, RESULT_FIELDS = range(NUMBER + 1, NUMBER + 5)
 """An `edgegaze_result` is the tracker's result up to `NUMBER`, and these. From `NUMBER` on, all are
 integers."""
 TILES_A_FRAME = 6
-"""That the detector may read in one frame of a video. Raising it finds a face sooner, in slower frames."""
+"""The tiles that the detector may read in one frame of a video. Raising it finds a face sooner, in slower
+frames."""
 ALL_TILES = 1 << 30
 NOWHERE, IN_BLOCK, IN_ROM = range(3)
 """What a word of a fresh block counts from."""
 
 
+class LearnerPlan(NamedTuple):
+    """What the functions that calibrate need. Its type is the same for every model, so they compile once."""
+
+    samples: Packed[SamplePlan]
+    common: Packed[TrackPlan]
+    faces: Packed[FindingPlan]
+    exported: Bytes
+    """The calibration of the library's model, or an empty one, as `saving.save` gives it."""
+
+
 class LibraryPlan(NamedTuple):
+    learner: Packed[LearnerPlan]
     common: Packed[TrackPlan]
     faces: Packed[FindingPlan]
     pixels: Packed[PixelPlan] | None
-    ray: Packed[RayPlan] | None
+    ray: Packed[CorrectionPlan] | None
     waiting_seeds: Array
     """(1,): how many seeds wait for the next frame."""
     detector: Packed[DetectorPlan]
@@ -63,7 +77,8 @@ def reset(block: int, rom: int) -> None:
     for i in range(given):
         words[i] = fresh[0, i] + bases[fresh[1, i]]
     for i in range(given, size):
-        words[i] = 0
+        if words[i]:  # A page that is only read takes no memory, and much of the block is seldom needed.
+            words[i] = 0
     words[0] = block ^ rom
 
 
@@ -82,6 +97,41 @@ def seed(block: int, rom: int, packed: Packed[LibraryPlan], eyes: int) -> None:
         for k in range(4):
             unpack(plan.faces).seeds[waiting[0], k] = places[k]
         waiting[0] += 1
+
+
+@kernel
+def learn(block: int, rom: int, packed: Packed[LearnerPlan], x: float, y: float) -> int:
+    """As `Tracker.learn`, but it returns 1 or 0. A model of another method than `network` uses no sample."""
+    if not _is_reset(block, rom):
+        return 0
+    plan = unpack(packed)
+    return int(learning.learn(plan.samples, plan.common, plan.faces, x, y))
+
+
+@kernel
+def save(block: int, rom: int, packed: Packed[LearnerPlan], buffer: int, capacity: int) -> int:
+    """As `saving.save`, or 0 for a bad state."""
+    return saving.save(unpack(packed).samples, buffer, capacity) if _is_reset(block, rom) else 0
+
+
+@kernel
+def load(block: int, rom: int, packed: Packed[LearnerPlan], buffer: int, size: int) -> int:
+    """As `saving.load`. After it, the last frame can no longer be learnt from."""
+    if not _is_reset(block, rom):
+        return BAD_STATE
+    plan = unpack(packed)
+    status = saving.load(plan.samples, buffer, size) if buffer else BAD_ARGUMENT
+    if status == saving.LOADED:
+        forget_person(unpack(plan.common).progress[0])
+    return status
+
+
+@kernel
+def forget(block: int, rom: int, packed: Packed[LearnerPlan]) -> None:
+    """Go back to the calibration that the library was exported with. A reset ends with this too."""
+    if _is_reset(block, rom):
+        exported = unpack(packed).exported
+        load(block, rom, packed, np.int64(exported.ctypes.data), len(exported))
 
 
 @internal
@@ -107,7 +157,7 @@ def update_all(
     out: int,
     capacity: int,
 ) -> int:
-    """As `MultiTracker.update`. `track` is 0 if the library has no personal model."""
+    """As `MultiTracker.update`. `track` is as in `update`, and is called only if there is a calibration."""
     if capacity < 0 or (out == 0 and capacity > 0):
         return BAD_ARGUMENT
     error = _error(block, rom, luma, width, height, stride, time)
@@ -116,7 +166,8 @@ def update_all(
     plan, image = unpack(packed), frame_at(luma, (height, width), stride)
     find_faces(image, time, plan.crowd)
     count = finish_frame(image, plan.crowd, np.bool_(True))
-    if track:
+    samples = unpack(unpack(plan.learner).samples)
+    if samples.model_checksum or unpack(samples.correction).calibration[0].is_fitted:
         arguments = image, time, plan.common, plan.faces, plan.pixels, plan.ray
         outcome = call_at(track, arguments)
         while outcome == WANTS_FACES:
@@ -155,23 +206,40 @@ def update(
     search.seeds, search.is_last_look, waiting[0] = waiting[0], False, 0
     if outcome == WANTS_FACES and search.seeds:
         outcome = call_at(track, arguments)
-    # In a video a search takes several frames. While a new or doubtful face is followed, it goes on for a
-    # better one. A still gives only one chance, and is searched whole.
+    # A still gives only one chance, and is searched whole. In a video a search takes several frames, and it
+    # goes on for a better face while a new or doubtful one is followed.
     clock, is_still = unpack(plan.common).clock[0], np.isnan(time)
     may_have_rival = is_within(clock, search.met_at, SOONEST_LOOK) or is_doubtful(finder, clock)
     if is_still or not (outcome == WANTS_FACES or may_have_rival):
         pyramid.stage = pyramid.tile = 0
-    is_asking, tiles = outcome == WANTS_FACES, ALL_TILES if is_still else TILES_A_FRAME
-    while outcome == WANTS_FACES or (not is_asking and tiles > 0 and pyramid.stage + pyramid.tile > 0):
-        pyramid.count = 0
-        tiles -= search_frame(image, plan.detector, tiles)
-        seeds = _take_seeds(unpack(plan.detector), finder)
-        if is_asking:
-            search.seeds, search.is_last_look = seeds, tiles == 0 or pyramid.stage + pyramid.tile == 0
-            outcome = call_at(track, arguments)
-        elif seeds:
-            waiting[0], search.is_unfamiliar, search.looked_at, tiles = seeds, True, -np.inf, 0
+    if outcome != WANTS_FACES:
+        _seek_rivals(image, plan)
+    tiles = ALL_TILES if is_still else TILES_A_FRAME
+    while outcome == WANTS_FACES:
+        search.seeds, tiles = _search_on(image, plan, tiles)
+        search.is_last_look = tiles == 0 or pyramid.stage + pyramid.tile == 0
+        outcome = call_at(track, arguments)
     return _answer(out, unpack(plan.common).result, outcome)
+
+
+@internal
+def _search_on(image: Bytes, plan: LibraryPlan, tiles: int) -> tuple[int, int]:
+    """Go on with the detector's pass for at most so many `tiles`. Returns the seeds made, and the tiles
+    left."""
+    unpack(plan.detector).search[0].count = 0
+    tiles -= search_frame(image, plan.detector, tiles)
+    return _take_seeds(unpack(plan.detector), unpack(plan.faces)), tiles
+
+
+@internal
+def _seek_rivals(image: Bytes, plan: LibraryPlan) -> None:
+    """Go on with a search that is under way although a face is followed. Its seeds wait for the next
+    frame."""
+    search, pyramid, tiles = unpack(plan.faces).search[0], unpack(plan.detector).search[0], int(TILES_A_FRAME)
+    while tiles > 0 and pyramid.stage + pyramid.tile > 0 and not plan.waiting_seeds[0]:
+        plan.waiting_seeds[0], tiles = _search_on(image, plan, tiles)
+    if plan.waiting_seeds[0]:
+        search.is_unfamiliar, search.looked_at = True, -np.inf
 
 
 @internal

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgegaze.kernels.clock import is_within
-from edgegaze.kernels.jit import kernel
+from edgegaze.kernels.jit import inline, kernel
 from edgegaze.kernels.network import AJAR, SHUT
 from edgegaze.kernels.state import Record, new_record
 
@@ -16,15 +16,43 @@ WHOLE, SUNK, STIR = 0.97, 0.75, 0.02
 NEARLY_WHOLE = 0.9
 """The share that one eye must regain, while the other is still shut, for a closure to become a wink."""
 WINK = 0.5  # Between the two openings. The eye that stays open narrows too.
+HALF_SHUT_SCATTERS = 5.0
+"""Times the scatter of the openness in calibration, by which a lone frame's must drop to be part of a blink.
+Raising it answers more such frames, too low, and refuses fewer good ones."""
+LEAST_DROP, MOST_DROP = 0.06, 0.4
+"""The limits on that drop, as shares of the usual openness. An unrelated still always gets the greater."""
+SHARE_STEP = 0.4
+"""The share of the way by which each frame moves the openness that counts as usual."""
 
 LIDS = np.dtype(
     [
         ("state", int),
         ("since", float),  # When the lids began to fall, or to rise.
         ("levels", float, 2),  # Each eye's recent opening while the lids were at rest, or 0 if unknown.
+        ("usual_share", float),  # The recent openness over the calibration's, or 0 if unknown.
         ("share", float),  # Of that, in the frame before.
     ]
 )
+
+
+@inline
+def are_half_shut(lids: Record, clock: Record, summary: Record, openness: float, y: float) -> bool:
+    """Whether eyes of this `openness`, which seem to look at the height `y`, have been caught in a blink.
+
+    It is for frames too far apart to show the lids moving. `summary` is the model's `correction.SUMMARY`,
+    which has the person's usual openness for each height. Slow video also remembers how far a smile or a new
+    posture has changed that.
+    """
+    if not min(summary.openness[0], summary.openness[1]) > 0:
+        return False
+    along = min(max((y - summary.heights[0]) / (summary.heights[1] - summary.heights[0]), 0.0), 1.0)
+    share = openness / (summary.openness[0] + along * (summary.openness[1] - summary.openness[0]))
+    tolerance = min(max(HALF_SHUT_SCATTERS * summary.openness_scatter, LEAST_DROP), MOST_DROP)
+    level = lids.usual_share or 1.0
+    if not clock.has_time:
+        return bool(share < 1 - MOST_DROP)
+    lids.usual_share = max(level + SHARE_STEP * min(max(share - level, -tolerance), tolerance), 1 - MOST_DROP)
+    return bool(share < level - tolerance and not clock.is_video)
 
 
 def new_lids() -> Record:

@@ -28,6 +28,9 @@ SHUT, AJAR = 0.3, 0.45  # Openness: at which an eye shows no gaze, and under whi
 SHARED_DOUBT = 4.0  # What hides one eye mostly hides both, so its logit lowers the other's by up to this.
 PROFILE = 0.96
 """Radians of yaw from which a head is in profile. Its far eye is out of sight, and it shows no gaze."""
+SQUINT_SIGMAS = 4.5
+"""Standard deviations between the two eyes' directions from which they disagree. Sound eyes reach that in
+about one picture in a thousand. Raising it lets a smaller squint pass."""
 NO_FACE = -4.0  # A logit at which nothing is worth another reading.
 # Moves of the eyes, in face sizes: at which reading again stops; which shows that the crops will not rest;
 # and from which the face network has to bring them nearer first.
@@ -63,8 +66,6 @@ class NetworkPlan(NamedTuple):
     face_extent: float
     face_drop: float
     """The face crop's side, and how far its centre is below the eyes, in face sizes."""
-    has_fit: bool
-    """Whether the face network gives its outputs from `FACE_FIT` on."""
     eye_steps: Array
     face_steps: Array
     weights: Array
@@ -137,20 +138,18 @@ def read_head(image: Bytes, places: Places, plan: NetworkPlan) -> None:
     x, y = face_axis(places, reading)
     extent, drop = plan.face_extent, plan.face_drop
     centre = (places[0] + places[2]) / 2 - drop * y, (places[1] + places[3]) / 2 + drop * x
-    rough = Canvas(plan.canvas.pixels, plan.canvas.spare, plan.canvas.column_sums, plan.has_fit)
+    rough = Canvas(plan.canvas.pixels, plan.canvas.spare, plan.canvas.column_sums, np.bool_(True))
     cut(image, centre, (extent * x, extent * y), (-extent * y, extent * x), rough, plan.face_crop)
     standardise(plan.face_crop, plan.canvas.spare, memory[inputs:])
     run_steps(plan.face_steps, plan.weights, memory)
     reading[UPRIGHT_YAW], reading[UPRIGHT_PITCH] = memory[outputs], memory[outputs + 1]
     reading[FACE_LOGIT] = memory[outputs + 2]
-    fitted = places
-    if plan.has_fit:
-        fit = memory[outputs + FACE_FIT :]
-        dx, dy, growth, roll = fit[0], fit[1], fit[2], fit[3]
-        across = complex(x, y) * np.exp(growth) * complex(np.cos(roll), np.sin(roll))
-        middle = complex(centre[0], centre[1]) + complex(x, y) * complex(dx, dy) - 1j * drop * across
-        half = across * max(np.cos(reading[UPRIGHT_YAW]), LEAST_COSINE) / 2
-        fitted = (middle - half).real, (middle - half).imag, (middle + half).real, (middle + half).imag
+    fit = memory[outputs + FACE_FIT :]
+    dx, dy, growth, roll = fit[0], fit[1], fit[2], fit[3]
+    across = complex(x, y) * np.exp(growth) * complex(np.cos(roll), np.sin(roll))
+    middle = complex(centre[0], centre[1]) + complex(x, y) * complex(dx, dy) - 1j * drop * across
+    half = across * max(np.cos(reading[UPRIGHT_YAW]), LEAST_COSINE) / 2
+    fitted = (middle - half).real, (middle - half).imag, (middle + half).real, (middle + half).imag
     for k in range(4):
         reading[PLACES + k] = fitted[k]
     x, y = face_axis(places, reading)
@@ -181,8 +180,8 @@ def read_eyes(image: Bytes, places: Places, plan: NetworkPlan) -> None:
         eyes[eye, EYE_SIGMA] = np.exp(min(max(eyes[eye, EYE_SIGMA], -MOST_LOG_SIGMA), MOST_LOG_SIGMA))
     eyes[1, EYE_YAW], eyes[1, EYE_DX] = -eyes[1, EYE_YAW], -eyes[1, EYE_DX]
     first, second = eyes[0, EYE_LOGIT], eyes[1, EYE_LOGIT]
-    eyes[0, EYE_LOGIT] += plan.has_fit * min(max(second, -SHARED_DOUBT), 0.0)
-    eyes[1, EYE_LOGIT] += plan.has_fit * min(max(first, -SHARED_DOUBT), 0.0)
+    eyes[0, EYE_LOGIT] += min(max(second, -SHARED_DOUBT), 0.0)
+    eyes[1, EYE_LOGIT] += min(max(first, -SHARED_DOUBT), 0.0)
     place_head(x, y, reading)
     combine_eyes(eyes, reading)
     # A hidden eye moves with the other. If both are hidden, the places are the face network's.
@@ -209,12 +208,20 @@ def hide_eyes(plan: NetworkPlan) -> None:
 
 
 @kernel
-def settle(image: Bytes, start: Places, plan: NetworkPlan, tolerance: float, rounds: int) -> float:
+def settle(
+    image: Bytes, start: Places, plan: NetworkPlan, tolerance: float, rounds: int, keeps_head: bool
+) -> float:
     """Read a face, and again from better places while they move by more than `tolerance` at first.
 
-    Returns the last move, in face sizes.
+    If it `keeps_head`, the first round reads only the eyes. Returns the last move, in face sizes.
     """
     reading, places, shift, approaches = plan.reading, start, np.inf, MOST_APPROACHES
+    if keeps_head:
+        read_eyes(image, places, plan)
+        shift = apart(places, better_places(plan)) / reading[FACE_SIZE]
+        if shift < tolerance and min(plan.eyes[0, EYE_LOGIT], plan.eyes[1, EYE_LOGIT]) > SHARED_DOUBT / 2:
+            return shift
+        places = better_places(plan) if reading[VISIBLE] == 2 else places
     while rounds > 0:
         read_head(image, places, plan)
         is_face = reading[FACE_LOGIT] > NO_FACE
@@ -249,6 +256,19 @@ def opening(eye: Floats) -> float:
 def eye_weight(eye: Floats) -> float:
     """Its inverse variance if it is visible, and next to nothing of that if it is shut."""
     return float((eye[EYE_LOGIT] > 0) * max((eye[EYE_OPENNESS] > SHUT) * 1.0, 1e-3) / eye[EYE_SIGMA] ** 2)
+
+
+@inline
+def disagreement(plan: NetworkPlan, usual_yaw: float, usual_pitch: float) -> float:
+    """Radians between the two eyes' directions, less their usual difference, if that is far beyond their
+    sigmas, as with a squint. Otherwise, and unless both are open, it is 0."""
+    eyes = plan.eyes
+    yaw, pitch = (
+        eyes[0, EYE_YAW] - eyes[1, EYE_YAW] - usual_yaw,
+        eyes[0, EYE_PITCH] - eyes[1, EYE_PITCH] - usual_pitch,
+    )
+    square, variance = yaw * yaw + pitch * pitch, eyes[0, EYE_SIGMA] ** 2 + eyes[1, EYE_SIGMA] ** 2
+    return float(np.sqrt(square)) if open_eyes(plan) == 3 and square > SQUINT_SIGMAS**2 * variance else 0.0
 
 
 @inline

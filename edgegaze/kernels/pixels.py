@@ -9,9 +9,12 @@ from edgegaze.kernels.eyes import CropPlan, FamiliarityPlan, PupilPlan, crop_eye
 from edgegaze.kernels.follow import (
     COARSELY_SETTLED,
     FINELY_SETTLED,
+    NOD,
     POSE_SIZE,
     SETTLED,
+    SHAPE_LIMITS,
     STRETCH,
+    TURN,
     A,
     B,
     TemplatePlan,
@@ -34,9 +37,9 @@ from edgegaze.kernels.mirror import (
     mirror_verdict,
     sameness,
 )
-from edgegaze.kernels.network import Places, apart
+from edgegaze.kernels.network import HEAD_YAW, Places, apart
 from edgegaze.kernels.packing import Packed, unpack
-from edgegaze.kernels.posture import HeadPlan, correct, field_width, locate_head, posture
+from edgegaze.kernels.posture import HEAD_SCALE, HeadPlan, correct, field_width, locate_head, posture
 from edgegaze.kernels.sampling import Canvas
 from edgegaze.kernels.state import Record
 from edgegaze.kernels.trust import (
@@ -62,6 +65,10 @@ APART = (
     0.4  # Face sizes between the network's eyes and the template's, at which they are on different things.
 )
 RECHECK_SECONDS = 0.5, 2.0  # Between looks for a mirror: while unsettled, and while the face fits poorly.
+NOD_PER_PITCH = -1.3
+"""The template's `NOD` for a radian of the head's pitch."""
+MOST_TURN = 0.7
+"""Radians from the calibration's head, up to which the template can follow."""
 WIDE_OPEN = 0.85  # Of the recent opening.
 
 
@@ -80,6 +87,10 @@ class PixelPlan(NamedTuple):
     head: HeadPlan
     frames: tuple[float, float]
     """The calibration's: their aspect, and their width or 0."""
+    common_components: Floats
+    """(C, N): orthonormal directions, in the fine template's cells, along which all faces vary."""
+    usual_head: tuple[float, float]
+    """The calibration's yaw and pitch in radians, as the network read them, or NaNs if it did not."""
     top_up_correlation: float
     """Of a calibrated sitting in other light, which is no sign of a mirror; or 1."""
     known_room: Floats
@@ -95,18 +106,33 @@ def approach(
     coarse: Packed[TemplatePlan],
     fine: Packed[TemplatePlan],
     eyes: Places,
+    turn: Array,
     pose: Array,
     canvas: Canvas,
 ) -> float:
-    """Match a face from nothing but its eyes' places. Returns the correlation."""
+    """Match a face from its eyes' places and its head's `turn`, as in `trust.EVIDENCE`. Returns the
+    correlation.
+
+    From a frontal start, a head that is raised by 25° settles with its nostrils on the template's nose.
+    """
     for k in range(POSE_SIZE):
         pose[k] = 0
     pose[X], pose[Y] = (eyes[0] + eyes[2]) / 2, (eyes[1] + eyes[3]) / 2
     pose[A], pose[B] = eyes[2] - eyes[0], eyes[3] - eyes[1]
+    pose[TURN], pose[NOD] = turn[0], NOD_PER_PITCH * turn[1]
+    pose[STRETCH] = min(np.cos(turn[1]) / np.cos(turn[0]), 1 + SHAPE_LIMITS[0]) - 1
     correlation = 0.0
     for template, settled in ((coarse, COARSELY_SETTLED), (fine, FINELY_SETTLED)):
         correlation = align(image, unpack(template), pose, settled, canvas)
     return correlation
+
+
+@internal
+def note_turn(plan: PixelPlan, reading: Array) -> None:
+    """Set the evidence's `turn` from the network's `reading` of the head."""
+    for axis in range(2):
+        turn = reading[HEAD_YAW + axis] - plan.usual_head[axis]
+        plan.evidence[0].turn[axis] = 0.0 if np.isnan(turn) else min(max(turn, -MOST_TURN), MOST_TURN)
 
 
 @internal
@@ -115,8 +141,13 @@ def has_slipped(before: float, now: float) -> bool:
 
 
 @kernel
-def look(image: Bytes, packed: Packed[PixelPlan], eyes: Places, size: float, visible: int) -> None:
-    """Move the template onto the face whose `visible` eyes are near `eyes`; fill the crops and evidence."""
+def look(
+    image: Bytes, packed: Packed[PixelPlan], eyes: Places, size: float, visible: int, is_still: bool
+) -> None:
+    """Move the template onto the face whose `visible` eyes are near `eyes`; fill the crops and evidence.
+
+    A frame that `is_still` may be unrelated to the last, and is always matched afresh too.
+    """
     plan = unpack(packed)
     evidence, pose = plan.evidence[0], plan.pose
     # Whatever hides an eye drags the template, so then only the other half of it is matched.
@@ -126,11 +157,16 @@ def look(image: Bytes, packed: Packed[PixelPlan], eyes: Places, size: float, vis
         if evidence.is_held:
             correlation = align(image, unpack(plan.templates[side]), pose, SETTLED, plan.canvas)
         is_astray = not apart(eye_places(pose, 2), eyes) < APART * size
-        if is_astray or not evidence.is_held or has_slipped(evidence.correlation, correlation):
+        if is_still or is_astray or not evidence.is_held or has_slipped(evidence.correlation, correlation):
             coarse = plan.templates[COARSE if side == BOTH else side]
-            afresh = approach(image, coarse, plan.templates[side], eyes, plan.trial, plan.canvas)
+            afresh = approach(
+                image, coarse, plan.templates[side], eyes, evidence.turn, plan.trial, plan.canvas
+            )
             if is_astray or afresh > correlation:
-                correlation, evidence.recent_drift = afresh, UNKNOWN_DRIFT
+                evidence.recent_drift = (
+                    UNKNOWN_DRIFT if afresh > correlation + FLICKER or is_astray else evidence.recent_drift
+                )
+                correlation = afresh
                 for k in range(POSE_SIZE):
                     pose[k] = plan.trial[k]
         is_placed = apart(eye_places(pose, 2), eyes) < APART * size
@@ -144,7 +180,9 @@ def look(image: Bytes, packed: Packed[PixelPlan], eyes: Places, size: float, vis
     evidence.used &= visible if evidence.is_held else NEITHER
     if evidence.field == 0:
         height = eye_distance(pose) * (1 + pose[STRETCH]) if evidence.is_held else size
-        evidence.field = field_width(plan.head.bounds, plan.frames, image.shape[1], image.shape[0], height)
+        evidence.field = field_width(
+            np.exp(plan.head.bounds[0, HEAD_SCALE]), plan.frames, image.shape[1], image.shape[0], height
+        )
     posture(pose, image.shape[1], image.shape[0], evidence.field, evidence.head)
 
 
@@ -176,7 +214,7 @@ def check_for_mirror(
         room, rival = sameness(plan.known_room, plan.room.edges), 0.0
         if room <= CLEAR_ROOM:
             mirrored = plan.templates[MIRROR_COARSE], plan.templates[MIRROR_FINE]
-            rival = approach(image, mirrored[0], mirrored[1], eyes, plan.trial, plan.canvas)
+            rival = approach(image, mirrored[0], mirrored[1], eyes, evidence.turn, plan.trial, plan.canvas)
         verdict = mirror_verdict(evidence, plan.pose, usual, room, rival)
         is_excused = verdict == SUSPECT and abs(now - plan.top_up_correlation) < 2 * FLICKER
         evidence.verdict = evidence.handedness if is_excused and plan.top_up_correlation < usual else verdict

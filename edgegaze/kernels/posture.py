@@ -33,10 +33,11 @@ class HeadPlan(NamedTuple):
 
 @kernel
 def field_width(
-    bounds: Array, frames: tuple[float, float], width: int, height: int, face_size: float
+    usual_size: float, frames: tuple[float, float], width: int, height: int, face_size: float
 ) -> float:
     """How many of a frame's pixels the calibration's `frames` were wide, given their aspect and width or 0.
 
+    `face_size` is in pixels, and the calibration's `usual_size` in frame widths.
     A frame of another shape is taken to be cut from the middle of theirs, unless the face's size says that
     theirs were cut from it, or that the pixels are the same.
     """
@@ -45,7 +46,7 @@ def field_width(
         return float(width)
     if width == known or abs(height * aspect - known) < 1:
         return known
-    usual, best = face_size / np.exp(bounds[0, HEAD_SCALE]), max(float(width), height * aspect)
+    usual, best = face_size / usual_size, max(float(width), height * aspect)
     if abs(np.log(best / usual)) >= LEANING:
         for field in (min(float(width), height * aspect), known):
             best = field if field > 0 and abs(np.log(field / usual)) < abs(np.log(best / usual)) else best

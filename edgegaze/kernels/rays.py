@@ -8,6 +8,7 @@ import numpy as np
 from edgegaze.kernels.jit import Floats, inline, kernel
 from edgegaze.kernels.network import (
     EYE_PITCH,
+    EYE_SIGMA,
     EYE_YAW,
     FACE_SIZE,
     HEAD_PITCH,
@@ -15,23 +16,62 @@ from edgegaze.kernels.network import (
     HEAD_YAW,
     NetworkPlan,
     better_places,
+    combine_eyes,
     eye_weight,
     unrolled,
 )
+from edgegaze.kernels.trust import BOTH, LEFT, RIGHT
 
 EYE_DISTANCE = 0.063
 FOCAL_LENGTH = 0.8  # Frame widths: 64 degrees of view. A personal fit takes up most of any difference.
 LEAST_APPROACH = 0.25  # A ray that runs along the plane is taken to meet it at this cosine.
 
-# A sighting is what the personal correction takes. First comes the posture: the face's place as tangents and
-# the logarithm of its distance, and the head's angles. Then for each eye, times its share of the answer:
-# where its ray lands, its distance, and that distance times each of the network's features.
+# A feature vector is what the personal correction takes. First comes the posture: the face's place as
+# tangents and the logarithm of its distance, and the head's angles. Then for each eye, times its share of the
+# answer: where its ray lands, its distance, and that distance times each of the network's features.
 ACROSS, DOWN, LOG_DISTANCE, TURN, NOD, TILT = range(POSTURE := 6)
 HIT, DISTANCE, FEATURES = 0, 2, 3
 
 
-def sighting_size(features: int) -> int:
+UNTRUSTED_WEIGHT = 1e-3
+"""What is left of the weight of an eye that does not follow the targets. It is not 0, so that it can be
+undone."""
+
+
+def vector_size(features: int) -> int:
+    """The length of a feature vector, for a network that describes an eye by so many `features`."""
     return POSTURE + 2 * (FEATURES + features)
+
+
+@inline
+def eye_start(vector: Floats, eye: int) -> int:
+    """Where the part of the left eye (0) or of the right one (1) begins in a feature vector."""
+    return POSTURE + eye * ((len(vector) - POSTURE) // 2)
+
+
+@inline
+def eye_weighting(trusted: int) -> tuple[float, float]:
+    """The factors on the left and the right eye's weights, if the `LEFT`, the `RIGHT` or `BOTH` are
+    `trusted`."""
+    return UNTRUSTED_WEIGHT if trusted == RIGHT else 1.0, UNTRUSTED_WEIGHT if trusted == LEFT else 1.0
+
+
+@kernel
+def prefer_eye(network: NetworkPlan, trusted: int) -> None:
+    """Give the network's reading to the `LEFT` or the `RIGHT` eye, unless `BOTH` are `trusted`."""
+    if trusted != BOTH:
+        network.eyes[int(trusted == LEFT), EYE_SIGMA] /= np.sqrt(UNTRUSTED_WEIGHT)
+        combine_eyes(network.eyes, network.reading)
+
+
+@kernel
+def reweigh_eyes(vector: Floats, left: float, right: float) -> None:
+    """Make a feature vector what it would be had the two eyes' weights been multiplied by these factors."""
+    middle = eye_start(vector, 1)
+    first, second = vector[POSTURE + DISTANCE], vector[middle + DISTANCE]
+    gain = (first + second) / (left * first + right * second)
+    for k in range(POSTURE, len(vector)):
+        vector[k] *= gain * (left if k < middle else right)
 
 
 @inline
@@ -48,8 +88,9 @@ def hit(across: float, down: float, distance: float, yaw: float, pitch: float) -
 
 
 @kernel
-def describe_sighting(plan: NetworkPlan, width: float, height: float, field: float, out: Floats) -> None:
-    """From a reading with a visible eye, of a frame whose camera sees `field` pixels across."""
+def describe_face(plan: NetworkPlan, width: float, height: float, field: float, out: Floats) -> None:
+    """Fill the feature vector `out` from a reading with a visible eye, of a frame whose camera sees `field`
+    pixels across."""
     reading, eyes, count = plan.reading, plan.eyes, plan.features.shape[1]
     left, left_y, right, right_y = better_places(plan)
     focal = FOCAL_LENGTH * field

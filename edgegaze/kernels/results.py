@@ -17,12 +17,15 @@ from edgegaze.kernels.network import (
     NetworkPlan,
     Places,
     better_places,
+    disagreement,
     open_eyes,
     opening,
 )
 from edgegaze.kernels.state import Record
 
-NO_FACE, EYES_CLOSED, STALE, MIRRORED, ANSWERED, ONE_EYE, HEAD_OUT_OF_RANGE, UNFAMILIAR = range(8)
+NO_FACE, EYES_CLOSED, STALE, MIRRORED, ANSWERED, ONE_EYE, HEAD_OUT_OF_RANGE, UNFAMILIAR, EYES_DISAGREE = (
+    range(9)
+)
 """A frame's outcome. Those from `ANSWERED` on have an answer."""
 POINT, SMOOTH, ERROR, CONFIDENCE, EYES, DIRECTION, HEAD, OPENNESSES, NUMBER, LOOKING, RESULT_SIZE = (
     0, 2, 4, 5, 6, 10, 12, 15, 18, 19, 20,
@@ -38,8 +41,16 @@ DEGREES = 180 / np.pi
 @inline
 def forget_face(lids: Record, looking: Record) -> None:
     """Make ready for another person."""
-    lids.state, lids.levels[0], lids.levels[1] = AT_REST, 0.0, 0.0
+    lids.state, lids.levels[0], lids.levels[1], lids.usual_share = AT_REST, 0.0, 0.0, 0.0
     looking.is_looking, looking.decided_at, looking.shut_at = False, -np.inf, -np.inf
+
+
+@internal
+def direction_outcome(network: NetworkPlan) -> int:
+    """The outcome of a reading with an open eye, for a tracker that knows nothing of the person."""
+    if open_eyes(network) != BOTH_EYES:
+        return ONE_EYE
+    return EYES_DISAGREE if disagreement(network, 0.0, 0.0) else ANSWERED
 
 
 @internal

@@ -32,9 +32,13 @@ PERIODS = (8.0, 1.5, 0.15)
 """Seconds between two searches of a tile, for each kind of movement."""
 MOST_PATIENCE = 8.0
 """Each search of movement that goes on doubles the tile's period, up to this many times. Trees never rest."""
-TILE_RATE, IDLE_BOOST = 2.4, 6.0
-"""Tiles a second, over the square root of the pyramid's count; and how many times more while no face is in
-view. Raising them finds a newcomer in a busy picture sooner, and costs in proportion."""
+TILE_RATE = 8.0
+"""Tiles a second, over the square root of the pyramid's count. Raising it finds a newcomer in a busy picture
+sooner, and costs in proportion."""
+ROUTINE_COST = 5.0
+"""How many of those one tile uses up, unless it has movement that has just begun and that nobody explains."""
+IDLE_BOOST = 8.0
+"""How many times higher the rate is while no face is in view."""
 SAVED_SECONDS = 2.0
 """The budget of so long may be saved up. Half of it is kept for movement that has just begun."""
 MOST_TILE_RATE = 180.0
@@ -178,6 +182,11 @@ def begin_search(image: Bytes, plan: SchedulePlan, tracks: Array, elapsed: float
         tile.patience = tile.patience if motion == UNEXPLAINED else max(tile.patience / 2, 1.0)
 
 
+@inline
+def _has_new_motion(tile: Record) -> bool:
+    return bool(tile.motion == UNEXPLAINED and tile.patience < MOST_PATIENCE / 2)
+
+
 @internal
 def next_tile(plan: SchedulePlan, has_faces: bool) -> int:
     """Take the most overdue tile that the budget allows, and return its index, or `NO_TILE`.
@@ -190,17 +199,19 @@ def next_tile(plan: SchedulePlan, has_faces: bool) -> int:
         return NO_TILE
     for index in range(schedule.upright if has_faces else schedule.count):
         tile = plan.tiles[index]
-        is_new = tile.motion == UNEXPLAINED and tile.patience < 4
         period = PERIODS[tile.motion] * (tile.patience if tile.motion == UNEXPLAINED else 1.0)
         overdue = (now - tile.searched_at) / period
-        is_allowed = is_new or schedule.budget >= schedule.reserve + 1
+        is_allowed = _has_new_motion(tile) or schedule.budget >= schedule.reserve + 1
         if overdue > most_overdue and (overdue == np.inf if schedule.is_whole else is_allowed):
             best, most_overdue = index, overdue
     if best == NO_TILE:
         return NO_TILE
     tile = plan.tiles[best]
     if not schedule.is_whole:
-        schedule.budget, schedule.allowed = schedule.budget - 1, schedule.allowed - 1
+        schedule.budget, schedule.allowed = (
+            schedule.budget - (1.0 if _has_new_motion(tile) else ROUTINE_COST),
+            schedule.allowed - 1,
+        )
         tile.patience = min(2 * tile.patience, MOST_PATIENCE) if tile.motion == UNEXPLAINED else tile.patience
     tile.moved_at = now if tile.motion == UNEXPLAINED else -np.inf
     tile.searched_at, tile.motion = now, STILL

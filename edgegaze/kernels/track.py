@@ -11,17 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from edgegaze.kernels import finding, mirror
-from edgegaze.kernels.blend import RayPlan, blend, kinship
+from edgegaze.kernels.blend import blend, squint_of, strangeness_of
 from edgegaze.kernels.clock import is_within, tick
+from edgegaze.kernels.correction import CorrectionPlan
 from edgegaze.kernels.finding import ASKING, AT_SEEDS, CHOSEN, HOME, OWN, FindingPlan, is_guest
 from edgegaze.kernels.follow import X, Y, eye_places, is_whole
-from edgegaze.kernels.jit import Array, Bytes, internal, kernel, merged
-from edgegaze.kernels.lids import AT_REST, CLOSED, are_open
+from edgegaze.kernels.identity import score_by_features, score_by_template
+from edgegaze.kernels.jit import Array, Bytes, inline, internal, kernel, merged
+from edgegaze.kernels.lids import AT_REST, CLOSED, are_half_shut, are_open
 from edgegaze.kernels.network import (
     FACE_LOGIT,
     FACE_SIZE,
     MOST_ROUNDS,
-    NetworkPlan,
+    OPENNESS,
     Places,
     better_places,
     is_in_profile,
@@ -39,8 +41,11 @@ from edgegaze.kernels.pixels import (
     estimate,
     is_plain,
     look,
+    note_turn,
     seen_opening,
 )
+from edgegaze.kernels.posture import field_width
+from edgegaze.kernels.rays import EYE_DISTANCE, FOCAL_LENGTH, LOG_DISTANCE, prefer_eye
 from edgegaze.kernels.results import (
     ANSWERED,
     CONFIDENCE,
@@ -48,6 +53,7 @@ from edgegaze.kernels.results import (
     ERROR,
     EYES,
     EYES_CLOSED,
+    EYES_DISAGREE,
     HEAD_OUT_OF_RANGE,
     LOOKING,
     MIRRORED,
@@ -59,6 +65,7 @@ from edgegaze.kernels.results import (
     SMOOTH,
     STALE,
     UNFAMILIAR,
+    direction_outcome,
     forget_face,
     write_eyes,
     write_face,
@@ -70,8 +77,10 @@ from edgegaze.kernels.trust import BOTH, NEITHER, UNFAMILIAR_DRIFT, is_lone_eye_
 WANTS_FACES, WANTS_POINT = -2, -1
 """What a call returns when it asks for something. Otherwise it returns one of the outcomes in `results`."""
 BARRED_SECONDS = 3.0  # It may have been the camera that jumped, so another face is believed in the end.
-KIN_SECONDS = 10.0
-UNLIKE = 0.02
+RECOGNISED_SECONDS = 10.0
+"""For which a followed face stays the calibrated person's, after it last looked it."""
+UNLIKE_POSTURE = 0.02
+"""The likeness to the nearest sample's posture under which the head is out of range."""
 
 PROGRESS = np.dtype(
     [
@@ -80,7 +89,9 @@ PROGRESS = np.dtype(
         ("needs_directions", bool),  # If not, the network rests while the pixels are plain.
         ("is_coasting", bool),
         ("are_open", bool),
-        ("kin", float),  # See `blend.kinship`.
+        ("same_person", float),  # The score of `identity`, with what earlier frames have shown.
+        ("unsure_seconds", float),  # Since that was last 1 by a frame's own evidence.
+        ("owner", int),  # The number of the face that last taught a calibration with no template, or 0.
         ("may_learn", bool),  # Whether the last answer was surely of the calibrated person.
     ]
 )
@@ -103,9 +114,13 @@ def track(
     common: Packed[TrackPlan],
     faces: Packed[FindingPlan] | None,
     pixels: Packed[PixelPlan] | None,
-    ray: Packed[RayPlan] | None,
+    ray: Packed[CorrectionPlan] | None,
 ) -> int:
-    """Frames of one eye have no `faces`, no model has no `pixels`, and only the default method has a ray."""
+    """Track one grey or BGR frame, whose `time` is NaN if it is a still. Returns its outcome, or a request.
+
+    Frames of one eye have no `faces`. A tracker with no model, or with a taught one, has no `pixels`. The
+    papers' methods have no `ray`.
+    """
     plan = unpack(common)
     progress, clock, result = plan.progress[0], plan.clock[0], plan.result
     asked, progress.waits_for = progress.waits_for, 0
@@ -117,6 +132,9 @@ def track(
         result[LOOKING] = 0.0 if progress.needs_directions else np.nan
         if pixels is not None:
             result[CONFIDENCE] = 0.0
+        if ray is not None:  # noqa: SIM102 (Numba drops a branch only if it tests for None alone.)
+            if unpack(ray).calibration[0].is_fitted:
+                result[CONFIDENCE] = 0.0
     if asked != WANTS_POINT:
         if faces is not None:
             if not asked:
@@ -132,12 +150,18 @@ def track(
                         progress.waits_for = WANTS_FACES
                         return WANTS_FACES
                     start, tolerance = finding.next_start(unpack(faces))
-                    shift, liking = settle(image, start, network, tolerance, int(MOST_ROUNDS)), 0.0
+                    keeps_head = finding.may_keep_head(unpack(faces), clock)
+                    shift, liking = (
+                        settle(image, start, network, tolerance, int(MOST_ROUNDS), keeps_head),
+                        0.0,
+                    )
                     if pixels is not None:
                         liking = _liking(image, faces, pixels)
                     finding.judge(unpack(faces), clock, shift, liking)
                 if not finding.end_frame(unpack(faces), clock):
                     return NO_FACE
+                if ray is not None:
+                    prefer_eye(network, unpack(ray).calibration[0].eye)
                 _read_face(plan, unpack(faces))
                 if is_in_profile(network.reading):
                     return NO_FACE
@@ -152,16 +176,24 @@ def track(
 
     outcome = ANSWERED if progress.are_open else EYES_CLOSED
     if pixels is None:
-        if faces is not None:
-            outcome = ONE_EYE if progress.are_open and open_eyes(unpack(faces).network) != BOTH else outcome
+        if faces is not None and ray is not None:
+            outcome = _answer_without_pixels(plan, faces, ray)
         return outcome
     point = estimate(pixels, progress.are_open)
     if ray is None:
         outcome = _pixels_answer(plan, pixels, point, image.shape[1], image.shape[0])
     elif faces is not None and progress.are_open:
-        outcome = _blended_answer(plan, unpack(faces), unpack(pixels).evidence[0], unpack(ray), point)
+        evidence = unpack(pixels).evidence[0]
+        score = score_by_template(image, unpack(ray), pixels)
+        outcome = _blended_answer(
+            plan, unpack(faces), ray, evidence.field, point, score, evidence.correlation
+        )
+        outcome = (
+            ONE_EYE if outcome == ANSWERED and evidence.used != BOTH and not np.isnan(point[2]) else outcome
+        )
     if faces is not None:
         outcome = _checked_for_person(plan, unpack(faces), unpack(pixels).evidence[0], outcome)
+    progress.may_learn &= outcome >= ANSWERED
     return _finish(plan, outcome, unpack(pixels).trust.errors[NEITHER])
 
 
@@ -173,7 +205,7 @@ def _coasts(image: Bytes, plan: TrackPlan, faces: Packed[FindingPlan], pixels: P
     is_calm = plan.lids[0].state == AT_REST and finding.may_coast(finder, clock) and is_plain(pixels)
     if is_calm and not plan.progress[0].needs_directions:
         x, y = own.pose[X], own.pose[Y]
-        look(image, pixels, eye_places(own.pose, 2), finder.faces[OWN].size, int(BOTH))
+        look(image, pixels, eye_places(own.pose, 2), finder.faces[OWN].size, int(BOTH), not clock.has_time)
         has_coasted = is_plain(pixels)
         finding.coast(finder, clock, own.pose[X] - x, own.pose[Y] - y, has_coasted)
         plan.progress[0].are_open, plan.result[NUMBER] = True, finder.faces[OWN].number
@@ -187,8 +219,23 @@ def _liking(image: Bytes, faces: Packed[FindingPlan], pixels: Packed[PixelPlan])
     liking = finder.faces[OWN].liking
     if finder.search[0].stage == AT_SEEDS and finder.network.reading[FACE_LOGIT] > 0:
         eyes = better_places(finder.network)
-        liking = approach(image, own.templates[COARSE], own.templates[BOTH], eyes, own.trial, own.canvas)
+        note_turn(own, finder.network.reading)
+        liking = approach(
+            image,
+            own.templates[COARSE],
+            own.templates[BOTH],
+            eyes,
+            own.evidence[0].turn,
+            own.trial,
+            own.canvas,
+        )
     return float(liking)
+
+
+@inline
+def forget_person(progress: Record) -> None:
+    """Forget whose the face in view is, because the calibration has been replaced."""
+    progress.may_learn, progress.owner, progress.same_person = False, 0, 0.0
 
 
 @internal
@@ -197,7 +244,7 @@ def _read_face(plan: TrackPlan, finder: FindingPlan) -> None:
     network, result, lids, search = finder.network, plan.result, plan.lids[0], finder.search[0]
     search.is_unfamiliar = False
     if search.met_at == plan.clock[0].now:
-        plan.progress[0].kin = 0.0
+        plan.progress[0].same_person = 0.0
         forget_face(lids, plan.looking[0])
     plan.progress[0].are_open = write_face(network, lids, plan.looking[0], plan.clock[0], result)
     search.blinked_at = plan.clock[0].now if lids.state == CLOSED else search.blinked_at
@@ -216,8 +263,9 @@ def _read_pixels(image: Bytes, clock: Record, faces: Packed[FindingPlan], pixels
     own.pose[Y] += search.move[1]
     if search.is_fresh:
         evidence.is_held, evidence.side = False, BOTH
+    note_turn(own, network.reading)
     eyes, visible = better_places(network), open_eyes(network)
-    look(image, pixels, eyes, network.reading[FACE_SIZE], int(visible or BOTH))
+    look(image, pixels, eyes, network.reading[FACE_SIZE], int(visible or BOTH), not clock.has_time)
     check_for_mirror(image, pixels, clock, eyes, search.is_fresh)
 
 
@@ -263,26 +311,79 @@ def _eyes_of(result: Array) -> Places:
 
 
 @internal
-def _blended_answer(
-    plan: TrackPlan, finder: FindingPlan, evidence: Record, ray: RayPlan, point: tuple[float, float, float]
-) -> int:
-    result, frame = plan.result, finder.search[0].frame
-    network: NetworkPlan = finder.network
-    # In a video, a face that has been recognised stays the same person's for a while, whatever it does.
-    clock, progress = plan.clock[0], plan.progress[0]
-    remembered = progress.kin - clock.step / KIN_SECONDS if clock.is_video else 0.0
-    progress.kin = max(kinship(ray, network, evidence.correlation), remembered)
-    result[POINT], result[POINT + 1], result[ERROR], likeness, strangeness = blend(
-        ray, network, (frame[0], frame[1], evidence.field), point, evidence.correlation, progress.kin
+def taught_field(correction: CorrectionPlan, finder: FindingPlan) -> float:
+    """The width of a taught calibration's frames, in the pixels of the frame that has just been read."""
+    frames, frame = correction.calibration[0].frames, finder.search[0].frame
+    usual_size = EYE_DISTANCE * FOCAL_LENGTH / np.exp(np.float64(correction.mean[LOG_DISTANCE]))
+    return field_width(
+        usual_size, (frames[0], frames[1]), int(frame[0]), int(frame[1]), finder.network.reading[FACE_SIZE]
     )
-    progress.may_learn, finder.search[0].is_unfamiliar = progress.kin > 0.5, progress.kin < 1
-    if not result[ERROR] < ray.guess:
+
+
+@merged
+def _answer_without_pixels(plan: TrackPlan, faces: Packed[FindingPlan], ray: Packed[CorrectionPlan]) -> int:
+    """The outcome of a tracker that has no model, or only what `learning.learn` has taught it."""
+    finder, correction, progress = unpack(faces), unpack(ray), plan.progress[0]
+    calibration = correction.calibration[0]
+    outcome = direction_outcome(finder.network) if progress.are_open else EYES_CLOSED
+    if calibration.is_fitted:
+        if progress.are_open:
+            is_owner = finder.faces[OWN].number == progress.owner
+            score = 1.0 if is_owner else score_by_features(correction, finder.network, progress.owner > 0)
+            field, no_point = taught_field(correction, finder), (np.nan, np.nan, np.nan)
+            outcome = _blended_answer(plan, finder, ray, field, no_point, score, 1.0)
+        outcome = _finish(plan, outcome, calibration.guess_error)
+    # Whoever teaches such a tracker knows who is looking better than the features do.
+    progress.may_learn = outcome != EYES_CLOSED
+    return outcome
+
+
+@merged
+def _blended_answer(
+    plan: TrackPlan,
+    finder: FindingPlan,
+    ray: Packed[CorrectionPlan],
+    field: float,
+    point: tuple[float, float, float],
+    score: float,
+    correlation: float,
+) -> int:
+    """Write the default method's point, and return the outcome.
+
+    `point` is the pixels' and `score` is this frame's by `identity`. `blend.blend` explains the rest.
+    """
+    result, frame, network = plan.result, finder.search[0].frame, finder.network
+    clock, progress, correction = plan.clock[0], plan.progress[0], unpack(ray)
+    calibration = correction.calibration[0]
+    if not open_eyes(network) & calibration.eye:
+        return EYES_CLOSED
+    # In a video, a face that has been recognised stays the same person's for a while, whatever it does.
+    remembered = progress.same_person
+    if score < 1 and clock.has_time and 0 <= clock.step < 1:
+        progress.unsure_seconds += clock.step
+        remembered *= progress.unsure_seconds < RECOGNISED_SECONDS
+    else:
+        progress.unsure_seconds, remembered = 0.0, 0.0
+    progress.same_person = max(score, remembered)
+    result[POINT], result[POINT + 1], result[ERROR], likeness = blend(
+        ray, network, (frame[0], frame[1], field), point, correlation, progress.same_person
+    )
+    progress.may_learn, finder.search[0].is_unfamiliar = progress.same_person > 0.5, score < 1
+    if are_half_shut(
+        plan.lids[0], clock, correction.summary[0], network.reading[OPENNESS], result[POINT + 1]
+    ):
+        return EYES_CLOSED
+    if progress.same_person > 0.5 and squint_of(correction, network):
+        return EYES_DISAGREE
+    if not result[ERROR] < calibration.guess_error:
         return STALE
-    if open_eyes(network) != BOTH or (evidence.used != BOTH and not np.isnan(point[2])):
+    if progress.same_person < 1:
+        return UNFAMILIAR
+    if open_eyes(network) != BOTH:
         return ONE_EYE
-    if likeness < UNLIKE and progress.kin > 0.5:
+    if likeness < UNLIKE_POSTURE:
         return HEAD_OUT_OF_RANGE
-    return UNFAMILIAR if strangeness == 1 or progress.kin < 1 else ANSWERED
+    return UNFAMILIAR if strangeness_of(correction, correlation) == 1 else ANSWERED
 
 
 @internal
@@ -295,7 +396,8 @@ def _checked_for_person(plan: TrackPlan, finder: FindingPlan, evidence: Record, 
         if not is_whole(_eyes_of(plan.result), search.frame[0], search.frame[1]):
             return NO_FACE
         return MIRRORED if evidence.verdict == mirror.MIRRORED else STALE
-    if is_guest(finder) and 1 - face.liking < 2 * (1 - home.liking) + FLICKER / 2:
+    is_recognised = plan.progress[0].same_person == 1
+    if is_guest(finder) and (is_recognised or 1 - face.liking < 2 * (1 - home.liking) + FLICKER / 2):
         home.size = 0
     # Nobody crosses the picture between two frames: a face that does, and fits worse, is another's.
     return STALE if is_guest(finder) and is_within(plan.clock[0], home.seen_at, BARRED_SECONDS) else outcome
@@ -315,5 +417,4 @@ def _finish(plan: TrackPlan, outcome: int, guess: float) -> int:
         result[DIRECTION] = result[DIRECTION + 1] = np.nan
     if outcome == EYES_CLOSED and plan.lids[0].state != CLOSED:
         wait(plan.smoother, now)
-    plan.progress[0].may_learn = False
     return outcome

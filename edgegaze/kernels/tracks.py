@@ -16,25 +16,40 @@ from edgegaze.kernels.state import Record
 THUMBNAIL_SHAPE = (10, 8)
 THUMBNAIL_WIDTH, THUMBNAIL_HEIGHT = 2.7, 4.3
 """It shows hair, face and collar, which is enough to settle who is who after a crossing."""
-THUMBNAIL_SECONDS, SIZE_SECONDS, VELOCITY_SECONDS = 0.4, 0.1, 0.25
-"""Over which a track averages each. Raising one steadies it, and makes it later."""
-LEAST_UNCERTAINTY, MOST_UNCERTAINTY = 0.5, 3.8
-"""The standard deviation of a face's place: just after it was seen, and however long ago that was."""
-DRIFT, NEWCOMER_DRIFT, DRIFT_PER_SPEED = 6.5, 9.5, 0.1
-"""What a second unseen adds to that: for any face, for one whose velocity is unknown, and for each unit of
-speed."""
-SIZE_DEVIATION, MOST_GROWTH = 0.15, 0.45
-"""Of the logarithm of a face's size between two detections: its standard deviation, and its limit."""
+THUMBNAIL_SECONDS = 0.4
+"""Over which a track averages its thumbnail. Raising it steadies that, and follows a turn more slowly."""
+SIZE_SECONDS = 0.4
+"""The same for its size, which a face that is half hidden or in profile reads badly."""
+VELOCITY_SECONDS = 0.25
+"""The same for its velocity."""
+LEAST_UNCERTAINTY = 0.7
+"""The standard deviation of a face's place just after it was seen. Raising it lets neighbours swap
+numbers."""
+MOST_UNCERTAINTY = 3.8
+"""The limit on that standard deviation, however long ago the face was seen."""
+DRIFT = 10.0
+"""What a second unseen adds to it. Raising it keeps people who stop or set off, and lets in other faces."""
+DRIFT_PER_SPEED = 0.1
+"""What that second adds besides, for each unit of the face's speed."""
+SIZE_DEVIATION = 0.15
+"""The standard deviation of the logarithm of a face's size between two detections."""
+MOST_GROWTH = 0.6
+"""The change in that logarithm beyond which a detection is another face."""
 CORRELATION_WEIGHT = 6.0
 """What a perfect correlation of the thumbnails takes off a pair's cost."""
-STOPPING = 1.5
+STOPPING = 0.7
 """Standard deviations that it costs for a hidden face to have stopped on its way."""
-GATE, WIDE_GATE, LOOKALIKE = 3.0, 6.0, 0.85
-"""Standard deviations beyond which a detection is another face: usually, and for thumbnails that correlate
-so."""
+GATE = 3.0
+"""Standard deviations beyond which a detection is another face."""
+WIDE_GATE = 6.0
+"""The same for a detection whose thumbnail correlates with the track's by more than `LOOKALIKE`."""
+LOOKALIKE = 0.85
 UNLIKE = 0.35
 """The correlation under which a face that appears in a lost one's place is somebody else's. It does not
 apply to a face that has walked on meanwhile, whose thumbnail has another background."""
+REPLACEMENT_SECONDS = 0.5
+"""For which a face must have been lost before that. Sooner, it is the same one, which a passer-by half
+hides."""
 NO_TRACK = -1
 
 TRACK = np.dtype(
@@ -86,11 +101,7 @@ def _pair_cost(track: Record, known: Floats, face: Record, thumbnail: Floats, no
         track.velocity * (now - track.seen_at) / track.size,
         (face.centre - track.centre) / track.size,
     )
-    drift = (
-        NEWCOMER_DRIFT
-        if track.detections == 1
-        else DRIFT + DRIFT_PER_SPEED * length(track.velocity) / track.size
-    )
+    drift = DRIFT + DRIFT_PER_SPEED * length(track.velocity) / track.size
     uncertainty = min(LEAST_UNCERTAINTY + drift * (now - track.seen_at), MOST_UNCERTAINTY)
     along = min(max((offset * path.conjugate()).real / (length(path) ** 2 + 1e-9), 0.0), 1.0)
     distance = (
@@ -100,7 +111,9 @@ def _pair_cost(track: Record, known: Floats, face: Record, thumbnail: Floats, no
         return np.inf
     growth, correlation = np.log(face.size / track.size), dot(flat(known), flat(thumbnail))
     is_lookalike = correlation > LOOKALIKE and uncertainty < MOST_UNCERTAINTY / 2
-    is_replaced = correlation < UNLIKE and not track.was_seen and length(path) < THUMBNAIL_WIDTH
+    is_replaced = (
+        correlation < UNLIKE and now - track.seen_at > REPLACEMENT_SECONDS and length(path) < THUMBNAIL_WIDTH
+    )
     if abs(growth) > MOST_GROWTH or is_replaced or (distance > GATE and not is_lookalike):
         return np.inf
     misses = distance**2 + (growth / SIZE_DEVIATION) ** 2
@@ -147,14 +160,19 @@ def update_track(track: Record, known: Floats, face: Record, thumbnail: Floats, 
         # The first frames are averaged evenly, so that a newcomer's velocity is known as soon as it can be.
         gain = min(max(elapsed / VELOCITY_SECONDS, 1 / track.detections), 1.0)
         track.velocity += gain * (face.centre - expected_centre(track, now)) / elapsed
-    track.size = (
-        face.size if is_new else track.size + min(elapsed / SIZE_SECONDS, 1.0) * (face.size - track.size)
-    )
+    gain = max(min(elapsed / SIZE_SECONDS, 0.4), 1 / (track.detections + 1))
+    track.size = face.size if is_new else track.size + gain * (face.size - track.size)
     old, new = flat(known), flat(thumbnail)
     share = np.float32(1.0 if is_new else min(elapsed / THUMBNAIL_SECONDS, 0.5))
     for i in range(len(old)):
         old[i] += share * (new[i] - old[i])
-    track.centre, track.axis, track.yaw, track.pitch = face.centre, face.axis, face.yaw, face.pitch
+    # The next crop has the averaged size too, or one bad reading would lead to a worse one.
+    track.centre, track.axis, track.yaw, track.pitch = (
+        face.centre,
+        face.axis * (track.size / face.size),
+        face.yaw,
+        face.pitch,
+    )
     track.score, track.seen_at, track.is_seen = face.score, now, True
     track.detections += 1
     if face.is_checked:

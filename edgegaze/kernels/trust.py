@@ -16,6 +16,7 @@ EVIDENCE = np.dtype(
         ("side", int),  # The part of it that was matched.
         ("field", float),  # The calibration's frame width, in this frame's pixels, or 0 if unknown.
         ("frame", float, 2),  # The width and height for which that was worked out.
+        ("turn", float, 2),  # The head's yaw and pitch less the calibration's, in radians, or 0 if unknown.
         ("used", int),
         ("novelty", float, 2),
         ("openness", float, 2),

@@ -1,7 +1,9 @@
 """A personal model: all that the tracker needs, and how it is named in the model file."""
 
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,17 +13,21 @@ from edgegaze.arrays import Array
 from edgegaze.errors import InputError, ModelError
 from edgegaze.estimators import Bilinear, Estimator, Kernel, MinNorm, Pca
 from edgegaze.files import PathLike
-from edgegaze.kernels.trust import TrustPlan
+from edgegaze.kernels import saving
+from edgegaze.kernels.trust import NEITHER, TrustPlan
+from edgegaze.model_upgrades import upgraded
 from edgegaze.personal.correction import Correction
 from edgegaze.personal.familiarity import Familiarity
+from edgegaze.personal.learner import Learner
 from edgegaze.personal.posture import HeadRange
 from edgegaze.personal.report import DroppedTarget, Report
+from edgegaze.personal.samples import MOST_STORED
 from edgegaze.personal.template import LAYOUTS, Template, Templates
 from edgegaze.personal.vector import VectorLayout
 from edgegaze.personal.view import CameraView
 from edgegaze.vision.crops import Crop
+from edgegaze.vision.network import Network
 
-LARGEST_LABEL = 1e9
 # Each method's estimator on pixels.
 METHODS: dict[str, type[Estimator]] = {
     "network": Kernel,
@@ -34,11 +40,103 @@ METHODS: dict[str, type[Estimator]] = {
 JOINT_METHODS = ("network", "kernel", "min-norm")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Model:
-    """Made by `edgegaze.fit` or `edgegaze.load`. It never changes, so trackers may share one."""
+    """A person's calibration, from `edgegaze.fit`, `edgegaze.load` or `Tracker.model`.
+
+    It never changes, so trackers may share one.
+    """
 
     method: str
+    """`network`, `kernel`, `bilinear`, `min-norm` or `pca`."""
+    area: tuple[float, float, float, float]
+    """The targets' least x and y, then their greatest."""
+    report: Report
+    """What training found out about its samples."""
+    correction: Correction | None = None
+    """For the method `network`: the network itself, and what makes it personal."""
+
+    @property
+    def eyes(self) -> int:
+        """2 if it takes whole faces, and 1 if it takes ready-cut pictures of one eye."""
+        return 2
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file. If that fails, an earlier file is left whole and an `OutputError` is
+        raised."""
+        model_file.write(path, self.contents())
+
+    def contents(self) -> model_file.Contents:
+        """All that the model file holds."""
+        settings, groups = self._own_contents()
+        settings |= {"method": self.method, "area": self.area, "report": asdict(self.report)}
+        if self.correction:
+            settings["correction"], more = self.correction.contents()
+            groups |= more
+        arrays = {f"{group}_{name}": array for group in groups for name, array in groups[group].items()}
+        return model_file.Contents("personal", settings, arrays, 4 if self.correction else 1)
+
+    def learner(self) -> Learner:
+        """The correction in the form that the kernels apply and teach. It is empty for the papers'
+        methods."""
+        raise NotImplementedError
+
+    def _own_contents(self) -> tuple[dict[str, Any], dict[str, dict[str, Array]]]:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaughtModel(Model):
+    """A model that `Tracker.learn` or the C library has made from nothing. It is a correction and no more."""
+
+    correction: Correction
+    frames: tuple[float, float]
+    """The aspect and the width of the frames in which it was taught."""
+
+    def __post_init__(self) -> None:
+        if not all(0 < number < np.inf for number in (*self.frames, self.report.guess_error)):
+            raise InputError("a taught model's frames and its error of a guess must be positive")
+
+    @classmethod
+    def of(cls, learner: Learner) -> "TaughtModel":
+        """A copy of what a fitted learner holds."""
+        correction, own = learner.correction(), learner.calibration
+        anchors = correction.samples.targets[correction.samples.is_anchor]
+        left, top, right, bottom = np.r_[anchors.min(axis=0), anchors.max(axis=0)].tolist()
+        report = Report(
+            frames=len(anchors),
+            frames_without_face=0,
+            frames_used=len(anchors),
+            targets_used=len(np.unique(anchors, axis=0)),
+            sittings=1,
+            dropped_targets=(),
+            hold_out_error=float(own.error),
+            guess_error=float(own.guess_error),
+            head_moved=False,
+        )
+        aspect, width = own.frames.tolist()
+        return cls(
+            method="network",
+            area=(left, top, right, bottom),
+            report=report,
+            correction=correction,
+            frames=(aspect, width),
+        )
+
+    def learner(self) -> Learner:
+        learner = Learner(self.correction.network, len(self.correction.samples)).take(self.correction)
+        learner.calibration.frames, learner.calibration.guess_error = self.frames, self.report.guess_error
+        return learner
+
+    def _own_contents(self) -> tuple[dict[str, Any], dict[str, dict[str, Array]]]:
+        return {"input": "taught", "aspect": self.frames[0], "frame_width": self.frames[1]}, {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PixelModel(Model):
+    """A model that `edgegaze.fit` has made from pictures. It has templates of the face and estimators on
+    pixels."""
+
     crop: Crop
     estimators: Mapping[str, Estimator]
     """For a face `left`, `right` (as seen in the picture) and, for joint methods, `both`. Otherwise `eye`."""
@@ -47,13 +145,7 @@ class Model:
     familiarity: Familiarity
     head: HeadRange
     trust: TrustPlan
-    area: tuple[float, float, float, float]
-    """The targets' least x and y, then their greatest."""
-    report: Report
-    """What training found out about its samples."""
     view: CameraView | None = None
-    correction: Correction | None = None
-    """For the method `network`: the network itself, and what makes it personal."""
 
     def __post_init__(self) -> None:
         """Kernels check no bounds, so no model exists whose parts do not fit together."""
@@ -83,68 +175,107 @@ class Model:
     def layout(self) -> VectorLayout:
         return VectorLayout(self.eyes, self.crop.pixels, self.method in JOINT_METHODS)
 
-    def save(self, path: PathLike) -> None:
-        """Write the model file. If that fails, an earlier file is left whole."""
-        model_file.write(path, self.contents())
+    def learner(self) -> Learner:
+        correction, checksum = self.correction, zlib.crc32(self.familiarity.mean.tobytes()) or 1
+        if correction is None:
+            return Learner(Network.shipped(), model_checksum=checksum)
+        correlation = min(self.trust.correlation, correction.usual.correlation)
+        learner = Learner(correction.network, len(correction.samples), correlation, checksum).take(correction)
+        own = learner.calibration
+        own.is_taught, own.guess_error = 0, self.trust.errors[NEITHER]
+        own.frames = self.head.aspect, self.view.width if self.view else 0
+        return learner
 
-    def contents(self) -> model_file.Contents:
+    def _own_contents(self) -> tuple[dict[str, Any], dict[str, dict[str, Array]]]:
         groups = {name: estimator.arrays() for name, estimator in self.estimators.items()}
         groups["familiarity"] = vars(self.familiarity)
         groups["head"] = {name: getattr(self.head, name) for name in ("bounds", "correction", "spread")}
         for name, template in zip(LAYOUTS, self.templates or (), strict=False):
             groups[f"template_{name}"] = {"mean": template.mean, "slopes": template.slopes}
         settings = {
-            "method": self.method,
             "input": "face" if self.templates else "eye",
             "crop": asdict(self.crop),
             "aspect": self.head.aspect,
-            "area": self.area,
             "usual": self.trust._asdict(),
-            "report": asdict(self.report),
         }
         if self.view:
             settings["frame_width"], groups["view"] = self.view.width, {"room": self.view.room}
-        if self.correction:
-            settings["correction"], more = self.correction.contents()
-            groups |= more
-        arrays = {f"{group}_{name}": array for group in groups for name, array in groups[group].items()}
-        version = self.correction.network.format_version if self.correction else 1
-        return model_file.Contents("personal", settings, arrays, version)
+        return settings, groups
+
+
+def with_pixels(model: Model, purpose: str) -> PixelModel:
+    """`model`, if it was fitted to pictures. Otherwise a `ModelError` says that this `purpose` needs one."""
+    if not isinstance(model, PixelModel):
+        raise ModelError(
+            f"{purpose} needs a model from train or calibrate: one that was taught keeps no pixels"
+        )
+    return model
 
 
 def load(path: PathLike) -> Model:
-    """Read a model that `train`, `calibrate` or `Model.save` wrote."""
+    """Read a model that `train`, `calibrate` or `Model.save` wrote, or a calibration that the C library
+    saved.
+
+    Raises a `ModelError` if the file is missing or damaged, is a site model, or needs a newer edgegaze.
+    """
+    if saved := _saved_calibration(path):
+        return saved
     contents = model_file.read(path)
     if contents.kind != "personal":
         raise ModelError(f"{path}: a {contents.kind} model, not a personal one: site models are for `watch`")
     try:
-        return _assemble(contents.settings, contents.arrays)
+        return _assemble(*upgraded(contents)[1:3])
     except (KeyError, ModelError, TypeError, ValueError) as error:
         raise model_file.damaged(path) from error
+
+
+def _saved_calibration(path: PathLike) -> TaughtModel | None:
+    """None if the file is not from `edgegaze_save`, or cannot be read."""
+    try:
+        with Path(path).open("rb") as file:
+            if file.read(len(saving.MAGIC)) != saving.MAGIC:
+                return None
+            saved = saving.MAGIC + file.read(model_file.MAX_BYTES)
+    except OSError:
+        return None
+    learner = Learner(Network.shipped(), MOST_STORED)
+    try:
+        learner.load(saved)
+        if not learner.calibration.is_fitted:
+            raise ModelError("this calibration was saved before it had targets enough to give a point")
+        return TaughtModel.of(learner)
+    except (InputError, ModelError) as error:
+        raise ModelError(f"{path}: {error}") from error
 
 
 def _assemble(settings: dict[str, Any], arrays: dict[str, Array]) -> Model:
     def group(prefix: str) -> dict[str, Array]:
         return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
 
-    method, crop = settings["method"], Crop(**settings["crop"])
-    eyes = {"eye": 1, "face": 2}[settings["input"]]
+    method, (left, top, right, bottom) = settings["method"], map(float, settings["area"])
+    dropped = tuple(DroppedTarget(**target) for target in settings["report"]["dropped_targets"])
+    common: dict[str, Any] = {
+        "method": method,
+        "area": (left, top, right, bottom),
+        "report": Report(**settings["report"] | {"dropped_targets": dropped}),
+        "correction": Correction.from_contents(settings["correction"], group)
+        if method == "network"
+        else None,
+    }
+    if settings["input"] == "taught" and method == "network":
+        return TaughtModel(frames=(float(settings["aspect"]), float(settings["frame_width"])), **common)
+    crop, eyes = Crop(**settings["crop"]), {"eye": 1, "face": 2}[settings["input"]]
     names = VectorLayout(eyes, crop.pixels, method in JOINT_METHODS).spans
     templates = (Template(layout, **group(f"template_{name}_")) for name, layout in LAYOUTS.items())
-    left, top, right, bottom = map(float, settings["area"])
-    dropped = tuple(DroppedTarget(**target) for target in settings["report"]["dropped_targets"])
-    return Model(
-        method,
-        crop,
-        {name: METHODS[method].from_arrays(group(f"{name}_")) for name in names},
-        Templates(*templates) if eyes == 2 else None,
-        Familiarity(**group("familiarity_")),
-        HeadRange(float(settings["aspect"]), **group("head_")),
-        TrustPlan(**settings["usual"]),
-        (left, top, right, bottom),
-        Report(**settings["report"] | {"dropped_targets": dropped}),
-        CameraView(settings["frame_width"], **group("view_")) if "frame_width" in settings else None,
-        Correction.from_contents(settings["correction"], group) if method == "network" else None,
+    return PixelModel(
+        crop=crop,
+        estimators={name: METHODS[method].from_arrays(group(f"{name}_")) for name in names},
+        templates=Templates(*templates) if eyes == 2 else None,
+        familiarity=Familiarity(**group("familiarity_")),
+        head=HeadRange(float(settings["aspect"]), **group("head_")),
+        trust=TrustPlan(**settings["usual"]),
+        view=CameraView(settings["frame_width"], **group("view_")) if "frame_width" in settings else None,
+        **common,
     )
 
 

@@ -8,12 +8,12 @@ from edgegaze.kernels.mirror import new_room
 from edgegaze.kernels.packing import Packed
 from edgegaze.kernels.pixels import PixelPlan
 from edgegaze.kernels.trust import new_evidence
-from edgegaze.personal.model import Model
-from edgegaze.personal.template import FINE, blank_plan
+from edgegaze.personal.model import PixelModel
+from edgegaze.personal.template import FINE, blank_plan, common_components
 from edgegaze.personal.view import frames_of
 
 
-def pixel_plan(model: Model, given: GivenPlan | None = None) -> PixelPlan:
+def pixel_plan(model: PixelModel, given: GivenPlan | None = None) -> PixelPlan:
     """With `given`, the point for all the eyes together comes from outside."""
     crop, crops, room = model.crop, model.crop.plan(model.eyes), new_room()
     familiarity = model.familiarity.plan(crop, crops)
@@ -41,6 +41,8 @@ def pixel_plan(model: Model, given: GivenPlan | None = None) -> PixelPlan:
         evidence=new_evidence(model.trust).base,
         head=model.head.plan(),
         frames=frames_of(model.head, model.view),
+        common_components=common_components(),
+        usual_head=model.correction.usual_head if model.correction else (np.nan, np.nan),
         top_up_correlation=model.correction.usual.correlation if model.correction else 1.0,
         known_room=model.view.room.copy() if model.view else np.zeros_like(room.edges),
         room=room,

@@ -15,6 +15,7 @@ MEANINGS = {
     outcomes.ONE_EYE: (Status.OK, Caution.ONE_EYE),
     outcomes.HEAD_OUT_OF_RANGE: (Status.OK, Caution.HEAD_OUT_OF_RANGE),
     outcomes.UNFAMILIAR: (Status.OK, Caution.UNFAMILIAR),
+    outcomes.EYES_DISAGREE: (Status.OK, Caution.EYES_DISAGREE),
 }
 _new_tuple = tuple.__new__
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -15,6 +17,9 @@ from edgegaze.kernels.jit import bind
 from edgegaze.kernels.sampling import Canvas, new_canvas
 from edgegaze.vision import pose as poses
 from edgegaze.vision.images import any_layout
+from edgegaze.vision.network import SHIPPED
+
+COMMON_FACES: Path = SHIPPED.with_name("common-faces.npz")
 
 
 class Layout(NamedTuple):
@@ -60,6 +65,13 @@ LAYOUTS = {
     "left_half": FINE._replace(side=-1),
     "right_half": FINE._replace(side=1),
 }
+
+
+@cache
+def common_components() -> Floats:
+    """(16, cells): orthonormal directions, in the cells of the `FINE` layout, along which all faces vary."""
+    with np.load(COMMON_FACES) as arrays:
+        return np.asarray(arrays["components"], np.float32)
 
 
 def face_canvas() -> Canvas:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from math import nan
 from numbers import Real
 from typing import Any
@@ -10,12 +11,14 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError
+from edgegaze.kernels import learning
+from edgegaze.kernels.jit import bind
 from edgegaze.kernels.methods import GivenPlan
-from edgegaze.kernels.packing import Packed
 from edgegaze.kernels.pixels import PixelPlan
 from edgegaze.kernels.posture import locate_head
-from edgegaze.kernels.track import WANTS_FACES, WANTS_POINT
-from edgegaze.personal.model import LARGEST_LABEL, Model
+from edgegaze.kernels.track import WANTS_FACES, WANTS_POINT, forget_person
+from edgegaze.personal.learner import Learner, without_use
+from edgegaze.personal.model import Model, PixelModel, TaughtModel, with_pixels
 from edgegaze.personal.plans import pixel_plan
 from edgegaze.personal.results import gaze_of
 from edgegaze.records import Gaze, Status
@@ -44,6 +47,7 @@ class Tracker:
     """Follows one person through frames or unrelated stills. Use one tracker to a thread.
 
     model:      without one, a `Gaze` has anyone's direction, head pose and openness, and no point
+                until the tracker has been taught with `learn`
     detector:   `built-in`, which is the default, or `yunet`, which is downloaded once
     throttle:   for a live camera: while nobody is in view, hold the detector to a twentieth of a core
     estimator:  takes the place of the model's own estimator on pixels, for all eyes together
@@ -63,17 +67,21 @@ class Tracker:
             raise InputError(f"a tracker needs a model from edgegaze.load or fit, not {type(model).__name__}")
         if model is None and estimator:
             raise InputError("an estimator takes the place of a model's own, and so needs a model")
-        self._model, self._shape = model, tuple[int, ...]()
+        self._model, self._was_given_model, self._shape = model, model is not None, tuple[int, ...]()
         self._estimator, self._given = estimator, GivenPlan(np.zeros(2, np.float32))
-        self._pixels = pixel_plan(model, self._given if estimator else None) if model else None
-        self._correction = model.correction if model else None
-        has_face = not model or model.templates
-        network = self._correction.network if self._correction else Network.shipped() if has_face else None
-        ray = self._correction.ray_plan(model.trust) if model and self._correction else None
+        if model and estimator:
+            with_pixels(model, "another estimator")
+        self._pixel_model = model if isinstance(model, PixelModel) else None
+        self._pixels = self._pixel_model and pixel_plan(self._pixel_model, self._given if estimator else None)
+        self._has_learnt, has_face = False, not model or model.eyes == 2
+        self.can_learn = not model or model.correction is not None
+        """Whether `learn` can be called: with no model, and with one of the method `network`."""
+        network = self.learner.network if self.can_learn else Network.shipped() if has_face else None
+        ray = self.learner.plan.correction if self.can_learn else None
         self.follower = Follower(
             network, PacedDetector(detector if has_face else None, throttle), self._pixels, ray
         )
-        self.follower.progress.needs_directions = directions or not model or ray is not None
+        self.follower.progress.needs_directions = directions or self.can_learn
         self.follower.progress.pauses = estimator is not None
         self._result: Any = self.follower.result.data
 
@@ -89,35 +97,69 @@ class Tracker:
         return gaze_of(self._result.tolist(), outcome)
 
     def learn(self, x: float, y: float) -> bool:
-        """Teach the model that the person was looking at (x, y) in the last frame.
+        """Teach the tracker that the person was looking at (x, y) in the last frame.
 
-        Returns False if that frame had no answer, may be of someone else or has been learnt from already, or
-        if the point is far off any screen. One that is far from the answer counts only if later ones bear it
-        out, and many in one place count as few. `model.save` keeps what has been learnt.
+        x, y: in the model's units or, with no model, in any units that you then keep to
+
+        A tracker with no model gives points once it has four different targets that are not on one line. Its
+        first twenty are its calibration, and frames that follow each other at one target count as one. A
+        later point that is far from the answer counts only if others bear it out, and many in one place count
+        as few. `model.save` keeps what has been learnt.
+
+        Returns False if the frame had no answer, may be of someone other than a fitted model's person or has
+        been learnt from already, or if the point is far off any screen. Raises an `InputError` unless the
+        tracker `can_learn` and the point is two finite numbers.
+
+        >>> for point in [(0, 0), (1, 0), (0.5, 0.5), (0, 1), (1, 1)]:
+        ...     tracker.update(photograph_of_a_look_at(point))
+        ...     tracker.learn(*point)
+        >>> tracker.model.save("me.gaze")
         """
-        if not (self._model and self._correction):
+        if not self.can_learn:
             raise InputError("only a model of the method network can learn: calibrate or train one")
-        if not all(isinstance(value, Real) and abs(value) < LARGEST_LABEL for value in (x, y)):
+        if not all(isinstance(value, Real) and abs(value) < learning.LARGEST_LABEL for value in (x, y)):
             raise InputError(f"a point to learn is two finite numbers, not {x!r} and {y!r}")
-        progress, ray, target = self.follower.progress, self.follower.plans[-1].plan, np.array([x, y], float)
-        may_learn, progress.may_learn = progress.may_learn, False
-        if not (may_learn and self._correction.is_within_reach(ray.ray[:2], target)):
-            return False
-        self._correction = self._correction.taught(ray.sighting, target, ray.ray)
-        self.follower.plans[-1] = Packed(self._correction.ray_plan(self._model.trust))
-        return True
+        is_used = bool(self._learn(self.learner.packed, *self.follower.plans[:2], float(x), float(y)))
+        self._has_learnt |= is_used
+        return is_used
+
+    def forget(self) -> None:
+        """Undo all that has been learnt in use. A tracker that was made with no model has none again.
+
+        Raises a `ModelError` for a model of format 2 in which use has replaced the calibration.
+        """
+        if self._was_given_model and (model := self.model) and model.correction:
+            self._model = replace(model, correction=without_use(model.correction))
+            self.learner.load(self._model.learner().saved())
+        elif not self._was_given_model:
+            self._model = None
+            self.learner.load(Learner(self.learner.network).saved())
+        self._has_learnt = False
+        forget_person.py_func(self.follower.progress)  # type: ignore[attr-defined]
 
     @property
     def model(self) -> Model | None:
-        """The model, with all that `learn` has added. The one that the tracker was given never changes."""
-        if self._model and self._correction is not self._model.correction:
-            self._model = replace(self._model, correction=self._correction)
+        """The model, with all that `learn` has added, or None if there is no point to give yet.
+
+        The one that the tracker was given never changes.
+        """
+        if self._has_learnt and self.learner.calibration.is_fitted:
+            fitted, self._has_learnt = self._pixel_model, False
+            self._model = (
+                replace(fitted, correction=self.learner.correction())
+                if fitted
+                else TaughtModel.of(self.learner)
+            )
         return self._model
 
-    @property
-    def can_learn(self) -> bool:
-        """Whether the model is of the method `network`."""
-        return self._correction is not None
+    @cached_property
+    def learner(self) -> Learner:
+        """The kernels' state of the correction."""
+        return self._model.learner() if self._model else Learner(Network.shipped())
+
+    @cached_property
+    def _learn(self) -> Callable[..., bool]:
+        return bind(learning.learn, self.learner.packed, *self.follower.plans[:2], 0.0, 0.0)
 
     @property
     def crops(self) -> Floats:
@@ -158,10 +200,11 @@ class Tracker:
         image = checked(given)
         if image.shape == self._shape:
             return image
-        if self._model and self._pixels and not self._model.templates:
-            if not 0.7 < image.shape[1] / image.shape[0] / self._model.head.aspect < 1.4:
+        if self._pixel_model and self._pixels and self._pixel_model.eyes == 1:
+            aspect = self._pixel_model.head.aspect
+            if not 0.7 < image.shape[1] / image.shape[0] / aspect < 1.4:
                 raise InputError(
-                    f"this model takes ready-cut crops of one eye, {self._model.head.aspect:.2g} times "
+                    f"this model takes ready-cut crops of one eye, {aspect:.2g} times "
                     f"as wide as high, not pictures of {image.shape[1]}x{image.shape[0]}"
                 )
             self._pixels.pose[:] = whole_picture(image.shape)
@@ -182,5 +225,5 @@ class Tracker:
 
     def _with_model(self) -> PixelPlan:
         if self._pixels is None:
-            raise InputError("this tracker has no model")
+            raise InputError("this tracker has no model that was fitted to pictures")
         return self._pixels

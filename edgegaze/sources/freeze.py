@@ -20,24 +20,48 @@ _BLOCK = 8
 CODING_NOISE = 3
 
 
-def block_means(image: Bytes) -> Bytes:
-    import cv2
+class Standstill:
+    """Since when a picture, or one part of it, has stood still. Live sources and `watch` both go by this."""
 
-    blocks = (max(image.shape[1] // _BLOCK, 1), max(image.shape[0] // _BLOCK, 1))
-    return np.asarray(cv2.resize(image, blocks, interpolation=cv2.INTER_AREA))
+    def __init__(self) -> None:
+        self.since = -math.inf
+        self._sketch: Bytes | None = None
 
+    def update(self, image: Bytes, time: float, *, recoded: bool = True) -> float:
+        """Take the next grey picture. Returns the most that it has changed, in grey levels, or 0 if it
+        stands.
 
-def is_within(image: Bytes, other: Bytes | None, levels: int) -> bool:
-    import cv2
+        A picture that is `recoded` comes out a little differently in each frame, so its blocks' means are
+        compared.
+        """
+        import cv2
 
-    return other is not None and image.shape == other.shape and cv2.norm(image, other, cv2.NORM_INF) <= levels
+        if recoded:
+            rows, columns = (max(side // _BLOCK, 1) for side in image.shape[:2])
+            # OpenCV averages whole blocks several times as fast as it does a fraction of one.
+            sketch = cv2.resize(
+                image[: rows * _BLOCK, : columns * _BLOCK], (columns, rows), interpolation=cv2.INTER_AREA
+            )
+        else:
+            sketch = image[::2, ::2].copy()
+        before = self._sketch
+        change = (
+            math.inf
+            if before is None or before.shape != sketch.shape
+            else cv2.norm(sketch, before, cv2.NORM_INF)
+        )
+        if change <= CODING_NOISE * recoded:
+            return 0.0
+        self._sketch, self.since = np.asarray(sketch, np.uint8), time
+        return change
 
 
 class FreezeDetector:
+    """Tells when the live source of this `name` has stood on one picture of a face."""
+
     def __init__(self, name: str) -> None:
         self._name = name
-        self._sketch: Bytes | None = None
-        self._changed = self._checked = -math.inf
+        self._standstill, self._checked = Standstill(), -math.inf
         self._has_face: bool | None = None
         """None until the picture has stood for long enough to look."""
         self.is_still = False
@@ -48,13 +72,12 @@ class FreezeDetector:
         if not self.is_still and time - self._checked < _CHECK_SECONDS:
             return False
         self._checked = time
-        sketch = block_means(image) if recoded else image[::2, ::2].copy()
-        self.is_still = is_within(sketch, self._sketch, CODING_NOISE if recoded else 0)
+        self.is_still = not self._standstill.update(image, time, recoded=recoded)
         if not self.is_still:
             if self._has_face:
                 log.info("%s: the picture is moving again", self._name)
-            self._sketch, self._changed, self._has_face = sketch, time, None
-        elif self._has_face is None and time - self._changed >= SILENCE_SECONDS:
+            self._has_face = None
+        elif self._has_face is None and time - self._standstill.since >= SILENCE_SECONDS:
             from edgegaze.vision.detectors import open_detector
 
             self._has_face = bool(open_detector().detect(image))

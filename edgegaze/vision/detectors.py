@@ -3,7 +3,8 @@
 import cmath
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple, Protocol
 
 import cv2
@@ -90,6 +91,12 @@ def box_centre(box: Box) -> complex:
     return complex(x + width / 2, y + height / 2)
 
 
+@cache
+def _check_kernel(dimensions: int) -> Callable[..., bool]:
+    """`detection.check` for grey (2) or BGR (3) frames. Every detector's plan has the same type."""
+    return bind(detection.check, any_layout(dimensions), 0j, 0j, 0.0, 0.0, DetectorNetwork.shipped().plan(1))
+
+
 def passes_check(
     image: Bytes, centre: complex, axis: complex, score: float, plan: Packed[detection.DetectorPlan]
 ) -> bool:
@@ -97,8 +104,11 @@ def passes_check(
 
     `centre` and `axis` are as `Face.placing` gives them. A face that passes is added to those of `plan`.
     """
-    check = bind(detection.check, any_layout(image.ndim), 0j, 0j, 0.0, 0.0, plan)
-    return bool(check(image, centre, axis, LOGIT_PER_SCORE * (score - EVEN_SCORE), LEAST_SCORE, plan))
+    return bool(
+        _check_kernel(image.ndim)(
+            image, centre, axis, LOGIT_PER_SCORE * (score - EVEN_SCORE), LEAST_SCORE, plan
+        )
+    )
 
 
 class Detector(Protocol):

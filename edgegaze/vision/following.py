@@ -8,8 +8,8 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes
 from edgegaze.kernels import finding
-from edgegaze.kernels.blend import RayPlan
 from edgegaze.kernels.clock import new_clock
+from edgegaze.kernels.correction import CorrectionPlan
 from edgegaze.kernels.finding import FOLLOWING, MOST_SEEDS, FindingPlan
 from edgegaze.kernels.jit import bind
 from edgegaze.kernels.lids import new_lids
@@ -42,14 +42,14 @@ class Follower:
         network: Network | None,
         detector: PacedDetector,
         pixels: PixelPlan | None = None,
-        ray: RayPlan | None = None,
+        ray: Packed[CorrectionPlan] | None = None,
     ) -> None:
         self.progress, self.result = new_record(PROGRESS), np.zeros(RESULT_SIZE)
         self.finding = finding_plan(network, pixels) if network else None
         self.search = self.finding.search.view(np.recarray)[0] if self.finding else new_record(finding.SEARCH)
         states = new_clock().base, new_lids().base, np.zeros(1, LOOKING)
         common = TrackPlan(self.progress.base, *states, new_smoother(), self.result)
-        self.plans: list[Any] = [plan and Packed(plan) for plan in (common, self.finding, pixels, ray)]
+        self.plans: list[Any] = [plan and Packed(plan) for plan in (common, self.finding, pixels)] + [ray]
         self.detector = detector
         self.call: Callable[..., int] = track
         self.offer_seeds: Callable[[], None] | None = None

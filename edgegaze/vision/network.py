@@ -1,5 +1,6 @@
 """The network that reads gaze, head and eyelids from any face: its weights, and a plain way to run it."""
 
+import zlib
 from collections.abc import Mapping
 from functools import cache, cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError, ModelError
 from edgegaze.kernels import network as kernels
 from edgegaze.kernels.jit import aligned, bind
-from edgegaze.kernels.network import EYE_OUTPUTS, EYE_SHAPE, FACE_FIT, FACE_OUTPUTS, FACE_SHAPE, NetworkPlan
+from edgegaze.kernels.network import EYE_OUTPUTS, EYE_SHAPE, FACE_OUTPUTS, FACE_SHAPE, NetworkPlan
 from edgegaze.kernels.sampling import new_canvas
 from edgegaze.kernels.schedule import Block, Layer, Schedule, table
 from edgegaze.kernels.tiles import NARROWEST, Step
@@ -30,10 +31,7 @@ class Network:
         self.eye, self.face = layers.trunk("eye", EYE_SHAPE), layers.trunk("face", FACE_SHAPE)
         self.eye_hidden = layers.layer("eye_hidden", len(self.eye.dense.bias) + 2)
         self.eye_out = layers.layer("eye_out", len(self.eye_hidden.bias), outputs=EYE_OUTPUTS)
-        self.has_fit = np.shape(arrays.get("face_out_bias", ())) != (FACE_FIT,)
-        """Whether the face network also says where the face is. Those in model files of format 2 do not."""
-        outputs = FACE_OUTPUTS if self.has_fit else FACE_FIT
-        self.face_out = layers.layer("face_out", len(self.face.dense.bias), outputs=outputs)
+        self.face_out = layers.layer("face_out", len(self.face.dense.bias), outputs=FACE_OUTPUTS)
         self.face_extent = float(layers.take("face_extent", (), np.float64))
         self.face_drop = float(layers.take("face_drop", (), np.float64))
         if not (0 < self.face_extent <= 8 and abs(self.face_drop) <= 8):
@@ -60,10 +58,10 @@ class Network:
         """How many describe one eye."""
         return len(self.eye.dense.bias)
 
-    @property
-    def format_version(self) -> int:
-        """The oldest of a model file that can hold it."""
-        return 3 if self.has_fit else 2
+    @cached_property
+    def checksum(self) -> int:
+        """The CRC-32 of the weights, by which a saved calibration knows them."""
+        return zlib.crc32(b"".join(self._arrays[name].tobytes() for name in sorted(self._arrays)))
 
     def plan(self) -> NetworkPlan:
         """For the kernels of one thread. All of a network's plans share their weights."""
@@ -74,7 +72,7 @@ class Network:
         face_input = memory[layout[1] :][: (FACE_SHAPE[0] + 2) * (FACE_SHAPE[1] + 2)]
         return NetworkPlan(
             np.zeros(kernels.READING_SIZE), eyes, features, eye_crops, face_crop, face_input,
-            self.face_extent, self.face_drop, self.has_fit, eye_steps, face_steps, weights, memory, layout,
+            self.face_extent, self.face_drop, eye_steps, face_steps, weights, memory, layout,
             new_canvas(*FACE_SHAPE),
         )  # fmt: skip
 
@@ -157,10 +155,10 @@ class FaceReader:
             )
         if image.ndim not in self._kernels:
             self._kernels[image.ndim] = bind(
-                kernels.settle, any_layout(image.ndim), places, plan, 0.0, rounds
+                kernels.settle, any_layout(image.ndim), places, plan, 0.0, rounds, False
             )
         reading[kernels.UPRIGHT_YAW] = head_yaw
-        shift = self._kernels[image.ndim](image, places, plan, 0.0, rounds)
+        shift = self._kernels[image.ndim](image, places, plan, 0.0, rounds, False)
         yaw, pitch, sigma, openness, _, head_yaw, head_pitch, roll, logit, size, *_ = reading.tolist()
         arrays = reading[kernels.PLACES :].reshape(2, 2).copy(), plan.eyes.copy(), plan.features.copy()
         return Reading(yaw, pitch, sigma, openness, head_yaw, head_pitch, roll, logit, size, shift, *arrays)

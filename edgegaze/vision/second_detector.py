@@ -29,7 +29,7 @@ MOST_HINTS = 3
 """Doubtful faces of a whole frame that get a closer window."""
 MOST_PIXELS, MOST_SCALE = 4e6, 1.5
 """Limits on a whole frame, once it has been resized."""
-WINDOW_RATE, SAVED_WINDOWS = 4.0, 4.0
+WINDOW_RATE, SAVED_WINDOWS = 2.0, 4.0
 """Windows a second, and how many may be saved up. Raising the rate finds hard faces sooner, at 1.5 ms
 each."""
 LEVEL, CONTRAST, MOST_GAIN = 100.0, 45.0, 30.0

@@ -97,9 +97,15 @@ class Session:
         self._show("start")
         while True:
             frame = self._stage.next_frame()
-            if frame and self._view == "start" and self._page.clients:
+            if frame is None:
+                # The last picture and its advice would otherwise stand as if they were live.
+                self._page.publish(
+                    {"type": "preview", "picture": None, "advice": "Waiting for the camera.", "good": False},
+                    state="preview",
+                )
+            elif self._view == "start" and self._page.clients:
                 self._send_preview(frame)
-            elif frame and self._view == "live" and self._gaze.clients:
+            elif self._view == "live" and self._gaze.clients:
                 self._send_gaze(frame)
             for client, request in self._stage.requests():
                 action = request.get("do")
@@ -157,7 +163,7 @@ class Session:
         return self._procedure.calibrate(self._recipe, count, move_head=bool(request.get("head")))
 
     def _conclude(self, candidate: Candidate, comparison: Comparison) -> None:
-        for name, check in comparison._asdict().items():
+        for name, check in (("new", comparison.new), ("earlier", comparison.earlier)):
             if check:
                 log.info(
                     "the %s model: mean error %s; %s", name, wording.error_of(check), wording.counts_of(check)

@@ -70,7 +70,7 @@ def counts_of(check: Check) -> str:
 
 def result(candidate: Candidate, comparison: Comparison) -> Message:
     """All that the result view shows."""
-    (new, earlier), verdict = comparison, comparison.verdict
+    (new, earlier, moving), verdict = comparison, comparison.verdict
     if verdict == Verdict.NEITHER:
         assert new.fault
         title, sentences = "Not good enough to use", [FAULTS[new.fault]]
@@ -87,6 +87,15 @@ def result(candidate: Candidate, comparison: Comparison) -> Message:
         title, sentences = f"{grade} calibration", [use]
         if Recipe(candidate.model.method).needs_head_pass and not candidate.model.report.head_moved:
             sentences.append("It saw no head movement, so keep your head still in use.")
+    if moving:
+        sentences.append(
+            f"With the head moving, the new one erred by {moving[0].error:.1%} of the screen, "
+            f"and the earlier one by {moving[1].error:.1%}."
+        )
+    if candidate.is_pass_left_out:
+        sentences.append(
+            "The head movement was left out, because your eyes went with your head or your face was lost."
+        )
     if missed := candidate.left_out + new.missed_targets:
         sentences.append(f"Dots left out for blinks or glances: {missed}.")
     return {
@@ -99,7 +108,7 @@ def result(candidate: Candidate, comparison: Comparison) -> Message:
                 "counts": counts_of(check),
                 "answers": check.answers.round(4).tolist(),
             }
-            for name, check in comparison._asdict().items()
+            for name, check in (("new", new), ("earlier", earlier))
             if check
         },
     }

@@ -5,13 +5,13 @@ import math
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from edgegaze.errors import EdgegazeError, InputError, OutputError
 from edgegaze.guard import FileKind, guard
-from edgegaze.personal.model import Model
+from edgegaze.personal.model import Model, load
 from edgegaze.personal.tracker import Tracker
 from edgegaze.records import Frame, Gaze
 from edgegaze.sinks.background import Worker
@@ -21,10 +21,16 @@ log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 10.0
 CLOSING_SECONDS = 30.0
+WATCH_SECONDS = 0.5
+"""Between two looks at whether another program has changed the file."""
 
 
-class Learner(Sink):
-    """Saves the tracker's model over the file that it came from, without holding up the tracking."""
+class ModelKeeper(Sink):
+    """Keeps a tracker's model and its file alike, without holding up the tracking.
+
+    What is learnt is saved over the file. When `edgegaze forget` has been run on the file, the tracker
+    forgets.
+    """
 
     name = "the model"
 
@@ -32,7 +38,10 @@ class Learner(Sink):
         self.lessons = 0
         self._tracker, self._path, self._stamp = tracker, path, _stamp(path)
         self._submitted = self._saved = 0
-        self._submitted_at = -math.inf
+        self._submitted_at = self._watched_at = -math.inf
+        self._report, self._must_forget = self._model().report, False
+        self._judged = self._stamp
+        """The file's stamp when it was last read for signs of `edgegaze forget`."""
         self._fault: EdgegazeError | None = None
         """Why the last save failed."""
 
@@ -61,7 +70,7 @@ class Learner(Sink):
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
-        self._worker = Worker(1)
+        self._worker = Worker(2)
         try:
             yield
         finally:
@@ -69,16 +78,39 @@ class Learner(Sink):
                 raise OutputError(
                     f"{self._path}: the disk does not answer, so the last lessons were not saved"
                 )
+            self._watch()
+            self._forget_if_told()
             if self.lessons > self._saved:
                 self._save(self._model(), self.lessons)
             if self.lessons:
                 log.info("%s has learnt from %d more looks", self._path, self.lessons)
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        self._forget_if_told()
+        if time.monotonic() - self._watched_at >= WATCH_SECONDS:
+            self._watched_at = time.monotonic()
+            self._worker.submit(self._watch)
         is_unsaved = self.lessons > self._submitted or self._fault
         if is_unsaved and time.monotonic() - self._submitted_at >= SAVE_SECONDS:
             self._submitted, self._submitted_at = self.lessons, time.monotonic()
             self._worker.submit(partial(self._save_or_warn, self._model(), self.lessons))
+
+    def _watch(self) -> None:
+        """Note if another program has left the same calibration in the file, with nothing learnt."""
+        if (stamp := _stamp(self._path)) in (self._stamp, self._judged, None):
+            return
+        self._judged = stamp
+        with suppress(EdgegazeError):
+            stored = load(self._path)
+            if stored.report == self._report and stored.correction and not stored.correction.learnt:
+                self._stamp, self._must_forget = stamp, True
+
+    def _forget_if_told(self) -> None:
+        if self._must_forget:
+            self._tracker.forget()
+            self.lessons = self._submitted = self._saved = 0
+            self._must_forget = False
+            log.info("%s is as it was calibrated again, so what was learnt in use is forgotten", self._path)
 
     def _model(self) -> Model:
         assert self._tracker.model, "only a model can have had a lesson"
@@ -94,13 +126,17 @@ class Learner(Sink):
             self._fault = error
 
     def _save(self, model: Model, lessons: int) -> None:
+        self._watch()
+        if self._must_forget:
+            return
         if _stamp(self._path) not in (self._stamp, None):
             other = self._path.with_suffix(".learnt.gaze")
             guard((other, FileKind.MODEL))
             log.warning("%s was replaced meanwhile, so the model in use is saved as %s", self._path, other)
             self._path = other
         model.save(self._path)
-        self._stamp, self._saved = _stamp(self._path), lessons
+        self._stamp = self._judged = _stamp(self._path)
+        self._saved = lessons
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -16,7 +16,7 @@ from edgegaze.personal.tracker import Tracker
 from edgegaze.progress import Progress, quietly
 from edgegaze.records import Caution, Frame, Gaze, Status
 from edgegaze.sources import Source
-from edgegaze.workflows.learning import Learner
+from edgegaze.workflows.learning import ModelKeeper
 from edgegaze.workflows.track_outputs import OutputPlan
 
 log = logging.getLogger(__name__)
@@ -90,8 +90,9 @@ class Tracking:
             self._model, self._detector, throttle=source.live, estimator=self._estimator, directions=True
         )
         source.reads_ahead = True
-        may_learn = self._pointer.learns or (self._plan.serve and tracker.can_learn)
-        learner = Learner(tracker, self._path) if self._path and may_learn else None
+        # Even one that learns nothing now must forget when it is told to, if it runs for long.
+        is_kept = self._pointer.learns or (tracker.can_learn and (self._plan.serve or source.live))
+        learner = ModelKeeper(tracker, self._path) if self._path and is_kept else None
         if learner and self._pointer.learns:
             learner.check()
         finder = None if source.stills else self._finder

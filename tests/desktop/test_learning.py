@@ -14,7 +14,7 @@ from tests.services import wait_until
 def teach(sitter, model_path):
     """A learner, and a function that gives it one lesson and one more frame."""
     tracker = edgegaze.Tracker(edgegaze.load(model_path))
-    learner = learning.Learner(tracker, model_path)
+    learner = learning.ModelKeeper(tracker, model_path)
 
     def lesson():
         image = sitter.render((0.3, 0.4), seed=learner.lessons)

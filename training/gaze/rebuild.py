@@ -14,8 +14,20 @@ import numpy as np
 
 from edgegaze.arrays import Array
 from edgegaze.files import replacing
+from edgegaze.personal import template
 from edgegaze.vision import detector_network, network
-from training.gaze import alarms, clutter, fairface, heads, label, portraits, rendered, scanned, scenes
+from training.gaze import (
+    alarms,
+    clutter,
+    common_faces,
+    fairface,
+    heads,
+    label,
+    portraits,
+    rendered,
+    scanned,
+    scenes,
+)
 from training.gaze.pool import Pool
 from training.gaze.stages import Trainer, use_one_thread
 
@@ -76,6 +88,7 @@ def main() -> None:
     use_one_thread(options.seed)
     _make_pools(options)
 
+    _write(options.weights / template.COMMON_FACES.name, common_faces.make(options.fairface, options.work))
     trainer = Trainer(options.work, options.seed)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as other_core:
         detecting = other_core.submit(detector_arrays, trainer)

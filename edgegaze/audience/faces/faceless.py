@@ -14,16 +14,18 @@ from edgegaze.kernels.search_schedule import UNEXPLAINED
 LEAST_MOVED, MOST_MOVED = 0.002, 0.5
 """The shares of the picture between which a change is movement. Less is noise, and more is the light."""
 FACELESS_SECONDS = 10.0
-"""Of movement without a face, from which the camera is doubted. Raising it leaves short recordings
+"""Seconds of movement without a face, from which the camera is doubted. Raising it leaves short recordings
 unjudged."""
 FACE_WEIGHT, MOST_CREDIT = 20.0, 300.0
 """Each second with a face excuses so many of movement without one, and at most this many are saved up. Half
 of those who pass a good camera have their backs to it."""
 LINGER_SECONDS = 15.0
-"""For which someone who has stopped moving may still be there."""
+"""Seconds for which someone who has stopped moving may still be there."""
 
 
 class FacelessMovement:
+    """Weighs the time in which a picture moves without a face against the time in which it shows one."""
+
     def __init__(self) -> None:
         self.seconds = 0.0
         """For how long in all `is_faceless` has held."""

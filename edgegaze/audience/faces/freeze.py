@@ -10,7 +10,7 @@ import numpy as np
 
 from edgegaze.arrays import Bytes
 from edgegaze.sources.feed import SILENCE_SECONDS
-from edgegaze.sources.freeze import CODING_NOISE, block_means, is_within
+from edgegaze.sources.freeze import Standstill
 from edgegaze.vision.detectors import Box
 
 CHANGE, CHANGED_SHARE = 16, 0.02
@@ -18,28 +18,29 @@ CHANGE, CHANGED_SHARE = 16, 0.02
 
 
 class FacePatch:
-    """The pixels of one face, as they were when they last changed by more than coding them again would."""
+    """The part of the picture in which one face was when that last changed, and since when it has stood
+    still."""
 
     def __init__(self) -> None:
-        self.changed = -math.inf
+        self.standstill = Standstill()
         self._place = np.s_[0:0, 0:0]
-        self._means: Bytes | None = None
 
     def notice(self, image: Bytes, box: Box, time: float) -> bool:
-        """Whether they have changed past doubt."""
-        before, now = self._means, self._read(image)
-        if now is not None and is_within(now, before, CODING_NOISE):
-            return False
-        left, top, width, height = (max(0, round(each)) for each in box)
-        self._place = np.s_[top : top + height, left : left + width]
-        self.changed, self._means = time, self._read(image)
-        return now is not None and not is_within(now, before, CHANGE)
-
-    def _read(self, image: Bytes) -> Bytes | None:
-        return block_means(patch) if (patch := image[self._place]).size else None
+        """Take a grey frame and the face's box in it. Returns whether the face's pixels have changed by
+        `CHANGE`."""
+        patch = image[self._place]
+        change = self.standstill.update(patch, time) if patch.size else math.inf
+        if change:
+            left, top, width, height = (max(0, round(each)) for each in box)
+            self._place = np.s_[top : top + height, left : left + width]
+            if image[self._place].size:
+                self.standstill.update(image[self._place], time)
+        return CHANGE < change < math.inf
 
 
 class Freeze:
+    """Whether the faces that were moving, and with them the picture, have frozen."""
+
     def __init__(self) -> None:
         self.changed = -math.inf
         """When the picture was last new."""
@@ -57,6 +58,6 @@ class Freeze:
         ):
             self._standing, self.changed, self.since = samples, time, None
         if living:
-            changed = max(self.changed, *(patch.changed for patch in living))
+            changed = max(self.changed, *(patch.standstill.since for patch in living))
             self.since = changed if is_repeat and time - changed >= SILENCE_SECONDS else None
         return bool(living) and self.since is not None

@@ -16,6 +16,7 @@ from edgegaze.estimators import Kernel
 from edgegaze.estimators.base import checked_arrays
 from edgegaze.files import PathLike
 from edgegaze.kernels.rbf import kernel_gaze
+from edgegaze.model_upgrades import upgraded
 
 KIND = "site"
 METHODS = ("kernel", "min-norm")
@@ -62,13 +63,14 @@ class SiteModel:
         return dict(zip(self.zones, self.predict(vector).tolist(), strict=True))
 
     def save(self, path: PathLike) -> None:
-        is_new = isinstance(self._features, NetworkFeatures) and self._features.network.has_fit
+        is_new = isinstance(self._features, NetworkFeatures)
         model_file.write(path, model_file.Contents(KIND, self.settings, self.arrays, 3 if is_new else 1))
 
 
 def load_site_model(path: PathLike) -> SiteModel:
     """Read a site model that `edgegaze train` made from pictures labelled with zones."""
-    kind, settings, arrays, _ = model_file.read(path)
+    contents = model_file.read(path)
+    kind, settings = contents.kind, contents.settings
     if kind != KIND:
         raise ModelError(
             f"{path}: a {kind:.20} model, which is for track: watch needs one trained on file,zone samples"
@@ -77,7 +79,7 @@ def load_site_model(path: PathLike) -> SiteModel:
     if isinstance(features, int) and (features > FEATURES_VERSION or settings.get("method") not in METHODS):
         raise ModelError(f"{path}: made by a newer edgegaze: upgrade, or train it again from its samples")
     try:
-        return SiteModel(settings, arrays)
+        return SiteModel(settings, upgraded(contents).arrays)
     except (KeyError, ModelError, TypeError, ValueError) as error:
         raise model_file.damaged(path) from error
 

@@ -8,9 +8,11 @@ import numpy as np
 
 from edgegaze.arrays import Array
 from edgegaze.calibration.guided.takes import Take, pictures_of
+from edgegaze.calibration.head_pass import is_spoilt
 from edgegaze.personal.events.regions import screen_of
 from edgegaze.personal.model import Model
 from edgegaze.personal.tracker import Tracker
+from edgegaze.records import Status
 from edgegaze.screen import Screen
 
 WORST_ERROR = 0.6  # Of a blind guess's.
@@ -54,7 +56,15 @@ class Check:
     """Those at which the eyes never came to rest."""
 
     @classmethod
-    def of(cls, model: Model, detector: str, takes: list[Take], screen: Screen | None) -> Self:
+    def of(
+        cls,
+        model: Model,
+        detector: str,
+        takes: list[Take],
+        screen: Screen | None,
+        guess_error: float | None = None,
+    ) -> Self:
+        """`guess_error` is what a refusal counts as, for takes of one dot, where a guess would be exact."""
         answers = answers_of(model, detector, takes)
         targets, points = answers[:, 0], answers[:, 1]
         centre, is_answered = np.full_like(targets, targets.mean(axis=0)), ~np.isnan(points[:, 0])
@@ -63,6 +73,7 @@ class Check:
             return float(np.where(is_answered, errors, blind.mean()).mean())
 
         errors, blind = (np.linalg.norm(at - targets, axis=1) for at in (points, centre))
+        blind = blind if guess_error is None else np.array(guess_error)
         return cls(
             error=mean(errors, blind),
             degrees=mean(*(screen.degrees(at, targets) for at in (points, centre))) if screen else None,
@@ -80,21 +91,58 @@ class Check:
         return Fault.LIKE_A_GUESS if self.error > WORST_ERROR * self.guess_error else None
 
 
+def is_true_pass(detector: str, takes: list[Take]) -> bool:
+    """Whether most pictures of a head that turns at one dot show the eyes, and those stay on the dot.
+
+    It goes by the network's own directions, so that it favours no model.
+    """
+    tracker = Tracker(None, detector)
+    gazes = [tracker.update(image) for image, _ in pictures_of(takes)]
+    seen = np.array(
+        [(gaze.head_yaw, gaze.head_pitch, gaze.yaw, gaze.pitch) for gaze in gazes if gaze.status == Status.OK]
+    )
+    if len(seen) <= LEAST_ANSWERED * len(gazes):
+        return False
+    turns, misses = np.hsplit(seen - seen.mean(axis=0), 2)
+    return not is_spoilt(turns, misses)
+
+
 class Comparison(NamedTuple):
     new: Check
     earlier: Check | None
+    moving: tuple[Check, Check] | None = None
+    """The new model's and the earlier one's, for a head that turns at one more dot."""
 
     @classmethod
     def of(
-        cls, new: Model, earlier: Model | None, detector: str, takes: list[Take], screen: Screen | None
+        cls,
+        new: Model,
+        earlier: Model | None,
+        detector: str,
+        takes: list[Take],
+        turning: list[Take],
+        screen: Screen | None,
     ) -> Self:
-        before = Check.of(earlier, detector, takes, screen) if earlier else None
-        return cls(Check.of(new, detector, takes, screen), before)
+        """`takes` are of a still head, and `turning` of one that turns, or empty."""
+        after = Check.of(new, detector, takes, screen)
+        if earlier is None:
+            return cls(after, None)
+        before = Check.of(earlier, detector, takes, screen)
+        if not turning:
+            return cls(after, before)
+        first, second = (
+            Check.of(model, detector, turning, screen, after.guess_error) for model in (new, earlier)
+        )
+        return cls(after, before, (first, second))
 
     @property
     def verdict(self) -> Verdict:
         """Which model proved the better. If both fail, the check itself may have gone wrong."""
-        new, earlier = self
+        new, earlier, moving = self
         if new.fault:
             return Verdict.EARLIER if earlier and not earlier.fault else Verdict.NEITHER
-        return Verdict.EARLIER if earlier and new.error >= CLEAR_WIN * earlier.error else Verdict.NEW
+        if earlier is None:
+            return Verdict.NEW
+        new_moving, earlier_moving = (check.error for check in moving) if moving else (0.0, 0.0)
+        is_better = new.error + new_moving < CLEAR_WIN * (earlier.error + earlier_moving)
+        return Verdict.NEW if is_better else Verdict.EARLIER

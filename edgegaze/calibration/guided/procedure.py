@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edgegaze.calibration.guided import targets
-from edgegaze.calibration.guided.check import Comparison
+from edgegaze.calibration.guided.check import Comparison, is_true_pass
 from edgegaze.calibration.guided.recipe import Fit, Recipe
-from edgegaze.calibration.guided.takes import Photographer, Stage, Take
+from edgegaze.calibration.guided.takes import Photographer, Stage, Take, pictures_of
 from edgegaze.calibration.guided.targets import Point
+from edgegaze.calibration.head_pass import SPOILT
 from edgegaze.errors import CalibrationError
 from edgegaze.personal.model import Model
 from edgegaze.screen import Screen
@@ -19,6 +20,8 @@ from edgegaze.vision.detectors import Detector
 CHECK_FRAMES = 3
 SHORT_CHECK, LONG_CHECK = (3, 2), (4, 2)  # Columns and rows.
 MOST_REFITS = 3
+PASS_TURNS = 2
+"""How often a head pass is asked for, before a spoilt one is left out."""
 FITTING = "Working. You may blink and rest your eyes."
 
 
@@ -37,6 +40,8 @@ class Candidate(NamedTuple):
     """Targets that gave no usable picture at their second turn either."""
     fresh: Sequence[Take] = ()
     """The check's pictures, if they have been taken already."""
+    is_pass_left_out: bool = False
+    """Whether a head pass was spoilt or showed no face, at its second turn too."""
 
 
 class Procedure:
@@ -59,11 +64,14 @@ class Procedure:
         # moving heads, a fit cannot tell a glance.
         moving = self._head_pass(recipe) if move_head else []
         candidate = self._mended(recipe, first_fit, takes)._replace(fresh=fresh)
-        if not moving:
-            return candidate
-        takes = candidate.takes + moving
-        model = self._stage.wait(self._submit(recipe.fit, takes, self._detector), FITTING)
-        return candidate._replace(model=model, takes=takes)
+        for turns_left in range(PASS_TURNS if moving else 0, 0, -1):
+            if model := self._stage.wait(
+                self._submit(self._fit_with_pass, recipe, candidate, moving), FITTING
+            ):
+                return candidate._replace(model=model, takes=candidate.takes + moving)
+            if turns_left == 1 or not (moving := self._head_pass(recipe, is_repeat=True)):
+                return candidate._replace(is_pass_left_out=True)
+        return candidate
 
     def top_up(self, recipe: Recipe) -> Candidate:
         takes, first_fit, fresh = self._in_one_go(recipe, "top_up", targets.corners_and_centre())
@@ -74,10 +82,33 @@ class Procedure:
             points = targets.fresh(*LONG_CHECK, [take.target for take in candidate.takes], self._random)
             self._stage.ask("ready", part="check", dots=len(points))
             takes = self._settled("check", points, CHECK_FRAMES)
+        # A model that is good for a still head may be far worse than the other once the head moves.
+        turning = self._turning_check(candidate) if earlier and not candidate.is_top_up else []
         job: Future[Comparison] = self._submit(
-            Comparison.of, candidate.model, earlier, self._detector, takes, screen
+            Comparison.of, candidate.model, earlier, self._detector, takes, turning, screen
         )
         return self._stage.wait(job, FITTING)
+
+    def _turning_check(self, candidate: Candidate) -> list[Take]:
+        """A head that turns at one fresh dot. It is empty if that is skipped, or is spoilt at each turn."""
+        points = targets.fresh(1, 1, [take.target for take in candidate.takes], self._random)
+        for turn in range(PASS_TURNS):
+            if self._stage.ask("ready", part="turn", dots=1, is_check=True, is_repeat=turn > 0) == "skip":
+                break
+            takes = self._photographer.moving("turn", points)
+            if self._stage.wait(self._submit(is_true_pass, self._detector, takes), FITTING):
+                return takes
+        return []
+
+    def _fit_with_pass(self, recipe: Recipe, candidate: Candidate, moving: list[Take]) -> Model | None:
+        """The model with a head pass too, or None if the pass is spoilt or most of it shows no face."""
+        try:
+            model = recipe.fit(candidate.takes + moving, self._detector)
+        except CalibrationError:
+            return None  # The same takes without the pass have been fitted.
+        faceless = model.report.frames_without_face - candidate.model.report.frames_without_face
+        is_spoilt = any(target.reason == SPOILT for target in model.report.dropped_targets)
+        return None if is_spoilt or faceless > len(pictures_of(moving)) / 2 else model
 
     def _in_one_go(
         self, recipe: Recipe, part: str, points: list[Point]
@@ -89,10 +120,10 @@ class Procedure:
         first_fit = self._fit(recipe, takes)
         return takes, first_fit, self._settled("check", fresh, CHECK_FRAMES)
 
-    def _head_pass(self, recipe: Recipe) -> list[Take]:
+    def _head_pass(self, recipe: Recipe, *, is_repeat: bool = False) -> list[Take]:
         """Pixels must see the head move at dots all over the screen. The network needs only one."""
         part, points = ("head", targets.grid(9)) if recipe.needs_head_pass else ("turn", [targets.CENTRE])
-        if self._stage.ask("ready", part=part, dots=len(points)) == "skip":
+        if self._stage.ask("ready", part=part, dots=len(points), is_repeat=is_repeat) == "skip":
             return []
         return self._photographer.moving(part, points)
 

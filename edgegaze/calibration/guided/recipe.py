@@ -9,7 +9,7 @@ from edgegaze.calibration.guided import strays
 from edgegaze.calibration.guided.takes import Take, pictures_of
 from edgegaze.calibration.guided.targets import SHORTEST, Point
 from edgegaze.calibration.samples import Sample
-from edgegaze.personal.model import Model
+from edgegaze.personal.model import Model, PixelModel
 from edgegaze.vision.image_files import read_image
 
 # Pictures a target. The network already knows eyes; the other methods learn them from these alone.
@@ -26,11 +26,11 @@ class Recipe(NamedTuple):
     """How a model is fitted. A top-up builds on an `earlier` model and its `samples`."""
 
     method: str
-    earlier: Model | None = None
+    earlier: PixelModel | None = None
     samples: Sequence[Sample] = ()
 
     @classmethod
-    def topping_up(cls, model: Model, samples: Sequence[Sample]) -> Self:
+    def topping_up(cls, model: PixelModel, samples: Sequence[Sample]) -> Self:
         return cls(model.method, model, samples)
 
     @property

@@ -14,7 +14,7 @@ from edgegaze.errors import EdgegazeError, InputError, OutputError
 from edgegaze.files import LABELS, replacing
 from edgegaze.guard import FileKind, guard
 from edgegaze.personal.events.regions import is_in_fractions
-from edgegaze.personal.model import Model, load
+from edgegaze.personal.model import Model, PixelModel, load, with_pixels
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,9 @@ class Store:
                 return model
         return None
 
-    def earlier(self) -> tuple[Model, list[Sample]]:
+    def earlier(self) -> tuple[PixelModel, list[Sample]]:
         """The model and the samples that it was fitted to. Raises if a top-up cannot build on them."""
-        model = load(self.model)
+        model = with_pixels(load(self.model), "a top-up")
         if model.eyes != 2 or not is_in_fractions(model.area):
             raise InputError(f"{self.model}: only a face calibrated in screen fractions can be topped up")
         if not (self.samples / LABELS).exists():

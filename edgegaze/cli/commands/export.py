@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
+from zipfile import is_zipfile
 
 import typer
 
@@ -54,6 +55,7 @@ def command(
         raise InputError("name a model: only a library (.so or .o) and --input network do without one")
 
     from edgegaze import exporters
+    from edgegaze.personal.model import with_pixels
 
     kinds = {".h": FileKind.HEADER, ".onnx": FileKind.ONNX}
     header = output.with_suffix(".h") if is_library else None
@@ -76,7 +78,7 @@ def command(
             outcome = f"call {exporters.export_c(calibration, output, name)}_gaze(crops, head, gaze)"
         else:
             outcome = f"{agrees(exporters.export_onnx(calibration, output))} of the targets' range"
-        crop = calibration.crop
+        crop = with_pixels(calibration, "this export").crop
         usage = (
             f"it takes float32 crops of {calibration.eyes} x {crop.rows} x {crop.columns} "
             f"(eyes, rows, columns), centred on the {'pupil' if crop.pupil_centred else 'eye'}"
@@ -91,7 +93,7 @@ def _loaded(path: Path) -> "Model":
     from edgegaze import model_file
     from edgegaze.personal.model import load
 
-    if model_file.read(path).kind == "site":
+    if is_zipfile(path) and model_file.read(path).kind == "site":
         raise ModelError(
             f"{path}: a site model cannot be exported: it needs the face search, head direction and zones "
             "of `watch`, and takes no crops that could be cut without them"

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated
+from zipfile import is_zipfile
 
 import typer
 
@@ -16,8 +17,9 @@ def command(
 ) -> None:
     """List a model's settings and arrays, and draw its weights."""
     from edgegaze import model_file
+    from edgegaze.personal.model import load
 
-    contents = model_file.read(model)
+    contents = model_file.read(model) if is_zipfile(model) else load(model).contents()
     lines = [f"{model}: a {contents.kind} model of {model.stat().st_size / 1000:.0f} KB"]
     if contents.kind == "site":
         from edgegaze.audience.site_models.site_model import describe
@@ -40,19 +42,28 @@ def command(
 def _personal(path: Path, plot: Path | None) -> list[str]:
     from edgegaze.calibration.weight_picture import draw_weights
     from edgegaze.guard import FileKind, guard
-    from edgegaze.personal.model import load
+    from edgegaze.personal.correction import EYE_NAMES
+    from edgegaze.personal.model import PixelModel, load, with_pixels
     from edgegaze.sinks.picture import save_picture
 
     model = load(path)
     if plot:
         guard((plot, FileKind.PICTURE), inputs=[path])
-        save_picture(plot, draw_weights(model))
-    crop, (left, top, right, bottom) = model.crop, model.area
+        save_picture(plot, draw_weights(with_pixels(model, "--plot")))
+    left, top, right, bottom = model.area
     pictures = "both eyes of a face" if model.eyes == 2 else "ready-cut crops of one eye"
-    return [
-        f"method: {model.method}, on {pictures}",
-        f"crop: {crop.columns}x{crop.rows}, centred on the {'pupil' if crop.pupil_centred else 'eye'}",
-        f"calibrated area: x {left:g} to {right:g}, y {top:g} to {bottom:g}",
-        *model.report.lines(),
-        *([f"learnt in use: {model.correction.learnt} looks"] if model.correction else []),
-    ]
+    lines = [f"method: {model.method}, on {pictures}"]
+    if isinstance(model, PixelModel):
+        crop = model.crop
+        lines.append(
+            f"crop: {crop.columns}x{crop.rows}, centred on the {'pupil' if crop.pupil_centred else 'eye'}"
+        )
+    else:
+        lines.append("taught one look at a time, so it keeps no pixels")
+    lines += [f"calibrated area: x {left:g} to {right:g}, y {top:g} to {bottom:g}", *model.report.lines()]
+    if model.correction:
+        lines.append(
+            f"eyes that follow the targets, as the picture shows them: {EYE_NAMES[model.correction.eye]}"
+        )
+        lines.append(f"learnt in use: {model.correction.learnt} looks")
+    return lines

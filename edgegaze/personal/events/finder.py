@@ -1,14 +1,19 @@
 """Runs every rule on each frame's result."""
 
+import logging
 import math
 from collections.abc import Sequence
 
 from edgegaze.errors import InputError
-from edgegaze.personal.events.kinds import INTERFACE_KINDS, Event
+from edgegaze.personal.events.certainty import ADVICE
+from edgegaze.personal.events.dwells import RegionDwells
+from edgegaze.personal.events.kinds import INTERFACE_KINDS, Event, Kind
 from edgegaze.personal.events.partial_blinks import PartialBlinks
-from edgegaze.personal.events.regions import Area, Region, check_regions, meant_point, screen_of
-from edgegaze.personal.events.rules import Closures, Dwells, Fixations
+from edgegaze.personal.events.regions import Area, Region, check_regions, screen_of
+from edgegaze.personal.events.rules import Closures, Fixations
 from edgegaze.records import Gaze
+
+log = logging.getLogger(__name__)
 
 DWELL_SECONDS = 0.8
 FIXATION_RADIUS_SHARE = 0.04
@@ -21,7 +26,8 @@ class EventFinder:
     """Give `update` every frame's result in order, and call `finish` after the last.
 
     `area` is the model's, and sets the default `fixation_radius`. `interface` adds the events that an
-    interface needs: a dwell's start, progress and cancellation, long blinks and rests.
+    interface needs: a dwell's start, progress and cancellation, dwells that were held back, long blinks and
+    rests.
     """
 
     def __init__(
@@ -42,11 +48,15 @@ class EventFinder:
         # Outputs hold this list too, so it is only ever changed in place.
         self.regions: list[Region] = []
         self._area, self._screen, self._dwell_seconds = area, screen_of(area), dwell_seconds
-        self._fixations, self._closures = Fixations(fixation_radius, self.regions), Closures(self.regions)
+        self._fixations, self._closures = (
+            Fixations(fixation_radius, self.regions),
+            Closures(self.regions, self._screen),
+        )
         self._partial_blinks = PartialBlinks()
-        self._dwells: dict[Region, Dwells] = {}
+        self._dwells: dict[Region, RegionDwells] = {}
         self._waiting: list[Event] = []
         self._time = math.nan
+        self._advised: set[Kind] = set()
         self.set_regions(regions)
 
     def set_regions(self, regions: Sequence[Region]) -> None:
@@ -56,12 +66,14 @@ class EventFinder:
         """
         check_regions(regions, self._area)
         earlier, self.regions[:] = self._dwells, regions
-        spent = [dwells for dwells in earlier.values() if dwells.is_spent]
+        spent = [dwells for dwells in earlier.values() if dwells.timer.is_spent]
         self._dwells = {
-            region: earlier.pop(region) if region in earlier else Dwells(region, self._dwell_seconds, spent)
+            region: earlier.pop(region)
+            if region in earlier
+            else RegionDwells(region, self._screen, self._dwell_seconds, spent)
             for region in self.regions
         }
-        self._waiting += [event for dwells in earlier.values() for event in dwells.finish()]
+        self._waiting += [event for dwells in earlier.values() for event in dwells.timer.finish()]
 
     def update(self, time: float, gaze: Gaze) -> list[Event]:
         """The events that this frame completes."""
@@ -70,20 +82,21 @@ class EventFinder:
         events += self._fixations.update(time, gaze)
         events += self._closures.update(time, gaze)
         events += self._partial_blinks.update(time, gaze)
-        if self._dwells:
-            meant = meant_point(gaze, self._screen)
-            events += [
-                event for dwells in self._dwells.values() for event in dwells.update(time, gaze, meant)
-            ]
+        for dwells in self._dwells.values():
+            events += dwells.update(time, gaze)
         return self._wanted(events) if events or self._waiting else events
 
     def finish(self) -> list[Event]:
         """End whatever is under way."""
         self._closures.forget()
         self._partial_blinks.forget()
-        ended = [event for dwells in self._dwells.values() for event in dwells.finish()]
+        ended = [event for dwells in self._dwells.values() for event in dwells.timer.finish()]
         return self._wanted(self._fixations.finish() + ended)
 
     def _wanted(self, events: list[Event]) -> list[Event]:
         events, self._waiting = self._waiting + events, []
+        for event in events:
+            if event.kind in ADVICE and event.kind not in self._advised:
+                log.warning("a dwell on %r was held back: %s", event.region, ADVICE[event.kind])
+                self._advised.add(event.kind)
         return [event for event in events if self.interface or event.kind not in INTERFACE_KINDS]

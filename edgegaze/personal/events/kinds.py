@@ -15,6 +15,10 @@ class Kind(StrEnum):
     DWELL_PROGRESS = "dwell_progress"
     DWELL_CANCEL = "dwell_cancel"
     """A dwell that had started will not be completed."""
+    DWELL_UNFAMILIAR = "dwell_unfamiliar"
+    """A dwell was held back, because the face may not be the calibrated person's."""
+    DWELL_UNCERTAIN = "dwell_uncertain"
+    """A dwell was held back, because the expected error leaves it too likely that the gaze was elsewhere."""
     LONG_BLINK = "long_blink"
     """The eyes have opened after a closure that was too long for a blink and too short for a rest."""
     REST = "rest"
@@ -22,7 +26,15 @@ class Kind(StrEnum):
 
 
 INTERFACE_KINDS = frozenset(
-    {Kind.DWELL_START, Kind.DWELL_PROGRESS, Kind.DWELL_CANCEL, Kind.LONG_BLINK, Kind.REST}
+    {
+        Kind.DWELL_START,
+        Kind.DWELL_PROGRESS,
+        Kind.DWELL_CANCEL,
+        Kind.DWELL_UNFAMILIAR,
+        Kind.DWELL_UNCERTAIN,
+        Kind.LONG_BLINK,
+        Kind.REST,
+    }
 )
 
 
@@ -33,7 +45,8 @@ class Event(NamedTuple):
     start: float
     duration: float
     x: float = nan
-    """With y, the mean gaze point. For a long blink or a rest, the point just before. NaN for a blink."""
+    """With y, the mean gaze point. For a long blink or a rest, the point just before, if that was certain
+    enough to act on. NaN for a blink."""
     y: float = nan
     region: str = ""
     progress: float = nan

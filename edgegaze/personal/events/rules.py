@@ -1,4 +1,4 @@
-"""The rule for each kind of event.
+"""The rules for fixations and for closures of the eyes.
 
 All limits are in seconds, so that the frame rate does not change what is found.
 """
@@ -8,8 +8,9 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from edgegaze.personal.events.certainty import objection
 from edgegaze.personal.events.kinds import Event, Kind
-from edgegaze.personal.events.regions import Region, region_at, steady_point
+from edgegaze.personal.events.regions import Area, Region, region_at, steady_point
 from edgegaze.records import Gaze, Status
 
 FIXATION_SECONDS = 0.1
@@ -18,9 +19,8 @@ SHORTEST_BLINK = 0.015
 LONGEST_BLINK, LONGEST_LONG_BLINK = 0.7, 2.0
 LID_SECONDS = 0.15
 """For this long before and after a closure the points may be too low, as the lids are moving."""
-FIXATION_PATIENCE, DWELL_PATIENCE = 0.05, 0.15
-"""For how long the gaze may stray, as noise makes it do, and go on with the same fixation or dwell."""
-PROGRESS_SECONDS = 0.1
+FIXATION_PATIENCE = 0.05
+"""For how long the gaze may stray, as noise makes it do, and go on with the same fixation."""
 LONGEST_LAPSE = 0.07
 """Frames without a face, as under a flickering lamp, that do not break a closure."""
 PLAINLY_OPEN = 0.5
@@ -29,11 +29,11 @@ themselves."""
 BOWED, NOD = -30.0, 6.0
 """Degrees: the pitch of the head or the gaze under which lids hide open eyes, and the fall of the head that
 shows a look down. Someone who blinks on purpose keeps their head where it is."""
-_ROUNDING = 1e-6
+ROUNDING = 1e-6
 
 
 @dataclass
-class _Stay:
+class Stay:
     """A run of points in one place."""
 
     start: float
@@ -53,10 +53,10 @@ class _Stay:
     def miss(self, time: float) -> float:
         """Note a frame that was elsewhere, and return the time since one was here."""
         self.left = time if self.left is None else self.left
-        return time - self.last - _ROUNDING
+        return time - self.last - ROUNDING
 
     def has_lasted(self, seconds: float) -> bool:
-        return self.last - self.start >= seconds - _ROUNDING
+        return self.last - self.start >= seconds - ROUNDING
 
     def event(self, kind: Kind, region: str, progress: float = math.nan) -> Event:
         end = self.last if self.left is None else self.left
@@ -69,8 +69,8 @@ class Fixations:
     def __init__(self, radius: float, regions: Sequence[Region]) -> None:
         self._radius = radius
         self._regions = regions
-        self._stay: _Stay | None = None
-        self._next: _Stay | None = None  # Stray points may turn out to be the start of the next fixation.
+        self._stay: Stay | None = None
+        self._next: Stay | None = None  # Stray points may turn out to be the start of the next fixation.
 
     def update(self, time: float, gaze: Gaze) -> list[Event]:
         stay = self._stay
@@ -78,7 +78,7 @@ class Fixations:
             self._next = None
             return []
         if not self._joins(self._next, time, gaze):
-            self._next = _Stay(time, time, gaze.x, gaze.y) if gaze.status == Status.OK else None
+            self._next = Stay(time, time, gaze.x, gaze.y) if gaze.status == Status.OK else None
         if stay and stay.miss(time) <= FIXATION_PATIENCE and stay.has_lasted(FIXATION_SECONDS):
             return []
         following = self._next
@@ -92,7 +92,7 @@ class Fixations:
             return [stay.event(Kind.FIXATION, region_at(self._regions, stay.x, stay.y))]
         return []
 
-    def _joins(self, stay: _Stay | None, time: float, gaze: Gaze) -> bool:
+    def _joins(self, stay: Stay | None, time: float, gaze: Gaze) -> bool:
         if stay and math.hypot(gaze.x - stay.x, gaze.y - stay.y) <= self._radius:
             stay.add(time, gaze.x, gaze.y)
             return True
@@ -102,8 +102,8 @@ class Fixations:
 class Closures:
     """Closed eyes after an answered frame: a blink, a long blink or a rest, by the time that they last."""
 
-    def __init__(self, regions: Sequence[Region]) -> None:
-        self._regions = regions
+    def __init__(self, regions: Sequence[Region], screen: Area) -> None:
+        self._regions, self._screen = regions, screen
         self._before: deque[tuple[float, Gaze]] = deque()
         self._closed_at: float | None = None
         self._seen_at = -math.inf
@@ -145,8 +145,12 @@ class Closures:
         if self._hidden_lead > 0 or (seconds <= LONGEST_LONG_BLINK and (self._is_a_look_down or not is_open)):
             return []
         kind = Kind.LONG_BLINK if seconds <= LONGEST_LONG_BLINK else Kind.REST
-        x, y = steady_point(self._before[0][1])
-        return [Event(kind, start, time - start, x, y, region_at(self._regions, x, y))]
+        gaze = self._before[0][1]
+        point = steady_point(gaze)
+        if objection(gaze, point, None, self._screen):
+            return [Event(kind, start, time - start)]
+        probable = [each for each in self._regions if not objection(gaze, point, each, self._screen)]
+        return [Event(kind, start, time - start, *point, region_at(probable, *point))]
 
 
 def _is_a_look_down(before: Gaze, closed: Gaze) -> bool:
@@ -155,74 +159,3 @@ def _is_a_look_down(before: Gaze, closed: Gaze) -> bool:
         before.left_openness < PLAINLY_OPEN or before.right_openness < PLAINLY_OPEN or before.pitch < BOWED
     )
     return were_low or closed.head_pitch < BOWED or closed.head_pitch < before.head_pitch - NOD
-
-
-class Dwells:
-    """Stays on one region. A blink does not end one, but only open eyes complete the dwell time.
-
-    A dwell spends the region until the gaze has been seen elsewhere, so that neither closed eyes nor a
-    lost face or camera repeat it.
-    `earlier` are the spent regions that this one may be replacing.
-    """
-
-    def __init__(self, region: Region, seconds: float, earlier: Sequence["Dwells"] = ()) -> None:
-        self._region, self._seconds = region, seconds
-        self._stay: _Stay | None = None
-        self._steps = 0  # Of progress, that have been reported in this stay.
-        self._is_complete = False
-        self._last_closed = -math.inf
-        self._away_since: float | None = None
-        self._point: tuple[float, float] = earlier[0]._point if earlier else (math.nan, math.nan)
-        self.is_spent: bool = any(region.holds(*each._point) for each in earlier)
-
-    def update(self, time: float, gaze: Gaze, meant: tuple[float, float]) -> list[Event]:
-        """`meant` is the point on the screen, for a gaze that errs a little beyond it."""
-        x, y = point if self._region.holds(*(point := steady_point(gaze))) else meant
-        is_here = self._region.holds(x, y)
-        if gaze.status == Status.EYES_CLOSED:
-            self._last_closed = time
-        is_blinking = time - self._last_closed <= LID_SECONDS
-        if self.is_spent:
-            self._recover(time, gaze, is_away=not (is_here or is_blinking))
-        if is_here:
-            self._point = x, y
-            if self._stay:
-                self._stay.add(time, x, y)
-            elif not self.is_spent:
-                self._stay = _Stay(time, time, x, y)
-            return self._advance(self._stay) if self._stay and not self._is_complete else []
-        if self._stay and self._stay.miss(time) > DWELL_PATIENCE + (LONGEST_BLINK if is_blinking else 0):
-            if gaze.status == Status.OK and self._last_closed < self._stay.last:
-                self.is_spent = False  # The gaze was seen to leave, with open eyes.
-            return self.finish()
-        return []
-
-    def finish(self) -> list[Event]:
-        stay, steps, is_complete = self._stay, self._steps, self._is_complete
-        self._stay, self._steps, self._is_complete = None, 0, False
-        if stay and steps:
-            return [self._event(stay, Kind.DWELL_END if is_complete else Kind.DWELL_CANCEL)]
-        return []
-
-    def _recover(self, time: float, gaze: Gaze, *, is_away: bool) -> None:
-        if not (is_away and gaze.status == Status.OK):
-            self._away_since = None
-        elif self._away_since is None:
-            self._away_since = time
-        if self._away_since is not None and time - self._away_since >= DWELL_PATIENCE - _ROUNDING:
-            self.is_spent, self._away_since = False, None
-
-    def _advance(self, stay: _Stay) -> list[Event]:
-        self._is_complete = self.is_spent = stay.has_lasted(self._seconds)
-        steps = int((stay.last - stay.start + _ROUNDING) / PROGRESS_SECONDS)
-        if steps == self._steps and not self._is_complete:
-            return []
-        kinds = [] if self._steps else [Kind.DWELL_START]
-        if self._is_complete or self._steps:
-            kinds.append(Kind.DWELL if self._is_complete else Kind.DWELL_PROGRESS)
-        self._steps = max(steps, 1)
-        return [self._event(stay, kind) for kind in kinds]
-
-    def _event(self, stay: _Stay, kind: Kind) -> Event:
-        progress = 1.0 if stay.has_lasted(self._seconds) else (stay.last - stay.start) / self._seconds
-        return stay.event(kind, self._region.name, progress)

@@ -5,12 +5,18 @@ import { Latest, showDot, toUnits } from "./status.js";
 
 const WORDS = "Yes,No,Help,Drink,Thanks", UNDO = "Undo", MOST_WORDS = 11;
 const SAME_PICK_MS = 1500; // A look and a click on one word, no farther apart than this, are one pick.
+const TOP_UP = "A top-up takes ten seconds: edgegaze calibrate --top-up.";
+const HELD_BACK = {
+  dwell_unfamiliar: `Nothing was picked: this may not be the calibrated person, or the light has changed. ${TOP_UP}`,
+  dwell_uncertain: `Nothing was picked: the gaze is too uncertain. Look at the middle of a word. ${TOP_UP}`,
+};
+const HELD_BACK_MS = 6000;
 const TAKEN = "Another board has taken over. Click here to use this one.";
 
 const asked = (new URLSearchParams(location.search).get("words") || WORDS).split(",").map((word) => word.trim());
 const words = [...new Set(asked)].filter((word) => word && word !== UNDO);
 const cells = new Map(), picks = [], latest = new Latest(showGaze);
-let screenBox = null, send = null, lessons = 0, isTaken = false, lastPick = null;
+let screenBox = null, send = null, lessons = 0, isTaken = false, lastPick = null, heldBackTimer = null;
 
 function build() {
   const all = [...words, UNDO];
@@ -46,13 +52,22 @@ function receive(message) {
   }
   const cell = cells.get(message.region);
   if (!cell || isTaken || !message.event.startsWith("dwell")) return;
+  if (message.event in HELD_BACK) return showHeldBack(HELD_BACK[message.event]);
   const isPicked = message.event === "dwell" && !document.hidden;
   const isFilling = message.event === "dwell_start" || message.event === "dwell_progress";
   showProgress(cell, isPicked ? 1 : isFilling ? message.progress : 0, isPicked);
   if (lastPick?.word === message.region && performance.now() < lastPick.until) {
     lastPick.until = isPicked || isFilling ? Infinity : performance.now() + SAME_PICK_MS;
   }
-  if (isPicked) pick(message.region, "look");
+  if (!isPicked) return;
+  showHeldBack("");
+  pick(message.region, "look");
+}
+
+function showHeldBack(why) {
+  byId("held-back").textContent = why;
+  clearTimeout(heldBackTimer);
+  if (why) heldBackTimer = setTimeout(showHeldBack, HELD_BACK_MS, "");
 }
 
 function setTaken(taken) {
@@ -77,9 +92,10 @@ function pick(word, means) {
   byId("picked").textContent = picks.join(" ");
 }
 
-// People look where they click. A key press, whose `detail` is 0, has no place.
+// People look where they click. `detail` counts the clicks in a row, and is 0 for a key press, which has no place.
 function click(word, { clientX, clientY, detail }) {
   if (isTaken) return sendRegions();
+  if (detail > 1) return; // The second click of a double one.
   pick(word, "click");
   // In a window, the page does not know where on the screen it lies.
   if (!detail || !byId("teach").control.checked || !isFullScreen()) return;

@@ -2,12 +2,13 @@
 import { byId, connect, fillScreen, isFullScreen, place } from "./common.js";
 import { showDirections } from "./directions.js";
 import { Heatmap } from "./heat.js";
-import { Latest, showDot, sideBeyond, toFractions } from "./status.js";
+import { LEAST_CONFIDENCE, Latest, showDot, sideBeyond, toFractions } from "./status.js";
 
 const CAUTIONS = {
   one_eye: "Only one eye can be seen.",
   head_out_of_range: "The head is outside the calibrated range.",
   unfamiliar: "The eyes look different from the calibration.",
+  eyes_disagree: "The two eyes point far apart.",
 };
 const FADING_MS = 200;
 
@@ -41,7 +42,8 @@ function regionBox([name, ...edges]) {
 function receive(row) {
   if ("event" in row) return;
   // The offer stays while the person looks down at the button, or blinks.
-  if (row.status === "stale" || (row.status === "ok" && !row.caution)) isStale = row.status === "stale";
+  const needsTopUp = row.status === "stale" || (row.status === "ok" && row.confidence < LEAST_CONFIDENCE);
+  if (needsTopUp || (row.status === "ok" && !row.caution)) isStale = needsTopUp && Boolean(view.screen);
   latest.take(row);
 }
 
@@ -57,7 +59,7 @@ function draw() {
   byId("status").textContent = latest.words(view.screen);
   byId("confidence").textContent = point && !sideBeyond(point) ? confidenceInWords(row.confidence) : "";
   const cure = canTopUp ? "A top-up takes ten seconds." : "Run edgegaze calibrate --top-up.";
-  byId("caution").textContent = row?.status === "stale" ? cure : CAUTIONS[row?.caution] ?? "";
+  byId("caution").textContent = row?.status === "stale" || (isStale && row?.status === "ok") ? cure : CAUTIONS[row?.caution] ?? "";
   const wasHidden = topUp.hidden;
   topUp.hidden = !(isStale && canTopUp);
   if (wasHidden && !topUp.hidden) topUp.focus();

@@ -19,6 +19,7 @@ const PARTS = {
   repeat: ["Once more", "You blinked or glanced away at some dots. Keep your head still, and look at them again."],
   check: ["Now a check", "Look at a few new dots, to measure the error."],
 };
+const SPOILT_PASS = "Your eyes went with your head, or the camera lost your face. Only the head should move.";
 const RUNS = ["calibrate", "top_up", "check"];
 
 const page = String(Math.random()); // How this tab knows that a calibration is its own.
@@ -41,9 +42,11 @@ const VIEWS = {
     byId("message").hidden = !message;
     dotsSize = null;
   },
-  ready({ part, dots }) {
+  ready({ part, dots, is_check, is_repeat }) {
     Object.assign(byId("progress"), { max: dots, value: 0 });
-    [byId("ready-title").textContent, byId("ready-text").textContent] = PARTS[part];
+    const [title, text] = PARTS[part];
+    byId("ready-title").textContent = is_repeat ? "Once more" : is_check ? "A check with the head moving" : title;
+    byId("ready-text").textContent = is_repeat ? `${SPOILT_PASS} ${text}` : text;
     byId("ready").querySelector("[data-reply=skip]").hidden = !["head", "turn"].includes(part);
     byId("windowed").hidden = isFullScreen();
   },
@@ -82,7 +85,8 @@ const HANDLERS = {
     section.querySelector("button.main:not([hidden])")?.focus({ preventScroll: true });
   },
   preview({ picture, advice, good }) {
-    byId("preview").src = picture;
+    if (picture) byId("preview").src = picture;
+    byId("preview").style.opacity = picture ? 1 : 0.2;
     if (byId("advice").textContent !== advice) byId("advice").textContent = advice;
     byId("advice").classList.toggle("good", good);
   },

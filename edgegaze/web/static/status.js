@@ -8,6 +8,8 @@ const STATUSES = {
 };
 const STARTING = "Waiting for the tracker.";
 const STOPPED = "The camera has stopped. Check its cable or connection.";
+const UNSURE = "Too uncertain to pick or click: other light, another seat or another person.";
+export const LEAST_CONFIDENCE = 1 / 3; // As in personal/events/certainty.py.
 const SILENCE_MS = 1500;
 const BEYOND_THE_EDGE = 0.05; // Screen fractions. A point this near may be a look at the edge itself.
 
@@ -46,6 +48,7 @@ export class Latest {
   words(screen) {
     if (!this.row) return this.#isSilent ? STOPPED : STARTING;
     const side = sideBeyond(this.point(screen));
+    if (this.row.status === "ok" && screen && this.row.confidence < LEAST_CONFIDENCE) return UNSURE;
     return side ? `The gaze is off the screen, ${side}.` : STATUSES[this.row.status];
   }
 }

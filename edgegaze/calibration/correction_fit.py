@@ -1,0 +1,227 @@
+"""What the network sees in calibration frames, and the personal correction that is fitted to it."""
+
+import logging
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.arrays import Array
+from edgegaze.calibration import head_pass
+from edgegaze.calibration.align import View
+from edgegaze.calibration.prepare import Examples
+from edgegaze.calibration.target_groups import target_numbers
+from edgegaze.errors import CalibrationError
+from edgegaze.kernels.jit import bind
+from edgegaze.kernels.learning import LEAST_TARGETS, SAME_POSTURE
+from edgegaze.kernels.network import (
+    FACE_SIZE,
+    FIRST_SETTLED,
+    MOST_ROUNDS,
+    OPENNESS,
+    PLACES,
+    SHUT,
+    SIGMA,
+    UPRIGHT_YAW,
+    VISIBLE,
+    settle,
+)
+from edgegaze.kernels.posture import HEAD_SCALE, field_width
+from edgegaze.kernels.rays import (
+    LOG_DISTANCE,
+    NOD,
+    POSTURE,
+    TURN,
+    describe_face,
+    eye_weighting,
+    reweigh_eyes,
+    vector_size,
+)
+from edgegaze.kernels.samples import POSTURE_SCALES
+from edgegaze.personal.correction import Correction
+from edgegaze.personal.learner import LONG_AGO, Learner, with_use_of
+from edgegaze.personal.match import Matcher
+from edgegaze.personal.report import DroppedTarget
+from edgegaze.personal.samples import CalibrationSamples
+from edgegaze.personal.view import frames_of
+from edgegaze.vision import pose as poses
+from edgegaze.vision.images import any_layout
+from edgegaze.vision.network import Network
+
+log = logging.getLogger(__name__)
+
+READINGS = 600  # In all: each view is read up to `MOST_EACH` times, with Ono's errors of positioning.
+MOST_EACH = 8
+JITTER = 0.015  # Face sizes.
+LEAST_OPENING = 0.5  # Of the median openness.
+
+
+class Seen(NamedTuple):
+    """I views. A row is NaN where the network sees no eye."""
+
+    vectors: Array
+    """(I, S): the feature vector of each view, as the tracker would see it."""
+    means: Array
+    """(I, S): over several positionings."""
+    sigmas: Array
+    openness: Array
+
+
+class FittedCorrection(NamedTuple):
+    correction: Correction
+    held_out: Array
+    """(I, 2): the point of each of the examples' views, had its target been left out, or NaN."""
+    spoilt: list[DroppedTarget]
+    """The targets of a head pass that has been left out."""
+
+
+def fit_correction(examples: Examples, earlier: Correction | None) -> FittedCorrection:
+    """Fit the default method's correction to a calibration. It keeps what `earlier` has learnt in use."""
+    # Feature vectors mean something only to the network that gave them.
+    earlier = earlier if earlier and earlier.learnt else None
+    network = earlier.network if earlier else Network.shipped()
+    every = [*examples.views, *examples.turning, *chain(*examples.short_sittings)]
+    numbers, firsts, repeats = np.unique(
+        [view.number for view in every], return_index=True, return_inverse=True
+    )
+    views, is_still = [every[index] for index in firsts], firsts < len(examples.views)
+    seen, targets = _read(network, views, examples), examples.labels[numbers]
+    is_open = seen.openness > max(LEAST_OPENING * np.median(np.nan_to_num(seen.openness)), SHUT)
+    is_turning, spoilt = is_open & np.isin(numbers, [view.number for view in examples.turning]), []
+    if is_turning.any():
+        without_pass = _calibrated(network, seen, targets, is_open & ~is_turning, is_still).correction()
+        if _is_spoilt(without_pass, seen.means[is_turning], targets[is_turning]):
+            spoilt = [
+                DroppedTarget(x, y, head_pass.SPOILT)
+                for x, y in np.unique(targets[is_turning], axis=0).tolist()
+            ]
+            is_open &= ~is_turning
+    learner, is_usual = _calibrated(network, seen, targets, is_open, is_still), is_open & is_still
+    held_out = np.full(targets.shape, np.nan)
+    held_out[is_usual] = learner.held_out(
+        _as_tracked(seen.vectors[is_usual], learner.calibration.eye), targets[is_usual]
+    )
+    # Single frames err more than the samples, which are means.
+    learner.calibration.error = np.nanmean(np.linalg.norm(held_out - targets, axis=1))
+    learner.top_up_correlation = _least_correlation(examples)
+    correction = learner.correction()
+    if (
+        earlier
+        and not abs(np.log(np.maximum(earlier.tuning.scale / correction.tuning.scale, 1e-9))).max() < 1
+    ):
+        log.warning("the earlier model's labels have other units, so what it learnt in use is left out")
+    elif earlier:
+        correction = with_use_of(earlier, correction)
+    return FittedCorrection(correction, held_out[repeats[: len(examples.views)]], spoilt)
+
+
+def _calibrated(network: Network, seen: Seen, targets: Array, chosen: Array, is_still: Array) -> Learner:
+    """Fitted to the `chosen` views. The labels' scale is judged by those in which the head `is_still`."""
+    groups = _same_looks(seen.means, 2 * target_numbers(targets) + is_still, chosen)
+    rows, ones, learner = [group[0] for group in groups], np.ones(len(groups)), Learner(network)
+    if groups:
+        vectors, openness = (
+            np.array([each[group].mean(axis=0) for group in groups]) for each in (seen.means, seen.openness)
+        )
+        serials = LONG_AGO * _rounds(targets[rows], is_still[rows])
+        learner.add(
+            CalibrationSamples(vectors, targets[rows], ones, ones, serials, 0 * ones, openness),
+            is_still[rows],
+        )
+    if not learner.calibrate():
+        raise CalibrationError("the network sees open eyes at too few targets: try --method kernel")
+    learner.calibration.sigma = np.median(seen.sigmas[chosen & is_still])
+    return learner
+
+
+def _as_tracked(vectors: Array, eye: int) -> Array:
+    """Feature vectors (N, S) of both eyes, as the tracker makes them for a calibration that trusts `eye`."""
+    vectors = vectors.copy()
+    for vector in vectors:
+        reweigh_eyes(vector, *eye_weighting.py_func(eye))  # type: ignore[attr-defined]
+    return vectors
+
+
+def _is_spoilt(correction: Correction, vectors: Array, targets: Array) -> bool:
+    """Whether a `correction` that has not seen a head pass finds that the eyes in it went with the head."""
+    metres = (
+        correction.estimator.predict(_as_tracked(vectors, correction.eye)) - targets
+    ) / correction.tuning.scale
+    misses = np.arctan(metres / np.exp(vectors[:, [LOG_DISTANCE]])) * [1, -1]  # A pitch is positive upward.
+    return head_pass.is_spoilt(vectors[:, TURN : NOD + 1] - correction.usual_head, misses)
+
+
+def _rounds(targets: Array, is_usual: Array) -> Array:
+    """(N,): counts from 0 how often the targets have been gone through again, with the face as it usually is.
+
+    If that gives other readings, the screen or the camera has moved, and the last round is the one to go by.
+    """
+    rounds, seen, last = np.zeros(len(targets)), set[tuple[float, ...]](), None
+    for row in np.flatnonzero(is_usual).tolist():
+        target = tuple(targets[row])
+        if (
+            target != last
+            and target in seen
+            and len(np.unique(targets[row:][is_usual[row:]], axis=0)) >= LEAST_TARGETS
+        ):
+            rounds[row:] += 1
+            seen.clear()
+        seen.add(last := target)
+    return rounds
+
+
+def _least_correlation(examples: Examples) -> float:
+    """With the template, of the short sitting that is least like it, or 1."""
+    assert examples.templates
+    matcher = Matcher(examples.templates.coarse, examples.templates.fine)
+    sittings = (
+        [matcher.approach(v.image, v.pose).correlation for v in views] for views in examples.short_sittings
+    )
+    return float(max(min(map(np.median, sittings), default=1.0), 0.01))
+
+
+def _read(network: Network, views: list[View], examples: Examples) -> Seen:
+    plan, random, frames = network.plan(), np.random.default_rng(0), frames_of(examples.head, examples.view)
+    each, reading = min(READINGS // len(views), MOST_EACH), plan.reading
+    rows = np.full((len(views), 1 + each, vector_size(network.features)), np.nan, np.float32)
+    read = bind(settle, any_layout(), (0.0, 0.0, 0.0, 0.0), plan, FIRST_SETTLED, MOST_ROUNDS, False)
+    describe = bind(describe_face, plan, 0.0, 0.0, 0.0, rows[0, 0])
+    sigmas, openness = np.full((2, len(views)), np.nan)
+    for number, view in enumerate(views):
+        assert view.rough is not None
+        reading[UPRIGHT_YAW] = view.head[0]
+        read(view.image, poses.places(view.rough), plan, FIRST_SETTLED, MOST_ROUNDS, False)
+        if not reading[VISIBLE]:
+            continue
+        places, size = reading[PLACES:].copy(), reading[FACE_SIZE]
+        sigmas[number], openness[number] = reading[SIGMA], reading[OPENNESS]
+        # The view is taken for a frame of its own, which is centred where the real one was.
+        width, height = view.scale * (np.array(view.frame_shape[::-1]) - 2 * np.array(view.origin))
+        field = view.scale * field_width(
+            np.exp(examples.head.bounds[0, HEAD_SCALE]),
+            frames,
+            view.frame_shape[1],
+            view.frame_shape[0],
+            size / view.scale,
+        )
+        for serial, row in enumerate(rows[number]):
+            if serial:
+                read(view.image, tuple(places + random.normal(0, JITTER * size, 4)), plan, 0.0, 1, False)
+            row[:] = rows[number, 0]
+            if reading[VISIBLE]:
+                describe(plan, width, height, field, row)
+    return Seen(rows[:, 0], rows.mean(axis=1), sigmas, openness)
+
+
+def _same_looks(vectors: Array, groups: Array, is_open: Array) -> list[list[int]]:
+    """The numbers of the views, gathered while the target and the posture stay the same."""
+    postures = vectors[:, :POSTURE] / POSTURE_SCALES
+    looks: list[list[int]] = []
+    latest: dict[int, list[int]] = {}
+    for number in np.flatnonzero(is_open).tolist():
+        look = latest.get(groups[number])
+        if look is None or np.linalg.norm(postures[number] - postures[look[0]]) > SAME_POSTURE:
+            look = latest[groups[number]] = []
+            looks.append(look)
+        look.append(number)
+    return looks

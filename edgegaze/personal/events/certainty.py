@@ -1,0 +1,53 @@
+"""Whether a gaze is certain enough to act on. Dwells, long blinks, the pointer and the board all ask this."""
+
+import math
+
+from edgegaze.personal.events.kinds import Kind
+from edgegaze.personal.events.regions import Area, Region
+from edgegaze.records import Caution, Gaze
+
+LEAST_CONFIDENCE = 1 / 3
+"""From which a gaze may act. The tracker gives someone other than the calibrated person 0.25 at most."""
+LEAST_PROBABILITY = 0.6
+"""That the gaze is truly inside a region. Raising it needs larger regions, or looks nearer to their
+middles."""
+MEAN_ERROR_PER_SIGMA = math.sqrt(math.pi / 2)
+"""For a round normal distribution in a plane."""
+EDGE_SHARE = 0.01
+"""Of the screen, within which a region's side lies on the screen's edge."""
+ADVICE = {
+    Kind.DWELL_UNFAMILIAR: "the face does not look like the calibration's. If it is the same person in other "
+    "light or another seat, run edgegaze calibrate SOURCE -o MODEL --top-up",
+    Kind.DWELL_UNCERTAIN: "the gaze may well be elsewhere, given its expected error. Look at the middle of a "
+    "larger target, or run edgegaze calibrate SOURCE -o MODEL --top-up",
+}
+"""Why a dwell or a click was held back, and the cure."""
+
+
+def objection(gaze: Gaze, point: tuple[float, float], region: Region | None, screen: Area) -> Kind | None:
+    """None if an answered `gaze`, whose steadied place is `point`, may act on `region`, or on no region.
+
+    Otherwise it is `DWELL_UNFAMILIAR` or `DWELL_UNCERTAIN`. A gaze with no expected error is taken as exact.
+    """
+    if not gaze.expected_error > 0:
+        return None
+    is_probable = (
+        region is None or probability_inside(point, gaze.expected_error, region, screen) >= LEAST_PROBABILITY
+    )
+    if is_probable and gaze.confidence >= LEAST_CONFIDENCE:
+        return None
+    return Kind.DWELL_UNFAMILIAR if gaze.caution == Caution.UNFAMILIAR else Kind.DWELL_UNCERTAIN
+
+
+def probability_inside(point: tuple[float, float], mean_error: float, region: Region, screen: Area) -> float:
+    """That a gaze measured at `point` is in `region`. People look at the screen, so an error that leads off
+    its edge counts for the region at that edge."""
+    spread, probability = math.sqrt(2) * mean_error / MEAN_ERROR_PER_SIGMA, 1.0
+    for place, low, high, first, last in zip(
+        point, region[1:3], region[3:], screen[:2], screen[2:], strict=True
+    ):
+        margin = EDGE_SHARE * (last - first)
+        below = -1.0 if low <= first + margin < high else math.erf((low - place) / spread)
+        above = 1.0 if high >= last - margin > low else math.erf((high - place) / spread)
+        probability *= (above - below) / 2
+    return probability

@@ -1,0 +1,199 @@
+"""A correction while it can still change: the kernels' state, and the ways into and out of it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edgegaze.arrays import Array
+from edgegaze.errors import ModelError
+from edgegaze.estimators import Kernel
+from edgegaze.kernels import gaussian_process, learning, samples, saving
+from edgegaze.kernels.correction import CALIBRATION, DIMENSIONS, SUMMARY, CorrectionPlan, estimator_size
+from edgegaze.kernels.jit import aligned
+from edgegaze.kernels.packing import Packed
+from edgegaze.kernels.rays import vector_size
+from edgegaze.kernels.rbf import KernelPlan
+from edgegaze.kernels.samples import CAPACITY, IS_STILL, SHIFT_X, STORED_ROWS, TABLE_ROWS, SamplePlan
+from edgegaze.kernels.trust import BOTH
+from edgegaze.personal.correction import Correction, Tuning, Usual
+from edgegaze.personal.samples import CalibrationSamples
+from edgegaze.vision.network import Network
+
+LONG_AGO = 100
+"""Samples of use after which the fit takes two of them to share nothing through their time."""
+LEAST_MISMATCH = 0.002
+"""Added to a calibration's mismatch with its template, which in rendered frames can be next to nothing."""
+REFUSALS = {
+    saving.DAMAGED: "damaged: its checksum or its size is wrong",
+    saving.OTHER_VERSION: "saved in a newer format: upgrade edgegaze",
+    saving.OTHER_WEIGHTS: "saved by a library with other weights than this edgegaze has: calibrate again",
+}
+
+
+def correction_plan(network: Network, room: int = 0, correlation: float = 1.0) -> CorrectionPlan:
+    """An empty correction, with `room` for so many samples. `correlation` is the usual one with a
+    template."""
+    size, calibration = vector_size(network.features), np.zeros(1, CALIBRATION)
+    calibration["is_taught"], calibration["eye"] = 1, BOTH
+    calibration["ray_error_ratio"] = calibration["pixel_error_ratio"] = 1.0
+    return CorrectionPlan(
+        calibration=calibration,
+        summary=np.zeros(1, SUMMARY),
+        mean=np.zeros(size, np.float32),
+        estimator=aligned(np.zeros(estimator_size.py_func(size, room) + DIMENSIONS + room, np.float32)),  # type: ignore[attr-defined]
+        usual_mismatch=LEAST_MISMATCH + max(1 - correlation, 0.0),
+        vector=np.zeros(size, np.float32),
+        answers=np.zeros(6, np.float32),
+    )
+
+
+class Learner:
+    """The samples and the estimator of one correction, in the arrays that the kernels work on. It starts
+    empty.
+
+    network:        whose feature vectors it takes
+    stored:         how many samples it must take over from an old model, if that is more than it keeps now
+    correlation:    the calibration's usual one with the person's template, where there is one
+    model_checksum: of that template
+    """
+
+    def __init__(
+        self, network: Network, stored: int = 0, correlation: float = 1.0, model_checksum: int = 0
+    ) -> None:
+        room, size = max(2 * CAPACITY, stored) + 1, vector_size(network.features)
+        self.network, self.correction_plan = network, correction_plan(network, room, correlation)
+        self.calibration = self.correction_plan.calibration.view(np.recarray)[0]
+        self.plan = SamplePlan(
+            correction=Packed(self.correction_plan),
+            table=np.zeros((TABLE_ROWS, room)),
+            vectors=np.zeros((room, size), np.float32),
+            basis=np.zeros((gaussian_process.INPUTS, size), np.float32),
+            inputs=np.zeros((gaussian_process.INPUTS, room)),
+            features=np.zeros((room, size), np.float32),
+            matrices=np.zeros((4, room * (room + 1) // 2)),
+            columns=np.zeros((gaussian_process.SCRATCH_ROWS, room)),
+            network_checksum=network.checksum,
+            model_checksum=model_checksum,
+        )
+        self.packed = Packed(self.plan)
+        self.top_up_correlation = 1.0
+
+    def take(self, correction: Correction) -> "Learner":
+        """Go on from `correction`, with exactly its answers. Returns this learner."""
+        own, usual, count = self.calibration, correction.usual, len(correction.samples)
+        own.count, own.is_fitted, own.eye, own.repeats = count, 1, correction.eye, 1
+        own.scale, own.noise, own.effect = correction.tuning
+        own.sigma, own.error, own.ray_error_ratio, own.pixel_error_ratio, self.top_up_correlation = usual
+        self.plan.vectors[:count], self.plan.table[IS_STILL, :count] = correction.samples.vectors, 1.0
+        self.plan.table[:STORED_ROWS, :count] = correction.samples.table()
+        self.correction_plan.mean[:] = correction.estimator.arrays()["mean"]
+        for mine, theirs in zip(self.estimator(), correction.estimator.plan(), strict=True):
+            mine[...] = theirs
+        gaussian_process.summarise(self.packed)
+        return self
+
+    def correction(self) -> Correction:
+        """A copy of the correction as it is now. It must have been fitted."""
+        own, estimator = self.calibration, self.estimator()
+        arrays = {
+            "mean": self.correction_plan.mean,
+            "projection": estimator.projection,
+            "centres": estimator.centres.T,
+            "linear_weights": estimator.linear_weights,
+            "centre_weights": estimator.weights,
+            "intercept": estimator.offsets[-2:],
+            "ridge": np.zeros(()),
+        }
+        return Correction(
+            self.network,
+            CalibrationSamples.of_table(
+                self.plan.vectors[: own.count], self.plan.table[:STORED_ROWS, : own.count].copy()
+            ),
+            Tuning(own.scale, own.noise, own.effect),
+            Kernel.from_arrays({name: array.copy() for name, array in arrays.items()}),
+            Usual(own.sigma, own.error, own.ray_error_ratio, own.pixel_error_ratio, self.top_up_correlation),
+            int(own.eye),
+        )
+
+    def estimator(self) -> KernelPlan:
+        """Views of the kernels' estimator, as `kernels.correction.estimator_of` lays them out."""
+        size, count = len(self.correction_plan.mean), int(self.calibration.count)
+        shapes = [
+            (DIMENSIONS, size),
+            (2, size),
+            (DIMENSIONS, count),
+            (2, count),
+            (DIMENSIONS + count + 2,),
+            (DIMENSIONS + count,),
+        ]
+        parts = np.split(self.correction_plan.estimator, np.cumsum([np.prod(shape) for shape in shapes]))
+        projection, linear, centres, weights, offsets, scratch = map(np.reshape, parts, shapes)
+        return KernelPlan(projection, centres, offsets, weights, linear, scratch)
+
+    def add(self, added: CalibrationSamples, is_still: Array | float = 1.0) -> None:
+        """Store more samples, without fitting. Those that are not `is_still` are of a head pass or a
+        top-up."""
+        rows = np.vstack([added.table(), np.ones(len(added)), is_still * np.ones(len(added))])
+        for vector, column in zip(added.vectors, rows.T, strict=True):
+            newest = self.calibration.count
+            self.plan.vectors[newest], self.plan.table[: IS_STILL + 1, newest] = vector, column
+            samples.keep_newest(self.packed)
+
+    def calibrate(self) -> bool:
+        """Fit afresh to the samples that have been added. Returns False if their targets are too few."""
+        return learning.calibrate(self.packed)
+
+    def held_out(self, vectors: Array, targets: Array) -> Array:
+        """(I, 2): just after `calibrate`, the points for feature vectors (I, S), had each of their `targets`
+        (I, 2) been held out of the fit."""
+        table = self.plan.table[:, : self.calibration.count]
+        shifts = {(x, y): shift for x, y, shift in zip(*table[:2], table[SHIFT_X:].T, strict=True)}
+        moves = [shifts.get((x, y), (0.0, 0.0)) for x, y in targets]
+        return np.asarray(self.correction().estimator.predict(vectors) - np.array(moves))
+
+    @property
+    def most_saved(self) -> int:
+        """The most bytes that `saved` can give."""
+        room, size = self.plan.vectors.shape
+        return saving.saved_size(size, room - 1)
+
+    def saved(self) -> bytes:
+        """The calibration as `edgegaze_save` gives it."""
+        buffer = np.zeros(saving.save(self.packed, 0, 0), np.uint8)
+        saving.save(self.packed, buffer.ctypes.data, len(buffer))
+        return buffer.tobytes()
+
+    def load(self, saved: bytes) -> None:
+        """Take over what `edgegaze_save` gave. Raises a `ModelError`, and changes nothing, if that does not
+        fit."""
+        buffer = np.frombuffer(saved, np.uint8)
+        if (status := saving.load(self.packed, buffer.ctypes.data, len(buffer))) != saving.LOADED:
+            raise ModelError(f"this calibration was {REFUSALS[status]}")
+
+
+def with_use_of(earlier: Correction, correction: Correction) -> Correction:
+    """`correction`, with the samples that `earlier` learnt in use as older than its own."""
+    used = earlier.samples.subset(~earlier.samples.is_anchor)
+    serials = used.serials - used.serials.max() + correction.samples.serials.min() - LONG_AGO
+    return _refitted(correction, replace(used, serials=serials), correction.samples)
+
+
+def without_use(correction: Correction) -> Correction:
+    """`correction` as it was calibrated. Raises a `ModelError` if its calibration is no longer in it."""
+    if correction.samples.is_anchor.sum() < learning.LEAST_TARGETS:
+        raise ModelError(
+            "an earlier edgegaze let what this model learnt replace its calibration: train it again"
+        )
+    anchors = correction.samples.subset(correction.samples.is_anchor)
+    calibrated = replace(correction, usual=correction.usual._replace(ray_doubt=1.0, pixel_doubt=1.0))
+    return _refitted(calibrated, replace(anchors, weights=np.ones(len(anchors))))
+
+
+def _refitted(correction: Correction, *parts: CalibrationSamples) -> Correction:
+    """With the tuning of `correction`, and these samples in place of its own."""
+    learner = Learner(correction.network, len(correction.samples)).take(correction)
+    learner.calibration.count = 0
+    for part in parts:
+        learner.add(part)
+    gaussian_process.solve(learner.packed, learning.ROUNDS, False)
+    return learner.correction()
