@@ -1,22 +1,31 @@
-"""How often `bench --compare` cries wolf, and whether it catches a planted slowdown of 30%.
+"""How often `bench --compare` cries wolf, and whether it catches a slowdown of 30% and a rare stall.
 
-python -m benchmarks.gate FOLDER    keeps its 45 runs there, which take five or six minutes
+python -m benchmarks.gate FOLDER    keeps its 50 runs there, which take five minutes
+
+Half of the unchanged pairs have their second run, or both, under a load on every core.
 """
 
+import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
-from time import perf_counter_ns
+from time import perf_counter_ns, sleep
 from typing import Any
 
 PAIRS, SLOWED_PAIRS, SLOWDOWN, THRESHOLD = 20, 5, 0.3, 15
+STALL_SECONDS, STALL_EVERY = 0.03, 50
 BENCH = "bench", "--only", "tracking", "--json"
 
 
-def slowed_bench() -> None:
+def spoilt_bench(fault: str) -> None:
+    """Run `bench` on a tracker that is `slowed` or `stalled`."""
     from edgegaze.cli.app import main
     from edgegaze.personal.tracker import Tracker
 
+    calls = count(1)
     update = Tracker.update
 
     def slowed(*arguments: Any) -> Any:
@@ -26,12 +35,31 @@ def slowed_bench() -> None:
             pass
         return gaze
 
-    Tracker.update, sys.argv[1:] = slowed, BENCH
+    def stalled(*arguments: Any) -> Any:
+        if next(calls) % STALL_EVERY == 0:
+            sleep(STALL_SECONDS)
+        return update(*arguments)
+
+    Tracker.update, sys.argv[1:] = {"slowed": slowed, "stalled": stalled}[fault], BENCH
     main()
 
 
+@contextmanager
+def load(is_on: bool) -> Iterator[None]:
+    """One busy process for each core."""
+    spinning = [
+        subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(is_on * os.cpu_count())
+    ]
+    try:
+        yield
+    finally:
+        for process in spinning:
+            process.kill()
+            process.wait()
+
+
 def main(folder: Path) -> None:
-    plain, slowed = [sys.executable, "-m", "edgegaze"], [sys.executable, "-m", "benchmarks.gate"]
+    plain, spoilt = [sys.executable, "-m", "edgegaze"], [sys.executable, "-m", "benchmarks.gate"]
     folder.mkdir(exist_ok=True)
 
     def saved(name: str, command: list[str]) -> Path:
@@ -47,14 +75,16 @@ def main(folder: Path) -> None:
             sys.exit(result.stderr)
         return bool(result.returncode)
 
-    false = caught = 0
+    false, caught = 0, {"slowed": 0, "stalled": 0}
     for pair in range(PAIRS):
-        before = saved(f"before-{pair}", [*plain, *BENCH])
-        false += is_alarm(before, saved(f"same-{pair}", [*plain, *BENCH]))
-        if pair % (PAIRS // SLOWED_PAIRS) == 0:
-            caught += is_alarm(before, saved(f"slowed-{pair}", slowed))
-    print(f"{false} false alarms in {PAIRS} pairs; {caught} of {SLOWED_PAIRS} slowdowns caught")
+        with load(pair % 4 == 3):
+            before = saved(f"before-{pair}", [*plain, *BENCH])
+        with load(pair % 2 == 1):
+            false += is_alarm(before, saved(f"same-{pair}", [*plain, *BENCH]))
+        for fault in caught if pair % (PAIRS // SLOWED_PAIRS) == 0 else ():
+            caught[fault] += is_alarm(before, saved(f"{fault}-{pair}", [*spoilt, f"--{fault}"]))
+    print(f"{false} false alarms in {PAIRS} pairs; caught, of {SLOWED_PAIRS} each: {caught}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1])) if sys.argv[1:] else slowed_bench()
+    spoilt_bench(sys.argv[1][2:]) if sys.argv[1].startswith("--") else main(Path(sys.argv[1]))

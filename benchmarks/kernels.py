@@ -19,9 +19,9 @@ from onnx import TensorProto, helper, numpy_helper
 from benchmarks.reference_als import ReferenceAls
 from edgegaze.arrays import Array
 from edgegaze.estimators import Bilinear, MinNorm
-from edgegaze.kernels.als import separate
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.linear import linear_gaze
+from edgegaze.kernels.solvers.als import separate
+from edgegaze.kernels.solvers.linear import linear_gaze
+from edgegaze.kernels.support.jit import bind
 
 ROUNDS = 41
 BURST_SECONDS = 0.004

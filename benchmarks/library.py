@@ -21,7 +21,7 @@ import numpy as np
 import edgegaze
 from benchmarks.accuracy.recordings import DESKS, Frames
 from edgegaze.arrays import Array, Bytes
-from edgegaze.bench.subject import restless
+from edgegaze.bench.subject import moving_frame
 from edgegaze.bench.tables import Row, markdown
 from edgegaze.exporters.library import Library, export_library
 from edgegaze.exporters.onnx_file import difference
@@ -31,7 +31,7 @@ from edgegaze.vision.images import grey
 
 EXAMPLE = Path(__file__).parent.parent / "export" / "track_pipe.c"
 PIS = "cortex-a53", "cortex-a72", "cortex-a76"
-HELD_FRAMES, RESTLESS_FRAMES, COUNTED_FRAMES = 15, 240, 40
+HELD_FRAMES, MOVING_FRAMES, COUNTED_FRAMES = 15, 240, 40
 COMPARED = "Same status", "Median difference, screens", "Largest"
 Answers = tuple[Sequence[str], Array]
 """Each frame's status and point."""
@@ -49,7 +49,7 @@ def build_example(model: Model | None, folder: Path, cpu: str | None = None) -> 
 
 def run_example(command: list[Any], frames: Array) -> Answers:
     """On grey frames (N, height, width)."""
-    command = [*command, "-g", *map(str, frames.shape[:0:-1])]
+    command = [*command, "-g", "-r", "30", *map(str, frames.shape[:0:-1])]
     text = subprocess.run(command, input=frames.tobytes(), capture_output=True, check=True).stdout.decode()
     rows = list(csv.DictReader(text.splitlines()))
     return [row["status"] for row in rows], np.array([[row[k] or "nan" for k in "xy"] for row in rows], float)
@@ -89,7 +89,7 @@ def _answers(gazes: Sequence[Gaze]) -> Answers:
 def _grid(data: Path) -> tuple[Model, list[Bytes], Array]:
     """Its model, its recording, and the start of that made restless."""
     video = [frame.image.copy() for frame in edgegaze.open_source(data / "grid" / "recording.mp4")]
-    shaken = np.array(list(map(restless, video, range(RESTLESS_FRAMES))))
+    shaken = np.array(list(map(moving_frame, video, range(MOVING_FRAMES))))
     return edgegaze.fit(*Frames.read(data / "grid" / "calibration")), video, shaken
 
 

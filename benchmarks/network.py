@@ -19,9 +19,9 @@ from edgegaze.bench.tables import markdown
 from edgegaze.exporters import onnx_network
 from edgegaze.exporters.graph import Graph
 from edgegaze.exporters.runtime import open_session
-from edgegaze.kernels import network as kernels
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.tiles import run_steps
+from edgegaze.kernels.networks import network as kernels
+from edgegaze.kernels.networks.tiles import run_steps
+from edgegaze.kernels.support.jit import bind
 from edgegaze.synthetic import Scene
 from edgegaze.vision.images import any_layout
 from edgegaze.vision.network import Network

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edgegaze.arrays import Array
-from edgegaze.kernels.network import EYE_SHAPE, FACE_SHAPE
-from edgegaze.kernels.schedule import Layer
+from edgegaze.kernels.networks.network import EYE_SHAPE, FACE_SHAPE
+from edgegaze.kernels.networks.schedule import Layer
 from edgegaze.vision.network import Network, Trunk
 
 Shapes = Sequence[tuple[int, int]]

@@ -13,6 +13,18 @@ class CalibrationError(EdgegazeError):
     """Samples from which no trustworthy model can be fitted."""
 
 
+class NoFaceError(CalibrationError):
+    """Too few of a calibration's pictures show the face."""
+
+
+class EyesDoNotFollowError(CalibrationError):
+    """The eyes in a calibration's pictures do not follow its targets."""
+
+
+class OutOfMemoryError(CalibrationError):
+    """A calibration needs more memory than the machine has free."""
+
+
 class ModelError(EdgegazeError):
     """A model file that is missing, damaged, too new or of the wrong kind."""
 

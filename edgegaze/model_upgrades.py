@@ -15,7 +15,7 @@ def upgraded(contents: Contents) -> Contents:
     Raises a `KeyError` or a `ValueError` if a part is missing or has the wrong shape.
     """
     settings, arrays = dict(contents.settings), dict(contents.arrays)
-    if np.shape(arrays.get("network_face_out_bias")) == (OLD_FACE_OUTPUTS,):
+    if np.shape(arrays.get("network_face_out_bias", ())) == (OLD_FACE_OUTPUTS,):
         # Outputs that are always 0 leave the face where the crop was.
         weight, bias = arrays["network_face_out_weight"], arrays["network_face_out_bias"]
         arrays["network_face_out_weight"] = np.pad(weight, [(0, FIT_OUTPUTS), (0, 0)])

@@ -11,7 +11,7 @@ cc -std=c99 -O2 -Wall -Werror -I"$work" "$(dirname "$0")/../export/track_pipe.c"
 "$(dirname "$edgegaze")/python" -c '
 import sys, edgegaze
 for frame in edgegaze.open_source("edgegaze-demo/video.mp4"):
-    sys.stdout.buffer.write(frame.image.tobytes())' | "$work/track_pipe" -g 640 480 >"$work/gaze.csv"
+    sys.stdout.buffer.write(frame.image.tobytes())' | "$work/track_pipe" -g -r 30 640 480 >"$work/gaze.csv"
 answered=$(grep -c ',ok,[-0-9]' "$work/gaze.csv") frames=$(($(wc -l <"$work/gaze.csv") - 1))
 echo "the C example answered $answered of $frames frames"
 [ $((5 * answered)) -ge $((4 * frames)) ]

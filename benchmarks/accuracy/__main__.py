@@ -12,6 +12,7 @@ import edgegaze
 from benchmarks.accuracy import acting, blinks, lookalikes, misuse, pursuit, recordings, rendered, turned
 from benchmarks.accuracy.recordings import DESKS, Frames
 from edgegaze.calibration.evaluation.errors import Evaluation
+from edgegaze.errors import CalibrationError
 from edgegaze.synthetic import Person, Scene, calibration_shots
 
 DETECTORS = ("built-in", "yunet")
@@ -45,7 +46,9 @@ def desks() -> Iterator[Row]:
         "on five stills": lambda name, test: test.track(
             edgegaze.fit(*frames(name, "calibration").five_points(0))
         ),
-        "taught the 16 with `learn`": lambda name, test: test.track(acting.taught(frames(name, "calibration"))),
+        "taught the 16 with `learn`": lambda name, test: test.track(
+            acting.taught(frames(name, "calibration"))
+        ),
         "on 16, and learning in use": lambda name, test: test.learn(model(name)),
         "the same, with one label in ten random": lambda name, test: test.learn(model(name), 0.1),
         "`--method kernel`, on 16": lambda name, test: test.track(model(name, method="kernel")),
@@ -130,7 +133,11 @@ def beyond() -> Iterator[Row]:
 
 
 def strangers() -> Iterator[Row]:
-    yield "Stills that complete a dwell, by the model of", *(f"`{name}`" for name in PEOPLE), "Own clicks learnt"
+    yield (
+        "Stills that complete a dwell, by the model of",
+        *(f"`{name}`" for name in PEOPLE),
+        "Own clicks learnt",
+    )
     for tested, person in PEOPLE.items():
         test = frames(tested, "test")
         shares = (
@@ -155,8 +162,11 @@ def slow_video() -> Iterator[Row]:
 def bands() -> Iterator[Row]:
     yield "`pursuit-a`, calibrated on", "Tested on", "Real error over the expected one", "Answered"
     for pair in (("horizontal", "vertical"), ("vertical", "horizontal")):
-        ratio, answered = acting.outside_a_band(Path(os.environ["EDGEGAZE_DATA"], "pursuit-a"), *pair)
-        yield *pair, f"{ratio:.2f}", f"{answered:.0%}"
+        try:
+            ratio, answered = acting.outside_a_band(Path(os.environ["EDGEGAZE_DATA"], "pursuit-a"), *pair)
+            yield *pair, f"{ratio:.2f}", f"{answered:.0%}"
+        except CalibrationError as error:
+            yield *pair, f"refused: {error}", ""
 
 
 def errors() -> Iterator[Row]:

@@ -1,4 +1,5 @@
-"""Whether a gaze that is probably wrong is acted on: strangers, blinks in slow video, and a band of targets."""
+"""Whether a gaze that is probably wrong is acted on: strangers, blinks in slow video, and a band of
+targets."""
 
 from pathlib import Path
 
@@ -31,7 +32,9 @@ def completed_dwells(model: edgegaze.Model, frames: Frames) -> float:
         tracker, finder, kinds = edgegaze.Tracker(model), EventFinder(model.area, halves), set()
         for number in range(round(HELD_SECONDS * RATE)):
             image = (still + noises[number % len(noises)]).clip(0, 255).astype(np.uint8)
-            kinds |= {event.kind for event in finder.update(number / RATE, tracker.update(image, number / RATE))}
+            kinds |= {
+                event.kind for event in finder.update(number / RATE, tracker.update(image, number / RATE))
+            }
         completed.append(Kind.DWELL in kinds)
     return float(np.mean(completed))
 
@@ -55,9 +58,9 @@ def taught(frames: Frames) -> edgegaze.Model | None:
 
 
 def slow_blinks(model: edgegaze.Model, video: Path) -> tuple[int, int, int]:
-    """Of a video's frames, each played as part of a video of three frames a second: how many that are refused at
-    the full rate are answered over 2° from the answers around them, with no caution; how many that are answered
-    at the full rate are refused; and how many those are."""
+    """Of a video's frames, each played as part of a video of three frames a second: how many that are refused
+    at the full rate are answered over 2° from the answers around them, with no caution; how many that are
+    answered at the full rate are refused; and how many those are."""
     frames = [(frame.image.copy(), frame.time) for frame in edgegaze.open_source(video)]
     tracker = edgegaze.Tracker(model)
     points = np.array([tracker.update(*frame)[:2] for frame in frames])
@@ -79,12 +82,19 @@ def outside_a_band(folder: Path, calibrated: str, tested: str) -> tuple[float, f
     """With `pursuit-a`'s stills of one video as the calibration: the real error over the expected one in the
     answered frames of another video, and the share that is answered."""
     names = [sample.path.name for sample in read_samples(folder / "calibration")]
-    band = Frames.read(folder / "calibration").of(np.flatnonzero([name.startswith(calibrated) for name in names]))
+    band = Frames.read(folder / "calibration").of(
+        np.flatnonzero([name.startswith(calibrated) for name in names])
+    )
     tracker = edgegaze.Tracker(edgegaze.fit(*band))
-    gazes = [tracker.update(frame.image, frame.time) for frame in edgegaze.open_source(folder / f"{tested}.mp4")]
+    gazes = [
+        tracker.update(frame.image, frame.time) for frame in edgegaze.open_source(folder / f"{tested}.mp4")
+    ]
     labels = np.genfromtxt(folder / f"{tested}.csv", delimiter=",", names=True)
     rows = np.array(
-        [(np.hypot(gaze.x - row["x"], gaze.y - row["y"]), gaze.expected_error) for gaze, row in zip(gazes, labels, strict=False)]
+        [
+            (np.hypot(gaze.x - row["x"], gaze.y - row["y"]), gaze.expected_error)
+            for gaze, row in zip(gazes, labels, strict=False)
+        ]
     )
     real, expected = np.nanmean(rows, axis=0)
     return float(real / expected), float(np.isfinite(rows[:, 0]).mean())

@@ -11,14 +11,16 @@ MOST_TURN = 15
 
 
 def accepted_shares() -> tuple[float, float]:
-    """Of `head-pose`'s second series, the shares of the owners' and of the others' pictures that are taken for
-    the person of a model from the first series. That model's targets are the head's angles."""
+    """Of `head-pose`'s second series, the shares of the owners' and of the others' pictures that are taken
+    for the person of a model from the first series. That model's targets are the head's angles."""
     near = [each for each in pointing.portraits() if max(abs(each.yaw), abs(each.pitch)) <= MOST_TURN]
     accepted: dict[bool, list[bool]] = {True: [], False: []}
     for person in {each.person for each in near}:
         own = [each for each in near if (each.person, each.series) == (person, 1)]
         try:
-            model = edgegaze.fit([read_image(each.path) for each in own], [(each.yaw, each.pitch) for each in own])
+            model = edgegaze.fit(
+                [read_image(each.path) for each in own], [(each.yaw, each.pitch) for each in own]
+            )
         except CalibrationError:
             continue
         for portrait in (each for each in near if each.series == 2):

@@ -45,7 +45,9 @@ class Sitter(NamedTuple):
             "Head frontal, as in calibration": _errors(frontal, still, detector),
             "Head turned by 15° or 30°": _errors(turned, still, detector),
             "The same, after the head pass": _errors(turned, moving, detector),
-            "The same, after a spoilt head pass": _errors(turned, _fitted(dots.joined(spoilt), detector), detector),
+            "The same, after a spoilt head pass": _errors(
+                turned, _fitted(dots.joined(spoilt), detector), detector
+            ),
             "No calibration": np.linalg.norm(directions - self.frames.targets, axis=1),
         }
 

@@ -11,7 +11,7 @@ from benchmarks.modes.trilinear import Trilinear
 from benchmarks.papers.eyes import angles
 from edgegaze.arrays import Array
 from edgegaze.estimators import Bilinear, Estimator, Kernel
-from edgegaze.kernels.jit import bind
+from edgegaze.kernels.support.jit import bind
 
 Method = Callable[..., Array]
 CENTRES = 1024

@@ -1,6 +1,6 @@
 """Alternating least squares with one more mode: d = B (a x b x c), where c tells a head pose or a person.
 
-Holding c still leaves a bilinear problem, which `edgegaze.kernels.als` solves for a and b.
+Holding c still leaves a bilinear problem, which `edgegaze.kernels.solvers.als` solves for a and b.
 There are L conditions, and c has T components.
 """
 
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgegaze.kernels.als import (
+from edgegaze.kernels.solvers.als import (
     BilinearPlan,
     alternate,
     pair_products,
@@ -16,9 +16,9 @@ from edgegaze.kernels.als import (
     start_at_best_pair,
     sum_of_squares,
 )
-from edgegaze.kernels.cholesky import solve_packed
-from edgegaze.kernels.fastmath import add_rows, multiply
-from edgegaze.kernels.jit import Array, Floats, kernel
+from edgegaze.kernels.support.cholesky import solve_packed
+from edgegaze.kernels.support.fastmath import add_rows, multiply
+from edgegaze.kernels.support.jit import Array, Floats, kernel
 
 
 class TrilinearPlan(NamedTuple):

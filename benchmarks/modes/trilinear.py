@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from benchmarks.modes.solver import TrilinearPlan, trilinear_gaze
 from edgegaze.arrays import Array
 from edgegaze.errors import InputError
-from edgegaze.estimators.base import Estimator, checked_arrays, checked_count, checked_samples
+from edgegaze.estimators.base import Estimator
 from edgegaze.estimators.bilinear import MAX_RANK_PRODUCT, Bilinear, packed_gram, packed_pairs
+from edgegaze.estimators.checks import checked_arrays, checked_count, checked_samples
 from edgegaze.estimators.svd import mode_basis
 
 
@@ -44,6 +45,9 @@ class Trilinear(Estimator):
         )
         if gaze_rank * positioning_rank * self.condition_rank > MAX_RANK_PRODUCT:
             raise InputError(f"the product of the three ranks must not exceed {MAX_RANK_PRODUCT}")
+
+    def check_parameters(self) -> None:
+        self.bilinear.check_parameters()
 
     def fit(self, samples: ArrayLike, targets: ArrayLike) -> Self:
         samples, targets = checked_samples(samples, targets, least=3)

@@ -77,7 +77,12 @@ def sweep_settings(data: eyes.Eyes) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.papers", description=__doc__)
-    parser.add_argument("--output", type=Path, default=Path(__file__).parents[2] / "docs" / "images")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default=Path(".cache/papers"),
+        help="for the charts; the manual's are in docs/images",
+    )
     parser.add_argument("--settings", action="store_true", help="instead, compare ranks and thresholds")
     options = parser.parse_args()
     data = eyes.load()

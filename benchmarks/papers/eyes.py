@@ -6,17 +6,15 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
+from edgegaze.estimators import training_tensor
 
 FRONTAL_CAMERA = 5
 CORNERS = np.array([[9.0, 18.0], [51.0, 18.0]])
 EYE_MM = np.array([237.0, 148.0, 600.0])
 """Where the eye is taken to be, for turning targets into angles."""
-FINE_SIZE = (96, 32)
-"""A multiple of every crop size, at which the eye is sampled before it is averaged down."""
 
 
 class Eyes(NamedTuple):
@@ -52,15 +50,7 @@ def crops(images: Bytes, offsets: Array, size: tuple[int, int]) -> Floats:
 
     `offsets` move the corners, and are (J, 2, 2) or, for each image its own, (I, J, 2, 2).
     """
-    corners = CORNERS + np.broadcast_to(offsets, (len(images), *offsets.shape[-3:]))
-    vectors = np.array(
-        [
-            [_crop(image, pair, size).ravel() for pair in pairs]
-            for image, pairs in zip(images.astype(np.float32), corners, strict=True)
-        ]
-    )
-    vectors -= vectors.mean(axis=2, keepdims=True)
-    return np.asarray(vectors / vectors.std(axis=2, keepdims=True))
+    return training_tensor(images, CORNERS, size=size, offsets=offsets)
 
 
 def angles(estimates: Array, targets: Array) -> Array:
@@ -70,15 +60,3 @@ def angles(estimates: Array, targets: Array) -> Array:
     )
     sines = np.linalg.norm(np.cross(first, second), axis=-1)
     return np.asarray(np.degrees(np.arctan2(sines, (first * second).sum(axis=-1))))
-
-
-def _crop(image: Floats, corners: Array, size: tuple[int, int]) -> Array:
-    (left_x, left_y), (right_x, right_y) = corners.tolist()
-    width, height = FINE_SIZE
-    cos, sin = (right_x - left_x) / width, (right_y - left_y) / width
-    across, down = 0.5, (1 - height) / 2  # The first sample, from the left corner.
-    x, y = left_x + cos * across - sin * down, left_y + sin * across + cos * down
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    to_image = np.array([[cos, -sin, x], [sin, cos, y]])
-    fine = cv2.warpAffine(image, to_image, FINE_SIZE, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return cv2.resize(fine, size, interpolation=cv2.INTER_AREA)

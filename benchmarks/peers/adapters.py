@@ -10,19 +10,20 @@ import numpy as np
 
 
 class Adapter:
-    """`process` is what is timed. Whatever `prepare` and `features` do is free."""
+    """What `edgegaze bench --tracker` takes too. The call is what is timed. Whatever `prepare` and `features`
+    do is free."""
 
     def prepare(self, image: Any) -> Any:
         """From grey or BGR to what the tracker takes."""
         return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
 
-    def process(self, image: Any) -> Any:
+    def __call__(self, image: Any) -> Any:
         """The tracker's own result, or None if it refuses the frame."""
         raise NotImplementedError
 
     def settle(self, image: Any) -> None:
         """Show a frame whose result is not needed."""
-        self.process(image)
+        self(image)
 
     def features(self, result: Any) -> Any:
         """What a calibration regresses on."""
@@ -39,7 +40,7 @@ class Edgegaze(Adapter):
     def prepare(self, image: Any) -> Any:
         return image
 
-    def process(self, image: Any) -> Any:
+    def __call__(self, image: Any) -> Any:
         gaze = self._update(image, next(self._times))
         return gaze if gaze.status == "ok" else None
 
@@ -55,7 +56,7 @@ class EdgegazeCrowd(Adapter):
     def prepare(self, image: Any) -> Any:
         return image
 
-    def process(self, image: Any) -> Any:
+    def __call__(self, image: Any) -> Any:
         gazes = self._update(image, next(self._times))
         return gazes if len(gazes) == self._faces else None
 
@@ -72,7 +73,7 @@ class EdgegazeLibrary(Adapter):
     def prepare(self, image: Any) -> Any:
         return image, self._library.arguments(image, next(self._times))
 
-    def process(self, image: Any) -> Any:
+    def __call__(self, image: Any) -> Any:
         return self._update(*image[1]) == 0 or None
 
 
@@ -92,7 +93,7 @@ class MediaPipe(Adapter):
         colour.flags.writeable = False  # Spares it a copy.
         return colour
 
-    def process(self, image: Any) -> Any:
+    def __call__(self, image: Any) -> Any:
         meshes = self._mesh.process(image).multi_face_landmarks
         return meshes if meshes and len(meshes) == self._faces else None
 
@@ -119,7 +120,7 @@ class GazeFollower(Adapter):
         colour = super().prepare(image)
         return cv2.cvtColor(colour, cv2.COLOR_BGR2RGB) if self._swap_colours else colour
 
-    def process(self, image: Any) -> Any:
+    def __call__(self, image: Any) -> Any:
         gaze = self._network.detect(image, self._alignment.detect(next(self._nanoseconds), image))
         return gaze.features if gaze.status else None
 
@@ -133,7 +134,7 @@ class EyeTrax(Adapter):
 
         self._estimator = GazeEstimator(face_landmarker_model=landmarks)
 
-    def process(self, image: Any) -> Any:
+    def __call__(self, image: Any) -> Any:
         features, is_blink = self._estimator.extract_features(image)
         return None if is_blink else features
 

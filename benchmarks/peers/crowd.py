@@ -11,9 +11,9 @@ import numpy as np
 
 import edgegaze
 from benchmarks.peers.environments import Worker
-from benchmarks.peers.speed import PACED, PACED_BLOCK, RESTLESS, RESTLESS_FRAMES, Timing
+from benchmarks.peers.speed import MOVING, MOVING_FRAMES, PACED, PACED_BLOCK, Timing
 from edgegaze.arrays import Bytes
-from edgegaze.bench.subject import restless
+from edgegaze.bench.subject import moving_frame
 
 FACES = 5
 OURS, THEIRS = "edgegaze, `MultiTracker`", "mediapipe 0.10.21, face mesh"
@@ -27,9 +27,10 @@ def frames(data: Path) -> list[Bytes]:
         cv2.resize(frame.image, (320, 240), interpolation=cv2.INTER_AREA) for frame in islice(source, 1200)
     ]
     pictures = []
-    for number in range(RESTLESS_FRAMES):
+    for number in range(MOVING_FRAMES):
         cells = [
-            restless(halves[start + number], start + number, 0.5) for start in range(0, 1200, RESTLESS_FRAMES)
+            moving_frame(halves[start + number], start + number, 0.5)
+            for start in range(0, 1200, MOVING_FRAMES)
         ]
         pictures.append(np.block([cells[:3], [*cells[3:], np.full_like(cells[0], 110)]]))
     return pictures
@@ -45,8 +46,8 @@ def measure(data: Path) -> dict[tuple[str, str], Timing]:
     ):
         np.save(file := f"{scratch}/frames.npy", frames(data))
         for (condition, period), start, (name, worker) in product(
-            ((RESTLESS, 0), (PACED, 1 / 30)),
-            range(0, RESTLESS_FRAMES, PACED_BLOCK),
+            ((MOVING, 0), (PACED, 1 / 30)),
+            range(0, MOVING_FRAMES, PACED_BLOCK),
             ((OURS, ours), (THEIRS, theirs)),
         ):
             block = worker.ask(
@@ -58,5 +59,5 @@ def measure(data: Path) -> dict[tuple[str, str], Timing]:
 
 def ratios(timings: dict[tuple[str, str], Timing]) -> str:
     """Of the means, which include the search for new faces."""
-    each = (f"{how}: {timings[THEIRS, how].mean / timings[OURS, how].mean:.1f}×" for how in (RESTLESS, PACED))
+    each = (f"{how}: {timings[THEIRS, how].mean / timings[OURS, how].mean:.1f}×" for how in (MOVING, PACED))
     return "The face mesh's mean over edgegaze's: " + "; ".join(each)

@@ -12,7 +12,7 @@ import numpy as np
 import edgegaze
 from benchmarks.accuracy.recordings import Frames
 from benchmarks.peers.environments import Worker, landmark_file
-from edgegaze.bench.subject import restless
+from edgegaze.bench.subject import moving_frame
 from edgegaze.bench.tables import Row, markdown
 from edgegaze.exporters.library import export_library
 
@@ -20,8 +20,8 @@ OURS, KERNEL, FASTEST = "edgegaze", "edgegaze, `kernel`", "mediapipe 0.10.21, fa
 DIRECTED = "edgegaze, `kernel` with directions, as in `track`"
 LIBRARY = "edgegaze, C library"
 OUR_WAYS = LIBRARY, OURS, KERNEL, DIRECTED
-RESTLESS, PACED, PADDED, STEADY = "restless", "restless, 30 a second", "restless, padded to 1080p", "steady"
-RESTLESS_FRAMES, PASSES = 240, 4
+MOVING, PACED, PADDED, STEADY = "moving", "moving, 30 a second", "moving, padded to 1080p", "steady"
+MOVING_FRAMES, PASSES = 240, 4
 BLOCK, PACED_BLOCK = 120, 60
 
 
@@ -49,9 +49,9 @@ def measure(data: Path, every_peer: bool, paced: int) -> dict[tuple[str, str], T
             edgegaze.fit(*calibration, method).save(f"{scratch}/{method}.gaze")
         export_library(edgegaze.load(f"{scratch}/network.gaze"), f"{scratch}/libgaze.so")
         recording = [frame.image.copy() for frame in edgegaze.open_source(data / "grid" / "recording.mp4")]
-        steady_file, restless_file = f"{scratch}/steady.npy", f"{scratch}/restless.npy"
+        steady_file, moving_file = f"{scratch}/steady.npy", f"{scratch}/restless.npy"
         np.save(steady_file, recording)
-        np.save(restless_file, [restless(image, n) for n, image in enumerate(recording[:RESTLESS_FRAMES])])
+        np.save(moving_file, [moving_frame(image, n) for n, image in enumerate(recording[:MOVING_FRAMES])])
 
         trackers: dict[str, tuple[str, dict[str, Any]]] = {
             LIBRARY: ("edgegaze", {"library": f"{scratch}/libgaze.so"}),
@@ -73,16 +73,16 @@ def measure(data: Path, every_peer: bool, paced: int) -> dict[tuple[str, str], T
         blocks: dict[tuple[str, str], list[dict[str, Any]]] = {}
 
         def take_turns(condition: str, names: Iterable[str], length: int, block: int, **how: Any) -> None:
-            how = {"file": restless_file, "size": None, "period": 0} | how
+            how = {"file": moving_file, "size": None, "period": 0} | how
             for start, name in product(range(0, length, block), names):
                 span = {"start": start, "stop": min(start + block, length)}
                 blocks.setdefault((name, condition), []).append(workers[name].ask("times", **span, **how))
 
         for _ in range(PASSES):
-            take_turns(RESTLESS, trackers, RESTLESS_FRAMES, BLOCK)
-        take_turns(PACED, (*OUR_WAYS, FASTEST), min(paced, RESTLESS_FRAMES), PACED_BLOCK, period=1 / 30)
+            take_turns(MOVING, trackers, MOVING_FRAMES, BLOCK)
+        take_turns(PACED, (*OUR_WAYS, FASTEST), min(paced, MOVING_FRAMES), PACED_BLOCK, period=1 / 30)
         take_turns(STEADY, (*OUR_WAYS, FASTEST), len(recording), BLOCK, file=steady_file)
-        take_turns(PADDED, (OURS, FASTEST), RESTLESS_FRAMES, BLOCK, size=[1920, 1080])
+        take_turns(PADDED, (OURS, FASTEST), MOVING_FRAMES, BLOCK, size=[1920, 1080])
     return {lane: Timing.of(results) for lane, results in blocks.items()}
 
 
@@ -95,7 +95,7 @@ def times_table(timings: dict[tuple[str, str], Timing]) -> Iterator[Row]:
 
 def ratios_table(timings: dict[tuple[str, str], Timing]) -> Iterator[Row]:
     yield "Face mesh over edgegaze", "C library", "Default", "`kernel`", "`kernel` with directions"
-    for condition in (RESTLESS, PACED, STEADY):
+    for condition in (MOVING, PACED, STEADY):
         if theirs := timings.get((FASTEST, condition)):
             for measure in ("mean", "median", "p99"):
                 ratios = (
@@ -106,7 +106,7 @@ def ratios_table(timings: dict[tuple[str, str], Timing]) -> Iterator[Row]:
 
 def report(timings: dict[tuple[str, str], Timing]) -> str:
     parts = [markdown(times_table(timings)), markdown(ratios_table(timings))]
-    ours, peer = timings[OURS, RESTLESS], timings[FASTEST, RESTLESS]
+    ours, peer = timings[OURS, MOVING], timings[FASTEST, MOVING]
     if peer.mean > 1.1 * peer.mean_cpu:
         parts.append(
             f"The core was shared: the face mesh had {peer.mean_cpu / peer.mean:.0%} of it, which inflates "

@@ -31,7 +31,7 @@ def times(
     np.ones(EVICTION_BYTES, np.uint8).max()
     for image in images[:LEAD_IN]:
         adapter.settle(image)
-    process, clock = adapter.process, time.perf_counter_ns
+    process, clock = adapter, time.perf_counter_ns
     taken, answered, due, busy = [], 0, time.monotonic(), time.process_time()
     for image in images[LEAD_IN:]:
         if period:
@@ -51,7 +51,7 @@ def features(adapter: Adapter, file: str) -> list[list[float] | None]:
         image = adapter.prepare(still)
         for _ in range(SHOWINGS - 1):
             adapter.settle(image)
-        result = adapter.process(image)
+        result = adapter(image)
         rows.append(None if result is None else adapter.features(result).tolist())
     return rows
 

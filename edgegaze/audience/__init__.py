@@ -4,14 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from edgegaze.audience.observer import Observation, Observer
+    from edgegaze.audience.observation import Observation
+    from edgegaze.audience.observer import Observer
     from edgegaze.audience.site import Camera, Counting, Mask, Site, Zone, load_site
     from edgegaze.audience.site_models.site_model import load_site_model
     from edgegaze.audience.watcher import Watcher
 
 # Loaded on first use, so that a report needs neither OpenCV nor Numba.
 _HOMES = {
-    "observer": ("Observation", "Observer"),
+    "observation": ("Observation",),
+    "observer": ("Observer",),
     "site": ("Camera", "Counting", "Mask", "Site", "Zone", "load_site"),
     "site_models.site_model": ("load_site_model",),
     "watcher": ("Watcher",),

@@ -3,79 +3,28 @@
 import cmath
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from edgegaze.arrays import Array, Bytes
+from edgegaze.arrays import Bytes
 from edgegaze.audience.attention import room, zones
 from edgegaze.audience.attention.room import HeadPose
+from edgegaze.audience.decisions import TOO_SMALL
+from edgegaze.audience.observation import Observation
 from edgegaze.audience.site import CAMERA_ZONE, Camera, Site
 from edgegaze.audience.site_models.site_model import SiteModel
-from edgegaze.audience.visits.measures import TOO_SMALL
 from edgegaze.errors import InputError
-from edgegaze.kernels.results import DIRECTION, EYES
+from edgegaze.kernels.trackers.results import DIRECTION, EYES
 from edgegaze.vision import images
 from edgegaze.vision.crowd import Crowd
-from edgegaze.vision.detectors import Box, YuNet, box_centre, open_detector, typical_box
+from edgegaze.vision.detectors import YuNet, box_centre, open_detector, typical_box
 from edgegaze.vision.second_detector import LEAST_YUNET_SCORE
 
 MOST_FACES = 200
 SMALL_FRAME, FINEST_SHARE = 300_000, 0.55
 """A frame of fewer pixels is cheap, so it is searched for smaller faces too, down to this share of the
 site's."""
-
-
-class Observation(NamedTuple):
-    """One face in one picture. Angles are degrees."""
-
-    box: Box
-    """x, y, width and height in pixels."""
-    yaw: float
-    """Of the head, not the eyes: 0 when it faces the camera, positive toward the picture's right."""
-    pitch: float
-    """0 when the head faces the camera, positive up."""
-    roll: float
-    """Clockwise in the picture."""
-    eye_spacing: float
-    """Pixels between the eyes, were the head to face the camera."""
-    position: Array
-    """x, y and z in the room, in metres from the camera, corrected for its tilt and pan."""
-    direction: Array
-    """The unit vector in the room that the head points along."""
-    zone_scores: dict[str, float] | None
-    """From the eyes, for each zone of the site model. None without one, or if they cannot be resolved."""
-    zone: str | None = None
-    rival: str | None = None
-    """A zone too close to `zone` to be told from it."""
-    decided_by: str = "head"
-    """`head`, `eyes`, or `none` if the face is too small to judge."""
-    gaze_yaw: float | None = None
-    """Of the eyes: 0 when they look at the camera, positive toward the picture's right. None if they are
-    shut, hidden or under about 10 pixels apart."""
-    gaze_pitch: float | None = None
-    """0 when the eyes look at the camera, positive up."""
-    gaze_direction: Array | None = None
-    """The unit vector in the room that the eyes look along."""
-    gaze_sigma: float = 0.0
-    """The standard deviation of each of the gaze's angles, with the offset that each person has: the root
-    mean square of `gaze_deviations`."""
-    eyes_shut: bool = False
-    evidence: float = 1.0
-    """How sure the detector has been that this is a face, as a logit."""
-    gaze_deviations: tuple[float, float] = (0.0, 0.0)
-    """The standard deviations of the gaze's yaw and of its pitch, which is known less well."""
-    eyes: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
-    """Pixel x and y of the eye on the picture's left, then of the other."""
-
-    @property
-    def distance(self) -> float:
-        """Metres from the camera."""
-        return math.hypot(*self.position.tolist())
-
-    @property
-    def head(self) -> HeadPose:
-        return HeadPose(self.yaw, self.pitch, self.roll, self.eye_spacing)
 
 
 class Observer:

@@ -9,9 +9,10 @@ from edgegaze.arrays import Array, Bytes
 from edgegaze.audience.faces.freeze import FacePatch
 from edgegaze.audience.faces.stillness import Stillness
 from edgegaze.audience.faces.tracks import Track
-from edgegaze.audience.observer import Observation, Observer
+from edgegaze.audience.observation import Observation
+from edgegaze.audience.observer import Observer
 from edgegaze.audience.visits.visit import Visit
-from edgegaze.kernels.looking import SACCADE, SMOOTHING_SECONDS
+from edgegaze.kernels.trackers.looking import SACCADE, SMOOTHING_SECONDS
 
 COUNT_EVIDENCE, STRONG_EVIDENCE = 3.5, 6.0
 """What a face must score once to be counted: if it has moved, and if not. Patterns that pass for faces mostly
@@ -20,7 +21,7 @@ SAME_PLACE = 0.4
 """Face heights within which a face may be a hidden still one."""
 COVER = 1.0
 """Face heights within which one face hides another."""
-SAME_LOOKS = 0.5
+SAME_THUMBNAIL = 0.5
 """How like a hidden still face's thumbnail another in its place must be, to be the same."""
 DARK = 0.3
 """Of the picture's brightness when a still face was seen. In a darker one it is not taken to be gone."""
@@ -88,7 +89,7 @@ class Passerby:
             and not track.misses
             and self.stillness.since < other.stillness.since
             and abs(own.place - track.place) < SAME_PLACE * own.height
-            and (float(own.thumbnail @ track.thumbnail) > SAME_LOOKS or self.stillness.is_in_place(image))
+            and (float(own.thumbnail @ track.thumbnail) > SAME_THUMBNAIL or self.stillness.is_in_place(image))
         )
 
 

@@ -16,7 +16,7 @@ from edgegaze.audience.people import Passerby
 from edgegaze.audience.visits.coverage import Visibility
 from edgegaze.audience.visits.visit import Visit, VisitEvent
 from edgegaze.errors import InputError
-from edgegaze.kernels.crowd import SURE_LOGIT
+from edgegaze.kernels.trackers.crowd import SURE_LOGIT
 from edgegaze.records import no_colour
 from edgegaze.vision import images
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 STEP_SECONDS = 0.115
 """Faces are followed in every frame, but their eyes are read and their visits counted only this often."""
-MIN_SIGHTINGS, MIN_VISIT_SECONDS = 3, 0.35
+MIN_DETECTIONS, MIN_VISIT_SECONDS = 3, 0.35
 PARK_SECONDS = 1.0
 PARKED_PATIENCE, POSTER_PATIENCE = 30.0, 600.0
 """Seconds for which a hidden still face is remembered: one too faint to count, and any other."""
@@ -231,7 +231,7 @@ class Watcher:
         visit.see(person.seen, time)
         if (
             not visit.number
-            and visit.votes.count >= MIN_SIGHTINGS
+            and visit.votes.count >= MIN_DETECTIONS
             and visit.dwell >= MIN_VISIT_SECONDS
             and person.is_a_face
         ):

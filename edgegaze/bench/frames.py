@@ -1,9 +1,10 @@
-"""Timing one person's frames: while following, while finding the face again, and as a source gives them."""
+"""Timing frames that are held in memory: while following a face, and while finding it again."""
 
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, count, cycle, islice, product
+from dataclasses import replace
+from itertools import chain, count, cycle, product
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,16 +12,18 @@ import cv2
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.bench.results import LIBRARY, WHOLE, YARDSTICK, Timing
+from edgegaze.bench.deadline import Deadline
+from edgegaze.bench.results import FACES, LIBRARY, WHOLE, YARDSTICK, Timing
 from edgegaze.bench.subject import USUAL_RATE, Subject
+from edgegaze.errors import InputError
 from edgegaze.exporters.library import Library
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.network import read_eyes, read_head
-from edgegaze.kernels.results import ANSWERED
-from edgegaze.kernels.track import WANTS_POINT
+from edgegaze.kernels.networks.network import read_eyes, read_head
+from edgegaze.kernels.support.jit import bind
+from edgegaze.kernels.trackers.results import ANSWERED
+from edgegaze.kernels.trackers.track import WANTS_POINT
+from edgegaze.personal.multi_tracker import MultiTracker
 from edgegaze.personal.tracker import Tracker
 from edgegaze.records import Status
-from edgegaze.sources import Source
 from edgegaze.synthetic import Scene
 from edgegaze.vision.images import any_layout
 
@@ -30,11 +33,11 @@ Lane = Iterator[dict[str, int]]
 
 REFUSED = "whole frame, refused"
 EYES, HEAD, FOLLOW, ESTIMATE = "network, both eyes", "network, head", "follow and crop", "estimate"
-ROWS = WHOLE, LIBRARY, EYES, HEAD, FOLLOW, ESTIMATE, REFUSED, YARDSTICK
+ROWS = FACES, LIBRARY, EYES, HEAD, FOLLOW, ESTIMATE, REFUSED, YARDSTICK
+"""The order of the rows that follow the whole frame and its rivals."""
 ROUNDS = 20
 JUMP = 0.5  # Eye distances: too far to follow, near enough for the search.
 JUMPS, RETURNS, EMPTY_FRAMES = 100, 20, 300
-SETTLING_FRAMES = 5  # These waited in the camera's queue while the tracker was being prepared.
 
 
 def timed(call: Callable[..., Item], *arguments: Any) -> tuple[int, Item]:
@@ -73,10 +76,21 @@ def gathered(lane: Lane, frames: int, rate: float | None = None) -> dict[str, li
     return taken
 
 
-def whole_frames(tracker: Tracker, clip: list[Bytes]) -> Lane:
+def whole_frames(tracker: Tracker, clip: list[Bytes], deadline: Deadline | None = None) -> Lane:
+    """`Tracker.update`, with the refused frames in a row of their own. The `deadline` is told of them all."""
     for frame in played(clip):
         taken, gaze = timed(tracker.update, *frame)
+        if deadline:
+            deadline.note(taken)
         yield {WHOLE if gaze.status == Status.OK else REFUSED: taken}
+
+
+def every_face(subject: Subject) -> Lane:
+    """`MultiTracker.update` with no model, its search for new faces included."""
+    tracker = MultiTracker(None, subject.detector)
+    for number, frame in enumerate(played(subject.clip)):
+        taken, _ = timed(tracker.update, *frame)
+        yield {FACES: taken} if number else {}  # The first frame is searched whole, and may compile.
 
 
 def stages(tracker: Tracker, clip: list[Bytes]) -> Lane:
@@ -89,8 +103,8 @@ def stages(tracker: Tracker, clip: list[Bytes]) -> Lane:
 
 
 def network_stages(subject: Subject) -> Lane:
-    if subject.model.correction:
-        tracker, plan = subject.tracker(), subject.model.correction.network.plan()
+    if (tracker := subject.tracker()).can_learn:
+        plan = tracker.learner.network.plan()
         examples = any_layout(), (0.0, 0.0, 0.0, 0.0), plan
         head, eyes = (bind(kernel, *examples) for kernel in (read_head, read_eyes))
         seen = [(image, places, plan) for image in subject.clip if (places := tracker.update(image).eyes)]
@@ -116,9 +130,11 @@ def yardstick() -> Lane:
 
 
 def tracking(
-    lanes: Callable[[float | None], Iterable[Lane]], counts: dict[float | None, int]
+    lanes: Callable[[float | None], Iterable[Lane]],
+    counts: dict[float | None, int],
+    rivals: Sequence[str] = (),
 ) -> Iterator[Timing]:
-    """So many frames of each lane at each rate, or back to back.
+    """So many frames of each lane at each rate, or back to back. `rivals` name other trackers' rows.
 
     All take turns, so that each row is spread over the whole time, and meets all of the machine's moods.
     """
@@ -130,13 +146,22 @@ def tracking(
             next(lane, None)  # The lane before has had the caches.
             for name, taken in gathered(lane, frames, rate).items():
                 rounds[rate, name].append(taken)
-    for rate, name in product(counts, ROWS):
+    for rate, name in product(counts, (WHOLE, *rivals, *ROWS)):
         if turns := rounds[rate, name]:
             group = f"Tracking, paced at {rate:g} a second" if rate else "Tracking"
-            yield Timing.in_rounds(group, name, turns)
+            row = Timing.in_rounds(group, name, turns)
+            if name in rivals and (ours := rounds[rate, WHOLE]):
+                row = replace(
+                    row, note=f"{row.p50 / Timing.in_rounds(group, WHOLE, ours).p50:.3g}× edgegaze's p50"
+                )
+            yield row
 
 
 def reacquisition(subject: Subject) -> Iterator[Timing]:
+    """A face that has jumped, and a new tracker's first frame. Raises an `InputError` for crops of one
+    eye."""
+    if not subject.has_face:
+        raise InputError("this model takes ready-cut crops of one eye, and seeks no face")
     tracker, face = subject.tracker(), subject.clip[0]
     left_x, _, right_x, _ = tracker.update(face).eyes or (0, 0, 0, 0)
     inward = 1 if left_x + right_x < face.shape[1] else -1
@@ -158,35 +183,3 @@ def empty_scene(subject: Subject) -> Iterator[Timing]:
     tracker.update(rooms[-1])
     for name, clip, frames in (("still", rooms, EMPTY_FRAMES), ("changing, no throttle", flicker, RETURNS)):
         yield Timing.of("Empty scene", name, gathered(whole_frames(tracker, clip), frames)[REFUSED])
-
-
-def stream(source: Source, tracker: Tracker, most: int) -> tuple[list[Timing], dict[str, float]]:
-    """The timings of up to `most` frames, each as it arrives, and how many were answered and dropped."""
-    frames = iter(source)
-    for early in islice(frames, SETTLING_FRAMES if source.live else 0):
-        tracker.update(early.image, early.time)
-    reading, updating, ages = [], [], []
-    answered, dropped_before = 0, source.dropped
-    for _ in range(most):
-        waited, frame = timed(next, frames, None)
-        if frame is None:
-            break
-        taken, gaze = timed(tracker.update, frame.image, frame.time)
-        if frame.captured is not None:
-            ages.append(1e9 * (time.monotonic() - frame.captured))
-        reading.append(waited)
-        updating.append(taken)
-        answered += gaze.status == Status.OK
-
-    rows = {
-        "wait for the frame" if source.live else "read and decode": reading,
-        "whole frame, any status": updating,
-        "frame's timestamp to result": ages,
-    }
-    figures: dict[str, float] = {
-        "Source: delivered, frames": len(reading),
-        "Source: answered, frames": answered,
-    }
-    if source.live:
-        figures["Source: dropped, frames"] = source.dropped - dropped_before
-    return [Timing.of("Source", name, taken) for name, taken in rows.items() if taken], figures

@@ -1,6 +1,5 @@
 """Each method at each crop size, and Numba beside NumPy and ONNX Runtime."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -16,17 +15,15 @@ from edgegaze.bench.frames import ESTIMATE, gathered, played, stages, timed, who
 from edgegaze.bench.results import WHOLE, Timing
 from edgegaze.bench.subject import Subject
 from edgegaze.calibration.settings import PAPER_CROPS
-from edgegaze.errors import SetupError
+from edgegaze.errors import InputError, SetupError
 from edgegaze.exporters.contract import exported_estimator
 from edgegaze.exporters.runtime import onnx_estimator
-from edgegaze.kernels.normalise import FLOOR, LEAST_VARIANCE
-from edgegaze.kernels.results import ANSWERED
-from edgegaze.kernels.track import WANTS_POINT
-from edgegaze.personal.model import JOINT_METHODS, Model
+from edgegaze.kernels.imaging.normalise import FLOOR, LEAST_VARIANCE
+from edgegaze.kernels.trackers.results import ANSWERED
+from edgegaze.kernels.trackers.track import WANTS_POINT
+from edgegaze.personal.model import JOINT_METHODS, Model, PixelModel
 from edgegaze.personal.tracker import ExternalEstimator, Tracker
 from edgegaze.synthetic import Scene, Shot, calibration_shots
-
-log = logging.getLogger(__name__)
 
 VARIANTS: list[dict[str, Any]] = [
     {"method": "network"},
@@ -38,10 +35,11 @@ TARGETS = 40
 TURN = 100  # Calls that a back end makes before the next has its turn.
 
 
-def title(model: Model) -> str:
+def title(model: Model | None) -> str:
+    """A model's method and crop, in a few words."""
+    if not isinstance(model, PixelModel) or model.method == "network":
+        return model.method if model else "none"
     crop = model.crop
-    if model.method == "network":
-        return model.method
     return f"{model.method} {crop.columns}x{crop.rows}{', pupil-centred' * crop.pupil_centred}"
 
 
@@ -52,6 +50,7 @@ def kilobytes(model: Model) -> float:
 
 
 def method(subject: Subject, count: int) -> Iterator[Timing]:
+    assert subject.model
     name, tracker = title(subject.model), subject.tracker()
     if answered := gathered(whole_frames(tracker, subject.clip), count)[WHOLE]:
         note = f"{errors(subject)}; {kilobytes(subject.model):.0f} KB"
@@ -81,18 +80,20 @@ def _trial(is_moving: bool) -> list[Shot]:
     return list(calibration_shots(Scene(), targets, 1, is_moving, seed=2))
 
 
-def back_ends(subject: Subject, count: int) -> Iterator[Timing]:
+def back_ends(subject: Subject, count: int, notes: list[str]) -> Iterator[Timing]:
     """From the same crops to a point. Numba's is the whole estimate stage, which does more."""
-    if subject.model.correction:  # The other back ends take the place of its estimator on pixels alone.
-        subject = replace(subject, model=replace(subject.model, method="kernel", correction=None))
     model = subject.model
-    if model.method not in JOINT_METHODS:
-        return
+    if not isinstance(model, PixelModel) or model.method not in JOINT_METHODS:
+        raise InputError(
+            "it needs a model that was fitted to pictures, by the method network, kernel or min-norm"
+        )
+    if model.correction:  # The other back ends take the place of its estimator on pixels alone.
+        subject = replace(subject, model=(model := replace(model, method="kernel", correction=None)))
     others = {"NumPy": numpy_estimator(model)}
     try:
         others["ONNX Runtime"] = onnx_estimator(model)
     except SetupError as error:
-        log.info("left out: %s", error)
+        notes.append(f"ONNX Runtime was left out: {error}.")
 
     taken: dict[str, list[int]] = {name: [] for name in ("Numba", *others)}
     lanes = {name: (subject.tracker(), played(subject.clip)) for name in taken}
@@ -110,6 +111,10 @@ def back_ends(subject: Subject, count: int) -> Iterator[Timing]:
                 if outcome >= ANSWERED:
                     taken[name].append(other or spent)
 
+    if not taken["Numba"]:
+        raise InputError(
+            "the pixels of this model answered none of the frames: give it a source that shows its person"
+        )
     ours, span = _points(subject), np.ptp(np.reshape(model.area, (2, 2)), axis=0).max()
     for name, times in taken.items():
         note = ""
@@ -125,7 +130,7 @@ def _points(subject: Subject, **options: Any) -> Any:
     return np.array([tracker.update(image)[:2] for image in subject.clip])
 
 
-def numpy_estimator(model: Model) -> ExternalEstimator:
+def numpy_estimator(model: PixelModel) -> ExternalEstimator:
     """The linear or the kernel estimator in plain NumPy, for `Tracker(model, estimator=...)`."""
     arrays, trends = exported_estimator(model).arrays(), model.crop.trends()
     eyes, layout, logarithmic = model.eyes, model.layout, model.crop.logarithmic

@@ -11,11 +11,26 @@ import numpy as np
 
 from edgegaze.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks the notes, and each row's `mean` and `longest`."""
 LARGEST_FILE = 16 << 20
 STATISTICS = ("p50", "p95", "p99", "max")
-WHOLE, LIBRARY, YARDSTICK = "whole frame", "whole frame, C library", "yardstick"
+WHOLE, FACES, LIBRARY, YARDSTICK = (
+    "whole frame",
+    "whole frame, MultiTracker",
+    "whole frame, C library",
+    "yardstick",
+)
 """Names of rows. The last times the machine, not edgegaze."""
+SOURCE, REMAINDER, TOTAL = "Source", "remainder: Python between the stages", "frame's timestamp to result"
+"""The group of a source's stages, and the names of its last two rows."""
+LEAST_CALLS = 500
+"""In a row, from which a single run can be judged."""
+LEAST_TAIL_CALLS = 25
+"""In a round, from which its longest call says something about the tail."""
+
+Key = tuple[str, str]
+"""A row's group and name."""
 
 
 @dataclass(frozen=True)
@@ -32,18 +47,33 @@ class Timing:
     note: str = ""
     rounds: list[float] = field(default_factory=list)
     """Each round's median, if the row took turns with others."""
+    longest: list[float] = field(default_factory=list)
+    """Each round's longest call, if the rounds were long enough."""
+    mean: float = 0.0
+    """Unlike the percentiles, the means of stages add up."""
 
     @classmethod
     def of(cls, group: str, name: str, nanoseconds: Sequence[float], note: str = "") -> "Timing":
         # Each figure is a time that was really taken, never a blend of two.
         ranked = np.percentile(nanoseconds, [50, 95, 99, 100], method="inverted_cdf")
         p50, p95, p99, longest = (round(float(value)) / 1000 for value in ranked)
-        return cls(group, name, len(nanoseconds), p50, p95, p99, longest, note)
+        return cls(
+            group,
+            name,
+            len(nanoseconds),
+            p50,
+            p95,
+            p99,
+            longest,
+            note,
+            mean=round(float(np.mean(nanoseconds))) / 1000,
+        )
 
     @classmethod
     def in_rounds(cls, group: str, name: str, rounds: Sequence[Sequence[float]]) -> "Timing":
         whole = cls.of(group, name, [taken for turn in rounds for taken in turn])
-        return replace(whole, rounds=[cls.of(group, name, turn).p50 for turn in rounds])
+        longest = [max(turn) / 1000 for turn in rounds if len(turn) >= LEAST_TAIL_CALLS]
+        return replace(whole, rounds=[cls.of(group, name, turn).p50 for turn in rounds], longest=longest)
 
     @property
     def key(self) -> tuple[str, str]:
@@ -57,9 +87,19 @@ class Results:
     timings: list[Timing]
     figures: dict[str, float]
     """Single numbers. Each name ends in its unit."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences on what was left out, or is too short to judge."""
 
     def as_json(self) -> str:
         return json.dumps({"edgegaze_bench": FORMAT, **asdict(self)}, indent=1)
+
+
+def rows_by_key(runs: Sequence[Results]) -> dict[Key, list[Timing]]:
+    """The rows of several runs, gathered by their group and name."""
+    rows: dict[Key, list[Timing]] = {}
+    for row in (row for run in runs for row in run.timings):
+        rows.setdefault(row.key, []).append(row)
+    return rows
 
 
 def read_results(path: Path) -> list[Results]:
@@ -86,7 +126,7 @@ def read_results(path: Path) -> list[Results]:
 def _checked(stored: dict[str, Any]) -> Results:
     run = Results(dict(stored["setting"]), [Timing(**row) for row in stored["timings"]], stored["figures"])
     numbers = [*run.figures.values(), *(getattr(row, name) for row in run.timings for name in STATISTICS)]
-    numbers += [median for row in run.timings for median in row.rounds]
+    numbers += [median for row in run.timings for median in (*row.rounds, *row.longest, row.mean)]
     names = [name for row in run.timings for name in row.key]
     if not (all(0 <= number < inf for number in numbers) and all(isinstance(name, str) for name in names)):
         raise ValueError("a figure or a name of the wrong kind")

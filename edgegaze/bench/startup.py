@@ -45,9 +45,11 @@ def start(subject: Subject, *, cold: bool) -> dict[str, float]:
     """Of `track` on one picture. The warm figures are the second run's, since the first may compile."""
     with TemporaryDirectory() as scratch:
         model, picture = Path(scratch, "model.gaze"), Path(scratch, "frame.png")
-        subject.model.save(model)
+        if subject.model:
+            subject.model.save(model)
         cv2.imwrite(str(picture), subject.clip[0])
-        command = "track", picture, "--model", model, "--detector", subject.detector.name
+        command: list[PathLike] = ["track", picture, "--detector", subject.detector.name]
+        command += ["--model", model] if subject.model else []
         last = [launch(*command, cold=cold) for _ in range(1 if cold else 2)][-1]
     kind = "Cold start (compiles)" if cold else "Warm start"
     return {

@@ -10,8 +10,8 @@ import numpy as np
 from edgegaze.arrays import Bytes
 from edgegaze.calibration.fit import fit
 from edgegaze.errors import InputError
-from edgegaze.kernels.learning import LARGEST_LABEL
-from edgegaze.personal.model import Model
+from edgegaze.kernels.trackers.learning import LARGEST_LABEL
+from edgegaze.personal.model import Model, PixelModel
 from edgegaze.personal.tracker import Tracker
 from edgegaze.records import Status
 from edgegaze.sources import Source
@@ -25,9 +25,14 @@ CLIP_BYTES = 64 << 20  # A Pi Zero 2 has 512 MB.
 
 @dataclass(frozen=True)
 class Subject:
-    model: Model
+    model: Model | None
     clip: list[Bytes]
     detector: Detector
+
+    @property
+    def has_face(self) -> bool:
+        """Whether the frames show whole faces, and not ready-cut eyes."""
+        return self.model is None or self.model.eyes == 2
 
     def tracker(self, **options: Any) -> Tracker:
         """One that has seen the clip, and so has its kernels compiled and holds the first frame's face."""
@@ -42,7 +47,10 @@ class Subject:
         for number, image in enumerate(self.clip):
             if (status := tracker.update(image).status) == Status.OK:
                 return replace(self, clip=self.clip[number:])
-        raise InputError(f"none of {len(self.clip)} frames was answered: {tracker.advice(status)}")
+        raise InputError(
+            f"none of {len(self.clip)} frames was answered: {tracker.advice(status)}; "
+            "--only stages needs no face"
+        )
 
 
 def clip_of(source: Source) -> list[Bytes]:
@@ -66,15 +74,18 @@ def with_estimator_of(model: Model, subject: Subject) -> Subject:
     """`model` knows another face. Its crops and estimators cost the same behind the subject's templates."""
     if model.eyes != 2:
         raise InputError("a model of ready-cut eyes needs a source of such pictures: name one after bench")
+    own = subject.model
+    if not (isinstance(model, PixelModel) and isinstance(own, PixelModel)):
+        return replace(subject, model=model)
     joined = replace(
-        subject.model,
+        own,
         method=model.method,
         crop=model.crop,
         area=model.area,
         estimators=model.estimators,
         correction=model.correction,
         # Its answers to this face are wild, and would be refused as no better than a guess.
-        trust=subject.model.trust._replace(errors=(LARGEST_LABEL**2, *model.trust.errors[1:])),
+        trust=own.trust._replace(errors=(LARGEST_LABEL**2, *model.trust.errors[1:])),
     )
     return replace(subject, model=joined)
 
@@ -94,10 +105,10 @@ def _calibration(size: tuple[int, int]) -> list[Shot]:
 def _performance(size: tuple[int, int]) -> list[Bytes]:
     frames = max(2, min(CLIP_FRAMES, CLIP_BYTES // (size[0] * size[1])))
     shots = performance(Scene(size=size), frames / USUAL_RATE, USUAL_RATE)
-    return [restless(shot.image, number, size[0] / USUAL_SIZE[0]) for number, shot in enumerate(shots)]
+    return [moving_frame(shot.image, number, size[0] / USUAL_SIZE[0]) for number, shot in enumerate(shots)]
 
 
-def restless(image: Bytes, number: int, scale: float = 1.0) -> Bytes:
+def moving_frame(image: Bytes, number: int, scale: float = 1.0) -> Bytes:
     """Rolled, moved and noisy, so that no frame repeats the last. A steady face is followed too easily."""
     height, width = image.shape
     warp = cv2.getRotationMatrix2D((width / 2, height / 2), 3 * np.sin(number / 17), 1)

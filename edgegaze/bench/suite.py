@@ -1,40 +1,57 @@
 """One run of `edgegaze bench`: which measurements, in which order."""
 
-import hashlib
 import logging
-import os
-import platform
-import subprocess
-from collections.abc import Collection, Iterator
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from numba.core import event
 
-from edgegaze import __version__
-from edgegaze.bench import Part, cameras, frames, methods, startup
-from edgegaze.bench.results import Results, Timing
+from edgegaze.bench import (
+    USUAL_PARTS,
+    Delivery,
+    Part,
+    cameras,
+    flash,
+    frames,
+    methods,
+    setting,
+    stages,
+    startup,
+)
+from edgegaze.bench.contenders import Contender
+from edgegaze.bench.deadline import Deadline
+from edgegaze.bench.deliveries import open_deliveries
+from edgegaze.bench.results import LEAST_CALLS, Results, Timing
 from edgegaze.bench.subject import USUAL_RATE, USUAL_SIZE, Subject, clip_of, synthetic, with_estimator_of
-from edgegaze.errors import InputError, SetupError
+from edgegaze.errors import InputError, ModelError, SetupError
 from edgegaze.exporters import export_library
 from edgegaze.personal.model import Model
+from edgegaze.personal.tracker import Tracker
 from edgegaze.sources import SourceOptions, open_source
 from edgegaze.sources.settings import check, refuse_others
-from edgegaze.system.machine import package_version, read_condition, read_machine
 from edgegaze.vision.detectors import Detector
+from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
 
 log = logging.getLogger(__name__)
 
-TIGHT_FRAMES, PACED_FRAMES, BRIEF_PACED_FRAMES = 2000, 300, 60
+TIGHT_FRAMES = 2000
+"""Frames that a row times back to back, by default."""
+PACED_FRAMES = 300
+"""Those that it times at a camera's pace, with `--paced` or from a live source."""
+BRIEF_PACED_FRAMES = 60
+"""Those that it times at that pace otherwise."""
 MOST_FRAMES = 1_000_000
-PACKAGE = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
+    """The options of one run, as docs/benchmarking.md explains them. Making one checks that they go
+    together."""
+
     model: Model | None
     source: str | None
     source_options: SourceOptions
@@ -43,20 +60,36 @@ class Request:
     frames: int | None = None
     paced: bool = False
     cold: bool = False
+    contenders: Sequence[Contender] = ()
+    deadline: Deadline | None = None
+    outputs: list[Delivery] = field(default_factory=list)
+    mqtt: str | None = None
+    mqtt_ca: Path | None = None
+    flashes: bool = False
+    host: str = DEFAULT_HOST
+    port: int = DEFAULT_PORT
 
     def __post_init__(self) -> None:
         if self.frames is not None and not 1 <= self.frames <= MOST_FRAMES:
             raise InputError(f"--frames must be 1 to {MOST_FRAMES}, not {self.frames}")
-        if self.source is not None and self.model is None and self.parts != {Part.WATCH}:
-            raise InputError("a source needs --model, with a model of the person in it, or --only watch")
+        if self.flashes and (
+            self.source is None or self.only or self.contenders or self.deadline or self.outputs or self.mqtt
+        ):
+            raise InputError("--flash needs a camera as its source, and times nothing else")
+        if (self.outputs or self.mqtt) and (self.source is None or Part.STAGES not in self.parts):
+            raise InputError(
+                "--output and --mqtt time a source's stages: name a video or a camera after bench"
+            )
+        if self.contenders and Part.TRACKING not in self.parts:
+            raise InputError("--tracker and --onnx take turns with the part tracking: add --only tracking")
         if self.source is None:
             check(self.source_options)
             refuse_others(self.source_options, frozenset({"size", "rate"}), "bench", "the synthetic face")
 
     @property
     def parts(self) -> Collection[Part]:
-        """The table of methods and `watch` say nothing about a model of the user's own."""
-        usual = set(Part) - {Part.COLD_START} - ({Part.METHODS, Part.WATCH} if self.model else set())
+        """The parts that are to run."""
+        usual = USUAL_PARTS if self.source else USUAL_PARTS - {Part.STAGES}
         return {*(self.only or usual), *[Part.COLD_START] * self.cold}
 
 
@@ -73,128 +106,166 @@ class _CompilerNotice(event.Listener):  # type: ignore[misc]
 
 
 def measure(request: Request) -> Results:
-    before, run = _condition(), Results({"detector": request.detector.name}, [], {})
+    """Run all that is asked for. A part that cannot run is named in the results' notes, with the reason."""
+    before, run = setting.condition(), Results({"detector": request.detector.name}, [], {})
     with event.install_listener("numba:compile", _CompilerNotice()):
-        if request.parts != {Part.WATCH}:
+        if request.flashes:
+            _measure_flashes(request, run)
+        elif request.parts != {Part.WATCH}:
             _measure_tracker(request, run)
         if Part.WATCH in request.parts:
             _measure_watch(request, run)
-    if not request.only and not request.cold:
-        log.info("--cold also times a start with an empty cache of kernels")
+    if not (request.only or request.flashes):
+        log.info("--only can choose more: %s", ", ".join(part for part in Part if part not in request.parts))
+    run.figures.update(request.deadline.figures() if request.deadline else {})
     run.figures["Timer overhead, ns"] = frames.overhead()
-    run.setting.update(
-        **read_machine()._asdict(),
-        **_version(),
-        python=platform.python_version(),
-        **{package: package_version(package) for package in ("numba", "numpy", "onnxruntime")},
-        **{f"{key}_before": value for key, value in before.items()},
-        **{f"{key}_after": value for key, value in _condition().items()},
-    )
+    run.setting.update(setting.described(before, setting.condition()))
     return run
 
 
-def _measure_tracker(request: Request, run: Results) -> None:
-    parts, count, timings, figures = request.parts, request.frames or TIGHT_FRAMES, run.timings, run.figures
-    subject, name, rate = _subject(request, timings, figures)
-    if Part.TRACKING in parts or Part.LIBRARY in parts:
-        log.info("timing frames")
-        timings[:0] = _tracking(request, subject, rate)
-    if Part.SEARCH in parts and subject.model.templates:
-        log.info("timing the search for the face")
-        timings += [*frames.reacquisition(subject), *frames.empty_scene(subject)]
-    if Part.BACK_ENDS in parts:
-        log.info("timing NumPy and ONNX Runtime")
-        timings += methods.back_ends(subject, count)
-        if request.model is None:
-            timings += methods.back_ends(synthetic(request.detector, method="min-norm"), count)
-    if Part.METHODS in parts:
-        log.info("fitting and timing each method, on the synthetic face")
-        rows = [
-            row for v in methods.VARIANTS for row in methods.method(synthetic(request.detector, **v), count)
-        ]
-        timings += sorted(rows, key=lambda row: row.group, reverse=True)
-    for part in (Part.WARM_START, Part.COLD_START):
-        if part in parts:
-            log.info("timing a %s", part.replace("-", " "))
-            figures |= startup.start(subject, cold=part == Part.COLD_START)
+def _measure_flashes(request: Request, run: Results) -> None:
+    assert request.source
+    tracker = Tracker(request.model, request.detector, throttle=True)
+    with open_source(request.source, allow_still=True, **request.source_options) as source:
+        timing, figures = flash.light_to_result(
+            source, tracker, request.host, request.port, request.frames or flash.FLASHES
+        )
+    run.timings.append(timing)
+    run.figures.update(figures)
+    run.setting.update(source=source.name, model=methods.title(request.model))
 
-    figures["Model file, KB"] = round(methods.kilobytes(request.model or subject.model))
+
+def _measure_tracker(request: Request, run: Results) -> None:
+    count = request.frames or TIGHT_FRAMES
+    subject, name, rate = _subject(request, run)
+
+    def part(which: Part, doing: str, rows: Callable[[], list[Timing]]) -> None:
+        if which in request.parts:
+            log.info("timing %s", doing)
+            try:
+                run.timings.extend(rows())
+            except (InputError, ModelError, SetupError) as error:
+                run.notes.append(f"The part {which} was left out: {error}.")
+
+    def back_ends() -> list[Timing]:
+        subjects = (
+            [subject]
+            if request.model or request.source
+            else [subject, synthetic(request.detector, method="min-norm")]
+        )
+        return [row for each in subjects for row in methods.back_ends(each, count, run.notes)]
+
+    def every_method() -> list[Timing]:
+        rows = [
+            row
+            for each in methods.VARIANTS
+            for row in methods.method(synthetic(request.detector, **each), count)
+        ]
+        return sorted(rows, key=lambda row: row.group, reverse=True)
+
+    if {Part.TRACKING, Part.FACES, Part.KERNELS, Part.LIBRARY} & {*request.parts}:
+        log.info("timing frames")
+        run.timings[:0] = _tracking(request, subject, rate, run.notes)
+    part(
+        Part.SEARCH,
+        "the search for the face",
+        lambda: [*frames.reacquisition(subject), *frames.empty_scene(subject)],
+    )
+    part(Part.BACK_ENDS, "NumPy and ONNX Runtime", back_ends)
+    part(Part.METHODS, "each method, on the synthetic face", every_method)
+    for start in (Part.WARM_START, Part.COLD_START):
+        if start in request.parts:
+            log.info("timing a %s", start.replace("-", " "))
+            run.figures.update(startup.start(subject, cold=start == Part.COLD_START))
+
+    if model := request.model or subject.model:
+        run.figures["Model file, KB"] = round(methods.kilobytes(model))
     height, width = subject.clip[0].shape
     run.setting.update(source=f"{name}, {width}x{height}", model=methods.title(subject.model))
 
 
-def _tracking(request: Request, subject: Subject, rate: float) -> list[Timing]:
+def _tracking(request: Request, subject: Subject, rate: float, notes: list[str]) -> list[Timing]:
+    """The rows that take turns, at the camera's rate and back to back."""
+    parts, library = request.parts, None
+
     def lanes(pace: float | None) -> Iterator[frames.Lane]:
-        if Part.TRACKING in request.parts:
-            yield frames.whole_frames(subject.tracker(), subject.clip)
-        if Part.TRACKING in request.parts and (request.paced or not pace):
+        if Part.TRACKING in parts:
+            # Where there is a source, the deadline is for the whole way of its frames.
+            deadline = None if request.source and Part.STAGES in parts else request.deadline
+            yield frames.whole_frames(subject.tracker(), subject.clip, deadline)
+            yield from (contender.lane(subject.clip) for contender in request.contenders)
+        if Part.FACES in parts and subject.has_face:
+            yield frames.every_face(subject)
+        if Part.KERNELS in parts and (request.paced or not pace):
             yield frames.stages(subject.tracker(), subject.clip)
             yield frames.network_stages(subject)
-        if library.exists():
+        if library:
             yield frames.library_frames(library, subject.clip)
 
     count = request.frames or (PACED_FRAMES if request.paced else TIGHT_FRAMES)
-    with TemporaryDirectory() as scratch:
-        library = Path(scratch, "libgaze.so")
-        if Part.LIBRARY in request.parts and (subject.model.templates or request.only):
+    if count < LEAST_CALLS and not request.paced:
+        notes.append(
+            f"This run is too short to judge: that needs {LEAST_CALLS} frames a row, or 3 runs a side."
+        )
+    if Part.FACES in parts and not subject.has_face:
+        notes.append("The part faces was left out: this model takes ready-cut crops of one eye.")
+    with ExitStack() as stack:
+        if Part.LIBRARY in parts:
             try:
-                export_library(subject.model, library)
-            except SetupError as error:
-                if request.only:
+                export_library(
+                    subject.model, path := Path(stack.enter_context(TemporaryDirectory()), "libgaze.so")
+                )
+                library = path
+            except (ModelError, SetupError) as error:
+                if parts == {Part.LIBRARY}:
                     raise
-                log.info("left out: %s", error)
+                notes.append(f"The part library was left out: {error}.")
         brief = {rate: min(count, BRIEF_PACED_FRAMES), None: count}
-        return list(frames.tracking(lanes, {rate: count} if request.paced else brief))
+        rivals = [contender.name for contender in request.contenders]
+        return list(frames.tracking(lanes, {rate: count} if request.paced else brief, rivals))
 
 
 def _measure_watch(request: Request, run: Results) -> None:
     log.info("timing watch")
     options = request.source_options
     size, rate = options.get("size") or USUAL_SIZE, options.get("rate") or USUAL_RATE
-    with (
-        nullcontext(request.source) if request.source else cameras.rendered_video(size, rate) as address,
-        open_source(address, **(options if request.source else {})) as source,
-    ):
-        timings, figures = cameras.watching(source, request.detector.name)
+    with nullcontext(request.source) if request.source else cameras.rendered_video(size, rate) as address:
+        timings, figures = cameras.watching(
+            str(address), options if request.source else {}, request.detector.name
+        )
     run.timings.extend(timings)
     run.figures.update(figures)
-    run.setting.setdefault("source", source.name if request.source else "three synthetic people")
+    run.setting.setdefault(
+        "source", cameras.name_of(request.source) if request.source else "three synthetic people"
+    )
     run.setting.setdefault("model", "none")
 
 
-def _version() -> dict[str, str | None]:
-    """A version's number stays the same over many commits, and a commit over many edits."""
-    files = sorted(file for pattern in ("*.py", "*.npz") for file in PACKAGE.rglob(pattern))
-    digest, commit = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12], None
-    command = ["git", "--git-dir=.git", "describe", "--always", "--dirty", "--abbrev=12"]
-    with suppress(OSError):
-        commit = subprocess.run(command, cwd=PACKAGE.parent, capture_output=True, text=True).stdout.strip()
-    return {"edgegaze": __version__, "commit": commit or None, "source_hash": digest}
-
-
-def _condition() -> dict[str, Any]:
-    return {**read_condition()._asdict(), "load": round(os.getloadavg()[0], 1)}
-
-
-def _subject(
-    request: Request, timings: list[Timing], figures: dict[str, float]
-) -> tuple[Subject, str, float]:
-    """What to time, its name and its rate. A source is timed here too, so that a camera is soon released."""
+def _subject(request: Request, run: Results) -> tuple[Subject, str, float]:
+    """What to time, its name and its rate. A source's stages are timed here too, so that it is soon
+    released."""
     options = request.source_options
     if request.source is None:
+        if Part.STAGES in request.parts:
+            run.notes.append("The part stages was left out: it needs a video or a camera.")
         subject = synthetic(request.detector, options.get("size") or USUAL_SIZE)
         if request.model:
             subject = with_estimator_of(request.model, subject)
         return subject.answered(), "the synthetic face", options.get("rate") or USUAL_RATE
 
-    assert request.model
-    with open_source(request.source, **options) as source:
-        subject = Subject(request.model, clip_of(source), request.detector).answered()
-        if source.live:
-            result = frames.stream(source, subject.tracker(throttle=True), request.frames or PACED_FRAMES)
-    if not source.live:
-        with open_source(request.source, **options) as source:
-            result = frames.stream(source, subject.tracker(), request.frames or TIGHT_FRAMES)
-    timings += result[0]
-    figures |= result[1]
+    with ExitStack() as opened:
+        source = opened.enter_context(open_source(request.source, **options))
+        subject = Subject(request.model, clip_of(source), request.detector)
+        # The stages of a source mean something with nobody in view too.
+        subject = subject if request.parts == {Part.STAGES} else subject.answered()
+        if Part.STAGES in request.parts:
+            log.info("following the source's frames")
+            source = source if source.live else opened.enter_context(open_source(request.source, **options))
+            most = request.frames or (PACED_FRAMES if source.live else TIGHT_FRAMES)
+            outputs = open_deliveries(request.outputs, request.mqtt, request.mqtt_ca)
+            timings, figures = stages.follow_frames(
+                source, subject.tracker(throttle=source.live), outputs, most, request.deadline
+            )
+            run.timings.extend(timings)
+            run.figures.update(figures)
     return subject, source.name, source.rate or USUAL_RATE

@@ -7,12 +7,12 @@ from itertools import groupby
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
-from edgegaze.kernels.eyes import EYE_HEIGHT, EYE_WIDTH, IRIS_RADIUS
-from edgegaze.kernels.follow import POSE_SIZE, STRETCH, A, X, Y
-from edgegaze.kernels.network import SHUT
-from edgegaze.kernels.packing import Packed
+from edgegaze.kernels.appearance.eyes import EYE_HEIGHT, EYE_WIDTH, IRIS_RADIUS
+from edgegaze.kernels.appearance.follow import POSE_SIZE, STRETCH, A, X, Y
+from edgegaze.kernels.networks.network import SHUT
 from edgegaze.kernels.pupil import locate_pupil, pupil_scratch
-from edgegaze.kernels.results import HEAD, OPENNESSES
+from edgegaze.kernels.support.packing import Packed
+from edgegaze.kernels.trackers.results import HEAD, OPENNESSES
 from edgegaze.personal.learner import correction_plan
 from edgegaze.personal.match import Matcher
 from edgegaze.personal.template import COARSE, FINE, LAYOUTS, Template, Templates
@@ -32,7 +32,7 @@ TEMPLATE_FACES = 96
 BORDERLINE = 0.1  # In correlation. A wrong fit can lift some of another sitting's frames by so much.
 # Below this a frame shows no face, or not the same one as the rest.
 LEAST_CORRELATION = 0.5
-OTHER_SITTING = 0.75
+OTHER_SESSION = 0.75
 LEAST_RUN = 5
 
 
@@ -98,16 +98,16 @@ def align_faces(views: Sequence[View]) -> list[View]:
     _congeal(views)
     # Frames in a row that are unlike the rest but like each other are a sitting in very different light.
     for is_poor, run in groupby(
-        zip(views, starts, strict=True), lambda pair: pair[0].correlation < OTHER_SITTING + BORDERLINE
+        zip(views, starts, strict=True), lambda pair: pair[0].correlation < OTHER_SESSION + BORDERLINE
     ):
         pairs = list(run)
-        is_poor &= bool(np.median([view.correlation for view, _ in pairs]) < OTHER_SITTING)
+        is_poor &= bool(np.median([view.correlation for view, _ in pairs]) < OTHER_SESSION)
         if is_poor and LEAST_RUN <= len(pairs) < len(views):
             for view, start in pairs:
                 view.pose = start
             _congeal([view for view, _ in pairs])
             for view, _ in pairs:
-                view.correlation *= view.correlation > OTHER_SITTING
+                view.correlation *= view.correlation > OTHER_SESSION
     return [view for view in views if view.correlation >= LEAST_CORRELATION]
 
 

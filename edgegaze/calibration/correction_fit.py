@@ -12,9 +12,19 @@ from edgegaze.calibration.align import View
 from edgegaze.calibration.prepare import Examples
 from edgegaze.calibration.target_groups import target_numbers
 from edgegaze.errors import CalibrationError
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.learning import LEAST_TARGETS, SAME_POSTURE
-from edgegaze.kernels.network import (
+from edgegaze.kernels.appearance.posture import HEAD_SCALE, field_width
+from edgegaze.kernels.correction.rays import (
+    LOG_DISTANCE,
+    NOD,
+    POSTURE,
+    TURN,
+    describe_face,
+    eye_weighting,
+    reweigh_eyes,
+    vector_size,
+)
+from edgegaze.kernels.correction.samples import POSTURE_SCALES
+from edgegaze.kernels.networks.network import (
     FACE_SIZE,
     FIRST_SETTLED,
     MOST_ROUNDS,
@@ -26,18 +36,8 @@ from edgegaze.kernels.network import (
     VISIBLE,
     settle,
 )
-from edgegaze.kernels.posture import HEAD_SCALE, field_width
-from edgegaze.kernels.rays import (
-    LOG_DISTANCE,
-    NOD,
-    POSTURE,
-    TURN,
-    describe_face,
-    eye_weighting,
-    reweigh_eyes,
-    vector_size,
-)
-from edgegaze.kernels.samples import POSTURE_SCALES
+from edgegaze.kernels.support.jit import bind
+from edgegaze.kernels.trackers.learning import LEAST_TARGETS, SAME_POSTURE
 from edgegaze.personal.correction import Correction
 from edgegaze.personal.learner import LONG_AGO, Learner, with_use_of
 from edgegaze.personal.match import Matcher
@@ -80,7 +80,7 @@ def fit_correction(examples: Examples, earlier: Correction | None) -> FittedCorr
     # Feature vectors mean something only to the network that gave them.
     earlier = earlier if earlier and earlier.learnt else None
     network = earlier.network if earlier else Network.shipped()
-    every = [*examples.views, *examples.turning, *chain(*examples.short_sittings)]
+    every = [*examples.views, *examples.turning, *chain(*examples.short_sessions)]
     numbers, firsts, repeats = np.unique(
         [view.number for view in every], return_index=True, return_inverse=True
     )
@@ -117,7 +117,7 @@ def fit_correction(examples: Examples, earlier: Correction | None) -> FittedCorr
 
 def _calibrated(network: Network, seen: Seen, targets: Array, chosen: Array, is_still: Array) -> Learner:
     """Fitted to the `chosen` views. The labels' scale is judged by those in which the head `is_still`."""
-    groups = _same_looks(seen.means, 2 * target_numbers(targets) + is_still, chosen)
+    groups = _grouped(seen.means, 2 * target_numbers(targets) + is_still, chosen)
     rows, ones, learner = [group[0] for group in groups], np.ones(len(groups)), Learner(network)
     if groups:
         vectors, openness = (
@@ -175,7 +175,7 @@ def _least_correlation(examples: Examples) -> float:
     assert examples.templates
     matcher = Matcher(examples.templates.coarse, examples.templates.fine)
     sittings = (
-        [matcher.approach(v.image, v.pose).correlation for v in views] for views in examples.short_sittings
+        [matcher.approach(v.image, v.pose).correlation for v in views] for views in examples.short_sessions
     )
     return float(max(min(map(np.median, sittings), default=1.0), 0.01))
 
@@ -213,7 +213,7 @@ def _read(network: Network, views: list[View], examples: Examples) -> Seen:
     return Seen(rows[:, 0], rows.mean(axis=1), sigmas, openness)
 
 
-def _same_looks(vectors: Array, groups: Array, is_open: Array) -> list[list[int]]:
+def _grouped(vectors: Array, groups: Array, is_open: Array) -> list[list[int]]:
     """The numbers of the views, gathered while the target and the posture stay the same."""
     postures = vectors[:, :POSTURE] / POSTURE_SCALES
     looks: list[list[int]] = []

@@ -11,7 +11,7 @@ from edgegaze.arrays import Bytes
 from edgegaze.calibration.prepare import prepare
 from edgegaze.calibration.settings import Settings
 from edgegaze.calibration.solve import solve
-from edgegaze.errors import CalibrationError, InputError
+from edgegaze.errors import InputError, OutOfMemoryError
 from edgegaze.personal.model import Model, PixelModel
 from edgegaze.vision.detectors import Detector
 
@@ -46,4 +46,4 @@ def fit(
     except (MemoryError, cv2.error) as error:
         if isinstance(error, cv2.error) and error.code != cv2.Error.StsNoMem:
             raise
-        raise CalibrationError("out of memory: close other programs, or train on fewer pictures") from error
+        raise OutOfMemoryError("out of memory: close other programs, or train on fewer pictures") from error

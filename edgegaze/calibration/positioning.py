@@ -5,7 +5,7 @@ from enum import StrEnum
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.kernels.follow import A, B, X, Y
+from edgegaze.kernels.appearance.follow import A, B, X, Y
 from edgegaze.vision import pose as poses
 from edgegaze.vision.detectors import Detector
 from edgegaze.vision.search import detections

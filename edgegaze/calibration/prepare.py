@@ -9,15 +9,15 @@ from numpy.typing import ArrayLike
 
 from edgegaze.arrays import Array, Bytes
 from edgegaze.calibration.align import VIEW_AREA, View, align_faces, find_faces, learn_templates
-from edgegaze.calibration.ray_only import in_short_sittings, without_head_pass
+from edgegaze.calibration.ray_only import in_short_sessions, without_head_pass
 from edgegaze.calibration.screening import screen
+from edgegaze.calibration.sessions import balanced, find_sessions
 from edgegaze.calibration.settings import Settings
-from edgegaze.calibration.sittings import balanced, find_sittings
 from edgegaze.calibration.target_groups import guess_error, target_numbers
 from edgegaze.calibration.variants import heads_of
-from edgegaze.errors import CalibrationError, InputError
-from edgegaze.kernels.learning import LARGEST_LABEL, LEAST_TARGETS, MOST_CORRELATION
-from edgegaze.kernels.posture import HEAD_SCALE, HEAD_SIZE, HEAD_X, SAME_SHAPE
+from edgegaze.errors import CalibrationError, InputError, NoFaceError
+from edgegaze.kernels.appearance.posture import HEAD_SCALE, HEAD_SIZE, HEAD_X, SAME_SHAPE
+from edgegaze.kernels.trackers.learning import LARGEST_LABEL, LEAST_TARGETS, MOST_CORRELATION
 from edgegaze.personal.posture import HeadRange
 from edgegaze.personal.report import DroppedTarget, Report
 from edgegaze.personal.template import Templates
@@ -48,7 +48,7 @@ class Examples(NamedTuple):
     report: Report
     """All but the hold-out error, which only a fit can tell."""
     turning: list[View]
-    short_sittings: list[list[View]]
+    short_sessions: list[list[View]]
     """More views, that only the ray learns from."""
     labels: Array
     """The target of each frame, by its number."""
@@ -63,14 +63,14 @@ def prepare(
     views = align_faces(views) if has_face else views
     found, count = labels[[view.number for view in views]], len(views) + len(turning)
     if count < len(labels) / 2:
-        raise CalibrationError(f"the same face is found in only {count} of the {len(labels)} pictures")
+        raise NoFaceError(f"the same face is found in only {count} of the {len(labels)} pictures")
     _check_spread(found, "where a face is found there are ")
     faceless = sorted(set(map(tuple, labels.tolist())) - {tuple(labels[v.number]) for v in views + turning})
 
-    sittings = find_sittings(views, target_numbers(found)) if has_face else np.zeros(len(views), int)
+    sittings = find_sessions(views, target_numbers(found)) if has_face else np.zeros(len(views), int)
     keep, glances = screen(views, found, sittings, has_face=has_face)
     _check_spread(found[keep], "without the blinks and glances there are ")
-    is_aside = keep & in_short_sittings(sittings, found) & (settings.method == "network")
+    is_aside = keep & in_short_sessions(sittings, found) & (settings.method == "network")
     short = [
         list(compress(views, is_aside & (sittings == number))) for number in np.unique(sittings[is_aside])
     ]
@@ -149,7 +149,7 @@ def _views(
         if settings.input == "face" or not _is_eye_crop(first, finder):
             views = find_faces(frames, finder, _kept_size(count, settings))
             if not views:
-                raise CalibrationError("no face is found in any picture (crops of one eye need --input eye)")
+                raise NoFaceError("no face is found in any picture (crops of one eye need --input eye)")
             return views, True
     return [
         View(n, frame.copy(), whole_picture(frame.shape), frame.shape) for n, frame in enumerate(frames)

@@ -32,7 +32,7 @@ def without_head_pass(views: list[View], labels: Array) -> tuple[list[View], lis
     return [view for view in views if view.number not in turning], [v for v in views if v.number in turning]
 
 
-def in_short_sittings(sittings: Array, targets: Array) -> Array:
+def in_short_sessions(sittings: Array, targets: Array) -> Array:
     """(I,): which views are of a sitting with few targets, if any other has enough."""
     counts = {number: len(np.unique(targets[sittings == number], axis=0)) for number in np.unique(sittings)}
     is_short = np.array([counts[number] < FEWEST_TARGETS for number in sittings])

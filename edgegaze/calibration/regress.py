@@ -14,7 +14,7 @@ from edgegaze.estimators import Estimator, Kernel, MinNorm
 from edgegaze.estimators.min_norm import RIDGES
 from edgegaze.estimators.positionings import TRUE_POSITIONING, paper_positionings
 from edgegaze.estimators.ridge import Ridge
-from edgegaze.kernels.posture import HEAD_INPUTS, HEAD_SCALE
+from edgegaze.kernels.appearance.posture import HEAD_INPUTS, HEAD_SCALE
 from edgegaze.personal.posture import HeadRange
 
 MOST_FOLDS = 40

@@ -9,8 +9,8 @@ from edgegaze.calibration.align import View, matcher_of
 from edgegaze.calibration.target_groups import guess_error, target_numbers
 from edgegaze.calibration.variants import Variants, heads_of, variants_of
 from edgegaze.estimators.ridge import Ridge
-from edgegaze.kernels.posture import HEAD_SIZE
-from edgegaze.kernels.trust import STRANGE
+from edgegaze.kernels.appearance.posture import HEAD_SIZE
+from edgegaze.kernels.appearance.trust import STRANGE
 from edgegaze.personal.familiarity import CROP, held_out_novelty
 from edgegaze.personal.posture import HeadRange
 from edgegaze.personal.report import DroppedTarget
@@ -41,12 +41,12 @@ def screen(
                 [head.moved(heads[groups == group]).any() for group in range(groups.max() + 1)]
             )
             is_shut = np.array([view.is_shut for view in own])
-            keep[members], glances = _screen_sitting(variants, targets[members], is_moving[groups], is_shut)
+            keep[members], glances = _screen_session(variants, targets[members], is_moving[groups], is_shut)
             dropped += glances
     return keep, dropped
 
 
-def _screen_sitting(
+def _screen_session(
     variants: Variants, targets: Array, is_moving: Array, is_shut: Array
 ) -> tuple[Array, list[DroppedTarget]]:
     """A target at which the head `is_moving` is unlike the others by design, and is never dropped whole."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from edgegaze.errors import InputError
 from edgegaze.estimators import Bilinear, Estimator, Kernel, MinNorm, Pca
-from edgegaze.estimators.base import checked_amount
-from edgegaze.kernels.eyes import COLUMNS, EYE_HEIGHT, EYE_WIDTH, ROWS
+from edgegaze.estimators.checks import checked_amount
+from edgegaze.kernels.appearance.eyes import COLUMNS, EYE_HEIGHT, EYE_WIDTH, ROWS
 from edgegaze.personal.model import JOINT_METHODS, METHODS
 from edgegaze.vision.crops import HEIGHT, WIDTH, Crop
 
@@ -58,8 +58,9 @@ class Settings:
             raise InputError(f"a crop is a width and a height, such as (24, 8), not {self.crop!r}")
         pixels = self.crop_for(2).pixels
         estimator = self.estimator()
+        estimator.check_parameters()
         if isinstance(estimator, Bilinear):
-            estimator.check_ranks(pixels)
+            estimator.check_ranks(pixels, estimator.gaze_rank, estimator.positioning_rank)
         if isinstance(estimator, Kernel) and (
             estimator.centres > MOST_CENTRES or pixels > MOST_KERNEL_PIXELS
         ):

@@ -14,10 +14,10 @@ from edgegaze.calibration.screening import FEWEST_TARGETS
 from edgegaze.calibration.settings import Settings
 from edgegaze.calibration.target_groups import guess_error, target_numbers
 from edgegaze.calibration.variants import Variants, variants_of
-from edgegaze.errors import CalibrationError
-from edgegaze.kernels.blend import pixel_share
-from edgegaze.kernels.eyes import openness
-from edgegaze.kernels.trust import BOTH, TrustPlan
+from edgegaze.errors import CalibrationError, EyesDoNotFollowError
+from edgegaze.kernels.appearance.eyes import openness
+from edgegaze.kernels.appearance.trust import BOTH, TrustPlan
+from edgegaze.kernels.correction.blend import pixel_share
 from edgegaze.personal import familiarity
 from edgegaze.personal.familiarity import Familiarity, held_out_novelty
 from edgegaze.personal.match import Matcher
@@ -30,6 +30,8 @@ MOST_VALUES = 8_000_000
 LEAST_VARIANTS = 4
 # Hold-out errors in blind guesses. With few targets even a good fit errs widely at the one held out.
 USELESS, USELESS_WITH_FEW = 0.9, 1.6
+NARROWEST_BAND = 1.5
+"""Mean errors that the targets must span in each direction. Raising it refuses more calibrations."""
 
 
 def solve(examples: Examples, settings: Settings, earlier: Model | None = None) -> PixelModel:
@@ -63,13 +65,14 @@ def solve(examples: Examples, settings: Settings, earlier: Model | None = None) 
                 dropped_targets=(*report.dropped_targets, *spoilt),
                 head_moved=bool(head.moved(heads).any()),
             )
+        _refuse_band(targets, correction.usual.error)
         share, pixels = pixel_share(error, correction.usual.error), fitted.held_out["both"]
         points = np.where(np.isnan(rays), pixels, rays + share * (pixels - rays))
         error = float(np.linalg.norm(points - targets, axis=1).mean())
     report = replace(report, hold_out_error=error)
     useless = USELESS if report.targets_used >= FEWEST_TARGETS else USELESS_WITH_FEW
     if report.hold_out_error > useless * report.guess_error:
-        raise CalibrationError(
+        raise EyesDoNotFollowError(
             f"the eyes do not follow the targets (hold-out error {report.hold_out_error:.3g}, against "
             f"{report.guess_error:.3g} for a guess): check that each label belongs to its picture"
         )
@@ -88,6 +91,17 @@ def solve(examples: Examples, settings: Settings, earlier: Model | None = None) 
         trust=trust,
         view=view,
     )
+
+
+def _refuse_band(targets: Array, error: float) -> None:
+    """Raise if the targets (I, 2) lie in a band so narrow, beside the ray's mean `error`, that the gain
+    across it would be chance, and its sign too."""
+    narrow, wide = np.sort(np.ptp(targets, axis=0))
+    if narrow < NARROWEST_BAND * error and narrow < wide / 4:
+        raise CalibrationError(
+            f"the targets lie in a band that is only {narrow:.3g} wide, where the error is {error:.3g}: "
+            "they must spread both across and down"
+        )
 
 
 def _usual(views: Sequence[View], variants: Variants, targets: Array, fitted: Fitted) -> TrustPlan:

@@ -8,8 +8,8 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.calibration.align import View
-from edgegaze.kernels.follow import NOD, TURN
-from edgegaze.kernels.posture import HEAD_INPUTS, HEAD_SIZE, posture
+from edgegaze.kernels.appearance.follow import NOD, TURN
+from edgegaze.kernels.appearance.posture import HEAD_INPUTS, HEAD_SIZE, posture
 from edgegaze.personal.match import Matcher
 from edgegaze.personal.vector import VectorLayout
 from edgegaze.vision import pose as poses

@@ -45,7 +45,7 @@ class Steadier:
         self._seconds = seconds
         self._mean = self._last = (math.nan, math.nan)
         self._time, self._count = -math.inf, 0
-        self._is_straying = False
+        self._was_far = False
         self._jitter = LEAST_JUMP / JUMP_IN_JITTERS
 
     def update(self, time: float, point: Point) -> Point:
@@ -55,14 +55,14 @@ class Steadier:
         self._jitter = max(self._jitter, LEAST_JUMP / JUMP_IN_JITTERS)
         elapsed, self._time, self._last = time - self._time, time, point
         is_far = math.dist(point, self._mean) > JUMP_IN_JITTERS * self._jitter
-        if not (self._seconds and 0 <= elapsed <= LONGEST_GAP) or (is_far and self._is_straying):
+        if not (self._seconds and 0 <= elapsed <= LONGEST_GAP) or (is_far and self._was_far):
             self._mean, self._count, is_far = point, 1, False
         elif not is_far:
             self._count += 1
             self._mean = _toward(
                 self._mean, point, max(1 / self._count, -math.expm1(-elapsed / self._seconds))
             )
-        self._is_straying = is_far
+        self._was_far = is_far
         return self._mean
 
 

@@ -5,5 +5,6 @@ from edgegaze.estimators.bilinear import Bilinear
 from edgegaze.estimators.kernel import Kernel
 from edgegaze.estimators.min_norm import MinNorm
 from edgegaze.estimators.pca import Pca
+from edgegaze.estimators.positionings import training_tensor
 
-__all__ = ["Bilinear", "Estimator", "Kernel", "MinNorm", "Pca"]
+__all__ = ["Bilinear", "Estimator", "Kernel", "MinNorm", "Pca", "training_tensor"]

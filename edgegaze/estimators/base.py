@@ -1,74 +1,125 @@
-"""What the estimators share: one interface, and the checks on what they are given.
+"""What the estimators share: scikit-learn's protocol, and the way from their arrays to a kernel.
 
-Throughout: I gazes, J positionings of each, K values in a vector.
+Throughout, there are I gazes, J positionings of each, and K values in a vector.
 """
 
 import copy
+import inspect
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edgegaze.arrays import Array, Floats
-from edgegaze.errors import CalibrationError, InputError
-from edgegaze.kernels.jit import bind
+from edgegaze.errors import InputError
+from edgegaze.estimators.checks import checked_samples, real_numbers
+from edgegaze.kernels.support.jit import bind
 
 
 class Estimator(ABC):
-    """Maps vectors to gaze, in the targets' units. It does not normalise them."""
+    """Maps vectors, such as normalised eye crops, to gaze in the targets' units. It does not normalise them.
+
+    It follows scikit-learn's protocol for a regressor, without needing that package, so `clone`, `Pipeline`
+    and `GridSearchCV` take it. As there, the parameters are checked by `fit`, and not when they are set.
+    """
 
     gaze_kernel: ClassVar[Any]
     """f(plan, vector (K,), out (2,)), which allocates nothing and checks no bounds."""
     _arrays: dict[str, Array] | None = None
+    _target_shape: tuple[int, ...] | None = None
 
     @abstractmethod
-    def fit(self, samples: ArrayLike, targets: ArrayLike) -> Self:
-        """Learn from samples (I, J, K) and their targets (I, 2)."""
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from vectors and their targets, and return this estimator.
+
+        X: (N, K), a vector in each row; or (I, J, K), with J positionings of each gaze, as `training_tensor`
+           makes it
+        y: the targets, (N, 2) or (I, 2), in any units. One column will do too.
+
+        Raises an `InputError` for a wrong parameter, shape or value, and a `CalibrationError` if the targets
+        are too few.
+        """
 
     @classmethod
     @abstractmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        """The estimator that gave `arrays()`. Raises ValueError if they do not fit together."""
+        """The estimator that gave `arrays()`. Raises a `ValueError` if they do not fit together."""
+
+    @abstractmethod
+    def check_parameters(self) -> None:
+        """Raise an `InputError` if a parameter has a value that cannot be used."""
 
     @property
     @abstractmethod
     def size(self) -> int:
-        """K."""
-
-    @property
-    def outputs(self) -> int:
-        """The number of the targets' columns."""
-        return len(self.arrays().get("intercept", "xy"))
+        """K, the length of the vectors that it was fitted to."""
 
     @abstractmethod
     def plan(self) -> Any:
         """The first argument of `gaze_kernel`. It holds scratch space, so each thread needs its own."""
 
+    @property
+    def outputs(self) -> int:
+        """How many numbers `gaze_kernel` gives."""
+        return len(self.arrays().get("intercept", "xy"))
+
     def arrays(self) -> dict[str, Array]:
-        """All that was learnt, by name."""
+        """All that was learnt, by name. Raises an `InputError` if it has not been fitted."""
         if self._arrays is None:
-            raise InputError(f"this {type(self).__name__} is not fitted: call fit first")
+            raise _not_fitted_error()(f"this {type(self).__name__} is not fitted: call fit first")
         return dict(self._arrays)
 
-    def predict(self, vectors: ArrayLike) -> Floats:
-        """The gaze (N, 2) of vectors (N, K); NaN for a vector that is not finite."""
-        rows = np.require(_numbers(vectors, "vectors"), np.float32, ["C", "A", "W", "E"])
-        if rows.ndim != 2 or rows.shape[1] != self.size:
-            raise InputError(f"vectors must have the shape (N, {self.size}), not {rows.shape}")
-        gazes = np.empty((len(rows), self.outputs), np.float32)
-        plan = self.plan()
+    def predict(self, X: ArrayLike) -> Floats:
+        """The gaze of each vector in `X` (N, K), as float32 in the shape of `fit`'s targets: usually (N, 2).
+
+        A vector that is not finite gives NaN. Raises an `InputError` for another shape.
+        """
+        size, rows = self.size, np.require(real_numbers(X, "vectors"), np.float32, ["C", "A", "W", "E"])
+        if rows.ndim != 2:
+            raise InputError(f"vectors must have the shape (N, {size}), not {rows.shape}. Reshape your data")
+        if rows.shape[1] != size:
+            name = type(self).__name__
+            raise InputError(
+                f"X has {rows.shape[1]} features, but {name} is expecting {size} features as input"
+            )
+        gazes, plan = np.empty((len(rows), self.outputs), np.float32), self.plan()
         estimate = bind(type(self).gaze_kernel, plan, np.empty(0, np.float32), np.empty(0, np.float32))
         for row, gaze in zip(rows, gazes, strict=True):
             estimate(plan, row, gaze)
         gazes[~np.isfinite(gazes).all(axis=1)] = np.nan
-        return gazes
+        shape = (self.outputs,) if self._target_shape is None else self._target_shape
+        return gazes[:, : shape[0]] if shape else gazes[:, 0]
 
-    def hold_one_out(self, samples: ArrayLike, targets: ArrayLike) -> Floats:
-        """Each sample's gaze (I, J, 2) by a fit that never saw its target. This estimator is not changed."""
-        samples, targets = checked_samples(samples, targets)
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+        """The coefficient of determination, R², averaged over the targets' columns. `X` and `y` are as in
+        `fit`.
+
+        It is 1 for exact answers, and 0 for always answering the targets' mean.
+        """
+        vectors, targets = real_numbers(X, "vectors"), real_numbers(y, "targets").astype(float)
+        if vectors.ndim == 3:
+            vectors, targets = (
+                vectors.reshape(-1, vectors.shape[2]),
+                np.repeat(targets, vectors.shape[1], axis=0),
+            )
+        estimates = self.predict(vectors)
+        if estimates.size != targets.size:
+            raise InputError(f"targets must have the shape {estimates.shape}, not {targets.shape}")
+        residual = ((estimates.reshape(targets.shape) - targets) ** 2).sum(axis=0)
+        total = ((targets - targets.mean(axis=0)) ** 2).sum(axis=0)
+        return float(
+            np.mean(np.where(total > 0, 1 - residual / np.where(total > 0, total, 1), residual == 0))
+        )
+
+    def hold_one_out(self, X: ArrayLike, y: ArrayLike) -> Floats:
+        """Each vector's gaze (I, J, 2), by a fit that never saw its target. This estimator is not changed.
+
+        `X` and `y` are as in `fit`, and a 2-D `X` counts as one positioning.
+        """
+        samples, targets = checked_samples(X, y)
         estimates = np.empty((*samples.shape[:2], 2), np.float32)
         for target in np.unique(targets, axis=0):
             held = (targets == target).all(axis=1)
@@ -77,72 +128,47 @@ class Estimator(ABC):
             estimates[held] = gazes.reshape(-1, samples.shape[1], 2)
         return estimates
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's parameters, by name. No estimator holds another, so `deep` changes nothing."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
-def checked_samples(samples: ArrayLike, targets: ArrayLike, least: int = 2) -> tuple[Floats, Array]:
-    """Samples as float32 (I, J, K) and targets as float64 (I, 2), `least` or more of them different."""
-    samples = _numbers(samples, "samples").astype(np.float32, copy=False)
-    targets = _numbers(targets, "targets").astype(np.float64)
-    if samples.ndim != 3 or 0 in samples.shape[1:]:
-        raise InputError(f"samples must have the shape (gazes, positionings, pixels), not {samples.shape}")
-    if targets.shape != (len(samples), 2):
-        raise InputError(f"targets must have the shape ({len(samples)}, 2), not {targets.shape}")
-    if not (np.isfinite(samples).all() and np.isfinite(targets).all()):
-        raise InputError("samples and targets must be finite: they hold NaN or infinity")
-    if (different := len(np.unique(targets, axis=0))) < least:
-        raise CalibrationError(f"too few targets: {different} different, where {least} are needed")
-    if (samples == samples[:1]).all():
-        raise CalibrationError("the samples are the same for every target")
-    return samples, targets
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters for the next `fit`, and return this estimator. An unknown one is an
+        `InputError`."""
+        if unknown := params.keys() - self.get_params().keys():
+            raise InputError(f"{type(self).__name__} has no parameter {min(unknown)!r}")
+        vars(self).update(params)
+        return self
 
+    @property
+    def n_features_in_(self) -> int:
+        """scikit-learn's name for `size`. Before `fit`, there is no such attribute."""
+        if self._arrays is None:
+            raise AttributeError("n_features_in_")
+        return self.size
 
-def checked_arrays(arrays: Mapping[str, Array], **shapes: str) -> tuple[dict[str, Array], dict[str, int]]:
-    """Finite float32 copies of the named arrays, and the length that each letter in `shapes` stands for.
+    def __repr__(self) -> str:
+        parameters = ", ".join(f"{name}={value!r}" for name, value in self.get_params().items())
+        return f"{type(self).__name__}({parameters})"
 
-    A shape has one character an axis, a letter or a digit: `weights="2K"`, or `ridge=""` for a scalar.
-    """
-    checked: dict[str, Array] = {}
-    lengths: dict[str, int] = {}
-    for name, shape in shapes.items():
-        if name not in arrays:
-            raise InputError(f"the array {name} is missing")
-        array = np.array(_numbers(arrays[name], name), np.float32, order="C")
-        wanted = tuple(
-            int(axis) if axis.isdigit() else lengths.setdefault(axis, length)
-            for axis, length in zip(shape, array.shape, strict=False)
-        )
-        if array.ndim != len(shape) or array.shape != wanted or array.size == 0:
-            raise InputError(f"the array {name} has the shape {array.shape}, which does not fit the others")
-        if not np.isfinite(array).all():
-            raise InputError(f"the array {name} holds NaN or infinity")
-        checked[name] = array
-    return checked, lengths
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._arrays is not None
 
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import RegressorTags, Tags, TargetTags  # Only scikit-learn calls this.
 
-def adopt_arrays(owner: object, dtype: type = np.float32, **shapes: str) -> dict[str, int]:
-    """Replace the named fields of a frozen dataclass by checked copies. Returns the letters' lengths."""
-    given = vars(owner)
-    lengths = checked_arrays(given, **shapes)[1]
-    given.update({name: np.array(given[name], dtype, order="C") for name in shapes})
-    return lengths
+        targets = TargetTags(required=True, multi_output=True)
+        return Tags(estimator_type="regressor", target_tags=targets, regressor_tags=RegressorTags())
+
+    def _begin_fit(self, X: ArrayLike, y: ArrayLike, **options: Any) -> tuple[Floats, Array]:
+        """Check the parameters, and return what `checks.checked_samples` gives with these `options`."""
+        self.check_parameters()
+        checked = checked_samples(X, y, **options)
+        self._target_shape = np.shape(np.asarray(y))[1:]
+        return checked
 
 
-def checked_count(name: str, value: Any) -> int:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number of 1 or more, not {value!r}")
-    return int(value)
-
-
-def checked_amount(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-        raise InputError(f"{name} must be a finite number of 0 or more, not {value!r}")
-    return float(value)
-
-
-def _numbers(values: ArrayLike, name: str) -> Array:
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise InputError(f"{name} must be an array whose rows have one length") from error
-    if array.dtype.kind not in "fiu":
-        raise InputError(f"{name} must be real numbers, not {array.dtype}")
-    return array
+def _not_fitted_error() -> type[InputError]:
+    """`InputError`, which is also scikit-learn's `NotFittedError` in a program that has imported that."""
+    errors = sys.modules.get("sklearn.exceptions")
+    return type("NotFittedError", (InputError, errors.NotFittedError), {}) if errors else InputError

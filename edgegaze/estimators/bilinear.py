@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from edgegaze.arrays import Array
 from edgegaze.errors import InputError
-from edgegaze.estimators.base import Estimator, checked_amount, checked_arrays, checked_count, checked_samples
+from edgegaze.estimators.base import Estimator
+from edgegaze.estimators.checks import checked_amount, checked_arrays, checked_count
 from edgegaze.estimators.svd import mode_basis
-from edgegaze.kernels.als import BilinearPlan, bilinear_gaze, scratch_size
+from edgegaze.kernels.solvers.als import BilinearPlan, bilinear_gaze, scratch_size
 
 # B's Gram tensor has the square of this many entries: 134 MB while a plan is made.
 MAX_RANK_PRODUCT = 4096
@@ -34,10 +35,14 @@ class Bilinear(Estimator):
         threshold: float = 0.01,
         max_iterations: int = 20,
     ) -> None:
-        self.gaze_rank = checked_count("the gaze rank", gaze_rank)
-        self.positioning_rank = checked_count("the positioning rank", positioning_rank)
-        self.threshold = checked_amount("the threshold", threshold)
-        self.max_iterations = checked_count("the number of iterations", max_iterations)
+        self.gaze_rank, self.positioning_rank = gaze_rank, positioning_rank
+        self.threshold, self.max_iterations = threshold, max_iterations
+
+    def check_parameters(self) -> None:
+        checked_count("the gaze rank", self.gaze_rank)
+        checked_count("the positioning rank", self.positioning_rank)
+        checked_amount("the threshold", self.threshold)
+        checked_count("the number of iterations", self.max_iterations)
         if self.gaze_rank < 2:
             raise InputError("the gaze rank must be 2 or more: a gaze vector loses its length")
         if self.gaze_rank * self.positioning_rank > MAX_RANK_PRODUCT:
@@ -45,12 +50,12 @@ class Bilinear(Estimator):
         if self.max_iterations > MAX_ITERATIONS:
             raise InputError(f"the number of iterations must not exceed {MAX_ITERATIONS}")
 
-    def fit(self, samples: ArrayLike, targets: ArrayLike) -> Self:
-        samples, targets = checked_samples(samples, targets, least=3)
-        self.check_ranks(samples.shape[2])
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        samples, targets = self._begin_fit(X, y, least=3, gathers=True)
         tensor = samples.astype(np.float64)
         gaze_vectors = mode_basis(tensor, 0, self.gaze_rank)
         positioning_vectors = mode_basis(tensor, 1, self.positioning_rank)
+        self.check_ranks(samples.shape[2], gaze_vectors.shape[1], positioning_vectors.shape[1])
         # Equation 4 multiplies the core by the pixel basis that it was projected on, so the two cancel.
         b_tensor = positioning_vectors.T @ np.tensordot(gaze_vectors, tensor, axes=(0, 0))
         self._arrays = self.from_arrays(
@@ -85,7 +90,8 @@ class Bilinear(Estimator):
             threshold=float(checked["threshold"]),
             max_iterations=int(checked["max_iterations"]),
         )
-        estimator.check_ranks(lengths["K"])
+        estimator.check_parameters()
+        cls.check_ranks(lengths["K"], lengths["R"], lengths["S"])
         estimator._arrays = checked
         return estimator
 
@@ -116,10 +122,13 @@ class Bilinear(Estimator):
             scratch=np.zeros(scratch_size(gaze_rank, positioning_rank, len(positionings))),
         )
 
-    def check_ranks(self, pixels: int) -> None:
-        if self.gaze_rank + self.positioning_rank > pixels:
+    @staticmethod
+    def check_ranks(pixels: int, gaze_rank: int, positioning_rank: int) -> None:
+        """Raise an `InputError` if a vector of so many `pixels` could not determine both of the model's
+        vectors."""
+        if gaze_rank + positioning_rank > pixels:
             raise InputError(
-                f"the ranks {self.gaze_rank} and {self.positioning_rank} add up to more than the crop's "
+                f"the ranks {gaze_rank} and {positioning_rank} add up to more than the crop's "
                 f"{pixels} pixels: lower them, or use a larger crop"
             )
 

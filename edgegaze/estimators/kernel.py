@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from edgegaze.arrays import Array, Floats
 from edgegaze.errors import InputError
-from edgegaze.estimators.base import Estimator, checked_amount, checked_arrays, checked_count, checked_samples
+from edgegaze.estimators.base import Estimator
+from edgegaze.estimators.checks import checked_amount, checked_arrays, checked_count
 from edgegaze.estimators.ridge import Ridge
-from edgegaze.kernels.jit import aligned
-from edgegaze.kernels.rbf import KernelPlan, kernel_gaze
+from edgegaze.kernels.solvers.rbf import KernelPlan, kernel_gaze
+from edgegaze.kernels.support.jit import aligned
 
 LINEAR_DIMENSIONS = 192
 BLOCK_ROWS = 512
@@ -32,33 +33,30 @@ class Kernel(Estimator):
     def __init__(
         self, *, centres: int = 768, dimensions: int = 40, width: float = 1.0, ridge: float | None = None
     ) -> None:
-        self.centres = checked_count("the number of centres", centres)
-        self.dimensions = checked_count("dimensions", dimensions)
-        self.width = checked_amount("the width", width)
-        self.ridge = None if ridge is None else checked_amount("ridge", ridge)
-        if self.width == 0 or self.ridge == 0:
+        self.centres, self.dimensions, self.width, self.ridge = centres, dimensions, width, ridge
+
+    def check_parameters(self) -> None:
+        checked_count("the number of centres", self.centres)
+        checked_count("dimensions", self.dimensions)
+        has_ridge = self.ridge is None or checked_amount("ridge", self.ridge) > 0
+        if not (checked_amount("the width", self.width) > 0 and has_ridge):
             raise InputError("the width and the ridge must be above 0")
 
-    def fit(self, samples: ArrayLike, targets: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """`groups` (I,) says which rows are held out together; by default, those with the same target."""
-        self.fit_and_hold_out(samples, targets, groups, always=False)
+        self.fit_and_hold_out(X, y, groups, always=False)
         return self
 
-    def hold_one_out(self, samples: ArrayLike, targets: ArrayLike) -> Floats:
+    def hold_one_out(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """As for any estimator, but the projection, centres and ridge are those of all the samples."""
-        twin = Kernel(centres=self.centres, dimensions=self.dimensions, width=self.width, ridge=self.ridge)
-        return twin.fit_and_hold_out(samples, targets)
+        twin = Kernel(**self.get_params())
+        return twin.fit_and_hold_out(X, y)
 
     def fit_and_hold_out(
         self, samples: ArrayLike, targets: ArrayLike, groups: ArrayLike | None = None, *, always: bool = True
     ) -> Floats:
-        labels = np.asarray(targets, float)
-        if labels.ndim != 2 or not np.isfinite(labels).all():
-            raise InputError(
-                f"targets must be finite and have the shape (gazes, outputs), not {labels.shape}"
-            )
+        samples, labels = self._begin_fit(samples, targets, any_columns=True)
         kinds = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
-        samples, _ = checked_samples(samples, np.column_stack([kinds, kinds]))
         positionings = samples.shape[1]
         mean = samples.mean(axis=(0, 1), dtype=np.float64).astype(np.float32)
         axes = _axes(samples - mean, self.dimensions) / self.width

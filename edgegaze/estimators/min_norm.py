@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgegaze.arrays import Array, Floats
-from edgegaze.estimators.base import Estimator, checked_amount, checked_arrays, checked_count, checked_samples
+from edgegaze.estimators.base import Estimator
+from edgegaze.estimators.checks import checked_amount, checked_arrays, checked_count, checked_samples
 from edgegaze.estimators.ridge import Ridge
-from edgegaze.kernels.linear import LinearPlan, linear_gaze
+from edgegaze.kernels.solvers.linear import LinearPlan, linear_gaze
 
 # In units of a centred pixel's mean sum of squares, so they suit any scale and number of samples.
 RIDGES = np.logspace(-4, 3, 15)
@@ -26,20 +27,26 @@ class MinNorm(Estimator):
     gaze_kernel = staticmethod(linear_gaze)
 
     def __init__(self, *, ridge: float | None = None, dimensions: int | None = None) -> None:
-        self.ridge = None if ridge is None else checked_amount("ridge", ridge)
-        self.dimensions = None if dimensions is None else checked_count("dimensions", dimensions)
+        self.ridge, self.dimensions = ridge, dimensions
 
-    def fit(self, samples: ArrayLike, targets: ArrayLike) -> Self:
-        samples, targets = checked_samples(samples, targets)
+    def check_parameters(self) -> None:
+        if self.ridge is not None:
+            checked_amount("ridge", self.ridge)
+        if self.dimensions is not None:
+            checked_count("dimensions", self.dimensions)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        samples, targets = self._begin_fit(X, y)
         exact = self._is_exact(samples)
         problem, groups = self._problem(samples, targets, centred=not exact)
         ridge = 0.0 if exact else problem.hold_out(groups, RIDGES)[0] if self.ridge is None else self.ridge
         weights, intercept = problem.solve(ridge)
         return self._adopt({"weights": weights, "intercept": intercept, "ridge": np.array(ridge)})
 
-    def hold_one_out(self, samples: ArrayLike, targets: ArrayLike) -> Floats:
+    def hold_one_out(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """As for any estimator, but a ridge fit takes one decomposition, and one ridge for all targets."""
-        samples, targets = checked_samples(samples, targets)
+        self.check_parameters()
+        samples, targets = checked_samples(X, y)
         if self._is_exact(samples) or self.dimensions or self.ridge == 0:
             return super().hold_one_out(samples, targets)
         problem, groups = self._problem(samples, targets, centred=True)

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from edgegaze.arrays import Array
 from edgegaze.errors import InputError
-from edgegaze.estimators.base import Estimator, checked_arrays, checked_count, checked_samples
+from edgegaze.estimators.base import Estimator
+from edgegaze.estimators.checks import checked_arrays, checked_count
 from edgegaze.estimators.svd import mode_basis
-from edgegaze.kernels.simplex import PcaPlan, pca_gaze
+from edgegaze.kernels.solvers.simplex import PcaPlan, pca_gaze
 
 
 class Pca(Estimator):
@@ -22,10 +23,13 @@ class Pca(Estimator):
     gaze_kernel = staticmethod(pca_gaze)
 
     def __init__(self, *, dimensions: int = 3) -> None:
-        self.dimensions = checked_count("dimensions", dimensions)
+        self.dimensions = dimensions
 
-    def fit(self, samples: ArrayLike, targets: ArrayLike) -> Self:
-        samples, targets = checked_samples(samples, targets, least=3)
+    def check_parameters(self) -> None:
+        checked_count("dimensions", self.dimensions)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        samples, targets = self._begin_fit(X, y, least=3, gathers=True)
         mean = samples.mean(axis=(0, 1), dtype=np.float64)
         centred = samples - mean
         axes = mode_basis(centred, 2, self.dimensions)

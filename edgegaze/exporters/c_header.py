@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from edgegaze.errors import InputError, ModelError
 from edgegaze.exporters.contract import exported_estimator, filled, head_limits, metadata
 from edgegaze.files import PathLike, replacing
-from edgegaze.kernels.linear import LinearPlan
-from edgegaze.kernels.normalise import FLOOR, LEAST_VARIANCE
-from edgegaze.kernels.posture import HEAD_SIZE
+from edgegaze.kernels.appearance.posture import HEAD_SIZE
+from edgegaze.kernels.imaging.normalise import FLOOR, LEAST_VARIANCE
+from edgegaze.kernels.solvers.linear import LinearPlan
 from edgegaze.personal.model import Model, PixelModel, with_pixels
 
 

@@ -10,8 +10,8 @@ from edgegaze import __version__
 from edgegaze.arrays import Array
 from edgegaze.errors import ModelError
 from edgegaze.estimators import Estimator
-from edgegaze.kernels.follow import STRETCH, A
-from edgegaze.kernels.posture import HEAD_SIZE, locate_head
+from edgegaze.kernels.appearance.follow import STRETCH, A
+from edgegaze.kernels.appearance.posture import HEAD_SIZE, locate_head
 from edgegaze.personal.model import PixelModel
 from edgegaze.vision.crops import whole_picture
 from edgegaze.vision.network import Network

@@ -19,10 +19,10 @@ from edgegaze.exporters.machine_code import host_cpu, object_code
 from edgegaze.exporters.memory import PLAN_OFFSET, differences_at, fresh_plan
 from edgegaze.files import PathLike, replacing
 from edgegaze.guard import LIBRARY_MARK
-from edgegaze.kernels.finding import MOST_SEEDS
-from edgegaze.kernels.jit import aligned
-from edgegaze.kernels.results import NUMBER
-from edgegaze.kernels.sampling import MAX_SIDE
+from edgegaze.kernels.imaging.sampling import MAX_SIDE
+from edgegaze.kernels.support.jit import aligned
+from edgegaze.kernels.trackers.finding import MOST_SEEDS
+from edgegaze.kernels.trackers.results import NUMBER
 from edgegaze.personal.model import Model
 from edgegaze.personal.multi_tracker import MOST_FACES
 from edgegaze.personal.tracker import Tracker

@@ -16,9 +16,9 @@ from edgegaze.errors import EdgegazeError
 from edgegaze.exporters.contract import filled
 from edgegaze.exporters.memory import PLAN_OFFSET, blank_calibration, fresh_plan, laid_out
 from edgegaze.guard import LIBRARY_MARK
-from edgegaze.kernels import library
-from edgegaze.kernels.internals import compiled_code
-from edgegaze.kernels.track import track
+from edgegaze.kernels.support.internals import compiled_code
+from edgegaze.kernels.trackers import library
+from edgegaze.kernels.trackers.track import track
 from edgegaze.personal.model import Model, load
 from edgegaze.vision.images import any_layout
 

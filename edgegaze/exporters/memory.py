@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edgegaze.arrays import Array
-from edgegaze.kernels.intrinsics import CACHE_LINE
-from edgegaze.kernels.library import IN_BLOCK, IN_ROM, NOWHERE, LearnerPlan, LibraryPlan
-from edgegaze.kernels.packing import Packed, entries
+from edgegaze.kernels.support.intrinsics import CACHE_LINE
+from edgegaze.kernels.support.packing import Packed, entries
+from edgegaze.kernels.trackers.library import IN_BLOCK, IN_ROM, NOWHERE, LearnerPlan, LibraryPlan
 from edgegaze.personal.model import Model
 from edgegaze.personal.multi_tracker import MOST_FACES
 from edgegaze.personal.tracker import Tracker
@@ -24,7 +24,7 @@ LARGEST_MEMO = 1024  # Bytes. What kernels write to is this small, or starts as 
 
 class Memory(NamedTuple):
     rom: bytes
-    """As `kernels.library.reset` takes it."""
+    """As `kernels.trackers.library.reset` takes it."""
     block_size: int
     offsets: dict[int, int]
     """Where each packed plan's table lies in the block."""

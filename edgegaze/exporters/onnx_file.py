@@ -9,13 +9,13 @@ from edgegaze.exporters.contract import exported_estimator
 from edgegaze.exporters.runtime import open_session, serialised
 from edgegaze.extras import require
 from edgegaze.files import PathLike, replacing
-from edgegaze.kernels import network as kernels
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.network import EYE_SHAPE, FACE_SHAPE, NetworkPlan
-from edgegaze.kernels.posture import HEAD_SIZE, correct, locate_head
-from edgegaze.kernels.rays import prefer_eye
-from edgegaze.kernels.rbf import KernelPlan
-from edgegaze.kernels.tiles import NARROWEST
+from edgegaze.kernels.appearance.posture import HEAD_SIZE, correct, locate_head
+from edgegaze.kernels.correction.rays import prefer_eye
+from edgegaze.kernels.networks import network as kernels
+from edgegaze.kernels.networks.network import EYE_SHAPE, FACE_SHAPE, NetworkPlan
+from edgegaze.kernels.networks.tiles import NARROWEST
+from edgegaze.kernels.solvers.rbf import KernelPlan
+from edgegaze.kernels.support.jit import bind
 from edgegaze.personal import familiarity
 from edgegaze.personal.model import Model, PixelModel, with_pixels
 from edgegaze.synthetic import Head, Scene

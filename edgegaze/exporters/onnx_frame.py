@@ -8,14 +8,20 @@ from edgegaze.exporters.graph import Graph, Tensor, Truth
 from edgegaze.exporters.onnx_network import Gazing, Readings, combined, settled
 from edgegaze.exporters.onnx_pixels import PixelAnswer, kernel_point, pixel_answer
 from edgegaze.exporters.onnx_sampling import frame_size
-from edgegaze.kernels import blend, identity
-from edgegaze.kernels.correction import LOCAL_REACH
-from edgegaze.kernels.finding import EDGE
-from edgegaze.kernels.follow import SMALLEST_FACE
-from edgegaze.kernels.network import NO_FACE, RESTLESS
-from edgegaze.kernels.pixels import MOST_TURN
-from edgegaze.kernels.rays import EYE_DISTANCE, FOCAL_LENGTH, LEAST_APPROACH, POSTURE, eye_weighting
-from edgegaze.kernels.trust import BOTH
+from edgegaze.kernels.appearance.follow import SMALLEST_FACE
+from edgegaze.kernels.appearance.pixels import MOST_TURN
+from edgegaze.kernels.appearance.trust import BOTH
+from edgegaze.kernels.correction import blend, identity
+from edgegaze.kernels.correction.plan import LOCAL_REACH
+from edgegaze.kernels.correction.rays import (
+    EYE_DISTANCE,
+    FOCAL_LENGTH,
+    LEAST_APPROACH,
+    POSTURE,
+    eye_weighting,
+)
+from edgegaze.kernels.networks.network import NO_FACE, UNSETTLED_MOVE
+from edgegaze.kernels.trackers.finding import EDGE
 from edgegaze.personal.learner import Learner
 from edgegaze.personal.model import PixelModel
 
@@ -57,18 +63,18 @@ def build(model: PixelModel) -> ModelProto:
 
 
 def _is_face(found: Readings, gazing: Gazing, shift: Tensor, size: Tensor) -> Truth:
-    """As `kernels.finding` takes up a face from the detector."""
+    """As `kernels.trackers.finding` takes up a face from the detector."""
     places, face, logit = found.places, gazing.size, found.face[2]
     margins = face * [EDGE, EDGE / 2]
     is_inside = ((places > margins) & (places < size - margins)).cast().sum() > 3
     is_likely = (logit > 0) | ((logit > NO_FACE) & (gazing.visible > 1))
     is_upright = (places[1] - places[0])[0] > 0
-    is_face: Truth = is_inside & is_likely & is_upright & (face > SMALLEST_FACE) & (shift < RESTLESS)
+    is_face: Truth = is_inside & is_likely & is_upright & (face > SMALLEST_FACE) & (shift < UNSETTLED_MOVE)
     return is_face
 
 
 def _feature_vector(found: Readings, gazing: Gazing, size: Tensor, field: Tensor) -> Tensor:
-    """What the person's correction takes, as `kernels.rays` makes it."""
+    """What the person's correction takes, as `kernels.correction.rays` makes it."""
     graph, focal = size.graph, FOCAL_LENGTH * field
     place = (found.places.mean(0).reshape(2) + 0.5 - size / 2) / focal
     distance = EYE_DISTANCE * focal / gazing.size
@@ -85,7 +91,8 @@ def _feature_vector(found: Readings, gazing: Gazing, size: Tensor, field: Tensor
 def _blended(
     learner: Learner, vector: Tensor, gazing: Gazing, turn: Tensor, pixels: PixelAnswer
 ) -> tuple[Tensor, Tensor]:
-    """The point (2,) and its expected error, as `kernels.blend` and `kernels.identity` give them."""
+    """The point (2,) and its expected error, as `kernels.correction.blend` and `kernels.correction.identity`
+    give them."""
     graph, estimator, own = vector.graph, learner.estimator(), learner.calibration
     summary, mismatch = learner.correction_plan.summary[0], learner.correction_plan.usual_mismatch
     (point, likeness), metre = kernel_point(estimator, vector), float(abs(own.scale).mean())

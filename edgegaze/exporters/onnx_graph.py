@@ -8,10 +8,10 @@ from onnx import ModelProto
 from edgegaze.arrays import Array
 from edgegaze.exporters.contract import exported_estimator, head_limits, metadata
 from edgegaze.exporters.graph import Graph, Tensor
-from edgegaze.kernels.linear import LinearPlan
-from edgegaze.kernels.normalise import FLOOR, LEAST_VARIANCE
-from edgegaze.kernels.posture import HEAD_SIZE
-from edgegaze.kernels.rbf import KernelPlan
+from edgegaze.kernels.appearance.posture import HEAD_SIZE
+from edgegaze.kernels.imaging.normalise import FLOOR, LEAST_VARIANCE
+from edgegaze.kernels.solvers.linear import LinearPlan
+from edgegaze.kernels.solvers.rbf import KernelPlan
 from edgegaze.personal.model import PixelModel
 from edgegaze.vision.crops import Crop
 
@@ -35,7 +35,7 @@ def build(model: PixelModel, *, corrected: bool = True) -> ModelProto:
 
 
 def normalised(crop: Crop, crops: Tensor) -> Tensor:
-    """(N E, K), as `kernels.normalise` makes each row."""
+    """(N E, K), as `kernels.imaging.normalise` makes each row."""
     graph, trends, values = crops.graph, crop.trends(), crops.reshape(-1, crop.pixels)
     mean = values.mean(1)
     if len(trends) > 1:
@@ -63,7 +63,8 @@ def _estimated(model: PixelModel, vectors: Tensor, head: Tensor | None) -> Tenso
 
 
 def kernel_gaze(plan: KernelPlan, affine: Callable[[Array, Array], Tensor]) -> tuple[Tensor, Tensor]:
-    """Points (N, 2) and bumps (N, M), as in `kernels.rbf`. `affine` gives weights @ vector + intercept."""
+    """Points (N, 2) and bumps (N, M), as in `kernels.solvers.rbf`. `affine` gives weights @ vector +
+    intercept."""
     dimensions, count = plan.centres.shape
     mean, half_squares, intercept = np.split(plan.offsets, [dimensions, dimensions + count])
     z = affine(plan.projection, -mean)
@@ -78,7 +79,7 @@ def kernel_gaze(plan: KernelPlan, affine: Callable[[Array, Array], Tensor]) -> t
 
 
 def head_corrected(model: PixelModel, point: Tensor, head: Tensor) -> Tensor:
-    """(N, 2), as `kernels.posture.correct` moves each point."""
+    """(N, 2), as `kernels.appearance.posture.correct` moves each point."""
     correction = model.head.correction
     result = point + head @ correction[:, :, 2]
     for axis in range(2):

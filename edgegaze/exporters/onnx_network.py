@@ -1,4 +1,5 @@
-"""`kernels.network` as ONNX operators. The eyes' places are (2, 2), and the picture's left comes first."""
+"""`kernels.networks.network` as ONNX operators. The eyes' places are (2, 2), and the picture's left comes
+first."""
 
 from typing import NamedTuple
 
@@ -9,8 +10,9 @@ from edgegaze.exporters.contract import network_metadata
 from edgegaze.exporters.graph import Graph, Operand, Tensor
 from edgegaze.exporters.onnx_graph import OPSET
 from edgegaze.exporters.onnx_sampling import cell_centres, sampled, with_normal
-from edgegaze.kernels import network as kernels
-from edgegaze.kernels.network import (
+from edgegaze.kernels.imaging.normalise import FLOOR
+from edgegaze.kernels.networks import network as kernels
+from edgegaze.kernels.networks.network import (
     EYE_HEIGHT,
     EYE_OUTPUTS,
     EYE_SHAPE,
@@ -21,8 +23,7 @@ from edgegaze.kernels.network import (
     MOST_LOG_SIGMA,
     MOST_ROUNDS,
 )
-from edgegaze.kernels.normalise import FLOOR
-from edgegaze.kernels.schedule import Layer
+from edgegaze.kernels.networks.schedule import Layer
 from edgegaze.vision.layers import Trunk
 from edgegaze.vision.network import Network
 
@@ -96,7 +97,7 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
         np.c_[[0, 1]] * np.isin(range(EYE_OUTPUTS), (kernels.EYE_YAW, kernels.EYE_DX)), -1, 1
     )
 
-    doubts = eyes.take([kernels.EYE_LOGIT], 1)[[1, 0]].clamp(-kernels.SHARED_DOUBT, 0)
+    doubts = eyes.take([kernels.EYE_LOGIT], 1)[[1, 0]].clamp(-kernels.SHARED_HIDING, 0)
     eyes = eyes + doubts * np.eye(1, EYE_OUTPUTS, kernels.EYE_LOGIT)
     logits, moves = eyes.take([kernels.EYE_LOGIT], 1), eyes.take([kernels.EYE_DX, kernels.EYE_DY], 1)
     moves = graph("Where", (logits[[1, 0]] > 0) & ~(logits > 0), moves[[1, 0]], moves)
@@ -131,7 +132,7 @@ def eye_outputs(network: Network, crops: Tensor, face: Tensor) -> tuple[Tensor, 
 
 
 def combined(found: Readings, weighting: tuple[float, float] = (1.0, 1.0)) -> Gazing:
-    """As `kernels.network.combine_eyes` and `place_head`, with the eyes' weights multiplied by
+    """As `kernels.networks.network.combine_eyes` and `place_head`, with the eyes' weights multiplied by
     `weighting`."""
     graph, size = found.eyes.graph, found.across.length()
     unroll = with_normal(found.across / size * [1, -1])

@@ -8,11 +8,11 @@ from edgegaze.exporters.contract import head_limits
 from edgegaze.exporters.graph import Tensor
 from edgegaze.exporters.onnx_graph import head_corrected, kernel_gaze, normalised
 from edgegaze.exporters.onnx_sampling import cell_centres, frame_size, sampled, with_normal
-from edgegaze.kernels import follow, trust
-from edgegaze.kernels.follow import NOD, POSE_SIZE, SHEAR, STRETCH, TURN, A, B, X, Y
-from edgegaze.kernels.pixels import APART, LEAST_CORRELATION, NOD_PER_PITCH
-from edgegaze.kernels.posture import HEAD_INPUTS, HEAD_SIZE, HEAD_WEIGHT
-from edgegaze.kernels.rbf import KernelPlan
+from edgegaze.kernels.appearance import follow, trust
+from edgegaze.kernels.appearance.follow import NOD, POSE_SIZE, SHEAR, STRETCH, TURN, A, B, X, Y
+from edgegaze.kernels.appearance.pixels import APART, LEAST_CORRELATION, NOD_PER_PITCH
+from edgegaze.kernels.appearance.posture import HEAD_INPUTS, HEAD_SIZE, HEAD_WEIGHT
+from edgegaze.kernels.solvers.rbf import KernelPlan
 from edgegaze.personal import familiarity
 from edgegaze.personal.model import PixelModel
 from edgegaze.personal.template import Template, common_components
@@ -28,7 +28,7 @@ class PixelAnswer(NamedTuple):
     error: Tensor
     correlation: Tensor
     partial_correlation: Tensor
-    """As `kernels.identity` takes it."""
+    """As `kernels.correction.identity` takes it."""
 
 
 def pixel_answer(
@@ -76,7 +76,7 @@ def pixel_answer(
 
 
 def pose_of(places: Tensor, turn: Tensor) -> Tensor:
-    """The pose from which `kernels.pixels.approach` starts."""
+    """The pose from which `kernels.appearance.pixels.approach` starts."""
     graph, cosines = places.graph, places.graph("Cos", turn)
     stretch = graph("Min", cosines[1] / cosines[0], 1 + follow.SHAPE_LIMITS[0]) - 1
     return graph.join(places.mean(0), places[1] - places[0], stretch, 0, turn * [1, NOD_PER_PITCH])
@@ -90,7 +90,7 @@ def _face_axes(pose: Tensor) -> Tensor:
 
 def aligned(template: Template, frame: Tensor, start: Tensor, settled: float) -> list[Tensor]:
     """The pose, once a step is under `settled` eye distances, its correlation and its features, as in
-    `kernels.follow`."""
+    `kernels.appearance.follow`."""
     graph, plan, layout = frame.graph, template.plan(), template.layout
     grid, reach = (1, 1, layout.rows, layout.columns), follow.BLUR_REACH
     window = np.ones((1, 1, 2 * reach + 1, 2 * reach + 1))
@@ -118,7 +118,8 @@ def aligned(template: Template, frame: Tensor, start: Tensor, settled: float) ->
 
 
 def _located(model: PixelModel, pose: Tensor, size: Tensor, field: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The head's offsets, the error that they add and their rarity, as `kernels.posture` gives them."""
+    """The head's offsets, the error that they add and their rarity, as `kernels.appearance.posture` gives
+    them."""
     graph, plan, across = pose.graph, model.head.plan(), pose[[A, B]]
     scale = graph("Log", across.length() * (1 + pose[STRETCH]) / field)
     head = graph.join(pose[[TURN, NOD]], (pose[[X, Y]] + 0.5 - size / 2) / field, scale, across.angle())
@@ -140,7 +141,7 @@ def kernel_point(plan: KernelPlan, vector: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _vectors(crop: Crop, frame: Tensor, pose: Tensor) -> Tensor:
-    """(2, K): both eyes, as `kernels.eyes.crop_eyes` cuts them, normalised."""
+    """(2, K): both eyes, as `kernels.appearance.eyes.crop_eyes` cuts them, normalised."""
     cells = cell_centres(crop.rows, crop.columns, crop.width, crop.height)
     both = np.vstack([np.add(cells, (side, 0)) for side in (-0.5, 0.5)])[None]
     area = (1 + pose[STRETCH]) * (crop.width * crop.height / crop.pixels)

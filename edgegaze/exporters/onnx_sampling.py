@@ -1,10 +1,10 @@
-"""`kernels.sampling` as ONNX operators. Points and vectors are (x, y) in a frame's pixels."""
+"""`kernels.imaging.sampling` as ONNX operators. Points and vectors are (x, y) in a frame's pixels."""
 
 import numpy as np
 
 from edgegaze.arrays import Array
 from edgegaze.exporters.graph import Tensor
-from edgegaze.kernels.sampling import FINEST, MAX_BLOCK, ROUGH
+from edgegaze.kernels.imaging.sampling import FINEST, MAX_BLOCK, ROUGH
 
 QUARTER_TURN = np.array([[0, 1], [-1, 0]])
 """A vector to the right, times this, points down."""

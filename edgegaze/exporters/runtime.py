@@ -15,8 +15,8 @@ from edgegaze.personal.model import Model, with_pixels
 Input = Literal["crops", "frame"]
 
 
-def open_session(graph: bytes) -> Any:
-    """An `onnxruntime.InferenceSession` for a serialised graph."""
+def open_session(graph: bytes | str) -> Any:
+    """An `onnxruntime.InferenceSession` for a serialised graph, or for the file of this name."""
     # Importing ONNX Runtime reports to its maker, so the switch below would come too late on its own.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime

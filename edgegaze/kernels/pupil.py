@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from edgegaze.kernels.jit import Floats, inline, kernel
+from edgegaze.kernels.support.jit import Floats, inline, kernel
 
 # Lengths are in iris radii, and scores in standard deviations of the crop.
 INSIDE = 0.65

@@ -10,9 +10,9 @@ import numpy as np
 from edgegaze.arrays import Array
 from edgegaze.errors import InputError
 from edgegaze.estimators import Kernel
-from edgegaze.kernels.correction import DIMENSIONS
-from edgegaze.kernels.rays import NOD, TURN, vector_size
-from edgegaze.kernels.trust import BOTH, LEFT, RIGHT
+from edgegaze.kernels.appearance.trust import BOTH, LEFT, RIGHT
+from edgegaze.kernels.correction.plan import DIMENSIONS
+from edgegaze.kernels.correction.rays import NOD, TURN, vector_size
 from edgegaze.personal.samples import CalibrationSamples
 from edgegaze.vision.network import Network
 
@@ -21,7 +21,7 @@ EYE_NAMES = {BOTH: "both", LEFT: "left", RIGHT: "right"}
 
 class Tuning(NamedTuple):
     """What a calibration decides once. Each has a value for x and for y; see
-    `kernels.correction.CALIBRATION`."""
+    `kernels.correction.plan.CALIBRATION`."""
 
     scale: Array
     noise: Array

@@ -6,9 +6,9 @@ import numpy as np
 
 from edgegaze.arrays import Array, Floats
 from edgegaze.errors import InputError
-from edgegaze.estimators.base import adopt_arrays
-from edgegaze.kernels.eyes import CropPlan, FamiliarityPlan
-from edgegaze.kernels.jit import aligned
+from edgegaze.estimators.checks import adopt_arrays
+from edgegaze.kernels.appearance.eyes import CropPlan, FamiliarityPlan
+from edgegaze.kernels.support.jit import aligned
 from edgegaze.vision.crops import Crop
 
 CROP = Crop()

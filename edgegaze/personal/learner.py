@@ -7,14 +7,22 @@ import numpy as np
 from edgegaze.arrays import Array
 from edgegaze.errors import ModelError
 from edgegaze.estimators import Kernel
-from edgegaze.kernels import gaussian_process, learning, samples, saving
-from edgegaze.kernels.correction import CALIBRATION, DIMENSIONS, SUMMARY, CorrectionPlan, estimator_size
-from edgegaze.kernels.jit import aligned
-from edgegaze.kernels.packing import Packed
-from edgegaze.kernels.rays import vector_size
-from edgegaze.kernels.rbf import KernelPlan
-from edgegaze.kernels.samples import CAPACITY, IS_STILL, SHIFT_X, STORED_ROWS, TABLE_ROWS, SamplePlan
-from edgegaze.kernels.trust import BOTH
+from edgegaze.kernels.appearance.trust import BOTH
+from edgegaze.kernels.correction import gaussian_process, samples, saving
+from edgegaze.kernels.correction.plan import CALIBRATION, DIMENSIONS, SUMMARY, CorrectionPlan, estimator_size
+from edgegaze.kernels.correction.rays import vector_size
+from edgegaze.kernels.correction.samples import (
+    CAPACITY,
+    IS_STILL,
+    SHIFT_X,
+    STORED_ROWS,
+    TABLE_ROWS,
+    SamplePlan,
+)
+from edgegaze.kernels.solvers.rbf import KernelPlan
+from edgegaze.kernels.support.jit import aligned
+from edgegaze.kernels.support.packing import Packed
+from edgegaze.kernels.trackers import learning
 from edgegaze.personal.correction import Correction, Tuning, Usual
 from edgegaze.personal.samples import CalibrationSamples
 from edgegaze.vision.network import Network
@@ -95,7 +103,7 @@ class Learner:
     def correction(self) -> Correction:
         """A copy of the correction as it is now. It must have been fitted."""
         own, estimator = self.calibration, self.estimator()
-        arrays = {
+        arrays: dict[str, Array] = {
             "mean": self.correction_plan.mean,
             "projection": estimator.projection,
             "centres": estimator.centres.T,
@@ -116,7 +124,7 @@ class Learner:
         )
 
     def estimator(self) -> KernelPlan:
-        """Views of the kernels' estimator, as `kernels.correction.estimator_of` lays them out."""
+        """Views of the kernels' estimator, as `kernels.correction.plan.estimator_of` lays them out."""
         size, count = len(self.correction_plan.mean), int(self.calibration.count)
         shapes = [
             (DIMENSIONS, size),

@@ -7,8 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.kernels.follow import COARSELY_SETTLED, FINELY_SETTLED, POSE_SIZE, STRETCH, A, X, Y, align, scan
-from edgegaze.kernels.jit import bind
+from edgegaze.kernels.appearance.follow import (
+    COARSELY_SETTLED,
+    FINELY_SETTLED,
+    POSE_SIZE,
+    STRETCH,
+    A,
+    X,
+    Y,
+    align,
+    scan,
+)
+from edgegaze.kernels.support.jit import bind
 from edgegaze.personal.template import Template, face_canvas
 from edgegaze.vision import pose as poses
 from edgegaze.vision.images import any_layout

@@ -13,8 +13,8 @@ from edgegaze.arrays import Array
 from edgegaze.errors import InputError, ModelError
 from edgegaze.estimators import Bilinear, Estimator, Kernel, MinNorm, Pca
 from edgegaze.files import PathLike
-from edgegaze.kernels import saving
-from edgegaze.kernels.trust import NEITHER, TrustPlan
+from edgegaze.kernels.appearance.trust import NEITHER, TrustPlan
+from edgegaze.kernels.correction import saving
 from edgegaze.model_upgrades import upgraded
 from edgegaze.personal.correction import Correction
 from edgegaze.personal.familiarity import Familiarity

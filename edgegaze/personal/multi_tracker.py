@@ -5,9 +5,9 @@ from math import nan
 
 from edgegaze.arrays import Bytes
 from edgegaze.errors import InputError
-from edgegaze.kernels import owner
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.results import OUTCOME
+from edgegaze.kernels.support.jit import bind
+from edgegaze.kernels.trackers import owner
+from edgegaze.kernels.trackers.results import OUTCOME
 from edgegaze.personal.model import Model
 from edgegaze.personal.results import MEANINGS, gaze_of
 from edgegaze.personal.tracker import Tracker

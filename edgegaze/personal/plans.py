@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from edgegaze.kernels.follow import POSE_SIZE
-from edgegaze.kernels.methods import GivenPlan
-from edgegaze.kernels.mirror import new_room
-from edgegaze.kernels.packing import Packed
-from edgegaze.kernels.pixels import PixelPlan
-from edgegaze.kernels.trust import new_evidence
+from edgegaze.kernels.appearance.follow import POSE_SIZE
+from edgegaze.kernels.appearance.methods import GivenPlan
+from edgegaze.kernels.appearance.mirror import new_room
+from edgegaze.kernels.appearance.pixels import PixelPlan
+from edgegaze.kernels.appearance.trust import new_evidence
+from edgegaze.kernels.support.packing import Packed
 from edgegaze.personal.model import PixelModel
 from edgegaze.personal.template import FINE, blank_plan, common_components
 from edgegaze.personal.view import frames_of

@@ -6,8 +6,8 @@ import numpy as np
 
 from edgegaze.arrays import Array
 from edgegaze.errors import InputError
-from edgegaze.estimators.base import adopt_arrays
-from edgegaze.kernels.posture import HEAD_ROLL, HEAD_SCALE, HEAD_SIZE, HEAD_X, HEAD_Y, HeadPlan
+from edgegaze.estimators.checks import adopt_arrays
+from edgegaze.kernels.appearance.posture import HEAD_ROLL, HEAD_SCALE, HEAD_SIZE, HEAD_X, HEAD_Y, HeadPlan
 
 # For turn, nod, x, y, scale and roll, with x and y in eye distances.
 LEAST_SPREAD = np.array([0.05, 0.05, 0.15, 0.15, 0.035, 0.05])

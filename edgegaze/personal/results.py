@@ -2,8 +2,8 @@
 
 from math import nan
 
-from edgegaze.kernels import results as outcomes
-from edgegaze.kernels.results import OPENNESSES, POINT
+from edgegaze.kernels.trackers import results as outcomes
+from edgegaze.kernels.trackers.results import OPENNESSES, POINT
 from edgegaze.records import Caution, Gaze, Status
 
 MEANINGS = {

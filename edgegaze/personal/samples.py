@@ -8,17 +8,18 @@ import numpy as np
 
 from edgegaze.arrays import Array
 from edgegaze.errors import InputError
-from edgegaze.estimators.base import adopt_arrays
+from edgegaze.estimators.checks import adopt_arrays
 
 MOST_STORED = 256
-"""Samples that a model file may hold. Only files of format 2 have more than `kernels.samples` now keeps."""
+"""Samples that a model file may hold. Only files of format 2 have more than `kernels.correction.samples` now
+keeps."""
 STORED_NAMES = {"vectors": "sightings", "weights": "beliefs"}
 """The fields that a model file knows by other names."""
 
 
 @dataclass(frozen=True)
 class CalibrationSamples:
-    """N samples, oldest first. `kernels.samples` explains each field."""
+    """N samples, oldest first. `kernels.correction.samples` explains each field."""
 
     vectors: Array
     """(N, S), in half precision."""

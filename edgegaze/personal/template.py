@@ -11,10 +11,10 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError
-from edgegaze.estimators.base import adopt_arrays
-from edgegaze.kernels.follow import BLUR_REACH, POSE_SIZE, STRETCH, TemplatePlan, describe
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.sampling import Canvas, new_canvas
+from edgegaze.estimators.checks import adopt_arrays
+from edgegaze.kernels.appearance.follow import BLUR_REACH, POSE_SIZE, STRETCH, TemplatePlan, describe
+from edgegaze.kernels.imaging.sampling import Canvas, new_canvas
+from edgegaze.kernels.support.jit import bind
 from edgegaze.vision import pose as poses
 from edgegaze.vision.images import any_layout
 from edgegaze.vision.network import SHIPPED

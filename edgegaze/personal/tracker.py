@@ -11,12 +11,12 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError
-from edgegaze.kernels import learning
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.methods import GivenPlan
-from edgegaze.kernels.pixels import PixelPlan
-from edgegaze.kernels.posture import locate_head
-from edgegaze.kernels.track import WANTS_FACES, WANTS_POINT, forget_person
+from edgegaze.kernels.appearance.methods import GivenPlan
+from edgegaze.kernels.appearance.pixels import PixelPlan
+from edgegaze.kernels.appearance.posture import locate_head
+from edgegaze.kernels.support.jit import bind
+from edgegaze.kernels.trackers import learning
+from edgegaze.kernels.trackers.track import WANTS_FACES, WANTS_POINT, forget_person
 from edgegaze.personal.learner import Learner, without_use
 from edgegaze.personal.model import Model, PixelModel, TaughtModel, with_pixels
 from edgegaze.personal.plans import pixel_plan
@@ -72,7 +72,8 @@ class Tracker:
         if model and estimator:
             with_pixels(model, "another estimator")
         self._pixel_model = model if isinstance(model, PixelModel) else None
-        self._pixels = self._pixel_model and pixel_plan(self._pixel_model, self._given if estimator else None)
+        given = self._given if estimator else None
+        self._pixels = pixel_plan(self._pixel_model, given) if self._pixel_model else None
         self._has_learnt, has_face = False, not model or model.eyes == 2
         self.can_learn = not model or model.correction is not None
         """Whether `learn` can be called: with no model, and with one of the method `network`."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edgegaze.arrays import Array, Floats
-from edgegaze.kernels.methods import VectorPlan
-from edgegaze.kernels.posture import HEAD_INPUTS, HEAD_SIZE, HEAD_WEIGHT
+from edgegaze.kernels.appearance.methods import VectorPlan
+from edgegaze.kernels.appearance.posture import HEAD_INPUTS, HEAD_SIZE, HEAD_WEIGHT
 
 
 class VectorLayout(NamedTuple):

@@ -7,9 +7,9 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError
-from edgegaze.estimators.base import adopt_arrays
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.mirror import COLUMNS, ROWS, describe_room, new_room, sameness
+from edgegaze.estimators.checks import adopt_arrays
+from edgegaze.kernels.appearance.mirror import COLUMNS, ROWS, describe_room, new_room, sameness
+from edgegaze.kernels.support.jit import bind
 from edgegaze.personal.posture import HeadRange
 from edgegaze.vision.images import any_layout
 
@@ -34,7 +34,7 @@ class CameraView:
 
 
 def frames_of(head: HeadRange, view: CameraView | None) -> tuple[float, float]:
-    """The calibration's, as `kernels.posture.field_width` takes them."""
+    """The calibration's, as `kernels.appearance.posture.field_width` takes them."""
     return float(head.aspect), float(view.width if view else 0)
 
 

@@ -51,7 +51,7 @@ class MqttLink:
 
     paho's thread connects, reconnects and sends, so no method but entering, leaving and `flush`
     waits for the network. `availability_topic` holds `online`, or `offline` after a close or (as the last
-    will) a crash. Topics start with the URL's path, or else edgegaze/HOSTNAME.
+    will) a crash. Topics start with the URL's path, or else edgegaze/HOSTNAME, and then any `subtopic`.
     """
 
     def __init__(
@@ -61,12 +61,14 @@ class MqttLink:
         ca_file: PathLike | None = None,
         queue_size: int = 1000,
         must_connect: bool = False,
+        subtopic: str | None = None,
     ) -> None:
         extras.require("mqtt", "MQTT")
         self._broker = parse_broker(url)
         self.name = str(self._broker)
         """The address without credentials, for messages."""
         self.prefix = self._broker.prefix or f"edgegaze/{topic_segment(socket.gethostname())}"
+        self.prefix = self.topic(subtopic) if subtopic else self.prefix
         self.availability_topic = self.topic("status")
         self.connected = False
         self.dropped = 0

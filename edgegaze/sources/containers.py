@@ -20,6 +20,13 @@ _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")
 # Before version 19, PyAV fails on a title that is not UTF-8 unless it is told otherwise.
 _TOLERANT: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
+VIDEO_SUFFIXES = frozenset({
+    ".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dav", ".f4v", ".flv", ".h264", ".h265", ".hevc",
+    ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf",
+    ".ogv", ".ps", ".ts", ".vob", ".webm", ".wmv",
+})  # fmt: skip
+"""By which the videos in a folder are told from its other files."""
+
 
 def open_container(address: str | io.BytesIO, **arguments: Any) -> InputContainer:
     container: InputContainer = av.open(address, "r", **_TOLERANT, **arguments)

@@ -28,6 +28,8 @@ class Capture(NamedTuple):
     recoded: bool = False
     """It was predicted from other frames by a lossy codec."""
     colour: Callable[[], Bytes | None] = no_colour
+    decoding_began: float | None = None
+    """When a stream's decoder took its packet, on the clock of `captured`."""
 
 
 class Feed(Protocol):

@@ -61,8 +61,19 @@ class LiveSource(Source):
                 raise StopIteration
             if taken is None:
                 break
-            capture, image = taken.capture, taken.capture.luma()
+            capture, taken_at = taken.capture, time.monotonic()
+            image = capture.luma()
             if not (self._freeze and self._freeze.is_frozen(image, capture.time, recoded=capture.recoded)):
+                began = capture.decoding_began
+                arrival = (
+                    {"waiting for the decoder": began, "decoding": taken.since}
+                    if began
+                    else {"camera and driver": taken.since}
+                )
+                self.stage_ends = arrival | {
+                    "waiting for the tracker": taken_at,
+                    "conversion and freeze check": time.monotonic(),
+                }
                 return self._deliver(taken, image)
         return None
 

@@ -85,8 +85,8 @@ class LumaConverter:
 @cache
 def _stretch() -> Callable[[Bytes, int, Bytes], None]:
     """Nearly all video needs this, and OpenCV's floats would cost more than the tracking does."""
-    from edgegaze.kernels.jit import bind
-    from edgegaze.kernels.luma import stretch_luma
+    from edgegaze.kernels.imaging.luma import stretch_luma
+    from edgegaze.kernels.support.jit import bind
 
     return bind(stretch_luma, np.frombuffer(bytes(1), np.uint8), 0, np.empty((1, 1), np.uint8))
 

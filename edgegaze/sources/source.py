@@ -37,6 +37,8 @@ class Source(ABC):
         self.name = name
         """For messages and records. Of an address it holds only the host and port."""
         self.closed = False
+        self.stage_ends: dict[str, float] = {}
+        """For benchmarks: the `time.monotonic()` at which each stage on the last frame's way here ended."""
         self._reading = threading.RLock()
         self._in_with_block = False
         self._looped = False

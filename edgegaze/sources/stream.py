@@ -70,6 +70,7 @@ class StreamFeed:
                 if catch_up_by is None:
                     catch_up_by = now + _CATCH_UP_SECONDS
                     stop.wait(_BURST_SECONDS)
+                began = time.monotonic()
                 for picture in connection.decode(packet):
                     last_picture = now
                     stamp = connection.seconds(picture)
@@ -79,7 +80,15 @@ class StreamFeed:
                         continue
                     catch_up_by = -math.inf
                     luma, colour = partial(connection.luma, picture), partial(connection.luma.colour, picture)
-                    yield Capture(luma, arrival, smooth, missed, recoded=connection.is_recoded, colour=colour)
+                    yield Capture(
+                        luma,
+                        arrival,
+                        smooth,
+                        missed,
+                        recoded=connection.is_recoded,
+                        colour=colour,
+                        decoding_began=began,
+                    )
                     missed = 0
                 if now - last_picture > KEY_FRAME_SECONDS:
                     raise SourceError(f"{self.name}: no picture could be decoded for {KEY_FRAME_SECONDS:g} s")

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import av
@@ -92,7 +93,9 @@ class Video(Source):
         if isinstance(entry := self._ahead.popleft(), Exception):
             raise entry
         picture, time, number = entry
-        return Frame(self._luma(picture), time, number, None, partial(self._luma.colour, picture))
+        decoded, image = monotonic(), self._luma(picture)
+        self.stage_ends = {"read and decode": decoded, "conversion": monotonic()}
+        return Frame(image, time, number, None, partial(self._luma.colour, picture))
 
     def _decode_ahead(self) -> None:
         room = _PIXELS_AHEAD if self.reads_ahead and self._is_file else 1

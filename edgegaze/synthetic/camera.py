@@ -7,7 +7,7 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError
-from edgegaze.kernels.render import expose
+from edgegaze.kernels.imaging.render import expose
 from edgegaze.synthetic.features import generator
 
 LONGEST_SIDE = 8192

@@ -9,7 +9,7 @@ import numpy as np
 
 from edgegaze.arrays import Array, Floats
 from edgegaze.errors import InputError
-from edgegaze.kernels import render
+from edgegaze.kernels.imaging import render
 from edgegaze.synthetic import shape
 from edgegaze.synthetic.camera import Pinhole
 from edgegaze.synthetic.features import Features

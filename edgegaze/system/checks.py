@@ -166,7 +166,7 @@ def check_compiler() -> Iterator[Finding]:
 
 
 def check_cache() -> Iterator[Finding]:
-    from edgegaze.kernels.cache_folders import cache_root
+    from edgegaze.kernels.support.cache_folders import cache_root
 
     folder = cache_root()
     try:

@@ -6,12 +6,20 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError
-from edgegaze.kernels.eyes import COLUMNS, EYE_WIDTH, IRIS_RADIUS, ROWS, CropPlan, PupilPlan, crop_eyes
-from edgegaze.kernels.follow import POSE_SIZE, STRETCH, A, X, Y
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.normalise import normalise_rows, trends_of
+from edgegaze.kernels.appearance.eyes import (
+    COLUMNS,
+    EYE_WIDTH,
+    IRIS_RADIUS,
+    ROWS,
+    CropPlan,
+    PupilPlan,
+    crop_eyes,
+)
+from edgegaze.kernels.appearance.follow import POSE_SIZE, STRETCH, A, X, Y
+from edgegaze.kernels.imaging.normalise import normalise_rows, trends_of
+from edgegaze.kernels.imaging.sampling import Canvas, cut, new_canvas
 from edgegaze.kernels.pupil import pupil_scratch
-from edgegaze.kernels.sampling import Canvas, cut, new_canvas
+from edgegaze.kernels.support.jit import bind
 from edgegaze.vision.images import any_layout
 
 WIDTH, HEIGHT = 0.68, 0.42

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from edgegaze.arrays import Bytes
-from edgegaze.kernels import crowd, search_schedule
-from edgegaze.kernels.clock import CLOCK
-from edgegaze.kernels.crowd import CrowdPlan
-from edgegaze.kernels.detection import SMALLEST_SIZE
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.lids import LIDS
-from edgegaze.kernels.looking import LOOKING
-from edgegaze.kernels.packing import Packed
-from edgegaze.kernels.results import OUTCOME
-from edgegaze.kernels.search_schedule import MOTION_SHAPE, SchedulePlan
-from edgegaze.kernels.tracks import THUMBNAIL_SHAPE, TRACK
+from edgegaze.kernels.networks.detection import SMALLEST_SIZE
+from edgegaze.kernels.support.clock import CLOCK
+from edgegaze.kernels.support.jit import bind
+from edgegaze.kernels.support.packing import Packed
+from edgegaze.kernels.trackers import crowd, search_schedule
+from edgegaze.kernels.trackers.crowd import CrowdPlan
+from edgegaze.kernels.trackers.lids import LIDS
+from edgegaze.kernels.trackers.looking import LOOKING
+from edgegaze.kernels.trackers.results import OUTCOME
+from edgegaze.kernels.trackers.search_schedule import MOTION_SHAPE, SchedulePlan
+from edgegaze.kernels.trackers.tracks import THUMBNAIL_SHAPE, TRACK
 from edgegaze.records import no_colour
 from edgegaze.vision.detector_network import DetectorNetwork
 from edgegaze.vision.detectors import BuiltIn, Detector

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgegaze.kernels import detection
-from edgegaze.kernels.contrast import new_scratch
-from edgegaze.kernels.detection import CELL_OUTPUTS, COLUMNS, ROWS, STRIDE, DetectorPlan
-from edgegaze.kernels.jit import aligned
-from edgegaze.kernels.network import FACE_OUTPUTS, FACE_SHAPE, READING_SIZE, NetworkPlan
-from edgegaze.kernels.packing import Packed
-from edgegaze.kernels.sampling import new_canvas
-from edgegaze.kernels.schedule import Schedule, table
-from edgegaze.kernels.tiles import NARROWEST
+from edgegaze.kernels.imaging.contrast import new_scratch
+from edgegaze.kernels.imaging.sampling import new_canvas
+from edgegaze.kernels.networks import detection
+from edgegaze.kernels.networks.detection import CELL_OUTPUTS, COLUMNS, ROWS, STRIDE, DetectorPlan
+from edgegaze.kernels.networks.network import FACE_OUTPUTS, FACE_SHAPE, READING_SIZE, NetworkPlan
+from edgegaze.kernels.networks.schedule import Schedule, table
+from edgegaze.kernels.networks.tiles import NARROWEST
+from edgegaze.kernels.support.jit import aligned
+from edgegaze.kernels.support.packing import Packed
 from edgegaze.vision.layers import LayerReader
 from edgegaze.vision.network import schedule_face
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes
 from edgegaze.errors import InputError
-from edgegaze.kernels import detection
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.packing import Packed
+from edgegaze.kernels.networks import detection
+from edgegaze.kernels.support.jit import bind
+from edgegaze.kernels.support.packing import Packed
 from edgegaze.vision import detector_file
 from edgegaze.vision.detector_network import LEAST_SCORE, DetectorNetwork
 from edgegaze.vision.images import any_layout, resized
@@ -163,7 +163,7 @@ class YuNet:
 
 
 class BuiltIn:
-    """The detector that comes with edgegaze, for one thread. `kernels.detection` says how it works.
+    """The detector that comes with edgegaze, for one thread. `kernels.networks.detection` says how it works.
 
     least_score: the logit from which it reports a face. Raising it gives fewer false faces, and fewer true.
     """

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.kernels import finding
-from edgegaze.kernels.clock import new_clock
-from edgegaze.kernels.correction import CorrectionPlan
-from edgegaze.kernels.finding import FOLLOWING, MOST_SEEDS, FindingPlan
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.lids import new_lids
-from edgegaze.kernels.looking import LOOKING
-from edgegaze.kernels.packing import Packed
-from edgegaze.kernels.pixels import PixelPlan
-from edgegaze.kernels.results import EYES, RESULT_SIZE
-from edgegaze.kernels.smoothing import new_smoother
-from edgegaze.kernels.state import new_record
-from edgegaze.kernels.track import PROGRESS, WANTS_FACES, TrackPlan, track
+from edgegaze.kernels.appearance.pixels import PixelPlan
+from edgegaze.kernels.correction.plan import CorrectionPlan
+from edgegaze.kernels.support.clock import new_clock
+from edgegaze.kernels.support.jit import bind
+from edgegaze.kernels.support.packing import Packed
+from edgegaze.kernels.support.state import new_record
+from edgegaze.kernels.trackers import finding
+from edgegaze.kernels.trackers.finding import FOLLOWING, MOST_SEEDS, FindingPlan
+from edgegaze.kernels.trackers.lids import new_lids
+from edgegaze.kernels.trackers.looking import LOOKING
+from edgegaze.kernels.trackers.results import EYES, RESULT_SIZE
+from edgegaze.kernels.trackers.smoothing import new_smoother
+from edgegaze.kernels.trackers.track import PROGRESS, WANTS_FACES, TrackPlan, track
 from edgegaze.vision import pose as poses
 from edgegaze.vision.images import any_layout, grey
 from edgegaze.vision.network import Network
@@ -74,7 +74,7 @@ class Follower:
     def find(self, image: Bytes) -> Array | None:
         """The pose of the largest face in a still. The last one's place is tried beside the detector's."""
         self.admit(image)
-        self.search.is_unfamiliar, self.search.looked_at = True, -inf
+        self.search.is_unfamiliar, self.search.searched_at = True, -inf
         self.run(image)
         eyes = self.result[EYES : EYES + 4].reshape(2, 2)
         return poses.from_eyes(eyes) if self.search.state == FOLLOWING else None
@@ -101,6 +101,6 @@ class Follower:
             seeds = [poses.places(pose) for pose in found or ()][:MOST_SEEDS]
             # They are as precise as the C library's, so that the two can be compared bit for bit.
             self.finding.seeds[: len(seeds)] = np.array(seeds, np.float32).reshape(-1, 4)
-            self.search.seeds, self.search.is_last_look = len(seeds), found is None
+            self.search.seeds, self.search.is_last_pass = len(seeds), found is None
             outcome = self.call(image, nan, *self.plans)
         return outcome

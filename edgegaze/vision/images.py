@@ -7,7 +7,7 @@ import numpy as np
 
 from edgegaze.arrays import Bytes
 from edgegaze.errors import InputError
-from edgegaze.kernels.sampling import MAX_SIDE
+from edgegaze.kernels.imaging.sampling import MAX_SIDE
 
 
 def checked(image: Any, name: str = "the image") -> Bytes:

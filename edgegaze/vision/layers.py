@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from edgegaze.arrays import Array
 from edgegaze.errors import ModelError
-from edgegaze.kernels.schedule import Layer
-from edgegaze.kernels.tiles import NARROWEST
+from edgegaze.kernels.networks.schedule import Layer
+from edgegaze.kernels.networks.tiles import NARROWEST
 
 MOST_LAYERS, MOST_CHANNELS = 16, 512
 

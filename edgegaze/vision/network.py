@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError, ModelError
-from edgegaze.kernels import network as kernels
-from edgegaze.kernels.jit import aligned, bind
-from edgegaze.kernels.network import EYE_OUTPUTS, EYE_SHAPE, FACE_OUTPUTS, FACE_SHAPE, NetworkPlan
-from edgegaze.kernels.sampling import new_canvas
-from edgegaze.kernels.schedule import Block, Layer, Schedule, table
-from edgegaze.kernels.tiles import NARROWEST, Step
+from edgegaze.kernels.imaging.sampling import new_canvas
+from edgegaze.kernels.networks import network as kernels
+from edgegaze.kernels.networks.network import EYE_OUTPUTS, EYE_SHAPE, FACE_OUTPUTS, FACE_SHAPE, NetworkPlan
+from edgegaze.kernels.networks.schedule import Block, Layer, Schedule, table
+from edgegaze.kernels.networks.tiles import NARROWEST, Step
+from edgegaze.kernels.support.jit import aligned, bind
 from edgegaze.vision.images import any_layout, checked
 from edgegaze.vision.layers import LayerReader, Trunk
 
@@ -130,7 +130,7 @@ class Reading(NamedTuple):
     eyes: Array
     """(2, 2): better places, the picture's left first."""
     each_eye: Floats
-    """(2, 7), by the `EYE_` indices of `kernels.network`."""
+    """(2, 7), by the `EYE_` indices of `kernels.networks.network`."""
     features: Floats
     """(2, F)."""
 

@@ -1,9 +1,9 @@
-"""Poses: the eight numbers that place a face in a frame. kernels/follow.py defines them."""
+"""Poses: the eight numbers that place a face in a frame. kernels/appearance/follow.py defines them."""
 
 import numpy as np
 
 from edgegaze.arrays import Array
-from edgegaze.kernels.follow import POSE_SIZE, STRETCH, A, B, X, Y
+from edgegaze.kernels.appearance.follow import POSE_SIZE, STRETCH, A, B, X, Y
 
 
 def from_eyes(eyes: Array) -> Array:

@@ -15,7 +15,7 @@ MOST_FACES = 8
 THUMBNAIL = (32, 24)
 CHANGE = 12  # Grey levels, in any cell of the thumbnail.
 RETRY_FRAMES = 60
-EAGER_LOOKS = 3
+EAGER_SEARCHES = 3
 IDLE_SHARE = 0.05
 LONGEST_REST = 5.0  # Seconds.
 
@@ -61,7 +61,7 @@ class PacedDetector:
     def failed(self, image: Bytes) -> None:
         self._thumbnail, self._waited = _thumbnail(image), 0
         self._failures += 1
-        if self._failures > EAGER_LOOKS:
+        if self._failures > EAGER_SEARCHES:
             spent = time.process_time() - self._started
             self._rest_until = time.monotonic() + min(spent / IDLE_SHARE, LONGEST_REST)
 

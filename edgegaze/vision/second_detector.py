@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 
 from edgegaze.arrays import Bytes
-from edgegaze.kernels.crowd import SMALLEST_FOLLOWED, CrowdPlan
-from edgegaze.kernels.detection import COLUMNS, ROWS
+from edgegaze.kernels.networks.detection import COLUMNS, ROWS
+from edgegaze.kernels.trackers.crowd import SMALLEST_FOLLOWED, CrowdPlan
 from edgegaze.vision.detectors import Detector, passes_check
 from edgegaze.vision.images import resized
 
@@ -45,7 +45,7 @@ class Window(NamedTuple):
 
 
 class SecondDetector:
-    """Adds the faces of `detector` to those that `kernels.crowd.find_faces` has left in `plan`."""
+    """Adds the faces of `detector` to those that `kernels.trackers.crowd.find_faces` has left in `plan`."""
 
     def __init__(self, detector: Detector, plan: CrowdPlan) -> None:
         self._detector, self._plan, self._schedule = detector, plan, plan.schedule.plan

@@ -10,7 +10,7 @@ from edgegaze.web.channel import Channel, Message
 
 MOST_REGIONS, LONGEST_NAME = 200, 100
 MOST_A_FRAME = 4  # Learning takes milliseconds, and the next frame must not wait.
-OLDEST_LESSON_SECONDS = 0.5
+OLDEST_SAMPLE_SECONDS = 0.5
 
 
 class Requests:
@@ -70,7 +70,7 @@ class Requests:
                 f"x must be {left:g} to {right:g} and y {top:g} to {bottom:g}, the model's screen"
             )
         # A request that has waited for the camera is about an earlier look than this frame's.
-        return time.monotonic() - self._emptied <= OLDEST_LESSON_SECONDS and self._learn(x, y)
+        return time.monotonic() - self._emptied <= OLDEST_SAMPLE_SECONDS and self._learn(x, y)
 
     def _settle(self, claims: dict[int, list[Region]]) -> None:
         assert self._finder is not None

@@ -1,9 +1,9 @@
 """How a calibration ended and what to do next, in the words of the person who sat for it."""
 
 from edgegaze.calibration.guided.check import Check, Comparison, Fault, Verdict
-from edgegaze.calibration.guided.procedure import Candidate, Restless
+from edgegaze.calibration.guided.procedure import Candidate, EyesNotAtRestError
 from edgegaze.calibration.guided.recipe import Recipe
-from edgegaze.errors import CalibrationError, EdgegazeError
+from edgegaze.errors import CalibrationError, EdgegazeError, NoFaceError, OutOfMemoryError
 from edgegaze.web.channel import Message
 
 UNCHANGED = "Nothing was saved."
@@ -37,15 +37,15 @@ def why_stopped(reason: str) -> str:
 
 def why_failed(error: EdgegazeError) -> str:
     """A fit's own messages speak of labels and pictures, which a sitter has never seen."""
-    if isinstance(error, Restless):
+    if isinstance(error, EyesNotAtRestError):
         cause = (
             "Your eyes did not come to rest on most dots. Sit still, and add light if the picture is grainy."
         )
-    elif "out of memory" in str(error):
+    elif isinstance(error, OutOfMemoryError):
         cause = "The computer ran out of memory. Close other programs, or choose a shorter calibration."
     elif not isinstance(error, CalibrationError):
         return f"Nothing was saved: {error}."
-    elif "face is found" in str(error):
+    elif isinstance(error, NoFaceError):
         cause = (
             "The camera kept losing your face. Stay in the middle of its picture, with light on your face."
         )

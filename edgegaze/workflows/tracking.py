@@ -15,6 +15,7 @@ from edgegaze.personal.multi_tracker import MultiTracker
 from edgegaze.personal.tracker import Tracker
 from edgegaze.progress import Progress, quietly
 from edgegaze.records import Caution, Frame, Gaze, Status
+from edgegaze.sinks.base import Sink
 from edgegaze.sources import Source
 from edgegaze.workflows.learning import ModelKeeper
 from edgegaze.workflows.track_outputs import OutputPlan
@@ -81,10 +82,11 @@ class Tracking:
         inputs: Sequence[str] = (),
         stopped: Callable[[], bool] = lambda: False,
         progress: Progress = quietly,
+        more_sinks: Sequence[Sink] = (),
     ) -> str:
         """Go on until the source ends or `stopped()` holds. Returns a line about what happened."""
         self._plan.check(source, [*inputs, *filter(None, [self._path])])
-        if self._model is None:
+        if self._model is None and not more_sinks:
             log.info("without --model, rows have the gaze's direction, and no point on a screen")
         tracker = Tracker(
             self._model, self._detector, throttle=source.live, estimator=self._estimator, directions=True
@@ -99,7 +101,7 @@ class Tracking:
         sinks = self._plan.sinks(source, self._area, finder, learner.learn_or_refuse if learner else None)
         processor = GazeProcessor(tracker, finder, all_faces=self._all_faces)
         with desktop_sinks(self._pointer, source, learner.learn if learner else None) as pointing:
-            sinks = [*pointing, *sinks, *filter(None, [learner])]
+            sinks = [*pointing, *sinks, *more_sinks, *filter(None, [learner])]
             is_stopped = pipeline.run(
                 source, processor, sinks, stopped=stopped, progress=progress, title="Tracking"
             )

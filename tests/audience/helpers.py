@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from edgegaze.audience.observer import Observation
+from edgegaze.audience.observation import Observation
 from edgegaze.audience.site import Site
 from edgegaze.audience.visits.clock import Clock
 from edgegaze.audience.visits.coverage import Covered, Visibility

@@ -38,7 +38,7 @@ from tests.services import HOST, Subscriber, mosquitto, wait_until
 
 SECONDS = 30
 START = NOON + 163
-"""So that shifts change 17 s in."""
+"""So that chunks change 17 s in."""
 VISITS = [(1, 4.5), (9, 13), (17, 22), (26, 29)]
 
 
@@ -141,7 +141,7 @@ def test_what_the_recorder_has_deleted_stays(folder, expected, tmp_path):
 
 
 def test_killed_and_resumed_on_two_cores(folder, expected, cli, tmp_path):
-    db, later = tmp_path / "v.db", 3 * 3600  # No shift stays so long, so each copy stands alone.
+    db, later = tmp_path / "v.db", 3 * 3600  # No chunk stays so long, so each copy stands alone.
     for number in range(2):
         cut(folder / "whole" / named(START), tmp_path / "shop", START + number * later, 15)
     command = ["watch", tmp_path / "shop", "--db", db, "--detector", "built-in", "--timezone", "UTC"]
@@ -161,7 +161,7 @@ def test_killed_and_resumed_on_two_cores(folder, expected, cli, tmp_path):
     assert [visit for _, visit in stored(db)] == both
 
 
-def test_a_shift_that_is_stopped_stores_nothing(folder, tmp_path):
+def test_a_chunk_that_is_stopped_stores_nothing(folder, tmp_path):
     method, answers = Method(None, None, "built-in", {}), chain([False] * 25, repeat(True))
     outputs = WatchOutputs(tmp_path / "v.db")
     watch_archive(
@@ -322,20 +322,20 @@ def test_a_half_copied_file_is_counted_as_far_as_it_goes_and_later_whole(tmp_pat
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts"])
 @pytest.mark.parametrize("gap", [20, 36_000])
 def test_a_gap_in_a_file_is_not_watched_and_another_file_may_lie_in_it(tmp_path, monkeypatch, suffix, gap):
-    monkeypatch.setattr(counting, "watch_shift", watch_shift := Mock(wraps=counting.watch_shift))
+    monkeypatch.setattr(counting, "watch_chunk", watch_chunk := Mock(wraps=counting.watch_chunk))
     shop, db = tmp_path / "shop", tmp_path / "v.db"
     times = [number / RATE + gap * (number >= 3 * RATE) for number in range(6 * RATE)]
     film((shop / named(NOON + 20)).with_suffix(suffix), 6, [(0, 2), (4, 6)], times=times)
-    assert len(watch(shop, db)) == 2 and watch_shift.call_count <= 2
+    assert len(watch(shop, db)) == 2 and watch_chunk.call_count <= 2
     film(shop / named(NOON + 30), 3, [(0, 2)])
     for _ in range(2):
         found = watch(shop, db)
     assert sorted(round(start - NOON) for start in starts(found)) == [20, 30, 24 + gap]
     assert np.allclose(np.subtract(watched(db), NOON), [(20, 23), (30, 33), (23 + gap, 26 + gap)], atol=0.01)
-    assert watch_shift.call_count <= 3
+    assert watch_chunk.call_count <= 3
 
 
-def test_a_picture_that_froze_in_an_earlier_shift_or_night_is_not_watched(tmp_path):
+def test_a_picture_that_froze_in_an_earlier_chunk_or_night_is_not_watched(tmp_path):
     shop, db = tmp_path / "shop", tmp_path / "v.db"
     moving = list(pictures(3, [(0, 3)]))
     record(shop / named(START - 60), moving + moving[-1:] * 100 * RATE, RATE)
@@ -502,7 +502,7 @@ def test_refusals(refusal, folder, tmp_path, options, message):
     assert message in refusal("watch", ".", "--detector", "built-in", "--db", "v.db", *options, cwd=tmp_path)
 
 
-def test_a_shift_that_is_watched_again_adds_only_its_new_visits_to_a_brokers_totals(folder, tmp_path):
+def test_a_chunk_that_is_watched_again_adds_only_its_new_visits_to_a_brokers_totals(folder, tmp_path):
     method, request = Method(None, None, "built-in", {}), Request(time_zone=UTC, jobs=1)
     with mosquitto(tmp_path) as broker, Subscriber(broker.port) as heard:
         outputs = WatchOutputs(tmp_path / "v.db", f"mqtt://{HOST}:{broker.port}")

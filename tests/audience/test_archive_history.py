@@ -20,7 +20,7 @@ SEEDS = int(os.environ.get("EDGEGAZE_ARCHIVE_SEEDS", 5))
 HARD_SEEDS = 63, 112, 116
 """Cut-off pieces pull the next ones early, or a piece lacks only a frame."""
 START, SECONDS = NOON + 160, 42
-"""So that shifts change in the middle."""
+"""So that chunks change in the middle."""
 VISITS = [(1, 6), (10, 14), (18, 28), (32, 35), (38, 41)]
 
 
@@ -50,7 +50,7 @@ def summed_up(found):
 
 
 def run(shop, db, killed_at=None):
-    """How it ended. A kill comes inside a transaction, after all its writing. The fourth stores a shift."""
+    """How it ended. A kill comes inside a transaction, after all its writing. The fourth stores a chunk."""
     transaction, numbers = VisitWriter.transaction, count()
 
     @contextmanager
@@ -105,7 +105,7 @@ def test_cut_copied_renamed_truncated_and_killed(scene, tmp_path, seed):
                 cut(whole, shop, START, rng.choice([5, 15, 60]), f"door_%Y%m%d_%H%M%S_cut{night}.mkv")
         endings.append(run(shop, db, rng.choice([None, 3, 4] if night else [1, 2, 3])))
         so_far = summed_up(stored(db))
-        # After a kill, a visit that now runs on into the next shift may still have its old end there.
+        # After a kill, a visit that now runs on into the next chunk may still have its old end there.
         is_once = all(start + dwell < later for (_, start, dwell, _), (_, later, *_) in pairwise(so_far))
         assert is_once or endings[-1] == "killed"
         # A file that is absent, or a transport stream that is cut off, is a time without footage.

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from edgegaze.audience.archive import dating, layouts, naming, shifts, survey, timeline
+from edgegaze.audience.archive import chunks, dating, layouts, naming, survey, timeline
 from edgegaze.audience.archive.intake import Intake
 from edgegaze.audience.archive.ledger import Ledger
 from edgegaze.audience.archive.recording import Recording
@@ -213,11 +213,11 @@ def test_exports_are_footage_only_in_a_folder_of_their_own():
     assert (reading.label, reading.layout.skipped) == ("door", "")
 
 
-def test_shifts_leave_nothing_out_and_hand_over_in_a_lull():
+def test_chunks_leave_nothing_out_and_hand_over_in_a_lull():
     rng = np.random.default_rng(0)
     for _ in range(50):
         footage = spans.union((NOON + a, NOON + a + b) for a, b in rng.integers(1, 500, (4, 2)) * (3, 1))
-        planned = list(shifts.plan(footage))
-        assert spans.union(span for shift in planned for span in shift.spans) == footage
-        assert len({shift.read_from for shift in planned}) == len(planned)
-    assert shifts.handover([99, 100.2, 101, 105, 107], 106) == 103
+        planned = list(chunks.plan(footage))
+        assert spans.union(span for chunk in planned for span in chunk.spans) == footage
+        assert len({chunk.read_from for chunk in planned}) == len(planned)
+    assert chunks.handover([99, 100.2, 101, 105, 107], 106) == 103

@@ -4,7 +4,7 @@ import numpy as np
 
 from edgegaze import model_file
 from edgegaze.audience.site_models.pixel_features import PixelFeatures, new_scratch
-from edgegaze.kernels.recentre import eye_vector
+from edgegaze.kernels.appearance.recentre import eye_vector
 from edgegaze.synthetic import Head, Person, Scene
 
 

@@ -8,7 +8,7 @@ import pytest
 from edgegaze import model_file
 from edgegaze.audience import Counting, Observer, Site, Zone, load_site_model
 from edgegaze.audience.site_models.site_model import describe
-from edgegaze.audience.site_models.training import SiteExamples, auc, choose_folds, train_site
+from edgegaze.audience.site_training.training import SiteExamples, auc, choose_folds, train_site
 from edgegaze.calibration.samples import write_site_samples
 from edgegaze.errors import CalibrationError, InputError, ModelError
 from edgegaze.synthetic import Head, Person, Scene

@@ -7,7 +7,7 @@ from edgegaze.audience import Camera, Observer, Site, Zone
 from edgegaze.audience.attention import room
 from edgegaze.audience.attention.room import HeadPose
 from edgegaze.audience.attention.zones import EYES, HEAD, ZoneMap, choose_by_scores, close_pairs
-from edgegaze.kernels.looking import gaze_deviations
+from edgegaze.kernels.trackers.looking import gaze_deviations
 
 SHAPE = (1080, 1920)
 WALL = [Zone("left", -1.5, 0, 1, 1), Zone("right", 1.5, 0, 1, 1), Zone("floor", 0, -2.2, 1, 0.4)]

@@ -29,12 +29,23 @@ def cells(text, name):
 
 
 def test_the_synthetic_face_as_json_and_a_plot(cli, tmp_path):
-    parts = ("--only", "tracking", "--only", "library", "--only", "warm-start")
+    parts = (
+        "--only",
+        "tracking",
+        "--only",
+        "faces",
+        "--only",
+        "kernels",
+        "--only",
+        "library",
+        "--only",
+        "warm-start",
+    )
     result = cli("bench", *QUICK, *parts, "--rate", 100, "--json", "--plot", tmp_path / "run.png")
     assert result.returncode == 0, result.stderr
     (tmp_path / "run.json").write_text(result.stdout)
     (run,) = read_results(tmp_path / "run.json")
-    whole = "whole frame", "whole frame, C library"
+    whole = "whole frame", "whole frame, MultiTracker", "whole frame, C library"
     stages = "network, both eyes", "network, head", "follow and crop", "estimate"
     assert [row.key for row in run.timings] == [
         *(("Tracking, paced at 100 a second", name) for name in (*whole, "yardstick")),
@@ -60,17 +71,26 @@ def test_it_says_that_it_compiles_only_when_it_does(caplog, monkeypatch):
 def test_a_folder_with_a_model(cli, subject, model_file, tmp_path):
     for number, image in enumerate(subject.clip[:6]):
         cv2.imwrite(str(tmp_path / f"{number}.png"), image)
-    result = cli("bench", tmp_path, "-m", model_file, *QUICK, "--only", "back-ends")
+    result = cli("bench", tmp_path, "-m", model_file, *QUICK, "--only", "back-ends", "--only", "stages")
     assert result.returncode == 0, result.stderr
-    assert cells(result.stdout, "read and decode")[4] == "6"
+    assert cells(result.stdout, "read and decode")[5] == "6"
     assert cells(result.stdout, "Source: answered, frames") == ["6"]
-    assert float(cells(result.stdout, f"{title(subject.model)}, ONNX Runtime")[5].split()[2]) < 1e-4
+    assert float(cells(result.stdout, f"{title(subject.model)}, ONNX Runtime")[6].split()[2]) < 1e-4
 
 
 def test_a_live_camera(cli, subject, model_file):
     with MjpegCamera(subject.clip[:10], rate=120) as camera:
         address = camera.address.replace("//", "//me:secret@")
-        result = cli("bench", address, "-m", model_file, *QUICK, "--only", "tracking", "--paced", "--json")
+        result = cli(
+            "bench",
+            address,
+            "-m",
+            model_file,
+            *QUICK,
+            *(f"--only={part}" for part in ("tracking", "kernels", "stages")),
+            "--paced",
+            "--json",
+        )
     assert result.returncode == 0, result.stderr
     assert "secret" not in result.stdout + result.stderr
     run = json.loads(result.stdout)
@@ -112,7 +132,7 @@ def test_a_run_that_a_windows_shell_saved(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"edgegaze_bench": 1', '"edgegaze_bench": 2', "newer"),
+        ('"edgegaze_bench": 2', '"edgegaze_bench": 3', "newer"),
         ('"edgegaze_bench"', '"other"', "not a run"),
         ('"p50": 20.0', '"p50": "20"', "not a run"),
         ('"p50": 20.0', '"p50": NaN', "not a run"),
@@ -130,7 +150,7 @@ def test_a_file_that_is_no_run(tmp_path, old, new, cause):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["usb"], "needs --model"),
+        (["usb", "picamera"], "takes one source"),
         (["--frames", "0"], "--frames must be"),
         (["--hflip"], "synthetic face"),
         (["--plot", "run.txt"], "must end in"),

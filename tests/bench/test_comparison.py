@@ -3,11 +3,16 @@
 import numpy as np
 import pytest
 
-from edgegaze.bench.comparison import check, differences
+from edgegaze.bench import gate
+from edgegaze.bench.gate import differences
 from edgegaze.bench.results import Results, Timing, read_results
 from edgegaze.errors import EdgegazeError, InputError
 
 WHOLE, HEAD = ("Tracking", "whole frame"), ("Tracking", "network, head")
+
+
+def check(before, after, percent):
+    gate.check({"before": before, "after": after}, percent)
 
 
 def run(random, slowdown=1.0, machine=1.0, spread=0.025):

@@ -11,7 +11,7 @@ class Recorder(Adapter):
     def __init__(self):
         self.seen = []
 
-    def process(self, image):
+    def __call__(self, image):
         self.seen.append(int(image.max()))
         return None if image.max() == 8 else np.array([len(self.seen)])
 

@@ -6,7 +6,7 @@ import pytest
 import edgegaze
 from benchmarks.accuracy import recordings, rendered
 from edgegaze.errors import InputError
-from edgegaze.kernels.rays import hit
+from edgegaze.kernels.correction.rays import hit
 from edgegaze.synthetic import Head, calibration_shots
 
 

@@ -6,10 +6,11 @@ import pytest
 
 from edgegaze.calibration.variants import heads_of
 from edgegaze.estimators import Kernel
-from edgegaze.kernels import fastmath, smoothing
-from edgegaze.kernels.eyes import openness
-from edgegaze.kernels.follow import NOD, TURN
-from edgegaze.kernels.posture import correct, locate_head
+from edgegaze.kernels.appearance.eyes import openness
+from edgegaze.kernels.appearance.follow import NOD, TURN
+from edgegaze.kernels.appearance.posture import correct, locate_head
+from edgegaze.kernels.support import fastmath
+from edgegaze.kernels.trackers import smoothing
 from edgegaze.personal.match import Matcher
 from edgegaze.personal.posture import HeadRange
 from edgegaze.personal.template import FINE, features

@@ -5,8 +5,11 @@ import edgegaze
 from benchmarks.accuracy import misuse, rendered
 from edgegaze.calibration.guided.targets import corners_and_centre
 from edgegaze.errors import InputError
-from edgegaze.personal.lessons import CAPACITY, Lessons
+from edgegaze.kernels.correction.samples import CAPACITY
+from edgegaze.personal.learner import Learner
+from edgegaze.personal.samples import CalibrationSamples
 from edgegaze.synthetic import calibration_shots
+from edgegaze.vision.network import Network
 
 SHIFT = np.array([0.12, -0.1])
 """As if the screen had been moved since the calibration."""
@@ -113,17 +116,20 @@ def test_a_new_fit_keeps_what_an_earlier_model_learnt(learnt, calibration, fresh
 def test_memory_and_the_file_stay_bounded(network_model, halves, tmp_path):
     model = taught(network_model, halves[0], halves[0].targets, rounds=14)
     model.save(tmp_path / "me.gaze")
-    assert len(model.correction.lessons) == len(network_model.correction.lessons) + CAPACITY
+    assert len(model.correction.samples) == len(network_model.correction.samples) + CAPACITY
     assert (tmp_path / "me.gaze").stat().st_size <= 700_000
     assert error(model, halves[1]) < 0.05
 
 
-def test_merged_lessons_keep_a_linear_law():
-    random = np.random.default_rng(0)
-    sightings, weights = random.normal(size=(3 * CAPACITY, 12)), random.normal(size=(12, 2))
-    lessons = Lessons.of(sightings, sightings @ weights)
-    assert (len(lessons), lessons.counts.sum()) == (CAPACITY, 3 * CAPACITY)
-    np.testing.assert_allclose(lessons.sightings @ weights, lessons.targets, atol=0.02)
+def test_merged_samples_keep_a_linear_law():
+    random, learner, ones = np.random.default_rng(0), Learner(Network.shipped()), np.ones(CAPACITY)
+    law = random.normal(size=(learner.plan.vectors.shape[1], 2)) / 3
+    for _ in range(3):
+        vectors = random.normal(size=(CAPACITY, len(law)))
+        learner.add(CalibrationSamples(vectors, vectors @ law, ones, ones, 0 * ones, 0 * ones, ones))
+    kept = CalibrationSamples.of_table(learner.plan.vectors[:CAPACITY], learner.plan.table[:7, :CAPACITY])
+    assert (learner.calibration.count, kept.counts.sum()) == (CAPACITY, 3 * CAPACITY)
+    np.testing.assert_allclose(kept.vectors @ law, kept.targets, atol=0.02)
 
 
 def test_only_an_answered_frame_is_learnt_from_and_only_once(network_model, scene):

@@ -5,11 +5,11 @@ import cv2
 import numpy as np
 import pytest
 
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.packing import Packed
-from edgegaze.kernels.pixels import look
-from edgegaze.kernels.sampling import cut, new_canvas
-from edgegaze.kernels.trust import BOTH
+from edgegaze.kernels.appearance.pixels import look
+from edgegaze.kernels.appearance.trust import BOTH
+from edgegaze.kernels.imaging.sampling import cut, new_canvas
+from edgegaze.kernels.support.jit import bind
+from edgegaze.kernels.support.packing import Packed
 from edgegaze.personal.plans import pixel_plan
 from edgegaze.vision import pose as poses
 from edgegaze.vision.images import any_layout

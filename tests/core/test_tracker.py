@@ -14,8 +14,8 @@ import pytest
 import edgegaze
 from benchmarks.accuracy import recordings
 from edgegaze.errors import InputError
-from edgegaze.kernels.detection import PASSES
-from edgegaze.kernels.track import track
+from edgegaze.kernels.networks.detection import PASSES
+from edgegaze.kernels.trackers.track import track
 from edgegaze.synthetic import Bystander, Head, Light, Person, Scene, head_at, performance
 from edgegaze.vision.detectors import BuiltIn, Face
 
@@ -80,10 +80,7 @@ def test_recovers_from_a_jump_in_the_same_frame(tracker, scene, shift):
     assert error(tracker.update(np.roll(image, shift, axis=(1, 0))), before[:2]) < 0.03
 
 
-def test_a_quick_turn_leaves_no_wrong_fit(model, tracker, scene, request):
-    if model.method == "kernel":
-        reason = "in one frame the followed template rests 1.6 px off, too shallow a slip to be noticed"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
+def test_a_quick_turn_leaves_no_wrong_fit(model, tracker, scene):
     for n in range(20, 32):
         image = scene.render(TARGET, head_at(n / 10, True), seed=n)
         found_afresh = edgegaze.Tracker(model, "built-in").update(image).eyes
@@ -305,7 +302,7 @@ def test_a_detector_that_fails_leaves_the_tracker_usable(model, scene):
 
 def test_a_damaged_or_unwritable_cache_still_runs(tmp_path):
     program = (
-        "import numpy as np; from edgegaze.kernels.linear import *; out = np.zeros(2, 'f');"
+        "import numpy as np; from edgegaze.kernels.solvers.linear import *; out = np.zeros(2, 'f');"
         "linear_gaze(LinearPlan(np.ones((2, 3), 'f'), out + 1), np.ones(3, 'f'), out);"
         "print(out, sum(linear_gaze.stats.cache_hits.values()))"
     )

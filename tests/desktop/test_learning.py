@@ -1,4 +1,6 @@
 import logging
+import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -51,10 +53,26 @@ def test_without_a_lesson_the_file_is_not_touched(teach, model_path):
 
 def test_a_newer_calibration_is_not_overwritten(teach, model_path, calibrated):
     learner, lesson = teach
+    calibrated = replace(calibrated, report=replace(calibrated.report, frames=1000))
     with learner:
         calibrated.save(model_path)
         learnt = lesson()
     assert is_saved(calibrated, model_path) and is_saved(learnt, model_path.with_name("me.learnt.gaze"))
+
+
+@pytest.mark.parametrize("is_saved_yet", [True, False])
+def test_forget_reaches_a_running_tracker(teach, model_path, cli, caplog, monkeypatch, is_saved_yet):
+    keeper, lesson = teach
+    monkeypatch.setattr(learning, "SAVE_SECONDS", 0.0 if is_saved_yet else math.nan)
+    with caplog.at_level(logging.INFO), keeper:
+        learnt = lesson()
+        wait_until(lambda: is_saved(learnt, model_path) == is_saved_yet)
+        assert cli("forget", model_path).returncode == 0
+        wait_until(lambda: keeper.write(Frame(None, 0.0, 0), None) or "is forgotten" in caplog.text)
+        assert lesson().correction.learnt == 1
+    assert edgegaze.load(model_path).correction.learnt == 1 and list(model_path.parent.iterdir()) == [
+        model_path
+    ]
 
 
 def test_a_full_disk_stops_no_tracking_and_spoils_no_file(teach, model_path, monkeypatch, caplog):

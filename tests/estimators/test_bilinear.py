@@ -4,8 +4,8 @@ import pytest
 from benchmarks.reference_als import ReferenceAls
 from edgegaze.errors import InputError
 from edgegaze.estimators import Bilinear, Pca
-from edgegaze.kernels.als import bilinear_gaze, separate
-from edgegaze.kernels.cholesky import solve_packed
+from edgegaze.kernels.solvers.als import bilinear_gaze, separate
+from edgegaze.kernels.support.cholesky import solve_packed
 from tests.estimators.toy import TARGETS, toy_samples
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from edgegaze.estimators import Estimator, MinNorm
 from edgegaze.estimators.min_norm import RIDGES
-from edgegaze.kernels.linear import LinearPlan, linear_gaze
+from edgegaze.kernels.solvers.linear import LinearPlan, linear_gaze
 from tests.estimators.toy import TARGETS, toy_samples
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edgegaze.estimators import Pca
-from edgegaze.kernels.simplex import interpolate
+from edgegaze.kernels.solvers.simplex import interpolate
 from tests.estimators.toy import TARGETS, toy_samples
 
 STEPS = np.linspace(0, 1, 201)

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.reference_network import random_network
 from edgegaze.exporters.runtime import open_session
-from edgegaze.kernels import network as kernels
+from edgegaze.kernels.networks import network as kernels
 from edgegaze.personal.match import Matcher
 from edgegaze.vision import pose as poses
 from edgegaze.vision.network import FaceReader

@@ -70,7 +70,8 @@ def test_it_is_small_and_calls_only_arithmetic(folder):
     }
     assert symbols("-u") <= {*arithmetic, "memset", "memcpy", "memmove", "_GLOBAL_OFFSET_TABLE_"}
     assert symbols("-g", "--defined-only") == {
-        f"edgegaze_{n}" for n in ("state_size", "reset", "seed", "update", "update_all")
+        f"edgegaze_{n}"
+        for n in ("state_size", "reset", "seed", "update", "update_all", "learn", "forget", "save", "load")
     }
     assert (folder / "libgaze.so").stat().st_size < 3e6
 
@@ -146,7 +147,22 @@ def test_the_recipe_wakes_a_display_for_the_later_of_two_people(folder, compiler
     )
     aside, looking = side_by_side_frames()
     for frames, expected in (([aside] * 20, b""), ([aside] * 10 + [looking] * 20, b"on\n")):
-        assert subprocess.check_output(program, input=np.array(frames).tobytes()) == expected
+        assert subprocess.check_output([program, "30"], input=np.array(frames).tobytes()) == expected
+
+
+def test_a_library_with_a_model_learns_forgets_and_takes_only_its_own_calibration(model, library):
+    tracker, exported = edgegaze.Tracker(model), library.save()
+    for target in [(0.3, 0.6), (0.7, 0.2), (0.5, 0.9)]:
+        for each in (tracker, library):
+            each.update(SCENE.render(target))
+            assert each.learn(1920 * target[0] + 150, 1080 * target[1])
+    assert library.update(FACE)[:2] == pytest.approx(tracker.update(FACE)[:2], abs=2)
+    learnt, point = library.save(), library.update(FACE).x
+    library.forget()
+    assert library.save() == exported and library.update(FACE).x < point - 30
+    assert library.load(learnt) == 0 and not library.learn(0, 0)
+    assert library.update(FACE).x == pytest.approx(point, abs=2)
+    assert library.load(edgegaze.Tracker().learner.saved()) == -6 and library.save() == learnt
 
 
 def test_misuse_is_refused_and_no_frame_is_overrun(folder):

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from edgegaze.kernels import cache_folders
+from edgegaze.kernels.support import cache_folders
 
 CALLEE = """
-from edgegaze.kernels.jit import kernel
+from edgegaze.kernels.support.jit import kernel
 from .constants import STEP
 
 @kernel
@@ -17,7 +17,7 @@ def step(x):
     return x + STEP
 """
 CALLER = """
-from edgegaze.kernels.jit import kernel
+from edgegaze.kernels.support.jit import kernel
 from .callee import step
 
 @kernel
@@ -65,9 +65,9 @@ def test_all_that_kernels_compile_is_in_the_hash():
             node for node in ast.walk(ast.parse(source.read_text())) if isinstance(node, ast.ImportFrom)
         ]
         for node in imports:
-            if source.parent == cache_folders.KERNELS:
+            if source.is_relative_to(cache_folders.KERNELS):
                 assert node.module.startswith("edgegaze.kernels") or "edgegaze" not in node.module, source
-            elif node.module == "edgegaze.kernels.jit":
+            elif node.module == "edgegaze.kernels.support.jit":
                 assert not {"kernel", "inline", "internal", "merged"} & {name.name for name in node.names}, (
                     source
                 )

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from edgegaze.kernels import contrast, detection
-from edgegaze.kernels.jit import bind
+from edgegaze.kernels.imaging import contrast
+from edgegaze.kernels.networks import detection
+from edgegaze.kernels.support.jit import bind
 from edgegaze.synthetic import Head, Person, Scene
 from edgegaze.vision.detector_network import SHIPPED, DetectorNetwork
 from edgegaze.vision.detectors import BuiltIn, Face

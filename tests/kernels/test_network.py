@@ -12,11 +12,11 @@ import pytest
 from benchmarks import reference_network as reference
 from benchmarks.reference_network import random_network
 from edgegaze.errors import InputError, ModelError
-from edgegaze.kernels import network as kernels
-from edgegaze.kernels.jit import bind
-from edgegaze.kernels.sampling import cut, new_canvas
-from edgegaze.kernels.schedule import Layer, Schedule, table
-from edgegaze.kernels.tiles import GATHER, run_steps
+from edgegaze.kernels.imaging.sampling import cut, new_canvas
+from edgegaze.kernels.networks import network as kernels
+from edgegaze.kernels.networks.schedule import Layer, Schedule, table
+from edgegaze.kernels.networks.tiles import GATHER, run_steps
+from edgegaze.kernels.support.jit import bind
 from edgegaze.vision.images import any_layout
 from edgegaze.vision.network import FaceReader, Network
 
@@ -122,7 +122,7 @@ def test_crops_and_outputs(network):
 
     left, right = EYES @ [1, 1j]
     unit = (right - left) / np.cos(0.5)
-    face = crop((left + right) / 2 + 0.4j * unit, 2.2 * unit, 2.2j * unit, (32, 32), network.has_fit)
+    face = crop((left + right) / 2 + 0.4j * unit, 2.2 * unit, 2.2j * unit, (32, 32), True)
     np.testing.assert_allclose(plan.face_crop, face, atol=0.01)
     yaw, pitch, logit = reference.face_outputs(network, face)
     np.testing.assert_allclose(plan.reading[kernels.UPRIGHT_YAW :][:2], (yaw, pitch), atol=1e-4)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edgegaze.kernels.render import draw_surface, expose
+from edgegaze.kernels.imaging.render import draw_surface, expose
 
 
 def plane(placing, nearness=1.0):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from edgegaze.kernels.network import EYE_LOGIT, EYE_OPENNESS, EYE_OUTPUTS
+from edgegaze.kernels.networks.network import EYE_LOGIT, EYE_OPENNESS, EYE_OUTPUTS
 from edgegaze.synthetic import Person, Scene
 from edgegaze.vision.detector_network import DetectorNetwork
 from edgegaze.vision.network import FaceReader, Network

@@ -19,6 +19,7 @@ class Sitter:
     def __init__(self, reaction=0.25):
         self.scene, self.light, self.reaction = Scene(size=(480, 360)), Light(), reaction
         self.moves_head, self.is_away, self.closed = False, False, 0.0
+        self.eyes_go_with_head = False
         self.gaze = self._wanted = (0.5, 0.5)
         self._arrives = self._time = 0.0
 
@@ -33,7 +34,10 @@ class Sitter:
             self.gaze = self._wanted
         # At twice the script's pace, the head makes the full circle at each dot that the page asks for.
         head = head_at(2 * now if self.moves_head else now, self.moves_head)
-        return self.scene.render(self.gaze, head, closed=self.closed, light=self.light, seed=seed)
+        gaze = self.gaze
+        if self.moves_head and self.eyes_go_with_head:
+            gaze = gaze[0] - head.yaw / 45, gaze[1] - head.pitch / 27
+        return self.scene.render(gaze, head, closed=self.closed, light=self.light, seed=seed)
 
 
 class QuickCamera(Source):

@@ -53,7 +53,7 @@ def _shared():
 
 @pytest.fixture
 def tracking(_shared, monkeypatch):
-    monkeypatch.setattr(requests, "OLDEST_LESSON_SECONDS", 60)
+    monkeypatch.setattr(requests, "OLDEST_SAMPLE_SECONDS", 60)
     wait_until(lambda: not _shared.server.gaze.clients)
     _shared.frame()
     _shared.lessons.clear()
@@ -80,7 +80,7 @@ def test_a_pages_regions_last_while_it_is_there(tracking):
 def test_a_look_is_learnt_unless_it_waited_for_the_camera(tracking, monkeypatch):
     with tracking.client() as client:
         assert tracking.ask(client, {"do": "learn", "x": 0.25, "y": 1})["learnt"] is True
-        monkeypatch.setattr(requests, "OLDEST_LESSON_SECONDS", 0.01)
+        monkeypatch.setattr(requests, "OLDEST_SAMPLE_SECONDS", 0.01)
         assert tracking.ask(client, {"do": "learn", "x": 0.5, "y": 0.5}, wait=0.02)["learnt"] is False
     assert tracking.lessons == [(0.25, 1.0)]
 

@@ -305,3 +305,29 @@ def test_a_bad_request_is_named_before_any_dot(tmp_path, request_, cause):
     page = Page(NINE | request_).run(Store(tmp_path / "me.gaze"))
     assert cause in page.outcomes[0]["message"]
     assert page.dots("still") == []
+
+
+def test_a_model_that_is_bad_for_a_moving_head_is_replaced_by_a_correct_try(tmp_path, monkeypatch):
+    store = Store(tmp_path / "me.gaze")
+    with monkeypatch.context() as patch:  # As an earlier release would have saved it.
+        patch.setattr("edgegaze.calibration.head_pass.MOST_FOLLOWING", np.inf)
+        page = Page(NINE | {"head": True})
+        page.sitter.eyes_go_with_head = True
+        page.run(store)
+    spoilt = error_of(store, page.sitter, moving=True)
+    page = Page(NINE | {"head": True}).run(store)
+    assert page.outcomes[0]["verdict"] == "new" and "With the head moving" in page.outcomes[0]["advice"]
+    assert error_of(store, page.sitter, moving=True) < spoilt / 2
+
+
+def test_a_head_pass_without_a_face_is_repeated(tmp_path):
+    def leave_the_first_pass(page):
+        turns = [view for view in page.views if view["view"] == "target" and view["part"] == "turn"]
+        page.sitter.is_away = (
+            len(turns) == 1 and page.views[-1] is turns[0] and page.camera.count > turns[0]["frame"] + 20
+        )
+
+    page = Page(NINE | {"head": True}, on_frame=leave_the_first_pass).run(
+        store := Store(tmp_path / "me.gaze")
+    )
+    assert len(page.dots("turn")) == 2 and edgegaze.load(store.model).report.head_moved

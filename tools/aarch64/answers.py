@@ -10,10 +10,10 @@ from llvmlite.binding import get_host_cpu_name
 from numba import config
 
 import edgegaze
-from edgegaze.kernels.cache_folders import cache_folder
-from edgegaze.kernels.eyes import EYE_WIDTH, IRIS_RADIUS
+from edgegaze.kernels.appearance.eyes import EYE_WIDTH, IRIS_RADIUS
+from edgegaze.kernels.imaging.sampling import cut, new_canvas
 from edgegaze.kernels.pupil import locate_pupil, pupil_scratch
-from edgegaze.kernels.sampling import cut, new_canvas
+from edgegaze.kernels.support.cache_folders import cache_folder
 from edgegaze.personal.model import METHODS
 from edgegaze.vision.network import FaceReader
 

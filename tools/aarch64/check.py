@@ -71,7 +71,7 @@ def listings(cpu: str, objdump: str) -> Iterator[tuple[str, str]]:
         text = subprocess.check_output([objdump, "-d", "--no-show-raw-insn", code], text=True)
         code.with_suffix(".s").write_text(text)
         name = entry.name.partition("-")[0]
-        symbol = "_ZN8edgegaze7kernels" + "".join(f"{len(part)}{part}" for part in name.split("."))
+        symbol = r"_ZN8edgegaze7kernels\w*?" + "".join(f"{len(part)}{part}" for part in name.split("."))
         if own := re.search(rf"^\w+ <{symbol}.*?(?:\n\n|\Z)", text, re.MULTILINE | re.DOTALL):
             yield name, own[0]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import edgegaze
-from edgegaze.kernels.eyes import EYE_WIDTH
+from edgegaze.kernels.appearance.eyes import EYE_WIDTH
 from edgegaze.personal.model import METHODS
 from edgegaze.synthetic import Scene, calibration_shots, grid_targets, performance
 

@@ -8,8 +8,8 @@ import torch
 from torch.nn.functional import max_pool2d
 
 from edgegaze.arrays import Array, Bytes
-from edgegaze.kernels.contrast import BLOCK, new_scratch, normalise_contrast
-from edgegaze.kernels.detection import LEVEL_RATIO, STRIDE, USUAL_SIZE
+from edgegaze.kernels.imaging.contrast import BLOCK, new_scratch, normalise_contrast
+from edgegaze.kernels.networks.detection import LEVEL_RATIO, STRIDE, USUAL_SIZE
 from training.gaze.clutter import patch_at, unlabelled
 from training.gaze.model import ProposalNetwork
 from training.gaze.pool import Pool

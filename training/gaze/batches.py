@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from edgegaze.arrays import Array, Floats
-from edgegaze.kernels.sampling import new_canvas
+from edgegaze.kernels.imaging.sampling import new_canvas
 from training.gaze import crops
 from training.gaze.pool import Pool
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import normal, random, uniform
 
 from edgegaze.arrays import Array, Bytes, Floats
-from edgegaze.kernels.network import EYE_HEIGHT, EYE_WIDTH, LEAST_COSINE
-from edgegaze.kernels.sampling import Canvas, cut
+from edgegaze.kernels.imaging.sampling import Canvas, cut
+from edgegaze.kernels.networks.network import EYE_HEIGHT, EYE_WIDTH, LEAST_COSINE
 from training.gaze import effects
 from training.gaze.eye_render import compiled
 from training.gaze.pool import EYE_DENSITY, FACE_DENSITY, FACE_DROP

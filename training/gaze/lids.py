@@ -7,7 +7,7 @@ an iris. With the height of the upper lid, the two together are sure of most eye
 import numpy as np
 
 from edgegaze.arrays import Array
-from edgegaze.kernels.network import EYE_LOGIT, EYE_OPENNESS
+from edgegaze.kernels.networks.network import EYE_LOGIT, EYE_OPENNESS
 
 UPPER_LID = 2
 """Among an eye's marks."""

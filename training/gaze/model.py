@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 from torch.nn.utils.fusion import fuse_conv_bn_eval, fuse_linear_bn_eval
 
 from edgegaze.arrays import Array
-from edgegaze.kernels.network import EYE_SHAPE, FACE_SHAPE
+from edgegaze.kernels.networks.network import EYE_SHAPE, FACE_SHAPE
 from training.gaze.crops import FACE_EXTENT
 from training.gaze.pool import FACE_DROP
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from edgegaze.arrays import Array
-from edgegaze.kernels.network import EYE_SIGMA
+from edgegaze.kernels.networks.network import EYE_SIGMA
 from training.gaze.batches import Cropper
 from training.gaze.crops import GAZE, HEAD, IS_FACE, POSE
 from training.gaze.model import EyeNetwork, FaceNetwork

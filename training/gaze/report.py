@@ -13,8 +13,8 @@ import torch
 from torch.nn.functional import conv2d, linear
 
 from edgegaze.arrays import Array
-from edgegaze.kernels.network import EYE_OPENNESS, EYE_SHAPE, FACE_SHAPE, SHUT
-from edgegaze.kernels.schedule import Layer
+from edgegaze.kernels.networks.network import EYE_OPENNESS, EYE_SHAPE, FACE_SHAPE, SHUT
+from edgegaze.kernels.networks.schedule import Layer
 from edgegaze.vision.layers import Trunk
 from edgegaze.vision.network import SHIPPED, Network
 from training.gaze import fairface, relabel

@@ -13,9 +13,9 @@ from numpy.random import normal, random, uniform
 from torch import Tensor
 
 from edgegaze.arrays import Array, Bytes, Floats
-from edgegaze.kernels.contrast import new_scratch, normalise_contrast
-from edgegaze.kernels.detection import STRIDE, USUAL_SIZE
-from edgegaze.kernels.sampling import Canvas, cut, new_canvas
+from edgegaze.kernels.imaging.contrast import new_scratch, normalise_contrast
+from edgegaze.kernels.imaging.sampling import Canvas, cut, new_canvas
+from edgegaze.kernels.networks.detection import STRIDE, USUAL_SIZE
 from training.gaze import crops, effects
 from training.gaze.eye_render import compiled
 from training.gaze.pool import FACE_DENSITY, FACE_DROP, Pool

@@ -1,4 +1,4 @@
-"""One camera of an archive: the part of its footage that is to be watched, and what its shifts add up to."""
+"""One camera of an archive: the part of its footage that is to be watched, and what its chunks add up to."""
 
 import logging
 import time
@@ -9,9 +9,9 @@ from fractions import Fraction
 from pathlib import Path
 
 from edgegaze.audience.archive import timeline
+from edgegaze.audience.archive.chunks import Chunk, ChunkResult, Hole
 from edgegaze.audience.archive.ledger import Ledger
 from edgegaze.audience.archive.recording import DAMAGED, JOIN_SECONDS, Recording
-from edgegaze.audience.archive.shifts import Hole, Shift, ShiftResult
 from edgegaze.audience.outputs.messages import FACELESS_NOTE, Message, summary_message, summary_sentence
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import DAY, EARLIEST
@@ -85,20 +85,20 @@ class Camera:
             + f"{_length(spans.seconds(to_watch))} to count"
         )
 
-    def store(self, shift: Shift, result: ShiftResult, run: Run) -> list[Message]:
+    def store(self, chunk: Chunk, result: ChunkResult, run: Run) -> list[Message]:
         """Returns the events of the visits that were stored."""
-        own = list(shift.spans)
+        own = list(chunk.spans)
         own[0] = self._handover or own[0][0], own[0][1]
         own[-1] = own[-1][0], result.stop
-        self._handover = result.stop if shift.hands_over else None
+        self._handover = result.stop if chunk.hands_over else None
         holes = spans.union(hole.span for hole in result.holes)
         own = spans.without(own, holes)
-        read = spans.without(spans.within(self.standing.footage, shift.read_from, result.read_to), holes)
+        read = spans.without(spans.within(self.standing.footage, chunk.read_from, result.read_to), holes)
         visits = [visit for visit in result.visits if spans.holds(own, visit.start + ROUNDING)]
         changed = self._note(result.holes)
         numbers = self._ledger.store(
             run._replace(camera=self.name),
-            shift._replace(spans=own),
+            chunk._replace(spans=own),
             result,
             visits,
             spans.seconds(read),

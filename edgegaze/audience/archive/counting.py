@@ -1,4 +1,4 @@
-"""Sending an archive's shifts to the workers, and storing and telling what they saw, in order."""
+"""Sending an archive's chunks to the workers, and storing and telling what they saw, in order."""
 
 import logging
 import math
@@ -13,11 +13,11 @@ from pathlib import Path
 from edgegaze import pipeline
 from edgegaze.audience.archive import workers
 from edgegaze.audience.archive.camera import MOST_NAMED, Camera, how_many
+from edgegaze.audience.archive.chunks import Chunk, parts_for, plan, watch_chunk
 from edgegaze.audience.archive.intake import Intake
 from edgegaze.audience.archive.ledger import Ledger
 from edgegaze.audience.archive.recording import DAMAGED, Recording
 from edgegaze.audience.archive.request import Method, Request
-from edgegaze.audience.archive.shifts import Shift, parts_for, plan, watch_shift
 from edgegaze.audience.archive.survey import skipped_lines
 from edgegaze.audience.observer import Observer
 from edgegaze.audience.outputs.home_assistant import Publisher
@@ -29,7 +29,6 @@ from edgegaze.audience.visits.clock import DAY, EARLIEST, Clock
 from edgegaze.audience.visits.database import new_run
 from edgegaze.audience.visits.duplicates import find_copies
 from edgegaze.audience.visits.merge_notes import merge_notes
-from edgegaze.audience.visits.schema import VERSION
 from edgegaze.audience.visits.stored_runs import Database, runs_in
 from edgegaze.audience.visits.writing import VisitWriter
 from edgegaze.audience.watcher import Watcher
@@ -119,7 +118,7 @@ def _warn_of_copies(cameras: list[Camera], writer: VisitWriter) -> None:
     """Say so if the footage that was just watched repeats what the database has under another name."""
     if not (recent := spans.union(span for camera in cameras for span in camera.standing.to_watch)):
         return
-    runs = [run for run in runs_in(Database(writer.path or "", writer.connection, VERSION)) if run.footage]
+    runs = [run for run in runs_in(Database(writer.path or "", writer.connection)) if run.footage]
     # Undated footage may repeat that of any time.
     recent = recent if recent[0][0] >= EARLIEST else [(0, math.inf)]
     for note in merge_notes(find_copies([(run, spans.shared(run.footage, recent)) for run in runs])):
@@ -147,8 +146,8 @@ def _count(
     stopped: Callable[[], bool],
     progress: Progress,
 ) -> None:
-    def shifts() -> Iterator[tuple[Camera, Shift]]:
-        return ((camera, shift) for camera in cameras for shift in plan(camera.standing.to_watch))
+    def chunks() -> Iterator[tuple[Camera, Chunk]]:
+        return ((camera, chunk) for camera in cameras for chunk in plan(camera.standing.to_watch))
 
     zones = observer.zone_names
     run = new_run("", 0.0, observer.site, zones, observer.close_zones())
@@ -158,20 +157,20 @@ def _count(
             for camera in cameras:
                 publisher = Publisher(url, camera.name, zones, live=False, ca_file=outputs.mqtt_ca)
                 publishers[camera] = stack.enter_context(publisher)
-        total = sum(1 for _ in shifts())
+        total = sum(1 for _ in chunks())
         jobs = (
-            partial(watch_shift, method, camera.name, shift, parts_for(shift, camera.parts))
-            for camera, shift in shifts()
+            partial(watch_chunk, method, camera.name, chunk, parts_for(chunk, camera.parts))
+            for camera, chunk in chunks()
         )
         if request.scheduler and total:
             results = workers.on_cluster(jobs, request.scheduler, stopped)
         else:
             results = workers.on_this_machine(jobs, min(total, request.jobs or workers.cores()), stopped)
         with suppress(KeyboardInterrupt), closing(results):
-            for camera, shift in progress(shifts(), "Watching", total):
+            for camera, chunk in progress(chunks(), "Watching", total):
                 result = next(results)
                 with writer.naming_errors():
-                    events = camera.store(shift, result, run)
+                    events = camera.store(chunk, result, run)
                 if outputs.mqtt:
                     for event in events:
                         publishers[camera].write_event(NO_FRAME, event)

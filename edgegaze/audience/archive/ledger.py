@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import edgegaze
+from edgegaze.audience.archive.chunks import OVERTIME_SECONDS, SLIVER_SECONDS, Chunk, ChunkResult
 from edgegaze.audience.archive.recording import JOIN_SECONDS, Known, Recording
-from edgegaze.audience.archive.shifts import OVERTIME_SECONDS, SLIVER_SECONDS, Shift, ShiftResult
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import DAY, EARLIEST
 from edgegaze.audience.visits.coverage import MAX_FRAME_GAP, Covered, Visibility
@@ -22,7 +22,7 @@ from edgegaze.audience.visits.writing import RECORDED_RUNS, VisitWriter, erase_r
 FINDING_SECONDS = 2.0
 """A fresh watcher has found the faces in view within so long."""
 STALE, RECOUNTING = -1, -2
-"""As a shift's `read_seconds`, either has it watched again. The second marks an unfinished recount."""
+"""As a chunk's `read_seconds`, either has it watched again. The second marks an unfinished recount."""
 _SAME_SETTINGS = "settings = :settings AND version = :version"
 
 
@@ -83,7 +83,7 @@ class Ledger:
                 database.execute(
                     "DELETE FROM recordings WHERE (fingerprint, camera, start) = (?, ?, ?)", was[:3]
                 )
-            for was in vacated | completed:  # Each shift that read any of it is watched again.
+            for was in vacated | completed:  # Each chunk that read any of it is watched again.
                 database.execute(
                     f"UPDATE shifts SET read_seconds = min(read_seconds, {STALE}) "
                     f"WHERE run IN ({RECORDED_RUNS}) "
@@ -96,7 +96,7 @@ class Ledger:
                     self._note(camera, file)
 
     def begin_recount(self, footage: Mapping[str, Sequence[Span]]) -> None:
-        """Mark the shifts in each camera's footage to be watched again. Their visits stay until they are."""
+        """Mark the chunks in each camera's footage to be watched again. Their visits stay until they are."""
         with self._writer.transaction() as database:
             database.executemany(
                 f"UPDATE shifts SET read_seconds = {RECOUNTING} WHERE run IN ({RECORDED_RUNS}) "
@@ -105,7 +105,7 @@ class Ledger:
             )
 
     def end_recount(self, cameras: Iterable[str]) -> None:
-        """Let the next recount of these cameras begin afresh, though marked shifts reach past the footage."""
+        """Let the next recount of these cameras begin afresh, though marked chunks reach past the footage."""
         with self._writer.transaction() as database:
             database.executemany(
                 f"UPDATE shifts SET read_seconds = {STALE} "
@@ -127,7 +127,7 @@ class Ledger:
                 marked.append((start, stop))
             if not is_current:
                 outdated.append((start, stop))
-            # A shift that has gained footage since is watched again, so that its visits run on into it.
+            # A chunk that has gained footage since is watched again, so that its visits run on into it.
             elif spans.seconds(spans.within(footage, read_from, read_to)) < read_seconds + 0.1:
                 done.append((start, stop))
             else:
@@ -163,38 +163,38 @@ class Ledger:
     def store(
         self,
         run: Run,
-        shift: Shift,
-        result: ShiftResult,
+        chunk: Chunk,
+        result: ChunkResult,
         visits: Collection[VisitRecord],
         read_seconds: float,
         changed: Iterable[Recording],
     ) -> dict[int, int]:
-        """All of a shift or nothing, in place of what its spans held. Returns the visits' new numbers.
+        """All of a chunk or nothing, in place of what its spans held. Returns the visits' new numbers.
 
         The spans are those that were decoded. `changed` are the files in which it found holes.
         """
         with self._writer.transaction() as database:
             for file in changed:
                 self._note(run.camera, file)
-            if not shift.spans:
+            if not chunk.spans:
                 return {}
-            for span in shift.spans:
+            for span in chunk.spans:
                 erase_recorded(database, run.camera, *span)
             query = f"uuid, id FROM runs WHERE camera = :camera AND {_SAME_SETTINGS} ORDER BY id DESC"
             name, key = next(iter(self._select(query, camera=run.camera)), (str(uuid.uuid4()), 0))
             ((last,),) = self._select("max(number) FROM visits WHERE run = :run", run=key)
             numbers = {visit.number: number for number, visit in enumerate(visits, (last or 0) + 1)}
-            start = shift.spans[0][0]
+            start = chunk.spans[0][0]
             key = self._writer.store(
                 run._replace(uuid=name, start=start, settings=self._values["settings"]),
                 (visit._replace(number=numbers[visit.number]) for visit in visits),
-                spans.clipped(self._coverage(run.camera, start, result), shift.spans),
+                spans.clipped(self._coverage(run.camera, start, result), chunk.spans),
             )
             database.execute("UPDATE runs SET start = min(start, ?) WHERE id = ?", (start, key))
-            rows = ((key, *row) for row in spans.clipped(result.sketches, shift.spans))
+            rows = ((key, *row) for row in spans.clipped(result.sketches, chunk.spans))
             database.executemany("INSERT INTO sketches VALUES (?, ?, ?, ?)", rows)
-            read = shift.read_from, result.read_to, read_seconds, time.time()
-            done = ((key, *span, *read) for span in shift.spans)
+            read = chunk.read_from, result.read_to, read_seconds, time.time()
+            done = ((key, *span, *read) for span in chunk.spans)
             database.executemany("INSERT INTO shifts VALUES (?, ?, ?, ?, ?, ?, ?)", done)
         return numbers
 
@@ -214,8 +214,8 @@ class Ledger:
             marks = ", ".join("?" * len(row))
             self._writer.connection.execute(f"INSERT OR REPLACE INTO recordings VALUES ({marks})", row)
 
-    def _coverage(self, camera: str, start: float, result: ShiftResult) -> list[Covered]:
-        """To a fresh watcher, a picture that froze before its shift is an empty room or a poster."""
+    def _coverage(self, camera: str, start: float, result: ChunkResult) -> list[Covered]:
+        """To a fresh watcher, a picture that froze before its chunk is an empty room or a poster."""
         query = (
             f"1 FROM coverage WHERE run IN ({RECORDED_RUNS}) AND view = 'frozen' "
             "AND stop > :start - :slack AND start < :start"
@@ -231,11 +231,11 @@ class Ledger:
     def _undecoded(self, camera: str) -> list[Span]:
         """Schema 2, which has no sketches, noted all the time that a file claimed as counted."""
         runs = f"run IN ({RECORDED_RUNS} AND NOT EXISTS (SELECT 1 FROM sketches WHERE run = runs.id))"
-        shifts, coverage = (
+        chunks, coverage = (
             spans.union(self._select(f"start, stop FROM {table} WHERE {runs}", camera=camera), MAX_FRAME_GAP)
             for table in ("shifts", "coverage")
         )
-        return [(a, b) for a, b in spans.without(shifts, coverage) if b - a >= SLIVER_SECONDS]
+        return [(a, b) for a, b in spans.without(chunks, coverage) if b - a >= SLIVER_SECONDS]
 
     def _seen_live(self, camera: str) -> list[Span]:
         live = self._select(

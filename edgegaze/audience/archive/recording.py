@@ -16,7 +16,7 @@ from edgegaze.audience.archive.layouts import Reading
 from edgegaze.audience.visits import sketch, spans
 from edgegaze.audience.visits.spans import Span
 from edgegaze.errors import EdgegazeError
-from edgegaze.kernels.sampling import MAX_SIDE
+from edgegaze.kernels.imaging.sampling import MAX_SIDE
 from edgegaze.sources import SourceOptions
 from edgegaze.sources.segment import Segment
 

@@ -16,15 +16,11 @@ from edgegaze.audience.archive.request import Request
 from edgegaze.audience.watching import WatchOutputs
 from edgegaze.errors import InputError, SourceError
 from edgegaze.sources import SourceOptions, images
-from edgegaze.sources.containers import FRAGMENT, INITIALIZATION
+from edgegaze.sources.containers import FRAGMENT, INITIALIZATION, VIDEO_SUFFIXES
 
 UNREADABLE = {".bvr": "Blue Iris's own format cannot be decoded: export it from Blue Iris as MP4"}
 """By suffix, why some recorders' videos are left out, and what to do."""
-SUFFIXES = frozenset({
-    ".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dav", ".f4v", ".flv", ".h264", ".h265", ".hevc",
-    ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf",
-    ".ogv", ".ps", ".ts", ".vob", ".webm", ".wmv", FRAGMENT, *UNREADABLE,
-})  # fmt: skip
+SUFFIXES = VIDEO_SUFFIXES | {FRAGMENT, *UNREADABLE}
 _SIDECARS = frozenset({".csv", ".db", ".idx", ".ini", ".json", ".log", ".m3u8", ".toml", ".txt", ".xml"})
 """Suffixes of files that recorders and users keep beside videos, and that surely hold none."""
 _HIDDEN = (".", "@eaDir", "@Recycle", "#recycle", "#snapshot", "$RECYCLE", "lost+found", "System Volume")

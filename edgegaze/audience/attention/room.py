@@ -8,7 +8,7 @@ import numpy as np
 
 from edgegaze.arrays import Array
 from edgegaze.audience.site import Camera
-from edgegaze.kernels.network import PROFILE
+from edgegaze.kernels.networks.network import PROFILE
 
 EYE_SPACING = 0.063
 """Metres, the adult mean. Adults differ from it by about 6%, and so do their distances."""

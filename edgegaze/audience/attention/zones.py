@@ -10,8 +10,8 @@ import numpy as np
 from edgegaze.arrays import Array
 from edgegaze.audience.attention.room import bearings, camera_axes
 from edgegaze.audience.site import Site, Zone
-from edgegaze.kernels.looking import HEAD_DEVIATION, PERSONAL_OFFSET, Angles
-from edgegaze.kernels.zones import NO_ZONE, choose_zone, measure_zones, separation
+from edgegaze.kernels.trackers.looking import HEAD_DEVIATION, PERSONAL_OFFSET, Angles
+from edgegaze.kernels.trackers.zones import NO_ZONE, choose_zone, measure_zones, separation
 
 USUAL_SIGMA = 2.5
 """Degrees, that the eye network gives a face of 24 pixels between the eyes."""

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from edgegaze.arrays import Bytes
-from edgegaze.kernels.search_schedule import UNEXPLAINED
+from edgegaze.kernels.trackers.search_schedule import UNEXPLAINED
 
 LEAST_MOVED, MOST_MOVED = 0.002, 0.5
 """The shares of the picture between which a change is movement. Less is noise, and more is the light."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from edgegaze.arrays import Bytes, Floats
 from edgegaze.audience.faces import surroundings
-from edgegaze.audience.observer import Observation
+from edgegaze.audience.observation import Observation
 from edgegaze.vision.crops import Sampler
 from edgegaze.vision.detectors import box_centre
 

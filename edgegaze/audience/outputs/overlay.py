@@ -9,9 +9,10 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes
 from edgegaze.audience.attention import room
-from edgegaze.audience.observer import Observation, Observer
+from edgegaze.audience.decisions import TOO_SMALL
+from edgegaze.audience.observation import Observation
+from edgegaze.audience.observer import Observer
 from edgegaze.audience.people import Passerby
-from edgegaze.audience.visits.measures import TOO_SMALL
 from edgegaze.vision.detectors import Box
 
 MIN_WIDTH, MAX_WIDTH = 960, 1920

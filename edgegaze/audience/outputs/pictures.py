@@ -8,7 +8,8 @@ from pathlib import Path
 import cv2
 
 from edgegaze.audience.attention import room
-from edgegaze.audience.observer import Observation, Observer
+from edgegaze.audience.observation import Observation
+from edgegaze.audience.observer import Observer
 from edgegaze.audience.outputs.messages import Message
 from edgegaze.audience.outputs.overlay import Mark, Overlay, marks_of
 from edgegaze.audience.people import STRONG_EVIDENCE

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from edgegaze.audience.attention import room
-from edgegaze.audience.observer import Observation
+from edgegaze.audience.decisions import TOO_SMALL
+from edgegaze.audience.observation import Observation
 from edgegaze.audience.site import Site
 from edgegaze.audience.visits.coverage import Visibility
-from edgegaze.audience.visits.measures import TOO_SMALL
 
 SIZE_SECONDS, HEIGHT_SECONDS = 2.0, 30.0
 LEAST_FOR_HEIGHT = 25

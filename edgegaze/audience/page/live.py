@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edgegaze.arrays import Bytes
-from edgegaze.audience.observer import Observation
+from edgegaze.audience.decisions import TOO_SMALL
+from edgegaze.audience.observation import Observation
 from edgegaze.audience.outputs.overlay import Mark, anonymised, marks_of
 from edgegaze.audience.page.advice import FAULTS, OVERLOADED, PAUSED, WAITING, Adviser
 from edgegaze.audience.page.counts import PageCounts, Stored
@@ -22,7 +23,6 @@ from edgegaze.audience.processor import VisitProcessor, VisitUpdate
 from edgegaze.audience.setup.editor import ClashError, Editor
 from edgegaze.audience.site import Site
 from edgegaze.audience.visits.coverage import MAX_FRAME_GAP, Visibility
-from edgegaze.audience.visits.measures import TOO_SMALL
 from edgegaze.errors import EdgegazeError, InputError
 from edgegaze.pipeline import Output
 from edgegaze.records import Frame

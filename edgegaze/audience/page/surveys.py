@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 
-from edgegaze.audience.observer import Observation
+from edgegaze.audience.observation import Observation
 from edgegaze.audience.setup.survey import Survey
 from edgegaze.audience.setup.triangulation import MOST_PLACES
 from edgegaze.errors import CalibrationError

@@ -8,7 +8,7 @@ import numpy as np
 from edgegaze.arrays import Array
 from edgegaze.audience.attention.room import bearings
 from edgegaze.audience.attention.zones import MAX_YAW
-from edgegaze.audience.observer import Observation
+from edgegaze.audience.observation import Observation
 from edgegaze.audience.setup import triangulation
 from edgegaze.audience.setup.triangulation import Centre, Sightline
 from edgegaze.errors import CalibrationError
@@ -16,7 +16,7 @@ from edgegaze.errors import CalibrationError
 SETTLE_SECONDS = 2.5
 """To hear an instruction and follow it."""
 LOOK_SECONDS, LONGEST_LOOK_SECONDS = 1.5, 5.0
-LEAST_SIGHTINGS = 5
+LEAST_DETECTIONS = 5
 MOST_BIAS = 20.0
 """Degrees. Whoever seems to look farther from the camera than this is not looking at it."""
 MOST_WANDER = 5.0
@@ -37,7 +37,7 @@ class Survey:
         self.target: str | None = None
         """`camera` or `zone`, while the person should look at it."""
         self._since: float | None = None
-        self._sightings: defaultdict[Hashable, list[Observation]] = defaultdict(list)
+        self._detections: defaultdict[Hashable, list[Observation]] = defaultdict(list)
         self._person: Hashable = None
         self._at_camera: list[Observation] = []
 
@@ -61,11 +61,11 @@ class Survey:
         if looked < 0:
             return
         for person, seen in faces.items():
-            known = self._sightings[person]
+            known = self._detections[person]
             is_wanted = self.target == "camera" or person is self._person
             if is_wanted and not seen.eyes_shut and not (known and known[-1] is seen):
                 known.append(seen)
-        enough = {key: known for key, known in self._sightings.items() if len(known) >= LEAST_SIGHTINGS}
+        enough = {key: known for key, known in self._detections.items() if len(known) >= LEAST_DETECTIONS}
         if looked >= (LOOK_SECONDS if enough else LONGEST_LOOK_SECONDS):
             target = self.target
             self._ask(None)
@@ -76,7 +76,7 @@ class Survey:
 
     def _ask(self, target: str | None) -> None:
         self.target, self._since = target, None
-        self._sightings.clear()
+        self._detections.clear()
 
     def _take_camera(self, people: Mapping[Hashable, list[Observation]]) -> None:
         if not people:

@@ -22,7 +22,7 @@ WALL_ERROR, TILT_ERROR = 0.15, math.radians(15)
 MOST_MISFIT = {2: 9.2, 3: 11.3, 4: 13.3, 5: 15.1, 6: 16.8, 7: 18.5, 8: 20.1, 9: 21.7, 10: 23.2}
 """The 99th percentile of chi-squared, by its degrees of freedom."""
 MOST_PLACES = 6
-NEAREST, MOST_DOUBT = 0.4, 1.5
+NEAREST, MOST_SIGMA = 0.4, 1.5
 """Metres."""
 
 
@@ -69,6 +69,6 @@ def triangulate(lines: Sequence[Sightline], *, on_wall: bool) -> Centre:
         )
     variance = max(1, misfit / freedom) / max(np.linalg.eigvalsh(rows.T @ rows)[0], 1e-9)
     doubt = 2 * math.hypot(math.sqrt(variance), SHARED_ERROR * math.hypot(*point))
-    if doubt > MOST_DOUBT:
+    if doubt > MOST_SIGMA:
         raise CalibrationError("Those looks are too nearly parallel. Choose places that are farther apart.")
     return Centre(point, doubt)

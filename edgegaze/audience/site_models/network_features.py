@@ -7,8 +7,8 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.audience.attention.room import HeadPose
-from edgegaze.kernels.looking import eyes_say_more
-from edgegaze.kernels.network import SHUT
+from edgegaze.kernels.networks.network import SHUT
+from edgegaze.kernels.trackers.looking import eyes_say_more
 from edgegaze.vision.network import FaceReader, Network, Reading
 
 PREFIX = "network_"

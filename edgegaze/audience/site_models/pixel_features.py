@@ -7,10 +7,10 @@ import numpy as np
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.audience.attention.room import HeadPose
 from edgegaze.errors import InputError
-from edgegaze.estimators.base import checked_arrays
-from edgegaze.kernels import recentre
-from edgegaze.kernels.normalise import normalise, trends_of
-from edgegaze.kernels.sampling import new_canvas
+from edgegaze.estimators.checks import checked_arrays
+from edgegaze.kernels.appearance import recentre
+from edgegaze.kernels.imaging.normalise import normalise, trends_of
+from edgegaze.kernels.imaging.sampling import new_canvas
 from edgegaze.vision.crops import Sampler
 
 Eyes = tuple[complex, complex]

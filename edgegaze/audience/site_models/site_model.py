@@ -13,9 +13,9 @@ from edgegaze.audience.site_models import network_features, pixel_features
 from edgegaze.audience.site_models.network_features import NetworkFeatures
 from edgegaze.errors import InputError, ModelError
 from edgegaze.estimators import Kernel
-from edgegaze.estimators.base import checked_arrays
+from edgegaze.estimators.checks import checked_arrays
 from edgegaze.files import PathLike
-from edgegaze.kernels.rbf import kernel_gaze
+from edgegaze.kernels.solvers.rbf import kernel_gaze
 from edgegaze.model_upgrades import upgraded
 
 KIND = "site"

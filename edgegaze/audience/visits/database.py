@@ -12,11 +12,12 @@ from operator import attrgetter
 from typing import NamedTuple
 from uuid import uuid4
 
+from edgegaze.audience.decisions import TOO_SMALL
 from edgegaze.audience.site import Site, Zone
 from edgegaze.audience.visits import duplicates, schema, spans
 from edgegaze.audience.visits.coverage import Covered
 from edgegaze.audience.visits.duplicates import Overlap
-from edgegaze.audience.visits.measures import TOO_SMALL, Figures, VisitRecord
+from edgegaze.audience.visits.measures import Figures, VisitRecord
 from edgegaze.audience.visits.spans import Span
 from edgegaze.audience.visits.stored_runs import CHUNK, Database, StoredRun, open_database, runs_in
 from edgegaze.files import PathLike
@@ -100,8 +101,6 @@ def read_footfall(paths: Sequence[PathLike]) -> tuple[dict[str, list[Span]], Map
     passers: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
 
     def passers_in(database: Database) -> Iterator[tuple[str, str, float]]:
-        if database.version < 3:
-            return
         query = "camera, footfall.start, stop FROM footfall JOIN runs ON run = id"
         for camera, start, stop in database.select(query):
             known[camera].append((start, stop))

@@ -248,7 +248,7 @@ def _have_same_files(run: StoredRun, other: StoredRun, span: Span) -> bool:
 
 def _has_sketches(*runs: StoredRun) -> bool:
     query = "1 FROM sketches WHERE run = ? LIMIT 1"
-    return all(run.database.version > 2 and run.select(query) for run in runs)
+    return all(run.select(query) for run in runs)
 
 
 def _have_one_view(run: StoredRun, other: StoredRun, span: Span, lag: float) -> bool:
@@ -257,7 +257,6 @@ def _have_one_view(run: StoredRun, other: StoredRun, span: Span, lag: float) -> 
     views = [
         levels
         for each, later in ((run, 0.0), (other, lag))
-        if each.database.version > 2
         for (levels,) in each.select(query, span[0] + later, span[1] + later)
     ]
     return len(views) < 2 or have_one_view(*views)

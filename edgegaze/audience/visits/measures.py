@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from edgegaze.audience.decisions import TOO_SMALL
+
 if TYPE_CHECKING:
     from edgegaze.audience.visits.visit import Visit
 
 UNSEEN = "A person who never shows the camera a face is not counted."
-TOO_SMALL = "none"
-"""What decided where a face looked, if it was too small to judge."""
 
 
 class LookRecord(NamedTuple):

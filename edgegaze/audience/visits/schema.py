@@ -1,6 +1,7 @@
 """The visit database's tables, and bringing an earlier one up to date. docs/data.md describes most."""
 
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from edgegaze.errors import InputError
@@ -97,6 +98,25 @@ def version_of(connection: sqlite3.Connection, path: PathLike) -> int:
             f"and this one knows up to {VERSION}: upgrade edgegaze"
         )
     return int(version) if tables else 0
+
+
+def show_as_newest(connection: sqlite3.Connection) -> None:
+    """Let queries for the newest schema run on an earlier database, without changing its file.
+
+    Temporary views, which take the place of tables of the same name, supply the columns and tables that it
+    lacks.
+    """
+    with closing(sqlite3.connect(":memory:")) as newest:
+        migrate(newest, "")
+        for (table,) in newest.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            present = {row[1] for row in connection.execute(f"PRAGMA main.table_info({table})")}
+            defaults = {row[1]: row[4] or "NULL" for row in newest.execute(f"PRAGMA table_info({table})")}
+            if present != defaults.keys():
+                columns = ", ".join(
+                    name if name in present else f"{value} AS {name}" for name, value in defaults.items()
+                )
+                rows = f"FROM main.{table}" if present else "WHERE 0"
+                connection.execute(f"CREATE TEMP VIEW {table} AS SELECT {columns} {rows}")
 
 
 def migrate(connection: sqlite3.Connection, path: PathLike) -> None:

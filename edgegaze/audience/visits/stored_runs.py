@@ -19,11 +19,10 @@ CHUNK = 2000
 
 
 class Database(NamedTuple):
-    """An open visit database, and the version of its schema."""
+    """An open visit database, which reads as one of the newest schema."""
 
     path: PathLike
     connection: sqlite3.Connection
-    version: int
 
     def select(self, query: str, *values: object) -> list[Any]:
         """Return the rows of a query that is given without its first word, or raise InputError."""
@@ -52,7 +51,7 @@ class StoredRun(NamedTuple):
 
     def visits(self) -> Iterator[VisitRecord]:
         """Yield the run's visits with their looks, in the order of their numbers."""
-        path, connection, _ = self.database
+        path, connection = self.database
         last = 0
         while True:
             with _naming_errors(path), connection:
@@ -83,16 +82,16 @@ def open_database(path: PathLike, stack: ExitStack) -> Database:
         raise InputError(f"{path}: no such database")
     with _naming_errors(path):
         connection = stack.enter_context(closing(schema.connect(path)))
-        if not (version := schema.version_of(connection, path)):
+        if not schema.version_of(connection, path):
             raise InputError(f"{path}: an empty file, not a database of visits")
-    return Database(path, connection, version)
+        schema.show_as_newest(connection)
+    return Database(path, connection)
 
 
 def runs_in(database: Database) -> Iterator[StoredRun]:
     """Yield every run of a database, with its coverage and its footage."""
-    marks = "has_coverage" if database.version > 1 else "0"
     for key, uuid, camera, start, is_covered in database.select(
-        f"id, uuid, camera, start, {marks} FROM runs"
+        "id, uuid, camera, start, has_coverage FROM runs"
     ):
         (progress,) = database.select(
             "coalesce(max(number), 0), total(dwell + finished) FROM visits WHERE run = ?", key

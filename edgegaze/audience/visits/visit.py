@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from edgegaze.audience.observer import Observation
-from edgegaze.audience.visits.measures import TOO_SMALL
-from edgegaze.kernels.looking import BRIDGE_SECONDS
+from edgegaze.audience.decisions import TOO_SMALL
+from edgegaze.audience.observation import Observation
+from edgegaze.kernels.trackers.looking import BRIDGE_SECONDS
 
 MAX_HALF_STEP = 0.25
 SLACK = 1e-6

@@ -25,7 +25,7 @@ PASS_TURNS = 2
 FITTING = "Working. You may blink and rest your eyes."
 
 
-class Restless(CalibrationError):
+class EyesNotAtRestError(CalibrationError):
     """The eyes did not come to rest on most targets."""
 
 
@@ -132,7 +132,7 @@ class Procedure:
         takes = self._photographer.still(part, points, frames)
         missed = [take.target for take in takes if not take.images]
         if len(missed) > len(points) / 2:
-            raise Restless("the eyes did not come to rest on most targets")
+            raise EyesNotAtRestError("the eyes did not come to rest on most targets")
         return [take for take in takes if take.images] + self._photographer.still(part, missed, frames)
 
     def _mended(self, recipe: Recipe, first_fit: Future[Fit], takes: list[Take]) -> Candidate:

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any, NamedTuple, Self
 
 from edgegaze.calibration.fit import fit
-from edgegaze.calibration.guided import strays
+from edgegaze.calibration.guided import outliers
 from edgegaze.calibration.guided.takes import Take, pictures_of
 from edgegaze.calibration.guided.targets import SHORTEST, Point
 from edgegaze.calibration.samples import Sample
@@ -51,11 +51,11 @@ class Recipe(NamedTuple):
         model = self.fit(takes, detector)
         if self.earlier:
             # A top-up shares its targets with earlier sittings, so the fit's report cannot say whose are bad.
-            bad = set(strays.unanswered(model, detector, takes))
-            bad.update(strays.by_model(self.earlier, detector, takes))
+            bad = set(outliers.unanswered(model, detector, takes))
+            bad.update(outliers.by_model(self.earlier, detector, takes))
         else:
             bad = {(target.x, target.y) for target in model.report.dropped_targets}
-            bad.update(strays.by_direction(detector, takes) if len(takes) <= SHORTEST else [])
+            bad.update(outliers.by_direction(detector, takes) if len(takes) <= SHORTEST else [])
         return Fit(model, bad & {take.target for take in takes})
 
     def _options(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from edgegaze.calibration.settling import Settling
 from edgegaze.vision.detectors import Detector
 
 Result = TypeVar("Result")
-RESTLESS_SECONDS = 4.0
+REST_PATIENCE_SECONDS = 4.0
 SEARCH_SECONDS = 0.25
 HEAD_LEAD_SECONDS = 0.7
 HEAD_SECONDS = {"head": 3.2, "turn": 5.0}
@@ -76,7 +76,7 @@ class Photographer:
             self._settling.add(image, time)
             if len(self._settling.frames) == frames:
                 return self._settling.frames
-            if time - began > RESTLESS_SECONDS and not self._settling.frames:
+            if time - began > REST_PATIENCE_SECONDS and not self._settling.frames:
                 break
         return []
 

@@ -38,7 +38,7 @@ def command(
     from edgegaze.audience.observer import Observer
     from edgegaze.audience.site import NO_ZONE, Site, checked_name
     from edgegaze.audience.site_file import read_site_file
-    from edgegaze.audience.site_models.collection import Collector, steps
+    from edgegaze.audience.site_training.collection import Collector, steps
     from edgegaze.calibration.samples import read_site_samples, write_site_samples
     from edgegaze.files import LABELS
     from edgegaze.sources import open_source

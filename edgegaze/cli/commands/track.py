@@ -8,12 +8,13 @@ from typing import Annotated, Literal
 import typer
 
 from edgegaze.cli import options
-from edgegaze.cli.source_options import SourceArgument, SourceOptions, with_source_options
+from edgegaze.cli.source_options import SOURCE_HELP, SourceOptions, with_source_options
 from edgegaze.cli.values import display_of, pixels_of
 from edgegaze.desktop.settings import Click, Corner, PointerSettings
+from edgegaze.errors import InputError
 from edgegaze.personal.events import DWELL_SECONDS, parse_region
 from edgegaze.progress import quietly
-from edgegaze.sinks.formats import Format
+from edgegaze.sinks.formats import SUFFIXES, Format
 from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
 
 log = logging.getLogger(__name__)
@@ -21,11 +22,23 @@ log = logging.getLogger(__name__)
 
 @with_source_options
 def command(
-    source: SourceArgument,
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SOURCE...",
+            help=f"{SOURCE_HELP} Or several videos, or a folder of them.",
+            show_default=False,
+        ),
+    ],
     *,
     model: Annotated[
         Path | None,
-        typer.Option("--model", "-m", help="The file from train or calibrate, for a point on the screen."),
+        typer.Option(
+            "--model",
+            "-m",
+            help="The file from train or calibrate, for a point on the screen. For several videos, "
+            "it may be a folder with NAME.gaze for each NAME.mp4.",
+        ),
     ] = None,
     faces: Annotated[
         Literal["one", "all"],
@@ -37,7 +50,8 @@ def command(
             "--output",
             "-o",
             metavar="<path>",
-            help="Write the rows to a .csv, .tsv or .jsonl file (.gz too), not stdout. Repeatable.",
+            help="Write the rows to a .csv, .tsv or .jsonl file (.gz too), not stdout. Repeatable. "
+            "For several videos, the folder for their tables.",
         ),
     ] = None,
     form: Annotated[
@@ -119,18 +133,53 @@ def command(
 
     Anyone gets a direction, a head pose and the eyes' openness. A model adds the point on the screen.
     """
-    from edgegaze.cli.progress import progress
+    from edgegaze.cli.progress import progress, progress_in_lines
     from edgegaze.cli.stopping import StopSignals, background_logging
     from edgegaze.sources import open_source
+    from edgegaze.workflows.batch import Batch, is_batch
     from edgegaze.workflows.track_outputs import OutputPlan
     from edgegaze.workflows.tracking import Tracking
 
+    regions = [parse_region(text) for text in region or []]
+    if is_batch(sources, output or []):
+        others = events, video, mqtt, osc, lsl, bids, serve, pointer, learn_clicks, backend == "onnx"
+        if (
+            any(others)
+            or not output
+            or len(output) > 1
+            or output[0].suffix.lower() in SUFFIXES
+            or str(output[0]) == "-"
+        ):
+            raise InputError(
+                "several videos are tracked into one folder, and to no other output: give -o FOLDER"
+            )
+        batch = Batch(
+            folder=output[0],
+            model=model,
+            form=form or Format.CSV,
+            regions=regions,
+            detector=detector,
+            all_faces=faces == "all",
+            source_options=source_options,
+        )
+        with StopSignals() as signals:
+            log.info(
+                "%s",
+                batch.run(
+                    sources,
+                    stopped=signals.asked,
+                    progress=progress if sys.stderr.isatty() else progress_in_lines,
+                ),
+            )
+        return
+
+    (source,) = sources
     is_for_pointer = (pointer or learn_clicks) and screen is None and distance is None
     plan = OutputPlan(
         gaze=output or [],
         events=events,
         form=form,
-        regions=[parse_region(text) for text in region or []],
+        regions=regions,
         video=video,
         mqtt=mqtt,
         mqtt_ca=mqtt_ca,

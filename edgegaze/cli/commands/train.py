@@ -9,7 +9,7 @@ import typer
 
 from edgegaze.cli.options import DetectorOption, OffsetOption, TargetsOption
 from edgegaze.cli.source_options import SourceOptions, with_video_options
-from edgegaze.errors import CalibrationError, InputError
+from edgegaze.errors import CalibrationError, EyesDoNotFollowError, InputError
 
 
 @with_video_options
@@ -77,7 +77,7 @@ def command(
     labels = [folder / LABELS if folder.is_dir() else folder for folder in samples]
     sites = [is_site_folder(folder) for folder in samples]
     if any(sites):
-        from edgegaze.audience.site_models.training import train_site
+        from edgegaze.audience.site_training.training import train_site
 
         if options or video or not all(sites):
             raise InputError(
@@ -95,7 +95,11 @@ def command(
                 frames, points + [sample.target for sample in rows], method, detector=detector, **options
             )
         except CalibrationError as error:
-            subject = f"{targets} does not fit {names}" if video and "follow" in str(error) else names
+            subject = (
+                f"{targets} does not fit {names}"
+                if video and isinstance(error, EyesDoNotFollowError)
+                else names
+            )
             raise CalibrationError(f"{subject}: {error}") from error
         model.save(output)
         lines = model.report.lines()

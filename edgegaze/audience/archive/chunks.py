@@ -1,0 +1,275 @@
+"""Footage is watched in chunks that the calendar fixes, so no cut, kill or choice of workers alters a visit.
+
+Each chunk has a fresh watcher, which starts early, to know who was there before, and stays until the visits
+that began in the chunk have ended.
+"""
+
+import gc
+import logging
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from itertools import groupby, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import edgegaze
+from edgegaze import pipeline
+from edgegaze.audience.archive.recording import DAMAGED, levels_of
+from edgegaze.audience.archive.request import Method
+from edgegaze.audience.archive.timeline import Part
+from edgegaze.audience.outputs.messages import Message
+from edgegaze.audience.processor import VisitProcessor, VisitUpdate
+from edgegaze.audience.visits.clock import Clock
+from edgegaze.audience.visits.coverage import Coverage, Covered
+from edgegaze.audience.visits.measures import VisitRecord, record_of
+from edgegaze.audience.visits.schema import ROUNDING
+from edgegaze.audience.visits.sketch import EVERY_SECONDS, Sketch, are_alike
+from edgegaze.audience.visits.spans import Span
+from edgegaze.audience.visits.visit import Visit
+from edgegaze.audience.watcher import Watcher
+from edgegaze.errors import EdgegazeError, InputError, SetupError, SourceError
+from edgegaze.records import Frame
+from edgegaze.sources import SourceOptions
+from edgegaze.sources.segment import GAP_SECONDS, Segment
+from edgegaze.vision import images
+
+CHUNK_SECONDS = 180
+LEAD_SECONDS = 20
+HANDOVER_SECONDS = 6
+"""Two watchers may see a visit begin a moment apart, so they hand over in a lull, within so long."""
+OVERTIME_SECONDS = 2 * 3600
+"""A visit is cut short so long after its chunk."""
+SLIVER_SECONDS = 1.0
+
+
+class Chunk(NamedTuple):
+    spans: list[Span]
+    """It answers for the visits that begin in these. Times are Unix seconds."""
+    hands_over: bool
+    """Whether the next chunk takes over in the last HANDOVER_SECONDS of the last span."""
+    read_from: int
+    horizon: int
+
+
+class Hole(NamedTuple):
+    """Time that a file was to show, and that could not be decoded."""
+
+    path: Path
+    span: Span
+    problem: str = ""
+    """Empty for a mere gap in its times."""
+    may_pass: bool = False
+    """The file could not even be opened, and so the next run tries again."""
+
+
+class ChunkResult(NamedTuple):
+    stop: float
+    """Where it handed over, or else the end of its last span."""
+    read_to: float
+    """No later footage could have changed the result."""
+    visits: list[VisitRecord]
+    events: list[Message]
+    """With `time` in Unix seconds."""
+    coverage: list[Covered]
+    sketches: list[Sketch]
+    still_until: float
+    """Until when the picture stayed as it was when the chunk began."""
+    frame_times: list[float]
+    posters: int
+    lost_frames: Counter[Path]
+    holes: list[Hole]
+
+
+def plan(spans: Iterable[Span]) -> Iterator[Chunk]:
+    for slot, group in groupby(_pieces(spans), key=lambda piece: piece[0]):
+        pieces = list(group)
+        begin = slot * CHUNK_SECONDS
+        horizon = begin + CHUNK_SECONDS + OVERTIME_SECONDS
+        yield Chunk([span for _, span, _ in pieces], pieces[-1][2], begin - LEAD_SECONDS, horizon)
+
+
+def parts_for(chunk: Chunk, parts: Sequence[Part]) -> Sequence[Part]:
+    first = bisect_right(parts, float(chunk.read_from), key=lambda part: float(part.stop))
+    return parts[first : bisect_left(parts, float(chunk.horizon), key=lambda part: float(part.begin))]
+
+
+def handover(arrivals: Iterable[float], latest: float) -> float:
+    """The middle of the longest lull between arrivals, in the HANDOVER_SECONDS up to `latest`."""
+    earliest = latest - HANDOVER_SECONDS
+    moments = sorted([earliest, latest, *(time for time in arrivals if earliest < time < latest)])
+    return sum(max(pairwise(moments), key=lambda lull: lull[1] - lull[0])) / 2
+
+
+def _pieces(spans: Iterable[Span]) -> Iterator[tuple[int, Span, bool]]:
+    for start, stop in spans:
+        slot = math.floor(start / CHUNK_SECONDS)
+        while (latest := (slot + 1) * CHUNK_SECONDS + HANDOVER_SECONDS) + SLIVER_SECONDS < stop:
+            yield slot, (start, latest), True
+            slot, start = slot + 1, latest - HANDOVER_SECONDS
+        yield slot, (start, stop), False
+
+
+def watch_chunk(
+    method: Method,
+    camera: str,
+    chunk: Chunk,
+    parts: Sequence[Part],
+    stopped: Callable[[], bool] = lambda: False,
+) -> ChunkResult:
+    """In whichever process, or on whichever machine."""
+    if method.version != edgegaze.__version__:
+        raise SetupError(
+            f"a worker has edgegaze {edgegaze.__version__}: install {method.version} on all of them"
+        )
+    gc.collect()  # Earlier chunks' decoders and detectors are large, and too few to set off a collection.
+    footage, watcher = _Footage(parts, chunk, method.options), Watcher(method.observer())
+    origin = float(footage.origin)
+    processor = VisitProcessor(watcher, camera, Clock(origin), live=False)
+    notes = _Notes(watcher, chunk.spans[0][0] - origin - ROUNDING, chunk.spans[-1][1] - origin)
+    with _without_warnings():
+        ended_early = pipeline.run(footage, processor, [notes], stopped=lambda: notes.is_done or stopped())
+    if ended_early and not notes.is_done:
+        raise KeyboardInterrupt
+    notes.coverage.end()
+    kept = (visit for _, visit in sorted(notes.visits.items()) if not visit.is_withdrawn)
+    visits, stop = [record_of(visit, origin + visit.start) for visit in kept], chunk.spans[-1][1]
+    return ChunkResult(
+        handover((visit.start for visit in visits), stop) if chunk.hands_over else stop,
+        origin + processor.time if notes.is_done else chunk.horizon,
+        visits,
+        [event | {"time": origin + event["time"]} for event in notes.events],
+        notes.coverage.dated(Clock(origin).unix),
+        footage.sketches,
+        origin + notes.still_until,
+        [origin + time for time in notes.frame_times],
+        watcher.posters,
+        footage.lost_frames,
+        footage.holes,
+    )
+
+
+class _Footage:
+    """Some files' frames as one source, whose times count from `origin`."""
+
+    live = False
+    length: int | None = None
+    on_idle: Callable[[], object] | None = None
+
+    def __init__(self, parts: Sequence[Part], chunk: Chunk, options: SourceOptions) -> None:
+        self._parts, self._chunk, self._options = parts, chunk, options
+        self.origin = max(parts[0].begin, Fraction(chunk.read_from))
+        self.lost_frames = Counter[Path]()
+        """To damage, in the chunk's own time."""
+        self.holes: list[Hole] = []
+        self.sketches: list[Sketch] = []
+        self._last = Fraction(-2 * GAP_SECONDS)
+        self._frames = self._read()
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self._frames
+
+    def close(self) -> None:
+        self._frames.close()
+
+    def _read(self) -> Generator[Frame, None, None]:
+        for part in self._parts:
+            begin, stop = max(part.begin, self.origin), min(part.stop, Fraction(self._chunk.horizon))
+            try:
+                segment = Segment(part.path, self._options)
+            except EdgegazeError as error:
+                problem = str(error).removeprefix(f"{part.path}: ")
+                self.holes.append(Hole(part.path, (float(begin), float(stop)), problem, may_pass=True))
+                continue
+            with segment:
+                yield from self._read_part(segment, part, begin, stop)
+
+    def _read_part(self, segment: Segment, part: Part, begin: Fraction, stop: Fraction) -> Iterator[Frame]:
+        chunk, reached, damaged, problem = self._chunk, float(begin), 0, ""
+        try:
+            if begin > part.start:
+                segment.skip_to(float(begin - part.start))
+            for frame in segment:
+                if (time := part.start + segment.time_of(frame.time)) >= stop:
+                    break
+                if chunk.spans[0][0] <= time < chunk.spans[-1][1] - chunk.hands_over * HANDOVER_SECONDS:
+                    self.lost_frames[part.path] += segment.damaged - damaged
+                damaged = segment.damaged
+                if time >= begin and time > self._last:
+                    images.checked(frame.image, "its frames")
+                    if time - reached > GAP_SECONDS:
+                        self.holes.append(Hole(part.path, (reached, float(time))))
+                    self._sketch(frame, time)
+                    self._last, reached = time, float(time) + segment.frame_seconds
+                    yield frame._replace(time=float(time - self.origin))
+        except (SourceError, InputError) as error:
+            problem = DAMAGED if isinstance(error, SourceError) else str(error)
+        if problem or stop - reached > GAP_SECONDS:
+            self.holes.append(Hole(part.path, (min(reached, float(stop)), float(stop)), problem))
+
+    def _sketch(self, frame: Frame, time: Fraction) -> None:
+        is_after_gap = time - self._last > GAP_SECONDS
+        if is_after_gap or time // EVERY_SECONDS > self._last // EVERY_SECONDS:
+            sketch = Sketch(float(time), float(time) + 0.001, levels_of(frame.image))
+            if not is_after_gap and are_alike(self.sketches[-1].levels, sketch.levels):
+                sketch = self.sketches.pop()._replace(stop=sketch.stop)
+            self.sketches.append(sketch)
+
+
+class _Notes(pipeline.Output[VisitUpdate, Message]):
+    """Keeps the visits that begin from `first` and before `last`, and knows when all of those are settled."""
+
+    def __init__(self, watcher: Watcher, first: float, last: float) -> None:
+        self._watcher, self._first, self._last = watcher, first, last
+        self._ended: set[int] = set()
+        self.visits: dict[int, Visit] = {}
+        self.events: list[Message] = []
+        self.coverage = Coverage()
+        self.frame_times: list[float] = []
+        self.still_until = -math.inf
+        self.is_done = False
+
+    def write(self, frame: Frame, result: VisitUpdate) -> None:
+        for visit in (*result.closed, *result.still_open):
+            if self._is_ours(visit):
+                self.visits[visit.number] = visit
+        if not result.view:
+            return
+        self.coverage.add(result.time, result.view, result.frozen_since)
+        if self._watcher.freeze.changed <= self._first + SLIVER_SECONDS:
+            self.still_until = result.time + SLIVER_SECONDS
+        if result.time < self._last:
+            self.frame_times.append(result.time)
+            return
+        # A face may be in view for a while before it has a number, and long gone before it is told.
+        in_view = any(person.visit and self._is_ours(person.visit) for person in self._watcher.people)
+        untold = any(
+            not visit.is_withdrawn and visit.number not in self._ended for visit in self.visits.values()
+        )
+        self.is_done = not (in_view or untold)
+
+    def write_event(self, frame: Frame, event: Message) -> None:
+        if event["visit"] in self.visits:
+            self.events.append(event)
+            if event["event"] == "visit_end":
+                self._ended.add(event["visit"])
+
+    def _is_ours(self, visit: Visit) -> bool:
+        return self._first <= visit.start < self._last
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """Darkness, crowds and damage are told once, for the whole archive."""
+    names = "audience.watcher", "audience.faces", "sources"
+    loggers = [logging.getLogger(f"edgegaze.{name}") for name in names]
+    for logger in loggers:
+        logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.setLevel(logging.NOTSET)

@@ -1,0 +1,1 @@
+"""Collecting the pictures for a site model, and fitting one to them."""

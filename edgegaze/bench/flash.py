@@ -1,0 +1,134 @@
+"""From light to result: a page changes its brightness, and the change is timed until a tracked frame shows
+it."""
+
+import logging
+import random
+import threading
+import time
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from edgegaze.arrays import Array
+from edgegaze.bench.results import Timing
+from edgegaze.errors import InputError, SourceError
+from edgegaze.extras import require
+from edgegaze.personal.tracker import Tracker
+from edgegaze.sources import Source
+
+log = logging.getLogger(__name__)
+
+FLASHES = 30
+"""Changes of brightness in a run, by default."""
+GAP_SECONDS = (0.9, 1.3)
+"""The least and the most time between two changes. It is random, so that no frame rate can lock on to it."""
+LEAD_SECONDS = 3.0
+"""From the page's start to the first change, in which the person aims the camera and its exposure settles."""
+CELLS = (16, 12)
+"""The columns and rows to which each frame is averaged."""
+LEAST_CONTRAST = 6.0
+"""Times its own noise, by which a cell must change to show a flash."""
+LEAST_LEVELS = 2.0
+"""Grey levels by which it must change too."""
+LEAST_SEEN = 0.7
+"""The share of the changes that must be seen, for the run to count."""
+NOTE = "the page's link, the browser and the display are included"
+
+
+def light_to_result(
+    source: Source, tracker: Tracker, host: str, port: int, flashes: int = FLASHES
+) -> tuple[Timing, dict[str, float]]:
+    """Serve the page, wait for it to be started, and time so many `flashes` in the frames of a live `source`.
+
+    Raises an `InputError` if the source is not live or cannot see the page, or if the page is closed.
+    """
+    require("web", "--flash")
+    from edgegaze.web.server import Server
+
+    if not source.live:
+        raise InputError(f"{source.name}: --flash needs a camera or a stream, which can see the page")
+    changes: list[float] = []
+    times, cells, stop = [], [], threading.Event()
+
+    with Server(host, port, pages={"/": "flash.html"}) as server:
+
+        def flash() -> None:
+            """In a thread of its own, since a change that followed a frame would always wait a whole
+            period."""
+            while (
+                not stop.wait(random.uniform(*GAP_SECONDS) if changes else LEAD_SECONDS)
+                and len(changes) < flashes
+            ):
+                changes.append(time.monotonic())
+                server.page.publish(
+                    {"type": "flash", "is_bright": len(changes) % 2 == 1}, state="flash", greets=False
+                )
+            stop.set()
+
+        def fail_if_started() -> None:
+            if flasher.ident:
+                raise SourceError(f"{source.name}: the frames have stopped, so the run is void")
+
+        flasher, source.on_idle = threading.Thread(target=flash, name="flash", daemon=True), fail_if_started
+        log.info(
+            "open %s, turn the camera to that screen or to what it lights, and press Start",
+            " or ".join(server.links),
+        )
+        try:
+            for frame in source:
+                tracker.update(frame.image, frame.time)
+                if flasher.ident:
+                    times.append(time.monotonic())
+                    cells.append(cv2.resize(frame.image, CELLS, interpolation=cv2.INTER_AREA).ravel())
+                    if not server.page.clients:
+                        raise InputError("the page was closed before the flashes had ended")
+                elif server.page.inbox:
+                    flasher.start()
+                if stop.is_set():
+                    break
+        finally:
+            stop.set()
+            server.page.publish({"type": "finished"})
+    seen = delays(np.array(changes), np.array(times), np.array(cells, float))
+    if len(seen) < LEAST_SEEN * flashes:
+        raise InputError(
+            f"{source.name}: the camera saw only {len(seen)} of {flashes} changes in time: "
+            "turn it to the screen, darken the room, and keep the page in front"
+        )
+    figures = {
+        "Flash: seen, changes": float(len(seen)),
+        "Flash: not seen, changes": float(flashes - len(seen)),
+    }
+    return Timing.of(
+        "Light to result", "brightness change to tracked frame", (1e9 * seen).tolist(), NOTE
+    ), figures
+
+
+def delays(changes: Array, times: Array, cells: Array) -> Array:
+    """The seconds from each change that the frames show to the first frame that is over half way through it.
+
+    changes: (C,), the times at which the page was told to change, first to bright and then by turns
+    times:   (N,), at which frames had been tracked
+    cells:   (N, K), those frames' grey levels in K parts of the picture
+    """
+    spans = [(start, min(end, start + GAP_SECONDS[0])) for start, end in pairwise([*changes, np.inf])]
+    steps = []
+    for number, (start, end) in enumerate(spans):
+        margin = 0.3 * (end - start)
+        before, after = (cells[(times > moment - margin) & (times <= moment)] for moment in (start, end))
+        if len(before) and len(after):
+            steps.append((start, end, before.mean(axis=0), after.mean(axis=0), (-1) ** number))
+    if len(steps) < 2:
+        return np.zeros(0)
+    rises = np.array([sign * (after - before) for _, _, before, after, sign in steps])
+    rise = np.median(rises, axis=0)
+    noise = np.median(abs(rises - rise), axis=0) + 0.1
+    weights = np.where((rise > LEAST_CONTRAST * noise) & (rise > LEAST_LEVELS), rise, 0.0)
+    found = []
+    for start, end, before, after, sign in steps:
+        step, within = weights @ (after - before), (times > start) & (times <= end)
+        if weights.any() and sign * step > weights @ rise / 2:
+            has_changed = (cells[within] - before) @ weights / step > 0.5
+            found.append(times[within][has_changed.argmax()] - start)
+    return np.array(found)

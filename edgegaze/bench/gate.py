@@ -1,0 +1,125 @@
+"""Whether one set of runs is slower than another by more than their noise, in its usual frames or in its
+tail."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.bench.results import (
+    FACES,
+    LEAST_CALLS,
+    LIBRARY,
+    WHOLE,
+    YARDSTICK,
+    Key,
+    Results,
+    Timing,
+    rows_by_key,
+)
+from edgegaze.errors import EdgegazeError, InputError
+
+QUIET = 10
+"""The percentile of a row's rounds that stands for it. Whatever else the machine does only ever adds time."""
+LEAST_RUNS = 3
+"""On each side, from which the noise is measured between runs."""
+STANDARD_ERRORS = 4.0
+"""How many of those a change must exceed. Raising it misses small changes, and raises fewer false alarms."""
+LEAST_NOISE = 1.03
+"""The ratio under which nothing is a change, however alike the runs are."""
+LONE_NOISE = 1.1
+"""The same for fewer runs, which cannot show how processes differ through where their memory lies."""
+TAIL_NOISE = 3.0
+"""The ratio of the rounds' longest calls under which the tail has not changed."""
+WHOLE_FRAMES = (WHOLE, FACES, LIBRARY)
+
+
+class Difference(NamedTuple):
+    """How a row has changed, in ratios of after to before."""
+
+    ratio: float
+    noise: float
+    """A ratio between this and its inverse says nothing."""
+
+    @property
+    def verdict(self) -> str:
+        """`slower`, `faster`, or nothing."""
+        return "slower" if self.ratio > self.noise else "faster" if self.ratio < 1 / self.noise else ""
+
+
+def differences(before: Sequence[Results], after: Sequence[Results]) -> dict[Key, Difference]:
+    """The change in the quiet time of each row that both sides have timed often enough."""
+    old, new = rows_by_key(before), rows_by_key(after)
+    found = {key: each for key in old if key in new and (each := _difference(old[key], new[key]))}
+    # What the machine itself has gained or lost is no change of edgegaze's.
+    for (group, name), (ratio, noise) in found.items():
+        if name != YARDSTICK and (machine := found.get((group, YARDSTICK))):
+            drift = machine.ratio if ratio > 1 else 1 / machine.ratio
+            found[group, name] = Difference(ratio, noise * max(drift, 1))
+    return found
+
+
+def _difference(before: list[Timing], after: list[Timing]) -> Difference | None:
+    rows = before + after
+    if not all(_quiet(row) > 0 for row in rows):
+        return None
+    old, new = (np.log([_quiet(row) for row in side]) for side in (before, after))
+    if min(len(old), len(new)) >= LEAST_RUNS:
+        error = np.sqrt(old.var(ddof=1) / len(old) + new.var(ddof=1) / len(new))
+        noise = max(np.exp(STANDARD_ERRORS * error), LEAST_NOISE)
+    elif rows[0].name in (*WHOLE_FRAMES, YARDSTICK) and all(
+        r.rounds and r.calls >= LEAST_CALLS for r in rows
+    ):
+        noise = max(LONE_NOISE, *(row.p50 / _quiet(row) for row in rows))
+    else:
+        return None
+    return Difference(float(np.exp(new.mean() - old.mean())), float(noise))
+
+
+def _quiet(row: Timing) -> float:
+    return float(np.percentile(row.rounds, QUIET)) if row.rounds else row.p50
+
+
+def tail_differences(before: Sequence[Results], after: Sequence[Results]) -> dict[Key, Difference]:
+    """The change in the longest call of a quiet round, for the rows of whole frames in a tight loop.
+
+    A stall that comes at least once in 100 frames is in every round. Another program's turn on the core is
+    not. A run of format 1 has only its 99th percentile, which is no less than that, and so can only be the
+    first side.
+    """
+    old, new, found = rows_by_key(before), rows_by_key(after), {}
+    for key in old.keys() & new.keys():
+        if key[1] in WHOLE_FRAMES and all(row.longest for row in new[key]):
+            first, second = (
+                np.median([np.percentile(row.longest or [row.p99], QUIET) for row in side[key]])
+                for side in (old, new)
+            )
+            if first > 0 and min(row.calls for row in old[key]) >= LEAST_CALLS:
+                found[key] = Difference(float(second / first), TAIL_NOISE)
+    return found
+
+
+def check(sides: Mapping[str, Sequence[Results]], percent: float) -> None:
+    """Compare each later side with the first.
+
+    Raises an `EdgegazeError` if a row is slower by more than its noise and than `percent`, and an
+    `InputError` if no row of some side can be judged.
+    """
+    (_, before), *others = sides.items()
+    slower = []
+    for name, after in others:
+        judged = {key: found for key, found in differences(before, after).items() if key[1] != YARDSTICK}
+        if not judged:
+            raise InputError(
+                f"no row can be judged: time tracking for {LEAST_CALLS} frames on each side, "
+                f"or repeat each {LEAST_RUNS} times"
+            )
+        whose = f"{name}: " if len(others) > 1 else ""
+        for what, changes in (("", judged), ("the tail of ", tail_differences(before, after))):
+            slower += [
+                f"{whose}{what}{row} ({group}) by {found.ratio - 1:.0%}"
+                for (group, row), found in changes.items()
+                if found.ratio > max(found.noise, 1 + percent / 100)
+            ]
+    if slower:
+        raise EdgegazeError(f"slower: {'; '.join(slower)}")

@@ -1,0 +1,189 @@
+"""The bounded store of calibration samples: feature vectors with known targets, and no pictures.
+
+A sample is either an anchor, which comes from the calibration, or was learnt in use. Each kind has its own
+capacity, so that no amount of use can displace the calibration.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.kernels.correction.plan import CorrectionPlan
+from edgegaze.kernels.correction.rays import POSTURE
+from edgegaze.kernels.support.intrinsics import variable
+from edgegaze.kernels.support.jit import Array, Floats, inline, internal, kernel
+from edgegaze.kernels.support.packing import Packed, unpack
+
+CAPACITY = 96
+"""Samples of each kind. A fit's time grows with the cube of the two together."""
+RECENT = 32
+"""The newest samples of a kind, which are never merged, because they tell how the person sits now."""
+POSTURE_SCALES = (0.15, 0.15, 0.15, 0.2, 0.15, 0.2)
+"""For each entry of a feature vector's posture, the change that makes it another posture."""
+TARGET_SCALE = 0.6
+"""Standard deviations of the targets that count as much as that, when two samples are chosen to be merged."""
+PLACE_SCALE = 0.25
+"""Standard deviations of the targets within which clicks are in one place. Raising it discounts more of
+them."""
+OUTLIER_WEIGHT = 0.05
+"""The robust weight under which a sample is dropped to make room, before any two are merged."""
+MOST_COUNT = 50.0
+"""The limit on a merged sample's count, so that later samples can still outweigh it."""
+
+TARGET_X, TARGET_Y, COUNT, WEIGHT, SERIAL, IN_USE, OPENNESS = range(STORED_ROWS := 7)
+"""A sample's numbers: its target; how many looks it is the mean of; its robust weight, from 1 to nearly 0 for
+a target that seems not to have been looked at; when it came, counted in samples of use; 1 if it was learnt in
+use; and the eyes' openness, or 0 if that is unknown."""
+SHARE, IS_STILL, SHIFT_X, SHIFT_Y = range(STORED_ROWS, TABLE_ROWS := STORED_ROWS + 4)
+"""And those that only a fit needs: how much of its count it has there; 1 unless it is of a head pass or of a
+top-up; and how far its answer moves when its target is held out."""
+
+
+class SamplePlan(NamedTuple):
+    """Room for N samples, oldest first, of S values each, and the scratch space to fit a correction to
+    them."""
+
+    correction: Packed[CorrectionPlan]
+    table: Array
+    """(TABLE_ROWS, N)."""
+    vectors: Floats
+    """(N, S), as `rays` describes them."""
+    basis: Floats
+    """(INPUTS, S): from a centred feature vector to the inputs of `gaussian_process`."""
+    inputs: Array
+    """(INPUTS, N)."""
+    features: Floats
+    """(N, S): the eye network's features, less each eye's mean."""
+    matrices: Array
+    """(4, N (N + 1) / 2): symmetric matrices, each as its lower triangle, row by row."""
+    columns: Array
+    """(SCRATCH_ROWS, N)."""
+    network_checksum: int
+    """The CRC-32 of the network's weights, to which alone the feature vectors mean something."""
+    model_checksum: int
+    """That of the model's template, or 0 if there is none."""
+
+
+@inline
+def is_anchor(table: Array, sample: int) -> bool:
+    return bool(table[IN_USE, sample] <= 0.5)  # Files of format 2 can have means of both kinds.
+
+
+@inline
+def has_same_target(table: Array, first: int, second: int) -> bool:
+    return bool(
+        table[TARGET_X, first] == table[TARGET_X, second]
+        and table[TARGET_Y, first] == table[TARGET_Y, second]
+    )
+
+
+@kernel
+def count_anchors(table: Array, count: int) -> int:
+    """How many of a table's first `count` samples are the calibration's."""
+    anchors = 0
+    for i in range(count):
+        anchors += is_anchor(table, i)
+    return anchors
+
+
+@kernel
+def _target_spread(table: Array, count: int, axis: int) -> float:
+    """The standard deviation of the anchors' targets along an axis, or of all targets if few are anchors."""
+    takes_all, number, mean, squares = count_anchors(table, count) < 3, 0, 0.0, 0.0
+    for i in range(count):
+        if takes_all or is_anchor(table, i):
+            number, step = number + 1, table[axis, i] - mean
+            mean += step / number
+            squares += step * (table[axis, i] - mean)
+    return float(np.sqrt(squares / number)) + 1e-12
+
+
+@kernel
+def share_out(table: Array, count: int) -> None:
+    """Fill the `SHARE` of a table's first `count` samples.
+
+    Clicks on one button repeat one mistake, so a place counts for no more samples than there are places.
+    """
+    across, down = (
+        PLACE_SCALE * _target_spread(table, count, variable(0)),
+        PLACE_SCALE * _target_spread(table, count, variable(1)),
+    )
+    places = 1.0
+    for i in range(count):
+        neighbours = 0.0
+        for j in range(0 if is_anchor(table, i) else count):
+            x, y = table[TARGET_X, i] - table[TARGET_X, j], table[TARGET_Y, i] - table[TARGET_Y, j]
+            if not is_anchor(table, j):
+                neighbours += table[COUNT, j] * np.exp(-((x / across) ** 2 + (y / down) ** 2) / 2)
+        table[SHARE, i] = neighbours
+        places += 0.0 if is_anchor(table, i) else table[COUNT, i] / max(neighbours, 1.0)
+    for i in range(count):
+        table[SHARE, i] = 1.0 if is_anchor(table, i) else min(places / table[SHARE, i], 1.0)
+
+
+@internal
+def mix_into(plan: SamplePlan, kept: int, other: int, share: float) -> None:
+    """Move the sample `kept` by `share` of the way to `other`. The fit is nearly linear, so that is one
+    too."""
+    table, vector = plan.table, plan.vectors[kept]
+    for k in range(len(vector)):
+        vector[k] += np.float32(share) * (plan.vectors[other, k] - vector[k])
+    is_known = table[OPENNESS, kept] > 0 and table[OPENNESS, other] > 0
+    for row in (TARGET_X, TARGET_Y, OPENNESS):
+        table[row, kept] += share * (table[row, other] - table[row, kept])
+    table[OPENNESS, kept] *= is_known
+
+
+@internal
+def _most_alike(plan: SamplePlan, count: int, members: Array) -> tuple[int, int]:
+    """Of the samples whose indices are `members`, the later and the earlier of the pair that Ward's criterion
+    would merge."""
+    table, vectors, least, pair = plan.table, plan.vectors, np.inf, (0, 0)
+    across, down = (
+        TARGET_SCALE * _target_spread(table, count, variable(0)),
+        TARGET_SCALE * _target_spread(table, count, variable(1)),
+    )
+    for later in range(len(members)):
+        for earlier in range(later):
+            i, j = int(members[later]), int(members[earlier])
+            x, y = table[TARGET_X, i] - table[TARGET_X, j], table[TARGET_Y, i] - table[TARGET_Y, j]
+            cost = (x / across) ** 2 + (y / down) ** 2
+            for k in range(POSTURE):
+                cost += ((vectors[i, k] - vectors[j, k]) / POSTURE_SCALES[k]) ** 2
+            cost *= table[COUNT, i] * table[COUNT, j] / (table[COUNT, i] + table[COUNT, j])
+            if cost < least:
+                least, pair = cost, (i, j)
+    return pair
+
+
+@kernel
+def keep_newest(packed: Packed[SamplePlan]) -> None:
+    """Take in the sample that has been written just after the last. There is always room for that one.
+
+    Once its kind is full, an outlier is dropped, or else the two older samples that are most alike are
+    merged.
+    """
+    plan = unpack(packed)
+    calibration, table, members = unpack(plan.correction).calibration[0], plan.table, plan.columns[0]
+    count, others = calibration.count, 0
+    for i in range(count):
+        if is_anchor(table, i) == is_anchor(table, count):
+            members[others], others = i, others + 1
+    if others <= RECENT + 1 and count + 1 == len(plan.vectors):
+        return  # Only a store that is full of the other kind, as no calibration leaves one, has no room.
+    if others < CAPACITY and count + 1 < len(plan.vectors):
+        calibration.count += 1
+        return
+    older, dropped = members[: others - RECENT], int(members[0])
+    for member in older:
+        dropped = int(member) if table[WEIGHT, int(member)] < table[WEIGHT, dropped] else dropped
+    if table[WEIGHT, dropped] > OUTLIER_WEIGHT:
+        kept, dropped = _most_alike(plan, count, older)
+        own, other = table[COUNT, kept] * table[WEIGHT, kept], table[COUNT, dropped] * table[WEIGHT, dropped]
+        mix_into(plan, kept, dropped, other / (own + other))
+        table[COUNT, kept], table[WEIGHT, kept] = min(own + other, MOST_COUNT), 1.0
+    for i in range(dropped, count):
+        for row in range(TABLE_ROWS):
+            table[row, i] = table[row, i + 1]
+        for k in range(plan.vectors.shape[1]):
+            plan.vectors[i, k] = plan.vectors[i + 1, k]

@@ -1,0 +1,1 @@
+"""Cutting, resampling, normalising and drawing grey pictures."""

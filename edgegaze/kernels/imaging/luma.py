@@ -1,0 +1,17 @@
+"""Video's luma, from 16 to 235, stretched to the full range."""
+
+import numpy as np
+
+from edgegaze.kernels.support.jit import Bytes, kernel
+
+
+@kernel
+def stretch_luma(plane: Bytes, stride: int, out: Bytes) -> None:
+    """`plane` (height * stride,) holds padded rows; `out` is (height, width)."""
+    height, width = out.shape
+    for y in range(height):
+        row, target = plane[y * stride :], out[y]
+        for x in range(width):
+            level = np.uint8(min(max(row[x], np.uint8(16)), np.uint8(235)) - np.uint8(16))
+            # round(level * 255 / 219) = level + round(level * 12 / 73). The casts keep the lanes narrow.
+            target[x] = level + np.uint8(np.uint16(level * np.uint16(12) + np.uint16(36)) // np.uint16(73))

@@ -1,0 +1,2 @@
+"""The estimators' predictions: Ono's alternating least squares and PCA baseline, Nicolls' dot product, and
+radial basis functions."""

@@ -1,0 +1,27 @@
+"""Gaze as two dot products (Nicolls, equation 1)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.kernels.support.jit import Array, Floats, kernel
+
+
+class LinearPlan(NamedTuple):
+    weights: Floats
+    """(2, K)."""
+    intercept: Floats
+    """(2,)."""
+
+
+@kernel
+def linear_gaze(plan: LinearPlan, vector: Array, out: Floats) -> None:
+    """out = weights @ vector + intercept, for a float32 or uint8 vector (K,)."""
+    weights = plan.weights
+    x = y = np.float32(0)
+    for k in range(vector.shape[0]):
+        value = np.float32(vector[k])
+        x += weights[0, k] * value
+        y += weights[1, k] * value
+    out[0] = x + plan.intercept[0]
+    out[1] = y + plan.intercept[1]

@@ -1,0 +1,271 @@
+"""Calibrating a correction from its samples, and teaching it one look at a time. Python and C share this."""
+
+import numpy as np
+
+from edgegaze.kernels.appearance.trust import BOTH, LEFT, RIGHT
+from edgegaze.kernels.correction.gaussian_process import (
+    LEAST_USE_NOISE,
+    MEMBERS,
+    SPARE,
+    covariance,
+    fit_scale,
+    robust_weight,
+    solve,
+    summarise,
+    tune,
+    weighted_mean,
+)
+from edgegaze.kernels.correction.plan import estimator_of, units_per_metre
+from edgegaze.kernels.correction.rays import (
+    DISTANCE,
+    HIT,
+    POSTURE,
+    describe_face,
+    eye_start,
+    eye_weighting,
+    reweigh_eyes,
+)
+from edgegaze.kernels.correction.samples import (
+    COUNT,
+    IN_USE,
+    IS_STILL,
+    OPENNESS,
+    POSTURE_SCALES,
+    SERIAL,
+    SHARE,
+    SHIFT_X,
+    SHIFT_Y,
+    TARGET_X,
+    TARGET_Y,
+    WEIGHT,
+    SamplePlan,
+    has_same_target,
+    keep_newest,
+    mix_into,
+    share_out,
+)
+from edgegaze.kernels.networks.network import OPENNESS as SEEN_OPENNESS
+from edgegaze.kernels.networks.network import SIGMA
+from edgegaze.kernels.solvers.rbf import kernel_gaze
+from edgegaze.kernels.support.fastmath import length
+from edgegaze.kernels.support.intrinsics import variable
+from edgegaze.kernels.support.jit import Array, internal, kernel, merged
+from edgegaze.kernels.support.packing import Packed, unpack
+from edgegaze.kernels.trackers.finding import OWN, FindingPlan
+from edgegaze.kernels.trackers.track import TrackPlan, taught_field
+
+LEAST_TARGETS = 4
+"""Different ones, from which a correction is fitted."""
+MOST_CORRELATION = 0.995
+"""Between the targets' x and y. Those that correlate more lie on a line."""
+LARGEST_LABEL = 1e9
+TAUGHT_ANCHORS = 20
+"""A tracker with no model takes its first so many samples as its calibration, and later ones as learnt in
+use."""
+ROUNDS = 3
+"""Of reweighting, in a calibration. A sample in use gets one."""
+SAME_POSTURE = 0.4
+"""Units of `POSTURE_SCALES` within which frames at one target are averaged into one sample."""
+FARTHEST = 1.5
+"""Metres from the answer, beyond which a target cannot be on the same screen."""
+RATIO_STEP = 0.08
+"""The share of the way by which a sample in use moves the ratio of the real error to the expected one."""
+MOST_RATIO_GROWTH = 3.0
+"""Times that ratio, to which one sample's own is cut down."""
+MOST_RAY_RATIO = 1.5
+"""The limit on the ray's ratio, so that no run of careless clicks can make a model refuse every frame."""
+WANDERING = 0.3
+"""The share of an eye's variance that the targets must leave unexplained, for it to be left out."""
+CLEAR_GAIN = 0.4
+"""That share for the other eye alone, over the share for both, under which it is."""
+
+
+@internal
+def _unexplained(plan: SamplePlan, still: Array, eyes: int) -> float:
+    """The share of the variance of the rays of `LEFT`, `RIGHT` or `BOTH` eyes that is not the targets'."""
+    hits, residual, whole = plan.columns[SPARE], 0.0, 1e-300
+    for axis in range(2):
+        for i in range(len(still)):
+            vector, hit, distance, weight = plan.vectors[i], 0.0, 0.0, 1e-30
+            for eye in range(2):
+                start, is_taken = eye_start(vector, eye), eyes >> eye & 1
+                hit, distance = (
+                    hit + is_taken * vector[start + HIT + axis],
+                    distance + vector[start + DISTANCE],
+                )
+                weight += is_taken * vector[start + DISTANCE]
+            hits[i] = hit * distance / weight
+        targets, variance = plan.table[axis], covariance(hits, hits, still)
+        residual += variance - covariance(hits, targets, still) ** 2 / covariance(targets, targets, still)
+        whole += variance
+    return residual / whole
+
+
+@kernel
+def _choose_eye(packed: Packed[SamplePlan]) -> None:
+    """If only one eye follows the targets, as with a squint, make it the calibration's `eye`, and give it
+    nearly all of each sample."""
+    plan = unpack(packed)
+    calibration = unpack(plan.correction).calibration[0]
+    still, (left, right) = plan.columns[MEMBERS][: calibration.count], eye_weighting(calibration.eye)
+    for i in range(len(still)):
+        vector = plan.vectors[i]
+        reweigh_eyes(vector, 1 / left, 1 / right)
+        are_seen = min(vector[eye_start(vector, 0) + DISTANCE], vector[eye_start(vector, 1) + DISTANCE]) > 0
+        still[i] = plan.table[IS_STILL, i] * are_seen
+    calibration.eye = BOTH
+    if _has_spread(plan.table, still):
+        first, second, both = (
+            _unexplained(plan, still, variable(LEFT)),
+            _unexplained(plan, still, variable(RIGHT)),
+            _unexplained(plan, still, variable(BOTH)),
+        )
+        if max(first, second) > WANDERING and min(first, second) < CLEAR_GAIN * both:
+            calibration.eye = LEFT if first < second else RIGHT
+    left, right = eye_weighting(calibration.eye)
+    for i in range(len(still)):
+        reweigh_eyes(plan.vectors[i], left, right)
+
+
+@kernel
+def _has_spread(table: Array, chosen: Array) -> bool:
+    """Whether the samples for which `chosen` is not 0 have `LEAST_TARGETS` different targets, off one
+    line."""
+    different, x, y = 0, table[TARGET_X], table[TARGET_Y]
+    for i in range(len(chosen)):
+        is_new = chosen[i] > 0
+        for j in range(i):
+            is_new &= not (chosen[j] > 0 and has_same_target(table, i, j))
+        different += is_new
+    xx, xy, yy = covariance(x, x, chosen), covariance(x, y, chosen), covariance(y, y, chosen)
+    is_a_line = min(xx, yy) <= 1e-12 * max(xx, yy) or xy * xy > MOST_CORRELATION**2 * xx * yy
+    return different >= LEAST_TARGETS and not is_a_line
+
+
+@kernel
+def calibrate(packed: Packed[SamplePlan]) -> bool:
+    """Fit a correction afresh to samples that are all anchors, and measure its error by holding out targets.
+
+    Returns False, and changes nothing, if the still samples have too few targets or have them on one line.
+    """
+    plan = unpack(packed)
+    correction, table = unpack(plan.correction), plan.table
+    calibration = correction.calibration[0]
+    still, errors = table[IS_STILL][: calibration.count], plan.columns[SPARE]
+    if not _has_spread(table, still):
+        return False
+    for i in range(len(still)):
+        table[WEIGHT, i] = 1.0
+    _choose_eye(packed)
+    fit_scale(packed)
+    tune(packed)
+    solve(packed, variable(ROUNDS), np.bool_(True))
+    point = correction.answers
+    for i in range(len(still)):
+        kernel_gaze(estimator_of(correction), plan.vectors[i], point)
+        x, y = point[0] - table[SHIFT_X, i], point[1] - table[SHIFT_Y, i]
+        errors[i] = length(complex(x - table[TARGET_X, i], y - table[TARGET_Y, i]))
+    calibration.error = weighted_mean(errors, still)
+    middle = complex(weighted_mean(table[TARGET_X], still), weighted_mean(table[TARGET_Y], still))
+    for i in range(len(still)):
+        errors[i] = length(complex(table[TARGET_X, i], table[TARGET_Y, i]) - middle)
+    calibration.guess_error = weighted_mean(errors, still)
+    return True
+
+
+@merged
+def _add_anchor(packed: Packed[SamplePlan], sigma: float) -> None:
+    """Take in the newest sample as part of a taught calibration. A repeat of the last one is averaged in."""
+    plan = unpack(packed)
+    calibration, distance = unpack(plan.correction).calibration[0], 0.0
+    newest, last = calibration.count, max(calibration.count - 1, 0)
+    for k in range(POSTURE):
+        distance += ((plan.vectors[newest, k] - plan.vectors[last, k]) / POSTURE_SCALES[k]) ** 2
+    if newest > 0 and has_same_target(plan.table, newest, last) and distance < SAME_POSTURE**2:
+        calibration.repeats += 1
+        mix_into(plan, last, newest, 1 / calibration.repeats)
+    else:
+        calibration.count, calibration.repeats = newest + 1, 1
+        calibration.sigma += (sigma - calibration.sigma) / calibration.count
+    calibrate(packed)
+
+
+@internal
+def _nudged(ratio: float, seen: float, news: float) -> float:
+    """A ratio of real to expected errors, moved toward the one that has been `seen`, unless that is NaN."""
+    return (
+        ratio
+        if np.isnan(seen)
+        else ratio + RATIO_STEP * news * (min(seen, MOST_RATIO_GROWTH * ratio) - ratio)
+    )
+
+
+@merged
+def _add_in_use(packed: Packed[SamplePlan]) -> None:
+    """Take in the newest sample as learnt in use, with a robust weight by how far the answer was from it."""
+    plan = unpack(packed)
+    correction, table = unpack(plan.correction), plan.table
+    calibration, answers = correction.calibration[0], correction.answers
+    newest, ratio, serial = calibration.count, calibration.ray_error_ratio, -np.inf
+    target = complex(table[TARGET_X, newest], table[TARGET_Y, newest])
+    miss, pixel_miss = (
+        length(complex(answers[0], answers[1]) - target),
+        length(complex(answers[3], answers[4]) - target),
+    )
+    variance = (answers[2] / max(ratio, 1.0)) ** 2 + (LEAST_USE_NOISE * units_per_metre(correction)) ** 2
+    for i in range(newest):
+        serial = max(serial, table[SERIAL, i])
+    table[IN_USE, newest], table[WEIGHT, newest] = 1.0, robust_weight(2 * miss**2 / variance)
+    keep_newest(packed)
+    newest = calibration.count - 1
+    share_out(table, calibration.count)
+    # One of many clicks in one place tells little that is new, so it hardly moves the errors or the time on.
+    news = np.sqrt(table[WEIGHT, newest]) * table[SHARE, newest] ** 2
+    table[SERIAL, newest] = serial + news
+    calibration.ray_error_ratio = min(_nudged(ratio, ratio * miss / answers[2], news), MOST_RAY_RATIO)
+    calibration.pixel_error_ratio = _nudged(calibration.pixel_error_ratio, pixel_miss / answers[5], news)
+    solve(packed, variable(1), np.bool_(False))
+
+
+@kernel
+def learn(
+    packed: Packed[SamplePlan], common: Packed[TrackPlan], faces: Packed[FindingPlan], x: float, y: float
+) -> bool:
+    """Teach a tracker that the person was looking at (x, y) in its last frame. Returns whether that was used.
+
+    It is not if the frame had no open eyes, may be of someone else or has been learnt from already, or if the
+    point is not finite or is far off any screen.
+    """
+    plan, finder, progress = unpack(packed), unpack(faces), unpack(common).progress[0]
+    correction, table, reading = unpack(plan.correction), plan.table, finder.network.reading
+    calibration, answers, frame = correction.calibration[0], correction.answers, finder.search[0].frame
+    if not (progress.may_learn and abs(x) < LARGEST_LABEL and abs(y) < LARGEST_LABEL):
+        return False
+    progress.may_learn, newest = False, calibration.count
+    if calibration.is_fitted:
+        across, down = (x - answers[0]) / calibration.scale[0], (y - answers[1]) / calibration.scale[1]
+        if not length(complex(across, down)) < FARTHEST:
+            return False
+    else:
+        if newest == 0:
+            calibration.frames[0], calibration.frames[1] = frame[0] / frame[1], frame[0]
+        describe_face(finder.network, frame[0], frame[1], taught_field(correction, finder), correction.vector)
+    for k in range(len(correction.vector)):
+        plan.vectors[newest, k] = correction.vector[k]
+    table[TARGET_X, newest], table[TARGET_Y, newest], table[OPENNESS, newest] = x, y, reading[SEEN_OPENNESS]
+    table[COUNT, newest] = table[WEIGHT, newest] = table[IS_STILL, newest] = 1.0
+    table[SERIAL, newest] = table[IN_USE, newest] = 0.0
+    has_only_anchors = newest == 0 or table[IN_USE, newest - 1] == 0
+    if calibration.is_taught and has_only_anchors and newest < TAUGHT_ANCHORS:
+        _add_anchor(packed, reading[SIGMA])
+    elif calibration.is_fitted:
+        _add_in_use(packed)
+    else:
+        # Every anchor so far lies on one line, so the last gives way to this one.
+        mix_into(plan, newest - 1, newest, 1.0)
+        calibrate(packed)
+    if calibration.is_taught:
+        progress.owner = finder.faces[OWN].number
+    if calibration.is_fitted:
+        summarise(packed)
+    return True

@@ -1,0 +1,286 @@
+"""The functions of the C library, which do around `track` what Python does for a `Tracker`.
+
+Pointers are plain numbers here. `block` is the caller's state, and `rom` the library's constants, which
+`exporters.memory` lays out. The block's first word shows that this library has reset it where it lies.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.kernels.appearance.pixels import PixelPlan
+from edgegaze.kernels.correction import saving
+from edgegaze.kernels.correction.plan import CorrectionPlan
+from edgegaze.kernels.correction.samples import SamplePlan
+from edgegaze.kernels.imaging.sampling import MAX_SIDE
+from edgegaze.kernels.networks.detection import DetectorPlan, eye_places_of, search_frame
+from edgegaze.kernels.networks.network import apart
+from edgegaze.kernels.support.clock import is_within
+from edgegaze.kernels.support.intrinsics import (
+    CACHE_LINE,
+    address_of,
+    call_at,
+    floats_at,
+    frame_at,
+    ints_at,
+    words_at,
+)
+from edgegaze.kernels.support.jit import Array, Bytes, internal, kernel
+from edgegaze.kernels.support.packing import Packed, unpack
+from edgegaze.kernels.trackers import learning
+from edgegaze.kernels.trackers.crowd import CrowdPlan, find_faces, finish_frame
+from edgegaze.kernels.trackers.finding import (
+    BEST,
+    MOST_MISFIT,
+    MOST_SEEDS,
+    SHORTEST_SEARCH_GAP,
+    FindingPlan,
+    is_uncertain,
+    places_of,
+)
+from edgegaze.kernels.trackers.owner import offer_faces, take_result
+from edgegaze.kernels.trackers.results import ANSWERED, CONFIDENCE, LOOKING, NUMBER, OUTCOME
+from edgegaze.kernels.trackers.track import WANTS_FACES, TrackPlan, forget_person
+
+BAD_STATE, BAD_ARGUMENT = -1, -2
+STATUS, CAUTION, IS_LOOKING, RESULT_FIELDS = range(NUMBER + 1, NUMBER + 5)
+"""An `edgegaze_result` is the tracker's result up to `NUMBER`, and these. From `NUMBER` on, all are
+integers."""
+TILES_A_FRAME = 6
+"""The tiles that the detector may read in one frame of a video. Raising it finds a face sooner, in slower
+frames."""
+ALL_TILES = 1 << 30
+NOWHERE, IN_BLOCK, IN_ROM = range(3)
+"""What a word of a fresh block counts from."""
+
+
+class LearnerPlan(NamedTuple):
+    """What the functions that calibrate need. Its type is the same for every model, so they compile once."""
+
+    samples: Packed[SamplePlan]
+    common: Packed[TrackPlan]
+    faces: Packed[FindingPlan]
+    exported: Bytes
+    """The calibration of the library's model, or an empty one, as `saving.save` gives it."""
+
+
+class LibraryPlan(NamedTuple):
+    learner: Packed[LearnerPlan]
+    common: Packed[TrackPlan]
+    faces: Packed[FindingPlan]
+    pixels: Packed[PixelPlan] | None
+    ray: Packed[CorrectionPlan] | None
+    waiting_seeds: Array
+    """(1,): how many seeds wait for the next frame."""
+    detector: Packed[DetectorPlan]
+    crowd: Packed[CrowdPlan]
+
+
+@kernel
+def reset(block: int, rom: int) -> None:
+    """The `rom` begins with the block's words, how many of them it gives, those, and what they count from."""
+    if block == 0 or block % CACHE_LINE:
+        return
+    size, given = words_at(rom, (2,))
+    fresh, words, bases = words_at(rom + 16, (2, given)), words_at(block, (size,)), (0, block, rom)
+    for i in range(given):
+        words[i] = fresh[0, i] + bases[fresh[1, i]]
+    for i in range(given, size):
+        if words[i]:  # A page that is only read takes no memory, and much of the block is seldom needed.
+            words[i] = 0
+    words[0] = block ^ rom
+
+
+@internal
+def _is_reset(block: int, rom: int) -> bool:
+    return block != 0 and block % CACHE_LINE == 0 and words_at(block, (1,))[0] == block ^ rom
+
+
+@kernel
+def seed(block: int, rom: int, packed: Packed[LibraryPlan], eyes: int) -> None:
+    if not (_is_reset(block, rom) and eyes):
+        return
+    plan, places = unpack(packed), floats_at(eyes, (4,))
+    waiting = plan.waiting_seeds
+    if waiting[0] < MOST_SEEDS and np.isfinite(places[0] + places[1] + places[2] + places[3]):
+        for k in range(4):
+            unpack(plan.faces).seeds[waiting[0], k] = places[k]
+        waiting[0] += 1
+
+
+@kernel
+def learn(block: int, rom: int, packed: Packed[LearnerPlan], x: float, y: float) -> int:
+    """As `Tracker.learn`, but it returns 1 or 0. A model of another method than `network` uses no sample."""
+    if not _is_reset(block, rom):
+        return 0
+    plan = unpack(packed)
+    return int(learning.learn(plan.samples, plan.common, plan.faces, x, y))
+
+
+@kernel
+def save(block: int, rom: int, packed: Packed[LearnerPlan], buffer: int, capacity: int) -> int:
+    """As `saving.save`, or 0 for a bad state."""
+    return saving.save(unpack(packed).samples, buffer, capacity) if _is_reset(block, rom) else 0
+
+
+@kernel
+def load(block: int, rom: int, packed: Packed[LearnerPlan], buffer: int, size: int) -> int:
+    """As `saving.load`. After it, the last frame can no longer be learnt from."""
+    if not _is_reset(block, rom):
+        return BAD_STATE
+    plan = unpack(packed)
+    status = saving.load(plan.samples, buffer, size) if buffer else BAD_ARGUMENT
+    if status == saving.LOADED:
+        forget_person(unpack(plan.common).progress[0])
+    return status
+
+
+@kernel
+def forget(block: int, rom: int, packed: Packed[LearnerPlan]) -> None:
+    """Go back to the calibration that the library was exported with. A reset ends with this too."""
+    if _is_reset(block, rom):
+        exported = unpack(packed).exported
+        load(block, rom, packed, address_of(exported), len(exported))
+
+
+@internal
+def _error(block: int, rom: int, luma: int, width: int, height: int, stride: int, time: float) -> int:
+    """The status that refuses a call, or 0."""
+    is_sized = 0 < width <= min(stride, MAX_SIDE) and 0 < height <= MAX_SIDE
+    if not _is_reset(block, rom):
+        return BAD_STATE
+    return BAD_ARGUMENT if luma == 0 or not is_sized or np.isinf(time) else 0
+
+
+@kernel
+def update_all(
+    block: int,
+    rom: int,
+    packed: Packed[LibraryPlan],
+    track: int,
+    luma: int,
+    width: int,
+    height: int,
+    stride: int,
+    time: float,
+    out: int,
+    capacity: int,
+) -> int:
+    """As `MultiTracker.update`. `track` is as in `update`, and is called only if there is a calibration."""
+    if capacity < 0 or (out == 0 and capacity > 0):
+        return BAD_ARGUMENT
+    error = _error(block, rom, luma, width, height, stride, time)
+    if error:
+        return error
+    plan, image = unpack(packed), frame_at(luma, (height, width), stride)
+    find_faces(image, time, plan.crowd)
+    count = finish_frame(image, plan.crowd, np.bool_(True))
+    samples = unpack(unpack(plan.learner).samples)
+    if samples.model_checksum or unpack(samples.correction).calibration[0].is_fitted:
+        arguments = image, time, plan.common, plan.faces, plan.pixels, plan.ray
+        outcome = call_at(track, arguments)
+        while outcome == WANTS_FACES:
+            offer_faces(plan.crowd, count, plan.faces)
+            outcome = call_at(track, arguments)
+        take_result(plan.crowd, count, unpack(plan.common).result, outcome)
+    for row in range(min(count, capacity)):
+        result = unpack(plan.crowd).results[row]
+        _answer(out + 4 * RESULT_FIELDS * row, result, int(result[OUTCOME]))
+    return int(count)
+
+
+@kernel
+def update(
+    block: int,
+    rom: int,
+    packed: Packed[LibraryPlan],
+    track: int,
+    luma: int,
+    width: int,
+    height: int,
+    stride: int,
+    time: float,
+    out: int,
+) -> int:
+    """`track` is called by its address, so that it stays the very code that a `Tracker` runs."""
+    if out == 0:
+        return BAD_ARGUMENT
+    error = _error(block, rom, luma, width, height, stride, time)
+    if error:
+        return _refuse(out, error)
+    plan, image = unpack(packed), frame_at(luma, (height, width), stride)
+    arguments = image, time, plan.common, plan.faces, plan.pixels, plan.ray
+    finder, waiting, pyramid = unpack(plan.faces), plan.waiting_seeds, unpack(plan.detector).search[0]
+    search, outcome = finder.search[0], call_at(track, arguments)
+    search.seeds, search.is_last_pass, waiting[0] = waiting[0], False, 0
+    if outcome == WANTS_FACES and search.seeds:
+        outcome = call_at(track, arguments)
+    # A still gives only one chance, and is searched whole. In a video a search takes several frames, and it
+    # goes on for a better face while a new or doubtful one is followed.
+    clock, is_still = unpack(plan.common).clock[0], np.isnan(time)
+    may_have_rival = is_within(clock, search.met_at, SHORTEST_SEARCH_GAP) or is_uncertain(finder, clock)
+    if is_still or not (outcome == WANTS_FACES or may_have_rival):
+        pyramid.stage = pyramid.tile = 0
+    if outcome != WANTS_FACES:
+        _seek_rivals(image, plan)
+    tiles = ALL_TILES if is_still else TILES_A_FRAME
+    while outcome == WANTS_FACES:
+        search.seeds, tiles = _search_on(image, plan, tiles)
+        search.is_last_pass = tiles == 0 or pyramid.stage + pyramid.tile == 0
+        outcome = call_at(track, arguments)
+    return _answer(out, unpack(plan.common).result, outcome)
+
+
+@internal
+def _search_on(image: Bytes, plan: LibraryPlan, tiles: int) -> tuple[int, int]:
+    """Go on with the detector's pass for at most so many `tiles`. Returns the seeds made, and the tiles
+    left."""
+    unpack(plan.detector).search[0].count = 0
+    tiles -= search_frame(image, plan.detector, tiles)
+    return _take_seeds(unpack(plan.detector), unpack(plan.faces)), tiles
+
+
+@internal
+def _seek_rivals(image: Bytes, plan: LibraryPlan) -> None:
+    """Go on with a search that is under way although a face is followed. Its seeds wait for the next
+    frame."""
+    search, pyramid, tiles = unpack(plan.faces).search[0], unpack(plan.detector).search[0], int(TILES_A_FRAME)
+    while tiles > 0 and pyramid.stage + pyramid.tile > 0 and not plan.waiting_seeds[0]:
+        plan.waiting_seeds[0], tiles = _search_on(image, plan, tiles)
+    if plan.waiting_seeds[0]:
+        search.is_unfamiliar, search.searched_at = True, -np.inf
+
+
+@internal
+def _take_seeds(detector: DetectorPlan, finder: FindingPlan) -> int:
+    """Make seeds of the faces found that the tracker has not got, and return how many there are."""
+    known, seeds = finder.faces[BEST], 0
+    for index in range(detector.search[0].count):
+        face = detector.found[index]
+        places = eye_places_of(face.centre, face.axis, face.yaw, unpack(detector.check).face_drop)
+        if seeds < MOST_SEEDS and not apart(places, places_of(known.places)) < MOST_MISFIT * known.size:
+            for k in range(4):
+                finder.seeds[seeds, k] = np.float32(places[k])
+            seeds += 1
+    return seeds
+
+
+@internal
+def _refuse(out: int, error: int) -> int:
+    floats, whole = floats_at(out, (NUMBER,)), ints_at(out, (RESULT_FIELDS,))
+    for k in range(NUMBER):
+        floats[k] = 0.0 if k == CONFIDENCE else np.nan
+    whole[NUMBER], whole[STATUS], whole[CAUTION], whole[IS_LOOKING] = 0, error, 0, 0
+    return error
+
+
+@internal
+def _answer(out: int, result: Array, outcome: int) -> int:
+    """Statuses and cautions are numbered in the order of `records.Status` and `records.Caution`."""
+    floats, whole = floats_at(out, (NUMBER,)), ints_at(out, (RESULT_FIELDS,))
+    for k in range(NUMBER):
+        floats[k] = result[k]
+    whole[NUMBER] = 0 if np.isnan(result[NUMBER]) else result[NUMBER]
+    whole[IS_LOOKING] = result[LOOKING] > 0
+    whole[STATUS], whole[CAUTION] = (0, outcome - ANSWERED) if outcome >= ANSWERED else (outcome + 1, 0)
+    return int(whole[STATUS])

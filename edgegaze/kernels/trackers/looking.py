@@ -1,0 +1,116 @@
+"""Whether a direction that is only roughly known is a look at something.
+
+One rule serves the eyes and the head, a camera and a sign. Angles are degrees, and come in pairs: one for the
+horizontal axis and one for the vertical.
+"""
+
+import numpy as np
+
+from edgegaze.kernels.support.clock import is_within
+from edgegaze.kernels.support.fastmath import length
+from edgegaze.kernels.support.jit import inline, kernel
+from edgegaze.kernels.support.state import Record
+
+Angles = tuple[float, float]
+
+PERSONAL_OFFSET = (2.4, 5.0)
+"""The standard deviation, between people, of what the eye network reads when they look the same way.
+
+The shape of the lids and the tilt of the line of sight within the eyeball cause it. One picture cannot show
+it, so the network's own sigma leaves it out, and only a calibration removes it.
+"""
+HEAD_DEVIATION = (8.5, 16.5)
+"""That of the head's direction from the gaze's. People turn their heads toward a thing, but seldom raise or
+bow them all the way."""
+REACH = 1.8
+"""Standard deviations from a point within which a direction is a look at it. Four true looks in five fall
+there. Raising it misses fewer of them, and takes more near misses for looks."""
+HOLD = (7.0, 4.0)
+"""How much farther a look may wander once it has begun, so that noise does not break it up."""
+SMOOTHING_SECONDS = 0.1
+"""Over which a video's directions are averaged. Raising it steadies the decision, and makes it later."""
+SACCADE = 20.0
+"""A direction that has turned farther between two readings has jumped, and is not averaged."""
+BRIDGE_SECONDS = 0.4
+"""A look goes on through a shorter lapse, such as a blink."""
+
+LOOKING = np.dtype(
+    [
+        ("direction", complex),  # Yaw + i pitch, smoothed.
+        ("is_by_eyes", bool),  # Whether that is the gaze's. If not, it is the head's.
+        ("deviation", float, 2),  # Its standard deviation.
+        ("is_shut", bool),  # Whether the lids were shut or moving in it.
+        ("is_looking", bool),  # At the camera.
+        ("decided_at", float),
+        ("shut_at", float),
+    ]
+)
+
+
+@kernel
+def gaze_deviations(sigma: float) -> Angles:
+    """The standard deviations of a stranger's gaze, from the `sigma` that the eye network gives it."""
+    return length(complex(sigma, PERSONAL_OFFSET[0])), length(complex(sigma, PERSONAL_OFFSET[1]))
+
+
+@kernel
+def eyes_say_more(sigma: float) -> bool:
+    """Whether a gaze with this `sigma` is known better than the head's direction alone would give it."""
+    across, up = gaze_deviations(sigma)
+    return bool(across * up < HEAD_DEVIATION[0] * HEAD_DEVIATION[1] / 2)
+
+
+@inline
+def is_look(offset: Angles, half_size: Angles, deviation: Angles, is_held: bool) -> bool:
+    """Whether a direction meets a target.
+
+    offset:    from the target's middle to the direction
+    half_size: of the target, as the person sees it
+    deviation: the direction's standard deviation
+    is_held:   whether the person was looking at this target a moment ago
+
+    The target's size and the direction's reach add in squares. So a point is met within `REACH` deviations,
+    and a large target up to a little past its edge.
+    """
+    squares = 0.0
+    for axis in range(2):
+        half = half_size[axis]
+        margin = length(complex(half, REACH * deviation[axis])) - half + HOLD[axis] * is_held
+        squares += (max(abs(offset[axis]) - half, 0.0) / margin) ** 2
+    return bool(squares <= 1)
+
+
+@inline
+def update_looking(
+    state: Record, clock: Record, gaze: Angles, sigma: float, head: Angles, is_shut: bool
+) -> bool:
+    """Whether a face looks at the camera, given one more reading of it. `state` is that face's `LOOKING`.
+
+    The eyes decide while they say more than the head. The gaze and its `sigma` are NaN if both are hidden.
+    """
+    is_recent = clock.has_time and is_within(clock, state.decided_at, BRIDGE_SECONDS)
+    state.shut_at = clock.now if is_shut else state.shut_at
+    # Eyes that have only just gone out of sight are behind a hand or a blink, and the head says nothing of
+    # them.
+    were_seen = (is_recent and state.is_by_eyes) or (
+        clock.has_time and is_within(clock, state.shut_at, BRIDGE_SECONDS)
+    )
+    state.is_shut = is_shut or (np.isnan(sigma) and were_seen)
+    if state.is_shut:
+        state.is_looking &= is_recent
+        return bool(state.is_looking)
+    is_by_eyes = eyes_say_more(sigma)
+    direction = complex(gaze[0], gaze[1]) if is_by_eyes else complex(head[0], head[1])
+    is_steady = is_by_eyes == state.is_by_eyes and length(direction - state.direction) < SACCADE
+    if is_recent and is_steady and clock.step > 0:
+        direction += (state.direction - direction) * np.exp(
+            (state.decided_at - clock.now) / SMOOTHING_SECONDS
+        )
+    deviation, is_held = (
+        gaze_deviations(sigma) if is_by_eyes else HEAD_DEVIATION,
+        state.is_looking and is_recent,
+    )
+    state.direction, state.is_by_eyes, state.decided_at = direction, is_by_eyes, clock.now
+    state.deviation[0], state.deviation[1] = deviation
+    state.is_looking = is_look((direction.real, direction.imag), (0.0, 0.0), deviation, is_held)
+    return bool(state.is_looking)

@@ -1,0 +1,48 @@
+"""Among many faces, the one that a personal model is for.
+
+The tracker of one face runs beside the tracker of many, which stands in for its detector. It chooses the face
+that best matches the model, and its result replaces that face's.
+"""
+
+import numpy as np
+
+from edgegaze.kernels.support.fastmath import length
+from edgegaze.kernels.support.jit import Array, kernel
+from edgegaze.kernels.support.packing import Packed, unpack
+from edgegaze.kernels.trackers.crowd import CrowdPlan
+from edgegaze.kernels.trackers.finding import MOST_SEEDS, FindingPlan
+from edgegaze.kernels.trackers.results import EYES, LOOKING, NUMBER, OUTCOME
+
+
+@kernel
+def offer_faces(packed: Packed[CrowdPlan], count: int, faces: Packed[FindingPlan]) -> None:
+    """Make the largest of the `count` faces in view the only seeds that `track` gets in this frame."""
+    plan, finder, seeds = unpack(packed), unpack(faces), 0
+    for row in range(count):
+        size, larger = plan.tracks[plan.order[row]].size, 0
+        for other in range(count):
+            larger += plan.tracks[plan.order[other]].size > size
+        if larger < MOST_SEEDS and seeds < MOST_SEEDS:
+            for k in range(4):
+                finder.seeds[seeds, k] = plan.results[row, EYES + k]
+            seeds += 1
+    finder.search[0].seeds, finder.search[0].is_last_pass = seeds, True
+
+
+@kernel
+def take_result(packed: Packed[CrowdPlan], count: int, result: Array, outcome: int) -> int:
+    """Give what `track` has answered to the face that it is of. Returns that face's row, or -1 if none is."""
+    plan = unpack(packed)
+    for row in range(count):
+        own = plan.results[row]
+        across = own[EYES] + own[EYES + 2] - result[EYES] - result[EYES + 2]
+        down = own[EYES + 1] + own[EYES + 3] - result[EYES + 1] - result[EYES + 3]
+        if length(complex(across, down)) < plan.tracks[plan.order[row]].size:
+            for k in range(NUMBER):
+                own[k] = result[k]
+            own[LOOKING], own[OUTCOME] = (
+                own[LOOKING] if np.isnan(result[LOOKING]) else result[LOOKING],
+                outcome,
+            )
+            return row
+    return -1

@@ -1,0 +1,83 @@
+"""What a tracker says of one face in one frame, as a row of numbers, and the part of it that needs no
+model."""
+
+import numpy as np
+
+from edgegaze.kernels.networks.network import (
+    AJAR,
+    HEAD_PITCH,
+    HEAD_YAW,
+    PITCH,
+    SIGMA,
+    VISIBLE,
+    YAW,
+    NetworkPlan,
+    Places,
+    better_places,
+    disagreement,
+    open_eyes,
+    opening,
+)
+from edgegaze.kernels.support.jit import Array, inline, internal
+from edgegaze.kernels.support.state import Record
+from edgegaze.kernels.trackers.lids import AT_REST, are_open
+from edgegaze.kernels.trackers.looking import update_looking
+
+NO_FACE, EYES_CLOSED, STALE, MIRRORED, ANSWERED, ONE_EYE, HEAD_OUT_OF_RANGE, UNFAMILIAR, EYES_DISAGREE = (
+    range(9)
+)
+"""A frame's outcome. Those from `ANSWERED` on have an answer."""
+POINT, SMOOTH, ERROR, CONFIDENCE, EYES, DIRECTION, HEAD, OPENNESSES, NUMBER, LOOKING, RESULT_SIZE = (
+    0, 2, 4, 5, 6, 10, 12, 15, 18, 19, 20,
+)  # fmt: skip
+"""A result's columns, in the order of a `Gaze`. What is unknown is NaN, and angles are degrees."""
+OUTCOME = RESULT_SIZE
+"""Where several faces are tracked, each result is followed by its outcome."""
+BOTH_EYES = 3
+"""As `network.open_eyes` gives them."""
+DEGREES = 180 / np.pi
+
+
+@inline
+def forget_face(lids: Record, looking: Record) -> None:
+    """Make ready for another person."""
+    lids.state, lids.levels[0], lids.levels[1], lids.usual_share = AT_REST, 0.0, 0.0, 0.0
+    looking.is_looking, looking.decided_at, looking.shut_at = False, -np.inf, -np.inf
+
+
+@internal
+def direction_outcome(network: NetworkPlan) -> int:
+    """The outcome of a reading with an open eye, for a tracker that knows nothing of the person."""
+    if open_eyes(network) != BOTH_EYES:
+        return ONE_EYE
+    return EYES_DISAGREE if disagreement(network, 0.0, 0.0) else ANSWERED
+
+
+@internal
+def write_eyes(result: Array, eyes: Places) -> None:
+    for k in range(4):
+        result[EYES + k] = eyes[k]
+
+
+@internal
+def write_face(network: NetworkPlan, lids: Record, looking: Record, clock: Record, result: Array) -> bool:
+    """Write the eyes' places, the angles, the openness and `LOOKING` from the network's last reading.
+
+    `lids` and `looking` are this face's own, and are brought up to date. Returns whether the eyes are open.
+    """
+    reading, left, right = network.reading, opening(network.eyes[0]), opening(network.eyes[1])
+    is_open = are_open(lids, clock, (left, right), not open_eyes(network), not (left > AJAR or right > AJAR))
+    write_eyes(result, better_places(network))
+    for k in range(3):
+        result[HEAD + k] = DEGREES * reading[HEAD_YAW + k]
+    gaze, head = (
+        (DEGREES * reading[YAW], DEGREES * reading[PITCH]),
+        (result[HEAD], DEGREES * reading[HEAD_PITCH]),
+    )
+    if is_open:
+        result[DIRECTION], result[DIRECTION + 1] = gaze
+    result[OPENNESSES] = left if np.isnan(right) else right if np.isnan(left) else (left + right) / 2
+    result[OPENNESSES + 1], result[OPENNESSES + 2] = left, right
+    is_shut = not is_open and reading[VISIBLE] > 0
+    result[LOOKING] = update_looking(looking, clock, gaze, DEGREES * reading[SIGMA], head, is_shut)
+    return is_open

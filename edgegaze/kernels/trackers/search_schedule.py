@@ -1,0 +1,218 @@
+"""Which tiles of the pyramid to search for faces that nobody is following yet, and when.
+
+A whole search costs as much as a hundred followed faces, so a video gets a few tiles a second. They go first
+to movement that no known person explains, then to other movement, and last to whatever was searched longest
+ago. The budget is counted in the frames' own time, so a file gives the same result on any machine.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegaze.kernels.imaging.sampling import Canvas, cut
+from edgegaze.kernels.networks.detection import COLUMNS, LEVEL_RATIO, PASSES, ROWS, SMALL, pyramid_tile
+from edgegaze.kernels.support.clock import NOMINAL_PERIOD
+from edgegaze.kernels.support.fastmath import length, total
+from edgegaze.kernels.support.intrinsics import flat
+from edgegaze.kernels.support.jit import Array, Bytes, Floats, inline, internal
+from edgegaze.kernels.support.state import Record
+
+MOTION_SHAPE = (48, 64)
+"""The cells in which movement is measured, whatever the frame's shape."""
+MOTION_SECONDS = 0.09
+"""Between two measurements of it."""
+LEAST_CHANGE, CHANGE_OVER_NOISE = 0.03, 5.5
+"""A cell has moved once it has changed by this share of the frame's mean level, and by so many mean
+changes."""
+STILL, EXPLAINED, UNEXPLAINED = range(3)
+"""A cell's or a tile's movement. A known person explains that of their head, and of the body under it."""
+HEAD_REACH, BODY_REACH, BODY_LENGTH = 2.2, 4.5, 24.0
+"""In face sizes."""
+PERIODS = (8.0, 1.5, 0.15)
+"""Seconds between two searches of a tile, for each kind of movement."""
+MOST_PATIENCE = 8.0
+"""Each search of movement that goes on doubles the tile's period, up to this many times. Trees never rest."""
+TILE_RATE = 5.0
+"""Tiles a second, over the square root of the pyramid's count. Raising it finds a newcomer in a busy picture
+sooner, and costs in proportion."""
+ROUTINE_COST = 3.0
+"""How many of those one tile uses up, unless it has movement that has just begun and that nobody explains."""
+IDLE_BOOST = 8.0
+"""How many times higher the rate is while no face is in view."""
+SAVED_SECONDS = 2.0
+"""The budget of so long may be saved up. Half of it is kept for movement that has just begun."""
+MOST_TILE_RATE = 180.0
+"""Tiles a second while savings are being spent, which bounds the time of one frame."""
+NO_TILE = -1
+
+TILE = np.dtype(
+    [
+        ("centre", complex),
+        ("step", complex),
+        ("searched_at", float),
+        ("motion", int),  # The most that it has had since then.
+        ("moved_at", float),  # When it was last searched for movement that nobody explains.
+        ("patience", float),
+    ]
+)
+SCHEDULE = np.dtype(
+    [
+        ("count", int),  # Of the tiles.
+        ("upright", int),  # How many of them come before those that are rolled.
+        ("now", float),  # It moves on with every frame, whatever their times do.
+        ("width", int),
+        ("height", int),
+        ("measured_at", float),
+        ("budget", float),  # Tiles that may be searched.
+        ("reserve", float),  # Of those, how many only new movement may use.
+        ("allowed", float),  # How many more this frame may take.
+        (
+            "has_help",
+            bool,
+        ),  # Whether another detector seeks the small faces of a frame that is searched whole.
+        ("is_whole", bool),  # Whether this frame is searched whole.
+    ]
+)
+
+
+class SchedulePlan(NamedTuple):
+    schedule: Array
+    """(1,) of `SCHEDULE`."""
+    tiles: Array
+    """(N,) of `TILE`. If the pyramid would have more, the smallest faces are not sought."""
+    levels: Floats
+    """(2, *MOTION_SHAPE): each cell's grey level now, and when it last moved."""
+    motion: Array
+    """`MOTION_SHAPE`, of uint8."""
+    is_masked: Array
+    """`MOTION_SHAPE`: the cells in which neither movement nor a face matters."""
+
+
+@internal
+def lay_tiles(plan: SchedulePlan, width: int, height: int, smallest: float) -> None:
+    """Begin afresh with a frame that is searched whole, for faces from `smallest` pixels between the eyes."""
+    schedule = plan.schedule[0]
+    schedule.width, schedule.height, schedule.is_whole = width, height, True
+    schedule.measured_at, schedule.budget, schedule.count = -np.inf, np.inf, len(plan.tiles)
+    while schedule.count == len(plan.tiles):
+        schedule.count = 0
+        for stage in range(PASSES):
+            schedule.upright, is_left = schedule.count, stage == SMALL and schedule.has_help
+            for number in range(len(plan.tiles) - schedule.count):
+                centre, step = pyramid_tile(stage, number, width, height, smallest)
+                if step == 0:
+                    break
+                tile, schedule.count = plan.tiles[schedule.count], schedule.count + 1
+                tile.centre, tile.step, tile.searched_at = centre, step, schedule.now if is_left else -np.inf
+                tile.motion, tile.patience = STILL, 1.0
+        smallest *= LEVEL_RATIO
+
+
+@inline
+def _cells(schedule: Record, centre: complex, reach: complex) -> tuple[int, int, int, int]:
+    """The first and the end of the rows, and then of the columns, that lie within so many pixels of
+    `centre`."""
+    rows, columns = MOTION_SHAPE
+    low, high, down, across = centre - reach, centre + reach, rows / schedule.height, columns / schedule.width
+    top, left = max(int(low.imag * down), 0), max(int(low.real * across), 0)
+    return top, min(int(high.imag * down) + 1, rows), left, min(int(high.real * across) + 1, columns)
+
+
+@inline
+def _explain(plan: SchedulePlan, centre: complex, reach: complex) -> None:
+    top, bottom, left, right = _cells(plan.schedule[0], centre, reach)
+    for row in range(top, bottom):
+        for column in range(left, right):
+            plan.motion[row, column] = min(plan.motion[row, column], EXPLAINED)
+
+
+@internal
+def _measure_motion(image: Bytes, plan: SchedulePlan, canvas: Canvas) -> None:
+    """A cell's earlier level follows only when it has moved, so that a slow drift adds up."""
+    height, width, motion = float(image.shape[0]), float(image.shape[1]), flat(plan.motion)
+    cut(image, (width / 2 - 0.5, height / 2 - 0.5), (width, 0.0), (0.0, height), canvas, plan.levels[0])
+    now, before = flat(plan.levels[0]), flat(plan.levels[1])
+    least = limit = np.float32(LEAST_CHANGE * total(now) / len(now) + 0.3)
+    # The noise is the mean change, with the large changes cut down so that real movement adds little to it.
+    for _ in range(3):
+        changes = np.float32(0)
+        for i in range(len(now)):
+            changes += min(abs(now[i] - before[i]), limit * np.float32(0.4))
+        limit = max(least, np.float32(CHANGE_OVER_NOISE * changes / len(now)))
+    for i in range(len(now)):
+        has_moved = abs(now[i] - before[i]) > limit and not flat(plan.is_masked)[i]
+        motion[i], before[i] = UNEXPLAINED if has_moved else STILL, now[i] if has_moved else before[i]
+
+
+@internal
+def begin_search(image: Bytes, plan: SchedulePlan, tracks: Array, elapsed: float, canvas: Canvas) -> None:
+    """Add to the budget for a frame that comes `elapsed` seconds after the last, and see what has moved."""
+    schedule, is_idle = plan.schedule[0], True
+    for track in tracks:
+        row, _, column, _ = _cells(schedule, track.centre, 0j)
+        is_masked = row < MOTION_SHAPE[0] and column < MOTION_SHAPE[1] and plan.is_masked[row, column]
+        is_idle &= is_masked or not track.was_seen
+    elapsed = min(elapsed, 1.0) if elapsed > 0 else NOMINAL_PERIOD
+    now = schedule.now = schedule.now + elapsed
+    rate = TILE_RATE * np.sqrt(schedule.upright) * (IDLE_BOOST if is_idle else 1.0)
+    most = SAVED_SECONDS * TILE_RATE * np.sqrt(schedule.upright)
+    schedule.budget, schedule.reserve = min(schedule.budget, most) + rate * elapsed, most / 2
+    schedule.allowed = max(MOST_TILE_RATE * elapsed, 1.0)
+    if now - schedule.measured_at < MOTION_SECONDS:
+        return
+    schedule.measured_at = now
+    _measure_motion(image, plan, canvas)
+    for track in tracks:
+        if track.was_seen:
+            size = track.size
+            _explain(plan, track.centre, HEAD_REACH * size * (1 + 1j))
+            body = complex(BODY_REACH, BODY_LENGTH / 2) * size
+            _explain(plan, track.centre + 1j * (body.imag + size), body)
+    for index in range(schedule.count):
+        tile = plan.tiles[index]
+        top, bottom, left, right = _cells(
+            schedule, tile.centre, length(tile.step) * complex(COLUMNS, ROWS) * 0.4
+        )
+        motion = STILL
+        for row in range(top, bottom):
+            for column in range(left, right):
+                motion = max(motion, plan.motion[row, column])
+        # Few people lie down, so the rolled tiles are never urgent.
+        tile.motion = max(tile.motion, motion if index < schedule.upright else min(motion, EXPLAINED))
+        tile.patience = tile.patience if motion == UNEXPLAINED else max(tile.patience / 2, 1.0)
+
+
+@inline
+def _has_new_motion(tile: Record) -> bool:
+    return bool(tile.motion == UNEXPLAINED and tile.patience < MOST_PATIENCE / 2)
+
+
+@internal
+def next_tile(plan: SchedulePlan, has_faces: bool) -> int:
+    """Take the most overdue tile that the budget allows, and return its index, or `NO_TILE`.
+
+    The rolled tiles are left out of a frame that `has_faces` already.
+    """
+    schedule, best, most_overdue = plan.schedule[0], NO_TILE, 1.0
+    now = schedule.now
+    if not schedule.is_whole and min(schedule.budget, schedule.allowed) < 1:
+        return NO_TILE
+    for index in range(schedule.upright if has_faces else schedule.count):
+        tile = plan.tiles[index]
+        period = PERIODS[tile.motion] * (tile.patience if tile.motion == UNEXPLAINED else 1.0)
+        overdue = (now - tile.searched_at) / period
+        is_allowed = _has_new_motion(tile) or schedule.budget >= schedule.reserve + 1
+        if overdue > most_overdue and (overdue == np.inf if schedule.is_whole else is_allowed):
+            best, most_overdue = index, overdue
+    if best == NO_TILE:
+        return NO_TILE
+    tile = plan.tiles[best]
+    if not schedule.is_whole:
+        schedule.budget, schedule.allowed = (
+            schedule.budget - (1.0 if _has_new_motion(tile) else ROUTINE_COST),
+            schedule.allowed - 1,
+        )
+        tile.patience = min(2 * tile.patience, MOST_PATIENCE) if tile.motion == UNEXPLAINED else tile.patience
+    tile.moved_at = now if tile.motion == UNEXPLAINED else -np.inf
+    tile.searched_at, tile.motion = now, STILL
+    return best

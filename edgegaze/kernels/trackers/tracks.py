@@ -1,0 +1,179 @@
+"""The tracks of many faces: where each is expected, and which of a frame's detections belongs to it.
+
+A track moves at a constant velocity, with an uncertainty that grows while it is unseen. A pair of a track and
+a detection costs its negative log likelihood, from their distance, their sizes and their thumbnails. Pairs
+are taken greedily, the cheapest first. Lengths are in face sizes, unless they are said to be pixels.
+"""
+
+import numpy as np
+
+from edgegaze.kernels.imaging.sampling import Canvas, cut
+from edgegaze.kernels.support.fastmath import dot, length, total
+from edgegaze.kernels.support.intrinsics import flat
+from edgegaze.kernels.support.jit import Array, Bytes, Floats, inline, kernel
+from edgegaze.kernels.support.state import Record
+
+THUMBNAIL_SHAPE = (10, 8)
+THUMBNAIL_WIDTH, THUMBNAIL_HEIGHT = 2.7, 4.3
+"""It shows hair, face and collar, which is enough to settle who is who after a crossing."""
+THUMBNAIL_SECONDS = 0.4
+"""Over which a track averages its thumbnail. Raising it steadies that, and follows a turn more slowly."""
+SIZE_SECONDS = 0.4
+"""The same for its size, which a face that is half hidden or in profile reads badly."""
+VELOCITY_SECONDS = 0.25
+"""The same for its velocity."""
+LEAST_UNCERTAINTY = 0.7
+"""The standard deviation of a face's place just after it was seen. Raising it lets neighbours swap
+numbers."""
+MOST_UNCERTAINTY = 3.8
+"""The limit on that standard deviation, however long ago the face was seen."""
+DRIFT = 10.0
+"""What a second unseen adds to it. Raising it keeps people who stop or set off, and lets in other faces."""
+DRIFT_PER_SPEED = 0.1
+"""What that second adds besides, for each unit of the face's speed."""
+SIZE_DEVIATION = 0.15
+"""The standard deviation of the logarithm of a face's size between two detections."""
+MOST_GROWTH = 0.6
+"""The change in that logarithm beyond which a detection is another face."""
+CORRELATION_WEIGHT = 6.0
+"""What a perfect correlation of the thumbnails takes off a pair's cost."""
+STOPPING = 0.7
+"""Standard deviations that it costs for a hidden face to have stopped on its way."""
+GATE = 3.0
+"""Standard deviations beyond which a detection is another face."""
+WIDE_GATE = 6.0
+"""The same for a detection whose thumbnail correlates with the track's by more than `LOOKALIKE`."""
+LOOKALIKE = 0.85
+UNLIKE = 0.35
+"""The correlation under which a face that appears in a lost one's place is somebody else's. It does not
+apply to a face that has walked on meanwhile, whose thumbnail has another background."""
+REPLACEMENT_SECONDS = 0.5
+"""For which a face must have been lost before that. Sooner, it is the same one, which a passer-by half
+hides."""
+NO_TRACK = -1
+
+TRACK = np.dtype(
+    [
+        ("number", int),  # Counts from 1. It is 0 for a place in the array that is free.
+        ("centre", complex),  # In pixels, as are the next three.
+        ("axis", complex),  # One face size, along the line from the left eye to the right.
+        ("velocity", complex),  # In a second.
+        ("size", float),  # Averaged over time.
+        ("yaw", float),  # Radians, with the roll taken out.
+        ("pitch", float),
+        ("score", float),  # The logit of its last detection.
+        ("evidence", float),  # The best score that the detector has given it.
+        ("detections", int),
+        ("seen_at", float),
+        ("sought_at", float),  # When the detector was last sent after it.
+        ("checked_at", float),  # When the detector's second network last agreed that it is a face.
+        ("eye_shifts", complex, 2),  # From the face network's eyes to the eye network's, over `axis`.
+        ("is_seen", bool),  # In this frame.
+        ("was_seen", bool),  # In the frame before.
+        ("match", int),  # Its detection in this frame, or `NO_TRACK`.
+        ("cost", float),
+    ]
+)
+
+
+@inline
+def expected_centre(track: Record, now: float) -> complex:
+    return complex(track.centre + track.velocity * (now - track.seen_at))
+
+
+@kernel
+def cut_thumbnail(image: Bytes, centre: complex, size: float, canvas: Canvas, out: Floats) -> None:
+    """Fill `out`, of `THUMBNAIL_SHAPE`, with the head around `centre`, at zero mean and unit length."""
+    across, down, cells = (THUMBNAIL_WIDTH * size, 0.0), (0.0, THUMBNAIL_HEIGHT * size), flat(out)
+    cut(image, (centre.real, centre.imag), across, down, canvas, out)
+    mean = total(cells) / np.float32(len(cells))
+    for i in range(len(cells)):
+        cells[i] -= mean
+    gain = np.float32(1) / (np.sqrt(dot(cells, cells)) + np.float32(1))
+    for i in range(len(cells)):
+        cells[i] *= gain
+
+
+@inline
+def _pair_cost(track: Record, known: Floats, face: Record, thumbnail: Floats, now: float) -> float:
+    """Infinite if the detection `face` cannot be of this track, whose thumbnail is `known`."""
+    path, offset = (
+        track.velocity * (now - track.seen_at) / track.size,
+        (face.centre - track.centre) / track.size,
+    )
+    drift = DRIFT + DRIFT_PER_SPEED * length(track.velocity) / track.size
+    uncertainty = min(LEAST_UNCERTAINTY + drift * (now - track.seen_at), MOST_UNCERTAINTY)
+    along = min(max((offset * path.conjugate()).real / (length(path) ** 2 + 1e-9), 0.0), 1.0)
+    distance = (
+        min(length(offset - path), length(offset - along * path) + STOPPING * uncertainty) / uncertainty
+    )
+    if not distance < WIDE_GATE:
+        return np.inf
+    growth, correlation = np.log(face.size / track.size), dot(flat(known), flat(thumbnail))
+    is_lookalike = correlation > LOOKALIKE and uncertainty < MOST_UNCERTAINTY / 2
+    is_replaced = (
+        correlation < UNLIKE and now - track.seen_at > REPLACEMENT_SECONDS and length(path) < THUMBNAIL_WIDTH
+    )
+    if abs(growth) > MOST_GROWTH or is_replaced or (distance > GATE and not is_lookalike):
+        return np.inf
+    misses = distance**2 + (growth / SIZE_DEVIATION) ** 2
+    return float(misses / 2 + 2 * np.log(uncertainty) - CORRELATION_WEIGHT * correlation)
+
+
+@kernel
+def match(tracks: Array, known: Floats, faces: Array, thumbnails: Floats, now: float) -> None:
+    """Set each track's `match`, and each detection's `track`.
+
+    Each detection in turn takes its cheapest track, unless another holds that at less cost. One that is
+    pushed out tries again, so the result is that of taking the cheapest pair first.
+    """
+    for track in tracks:
+        track.match, track.cost = NO_TRACK, np.inf
+    for first in range(len(faces)):
+        index = first
+        while index != NO_TRACK:
+            face, best, least = faces[index], NO_TRACK, np.inf
+            for slot in range(len(tracks)):
+                if tracks[slot].number:
+                    cost = _pair_cost(tracks[slot], known[slot], face, thumbnails[index], now)
+                    if cost < min(least, tracks[slot].cost):
+                        best, least = slot, cost
+            face.track, displaced = best, NO_TRACK
+            if best != NO_TRACK:
+                displaced, tracks[best].match, tracks[best].cost = tracks[best].match, index, least
+            index = displaced
+
+
+@inline
+def begin_track(track: Record, number: int, now: float) -> None:
+    """Make a free place in the array ready for `update_track`."""
+    track.number, track.detections, track.velocity = number, 0, 0j
+    track.eye_shifts[0] = track.eye_shifts[1] = 0j
+    track.seen_at, track.checked_at, track.sought_at = now, now, -np.inf
+
+
+@inline
+def update_track(track: Record, known: Floats, face: Record, thumbnail: Floats, now: float) -> None:
+    """Move a track, whose thumbnail is `known`, to its detection in this frame."""
+    elapsed, is_new = now - track.seen_at, track.detections == 0
+    if elapsed > 0:
+        # The first frames are averaged evenly, so that a newcomer's velocity is known as soon as it can be.
+        gain = min(max(elapsed / VELOCITY_SECONDS, 1 / track.detections), 1.0)
+        track.velocity += gain * (face.centre - expected_centre(track, now)) / elapsed
+    gain = max(min(elapsed / SIZE_SECONDS, 0.4), 1 / (track.detections + 1))
+    track.size = face.size if is_new else track.size + gain * (face.size - track.size)
+    old, new = flat(known), flat(thumbnail)
+    share = np.float32(1.0 if is_new else min(elapsed / THUMBNAIL_SECONDS, 0.5))
+    for i in range(len(old)):
+        old[i] += share * (new[i] - old[i])
+    # The next crop has the averaged size too, or one bad reading would lead to a worse one.
+    track.centre, track.axis, track.yaw, track.pitch = (
+        face.centre,
+        face.axis * (track.size / face.size),
+        face.yaw,
+        face.pitch,
+    )
+    track.score, track.seen_at, track.is_seen = face.score, now, True
+    track.detections += 1
+    if face.is_checked:
+        track.checked_at, track.evidence = now, face.score if is_new else max(track.evidence, face.score)

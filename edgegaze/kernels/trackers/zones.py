@@ -1,0 +1,82 @@
+"""Which of a site's zones a direction in the room meets.
+
+A zone is given by nine points: its centre, and the corners of its box. From where a person stands it spans a
+rectangle of azimuth and elevation. Angles are degrees, with (0, 0) square on to the wall.
+"""
+
+import numpy as np
+
+from edgegaze.kernels.support.fastmath import length
+from edgegaze.kernels.support.jit import Array, inline, kernel
+from edgegaze.kernels.trackers.looking import REACH, Angles, is_look
+
+NO_ZONE = -1
+LOYALTY = 0.5
+"""In standard deviations, how much better another zone must fit to take a look over."""
+DEGREES = 180 / np.pi
+
+
+@inline
+def _bearing(x: float, y: float, z: float) -> complex:
+    """Azimuth + i elevation."""
+    return complex(DEGREES * np.arctan2(x, -z), DEGREES * np.arctan2(y, np.sqrt(x * x + z * z)))
+
+
+@inline
+def _wrapped(angles: complex) -> complex:
+    return complex((angles.real + 180) % 360 - 180, angles.imag)
+
+
+@kernel
+def measure_zones(points: Array, position: Array, spans: Array) -> None:
+    """Fill `spans` (Z, 2), which is complex, with each zone's middle and half-size as seen from
+    `position`."""
+    for zone in range(len(points)):
+        centre, left, right, low, high = 0j, 0.0, 0.0, 0.0, 0.0
+        for number in range(points.shape[1]):
+            point = points[zone, number]
+            angles = _bearing(point[0] - position[0], point[1] - position[1], point[2] - position[2])
+            centre = centre if number else angles
+            corner = _wrapped(angles - centre)
+            left, right = min(left, corner.real), max(right, corner.real)
+            low, high = min(low, corner.imag), max(high, corner.imag)
+        spans[zone, 0] = centre + complex(left + right, low + high) * 0.5
+        spans[zone, 1] = complex(right - left, high - low) * 0.5
+
+
+@kernel
+def separation(first: complex, second: complex, deviation: Angles) -> float:
+    """Between the middles of two zones. Under 1, a look at the one is within reach of the other."""
+    apart = _wrapped(first - second)
+    return length(complex(apart.real / deviation[0], apart.imag / deviation[1])) / REACH
+
+
+@kernel
+def choose_zone(
+    points: Array, position: Array, direction: Array, current: int, deviation: Angles, spans: Array
+) -> tuple[int, int]:
+    """The zone that `direction` from `position` meets, and any that is too close to it to be told from it.
+
+    Each may be `NO_ZONE`. `current` is the one of a moment ago, and is kept while it fits nearly as well.
+    `deviation` is the direction's standard deviation, and `spans` is scratch space for `measure_zones`.
+    """
+    measure_zones(points, position, spans)
+    aim, best, least = _bearing(direction[0], direction[1], direction[2]), NO_ZONE, np.inf
+    for zone in range(len(points)):
+        offset, half = _wrapped(aim - spans[zone, 0]), spans[zone, 1]
+        if is_look((offset.real, offset.imag), (half.real, half.imag), deviation, zone == current):
+            # The distance to the zone's edge, which is negative inside it. The middle settles a tie.
+            across, up = (
+                (abs(offset.real) - half.real) / deviation[0],
+                (abs(offset.imag) - half.imag) / deviation[1],
+            )
+            miss = length(complex(max(across, 0.0), max(up, 0.0))) + min(max(across, up, -0.25), 0.0)
+            miss += 0.01 * REACH * separation(offset, 0j, deviation) - LOYALTY * (zone == current)
+            if miss < least:
+                best, least = zone, miss
+    rival, nearest = NO_ZONE, 1.0
+    for zone in range(len(points) if best != NO_ZONE else 0):
+        apart = separation(spans[zone, 0], spans[best, 0], deviation)
+        if zone != best and apart < nearest:
+            rival, nearest = zone, apart
+    return best, rival

@@ -1,0 +1,189 @@
+"""What `edgegaze track` does with many videos: a table for each, and one summary of their data quality."""
+
+import hashlib
+import json
+import logging
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from edgegaze import __version__
+from edgegaze.errors import EdgegazeError, InputError
+from edgegaze.files import replacing, writing
+from edgegaze.guard import FileKind, guard
+from edgegaze.personal.events import Region
+from edgegaze.personal.model import load
+from edgegaze.progress import Progress, quietly
+from edgegaze.sinks.formats import Format, csv_line
+from edgegaze.sinks.quality import QUALITY_FIELDS, DataQuality
+from edgegaze.sources import SourceOptions, open_source
+from edgegaze.sources.addresses import is_address, without_secrets
+from edgegaze.sources.containers import VIDEO_SUFFIXES
+from edgegaze.sources.images import list_images
+from edgegaze.workflows.track_outputs import OutputPlan
+from edgegaze.workflows.tracking import Tracking
+
+log = logging.getLogger(__name__)
+
+SUMMARY = "summary.csv"
+SUMMARY_FIELDS = ("video", "table", "model", *QUALITY_FIELDS, "problem")
+DONE = ".tracked.json"
+"""Beside the tables: what each was made from, and its row of the summary. A spreadsheet may resave the
+summary."""
+
+
+def videos_in(folder: Path) -> list[Path]:
+    """The videos that lie directly in a folder, by name, without hidden files."""
+    return sorted(
+        path for path in folder.glob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()
+    )
+
+
+def is_batch(sources: Sequence[str], outputs: Sequence[Path]) -> bool:
+    """Whether `track`'s arguments ask for a table for each of some videos. A folder of pictures is one
+    source."""
+    first = Path(sources[0])
+    if len(sources) > 1 or any(os.path.isdir(path) for path in outputs):
+        return True
+    return os.path.isdir(first) and bool(videos_in(first)) and not list_images(first)
+
+
+class _Job(NamedTuple):
+    video: Path
+    model: Path | None
+    table: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    """Tracks videos into `folder`, side by side. `model` is one for all, or a folder with NAME.gaze for
+    NAME.mp4."""
+
+    folder: Path
+    model: Path | None
+    form: Format
+    regions: Sequence[Region]
+    detector: str | None
+    all_faces: bool
+    source_options: SourceOptions
+
+    def run(
+        self,
+        sources: Sequence[str],
+        *,
+        stopped: Callable[[], bool] = lambda: False,
+        progress: Progress = quietly,
+    ) -> str:
+        """Track each video that has changed since it was last tracked, or whose model or options have.
+
+        `sources` are videos and folders of them. Returns a line about what happened. A bad video does not
+        stop the others, but an `InputError` at the end counts them.
+        """
+        jobs = self._jobs(sources)
+        if self.model and not self.model.is_dir():
+            load(self.model)  # Its fault would otherwise be reported for every video.
+        with writing(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+        done = self._read_done()
+        guard(*((job.table, FileKind.ROWS) for job in jobs), inputs=[job.video for job in jobs])
+        if not done and (self.folder / SUMMARY).exists():
+            raise InputError(
+                f"{self.folder / SUMMARY}: it is not from track, and would be lost: name another folder"
+            )
+        due = [
+            job
+            for job in jobs
+            if not job.table.exists() or done.get(job.table.name, {}).get("from") != self._fingerprint(job)
+        ]
+        stopping, failed = threading.Event(), 0
+        # Threads share one compilation and its memory, and both the decoder and the kernels release the GIL.
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            try:
+                pending = {
+                    pool.submit(self._track, job, lambda: stopping.is_set() or stopped()): job for job in due
+                }
+                for finished in progress(as_completed(pending), "Tracking videos", len(due)):
+                    if entry := finished.result():
+                        done[pending[finished].table.name], failed = entry, failed + (entry["from"] is None)
+                        self._write_summary(done)
+            finally:
+                stopping.set()
+        self._write_summary(done)
+        line = (
+            f"tracked {len(due) - failed} of {len(jobs)} videos, and {len(jobs) - len(due)} had been already"
+        )
+        if failed:
+            raise InputError(f"{line}; {failed} failed: see {self.folder / SUMMARY}")
+        return f"{line}: see {self.folder / SUMMARY}"
+
+    def _jobs(self, sources: Sequence[str]) -> list[_Job]:
+        jobs: dict[str, _Job] = {}
+        for source in sources:
+            if is_address(source):
+                raise InputError(f"{without_secrets(source)}: a stream cannot be tracked into a folder")
+            videos = videos_in(Path(source)) if os.path.isdir(source) else [Path(source)]
+            if not videos:
+                raise InputError(f"{source}: the folder holds no video")
+            for video in videos:
+                has_own = self.model is not None and self.model.is_dir()
+                model = self.model / f"{video.stem}.gaze" if self.model and has_own else self.model
+                job = _Job(video, model, self.folder / f"{video.stem}.{self.form}")
+                first = jobs.setdefault(job.table.name.casefold(), job)
+                if (
+                    os.path.realpath(first.video) != os.path.realpath(video)
+                    or job.table.name.casefold() == SUMMARY
+                ):
+                    other = "the summary" if first is job else first.video
+                    raise InputError(
+                        f"{other} and {video} would both be {job.table}: rename one, or track it apart"
+                    )
+        return list(jobs.values())
+
+    def _fingerprint(self, job: _Job) -> str:
+        """A hash of all that a table depends on."""
+        files = [(path.stat().st_size, path.stat().st_mtime_ns) for path in job[:2] if path and path.exists()]
+        settings = self.regions, self.detector, self.all_faces, sorted(self.source_options.items())
+        return hashlib.sha256(repr((__version__, files, settings)).encode()).hexdigest()
+
+    def _track(self, job: _Job, stopped: Callable[[], bool]) -> dict[str, Any] | None:
+        """The video's entry for `DONE`, or None if it was stopped."""
+        if stopped():
+            return None
+        fingerprint, quality, problem = self._fingerprint(job), DataQuality(), None
+        try:
+            plan = OutputPlan(gaze=[job.table], regions=self.regions)
+            tracking = Tracking(job.model, plan, detector=self.detector, all_faces=self.all_faces)
+            if not job.video.is_file():
+                raise InputError(f"{job.video}: no such video")
+            with open_source(job.video.absolute(), **self.source_options) as source:
+                tracking.run(source, inputs=[str(job.video)], stopped=stopped, more_sinks=[quality])
+        except EdgegazeError as error:
+            log.warning("%s", problem := str(error))
+        if stopped():
+            return None
+        names = {
+            "video": str(job.video),
+            "table": job.table.name if quality.frames else None,
+            "model": job.model and str(job.model),
+        }
+        return {
+            "from": None if problem else fingerprint,
+            "row": names | quality.figures() | {"problem": problem},
+        }
+
+    def _read_done(self) -> dict[str, dict[str, Any]]:
+        with suppress(OSError, ValueError):
+            return dict(json.loads((self.folder / DONE).read_bytes()))
+        return {}
+
+    def _write_summary(self, done: dict[str, dict[str, Any]]) -> None:
+        rows = [[done[name]["row"].get(field) for field in SUMMARY_FIELDS] for name in sorted(done)]
+        with replacing(self.folder / DONE) as record:
+            record.write_text(json.dumps(done))
+        with replacing(self.folder / SUMMARY) as summary:
+            summary.write_text("".join(map(csv_line, [SUMMARY_FIELDS, *rows])), "utf-8", "replace")
