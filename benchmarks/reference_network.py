@@ -36,7 +36,7 @@ def random_network(
         arrays[f"{name}_strides"] = np.array(strides)
     add("eye_hidden", features, features + 2)
     add("eye_out", 7, features, gain=0.1)
-    add("face_out", 3, features, gain=0.3)
+    add("face_out", 7, features, gain=0.3)
     return Network(arrays)
 
 

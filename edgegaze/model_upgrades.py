@@ -20,6 +20,7 @@ def upgraded(contents: Contents) -> Contents:
         weight, bias = arrays["network_face_out_weight"], arrays["network_face_out_bias"]
         arrays["network_face_out_weight"] = np.pad(weight, [(0, FIT_OUTPUTS), (0, 0)])
         arrays["network_face_out_bias"] = np.pad(bias, (0, FIT_OUTPUTS))
+        arrays["network_face_crop_is_fine"] = np.ones((), np.float32)
     if contents.version < 4 and "correction" in settings:
         # Format 2 kept one openness for the whole model. None before 4 has each sample's, or a chosen eye.
         usual = {name: value for name, value in settings["correction"]["usual"].items() if name != "openness"}

@@ -13,7 +13,7 @@ import numpy as np
 
 from edgegaze.arrays import Bytes
 from edgegaze.audience import Observer
-from edgegaze.audience.site_models import training as site_training
+from edgegaze.audience.site_training import training as site_training
 from edgegaze.audience.site_training.training import auc
 from edgegaze.calibration.samples import write_site_samples
 from edgegaze.sources.images import read_image

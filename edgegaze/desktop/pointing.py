@@ -27,6 +27,9 @@ CORNER_SIZE, CORNER_SECONDS = 0.1, 1.5
 CLICK_REACH = 0.2
 """How near to the pointer the gaze must probably be, for a click. Raising it lets a poorer calibration
 click."""
+LONGEST_PERIOD = 0.125
+"""Seconds of looking that one frame vouches for at most. Raising it lets a stalled camera complete a
+click."""
 SCREEN = 0.0, 0.0, 1.0, 1.0
 
 
@@ -78,6 +81,8 @@ class DwellAnywhere:
         stay, is_continuous = self._timer.stay, 0 <= time - self._time <= LONGEST_GAP
         if not is_continuous or (point and stay and math.dist(point, (stay.x, stay.y)) > DWELL_RADIUS):
             self._timer.finish()
+        elif stay:
+            stay.start += max(time - self._time - LONGEST_PERIOD, 0.0)
         self._time, is_away = time, point is not None and math.dist(point, self._spent_at) > LEAVING_RADIUS
         kinds = {
             event.kind for event in self._timer.update(time, status, point, is_away=is_away, doubt=doubt)

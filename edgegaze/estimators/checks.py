@@ -18,6 +18,10 @@ class TooFewTargetsError(CalibrationError, ValueError):
     """An estimator has been given too few different targets."""
 
 
+class NotNumbersError(InputError, TypeError):
+    """An array holds objects that are not numbers."""
+
+
 def checked_samples(
     samples: ArrayLike,
     targets: ArrayLike,
@@ -124,8 +128,11 @@ def real_numbers(values: ArrayLike, name: str) -> Array:
         raise InputError(f"{name} must be an array whose rows have one length") from error
     if array.dtype.kind == "c":
         raise InputError(f"Complex data not supported: {name} must be real numbers")
-    if array.dtype == object and all(isinstance(value, Real) for value in array.flat):
-        return array.astype(float)
+    if array.dtype == object:
+        try:
+            return array.astype(float)
+        except (TypeError, ValueError) as error:
+            raise NotNumbersError(f"{name} must be real numbers: {error}") from error
     if array.dtype.kind not in "fiu":
         raise InputError(f"{name} must be real numbers, not {array.dtype}")
     return array

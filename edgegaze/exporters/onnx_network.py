@@ -83,7 +83,7 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
         frame,
         cells @ with_normal(across) + places.mean(0),
         across.length() * (extent / FACE_SHAPE[0]),
-        is_rough=True,
+        is_rough=network.is_face_crop_rough,
     )
     outputs = face_outputs(network, _standardised(crop))
     face = outputs.reshape(-1)[range(FACE_FIT)]

@@ -69,6 +69,7 @@ class DetectorNetwork:
             face_input=nothing.ravel(),
             face_extent=self._crop[0],
             face_drop=self._crop[1],
+            is_face_crop_rough=True,
             eye_steps=self._check_steps[:0],
             face_steps=self._check_steps,
             weights=self._weights,

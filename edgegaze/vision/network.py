@@ -34,6 +34,7 @@ class Network:
         self.face_out = layers.layer("face_out", len(self.face.dense.bias), outputs=FACE_OUTPUTS)
         self.face_extent = float(layers.take("face_extent", (), np.float64))
         self.face_drop = float(layers.take("face_drop", (), np.float64))
+        self.is_face_crop_rough = not ("face_crop_is_fine" in arrays and layers.take("face_crop_is_fine", ()))
         if not (0 < self.face_extent <= 8 and abs(self.face_drop) <= 8):
             raise ModelError("the network's face crop does not lie on a face")
         self._arrays = layers.taken
@@ -72,8 +73,8 @@ class Network:
         face_input = memory[layout[1] :][: (FACE_SHAPE[0] + 2) * (FACE_SHAPE[1] + 2)]
         return NetworkPlan(
             np.zeros(kernels.READING_SIZE), eyes, features, eye_crops, face_crop, face_input,
-            self.face_extent, self.face_drop, eye_steps, face_steps, weights, memory, layout,
-            new_canvas(*FACE_SHAPE),
+            self.face_extent, self.face_drop, self.is_face_crop_rough, eye_steps, face_steps, weights, memory,
+            layout, new_canvas(*FACE_SHAPE),
         )  # fmt: skip
 
     @cached_property

@@ -83,12 +83,12 @@ def test_cameras_are_counted_from_the_processors_time_and_the_memory(monkeypatch
     clock, machine = count(0, 0.01), cameras.read_machine()._replace(cores=4)
     monkeypatch.setattr(cameras.time, "process_time", lambda: next(clock))
     monkeypatch.setattr(cameras, "launch", lambda *_: startup.Launch(0, 0, None, 200))
+    monkeypatch.setattr(cameras, "time_program", lambda line: startup.Launch(0, 0, None, 50 * int(line[-1])))
     with cameras.rendered_video((480, 360), 7) as video:
-        for megabytes, expected in (1e5, 45), (1100, 4):
+        for megabytes, expected in (1e5, 45), (1100, 14):
             monkeypatch.setattr(cameras, "read_machine", partial(machine._replace, memory_mb=megabytes))
-            with edgegaze.open_source(video) as source:
-                (row,), figures = cameras.watching(source, "built-in")
-            assert (row.calls, *figures.values()) == (20, 7.0, 200, expected)
+            (row,), figures = cameras.watching(str(video), {}, "built-in")
+            assert (row.calls, *figures.values()) == (20, 7.0, 200, 50, expected)
 
 
 def test_only_a_return_from_nothing_runs_the_detector(subject, monkeypatch):
@@ -125,7 +125,8 @@ def test_numpy_gives_the_kernels_answers(subject, linear):
 
 def test_back_ends_go_on_without_onnx(linear, monkeypatch):
     monkeypatch.setattr("edgegaze.extras.find_spec", lambda name: None)
-    names = [row.name for row in methods.back_ends(linear, 5)]
+    names = [row.name for row in methods.back_ends(linear, 5, notes := [])]
+    assert "onnx" in " ".join(notes).lower()
     assert names == ["min-norm 12x4, Numba", "min-norm 12x4, NumPy"]
 
 
@@ -140,7 +141,7 @@ def test_a_model_in_other_units_is_answered_on_the_rendered_face(subject):
     model = edgegaze.fit([shot.image for shot in shots], np.array([shot.target for shot in shots]) * 1920)
     joined = replace(with_estimator_of(model, synthetic(subject.detector)), clip=subject.clip[:20])
     assert len(frames.gathered(frames.whole_frames(joined.tracker(), joined.clip), 20)["whole frame"]) == 20
-    _, numpy, *_ = methods.back_ends(joined, 5)
+    _, numpy, *_ = methods.back_ends(joined, 5, [])
     assert float(numpy.note.split()[2]) < 1e-4
 
 
@@ -162,7 +163,7 @@ def test_the_default_method_is_timed_with_its_network(subject, linear):
     assert len(taken["network, both eyes"]) == len(taken["network, head"]) == 6
     (row,) = methods.method(default, 2)
     assert (row.name, row.note[:6]) == ("network", "error ")
-    assert next(methods.back_ends(default, 2)).name == "kernel 20x12, Numba"
+    assert next(methods.back_ends(default, 2, [])).name == "kernel 20x12, Numba"
     for model, host in (linear.model, default), (default.model, default):
         assert with_estimator_of(model, host).tracker().update(subject.clip[0]).status == "ok"
 

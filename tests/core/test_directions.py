@@ -91,14 +91,14 @@ def test_a_calibration_with_one_eye_always_hidden(scene, calibration, fresh, yun
     assert result.mean_error < 0.1
 
 
-def test_a_knocked_camera_is_forgiven(network_model, scene):
+def test_the_owner_is_known_at_once_after_the_camera_is_knocked(network_model, scene):
     tracker = edgegaze.Tracker(network_model, "built-in")
     before, after = (
         scene.render((0.5, 0.5)),
         scene.render((0.5, 0.5), Head(x=0.14, yaw=-15), light=rendered.OTHER_LIGHTS[0]),
     )
     statuses = [tracker.update(before if n < 10 else after, n / 30).status for n in range(120)]
-    assert (statuses[9], statuses[12], statuses[-1]) == ("ok", "stale", "ok")
+    assert (statuses[9], statuses[12], statuses[-1]) == ("ok", "ok", "ok")
 
 
 @pytest.mark.parametrize("light", rendered.OTHER_LIGHTS)

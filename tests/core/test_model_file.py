@@ -35,7 +35,7 @@ def test_a_network_model_keeps_the_network_that_it_was_fitted_with(
     network_model.save(path := tmp_path / "me.gaze")
     monkeypatch.setattr(Network, "shipped", None)
     assert fresh.track(edgegaze.load(path), "built-in") == fresh.track(network_model, "built-in")
-    assert model_file.read(path).version == 3
+    assert model_file.read(path).version == 4
 
 
 def test_damage_is_refused_or_harmless(model_path, tmp_path):

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edgegaze.kernels.appearance.pixels import look
+from edgegaze.kernels.appearance.pixels import align_and_crop
 from edgegaze.kernels.appearance.trust import BOTH
 from edgegaze.kernels.imaging.sampling import cut, new_canvas
 from edgegaze.kernels.support.jit import bind
@@ -80,11 +80,11 @@ def test_no_read_leaves_the_image_for_any_pose(model, shape):
     memory = fenced(size := int(np.prod(shape)))
     memory[:] = random.integers(100, 111, len(memory))
     plan, oddities = Packed(pixel_plan(model)), [0.0, np.nan, np.inf, -np.inf, 1e300, -1e12, 1e-300]
-    follow = bind(look, any_layout(len(shape)), plan, (0.0,) * 4, 0.0, BOTH)
+    follow = bind(align_and_crop, any_layout(len(shape)), plan, (0.0,) * 4, 0.0, BOTH, False)
     for image in (memory[:size].reshape(shape), memory[-size:].reshape(shape)):
         for _ in range(400):
             pose = random.normal(size=8) * np.r_[[shape[1]] * 2, [10 ** random.uniform(0, 4)] * 2, [0.5] * 4]
             plan.plan.pose[:] = np.where(random.random(8) < 0.05, random.choice(oddities, 8), pose)
             plan.plan.evidence["is_held"] = True
-            follow(image, plan, poses.places(plan.plan.pose), np.inf, BOTH)
+            follow(image, plan, poses.places(plan.plan.pose), np.inf, BOTH, False)
             assert 99.9 < plan.plan.crop.crops.min() <= plan.plan.crop.crops.max() < 110.1

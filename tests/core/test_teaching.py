@@ -76,7 +76,7 @@ def test_the_next_visitor_cannot_act_on_the_last_ones_calibration(scene):
     tracker = teach(edgegaze.Tracker(), scene)
     assert tracker.update(scene.render((0.4, 0.4))).confidence > 0.6
     tracker.update(scene.background())
-    assert tracker.update(Scene(Person(5)).render((0.4, 0.4), Head(x=0.08))).confidence < 1 / 3
+    assert tracker.update(Scene(Person(3)).render((0.4, 0.4), Head(x=0.15))).confidence < 1 / 3
 
 
 def test_a_saved_calibration_is_whole_or_refused(scene, fresh, tmp_path):

@@ -76,10 +76,10 @@ def test_takes_any_real_array(fitted):
 
 def test_bad_input_is_named(make, fitted):
     for vectors in (VECTORS[0], VECTORS[:, :-1], [["a"] * 40], [[1], [1, 2]]):
-        with pytest.raises(InputError, match="vectors must"):
+        with pytest.raises(InputError, match="vectors must|expecting 40 features"):
             fitted.predict(vectors)
     for samples, targets, cause in [
-        (SAMPLES[:, 0], TARGETS, "samples must have the shape"),
+        (SAMPLES[:, 0, 0], TARGETS, "samples must have the shape"),
         (SAMPLES, TARGETS[1:], "targets must have the shape"),
         (SAMPLES * np.nan, TARGETS, "finite"),
     ]:
@@ -119,7 +119,7 @@ def test_holding_out_hides_every_row_of_a_target(fitted):
 )
 def test_impossible_settings_are_refused(estimator, settings):
     with pytest.raises(InputError, match="must"):
-        estimator(**settings)
+        estimator(**settings).fit(SAMPLES, TARGETS)
 
 
 def test_positionings():

@@ -16,11 +16,28 @@ NAN_ROWS = {
     "check_estimators_nan_inf": "predict gives NaN for a vector that is not finite, as a tracker needs"
 }
 TWO_COLUMNS = {"check_regressor_multioutput": "it has five columns of targets, and a gaze has two"}
+FLOAT32 = {"check_regressor_multioutput": "it wants float64, and the kernels give float32"}
+TWO_TARGETS = dict.fromkeys(
+    (
+        "check_estimators_dtypes",
+        "check_pipeline_consistency",
+        "check_estimators_pickle",
+        "check_fit2d_1feature",
+    ),
+    "it has two different targets, and interpolation needs a triangle",
+)
+TWO_PIXELS = dict.fromkeys(
+    (
+        "check_estimators_overwrite_params", "check_estimators_fit_returns_self", "check_readonly_memmap_input",
+        "check_fit_idempotent", "check_fit_check_is_fitted", "check_n_features_in",
+    ),
+    "it has two features, and the lowest ranks need three",
+)  # fmt: skip
 CANNOT_APPLY = {
-    Kernel: NAN_ROWS,
+    Kernel: NAN_ROWS | FLOAT32,
     MinNorm: NAN_ROWS | TWO_COLUMNS,
-    Pca: NAN_ROWS | TWO_COLUMNS,
-    Bilinear: NAN_ROWS | TWO_COLUMNS,
+    Pca: NAN_ROWS | TWO_COLUMNS | TWO_TARGETS,
+    Bilinear: NAN_ROWS | TWO_COLUMNS | TWO_TARGETS | TWO_PIXELS,
 }
 
 
@@ -34,7 +51,8 @@ def eyes():
 @pytest.mark.parametrize("kind", CANNOT_APPLY)
 def test_scikit_learns_own_checks(kind):
     checks = pytest.importorskip("sklearn.utils.estimator_checks")
-    results = checks.check_estimator(kind(), on_fail=None, on_skip=None)
+    estimator = Bilinear(gaze_rank=2, positioning_rank=1) if kind is Bilinear else kind()
+    results = checks.check_estimator(estimator, on_fail=None, on_skip=None)
     failed = {
         each["check_name"]: str(each["exception"])[:200] for each in results if each["status"] == "failed"
     }

@@ -60,8 +60,8 @@ def test_following_a_template(trained):
     coarse, fine = model.templates[:2]
 
     def build(frame, eyes):
-        pose, _ = onnx_pixels.aligned(coarse, frame, onnx_pixels.pose_of(eyes), 0.01)
-        return onnx_pixels.aligned(fine, frame, pose, 0.003)
+        pose, *_ = onnx_pixels.aligned(coarse, frame, onnx_pixels.pose_of(eyes, 0 * eyes[0]), 0.01)
+        return onnx_pixels.aligned(fine, frame, pose, 0.003)[:2]
 
     run, matcher, random = compiled(build, (8,), ()), Matcher(coarse, fine), np.random.default_rng(0)
     for number, eyes in zip(tracked.numbers[:12], tracked.eyes, strict=False):

@@ -66,7 +66,9 @@ def test_it_is_small_and_calls_only_arithmetic(folder):
         return set(subprocess.check_output(["nm", "-j", *options, folder / "libgaze.o"], text=True).split())
 
     arithmetic = {
-        name + end for name in ("atan2", "sin", "cos", "sincos", "exp", "log", "pow") for end in ("", "f")
+        name + end
+        for name in ("atan", "atan2", "sin", "cos", "sincos", "exp", "log", "pow")
+        for end in ("", "f")
     }
     assert symbols("-u") <= {*arithmetic, "memset", "memcpy", "memmove", "_GLOBAL_OFFSET_TABLE_"}
     assert symbols("-g", "--defined-only") == {
@@ -184,7 +186,9 @@ def test_the_example_reads_what_rpicam_vid_writes(folder, library, video):
 
     padded = np.pad(video, [(0, 0), (0, 120), (0, 64)], constant_values=128).tobytes()
     grey, colour, cut = (
-        subprocess.run([folder / "track_pipe", *options, "320", "240"], input=frames, capture_output=True)
+        subprocess.run(
+            [folder / "track_pipe", "-r30", *options, "320", "240"], input=frames, capture_output=True
+        )
         for options, frames in [(["-g"], video.tobytes()), (["-s384"], padded), (["-s384"], padded[:-9])]
     )
     assert (colour.returncode, colour.stdout) == (0, grey.stdout)

@@ -62,6 +62,6 @@ def test_the_manuals_crops_give_the_trackers_direction(path, monkeypatch):
 def test_a_model_gives_its_own_networks_or_says_why_not(trained, tmp_path):
     released = edgegaze.load(Path(__file__).parents[1] / "core" / "released" / "format-2-network.gaze")
     export_network_onnx(released, tmp_path / "old.onnx")
-    assert open_session((tmp_path / "old.onnx").read_bytes()).get_outputs()[0].shape == [1, 3]
+    assert open_session((tmp_path / "old.onnx").read_bytes()).get_outputs()[0].shape == [1, 7]
     with pytest.raises(ModelError, match="holds no network"):
         export_network_onnx(trained("min-norm")[0], tmp_path / "none.onnx")

@@ -162,4 +162,4 @@ def test_a_caution_has_its_column(tmp_path):
     with BidsSink(tmp_path / RUN, DISPLAY, (0.1, 0.1, 0.9, 0.9), live=False, rate=30) as sink:
         for number, caution in enumerate(Caution):
             sink.write(Frame(None, number / 30, number), Gaze(0.5, 0.5, Status.OK, caution=caution))
-    assert [row[5] for row in rows_of(tmp_path / f"{FILES}physio.tsv.gz")] == ["0", "1", "2", "3"]
+    assert [row[5] for row in rows_of(tmp_path / f"{FILES}physio.tsv.gz")] == ["0", "1", "2", "3", "4"]

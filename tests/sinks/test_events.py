@@ -191,7 +191,7 @@ def test_interface_events_come_only_when_asked_for_and_always_pair_up():
     plain, full = find(script), find(script, interface=True)
     released = {"fixation", "blink", "dwell", "dwell_end"}
     assert repr(plain) == repr([event for event in full if event.kind in released])
-    assert {event.kind for event in full} == set(Kind)
+    assert {event.kind for event in full} == set(Kind) - {Kind.DWELL_UNCERTAIN, Kind.DWELL_UNFAMILIAR}
     story = " ".join(e.kind for e in full if e.region == "left" and e.kind.startswith("dwell")) + " "
     assert re.fullmatch("(dwell_start (dwell_progress )*(dwell dwell_end|dwell_cancel) )+", story)
 

@@ -125,7 +125,7 @@ def test_the_verdict(monkeypatch, new, earlier, verdict):
         return np.stack([places, points], axis=1)
 
     monkeypatch.setattr(check, "answers_of", answers_of)
-    comparison = check.Comparison.of(new, earlier, "", takes, None)
+    comparison = check.Comparison.of(new, earlier, "", takes, [], None)
     guess = (4 * np.hypot(0.3, 0.25) + 2 * 0.25) / 6
     assert comparison.new.error == pytest.approx((new[0] * new[1] + guess * (18 - new[1])) / 18)
     assert comparison.verdict == verdict

@@ -418,7 +418,7 @@ def test_zones_and_masks_are_edited_by_keyboard_alone(visit, shop):
 
     use("Screen", "Enter")
     expect(page.get_by_label("Name", exact=True)).to_have_value("Screen")
-    for key in ("ArrowLeft", "ArrowLeft", "Chunk+ArrowDown"):
+    for key in ("ArrowLeft", "ArrowLeft", "Shift+ArrowDown"):
         page.keyboard.press(key)
     use("Draw a mask", "Enter", "ArrowRight")
     use("Save", "Enter")

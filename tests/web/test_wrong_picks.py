@@ -1,5 +1,7 @@
 """In a real browser: what must not be picked, saved or said. Screenshots are left in the temporary folder."""
 
+import re
+
 import edgegaze
 from edgegaze.synthetic import Person, Scene
 from tests.web.browser import COMPILING, expect
@@ -13,16 +15,15 @@ def test_the_board_picks_for_its_owner_alone_and_once_for_a_double_click(
     open_page, serving, calibrated, tmp_path
 ):
     sitter = Sitter()
-    owner, sitter.scene = sitter.scene, Scene(Person(5), size=sitter.scene.size)
+    owner, sitter.scene = sitter.scene, Scene(Person(3), size=sitter.scene.size)
     with (
         network_camera(sitter) as camera,
         serving("track", camera, "-m", calibrated.model, "--serve") as (_, link, log),
     ):
         page = open_page(link.replace("/?", "/board?") if "?" in link else f"{link}board")
         sitter.look_at(YES)
-        expect(page.locator("#held-back")).to_contain_text(
-            "may not be the calibrated person", timeout=COMPILING
-        )
+        expect(page.locator("#status")).to_contain_text(re.compile("Track|uncertain"), timeout=COMPILING)
+        expect(page.locator("#held-back")).to_contain_text("may not be the calibrated person", timeout=30_000)
         expect(page.locator("#held-back")).to_contain_text("top-up")
         expect(page.locator("#status")).to_contain_text("Too uncertain")
         expect(page.locator("#picked")).to_be_empty()

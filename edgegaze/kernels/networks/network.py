@@ -66,6 +66,8 @@ class NetworkPlan(NamedTuple):
     face_extent: float
     face_drop: float
     """The face crop's side, and how far its centre is below the eyes, in face sizes."""
+    is_face_crop_rough: bool
+    """Whether that crop is sampled in the quick, rough way. It must be as the network was trained."""
     eye_steps: Array
     face_steps: Array
     weights: Array
@@ -138,7 +140,7 @@ def read_head(image: Bytes, places: Places, plan: NetworkPlan) -> None:
     x, y = face_axis(places, reading)
     extent, drop = plan.face_extent, plan.face_drop
     centre = (places[0] + places[2]) / 2 - drop * y, (places[1] + places[3]) / 2 + drop * x
-    rough = Canvas(plan.canvas.pixels, plan.canvas.spare, plan.canvas.column_sums, np.bool_(True))
+    rough = Canvas(plan.canvas.pixels, plan.canvas.spare, plan.canvas.column_sums, plan.is_face_crop_rough)
     cut(image, centre, (extent * x, extent * y), (-extent * y, extent * x), rough, plan.face_crop)
     standardise(plan.face_crop, plan.canvas.spare, memory[inputs:])
     run_steps(plan.face_steps, plan.weights, memory)

@@ -74,6 +74,7 @@ FACE = np.dtype(
         ("logit", float),
         ("template_correlation", float),  # Its correlation with the person's template.
         ("number", int),
+        ("has_company", bool),  # Whether the detector found other faces beside it, when it was last asked.
         ("seen_at", float),
     ]
 )
@@ -337,7 +338,11 @@ def end_frame(plan: FindingPlan, clock: Record) -> bool:
         search.state = HIDDEN if is_remembered else SEARCHING
         return False
     is_near, crop = _is_near(plan, clock, OWN), plan.network.face_input
-    search.is_fresh = not (is_remembered and _is_same(plan, clock, OWN, ALIKE))
+    # Between two readings of a calm head the expression can change much, but no other face can take its
+    # place.
+    is_unmoved = apart(places_of(best.places), places_of(search.expected)) < HEAD_MOVE * own.size
+    is_unmoved &= clock.is_video and search.state == FOLLOWING
+    search.is_fresh = not (is_remembered and _is_same(plan, clock, OWN, NOT_UNLIKE if is_unmoved else ALIKE))
     if search.is_fresh:
         search.met_at = search.blinked_at = search.searched_at = clock.now
         is_home = is_other_face(plan) and _is_same(plan, clock, HOME, NOT_UNLIKE)
@@ -353,7 +358,8 @@ def end_frame(plan: FindingPlan, clock: Record) -> bool:
     share = 1.0 if search.is_fresh or search.has_asked else min(abs(clock.step) / RECENT, 1.0)
     own.size, own.yaw, own.seen_at, search.state = best.size, best.yaw, clock.now, FOLLOWING
     own.logit += share * (best.logit - own.logit)
-    search.searched_at = clock.now if search.has_asked else search.searched_at
+    if search.has_asked:
+        search.searched_at, own.has_company = clock.now, search.seeds > 1
     if best.logit > SURE_FACE or search.met_at == clock.now:
         look, weight = (
             plan.mean_crops[OWN],

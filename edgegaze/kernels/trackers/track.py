@@ -404,7 +404,8 @@ def _checked_for_person(plan: TrackPlan, finder: FindingPlan, evidence: Record, 
         if not is_whole(_eyes_of(plan.result), search.frame[0], search.frame[1]):
             return NO_FACE
         return MIRRORED if evidence.verdict == mirror.MIRRORED else STALE
-    is_recognised = plan.progress[0].same_person == 1
+    # A face that may have been seen beside the first one is someone else's, however alike the two are.
+    is_recognised = plan.progress[0].same_person == 1 and not home.has_company
     if is_other_face(finder) and (
         is_recognised or 1 - face.template_correlation < 2 * (1 - home.template_correlation) + FLICKER / 2
     ):

@@ -160,7 +160,8 @@ def update_track(track: Record, known: Floats, face: Record, thumbnail: Floats, 
         # The first frames are averaged evenly, so that a newcomer's velocity is known as soon as it can be.
         gain = min(max(elapsed / VELOCITY_SECONDS, 1 / track.detections), 1.0)
         track.velocity += gain * (face.centre - expected_centre(track, now)) / elapsed
-    gain = max(min(elapsed / SIZE_SECONDS, 0.4), 1 / (track.detections + 1))
+    # The detector's size depends on the tile that found the face, so the first reading after it replaces it.
+    gain = max(min(elapsed / SIZE_SECONDS, 0.4), 1 / max(track.detections, 1))
     track.size = face.size if is_new else track.size + gain * (face.size - track.size)
     old, new = flat(known), flat(thumbnail)
     share = np.float32(1.0 if is_new else min(elapsed / THUMBNAIL_SECONDS, 0.5))

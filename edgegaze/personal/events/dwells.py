@@ -51,16 +51,20 @@ class DwellTimer:
         if status == Status.EYES_CLOSED:
             self._last_closed = time
         is_blinking = time - self._last_closed <= LID_SECONDS
-        patience = DWELL_PATIENCE + (LONGEST_BLINK if is_blinking else 0)
+        # The caller may withhold the gaze for a little longer than the lids take to rise.
+        has_blinked = not is_away and self.stay is not None and self._last_closed > self.stay.last
+        patience = DWELL_PATIENCE + (LONGEST_BLINK if is_blinking or has_blinked else 0)
         if self.is_spent:
             self._recover(time, is_away=is_away and not is_blinking and status == Status.OK)
         events = self._hold_back(time, point, doubt, patience)
         if point and not doubt:
             if self.stay:
                 self.stay.add(time, *point)
-            elif not self.is_spent:
+            elif is_away or not self.is_spent:
+                # The pointer's next stay begins on arrival, while its last target is still spent.
                 self.stay = Stay(time, time, *point)
-            return self._advance(self.stay) if self.stay and not self._is_complete else []
+            is_under_way = not (self._is_complete or self.is_spent)
+            return self._advance(self.stay) if self.stay and is_under_way else []
         if self.stay and self.stay.miss(time) > patience:
             has_left = is_away and status == Status.OK and self._last_closed < self.stay.last
             self.is_spent &= not (has_left and self._leaving_seconds <= DWELL_PATIENCE)
