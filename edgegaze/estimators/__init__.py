@@ -1,4 +1,4 @@
-"""Estimators of gaze from vectors. NumPy fits them and Numba kernels predict."""
+"""These estimators map feature vectors to gaze. NumPy fits them, and Numba kernels predict."""
 
 from edgegaze.estimators.base import Estimator
 from edgegaze.estimators.bilinear import Bilinear

@@ -1,6 +1,7 @@
-"""What the estimators share: scikit-learn's protocol, and the way from their arrays to a kernel.
+"""This module defines the estimators' base class: scikit-learn's protocol, and the link to a kernel.
 
-Throughout, there are I gazes, J positionings of each, and K values in a vector.
+Throughout, there are I gazes, J positionings of each, and K values in a vector. A *positioning* is one way of
+misplacing the crop on the eye: see `positionings`.
 """
 
 import copy
@@ -20,14 +21,15 @@ from edgegaze.kernels.support.jit import bind
 
 
 class Estimator(ABC):
-    """Maps vectors, such as normalised eye crops, to gaze in the targets' units. It does not normalise them.
+    """A regressor from feature vectors, such as normalised eye crops, to gaze in the targets' units.
 
-    It follows scikit-learn's protocol for a regressor, without needing that package, so `clone`, `Pipeline`
-    and `GridSearchCV` take it. As there, the parameters are checked by `fit`, and not when they are set.
+    It does not normalise the vectors. It follows scikit-learn's protocol for a regressor, without needing
+    that package, so `clone`, `Pipeline` and `GridSearchCV` take it. As there, the parameters are checked by
+    `fit`, and not when they are set.
     """
 
     gaze_kernel: ClassVar[Any]
-    """f(plan, vector (K,), out (2,)), which allocates nothing and checks no bounds."""
+    """The prediction kernel f(plan, vector (K,), out (2,)), which allocates nothing and checks no bounds."""
     _arrays: dict[str, Array] | None = None
     _target_shape: tuple[int, ...] | None = None
 
@@ -46,7 +48,10 @@ class Estimator(ABC):
     @classmethod
     @abstractmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        """The estimator that gave `arrays()`. Raises a `ValueError` if they do not fit together."""
+        """Return the fitted estimator that gave these `arrays()`.
+
+        Raises a `ValueError` if they do not fit together.
+        """
 
     @abstractmethod
     def check_parameters(self) -> None:
@@ -59,23 +64,24 @@ class Estimator(ABC):
 
     @abstractmethod
     def plan(self) -> Any:
-        """The first argument of `gaze_kernel`. It holds scratch space, so each thread needs its own."""
+        """Return the first argument of `gaze_kernel`. It holds scratch, so each thread needs its own."""
 
     @property
     def outputs(self) -> int:
-        """How many numbers `gaze_kernel` gives."""
+        """The number of values that `gaze_kernel` writes."""
         return len(self.arrays().get("intercept", "xy"))
 
     def arrays(self) -> dict[str, Array]:
-        """All that was learnt, by name. Raises an `InputError` if it has not been fitted."""
+        """Return the fitted arrays, by name. Raises an `InputError` if the estimator has not been fitted."""
         if self._arrays is None:
             raise _not_fitted_error()(f"this {type(self).__name__} is not fitted: call fit first")
         return dict(self._arrays)
 
     def predict(self, X: ArrayLike) -> Floats:
-        """The gaze of each vector in `X` (N, K), as float32 in the shape of `fit`'s targets: usually (N, 2).
+        """Return the gaze of each vector in `X` (N, K), in the targets' units.
 
-        A vector that is not finite gives NaN. Raises an `InputError` for another shape.
+        The result is float32, in the shape of `fit`'s targets: usually (N, 2). A vector that is not finite
+        gives NaN. Raises an `InputError` for another shape of `X`, or if the estimator has not been fitted.
         """
         size, rows = self.size, np.require(real_numbers(X, "vectors"), np.float32, ["C", "A", "W", "E"])
         if rows.ndim != 2:
@@ -94,10 +100,10 @@ class Estimator(ABC):
         return gazes[:, : shape[0]] if shape else gazes[:, 0]
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """The coefficient of determination, R², averaged over the targets' columns. `X` and `y` are as in
-        `fit`.
+        """Return the coefficient of determination, R², averaged over the targets' columns.
 
-        It is 1 for exact answers, and 0 for always answering the targets' mean.
+        `X` and `y` are as in `fit`. It is 1 for exact answers, and 0 for always answering the targets' mean.
+        Raises an `InputError` if the shapes do not fit.
         """
         vectors, targets = real_numbers(X, "vectors"), real_numbers(y, "targets").astype(float)
         if vectors.ndim == 3:
@@ -115,9 +121,9 @@ class Estimator(ABC):
         )
 
     def hold_one_out(self, X: ArrayLike, y: ArrayLike) -> Floats:
-        """Each vector's gaze (I, J, 2), by a fit that never saw its target. This estimator is not changed.
+        """Cross-validate by leaving out one target at a time, and return each vector's gaze (I, J, 2).
 
-        `X` and `y` are as in `fit`, and a 2-D `X` counts as one positioning.
+        `X` and `y` are as in `fit`, and a 2-D `X` counts as one positioning. This estimator is not changed.
         """
         samples, targets = checked_samples(X, y)
         estimates = np.empty((*samples.shape[:2], 2), np.float32)
@@ -129,12 +135,14 @@ class Estimator(ABC):
         return estimates
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's parameters, by name. No estimator holds another, so `deep` changes nothing."""
+        """Return the constructor's parameters by name. No estimator holds another, so `deep` is ignored."""
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self, **params: Any) -> Self:
-        """Change parameters for the next `fit`, and return this estimator. An unknown one is an
-        `InputError`."""
+        """Change parameters for the next `fit`, and return this estimator.
+
+        Raises an `InputError` for an unknown parameter.
+        """
         if unknown := params.keys() - self.get_params().keys():
             raise InputError(f"{type(self).__name__} has no parameter {min(unknown)!r}")
         vars(self).update(params)
@@ -169,6 +177,6 @@ class Estimator(ABC):
 
 
 def _not_fitted_error() -> type[InputError]:
-    """`InputError`, which is also scikit-learn's `NotFittedError` in a program that has imported that."""
+    """Return `InputError`, or a subclass that is also `NotFittedError` if scikit-learn has been imported."""
     errors = sys.modules.get("sklearn.exceptions")
     return type("NotFittedError", (InputError, errors.NotFittedError), {}) if errors else InputError

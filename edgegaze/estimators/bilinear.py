@@ -1,4 +1,7 @@
-"""Ono, Okabe and Sato, "Gaze estimation from low resolution images": gaze set apart from positioning."""
+"""This module fits a bilinear model that separates gaze from errors in the crop's position.
+
+The method is that of Ono, Okabe and Sato, "Gaze estimation from low resolution images".
+"""
 
 from collections.abc import Mapping
 from typing import Self
@@ -13,16 +16,25 @@ from edgegaze.estimators.checks import checked_amount, checked_arrays, checked_c
 from edgegaze.estimators.svd import mode_basis
 from edgegaze.kernels.solvers.als import BilinearPlan, bilinear_gaze, scratch_size
 
-# B's Gram tensor has the square of this many entries: 134 MB while a plan is made.
 MAX_RANK_PRODUCT = 4096
+"""The largest product of the two ranks. B's Gram tensor has the square of this many entries, which is 134 MB
+while a plan is made, so raising it allows larger models that need more memory."""
 MAX_ITERATIONS = 10_000
+"""The largest `max_iterations` that is accepted. Raising it allows slower predictions."""
 
 
 class Bilinear(Estimator):
-    """Models a crop as d = B (a x b), for a gaze vector a and a positioning vector b (equation 5).
+    """An estimator that models a crop as d = B (a x b), for a gaze vector a and a positioning vector b.
 
-    The ranks R and S are the lengths of a and b; samples of a lower rank give shorter ones. Alternating least
-    squares stops once an iteration explains less than `threshold` of the crop's sum of squares.
+    This is equation 5 of Ono, Okabe and Sato, "Gaze estimation from low resolution images". It is fitted by
+    N-mode SVD, and predicts by alternating least squares.
+
+    gaze_rank:        R, the length of a, which is 2 or more. Samples of a lower rank give a shorter one.
+    positioning_rank: S, the length of b, likewise. Raising it models more kinds of misplacement, and is
+                      slower.
+    threshold:        a prediction stops once an iteration explains less than this share of the crop's sum of
+                      squares. Raising it stops sooner.
+    max_iterations:   the most iterations of one prediction
     """
 
     gaze_kernel = staticmethod(bilinear_gaze)
@@ -39,6 +51,7 @@ class Bilinear(Estimator):
         self.threshold, self.max_iterations = threshold, max_iterations
 
     def check_parameters(self) -> None:
+        """Raise an `InputError` if a rank, the threshold or the number of iterations is out of range."""
         checked_count("the gaze rank", self.gaze_rank)
         checked_count("the positioning rank", self.positioning_rank)
         checked_amount("the threshold", self.threshold)
@@ -51,6 +64,11 @@ class Bilinear(Estimator):
             raise InputError(f"the number of iterations must not exceed {MAX_ITERATIONS}")
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the model by N-mode SVD, and return this estimator.
+
+        `X`, `y` and the errors are as in `Estimator.fit`, and 3 different targets are needed. If `X` is 2-D
+        and every target has equally many rows, a target's rows are taken as its positionings.
+        """
         samples, targets = self._begin_fit(X, y, least=3, gathers=True)
         tensor = samples.astype(np.float64)
         gaze_vectors = mode_basis(tensor, 0, self.gaze_rank)
@@ -72,7 +90,10 @@ class Bilinear(Estimator):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        """`b_matrix` is (K, R S), with the paper's order of columns: the gaze index runs fastest."""
+        """Return the fitted estimator that gave these `arrays()`, or raise an `InputError`.
+
+        `b_matrix` is (K, R S), with the paper's order of columns: the gaze index runs fastest.
+        """
         checked, lengths = checked_arrays(
             arrays,
             b_matrix="KC",
@@ -97,9 +118,11 @@ class Bilinear(Estimator):
 
     @property
     def size(self) -> int:
+        """K, the length of the vectors that it was fitted to."""
         return len(self.arrays()["b_matrix"])
 
     def plan(self) -> BilinearPlan:
+        """Return a new plan for `bilinear_gaze`, with B's Gram tensor precomputed."""
         arrays = self.arrays()
         gazes = arrays["gaze_vectors"].astype(np.float64)
         positionings = arrays["positioning_vectors"].astype(np.float64)
@@ -124,8 +147,7 @@ class Bilinear(Estimator):
 
     @staticmethod
     def check_ranks(pixels: int, gaze_rank: int, positioning_rank: int) -> None:
-        """Raise an `InputError` if a vector of so many `pixels` could not determine both of the model's
-        vectors."""
+        """Raise an `InputError` if so many `pixels` cannot determine vectors of both these ranks."""
         if gaze_rank + positioning_rank > pixels:
             raise InputError(
                 f"the ranks {gaze_rank} and {positioning_rank} add up to more than the crop's "
@@ -134,9 +156,10 @@ class Bilinear(Estimator):
 
 
 def packed_gram(b_tensor: Array) -> Array:
-    """B^T B for B (R, S, ..., K), as (pairs of R, pairs of S, ...).
+    """Return the Gram tensor B^T B of `b_tensor` (R, S, ..., K), as (pairs of R, pairs of S, ...).
 
-    It is made symmetric in each mode, so that contracting it with `packed_pairs` gives |B (a x b ...)|^2.
+    A pair is an entry of a lower triangle. The tensor is made symmetric in each mode, so that contracting it
+    with `packed_pairs` gives |B (a x b ...)|^2.
     """
     ranks = b_tensor.shape[:-1]
     rows = b_tensor.reshape(-1, b_tensor.shape[-1]).astype(np.float64)
@@ -149,6 +172,9 @@ def packed_gram(b_tensor: Array) -> Array:
 
 
 def packed_pairs(vectors: Array) -> Array:
-    """For each row v, the lower triangle of v v^T, with each entry off the diagonal counted twice."""
+    """Return the lower triangle of v v^T for each row v of `vectors` (N, n), as (N, n (n + 1) / 2).
+
+    Each entry off the diagonal is counted twice.
+    """
     first, second = np.tril_indices(vectors.shape[1])
     return np.asarray(vectors[:, first] * vectors[:, second] * np.where(first == second, 1, 2))

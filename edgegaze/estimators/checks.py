@@ -1,4 +1,4 @@
-"""The checks on what estimators and models are given.
+"""This module validates the arrays and parameters that estimators and models are given.
 
 Some messages keep to scikit-learn's wording, by which its users and its own checks know them.
 """
@@ -26,11 +26,17 @@ def checked_samples(
     gathers: bool = False,
     any_columns: bool = False,
 ) -> tuple[Floats, Array]:
-    """Samples as float32 (I, J, K) and targets as float64 (I, 2), with `least` or more different targets.
+    """Validate training data, and return the samples as float32 (I, J, K) and the targets as float64 (I, 2).
 
-    Samples (N, K) get one positioning each. If it `gathers`, and every target has as many rows as every
-    other, a target's rows are its positionings instead, in their order. One column of targets gets a second
-    of zeros. More than two are taken only with `any_columns`.
+    samples:     (I, J, K); or (N, K), whose rows get one positioning each
+    targets:     one row for each of the I or N. One column gets a second of zeros.
+    least:       the fewest different targets that are accepted
+    gathers:     whether a target's rows in (N, K) become its positionings, in their order, provided that
+                 every target has equally many
+    any_columns: whether targets may have any number of columns, which are then kept as they are
+
+    Raises an `InputError` for a wrong shape or a value that is not finite, a `TooFewTargetsError` for too few
+    targets, and a `CalibrationError` if all the samples are the same.
     """
     if targets is None:
         raise InputError("an estimator requires y to be passed, but the target y is None")
@@ -71,9 +77,10 @@ def checked_samples(
 
 
 def checked_arrays(arrays: Mapping[str, Array], **shapes: str) -> tuple[dict[str, Array], dict[str, int]]:
-    """Finite float32 copies of the named arrays, and the length that each letter in `shapes` stands for.
+    """Return finite float32 copies of the named `arrays`, and the length that each letter stands for.
 
-    A shape has one character an axis, a letter or a digit: `weights="2K"`, or `ridge=""` for a scalar.
+    Each of the `shapes` has one character for an axis, a letter or a digit: `weights="2K"`, or `ridge=""` for
+    a scalar. Raises an `InputError` if an array is missing, empty, not finite or of another shape.
     """
     checked: dict[str, Array] = {}
     lengths: dict[str, int] = {}
@@ -94,7 +101,10 @@ def checked_arrays(arrays: Mapping[str, Array], **shapes: str) -> tuple[dict[str
 
 
 def adopt_arrays(owner: object, dtype: type = np.float32, **shapes: str) -> dict[str, int]:
-    """Replace the named fields of a frozen dataclass by checked copies. Returns the letters' lengths."""
+    """Replace the named fields of a frozen dataclass `owner` by checked copies of the type `dtype`.
+
+    `shapes` and the errors are as in `checked_arrays`. Returns the length that each letter stands for.
+    """
     given = vars(owner)
     lengths = checked_arrays(given, **shapes)[1]
     given.update({name: np.array(given[name], dtype, order="C") for name in shapes})
@@ -102,20 +112,21 @@ def adopt_arrays(owner: object, dtype: type = np.float32, **shapes: str) -> dict
 
 
 def checked_count(name: str, value: Any) -> int:
+    """Return `value` as an int of 1 or more, or raise an `InputError` that calls it `name`."""
     if not isinstance(value, Integral) or int(value) < 1:
         raise InputError(f"{name} must be a whole number of 1 or more, not {value!r}")
     return int(value)
 
 
 def checked_amount(name: str, value: Any) -> float:
+    """Return `value` as a finite float of 0 or more, or raise an `InputError` that calls it `name`."""
     if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
         raise InputError(f"{name} must be a finite number of 0 or more, not {value!r}")
     return float(value)
 
 
 def real_numbers(values: ArrayLike, name: str) -> Array:
-    """`values` as an array of integers or floats. `name` says what they are, in the `InputError` if they are
-    not."""
+    """Return `values` as a dense array of real numbers, or raise an `InputError` that calls them `name`."""
     if hasattr(values, "toarray"):
         raise InputError(f"{name} must be a dense array, not a sparse one")
     try:

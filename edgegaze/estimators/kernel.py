@@ -1,4 +1,8 @@
-"""Nicolls' minimum-norm solution in a Gaussian kernel's space, on Ono's enlarged training set."""
+"""This module fits gaze by kernel ridge regression with a Gaussian kernel.
+
+It is Nicolls' minimum-norm solution ("Gaze estimation using appearance models") in the kernel's space, on the
+enlarged training set of Ono, Okabe and Sato ("Gaze estimation from low resolution images").
+"""
 
 from collections.abc import Mapping
 from typing import Self
@@ -15,17 +19,28 @@ from edgegaze.kernels.solvers.rbf import KernelPlan, kernel_gaze
 from edgegaze.kernels.support.jit import aligned
 
 LINEAR_DIMENSIONS = 192
+"""The principal directions that the linear term uses, unless `dimensions` is more. Raising it fits finer
+detail, and takes more time and memory."""
 BLOCK_ROWS = 512
-SLACK = 0.02  # Of equally good ridges, the strongest holds up best when conditions change.
+"""Rows whose kernel values are computed at once. Raising it takes more memory."""
+SLACK = 0.02
+"""The fraction of the least hold-out error within which ridges are equally good. The strongest of these is
+taken, since it holds up best when conditions change. Raising it chooses stronger ridges."""
 RIDGES = np.logspace(-3, 1, 9)
+"""The strengths that cross-validation chooses from, in the units of `Ridge`."""
 
 
 class Kernel(Estimator):
-    """Kernel ridge regression on Nyström centres, with a linear term that carries gaze beyond the targets.
+    """A kernel ridge regression on Nyström centres, with a linear term that extrapolates beyond the targets.
 
-    For the Gaussians, vectors are projected on `dimensions` directions, among which those that vary with the
-    positioning count for less. `width` is in units of the projected samples' spread. The ridge is chosen by
-    holding out one target at a time, unless it is given. Targets may have any number of columns.
+    The approximation is that of Williams and Seeger, "Using the Nyström Method to Speed Up Kernel Machines".
+    Targets may have any number of columns.
+
+    centres:    the most samples that become the Gaussians' centres. Raising it is more exact, and slower.
+    dimensions: how many directions the vectors are projected on for the Gaussians. Those that vary with the
+                positioning count for less.
+    width:      the Gaussians' width, in units of the projected samples' spread. Raising it smooths more.
+    ridge:      the ridge's strength, above 0. By default it is chosen by holding out one target at a time.
     """
 
     gaze_kernel = staticmethod(kernel_gaze)
@@ -36,6 +51,7 @@ class Kernel(Estimator):
         self.centres, self.dimensions, self.width, self.ridge = centres, dimensions, width, ridge
 
     def check_parameters(self) -> None:
+        """Raise an `InputError` if a count is under 1, or the width or the ridge is not above 0."""
         checked_count("the number of centres", self.centres)
         checked_count("dimensions", self.dimensions)
         has_ridge = self.ridge is None or checked_amount("ridge", self.ridge) > 0
@@ -43,18 +59,30 @@ class Kernel(Estimator):
             raise InputError("the width and the ridge must be above 0")
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`groups` (I,) says which rows are held out together; by default, those with the same target."""
+        """Fit the regression, and return this estimator. `X`, `y` and the errors are as in `Estimator.fit`.
+
+        `groups` (I,) says which rows are held out together to choose the ridge. By default they are those
+        with the same target.
+        """
         self.fit_and_hold_out(X, y, groups, always=False)
         return self
 
     def hold_one_out(self, X: ArrayLike, y: ArrayLike) -> Floats:
-        """As for any estimator, but the projection, centres and ridge are those of all the samples."""
+        """Return each vector's gaze (I, J, D) with its target left out, as `Estimator.hold_one_out` does.
+
+        The projection, the centres and the ridge are chosen once, from all the samples.
+        """
         twin = Kernel(**self.get_params())
         return twin.fit_and_hold_out(X, y)
 
     def fit_and_hold_out(
         self, samples: ArrayLike, targets: ArrayLike, groups: ArrayLike | None = None, *, always: bool = True
     ) -> Floats:
+        """Fit this estimator, and return each vector's estimate (I, J, D) had its group been left out.
+
+        `samples`, `targets` and `groups` are `fit`'s `X`, `y` and `groups`, and raise the same errors. If
+        `always` is False and the ridge is given, nothing is held out and the result is empty.
+        """
         samples, labels = self._begin_fit(samples, targets, any_columns=True)
         kinds = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
         positionings = samples.shape[1]
@@ -67,7 +95,7 @@ class Kernel(Estimator):
         # In these coordinates the ridge penalises the norm in the kernel's space.
         energies, directions = np.linalg.eigh(_bumps(centres, centres))
         whitening = directions / np.sqrt(np.maximum(energies, 0) + 1e-5 * energies[-1])
-        # In blocks and in float32, since this is the largest array of a fit, and a Pi may have 1 GB.
+        # This is the largest array of a fit, and a Pi may have 1 GB, so it is float32 and filled in blocks.
         columns = np.empty((len(rows), len(axes) + len(centres)), np.float32)
         for start in range(0, len(rows), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
@@ -96,13 +124,16 @@ class Kernel(Estimator):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        """Return the fitted estimator that gave these `arrays()`, or raise an `InputError`."""
         return cls()._adopt(arrays)
 
     @property
     def size(self) -> int:
+        """K, the length of the vectors that it was fitted to."""
         return len(self.arrays()["mean"])
 
     def plan(self) -> KernelPlan:
+        """Return a new plan for `kernel_gaze`."""
         arrays = self.arrays()
         projection, centres = arrays["projection"], arrays["centres"]
         offsets = [projection @ arrays["mean"], (centres**2).sum(axis=1) / 2, arrays["intercept"]]
@@ -116,6 +147,7 @@ class Kernel(Estimator):
         )
 
     def _adopt(self, arrays: Mapping[str, Array]) -> Self:
+        """Check the fitted arrays, keep copies of them, and return this estimator."""
         self._arrays, _ = checked_arrays(
             arrays,
             mean="K",
@@ -130,7 +162,7 @@ class Kernel(Estimator):
 
 
 def _axes(centred: Floats, dimensions: int) -> Array:
-    """The principal directions, as rows, once the variation within each gaze is partly whitened away.
+    """Return the principal directions, as rows, once the variation within each gaze is partly whitened away.
 
     They are scaled to give the first `dimensions` of them a total variance of 1.
     """
@@ -147,12 +179,13 @@ def _axes(centred: Floats, dimensions: int) -> Array:
 
 
 def _short(values: Array) -> Floats:
-    """Rounded to 8 significant bits. The fit that follows makes up for it, and the file is half the size."""
+    """Round values to 8 significant bits. The fit that follows makes up for it, and the file is halved."""
     mantissas, exponents = np.frexp(values)
     return np.asarray(np.ldexp(np.round(mantissas * 256) / 256, exponents), np.float32)
 
 
 def _bumps(points: Array, centres: Array) -> Array:
+    """Return the Gaussian kernel exp(-|p - c|^2 / 2) (N, M) between `points` (N, R) and `centres` (M, R)."""
     points, centres = points.astype(np.float64), centres.astype(np.float64)
     exponents = points @ centres.T - (points**2).sum(axis=1)[:, None] / 2 - (centres**2).sum(axis=1) / 2
     return np.asarray(np.exp(exponents))

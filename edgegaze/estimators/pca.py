@@ -1,4 +1,7 @@
-"""The baseline of Ono, Okabe and Sato, "Gaze estimation from low resolution images" (section 3.2)."""
+"""This module fits the PCA baseline of Ono, Okabe and Sato.
+
+It is described in section 3.2 of "Gaze estimation from low resolution images".
+"""
 
 from collections.abc import Mapping
 from typing import Self
@@ -15,9 +18,12 @@ from edgegaze.kernels.solvers.simplex import PcaPlan, pca_gaze
 
 
 class Pca(Estimator):
-    """Interpolates between the three nearest gazes in the samples' first principal components.
+    """An estimator that interpolates between the three nearest gazes in the samples' principal components.
 
-    A gaze's vector is the mean over its positionings, so a positioning error reads as a change of gaze.
+    This is the baseline of Ono, Okabe and Sato, "Gaze estimation from low resolution images". A gaze's vector
+    is the mean over its positionings, so a positioning error reads as a change of gaze.
+
+    dimensions: how many principal components are kept
     """
 
     gaze_kernel = staticmethod(pca_gaze)
@@ -26,9 +32,15 @@ class Pca(Estimator):
         self.dimensions = dimensions
 
     def check_parameters(self) -> None:
+        """Raise an `InputError` unless `dimensions` is a whole number of 1 or more."""
         checked_count("dimensions", self.dimensions)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Find the principal components and each gaze's coordinates in them, and return this estimator.
+
+        `X`, `y` and the errors are as in `Estimator.fit`, and 3 different targets are needed. If `X` is 2-D
+        and every target has equally many rows, a target's rows are taken as its positionings.
+        """
         samples, targets = self._begin_fit(X, y, least=3, gathers=True)
         mean = samples.mean(axis=(0, 1), dtype=np.float64)
         centred = samples - mean
@@ -38,21 +50,25 @@ class Pca(Estimator):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        """Return the fitted estimator that gave these `arrays()`, or raise an `InputError`."""
         estimator = cls()._adopt(arrays)
         estimator.dimensions = len(arrays["axes"])
         return estimator
 
     @property
     def size(self) -> int:
+        """K, the length of the vectors that it was fitted to."""
         return len(self.arrays()["mean"])
 
     def plan(self) -> PcaPlan:
+        """Return a new plan for `pca_gaze`."""
         arrays = self.arrays()
         axes = arrays["axes"].copy()
         gaze_vectors = arrays["gaze_vectors"] + axes.astype(np.float64) @ arrays["mean"]
         return PcaPlan(axes, gaze_vectors, arrays["targets"].copy(), np.zeros(len(axes)))
 
     def _adopt(self, arrays: Mapping[str, Array]) -> Self:
+        """Check the fitted arrays, keep copies of them, and return this estimator."""
         checked, lengths = checked_arrays(arrays, mean="K", axes="RK", gaze_vectors="IR", targets="I2")
         if lengths["I"] < 3:
             raise InputError("interpolation needs at least 3 gaze vectors")

@@ -1,7 +1,8 @@
-"""Errors in an eye's position, as offsets of its two corners, and the eye crops that they give.
+"""This module makes training crops with deliberate errors in the eye's position.
 
-Ono, Okabe and Sato, "Gaze estimation from low resolution images", train on such crops, so that their model
-can tell a change of gaze from an error in where the eye was found.
+Such an error, given as the offsets of the eye's two corners, is a *positioning*. Ono, Okabe and Sato, "Gaze
+estimation from low resolution images", train on such crops, so that their model can tell a change of gaze
+from an error in where the eye was found.
 """
 
 from collections.abc import Sequence
@@ -15,22 +16,24 @@ from edgegaze.errors import InputError
 from edgegaze.estimators.checks import real_numbers
 
 TRUE_POSITIONING = 12
-"""Which of the paper's 25 has both corners in place."""
+"""The index, among the paper's 25 positionings, of the one that has both corners in place."""
 FINE_COLUMNS = 96
-"""An eye is first sampled at no less than this many columns, and then averaged down to its crop."""
+"""An eye is first sampled at no fewer than this many columns, and then averaged down to its crop. Raising it
+averages more exactly, and takes longer."""
 _DIAGONAL_STEPS = [(-1, -1), (1, -1), (0, 0), (-1, 1), (1, 1)]
 
 
 def paper_positionings(step: float) -> Array:
-    """Ono, Okabe and Sato's 25 (25, 2, 2): each corner in place, or `step` away along both x and y.
+    """Return Ono, Okabe and Sato's 25 positionings (25, 2, 2), as x and y offsets of both corners.
 
-    The paper's step is a twelfth of the distance between the corners.
+    Each corner is in place, or `step` away along both x and y. The result has the unit of `step`. The paper's
+    step is a twelfth of the distance between the corners.
     """
     return step * np.array(list(product(_DIAGONAL_STEPS, repeat=2)), np.float64)
 
 
 def random_positionings(count: int, reach: float, generator: np.random.Generator) -> Array:
-    """(count, 2, 2), each coordinate uniform within +-`reach`."""
+    """Return random positionings (count, 2, 2) from a `generator`, uniform within ±`reach` in its unit."""
     return generator.uniform(-reach, reach, (count, 2, 2))
 
 
@@ -84,6 +87,7 @@ def training_tensor(
 
 
 def _crop(image: Floats, corners: Array, size: tuple[int, int]) -> Array:
+    """Return the area-averaged crop of `size` (columns, rows) that reaches between an eye's two `corners`."""
     import cv2  # It takes long to import, and the estimators do without it.
 
     (left_x, left_y), (right_x, right_y) = corners.tolist()

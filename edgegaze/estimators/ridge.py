@@ -1,4 +1,4 @@
-"""Ridge regression whose strength is chosen by holding out whole groups of rows."""
+"""This module fits ridge regression, and chooses its strength by holding out whole groups of rows."""
 
 from functools import cache
 
@@ -9,10 +9,14 @@ from edgegaze.estimators.svd import left_singular
 
 
 class Ridge:
-    """N rows (N, K) with labels (N, D), decomposed once for every strength.
+    """A ridge regression problem, which is decomposed once and can then be solved at any strength.
+
+    rows:    (N, K) the inputs
+    labels:  (N, D) the outputs to fit
+    rank:    if given, the weights are confined to so many principal directions
+    centred: whether there is an intercept
 
     Strengths are in units of a column's mean sum of squares, so they suit any scale and number of rows.
-    `rank` confines the weights to that many principal directions. Without `centred` there is no intercept.
     """
 
     def __init__(self, rows: Array, labels: Array, *, rank: int | None = None, centred: bool = True) -> None:
@@ -24,17 +28,20 @@ class Ridge:
         self.basis, self.energies = left_singular(self.rows, rank)
 
     def solve(self, strength: float) -> tuple[Array, Array]:
-        """The weights (D, K) and the intercept (D,)."""
+        """Return the weights (D, K) and the intercept (D,) at this `strength`."""
         coordinates = self.basis.T @ (self.labels - self.mean_label)
         dual = self.basis @ (coordinates / (self.energies + strength * self.unit)[:, None])
         weights = dual.T @ self.rows
         return weights, self.mean_label - weights @ self.mean_row
 
     def hold_out(self, groups: Array, strengths: Array, slack: float = 0.0) -> tuple[float, Array]:
-        """The best of the strengths, and with it each row's estimate (N, D) had its group been left out.
+        """Choose a strength by leave-one-group-out cross-validation.
 
-        The strengths must rise. The search goes downhill from the middle one, and then `slack` prefers the
-        strongest whose error is within that fraction of the least.
+        groups:    (N,) each row's group
+        strengths: the candidates, in rising order. The search goes downhill from the middle one.
+        slack:     the strongest candidate whose mean error is within this fraction of the least is preferred
+
+        Returns the strength, and with it each row's estimate (N, D) had its group been left out.
         """
         residuals = cache(lambda index: self._held_out_residuals(groups, float(strengths[index])))
 
@@ -52,7 +59,10 @@ class Ridge:
         return float(strengths[best]), self.labels - residuals(best)
 
     def _held_out_residuals(self, groups: Array, strength: float) -> Array:
-        """With the hat matrix H = U diag(shrinkage) U^T, a group's residuals e become (1 - H_gg)^-1 e."""
+        """Return each row's residual (N, D) had its group been left out, without fitting again.
+
+        With the hat matrix H = U diag(shrinkage) U^T, a group's residuals e become (1 - H_gg)^-1 e.
+        """
         shrinkage = self.energies / (self.energies + strength * self.unit)
         residuals = self.labels - self.labels.mean(axis=0)
         residuals -= self.basis @ (shrinkage[:, None] * (self.basis.T @ residuals))

@@ -1,15 +1,16 @@
-"""Singular vectors by way of the smaller Gram matrix, which is several times quicker than a full SVD."""
+"""This module finds singular vectors from the smaller Gram matrix, several times faster than a full SVD."""
 
 import numpy as np
 
 from edgegaze.arrays import Array
 
-# Singular values below a millionth of the largest are the rounding noise of float32 samples.
 NOISE = 1e-12
+"""The share of the largest squared singular value under which one is dropped. Singular values below a
+millionth of the largest are the rounding noise of float32 samples. Raising it lowers the numerical rank."""
 
 
 def left_singular(matrix: Array, rank: int | None = None) -> tuple[Array, Array]:
-    """U (N, r) and the squared singular values (r,) of a float64 matrix (N, K), largest first.
+    """Return U (N, r) and the squared singular values (r,) of a float64 `matrix` (N, K), largest first.
 
     r is the matrix's numerical rank, or `rank` if that is smaller.
     """
@@ -21,9 +22,10 @@ def left_singular(matrix: Array, rank: int | None = None) -> tuple[Array, Array]
 
 
 def mode_basis(tensor: Array, mode: int, rank: int) -> Array:
-    """One mode's truncated basis matrix U (length of the mode, rank) in the N-mode SVD.
+    """Return the basis U (length of the axis, r) of the axis `mode` in the N-mode SVD of a `tensor`.
 
-    The columns' signs are fixed, so that the result does not depend on the LAPACK in use.
+    r is at most `rank`. The columns' signs are fixed, so that the result does not depend on the LAPACK in
+    use.
     """
     basis, _ = left_singular(np.moveaxis(tensor, mode, 0).reshape(tensor.shape[mode], -1), rank)
     largest = basis[np.abs(basis).argmax(axis=0), np.arange(basis.shape[1])]

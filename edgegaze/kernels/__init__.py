@@ -1,1 +1,5 @@
-"""Numba kernels: arrays in, arrays out, no I/O, and no import from the rest of edgegaze."""
+"""This package holds the Numba kernels, which do the per-frame numerical work.
+
+Kernels read and write arrays, do no I/O, and import nothing from the rest of edgegaze. They cannot allocate,
+so each takes a *plan*: a named tuple of its parameters, its scratch space and the arrays for its results.
+"""

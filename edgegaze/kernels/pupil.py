@@ -1,8 +1,9 @@
-"""Finds the pupil, which Nicolls located by hand, as the centre of the iris.
+"""This module locates the pupil in an eye crop, as the centre of the iris.
 
-The iris is a dark disc with a brighter eye white to its left and right. Only those two sides are compared,
-since the lids hide the top and bottom, and since brows and lashes, being long, have no such sides.
-Highlights are first removed by a grey-level opening.
+Nicolls ("Gaze estimation using appearance models") located it by hand. The iris is a dark disc with a
+brighter sclera to its left and right. Only those two sides are compared, since the lids hide the top and
+bottom, and since brows and lashes, being long, have no such sides. Highlights are first removed by a
+grey-level opening. Scores are in standard deviations of the crop.
 """
 
 import math
@@ -11,27 +12,36 @@ import numpy as np
 
 from edgegaze.kernels.support.jit import Floats, inline, kernel
 
-# Lengths are in iris radii, and scores in standard deviations of the crop.
 INSIDE = 0.65
+"""Iris radii from the centre at which the iris is sampled. Raising it samples nearer the iris's edge."""
 OUTSIDE = 1.2
+"""Iris radii from the centre at which the sclera is sampled. Raising it samples further from that edge."""
 HIGHLIGHT = 0.27
+"""Iris radii: half the side of the opening's square. Raising it removes larger highlights."""
 RAYS = (-0.39, -0.13, 0.13, 0.39)
-"""Radians from the horizontal, on either side."""
+"""Radians from the horizontal at which each side is compared. Wider angles run into the lids sooner."""
 DARKNESS = 0.5
-"""What a dark middle counts for, beside its contrast with the sides."""
+"""The weight of a dark centre, relative to its contrast with the sides. Raising it favours any dark spot."""
 OFF_CENTRE = 100.0
-"""Times the fourth power of the offset in crop sizes: nothing near the middle, much at a brow or a temple."""
+"""The penalty on the fourth power of the offset in crop sizes, which is negligible near the middle and large
+at a brow or a temple. Raising it keeps the answer nearer the middle."""
 PEAK_DEPTH = 0.7
-"""The answer is the centroid of the scores within this of the best."""
+"""The answer is the centroid of the scores within this of the best. Raising it averages more of the peak."""
 PEAK_REACH = 0.6
+"""Iris radii around the best score that may enter the centroid. Raising it averages over a wider area."""
 WORKING_RADIUS = 5
-"""Pixels are binned until the iris radius is between this and twice this."""
+"""Pixels are binned until the iris radius is between this many and twice as many. Raising it works at a finer
+resolution, and takes longer."""
 
 _DARKEST, _BRIGHTEST, _SUM = range(3)
+"""The ways in which `_filter` combines pixels: minimum, maximum and sum."""
 
 
 def pupil_scratch(height: int, width: int, iris_radius: float) -> Floats:
-    """Scratch space for `locate_pupil` on crops of this size and radius."""
+    """Return scratch space for `locate_pupil`, for crops of `height` by `width` pixels.
+
+    Raises a `ValueError` unless `iris_radius`, in pixels, is between 1 and twice the crop's shorter side.
+    """
     if not 1 <= iris_radius <= 2 * min(height, width):
         raise ValueError(f"an iris radius of {iris_radius} px does not suit a crop of {width}x{height}")
     _, rows, columns, margin = _layout(height, width, float(iris_radius))
@@ -40,10 +50,15 @@ def pupil_scratch(height: int, width: int, iris_radius: float) -> Floats:
 
 @kernel
 def locate_pupil(crop: Floats, iris_radius: float, scratch: Floats, out: Floats) -> float:
-    """Write the pupil's x and y in crop (h, w) to out (2,), where the first pixel's centre is (0, 0).
+    """Find the pupil in an eye crop, and return the iris's contrast with its sides.
 
-    Return the iris's contrast with its sides, in standard deviations of the crop. It is 0, and the answer
-    the crop's centre, if the crop is blank or not finite, or the scratch space too small.
+    crop:        (h, w) grey levels
+    iris_radius: the expected radius, in pixels of the crop
+    scratch:     from `pupil_scratch`
+    out:         (2,) receives the pupil's x and y in pixels, where the first pixel's centre is (0, 0)
+
+    The contrast is in standard deviations of the crop. It is 0, and the answer is the crop's centre, if the
+    crop is blank or not finite, the radius does not suit it, or the scratch space is too small.
     """
     out[0], out[1] = (crop.shape[1] - 1) / 2, (crop.shape[0] - 1) / 2
     if not 1 <= iris_radius <= 2 * min(crop.shape[0], crop.shape[1]):
@@ -77,7 +92,7 @@ def locate_pupil(crop: Floats, iris_radius: float, scratch: Floats, out: Floats)
             x, y = side * radius * math.cos(angle), radius * math.sin(angle)
             inside = opened[first + round(INSIDE * y) * stride + round(INSIDE * x) :]
             outside = image[first + round(OUTSIDE * y) * stride + round(OUTSIDE * x) :]
-            # Across the ray, so that the darkness also tells the height.
+            # This sample lies across the ray, so that the darkness also fixes the pupil's height.
             within = opened[first + round(INSIDE * x / 2) * stride + round(INSIDE * y) :]
             for n in range(count):
                 step = (outside[n] - inside[n]) * unit
@@ -100,7 +115,7 @@ def locate_pupil(crop: Floats, iris_radius: float, scratch: Floats, out: Floats)
 
 @kernel
 def _layout(height: int, width: int, iris_radius: float) -> tuple[int, int, int, int]:
-    """The binning, and the working image's rows, columns and margin."""
+    """Return the binning factor, and the working image's rows, columns and margin in binned pixels."""
     binning = max(1, int(iris_radius / WORKING_RADIUS))
     return binning, height // binning, width // binning, int(OUTSIDE * iris_radius / binning) + 2
 
@@ -160,7 +175,7 @@ def _filter(source: Floats, spare: Floats, out: Floats, stride: int, reach: int,
 
 @inline
 def _peak_centre(score: Floats, rows: int, columns: int, stride: int, reach: int) -> tuple[int, float, float]:
-    """The best score's index, and the x and y of the centroid of the peak's top."""
+    """Return the best score's index, and the x and y of the centroid of the peak's top."""
     best, peak = score[0], 0
     for row in range(rows):
         for n in range(row * stride, row * stride + columns):

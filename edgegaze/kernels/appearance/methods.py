@@ -1,4 +1,4 @@
-"""From eye crops to points, by whichever method a model was fitted with."""
+"""This module turns eye crops into gaze points, with whichever estimator a model was fitted with."""
 
 from typing import Any, NamedTuple
 
@@ -16,26 +16,33 @@ from edgegaze.kernels.support.jit import OPTIONS, Array, Floats, internal, kerne
 
 
 class GivenPlan(NamedTuple):
-    """Stands in for an estimator that runs outside Numba."""
+    """A stand-in for the plan of an estimator that runs outside Numba."""
 
     point: Floats
+    """(2,): that estimator's answer, in the targets' units."""
 
 
 class VectorPlan(NamedTuple):
+    """The arrays in which the feature vector is assembled: the left eye, the head, then the right eye."""
+
     crops: Floats
-    """(E, K)."""
+    """(E, K): the K pixels of each of E eyes."""
     trends: Floats
-    """None of them, if `crops` have already been normalised to judge their novelty."""
+    """(T, K): the lighting trends that `normalise` removes. It is empty if `crops` have already been
+    normalised to measure their novelty."""
     vector: Floats
+    """The feature vector."""
     head_start: int
+    """The index in `vector` at which the head's inputs start: see `personal.vector`."""
     head_stop: int
-    """Where the head's inputs lie in the vector, between the eyes: see `personal.vector`."""
+    """The index at which they stop, and the right eye starts."""
     answers: Floats
-    """(4, 2), by the eyes used."""
+    """(4, 2): gaze points in the targets' units, indexed by `LEFT`, `RIGHT` and `BOTH`."""
 
 
 @kernel
 def _given_gaze(plan: GivenPlan, vector: Floats, out: Floats) -> None:
+    """Copy the plan's point to `out` (2,)."""
     out[0], out[1] = plan.point[0], plan.point[1]
 
 
@@ -46,21 +53,24 @@ KERNELS: dict[type, Any] = {
     LinearPlan: linear_gaze,
     PcaPlan: pca_gaze,
 }
+"""The prediction kernel for each type of plan."""
 
 
 def _gaze(plan: Any, vector: Floats, out: Floats) -> None:
+    """Run the prediction kernel that belongs to the type of `plan`."""
     KERNELS[type(plan)](plan, vector, out)
 
 
 @overload(_gaze, jit_options=OPTIONS | {"no_cpython_wrapper": True}, strict=False)  # type: ignore[untyped-decorator]
 def _compiled_gaze(plan: Any, vector: Any, out: Any) -> Any:
-    """The plan's type picks the method at compile time, so that only the one in use is compiled."""
+    """Pick the kernel from the plan's type at compile time, so that only the one in use is compiled."""
     method = KERNELS[plan.instance_class]
     return lambda plan, vector, out: method(plan, vector, out)
 
 
 @merged
 def _take(plan: VectorPlan, eye: int, out: Floats) -> None:
+    """Copy one eye's crop to `out` (K,), and normalise it unless that has been done."""
     crop = plan.crops[eye]
     if len(plan.trends):
         normalise(crop, plan.trends, out)
@@ -71,9 +81,15 @@ def _take(plan: VectorPlan, eye: int, out: Floats) -> None:
 
 @internal
 def answer_eyes(plan: VectorPlan, left: Any, right: Any, both: Any, offsets: Array, used: int) -> float:
-    """Fill `plan.answers[used]`, and return how far apart the two eyes' own answers are, if both are used.
+    """Estimate the gaze point from the crops, and write it to `plan.answers[used]`.
 
-    Without an estimator for `both` eyes, the two eyes' answers are averaged.
+    left, right: the plan of each eye's own estimator
+    both:        the plan of the estimator for both eyes, or None to average the two eyes' answers
+    offsets:     (HEAD_SIZE,) the head's offsets from `posture.locate_head`
+    used:        `LEFT`, `RIGHT` or `BOTH`
+
+    Returns the distance between the two eyes' own answers, in the targets' units. It has a meaning only if
+    both eyes are used.
     """
     vector, answers, start, stop = plan.vector, plan.answers, plan.head_start, plan.head_stop
     for k in range(stop - start):

@@ -1,7 +1,8 @@
-"""Telling that the frames are mirror images of the calibration's.
+"""This module detects that the frames are mirror images of those in the calibration.
 
-A lamp on the other side also makes a face look like its mirror image. So a mirror is named only if the room
-has turned round too, or if the mirror image fits as exactly as the calibration's own frames did.
+A lamp on the other side also makes a face resemble its mirror image. So a mirror is reported only if the
+background (the *room*) is mirrored too, or if the mirrored template fits as exactly as the template fitted
+the calibration's own frames. A *mismatch* is 1 minus a template correlation.
 """
 
 from typing import NamedTuple
@@ -15,29 +16,58 @@ from edgegaze.kernels.support.intrinsics import flat
 from edgegaze.kernels.support.jit import Array, Bytes, Floats, inline, kernel
 from edgegaze.kernels.support.state import Record
 
-ROWS, COLUMNS, CELL = 9, 12, 5
-HEAD_REACH, SHOULDERS = 1.5, 2.0  # Eye distances beside the eyes, and below them.
-FAINT = 0.02  # Steps in log brightness that shading and noise can make.
-BARE = 0.1  # The energy of edges that are too few to go by, however well they agree.
+ROWS = 9
+"""Rows of the grid of cells that describes the room. Raising it describes the room in finer detail."""
+COLUMNS = 12
+"""Columns of that grid, with the same effect."""
+CELL = 5
+"""Pixels along a cell's side, in the shrunken frame. Raising it sees finer edges and takes longer."""
+HEAD_REACH = 1.5
+"""Eye distances to each side of the face that the person may cover. Raising it uses less of the room."""
+SHOULDERS = 2.0
+"""Eye distances below the eyes from which the person may cover the whole width. Raising it uses more rows."""
+FAINT = 0.02
+"""The gradient that shading and noise can make, in log brightness per shrunken pixel. Raising it ignores more
+of the weak edges."""
+BARE = 0.1
+"""An energy that is added to that of the edges, so that a few edges decide nothing however well they agree.
+Raising it needs a room with more edges."""
 CLEAR_ROOM = 0.5
-# The mirror image's mismatch over the template's: far better, better, and no worse.
-DECISIVE, BETTER, LEVEL = 0.35, 0.75, 1.15
-# The mirror image's mismatch is exact, or near, up to so many times the calibration's, and a little more.
-EXACT, NEARLY = (1.5, 0.004), (3.0, 0.05)
+"""The magnitude of `sameness` above which the room is clear evidence. Raising it relies more on the face."""
+DECISIVE = 0.35
+"""The mirrored template's mismatch over the template's, under which it fits far better. Raising it suspects a
+mirror sooner when the head is turned."""
+BETTER = 0.75
+"""The same ratio, under which it fits better. Raising it reports or suspects a mirror sooner."""
+LEVEL = 1.15
+"""The same ratio, under which it fits no worse. Raising it lets a mirrored room overrule the face sooner."""
+EXACT = (1.5, 0.004)
+"""(factor, allowance): the mirrored template fits exactly if its mismatch is under the calibration's times
+the factor, plus the allowance. Raising either reports a mirror sooner."""
+NEARLY = (3.0, 0.05)
+"""The same pair for a near fit. Raising either suspects a mirror sooner."""
 TURNED = 0.12
+"""The magnitude of a pose's `TURN` above which the head counts as turned. Raising it suspects a mirror more
+often when the head turns."""
 
 UNSETTLED, STRAIGHT, MIRRORED, SUSPECT = range(4)
-"""What is known of the frames. The last is for one whose face suggests a mirror that nothing proves."""
+"""The verdicts on the frames: undecided, not mirrored, mirrored, and suspected. The last means that the face
+suggests a mirror which nothing proves."""
 
 
 class RoomPlan(NamedTuple):
+    """The description of the room in a frame, and the scratch space to compute it."""
+
     edges: Floats
     """(3, ROWS, COLUMNS): the result of `describe_room`."""
     small: Floats
+    """(CELL * ROWS, CELL * COLUMNS): the shrunken frame."""
     canvas: Canvas
+    """Scratch space for resampling."""
 
 
 def new_room() -> RoomPlan:
+    """Return a `RoomPlan` of zeros."""
     shapes = (3, ROWS, COLUMNS), (CELL * ROWS, CELL * COLUMNS)
     edges, small = (np.zeros(shape, np.float32) for shape in shapes)
     return RoomPlan(edges, small, new_canvas(CELL * COLUMNS, CELL * ROWS))
@@ -45,9 +75,10 @@ def new_room() -> RoomPlan:
 
 @kernel
 def describe_room(image: Bytes, pose: Array, plan: RoomPlan) -> None:
-    """Each cell's edge strength, and that times the cosine and sine of twice its angle.
+    """Fill `plan.edges` with the strength and orientation of the background's edges in a frame.
 
-    A mirror turns these round, and a lamp does not. Cells that the person may cover are 0.
+    Each cell gets its edge strength, and that times the cosine and the sine of twice the edges' angle. A
+    mirror changes these, and a lamp does not. Cells that the person at `pose` may cover are 0.
     """
     height, width, small, edges = float(image.shape[0]), float(image.shape[1]), plan.small, plan.edges
     cut(image, (width / 2 - 0.5, height / 2 - 0.5), (width, 0.0), (0.0, height), plan.canvas, small)
@@ -74,7 +105,11 @@ def describe_room(image: Bytes, pose: Array, plan: RoomPlan) -> None:
 
 @kernel
 def sameness(known: Floats, seen: Floats) -> float:
-    """From 1 if a room is the way round that it was, to -1 if it is mirrored. Near 0 if it does not tell."""
+    """Return 1 if a room is the same way round as before, -1 if it is mirrored, and near 0 if it is unclear.
+
+    `known` and `seen` (3, ROWS, COLUMNS) are the calibration's and this frame's results of `describe_room`.
+    The score is the correlation of their antisymmetric parts.
+    """
     shared, known_energy, seen_energy = 0.0, BARE, BARE
     for kind in range(3):
         flip = -1.0 if kind == 2 else 1.0
@@ -92,12 +127,22 @@ def sameness(known: Floats, seen: Floats) -> float:
 
 @inline
 def _fits(correlation: float, usual: float, limit: tuple[float, float]) -> bool:
+    """Return whether a correlation is as good as the `usual` one, within a `limit` such as `EXACT`."""
     return 1 - correlation < limit[0] * (1 - usual) + limit[1]
 
 
 @inline
 def mirror_verdict(evidence: Record, pose: Array, usual: float, room: float, rival: float) -> int:
-    """From the room's sameness, and the face's correlation with the template's mirror image."""
+    """Decide whether a frame is mirrored, and update `evidence.handedness` if that settles it.
+
+    evidence: a record of `trust.EVIDENCE`, which holds this frame's template correlation
+    pose:     (POSE_SIZE,) the face's pose
+    usual:    the template correlation in calibration
+    room:     the result of `sameness`
+    rival:    the face's correlation with the mirrored template
+
+    Returns `UNSETTLED`, `STRAIGHT`, `MIRRORED` or `SUSPECT`.
+    """
     ratio = (1.01 - rival) / (1.01 - evidence.correlation)
     if room > CLEAR_ROOM:
         evidence.handedness = STRAIGHT
@@ -108,8 +153,8 @@ def mirror_verdict(evidence: Record, pose: Array, usual: float, room: float, riv
         evidence.handedness = MIRRORED
     elif ratio > 1 / BETTER:
         evidence.handedness = STRAIGHT
-    # A turn of the head is no reason to doubt frames that have been the right way round.
-    is_excused = evidence.handedness == STRAIGHT and abs(pose[TURN]) > TURNED
+    # A turn of the head is no reason to suspect frames that have been the right way round.
+    is_only_turned = evidence.handedness == STRAIGHT and abs(pose[TURN]) > TURNED
     is_likely = rival > SURE_CORRELATION and (_fits(rival, usual, NEARLY) or evidence.handedness == UNSETTLED)
-    is_suspect = is_likely and ratio < (DECISIVE if is_excused else BETTER)
+    is_suspect = is_likely and ratio < (DECISIVE if is_only_turned else BETTER)
     return int(SUSPECT if is_suspect and evidence.handedness != MIRRORED else evidence.handedness)

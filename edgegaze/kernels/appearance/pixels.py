@@ -1,4 +1,9 @@
-"""A calibrated person's own pixels: the template refines the crops, and an estimator reads them."""
+"""This module runs one frame through a calibrated person's appearance model.
+
+The face template refines the eyes' positions, the eyes are cropped, and an estimator reads the crops.
+Throughout, `image` is a grey or BGR frame, `eyes` holds the eyes' rough positions in its pixels, and `packed`
+is the person's `PixelPlan`.
+"""
 
 from typing import Any, NamedTuple
 
@@ -65,27 +70,41 @@ from edgegaze.kernels.support.packing import Packed, unpack
 from edgegaze.kernels.support.state import Record
 
 COARSE, MIRROR_COARSE, MIRROR_FINE = NEITHER, 4, 5
-"""Among a plan's templates. The fine ones are at `LEFT`, `RIGHT` and `BOTH`."""
+"""Indices into a plan's templates. The fine ones are at `LEFT`, `RIGHT` and `BOTH`."""
 LEAST_CORRELATION = 0.45
-FLICKER = 0.03  # What the correlation changes by from one frame to the next.
-APART = (
-    0.4  # Face sizes between the network's eyes and the template's, at which they are on different things.
-)
-RECHECK_SECONDS = 0.5, 2.0  # Between looks for a mirror: while unsettled, and while the face fits poorly.
+"""The template correlation above which the template is on the face. Raising it loses the face sooner."""
+FLICKER = 0.03
+"""The usual change in template correlation between two frames. Raising it realigns less often."""
+APART = 0.4
+"""Face sizes between the network's eyes and the template's, from which they are on different things. Raising
+it lets the template slide further before it is realigned."""
+RECHECK_SECONDS = 0.5, 2.0
+"""Seconds between checks for a mirror: while the verdict is not `STRAIGHT`, and while it is but the face fits
+poorly. Raising them saves time, and notices a change later."""
 NOD_PER_PITCH = -1.3
-"""The template's `NOD` for a radian of the head's pitch."""
+"""The template's `NOD` for one radian of the head's pitch. A larger magnitude starts an alignment with more
+parallax."""
 MOST_TURN = 0.7
-"""Radians from the calibration's head, up to which the template can follow."""
-WIDE_OPEN = 0.85  # Of the recent opening.
+"""Radians from the calibration's head up to which the template can follow. Raising it starts an alignment
+from more extreme poses."""
+WIDE_OPEN = 0.85
+"""The share of their recent openness above which eyes are wide open. Raising it skips the network less
+often."""
 
 
 class PixelPlan(NamedTuple):
+    """A calibrated person's appearance model, with its state and scratch space."""
+
     templates: tuple[Packed[TemplatePlan], ...]
+    """The face templates, indexed by `COARSE`, `LEFT`, `RIGHT`, `BOTH`, `MIRROR_COARSE` and `MIRROR_FINE`."""
     pose: Array
+    """(POSE_SIZE,): the face's current pose."""
     trial: Array
-    """Another pose, for scratch."""
+    """(POSE_SIZE,) scratch space for another pose."""
     crop: CropPlan
+    """The crops that the estimators read."""
     pupil: PupilPlan | None
+    """None unless the crops are centred on the pupils."""
     familiarity: FamiliarityPlan
     canvas: Canvas
     trust: TrustPlan
@@ -93,18 +112,20 @@ class PixelPlan(NamedTuple):
     """(1,) of `trust.EVIDENCE`."""
     head: HeadPlan
     frames: tuple[float, float]
-    """The calibration's: their aspect, and their width or 0."""
+    """The aspect ratio of the calibration's frames, and their width in pixels or 0 if unknown."""
     common_components: Floats
     """(C, N): orthonormal directions, in the fine template's cells, along which all faces vary."""
     usual_head: tuple[float, float]
     """The calibration's yaw and pitch in radians, as the network read them, or NaNs if it did not."""
     top_up_correlation: float
-    """Of a calibrated sitting in other light, which is no sign of a mirror; or 1."""
+    """The template correlation of a short calibration session in other light, or 1 if there is none. A
+    correlation near it is no sign of a mirror."""
     known_room: Floats
+    """The calibration's result of `describe_room`."""
     room: RoomPlan
     vectors: VectorPlan
     estimators: tuple[Any, Any, Any]
-    """For the left eye, the right and both, which may be None."""
+    """The estimators' plans for the left eye, the right eye and both. The last may be None."""
 
 
 @kernel
@@ -117,10 +138,15 @@ def approach(
     pose: Array,
     canvas: Canvas,
 ) -> float:
-    """Match a face from its eyes' places and its head's `turn`, as in `trust.EVIDENCE`. Returns the
-    correlation.
+    """Align the `coarse` and then the `fine` template from a rough start, and return the correlation.
 
-    From a frontal start, a head that is raised by 25° settles with its nostrils on the template's nose.
+    eyes:   x and y of both eyes, in frame pixels
+    turn:   (2,) the head's yaw and pitch minus the calibration's, in radians
+    pose:   (POSE_SIZE,) receives the result
+    canvas: scratch space for resampling
+
+    The start uses `turn` because, from a frontal start, a head that is raised by 25° converges with its
+    nostrils on the template's nose.
     """
     for k in range(POSE_SIZE):
         pose[k] = 0
@@ -136,7 +162,7 @@ def approach(
 
 @internal
 def note_turn(plan: PixelPlan, reading: Array) -> None:
-    """Set the evidence's `turn` from the network's `reading` of the head."""
+    """Set the evidence's `turn` from the head's yaw and pitch in the network's `reading`."""
     for axis in range(2):
         turn = reading[HEAD_YAW + axis] - plan.usual_head[axis]
         plan.evidence[0].turn[axis] = 0.0 if np.isnan(turn) else min(max(turn, -MOST_TURN), MOST_TURN)
@@ -144,6 +170,7 @@ def note_turn(plan: PixelPlan, reading: Array) -> None:
 
 @internal
 def has_slipped(before: float, now: float) -> bool:
+    """Return whether the template correlation has fallen from `before` to `now` by more than its noise."""
     return now < before - FLICKER - (1 - before) / 2
 
 
@@ -151,9 +178,12 @@ def has_slipped(before: float, now: float) -> bool:
 def align_and_crop(
     image: Bytes, packed: Packed[PixelPlan], eyes: Places, size: float, visible: int, is_still: bool
 ) -> None:
-    """Move the template onto the face whose `visible` eyes are near `eyes`; fill the crops and evidence.
+    """Align the template with the face, and fill the plan's crops and evidence.
 
-    A frame that `is_still` may be unrelated to the last, and is always matched afresh too.
+    eyes:     x and y of both eyes, in frame pixels, near which the template must lie
+    size:     the face's size in pixels
+    visible:  the eyes that are visible: `LEFT`, `RIGHT` or `BOTH`
+    is_still: whether the frame may be unrelated to the last. It is then always aligned from `eyes` too.
     """
     plan = unpack(packed)
     evidence, pose = plan.evidence[0], plan.pose
@@ -166,14 +196,16 @@ def align_and_crop(
         is_misplaced = not apart(eye_places(pose, 2), eyes) < APART * size
         if is_still or is_misplaced or not evidence.is_held or has_slipped(evidence.correlation, correlation):
             coarse = plan.templates[COARSE if side == BOTH else side]
-            afresh = approach(
+            fresh_correlation = approach(
                 image, coarse, plan.templates[side], eyes, evidence.turn, plan.trial, plan.canvas
             )
-            if is_misplaced or afresh > correlation:
+            if is_misplaced or fresh_correlation > correlation:
                 evidence.recent_drift = (
-                    UNKNOWN_DRIFT if afresh > correlation + FLICKER or is_misplaced else evidence.recent_drift
+                    UNKNOWN_DRIFT
+                    if fresh_correlation > correlation + FLICKER or is_misplaced
+                    else evidence.recent_drift
                 )
-                correlation = afresh
+                correlation = fresh_correlation
                 for k in range(POSE_SIZE):
                     pose[k] = plan.trial[k]
         is_placed = apart(eye_places(pose, 2), eyes) < APART * size
@@ -195,7 +227,7 @@ def align_and_crop(
 
 @merged
 def cut_eyes(image: Bytes, packed: Packed[PixelPlan]) -> None:
-    """Fill the crops at the plan's pose, and see how unfamiliar they look."""
+    """Crop the eyes at the plan's pose, and write their openness, novelty and usability to the evidence."""
     plan = unpack(packed)
     crop_eyes(image, plan.pose, plan.crop, plan.pupil, plan.canvas)
     if plan.familiarity.is_own_crop:
@@ -208,7 +240,11 @@ def cut_eyes(image: Bytes, packed: Packed[PixelPlan]) -> None:
 def check_for_mirror(
     image: Bytes, packed: Packed[PixelPlan], clock: Record, eyes: Places, is_fresh: bool
 ) -> None:
-    """The verdict stands while the face matches as it did when it was given."""
+    """Update the evidence's `verdict` on whether the frames are mirrored, if a check is due.
+
+    A verdict stands while the template correlation stays as it was when the verdict was given, subject to
+    `RECHECK_SECONDS` on the `clock`. `is_fresh` forces a check.
+    """
     plan = unpack(packed)
     evidence, usual = plan.evidence[0], plan.trust.correlation
     then, now = evidence.checked_correlation, evidence.correlation
@@ -218,18 +254,22 @@ def check_for_mirror(
     if is_fresh or is_due or has_slipped(then, now) or has_slipped(now, then):
         evidence.checked_correlation, evidence.checked_at = now, clock.now
         describe_room(image, plan.pose, plan.room)
-        room, rival = sameness(plan.known_room, plan.room.edges), 0.0
+        room, mirror_correlation = sameness(plan.known_room, plan.room.edges), 0.0
         if room <= CLEAR_ROOM:
             mirrored = plan.templates[MIRROR_COARSE], plan.templates[MIRROR_FINE]
-            rival = approach(image, mirrored[0], mirrored[1], eyes, evidence.turn, plan.trial, plan.canvas)
-        verdict = mirror_verdict(evidence, plan.pose, usual, room, rival)
-        is_excused = verdict == SUSPECT and abs(now - plan.top_up_correlation) < 2 * FLICKER
-        evidence.verdict = evidence.handedness if is_excused and plan.top_up_correlation < usual else verdict
+            mirror_correlation = approach(
+                image, mirrored[0], mirrored[1], eyes, evidence.turn, plan.trial, plan.canvas
+            )
+        verdict = mirror_verdict(evidence, plan.pose, usual, room, mirror_correlation)
+        is_known_light = verdict == SUSPECT and abs(now - plan.top_up_correlation) < 2 * FLICKER
+        evidence.verdict = (
+            evidence.handedness if is_known_light and plan.top_up_correlation < usual else verdict
+        )
 
 
 @internal
 def seen_opening(plan: PixelPlan) -> float:
-    """Of the eyes in use, where 1 is as in calibration."""
+    """Return the openness of the eyes in use, where 1 is as in calibration."""
     used = plan.evidence[0].used
     return opening(
         plan.trust, plan.evidence[0], int(used == RIGHT), int(used != LEFT and len(plan.crop.crops) == 2)
@@ -238,7 +278,7 @@ def seen_opening(plan: PixelPlan) -> float:
 
 @internal
 def is_plain(packed: Packed[PixelPlan]) -> bool:
-    """Whether the pixels show the person with both eyes wide open, so that the network could add nothing."""
+    """Return whether the template is on the face with both eyes wide open, so the network can be skipped."""
     plan = unpack(packed)
     evidence = plan.evidence[0]
     is_same = evidence.is_held and not has_slipped(evidence.checked_correlation, evidence.correlation)
@@ -248,7 +288,11 @@ def is_plain(packed: Packed[PixelPlan]) -> bool:
 
 @kernel
 def estimate(packed: Packed[PixelPlan], are_open: bool) -> tuple[float, float, float]:
-    """x, y and the expected error, or NaNs. The evidence gets the drift, and the head's range."""
+    """Return the gaze point's x and y and its expected error in the targets' units, or three NaNs.
+
+    The result is NaN if the calibration does not fit, no eye is usable, or `are_open` is False. The
+    evidence's `drift`, `is_stale` and `is_beyond` are updated in every case.
+    """
     plan = unpack(packed)
     evidence, trust, eyes = plan.evidence[0], plan.trust, len(plan.crop.crops)
     used = evidence.used

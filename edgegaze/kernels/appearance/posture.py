@@ -1,4 +1,7 @@
-"""Where the head is, and what that does to the point looked at."""
+"""This module measures the head's pose against the calibration, and corrects the gaze point for it.
+
+Errors are in *blind guesses*: multiples of the mean error of a guess that ignores the picture.
+"""
 
 from typing import NamedTuple
 
@@ -7,39 +10,53 @@ import numpy as np
 from edgegaze.kernels.appearance.follow import NOD, STRETCH, TURN, A, B, X, Y, eye_distance
 from edgegaze.kernels.support.jit import Array, Floats, kernel
 
-# A head's entries: turn and nod as in a pose; x and y from the frame's centre, in frame widths; the logarithm
-# of the face's size in frame widths; roll in radians.
 HEAD_TURN, HEAD_NOD, HEAD_X, HEAD_Y, HEAD_SCALE, HEAD_ROLL = range(6)
+"""The entries of a head: turn and nod as in a pose; x and y from the frame's centre, in frame widths; the
+logarithm of the face's size in frame widths; and roll in radians."""
 HEAD_SIZE = 6
-# Turn and nod also enter an estimator's vector, scaled to weigh as much as a few pixels.
 HEAD_INPUTS = 2
+"""How many of a head's first entries, turn and nod, also enter an estimator's feature vector."""
 HEAD_WEIGHT = 20.0
+"""The factor on those entries, at which they weigh as much as a few pixels. Raising it makes an estimator
+rely more on the head."""
 SAME_SHAPE = 0.02
-LEANING = 0.22  # In the logarithm of a face's size: more than people lean.
+"""The relative difference under which two aspect ratios are the same. Raising it treats more frames as scaled
+copies of the calibration's, and fewer as crops."""
+LEANING = 0.22
+"""A change in the logarithm of a face's size that is more than people make by leaning. Raising it assumes
+more often that a frame of another shape is a central crop of the calibration's."""
 
 
 class HeadPlan(NamedTuple):
+    """The range of head poses in the calibration, and the correction for them."""
+
     bounds: Array
-    """(3, 6): the usual head, and the lowest and highest offsets from it that were calibrated."""
+    """(3, 6), in a head's units: the usual head, and the lowest and highest calibrated offsets from it."""
     costs: Array
-    """(2, 6): how far beyond the bounds is too far; and the error, in blind guesses, of each unit beyond."""
+    """(2, 6): the distance beyond the bounds at which the head is out of range; and the error, in blind
+    guesses, of each unit beyond half that distance."""
     correction: Array
     """(6, 2, 3): for each entry's offset, an affine map from the point to the point's shift."""
     rarity: Array
-    """(7, 7): a quadratic form in the offsets and a 1, which averages 1 over the calibration's heads."""
+    """(7, 7): a quadratic form in the offsets and a 1, which averages 1 over the calibration's heads. It is 1
+    plus the squared Mahalanobis distance, scaled."""
     offsets: Array
-    """(6,): the result of `locate_head`."""
+    """(6,): the head's offsets from the usual one, as `locate_head` leaves them."""
 
 
 @kernel
 def field_width(
     usual_size: float, frames: tuple[float, float], width: int, height: int, face_size: float
 ) -> float:
-    """How many of a frame's pixels the calibration's `frames` were wide, given their aspect and width or 0.
+    """Return the width of the calibration's field of view, in this frame's pixels.
 
-    `face_size` is in pixels, and the calibration's `usual_size` in frame widths.
-    A frame of another shape is taken to be cut from the middle of theirs, unless the face's size says that
-    theirs were cut from it, or that the pixels are the same.
+    usual_size:    the face's size in the calibration, in frame widths
+    frames:        the aspect ratio of the calibration's frames, and their width in pixels or 0 if unknown
+    width, height: this frame's size in pixels
+    face_size:     the face's size in this frame, in pixels
+
+    A frame of another shape is taken to be a central crop of the calibration's, unless the face's size shows
+    that theirs were crops of it, or that the pixels have the same size.
     """
     aspect, known = frames
     if abs(width / height - aspect) < SAME_SHAPE * width / height:
@@ -55,7 +72,10 @@ def field_width(
 
 @kernel
 def posture(pose: Array, width: int, height: int, field: float, head: Array) -> None:
-    """`field` is the width of the calibration's frames, in this frame's pixels."""
+    """Fill `head` (HEAD_SIZE,) from a face's `pose` in a frame of `width` by `height` pixels.
+
+    `field` is the width of the calibration's field of view, in this frame's pixels.
+    """
     head[HEAD_TURN], head[HEAD_NOD] = pose[TURN], pose[NOD]
     head[HEAD_X], head[HEAD_Y] = (pose[X] + 0.5 - width / 2) / field, (pose[Y] + 0.5 - height / 2) / field
     # The face's height, unlike the distance between the eyes, stays the same as the head turns.
@@ -65,10 +85,11 @@ def posture(pose: Array, width: int, height: int, field: float, head: Array) -> 
 
 @kernel
 def locate_head(plan: HeadPlan, head: Array) -> tuple[float, bool, float]:
-    """Fill `plan.offsets`.
+    """Compare a `head` (HEAD_SIZE,) with the calibrated range, and fill `plan.offsets`.
 
-    Returns the error that being out of range adds, in blind guesses; whether the head is too far; and how
-    rare such a head was in calibration, where 1 is usual.
+    The offsets are clamped to about twice the calibrated range. Returns the error that being out of range
+    adds, in blind guesses; whether the head is out of range; and how rare such a head was in calibration,
+    where 1 is usual.
     """
     square, is_beyond = 0.0, False
     for k in range(HEAD_SIZE):
@@ -86,7 +107,10 @@ def locate_head(plan: HeadPlan, head: Array) -> tuple[float, bool, float]:
 
 @kernel
 def correct(plan: HeadPlan, point: Floats) -> tuple[float, float]:
-    """The point that the eyes' answer means, for the head where `locate_head` found it."""
+    """Return the eyes' gaze `point` (2,), corrected for the head that `locate_head` last measured.
+
+    Both points are in the targets' units.
+    """
     x, y = float(point[0]), float(point[1])
     for k in range(HEAD_SIZE):
         shift = plan.correction[k]

@@ -1,1 +1,1 @@
-"""Cutting, resampling, normalising and drawing grey pictures."""
+"""These kernels crop, resample, normalise and draw grey pictures."""

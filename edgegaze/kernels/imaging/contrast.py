@@ -1,4 +1,4 @@
-"""Local contrast normalisation, which makes a face look the same to the detector in any light."""
+"""This module normalises local contrast, so that the detector sees a face alike in any light."""
 
 import numpy as np
 
@@ -8,17 +8,19 @@ from edgegaze.kernels.support.jit import Floats, inline, kernel
 
 f32 = np.float32
 BLOCK = 4
-"""Pixels a side that share one mean and one gain. A picture's sides must be multiples of it."""
+"""Pixels along the side of a block that shares one mean and one gain. A picture's sides must be multiples of
+it. Raising it is quicker and coarser."""
 REACH = 2
-"""Blocks to each side that enter a block's mean and variance."""
+"""Blocks to each side that enter a block's mean and variance. Raising it keeps more of the shading."""
 DARK_LEVEL = 6.0
 """Grey levels that are added before the logarithm. Raising it amplifies the noise in shadows less."""
 LEAST_DEVIATION = 0.03
-"""Of the logarithm. Raising it amplifies the noise on a bare wall less."""
+"""The floor on the standard deviation of the logarithm. Raising it amplifies the noise on a bare wall
+less."""
 
 
 def new_scratch(rows: int, columns: int) -> Floats:
-    """What `normalise_contrast` needs for a picture of this size."""
+    """Return scratch space for `normalise_contrast`, for a picture of `rows` by `columns` pixels."""
     return np.zeros((5, max(rows * columns // BLOCK**2, columns)), f32)
 
 
@@ -39,6 +41,7 @@ def normalise_contrast(picture: Floats, scratch: Floats, out: Floats) -> None:
     """Give the logarithm of a picture zero mean and unit variance around every pixel.
 
     picture: (h, w) grey levels, which are overwritten
+    scratch: from `new_scratch`
     out:     flat (h + 2, w + 2); the result goes inside its border
     """
     rows, columns = picture.shape

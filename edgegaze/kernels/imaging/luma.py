@@ -1,4 +1,4 @@
-"""Video's luma, from 16 to 235, stretched to the full range."""
+"""This module stretches video's limited-range luma, from 16 to 235, to the full range of a byte."""
 
 import numpy as np
 
@@ -7,7 +7,12 @@ from edgegaze.kernels.support.jit import Bytes, kernel
 
 @kernel
 def stretch_luma(plane: Bytes, stride: int, out: Bytes) -> None:
-    """`plane` (height * stride,) holds padded rows; `out` is (height, width)."""
+    """Convert a limited-range luma plane to grey levels from 0 to 255.
+
+    plane:  (height * stride,) bytes, in rows that may be padded
+    stride: bytes from one row to the next
+    out:    (height, width) receives the grey levels
+    """
     height, width = out.shape
     for y in range(height):
         row, target = plane[y * stride :], out[y]

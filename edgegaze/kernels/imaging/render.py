@@ -1,6 +1,6 @@
-"""The per-pixel work of drawing a synthetic face.
+"""This module does the per-pixel work of drawing a synthetic face.
 
-Lengths are millimetres. The camera looks along z, with x to the right of its picture and y down.
+Lengths are millimetres. The camera's axis is z, with x to the right of its picture and y down.
 """
 
 import math
@@ -10,8 +10,10 @@ import numpy as np
 from edgegaze.kernels.support.jit import Array, Bytes, Floats, inline, kernel
 
 BALL_RADIUS = 12.0
-# From the eyeball's centre to the iris, as it appears through the cornea.
+"""Millimetres: the eyeball's radius. Raising it draws a larger, flatter eyeball."""
 IRIS_DISTANCE = 10.5
+"""Millimetres from the eyeball's centre to the iris, as it appears through the cornea. Raising it moves the
+iris further for the same change of gaze."""
 
 
 @kernel
@@ -19,7 +21,7 @@ def draw_surface(vertices: Floats, albedo: Floats, layer: Floats, nearness: Floa
     """Draw the side of a textured grid that faces the camera, where it is nearer than what is there.
 
     vertices: (rows, columns, 4): picture x, picture y, 1/z, illumination
-    albedo:   spans the grid from corner to corner
+    albedo:   a 2-D texture that spans the grid from corner to corner
     layer, nearness: (h, w) brightness and 1/z; a nearness of 0 is empty
     """
     rows, columns = vertices.shape[:2]
@@ -47,6 +49,11 @@ def _draw_triangle(
     layer: Floats,
     nearness: Floats,
 ) -> None:
+    """Rasterise one textured triangle with a depth test, unless it faces away from the camera.
+
+    `texels` holds the first corner's u and v in the texture, then the change of u to the second corner and of
+    v to the third.
+    """
     a, b, c = corners
     ax, ay = np.float64(a[0]), np.float64(a[1])
     bx, by, cx, cy = b[0] - ax, b[1] - ay, c[0] - ax, c[1] - ay
@@ -80,7 +87,7 @@ def _draw_triangle(
 
 @inline
 def _narrow(left: float, right: float, offset: float, slope: float) -> tuple[float, float]:
-    """The part of a span where offset + slope x >= 0, a hair wider so that neighbours leave no crack."""
+    """Return the part of a span where offset + slope x >= 0, slightly widened to leave no cracks."""
     if abs(slope) < 1e-9:
         return left, right
     edge = -offset / slope
@@ -89,12 +96,13 @@ def _narrow(left: float, right: float, offset: float, slope: float) -> tuple[flo
 
 @inline
 def _mix(first: float, second: float, share: float) -> float:
+    """Interpolate linearly from `first`, at a `share` of 0, to `second`, at 1."""
     return first + (second - first) * share
 
 
 @inline
 def _step(distance: float, width: float) -> float:
-    """0 well before an edge, 1 well past it, and a smooth rise over `width`."""
+    """Return a smoothstep: 0 well before an edge, 1 well past it, and a smooth rise over `width`."""
     t = min(1.0, max(0.0, 0.5 + distance / width))
     return t * t * (3 - 2 * t)
 
@@ -105,13 +113,15 @@ def draw_eye(
 ) -> None:
     """Paint lids on the skin that is drawn already, and cast rays at the eyeball between them.
 
-    All is in the head's frame.
+    All positions and directions are in the head's coordinates.
+
     rays:    (4, 3): the camera's place; the ray of pixel (0, 0); its change per column; per row
     vectors: (4, 3): the eyeball's centre, unit gaze, unit direction to the light, the highlight's place
     lids:    x of the eye's middle, half width (negative if the outer corner is at lesser x), rise of
              the outer corner, y of the upper lid, of the lower lid and of the crease, thickness of the lashes
     tones:   sclera, iris, highlight, ambient share, iris radius, pupil radius, size of a pixel
     box:     left, top, right, bottom of the pixels to visit
+    layer, nearness: (h, w), as `draw_surface` has left them. The eye is painted into `layer`.
     """
     middle, half_width, rise, upper, lower = lids[0], lids[1], lids[2], lids[3], lids[4]
     crease_height, lash_thickness = lids[5], lids[6]
@@ -155,6 +165,7 @@ def draw_eye(
 
 @inline
 def _dot(first: tuple[float, float, float] | Array, second: tuple[float, float, float] | Array) -> float:
+    """Return the dot product of two 3-vectors."""
     return float(first[0] * second[0] + first[1] * second[1] + first[2] * second[2])
 
 
@@ -162,6 +173,7 @@ def _dot(first: tuple[float, float, float] | Array, second: tuple[float, float, 
 def _along(
     start: tuple[float, float, float] | Array, ray: tuple[float, float, float] | Array, length: float
 ) -> tuple[float, float, float]:
+    """Return the point `start` + `length` * `ray`."""
     return start[0] + length * ray[0], start[1] + length * ray[1], start[2] + length * ray[2]
 
 
@@ -169,7 +181,7 @@ def _along(
 def _eyeball(
     camera: Array, ray: tuple[float, float, float], vectors: Array, tones: Array, shadow: float, blur: float
 ) -> float:
-    """The brightness that a ray meets on the eyeball."""
+    """Return the brightness of the eyeball where a ray meets it."""
     gaze, light, iris_radius, pupil_radius = vectors[1], vectors[2], tones[4], tones[5]
     ray = _along((0.0, 0.0, 0.0), ray, 1 / math.sqrt(_dot(ray, ray)))
     start = _along(camera, vectors[0], -1.0)
@@ -191,7 +203,15 @@ def _eyeball(
 
 @kernel
 def expose(picture: Floats, gain: float, noise: float, grain: Floats, starts: Array, image: Bytes) -> None:
-    """image = gain picture + noise grain, rounded and clipped. Each row reads `grain` from its own start."""
+    """Simulate a sensor: set image = gain * picture + noise * grain, rounded and clipped to bytes.
+
+    picture: (h, w) brightness
+    gain:    grey levels for a unit of brightness
+    noise:   grey levels for a unit of `grain`
+    grain:   a flat array of noise samples
+    starts:  (h,) the index in `grain` from which each row reads
+    image:   (h, w) receives the grey levels
+    """
     scale, spread = np.float32(gain), np.float32(noise)
     for y in range(image.shape[0]):
         source, specks, row = picture[y], grain[starts[y] :], image[y]

@@ -1,8 +1,8 @@
-"""Area-averaged samples of a small part of a frame.
+"""This module resamples a small part of a frame with area averaging.
 
-The part is summed in whole blocks of pixels onto a canvas, blurred until a bilinear sample of it spreads
-as widely as one cell's box, and then sampled. The rest of the frame is never read. Pixel centres lie at whole
-coordinates, and what lies outside the frame repeats its edge.
+The part is summed in whole blocks of pixels onto a *canvas*, blurred until a bilinear sample of it spreads as
+widely as one output pixel (a *cell*), and then sampled. The rest of the frame is never read. Pixel centres
+lie at whole coordinates, and what lies outside the frame repeats its edge.
 """
 
 from typing import NamedTuple
@@ -27,12 +27,21 @@ from edgegaze.kernels.support.jit import Array, Bytes, Floats, aligned, inline, 
 
 f32 = np.float32
 MAX_SIDE = 16384
-MAX_BLOCK = 128  # Two columns of a block must sum within 16 bits.
-FINEST = 3.3  # The most canvas pixels to a cell that a three-tap blur can spread over.
+"""The most pixels of a frame's row that are read. Raising it takes wider frames and more scratch space."""
+MAX_BLOCK = 128
+"""The most frame pixels along a block's side. It cannot be raised, because two columns of a block must sum
+within 16 bits."""
+FINEST = 3.3
+"""The most canvas pixels along a cell that a three-tap blur can spread over. Raising it makes blocks smaller,
+and leaves samples blurred too little."""
 ROUGH = 2.5
-SUMS = 4096  # Column sums are gathered in batches that stay in the first cache.
+"""The same for rough sampling. Raising it makes that more exact and slower."""
+SUMS = 4096
+"""Column sums in a batch, which should stay in the L1 cache. Raising it makes fewer, larger batches."""
 BATCH = 256
+"""Samples that `sample` takes in one pass. Raising it needs more scratch space."""
 ROWS_AHEAD = 20
+"""Frame rows that are prefetched ahead of those being summed. Raising it asks for them earlier."""
 
 Vector = tuple[float, float]
 
@@ -41,31 +50,42 @@ class Canvas(NamedTuple):
     """Scratch space for the shrunken part of a frame."""
 
     pixels: Floats
+    """The block averages, row by row, with one pixel of padding on each side."""
     spare: Floats
+    """Scratch space of the same size."""
     column_sums: Array
+    """Scratch space of uint16."""
     is_rough: bool | np.bool_ = False
     """Whether `cut` may read less of the frame: see `shrink`."""
 
 
 class Placement(NamedTuple):
-    """Where a canvas lies: canvas x = frame x * scale + shift_x. Rows have one pixel of padding a side."""
+    """The position of a canvas in its frame: canvas x = frame x * scale + shift_x, and likewise y."""
 
     scale: float
+    """Canvas pixels per frame pixel."""
     shift_x: float
+    """In canvas pixels."""
     shift_y: float
+    """In canvas pixels."""
     width: int
+    """Canvas pixels in a row, without the one pixel of padding on each side."""
     height: int
+    """Canvas rows, without the padding."""
 
 
 def new_canvas(columns: int, rows: int) -> Canvas:
-    """A canvas that holds a grid of cells at any rotation."""
+    """Return a canvas that is large enough for a grid of `columns` by `rows` cells at any rotation."""
     blank = np.zeros(max((int(FINEST * (columns + rows) * 0.75) + 8) ** 2, 7 * BATCH), f32)
     return Canvas(aligned(blank), aligned(blank), aligned(np.zeros(MAX_SIDE + 2 * MAX_BLOCK, np.uint16)))
 
 
 @inline
 def _prefetch_rows(image: Bytes, top: int, left: int, width: int, count: int, skip: int) -> None:
-    """A fresh frame is not in the cache, and the processor does not foresee such short rows."""
+    """Prefetch `count` rows of `width` pixels that are `skip` rows apart.
+
+    A new frame is not in the cache, and the processor's own prefetcher does not predict such short rows.
+    """
     source = np.int64(image.ctypes.data) + top * image.strides[0] + left * image.strides[1]
     length = width * image.strides[1]
     for y in range(count):
@@ -113,6 +133,7 @@ def _sum_rows(image: Bytes, top: int, left: int, count: int, skip: int, pair: in
 
 @inline
 def _sum_columns(sums: Array, block: int, out: Floats) -> None:
+    """Fill `out` with the total of each run of `block` values in `sums`."""
     for x in range(len(out)):
         value = np.int32(0)
         for k in range(block):
@@ -122,7 +143,7 @@ def _sum_columns(sums: Array, block: int, out: Floats) -> None:
 
 @inline
 def _blocks(low: float, high: float, block: int, size: int) -> tuple[int, int]:
-    """The first and the number of the whole blocks that cover an interval, and lie in the frame."""
+    """Return the first and the number of the whole blocks that cover an interval and lie in the frame."""
     last = f32(size // block - 1)
     first = int(clamp(f32((low + 0.5) / block - 1.5), f32(0), last))
     return first, int(clamp(f32((high + 0.5) / block + 1.5), f32(first), last)) - first + 1
@@ -132,10 +153,12 @@ def _blocks(low: float, high: float, block: int, size: int) -> tuple[int, int]:
 def shrink(
     image: Bytes, box: tuple[float, float, float, float], cell: float, is_rough: np.bool_, canvas: Canvas
 ) -> Placement:
-    """Fill the canvas from `box` (left, top, right, bottom) of a grey or BGR frame.
+    """Fill the canvas with block averages of part of a frame, and return where the canvas lies.
 
-    Samples will average over `cell` frame pixels a side. If they may be `rough`, the blocks are larger,
-    and large blocks are judged by every other row.
+    image:    a grey (h, w) or BGR (h, w, 3) frame
+    box:      left, top, right and bottom of the part, in frame pixels
+    cell:     frame pixels along the side of the square that each later sample is to average
+    is_rough: whether to save time with larger blocks, and by reading only every other row of large ones
     """
     height, width = image.shape[0], min(image.shape[1], MAX_SIDE)
     largest = min(MAX_BLOCK, height, width)
@@ -191,7 +214,7 @@ def shrink(
 
 @inline
 def _blur(source: Floats, step: int, count: int, side: np.float32, gain: np.float32, out: Floats) -> None:
-    """Three taps that are `step` apart, starting at each of the first `count` places."""
+    """Apply a three-tap filter, with taps `step` apart, starting at each of the first `count` values."""
     outer, inner, middle, last = gain * side, gain * (f32(1) - side - side), source[step:], source[2 * step :]
     for i in range(count):
         out[i] = outer * (source[i] + last[i]) + inner * middle[i]
@@ -207,13 +230,21 @@ def sample(
     depth: Floats | None,
     out: Floats,
 ) -> None:
-    """Bilinear samples of the canvas, row by row, at first + (column, row, depth) @ steps in the frame."""
+    """Take bilinear samples of the canvas on a grid, at first + (column, row, depth) @ steps in the frame.
+
+    place:   the result of `shrink` for this `canvas`
+    first:   x and y of the first sample, in frame pixels
+    steps:   the moves in frame pixels for one column, one row and one unit of depth
+    columns: samples in a row of the grid
+    depth:   (N,) each sample's depth, or None for a flat grid
+    out:     (N,) receives the grey levels, row by row
+    """
     x0, y0 = f32(first[0] * place.scale + place.shift_x), f32(first[1] * place.scale + place.shift_y)
     xc, yc = f32(steps[0][0] * place.scale), f32(steps[0][1] * place.scale)
     xr, yr = f32(steps[1][0] * place.scale), f32(steps[1][1] * place.scale)
     xd, yd = f32(steps[2][0] * place.scale), f32(steps[2][1] * place.scale)
     width, height, stride, per_row = f32(place.width), f32(place.height), f32(place.width + 2), f32(columns)
-    # Three passes, so that only the middle one, which merely moves numbers, is scalar.
+    # There are three passes, so that only the middle one, which merely moves numbers, is scalar.
     scratch = canvas.spare
     across, down, offsets = scratch, scratch[BATCH:], scratch[2 * BATCH :]
     upper, lower = scratch[3 * BATCH :], scratch[5 * BATCH :]
@@ -242,7 +273,14 @@ def sample(
 
 @kernel
 def cut(image: Bytes, centre: Vector, across: Vector, down: Vector, canvas: Canvas, out: Floats) -> None:
-    """Area-average the parallelogram around `centre` with sides `across` and `down` into `out` (h, w)."""
+    """Resample a parallelogram of a frame into a crop, with area averaging.
+
+    image:        a grey or BGR frame
+    centre:       x and y of the parallelogram's centre, in frame pixels
+    across, down: its whole sides along the crop's rows and columns, as vectors in frame pixels
+    canvas:       scratch space from `new_canvas`
+    out:          (h, w) receives the grey levels
+    """
     rows, columns = out.shape
     reach_x, reach_y = (abs(across[0]) + abs(down[0])) / 2, (abs(across[1]) + abs(down[1])) / 2
     box = (centre[0] - reach_x, centre[1] - reach_y, centre[0] + reach_x, centre[1] + reach_y)

@@ -1,1 +1,1 @@
-"""Running the convolutional networks: the face detector, the face network and the eye network."""
+"""These kernels run the convolutional networks: the face detector, the face network and the eye network."""

@@ -1,11 +1,12 @@
-"""The built-in face detector: a fully convolutional network on an image pyramid, and a check of its finds.
+"""This module is the built-in face detector: a two-stage cascade of networks on an image pyramid.
 
 The pyramid is never stored. It is cut from the frame one tile at a time, so the memory does not depend on the
-frame's size, and a search can be spread over several frames. The first network proposes faces of about one
-size in a tile. The second, a larger face network, reads each proposal, moves it onto the face and scores it.
+frame's size, and a search can be spread over several frames. The first network is fully convolutional, and
+proposes faces of about one size in a tile. The second, a larger face network, *checks* each proposal: it
+moves it onto the face and scores it.
 
-Places are complex numbers, x + iy. A face's size is the distance that its eyes would be apart in a frontal
-view.
+Positions are complex numbers, x + iy, in frame pixels. A face's size is the distance that its eyes would be
+apart in a frontal view. Throughout, `image` is a grey or BGR frame, and `packed` is a `DetectorPlan`.
 """
 
 from typing import NamedTuple
@@ -32,83 +33,114 @@ from edgegaze.kernels.support.fastmath import length
 from edgegaze.kernels.support.jit import Array, Bytes, Floats, inline, internal, kernel
 from edgegaze.kernels.support.packing import Packed, unpack
 
-ROWS, COLUMNS = 96, 128
-"""A tile's pixels."""
+ROWS = 96
+"""A tile's height in pixels. Raising it makes fewer tiles, each of which takes longer."""
+COLUMNS = 128
+"""A tile's width in pixels, with the same effect."""
 STRIDE = 8
-"""Pixels of a tile to a cell of the first network's output."""
+"""Pixels of a tile per cell of the first network's output. The network's layers fix it."""
 LOGIT, CELL_X, CELL_Y, LOG_SIZE, ROLL = range(CELL_OUTPUTS := 5)
-"""A cell's outputs. The face's centre is in strides from the cell, and its size is over `USUAL_SIZE`."""
-USUAL_SIZE, LEVEL_RATIO = 9.2, 1.5
-"""In a tile's pixels, the size in the middle of a level's range; and the ratio between two levels."""
+"""A cell's outputs: the face's logit, its centre in strides from the cell, the logarithm of its size over
+`USUAL_SIZE`, and its roll in radians."""
+USUAL_SIZE = 9.2
+"""Tile pixels: the face size in the middle of a pyramid level's range. It must be as in training."""
+LEVEL_RATIO = 1.5
+"""The ratio of scales between two pyramid levels. Raising it makes fewer levels, each of which has to find a
+wider range of sizes."""
 MARGIN = 10
-"""Pixels at a tile's edge that show too little of a face, so that tiles overlap by twice this."""
+"""Pixels at a tile's edge that show too little of a face, so tiles overlap by twice this. Raising it makes
+more tiles."""
 SMALLEST_SIZE = 11.0
-"""Pixels, from which faces are sought by default. Those of 12 are then well inside the finest level."""
+"""Pixels: the smallest face size that is sought by default. Faces of 12 are then well inside the finest
+level. Raising it saves time, and misses distant faces."""
 LARGEST_SHARE = 0.5
-"""Of the frame's shorter side: the size up to which faces are sought."""
-LARGE_SHARE, ROLLED_SHARE, SMALL_SHARE = 1 / 32, 1 / 16, 1 / 160
-"""Of the frame's longer side: the size down to which each of the three passes goes."""
+"""The largest face size that is sought, as a share of the frame's shorter side. Raising it finds nearer
+faces."""
+LARGE_SHARE = 1 / 32
+"""The face size that divides the `LARGE` pass from the `SMALL` one, as a share of the frame's longer side.
+Raising it moves levels to the `SMALL` pass."""
+ROLLED_SHARE = 1 / 16
+"""The smallest size in the `ROLLED` pass, in the same unit. Raising it saves time, and misses smaller
+faces."""
+SMALL_SHARE = 1 / 160
+"""The smallest size in the `SMALL` pass, in the same unit, where that is above `SMALLEST_SIZE`. Raising it
+saves time on large frames, and misses distant faces."""
 LARGE, SMALL, ROLLED = range(PASSES := 3)
 """The passes of a search. The last is for someone who lies down, or a camera that is on its side."""
 ROLLS = (1.05, -1.05, 2.1, -2.1, 3.14)
-"""Radians by which the last pass turns its tiles. The first network allows for half a step."""
+"""Radians by which the last pass turns its tiles. The first network tolerates half the step between them."""
 LEAST_PROPOSAL = -2.0
 """The logit from which a proposal is checked. Raising it saves time, and loses faint faces."""
 LEAST_FIRST_CHECK = -3.0
-"""The check's logit from which a proposal is read again, where the first reading says that the face is."""
+"""The second network's logit above which a proposal is read again, at the position that the first reading
+gave. Raising it saves time, and refines fewer proposals."""
 PROPOSAL_WEIGHT = 0.5
-"""A face's score is the check's logit, plus this much of the proposal's."""
+"""A face's score is the second network's logit plus this multiple of the proposal's. Raising it relies more
+on the first network."""
 SURE_SCORE = 6.0
-"""From which a face is not checked again when another tile proposes it."""
-SAME_FACE, SAME_SIZE = 1.1, 2.0
-"""Sizes between the centres of two detections, and the ratio of their sizes, within which they are of one
-face."""
+"""The score above which a face is not checked again when another tile proposes it. Raising it repeats more
+checks."""
+SAME_FACE = 1.1
+"""Face sizes between the centres of two detections within which they may be one face. Raising it merges more
+neighbours."""
+SAME_SIZE = 2.0
+"""The ratio of their sizes within which they may be one face. Raising it merges more detections."""
 
 DETECTION = np.dtype(
     [
-        ("centre", complex),
+        ("centre", complex),  # The centre of the face network's crop, which is below the eyes.
         ("axis", complex),  # One size, along the line from the eye on the picture's left to the other.
-        ("size", float),
+        ("size", float),  # Pixels.
         ("yaw", float),  # Radians, with the roll taken out.
         ("pitch", float),
-        ("score", float),
+        ("score", float),  # In logits.
         ("is_checked", bool),  # Whether the score is the second network's, and not a tracker's.
-        ("track", int),  # For that tracker.
+        ("track", int),  # The slot of the track that the face belongs to, for a tracker's use.
     ]
 )
+"""One detected face."""
 SEARCH = np.dtype(
     [
-        ("count", int),  # Of the faces that have been found.
+        ("count", int),  # How many faces have been found.
         ("is_full", bool),  # Whether a face has been left out for want of room.
         ("stage", int),  # The pass that is under way.
-        ("tile", int),  # The next of that pass.
+        ("tile", int),  # The number of the next tile in that pass.
     ]
 )
+"""The progress of a search, which may be spread over several frames."""
 
 
 class DetectorPlan(NamedTuple):
+    """The detector's networks, its results and its scratch space."""
+
     search: Array
     """(1,) of `SEARCH`. Zeros start a new search."""
     found: Array
-    """(N,) of `DETECTION`."""
+    """(N,) of `DETECTION`, of which the search's first `count` are valid."""
     least_score: float
+    """The score, in logits, above which a face is kept."""
     tile: Floats
-    """(ROWS, COLUMNS)."""
+    """(ROWS, COLUMNS) scratch space for a tile's grey levels."""
     contrast: Floats
-    """Scratch space."""
+    """Scratch space for `normalise_contrast`."""
     steps: Array
+    """The first network's steps, which `run_steps` takes with `weights` and `memory`."""
     weights: Array
     memory: Floats
     layout: tuple[int, int]
-    """Starts in `memory`: the tile, and the cells' outputs."""
+    """The indices in `memory` at which the tile and the cells' outputs start."""
     canvas: Canvas
     check: Packed[NetworkPlan]
-    """It has a face network, and no eye network."""
+    """The second network. This plan has a face network, and no eye network."""
 
 
 @kernel
 def propose(image: Bytes, centre: complex, step: complex, packed: Packed[DetectorPlan]) -> None:
-    """Run the first network on the tile around `centre`, whose pixels are `step` apart in the frame."""
+    """Run the first network on the tile around `centre`, and leave its outputs in the plan's memory.
+
+    `step` is the vector in the frame from one of the tile's pixels to the next in its row, so it gives both
+    the scale and the rotation.
+    """
     plan, across, down = unpack(packed), step * COLUMNS, 1j * step * ROWS
     sides = (across.real, across.imag), (down.real, down.imag)
     cut(image, (centre.real, centre.imag), sides[0], sides[1], plan.canvas, plan.tile)
@@ -118,7 +150,7 @@ def propose(image: Bytes, centre: complex, step: complex, packed: Packed[Detecto
 
 @inline
 def _is_peak(cells: Floats, row: int, column: int) -> bool:
-    """Whether no neighbouring cell has a higher logit."""
+    """Return whether no neighbouring cell has a higher logit, and this one reaches `LEAST_PROPOSAL`."""
     wide, highest = COLUMNS // STRIDE, np.float32(LEAST_PROPOSAL)
     for y in range(max(row - 1, 0), min(row + 2, ROWS // STRIDE)):
         for x in range(max(column - 1, 0), min(column + 2, wide)):
@@ -128,8 +160,10 @@ def _is_peak(cells: Floats, row: int, column: int) -> bool:
 
 @internal
 def _overlapped(plan: DetectorPlan, centre: complex, size: float, score: float) -> int:
-    """The first of the faces found that is this one, or a surer one that it is part of. Otherwise their
-    count."""
+    """Return the index of the first detection that duplicates this face, or else the number of detections.
+
+    A much larger detection that contains the face counts too, if its score is higher.
+    """
     for index in range(plan.search[0].count):
         face = plan.found[index]
         is_as_large = size < SAME_SIZE * face.size and (face.size < SAME_SIZE * size or face.score > score)
@@ -140,14 +174,18 @@ def _overlapped(plan: DetectorPlan, centre: complex, size: float, score: float) 
 
 @inline
 def eye_places_of(centre: complex, axis: complex, yaw: float, drop: float) -> Places:
-    """Where the eyes of a face are, whose `centre` lies `drop` sizes below them."""
+    """Return x and y of both eyes of a face in frame pixels, with the picture's left eye first.
+
+    `centre` and `axis` are as in a `DETECTION`, `yaw` is in radians, and the centre lies `drop` face sizes
+    below the eyes.
+    """
     middle, half = centre - 1j * drop * axis, axis * (max(np.cos(yaw), LEAST_COSINE) / 2)
     return (middle - half).real, (middle - half).imag, (middle + half).real, (middle + half).imag
 
 
 @inline
 def _fitted(network: NetworkPlan) -> tuple[complex, complex]:
-    """The `centre` and the `axis` of the face that `network` has just read."""
+    """Return the `centre` and the `axis` of the face that `network` has just read."""
     places = better_places(network)
     x, y = face_axis(places, network.reading)
     middle = complex(places[0] + places[2], places[1] + places[3]) * 0.5
@@ -156,9 +194,10 @@ def _fitted(network: NetworkPlan) -> tuple[complex, complex]:
 
 @internal
 def add_face(plan: DetectorPlan, network: NetworkPlan, score: float, is_checked: bool) -> bool:
-    """Add the face that `network` has just read to those found. Of two that overlap, the surer stays.
+    """Add the face that `network` has just read to `plan.found`, with non-maximum suppression.
 
-    Returns False if there is no room for it.
+    `score` and `is_checked` are as in a `DETECTION`. Of two faces that overlap, the one with the higher score
+    stays. Returns False if there is no room for the face.
     """
     search, reading, (centre, axis) = plan.search[0], network.reading, _fitted(network)
     index = _overlapped(plan, centre, length(axis), score)
@@ -186,7 +225,7 @@ def add_face(plan: DetectorPlan, network: NetworkPlan, score: float, is_checked:
 def _average_with_mirror(network: NetworkPlan) -> None:
     """Average the reading's pose and logit with those of its crop's mirror image.
 
-    A face stays one in a mirror, where a chance pattern often does not.
+    A mirrored face is still a face, whereas a false positive often disappears when it is mirrored.
     """
     (rows, columns), (_, inputs, _, _, outputs) = FACE_SHAPE, network.layout
     for row in range(rows):
@@ -204,10 +243,13 @@ def _average_with_mirror(network: NetworkPlan) -> None:
 def check(
     image: Bytes, centre: complex, axis: complex, prior: float, least: float, packed: Packed[DetectorPlan]
 ) -> bool:
-    """Read a proposal with the second network. If it scores over `least`, add it and return True.
+    """Score a proposal with the second network, and add it to the detections if it is a face.
 
-    `centre` and `axis` are as in a `DETECTION`. `prior` is what the proposal's own evidence adds to the
-    logit.
+    centre, axis: the proposal, as in a `DETECTION`
+    prior:        what the proposal's own evidence adds to the network's logit
+    least:        the score that a face must exceed
+
+    Returns whether it exceeded that score, and there was room for it.
     """
     plan = unpack(packed)
     network = unpack(plan.check)
@@ -218,7 +260,7 @@ def check(
         read_head(image, better_places(network), network)
         fitted_centre, fitted_axis = _fitted(network)
         _average_with_mirror(network)
-        # The network cannot place what it does not take for a face, though the proposal may outvote it.
+        # The network's fit is unreliable where it sees no face, though the prior may still get it accepted.
         if reading[FACE_LOGIT] > LEAST_FIRST_CHECK:
             centre, axis = fitted_centre, fitted_axis
     places = eye_places_of(centre, axis, reading[UPRIGHT_YAW], network.face_drop)
@@ -230,7 +272,7 @@ def check(
 
 @kernel
 def search_tile(image: Bytes, centre: complex, step: complex, packed: Packed[DetectorPlan]) -> None:
-    """Add the faces of one tile, as `propose` takes it, to those found."""
+    """Detect the faces in one tile, and add them to the plan's. `centre` and `step` are as in `propose`."""
     propose(image, centre, step, packed)
     plan = unpack(packed)
     cells, corner = plan.memory[plan.layout[1] :], centre - step * complex(COLUMNS - 1, ROWS - 1) / 2
@@ -251,13 +293,13 @@ def search_tile(image: Bytes, centre: complex, step: complex, packed: Packed[Det
 
 @inline
 def _tiles_over(span: float, side: int, step: float) -> int:
-    """How many tiles of `side` pixels, which are `step` apart, cover so many pixels of a frame."""
+    """Return how many tiles of `side` pixels, which are `step` apart, cover `span` pixels of a frame."""
     return max(int(np.ceil((span / step - 2 * MARGIN) / (side - 2 * MARGIN))), 1)
 
 
 @inline
 def _tile_middle(index: int, count: int, span: float, side: int, step: float) -> float:
-    """Where one of `count` such tiles has its middle. The outer ones end at the frame's edges."""
+    """Return the centre of one of `count` such tiles. The outer ones end at the frame's edges."""
     return (span - 1) / 2 + (span - side * step) * (index / (count - 1) - 0.5 if count > 1 else 0.0)
 
 
@@ -265,8 +307,15 @@ def _tile_middle(index: int, count: int, span: float, side: int, step: float) ->
 def pyramid_tile(
     stage: int, number: int, width: int, height: int, smallest: float
 ) -> tuple[complex, complex]:
-    """The centre and the step of a pass's tile, from large faces to `smallest`. After the last, the step is
-    0."""
+    """Return the `centre` and the `step` of one tile of a search, as `propose` takes them.
+
+    stage:         the pass: `LARGE`, `SMALL` or `ROLLED`
+    number:        the tile's number in that pass, which goes from large faces to small ones
+    width, height: the frame's size in pixels
+    smallest:      the smallest face size that is sought, in pixels
+
+    After the pass's last tile, the step is 0.
+    """
     longer, half_level = max(width, height), np.sqrt(LEVEL_RATIO)
     finest = smallest * half_level
     coarsest = np.ceil(np.log(LARGEST_SHARE * min(width, height) / finest) / np.log(LEVEL_RATIO) - 0.5)
@@ -291,7 +340,7 @@ def pyramid_tile(
 
 @kernel
 def search_frame(image: Bytes, packed: Packed[DetectorPlan], tiles: int) -> int:
-    """Go on with a search for at most so many `tiles`, or to the end of its pass. Returns how many it read.
+    """Continue a search for at most `tiles` tiles, or to the end of its pass, and return how many were read.
 
     After the last pass, the search's `stage` is the first again.
     """

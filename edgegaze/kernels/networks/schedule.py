@@ -1,4 +1,8 @@
-"""Turns a network's layers into the steps of `tiles.run_steps`, with the weights in order of use."""
+"""This module turns a network's layers into the steps of `tiles.run_steps`.
+
+The weights are stored in their order of use. Large convolutions use Winograd's minimal filtering (Lavin and
+Gray, "Fast Algorithms for Convolutional Neural Networks").
+"""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -11,26 +15,36 @@ from edgegaze.kernels.networks.tiles import GATHER, NARROWEST, SPREAD, TILES, WI
 from edgegaze.kernels.support.intrinsics import CACHE_LINE
 from edgegaze.kernels.support.jit import Array, Floats, aligned
 
-# Winograd's F(2x4, 3x3) makes 2x4 pixels from 24 products a pair of channels, where the plain sum takes 72.
 TERMS = 24
+"""The products for a pair of channels from which Winograd's F(2x4, 3x3) makes 2x4 pixels. The direct sum
+takes 72."""
+# These transform a 3x3 filter into Winograd's terms, vertically and horizontally.
 _DOWN = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]]) / 2
 _ACROSS = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
-_COMMON_TERM = 7  # It goes once into each of the eight pixels, and so can carry the bias.
+_COMMON_TERM = 7
+"""The term that goes once into each of the eight pixels, and so can carry the bias."""
 _LEAST_WINOGRAD = 32
+"""The fewest output pixels for which a layer uses Winograd's method. Raising it computes more layers
+directly."""
 _MOST_PIXELS = max(tile.pixels for tile in TILES)
 
 
 class Layer(NamedTuple):
+    """The parameters of one convolutional or dense layer."""
+
     weight: Array
-    """(out, in, 3, 3) for a convolution, or (out, in), with values that float16 holds."""
+    """(out, in, 3, 3) for a convolution, or (out, in), with values that float16 holds exactly."""
     bias: Array
+    """(out,)."""
     stride: int = 1
+    """A convolution's stride, in pixels."""
 
 
 class Block(NamedTuple):
-    """Where float32s (rows, columns, channels) lie in a schedule's memory. `start` is in bytes."""
+    """The place of a float32 tensor (rows, columns, channels) in a schedule's memory."""
 
     start: int
+    """The offset in bytes, at which the border starts."""
     rows: int
     columns: int
     channels: int
@@ -39,26 +53,34 @@ class Block(NamedTuple):
 
     @property
     def pixel(self) -> int:
+        """The stride from one pixel to the next, in bytes."""
         return 4 * self.channels
 
     @property
     def row(self) -> int:
+        """The stride from one row to the next, in bytes."""
         return self.pixel * (self.columns + 2 * self.border)
 
     def moved(self, walk: Walk, by: int) -> Walk:
-        """Only a walk that starts in this block is moved."""
+        """Return `walk` moved on `by` so many bytes if it starts in this block, and otherwise unchanged."""
         return walk._replace(start=walk.start + by) if 0 <= walk.start - self.start < self.size else walk
 
     def at(self, row: int, column: int) -> int:
+        """Return the offset in bytes of the pixel at `row` and `column`. The border has indices below 0."""
         return self.start + (row + self.border) * self.row + (column + self.border) * self.pixel
 
     @property
     def size(self) -> int:
+        """The block's size in bytes, with its border."""
         return self.row * (self.rows + 2 * self.border)
 
 
 class Schedule:
-    """Each method that takes a layer returns its steps, which may be run any number of times."""
+    """A builder that lays out a network's weights and activations, and writes the steps that run it.
+
+    Each method that takes a layer returns its steps, which may be run any number of times. Call `weights` and
+    `memory` after the last layer has been added.
+    """
 
     def __init__(self) -> None:
         self._weights = bytearray()
@@ -66,18 +88,25 @@ class Schedule:
         self._scratch = self.block(0, 0, 0)
 
     def weights(self) -> Array:
+        """Return the weights of all the layers so far, as the bytes that `run_steps` takes."""
         return aligned(np.frombuffer(self._weights, np.uint8))
 
     def memory(self) -> Floats:
+        """Return new, zeroed float32 memory for all the blocks so far."""
         return aligned(np.zeros(self._memory_bytes // 4, np.float32))
 
     def block(self, rows: int, columns: int, channels: int, border: int = 0) -> Block:
+        """Reserve and return a block (rows, columns, channels), with `border` pixels of zeros around it."""
         block = Block(self._memory_bytes, rows, columns, channels, border)
         self._memory_bytes += ceil(block.size / CACHE_LINE) * CACHE_LINE
         return block
 
     def dense(self, layer: Layer, source: Block, target: Block, *, is_rectified: bool = True) -> list[Step]:
-        """For one pixel, or each of an even number. Outputs are written up to a whole vector."""
+        """Return the steps of a dense `layer` from the block `source` to the block `target`.
+
+        The source has one pixel or an even number, and the layer is applied to each. A ReLU follows if
+        `is_rectified`. The outputs are padded to a multiple of `NARROWEST`, so the target must have room.
+        """
         matrix = np.pad(np.vstack([layer.bias, layer.weight.T]), [(0, 0), (0, -len(layer.bias) % NARROWEST)])
         tile, is_pair = _best_tile(2, matrix.shape[1]), source.columns > 1
         return [
@@ -97,9 +126,15 @@ class Schedule:
     def trunk(
         self, layers: Sequence[Layer], shape: tuple[int, int], crops: int
     ) -> tuple[list[Step], Block, Block]:
-        """Convolutions of several crops: the steps, the first crop's input, and a pixel of output a crop.
+        """Schedule a stack of convolutions for each of several one-channel crops.
 
-        The inputs follow one another. The crops share the blocks between, which spares the cache.
+        layers: the convolutions, in order
+        shape:  a crop's rows and columns
+        crops:  the number of crops
+
+        Returns the steps, the first crop's input block, and an output block with one pixel for each crop,
+        whose channels are the flattened result. The inputs follow one another in memory. The crops share the
+        blocks in between, which spares the cache.
         """
         inputs = self.block(crops * (shape[0] + 2) - 2, shape[1], 1, border=1)._replace(rows=shape[0])
         blocks = [inputs]
@@ -124,7 +159,7 @@ class Schedule:
         )
 
     def convolution(self, layer: Layer, source: Block, target: Block) -> list[Step]:
-        """3x3 and rectified, from a block with a border."""
+        """Return the steps of a 3x3 convolution and a ReLU, from a `source` with a border to `target`."""
         # Winograd's weights are five times as large, which pays only if enough pixels share them.
         fits = target.rows >= 2 and target.columns >= 4 and target.rows * target.columns >= _LEAST_WINOGRAD
         if layer.stride == 1 and fits and _vectors(source.channels) and _vectors(target.channels):
@@ -158,7 +193,7 @@ class Schedule:
         return steps
 
     def _winograd(self, layer: Layer, source: Block, target: Block) -> list[Step]:
-        """A few patches at a time, so that their terms stay in the first cache."""
+        """Return Winograd's steps, for a few patches at a time so that their terms stay in the cache."""
         patches = [(y, x) for y in _starts(target.rows, 2) for x in _starts(target.columns, 4)]
         tile = _best_tile(len(patches), target.channels, [t for t in TILES if not t.has_half_weights])
         matrices = np.zeros((TERMS, 1 + source.channels, target.channels))
@@ -224,28 +259,29 @@ class Schedule:
 
 
 def table(steps: Iterable[Step]) -> Array:
-    """As `run_steps` takes them."""
+    """Return `steps` as the int32 array, with one row a step, that `run_steps` takes."""
     return np.array([(*step[:2], *step.source, *step.target, *step[4:]) for step in steps], np.int32)
 
 
 def _output_shape(layer: Layer, source: Block) -> tuple[int, int, int]:
+    """Return the rows, columns and channels that a convolution makes from `source`."""
     return ceil(source.rows / layer.stride), ceil(source.columns / layer.stride), len(layer.bias)
 
 
 def _starts(size: int, part: int) -> list[int]:
-    """Of parts that cover `size`. The last may overlap the one before."""
+    """Return the starts of pieces of length `part` that cover `size`. The last may overlap the one before."""
     return [min(start, size - part) for start in range(0, size, part)]
 
 
 def _vectors(channels: int) -> tuple[int, ...]:
-    """How many vectors cover a pixel at even steps, and the step in bytes. Nothing, if none do."""
+    """Return how many vectors cover a pixel at even steps, and the step in bytes; or () if none do."""
     count = ceil(channels / WIDTH)
     step, rest = divmod(channels - WIDTH, max(count - 1, 1))
     return (count, 4 * step) if channels >= max(WIDTH, 2 * NARROWEST) and not rest else ()
 
 
 def _best_tile(pixels: int, channels: int, tiles: Iterable[Tile] | None = None) -> Tile:
-    """The quickest of `tiles`, or of those that fit in a row of `pixels`."""
+    """Return the quickest of `tiles`, or by default of those that fit in a row of `pixels`."""
 
     def cycles(tile: Tile) -> float:
         count = ceil(pixels / tile.pixels) * ceil(channels / (tile.vectors * tile.lanes))

@@ -1,7 +1,8 @@
-"""The steps of a network, in explicit vectors of float32s: one register of AVX2 or AVX-512, or two of NEON's.
+"""This module generates the SIMD code that runs a network's steps.
 
-A step is a row of numbers that says where to read and write, so the same machine code runs layers of any
-size. `schedule` writes the rows. Nothing here checks bounds.
+It works on explicit vectors of float32s: one register of AVX2 or AVX-512, or two of NEON's. A step is a row
+of numbers that says where to read and write, so the same machine code runs layers of any size. `schedule`
+writes the rows. Nothing here checks bounds.
 """
 
 from collections.abc import Iterator
@@ -19,20 +20,31 @@ from edgegaze.kernels.support.intrinsics import BYTE, CACHE_LINE, INT, LONG, WOR
 from edgegaze.kernels.support.jit import Array, Floats, kernel
 
 NARROWEST = 8
-WEIGHTS_AHEAD = 4096  # Bytes. Between a camera's frames they leave the cache, so they are asked for early.
+"""Float32s in the narrowest vector."""
+WEIGHTS_AHEAD = 4096
+"""Bytes by which weights are prefetched, since they leave the cache between a camera's frames. Raising it
+asks for them earlier."""
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 WIDTH = 16 if "+avx512f" in _FEATURES else NARROWEST
+"""Float32s in the widest vector that is used on this processor."""
 FLOAT = ir.FloatType()
 
 
 class Tile(NamedTuple):
-    """Sums that stay in registers through a whole product. Ten or more keep two multipliers busy."""
+    """The shape of a block of sums that stay in registers through a whole matrix product.
+
+    Ten or more sums, which are pixels times vectors, keep two multipliers busy.
+    """
 
     pixels: int
+    """Output pixels that are computed together."""
     vectors: int
+    """Vectors of output channels for each pixel."""
     has_half_weights: bool = False
-    """Widening a weight from float16 halves what is fetched, and costs little if its vector is long."""
+    """Whether the weights are stored as float16. That halves what is fetched, and widening them costs little
+    if the vector is long."""
     lanes: int = WIDTH
+    """Float32s in a vector."""
 
 
 TILES: tuple[Tile, ...] = (Tile(4, 3), Tile(6, 2), Tile(5, 2), Tile(4, 2), Tile(2, 4, True), Tile(2, 1, True))
@@ -47,7 +59,10 @@ SPREAD, GATHER = len(TILES), len(TILES) + 1
 
 
 class Walk(NamedTuple):
-    """A place in memory, and the strides from it, in bytes."""
+    """An offset in memory, and the strides from it to the next pixel, row and repeat, all in bytes.
+
+    The fields are integers in a schedule, and LLVM values while code is generated.
+    """
 
     start: Any
     pixel: Any
@@ -56,46 +71,56 @@ class Walk(NamedTuple):
 
 
 class Step(NamedTuple):
-    """Each repeat moves the source, the weights and the target on.
+    """One operation of a network, which is repeated with its source, weights and target moved on each time.
 
-    A product makes, for each of its tile's pixels, bias + `rows` runs of `length` inputs @ weights. SPREAD
-    turns 4x6 pixels into 24 terms, and GATHER 24 terms into 2x4 rectified pixels, a vector a repeat.
+    A product computes, for each of its tile's pixels, bias + `rows` runs of `length` inputs @ weights.
+    SPREAD, Winograd's input transform, turns 4x6 pixels into 24 terms. GATHER, the output transform, turns 24
+    terms into 2x4 rectified pixels. Both take one vector of channels in each repeat.
     """
 
     kind: Any
+    """An index into `TILES`, or `SPREAD` or `GATHER`."""
     repeats: Any
     source: Walk
     target: Walk
     bias: Any = 0
+    """The bias's offset in the weights array, in bytes."""
     weights: Any = 0
+    """The offset of the matrix in that array, in bytes."""
     weights_repeat: Any = 0
+    """Bytes by which both offsets move on in each repeat."""
     rows: Any = 1
     length: Any = 0
     is_rectified: Any = False
+    """Whether a ReLU follows a product."""
 
 
 class _Code:
-    """Writes LLVM's instructions. An address is a pointer to bytes."""
+    """A helper that emits LLVM vector instructions. An address is a pointer to bytes."""
 
     def __init__(self, builder: Any, can_widen: bool, lanes: int = WIDTH) -> None:
         self.builder, self.can_widen = builder, can_widen
         self.lanes, self.vector = lanes, ir.VectorType(FLOAT, lanes)
 
     def at(self, address: Any, stride: Any, times: Any = 1) -> Any:
+        """Emit address + stride * times, where the stride is in bytes."""
         stride, times = (LONG(value) if isinstance(value, int) else value for value in (stride, times))
         return self.builder.gep(address, [self.builder.mul(stride, times)])
 
     def load(self, address: Any, kind: Any = None) -> Any:
+        """Emit a load of one vector, or of one value of the LLVM type `kind`."""
         return self.builder.load(self.builder.bitcast(address, (kind or self.vector).as_pointer()), align=4)
 
     def store(self, value: Any, address: Any) -> None:
+        """Emit a store of one vector."""
         self.builder.store(value, self.builder.bitcast(address, self.vector.as_pointer()), align=4)
 
     def load_half(self, address: Any) -> Any:
+        """Emit a load of one vector of float16s, widened to float32s."""
         builder, whole = self.builder, ir.VectorType(INT, self.lanes)
         if self.can_widen:
             return builder.fpext(self.load(address, ir.VectorType(ir.HalfType(), self.lanes)), self.vector)
-        # Move the sign, exponent and fraction to their places, then mend the exponent's bias.
+        # Move the sign, exponent and fraction to their places, then correct the exponent's bias.
         bits = builder.shl(
             builder.sext(self.load(address, ir.VectorType(WORD, self.lanes)), whole), whole(13)
         )
@@ -104,23 +129,30 @@ class _Code:
         )
 
     def broadcast(self, address: Any) -> Any:
+        """Emit a load of one float32 into every lane of a vector."""
         one = self.builder.insert_element(self.vector(None), self.load(address, FLOAT), INT(0))
         return self.builder.shuffle_vector(one, one, ir.VectorType(INT, self.lanes)(None))
 
     def _call(self, name: str, *operands: Any) -> Any:
+        """Emit a call of the LLVM intrinsic `name` on vectors."""
         form = ir.FunctionType(self.vector, [self.vector] * len(operands))
         function = cgutils.get_or_insert_function(self.builder.module, form, f"llvm.{name}.v{self.lanes}f32")
         return self.builder.call(function, operands, fastmath=("nnan", "nsz"))
 
     def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
+        """Emit a * b + c on vectors. `a` may be a Python float."""
         return self._call("fmuladd", self.vector(a) if isinstance(a, float) else a, b, c)
 
     def rectified(self, value: Any) -> Any:
+        """Emit the ReLU of a vector."""
         return self._call("maxnum", value, self.vector(None))
 
     @contextmanager
     def loop(self, passes: Any) -> Iterator[Any]:
-        """At least one pass. It is not unrolled, which would cost compile time and gain nothing."""
+        """Emit a loop of one or more `passes` around the body of a `with`, and yield its index.
+
+        It is not unrolled, which would cost compile time and gain nothing.
+        """
         builder, module = self.builder, self.builder.module
         before, body = builder.block, builder.append_basic_block()
         builder.branch(body)
@@ -140,6 +172,7 @@ class _Code:
 
 
 def _product(code: _Code, step: Step, tile: Tile) -> None:
+    """Emit one repeat of a step's matrix product, for one shape of tile."""
     builder, code = code.builder, _Code(code.builder, code.can_widen, tile.lanes)
     load, size = (code.load_half, 2 * tile.lanes) if tile.has_half_weights else (code.load, 4 * tile.lanes)
     biases = [load(code.at(step.bias, size, vector)) for vector in range(tile.vectors)]
@@ -165,17 +198,20 @@ def _product(code: _Code, step: Step, tile: Tile) -> None:
 
 
 def _load_six(code: _Code, step: Step, row: int) -> list[Any]:
+    """Emit loads of one vector from each of six pixels in a row of the step's source."""
     start = code.at(step.source.start, step.source.row, row)
     return [code.load(code.at(start, step.source.pixel, column)) for column in range(6)]
 
 
 def _store_row(code: _Code, step: Step, row: int, values: list[Any]) -> None:
+    """Emit stores of one vector to each pixel in a row of the step's target."""
     start = code.at(step.target.start, step.target.row, row)
     for column, value in enumerate(values):
         code.store(value, code.at(start, step.target.pixel, column))
 
 
 def _spread(code: _Code, step: Step) -> None:
+    """Emit Winograd's input transform, from 4x6 pixels to 24 terms."""
     add, subtract, fma = code.builder.fadd, code.builder.fsub, code.multiply_add
     for row, (join, upper, lower) in enumerate(
         [(subtract, 0, 2), (add, 1, 2), (subtract, 2, 1), (subtract, 1, 3)]
@@ -188,6 +224,7 @@ def _spread(code: _Code, step: Step) -> None:
 
 
 def _gather(code: _Code, step: Step) -> None:
+    """Emit Winograd's output transform and a ReLU, from 24 terms to 2x4 pixels."""
     add, subtract, fma = code.builder.fadd, code.builder.fsub, code.multiply_add
 
     def across(row: int) -> list[Any]:
@@ -202,6 +239,7 @@ def _gather(code: _Code, step: Step) -> None:
 
 
 def _read_step(code: _Code, address: Any) -> Step:
+    """Emit loads of the int32 fields at `address`, and return them as a `Step` of LLVM values."""
     numbers = (code.builder.sext(code.load(code.at(address, 4, at), INT), LONG) for at in count())
 
     def take(amount: int) -> list[Any]:
@@ -214,7 +252,7 @@ def _read_step(code: _Code, address: Any) -> Step:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _take_step(typing_context: Any, step: Any, weights: Any, memory: Any) -> Any:
-    """Given the addresses of a `Step` of int32s, and of the two arrays in which it names places."""
+    """Run one step, given the addresses of its int32 fields, of the weights and of the memory."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         triple, _, features = context.codegen().magic_tuple()
@@ -250,6 +288,11 @@ def _take_step(typing_context: Any, step: Any, weights: Any, memory: Any) -> Any
 
 @kernel
 def run_steps(steps: Array, weights: Array, memory: Floats) -> None:
-    """Take the `Step` in each row of `steps`, in order."""
+    """Run a network, by taking its steps in order.
+
+    steps:   from `schedule.table`, with one `Step` in each row
+    weights: from `Schedule.weights`
+    memory:  from `Schedule.memory`. It holds the inputs, and receives the outputs.
+    """
     for number in range(len(steps)):
         _take_step(steps[number].ctypes.data, weights.ctypes.data, memory.ctypes.data)

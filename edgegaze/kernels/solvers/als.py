@@ -1,7 +1,11 @@
-"""Alternating least squares for d = B (a x b) (Ono, Okabe and Sato, section 2.4).
+"""This module solves the bilinear model d = B (a x b) by alternating least squares.
 
-I gazes, J positionings, K pixels, gaze rank R, positioning rank S. The crop is projected on B once; all else
-works on that projection and on B's Gram tensor, so an iteration costs the same at any K.
+It follows section 2.4 of Ono, Okabe and Sato, "Gaze estimation from low resolution images". d is the crop, a
+the gaze vector, b the positioning vector (which describes the error in where the crop was cut), and f the
+squared residual. There are I gazes, J positionings and K pixels, and a and b have the lengths R and S.
+
+The crop is projected on B once. All else works on that projection and on B's Gram tensor, so an iteration
+costs the same at any K.
 """
 
 import math
@@ -16,23 +20,27 @@ from edgegaze.kernels.support.jit import Array, Floats, inline, kernel
 
 
 class BilinearPlan(NamedTuple):
-    """Arrays are float64 unless they are `Floats`. A pair is an entry of a lower triangle, row by row."""
+    """A fitted bilinear model, and the scratch space to solve it.
+
+    Arrays are float64 unless they are `Floats`. A pair is an entry of a lower triangle, row by row.
+    """
 
     basis: Floats
     """(R S, K): B transposed, the positioning index running fastest."""
     gram: Array
     """(pairs of R, pairs of S): B^T B, made symmetric in each mode."""
     gaze_vectors: Array
-    """(I, R)."""
+    """(I, R): a of each training gaze."""
     unit_gaze_vectors: Array
-    """(I, R)."""
+    """(I, R): the same, scaled to unit length."""
     positioning_columns: Array
-    """(S, J)."""
+    """(S, J): b of each training positioning, as columns."""
     half_energies: Array
     """(I, J): |B (a_i x b_j)|^2 / 2."""
     targets: Floats
-    """(I, 2)."""
+    """(I, 2): each training gaze, in the targets' units."""
     threshold: float
+    """The share of |d|^2 by which an iteration must change f for another to follow."""
     max_iterations: int
     gaze_vector: Array
     """(R,): a, as last solved."""
@@ -43,21 +51,24 @@ class BilinearPlan(NamedTuple):
 
 
 def scratch_size(gaze_rank: int, positioning_rank: int, positionings: int) -> int:
+    """Return the length of `BilinearPlan.scratch` for the ranks R and S, and J `positionings`."""
     largest = max(gaze_rank, positioning_rank)
     return gaze_rank * positioning_rank + max((gaze_rank + 1) * positionings, largest * (largest + 2))
 
 
 @kernel
 def bilinear_gaze(plan: BilinearPlan, vector: Floats, out: Floats) -> None:
+    """Estimate the gaze of a normalised crop `vector` (K,), and write it to `out` (2,)."""
     start, _, _ = separate(plan, vector)
     read_gaze(plan, start, out)
 
 
 @kernel
 def separate(plan: BilinearPlan, vector: Floats) -> tuple[int, int, float]:
-    """Leave the crop's a and b in the plan. Return the first positioning, the iterations and the cost f.
+    """Solve for the a and b of a crop `vector` (K,), and leave them in the plan.
 
-    Stops when an iteration lowers f by less than threshold |d|^2.
+    It stops when an iteration lowers f by less than threshold |d|^2. Returns the index of the positioning
+    that it started from, the number of iterations, and f.
     """
     multiply(plan.basis, vector, plan.scratch)
     energy = sum_of_squares(vector)
@@ -75,7 +86,8 @@ def separate(plan: BilinearPlan, vector: Floats) -> tuple[int, int, float]:
 def start_at_best_pair(plan: BilinearPlan, half_energies: Array, to_beat: float) -> tuple[int, float]:
     """Set a and b to the training pair whose crop is most like d, if its |d|^2 - f is above `to_beat`.
 
-    Return that pair's positioning, or else 0, and the higher of the two values.
+    The plan's scratch must hold the projection B^T d, and `half_energies` (I, J) is as in the plan. Returns
+    that pair's positioning, or else 0, and the higher of the two values.
     """
     gazes, gaze_rank = plan.gaze_vectors.shape
     positioning_rank, positionings = plan.positioning_columns.shape
@@ -84,16 +96,16 @@ def start_at_best_pair(plan: BilinearPlan, half_energies: Array, to_beat: float)
     for n in range(gaze_rank * positionings):
         spare[n] = 0.0
     for r in range(gaze_rank):
-        likeness = spare[r * positionings : (r + 1) * positionings]
-        add_rows(projection[r * positioning_rank :], plan.positioning_columns, likeness)
+        products = spare[r * positionings : (r + 1) * positionings]
+        add_rows(projection[r * positioning_rank :], plan.positioning_columns, products)
     best, gaze, positioning = to_beat / 2, -1, 0
     for i in range(gazes):
         for j in range(positionings):
             scores[j] = -half_energies[i, j]
         for r in range(gaze_rank):
-            weight, likeness = plan.gaze_vectors[i, r], spare[r * positionings :]
+            weight, products = plan.gaze_vectors[i, r], spare[r * positionings :]
             for j in range(positionings):
-                scores[j] += weight * likeness[j]
+                scores[j] += weight * products[j]
         for j in range(positionings):
             if scores[j] > best:
                 best, gaze, positioning = scores[j], i, j
@@ -107,7 +119,10 @@ def start_at_best_pair(plan: BilinearPlan, half_energies: Array, to_beat: float)
 
 @kernel
 def alternate(plan: BilinearPlan) -> float:
-    """Equation 6 once: a = M^+ d and then b = N^+ d, each by its normal equations. Return |d|^2 - f."""
+    """Run one iteration of equation 6 on the plan's a and b, and return |d|^2 - f.
+
+    It solves a = M^+ d and then b = N^+ d, each by its normal equations.
+    """
     a, b, gram = plan.gaze_vector, plan.positioning_vector, plan.gram
     gaze_rank, positioning_rank = a.shape[0], b.shape[0]
     projection, spare = plan.scratch, plan.scratch[gaze_rank * positioning_rank :]
@@ -135,14 +150,17 @@ def alternate(plan: BilinearPlan) -> float:
 
 @inline
 def read_gaze(plan: BilinearPlan, start: int, out: Floats) -> None:
-    """Scale a to unit length, and interpolate. `start` is the positioning that the solver began at."""
+    """Scale the plan's a to unit length, and interpolate its gaze into `out` (2,).
+
+    `start` is the index of the positioning that the solver began at.
+    """
     a, positioning_rank = plan.gaze_vector, plan.positioning_vector.shape[0]
     agreement = 0.0
     for r in range(a.shape[0]):
         for s in range(positioning_rank):
             agreement += a[r] * plan.scratch[r * positioning_rank + s] * plan.positioning_columns[s, start]
-    # (a, b) and (-a, -b) draw the same crop. Take the a that, at the first positioning, draws something like
-    # the crop and not its negative.
+    # (a, b) and (-a, -b) give the same crop. Take the a that, at the starting positioning, reconstructs
+    # something like the crop and not its negative.
     scale = math.copysign(1 / math.sqrt(dot(a, a)), agreement)
     for r in range(a.shape[0]):
         a[r] *= scale
@@ -151,6 +169,7 @@ def read_gaze(plan: BilinearPlan, start: int, out: Floats) -> None:
 
 @inline
 def sum_of_squares(vector: Floats) -> float:
+    """Return the squared length of a `vector` (K,), summed in float64."""
     total = 0.0
     for k in range(vector.shape[0]):
         total += np.float64(vector[k]) ** 2
@@ -159,7 +178,10 @@ def sum_of_squares(vector: Floats) -> float:
 
 @inline
 def pair_products(vector: Array, out: Array) -> None:
-    """The lower triangle of v v^T, with each entry off the diagonal counted twice."""
+    """Write the lower triangle of v v^T, for a `vector` v (n,), to `out` (n (n + 1) / 2,).
+
+    Each entry off the diagonal is counted twice.
+    """
     for i in range(vector.shape[0]):
         row, twice = out[i * (i + 1) // 2 :], 2 * vector[i]
         for j in range(i):

@@ -1,4 +1,7 @@
-"""Gaze as two dot products (Nicolls, equation 1)."""
+"""This module predicts gaze as two dot products.
+
+It is equation 1 of Nicolls, "Gaze estimation using appearance models".
+"""
 
 from typing import NamedTuple
 
@@ -8,15 +11,17 @@ from edgegaze.kernels.support.jit import Array, Floats, kernel
 
 
 class LinearPlan(NamedTuple):
+    """A fitted linear map from a vector of K values to a gaze."""
+
     weights: Floats
-    """(2, K)."""
+    """(2, K): the weights for x and for y."""
     intercept: Floats
-    """(2,)."""
+    """(2,), in the targets' units."""
 
 
 @kernel
 def linear_gaze(plan: LinearPlan, vector: Array, out: Floats) -> None:
-    """out = weights @ vector + intercept, for a float32 or uint8 vector (K,)."""
+    """Set `out` (2,) to weights @ vector + intercept, for a float32 or uint8 `vector` (K,)."""
     weights = plan.weights
     x = y = np.float32(0)
     for k in range(vector.shape[0]):

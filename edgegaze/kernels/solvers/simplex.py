@@ -1,4 +1,8 @@
-"""From a gaze vector to a gaze: Ono, Okabe and Sato's interpolation, and their PCA baseline."""
+"""This module interpolates a gaze between the three nearest training gazes, and holds the PCA baseline.
+
+Both are from Ono, Okabe and Sato, "Gaze estimation from low resolution images". A *gaze vector* is a crop's R
+coordinates in a model's subspace.
+"""
 
 from typing import NamedTuple
 
@@ -9,27 +13,31 @@ from edgegaze.kernels.support.jit import Array, Floats, inline, kernel
 
 
 class PcaPlan(NamedTuple):
+    """A fitted PCA baseline, with K values in a vector, R principal components and I training gazes."""
+
     axes: Floats
-    """(R, K)."""
+    """(R, K): the principal components."""
     gaze_vectors: Array
-    """(I, R) float64, about the origin and not the mean, which the distances do not depend on."""
+    """(I, R) float64. They are projected without subtracting the mean, which does not change distances."""
     targets: Floats
-    """(I, 2)."""
+    """(I, 2): each training gaze, in the targets' units."""
     gaze_vector: Array
     """(R,) float64 scratch."""
 
 
 @kernel
 def pca_gaze(plan: PcaPlan, vector: Floats, out: Floats) -> None:
+    """Project a `vector` (K,) on the principal components, and interpolate its gaze into `out` (2,)."""
     multiply(plan.axes, vector, plan.gaze_vector)
     interpolate(plan.gaze_vectors, plan.targets, plan.gaze_vector, out)
 
 
 @kernel
 def interpolate(gaze_vectors: Array, targets: Floats, query: Array, out: Floats) -> None:
-    """Blend the targets (I, 2) of the three gaze vectors (I, R) nearest to query (R,).
+    """Blend the `targets` (I, 2) of the three `gaze_vectors` (I, R) nearest to `query` (R,) into `out` (2,).
 
-    The answer is NaN if the query is not finite.
+    The weights are the barycentric coordinates of the nearest point in their triangle. The answer is NaN if
+    the query is not finite.
     """
     first, second, third = _three_nearest(gaze_vectors, query)
     if third < 0:
@@ -52,7 +60,10 @@ def interpolate(gaze_vectors: Array, targets: Floats, query: Array, out: Floats)
 
 @inline
 def simplex_weights(uu: float, uv: float, vv: float, uq: float, vq: float) -> tuple[float, float]:
-    """The s, t >= 0 with s + t <= 1 that minimise |q - s u - t v|, from those vectors' dot products."""
+    """Return the s, t >= 0 with s + t <= 1 that minimise |q - s u - t v|.
+
+    The parameters are those vectors' dot products: `uv` is u . v, and so on.
+    """
     determinant = uu * vv - uv * uv
     if determinant > 1e-12 * uu * vv:
         s = (uq * vv - vq * uv) / determinant
@@ -72,7 +83,7 @@ def simplex_weights(uu: float, uv: float, vv: float, uq: float, vq: float) -> tu
 
 @inline
 def _along_edge(ee: float, eq: float) -> tuple[float, float]:
-    """The w in [0, 1] that minimises |q - w e|^2, and that minimum less |q|^2."""
+    """Return the w in [0, 1] that minimises |q - w e|^2, and that minimum less |q|^2."""
     if eq <= 0:
         return 0.0, 0.0
     weight = 1.0 if eq >= ee else eq / ee
@@ -81,6 +92,7 @@ def _along_edge(ee: float, eq: float) -> tuple[float, float]:
 
 @inline
 def _three_nearest(gaze_vectors: Array, query: Array) -> tuple[int, int, int]:
+    """Return the indices of the three gaze vectors nearest to `query`, in order, or -1 for any not found."""
     first = second = third = -1
     nearest = next_nearest = farthest = np.inf
     for i in range(gaze_vectors.shape[0]):

@@ -1,1 +1,1 @@
-"""What every kernel builds on: compiling and caching, passing plans, raw memory and small arithmetic."""
+"""These modules support every kernel: compiling and caching, passing plans, raw memory and arithmetic."""

@@ -1,4 +1,4 @@
-"""Where compiled kernels are kept: in a folder that any change to their source renames."""
+"""This module chooses the folder for compiled kernels, whose name changes whenever their source does."""
 
 import hashlib
 import os
@@ -11,7 +11,10 @@ KERNELS = Path(__file__).parents[1]
 
 
 def cache_root() -> Path:
-    """The folder under which compiled kernels are kept."""
+    """Return the folder under which compiled kernels are kept.
+
+    It is under `NUMBA_CACHE_DIR` if that is set, and otherwise under `XDG_CACHE_HOME` or `~/.cache`.
+    """
     if named := os.environ.get("NUMBA_CACHE_DIR"):
         return Path(named) / "edgegaze"
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "edgegaze" / "kernels"
@@ -19,8 +22,9 @@ def cache_root() -> Path:
 
 @cache
 def cache_folder() -> Path | None:
-    """A writable folder named after all the kernels' sources, and the settings that change their code.
+    """Create and return the cache folder for this version of the kernels, or None if it is not writable.
 
+    Its name is a hash of all the kernels' sources, Numba's version, and the settings that change the code.
     Numba itself watches only a function's own file, and would run old code after a callee has changed.
     """
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {numba.config.OPT}".encode())

@@ -1,22 +1,29 @@
-"""Small normal equations, written out because Numba's np.linalg needs SciPy."""
+"""This module solves small normal equations by an L D L^T (Cholesky) factorisation.
+
+It is written out because Numba's np.linalg needs SciPy.
+"""
 
 import numpy as np
 
 from edgegaze.kernels.support.jit import Array, kernel
 
-# A pivot that has shrunk to this share of its diagonal entry belongs to a dependent column.
 DEPENDENT = 1e-10
+"""A pivot that has shrunk to this share of its diagonal entry belongs to a dependent column. Raising it drops
+more of the nearly dependent columns."""
 
 
 @kernel
 def solve_packed(matrix: Array, right: Array, out: Array) -> float:
     """Solve A x = right for a positive semi-definite A (n, n), and return right . x.
 
-    `matrix` holds A's lower triangle row by row, and is overwritten by the L D L^T factors. A dependent
-    column gets the coefficient 0, which leaves the least-squares fit as good as the pseudo-inverse's.
-    `out` may be `right`.
+    matrix: A's lower triangle, row by row. It is overwritten by L, with 1 / D on the diagonal.
+    right:  (n,) the right-hand side
+    out:    (n,) receives x. It may be `right`.
+
+    A dependent column gets the coefficient 0, which leaves the least-squares fit as good as the
+    pseudo-inverse's.
     """
-    # Slices, because a computed index costs Numba's test for a negative one: as much as these short loops.
+    # Slices avoid Numba's test for a negative index, which would cost as much as these short loops.
     size = out.shape[0]
     explained = 0.0
     for i in range(size):
@@ -48,8 +55,10 @@ def solve_packed(matrix: Array, right: Array, out: Array) -> float:
 
 @kernel
 def log_determinant(factors: Array, size: int) -> float:
-    """The logarithm of the determinant of the positive definite (size, size) matrix that `solve_packed` has
-    turned into `factors`."""
+    """Return the log determinant of a positive definite (size, size) matrix.
+
+    `factors` is what `solve_packed` has left in its place.
+    """
     total = 0.0
     for i in range(size):
         total -= np.log(factors[i * (i + 3) // 2])
@@ -70,8 +79,10 @@ def invert_factor(factors: Array, size: int) -> None:
 
 @kernel
 def inverse_entry(inverted: Array, size: int, row: int, column: int) -> float:
-    """An entry of the matrix's inverse, with `column` <= `row`, from factors that `invert_factor` has
-    left."""
+    """Return the entry at `row` and `column` of the inverse of a (size, size) matrix.
+
+    `inverted` is what `invert_factor` has left, and `column` must not exceed `row`.
+    """
     own = inverted[row * (row + 1) // 2 :]
     entry = own[row] * (own[column] if column < row else 1.0)
     for k in range(row + 1, size):

@@ -1,4 +1,4 @@
-"""A frame's place in time. Every limit of the tracker is in these seconds, whatever the frame rate."""
+"""This module keeps the frames' time. Every time limit of the tracker is in seconds, at any frame rate."""
 
 import numpy as np
 
@@ -6,12 +6,15 @@ from edgegaze.kernels.support.jit import inline
 from edgegaze.kernels.support.state import Record, new_record
 
 NOMINAL_PERIOD = 1 / 30
+"""Seconds by which a frame without a timestamp advances the clock. Raising it makes time limits pass in fewer
+such frames."""
 LONGEST_STEP = 0.25
-"""Frames that are farther apart are no more related than stills are."""
+"""Seconds between frames from which they are no more related than stills are. Raising it treats slower
+streams as video."""
 
 CLOCK = np.dtype(
     [
-        ("now", float),
+        ("now", float),  # This frame's time, in seconds.
         ("step", float),  # Seconds since the frame before.
         ("has_time", bool),  # Whether this frame came with its time. One without may be an unrelated still.
         ("is_video", bool),  # Whether this frame is known to follow that one closely.
@@ -20,12 +23,16 @@ CLOCK = np.dtype(
 
 
 def new_clock() -> Record:
+    """Return a record of `CLOCK` at time 0."""
     return new_record(CLOCK)
 
 
 @inline
 def tick(clock: Record, time: float) -> None:
-    """A frame without a time, NaN, may be video or an unrelated still."""
+    """Advance the `clock` to a frame's `time`, in seconds.
+
+    A frame whose time is NaN may be video or an unrelated still, and advances it by `NOMINAL_PERIOD`.
+    """
     clock.step = NOMINAL_PERIOD if np.isnan(time) else time - clock.now
     clock.now = clock.now + NOMINAL_PERIOD if np.isnan(time) else time
     clock.has_time = not np.isnan(time)
@@ -34,5 +41,8 @@ def tick(clock: Record, time: float) -> None:
 
 @inline
 def is_within(clock: Record, since: float, seconds: float) -> bool:
-    """False, too, if the frames' time has started again."""
+    """Return whether less than `seconds` have passed on the `clock` since the time `since`.
+
+    It is False if the clock is before `since`, as when the frames' time has started again.
+    """
     return bool(0 <= clock.now - since < seconds)

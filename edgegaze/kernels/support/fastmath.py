@@ -1,4 +1,7 @@
-"""Arithmetic that vectorises: the C library's log and exp cost a call for every element."""
+"""This module provides arithmetic that the compiler can vectorise.
+
+The C library's log and exp would cost a call for every element. Nothing here checks the arrays' lengths.
+"""
 
 import numpy as np
 
@@ -12,7 +15,7 @@ ROOT_HALF_BITS = int(f32(0.5**0.5).view(np.int32))
 
 @inline
 def log(x: np.float32) -> np.float32:
-    """The natural logarithm of a positive number, to about 1e-7."""
+    """Return the natural logarithm of a positive number, to about 1e-7."""
     # x = m 2^e with m near 1, and log m = 2 atanh t for t = (m - 1) / (m + 1)
     bits = f32(x).view(np.int32)
     exponent = np.int32(np.int32(bits - ROOT_HALF_BITS) >> 23)
@@ -25,7 +28,7 @@ def log(x: np.float32) -> np.float32:
 
 @inline
 def decay(x: np.float32) -> np.float32:
-    """exp(-x) for x >= 0, to a relative 1e-5. It stops falling at x = 40, short of slow denormals."""
+    """Return exp(-x) for x >= 0, to a relative 1e-5. It stops falling at x = 40, short of slow denormals."""
     # exp(-x) = 2^-n exp(r), with n whole and |r| <= ln 2 / 2
     x = x if x < f32(40) else f32(40)
     n = np.int32(x * LOG2_E + f32(0.5))
@@ -37,19 +40,20 @@ def decay(x: np.float32) -> np.float32:
 
 @inline
 def clamp(x: np.float32, low: np.float32, high: np.float32) -> np.float32:
-    """`x` held between the bounds. NaN becomes `low`."""
+    """Return `x` limited to the range from `low` to `high`. NaN becomes `low`."""
     x = x if x > low else low
     return x if x < high else high
 
 
 @inline
 def length(z: complex) -> float:
-    """abs(z), without the C library's care for numbers that would overflow."""
+    """Return abs(z), without the C library's protection against overflow."""
     return float(np.sqrt(z.real * z.real + z.imag * z.imag))
 
 
 @inline
 def total(a: Floats) -> np.float32:
+    """Return the sum of the values in `a` (n,)."""
     result = f32(0)
     for i in range(len(a)):
         result += a[i]
@@ -58,6 +62,7 @@ def total(a: Floats) -> np.float32:
 
 @inline
 def dot(a: Floats, b: Floats) -> np.float32:
+    """Return the dot product of `a` (n,) with the first n values of `b`."""
     result = f32(0)
     for i in range(len(a)):
         result += a[i] * b[i]
@@ -66,7 +71,10 @@ def dot(a: Floats, b: Floats) -> np.float32:
 
 @inline
 def add_rows(weights: Floats, matrix: Floats, out: Floats) -> None:
-    """out += weights @ matrix, four rows at a time so that `out` is stored a quarter as often."""
+    """Add `weights` (m,) @ `matrix` (m, n) to `out` (n,).
+
+    It takes four rows at a time, so that `out` is stored a quarter as often.
+    """
     rows = matrix.shape[0]
     for row in range(0, rows - 3, 4):
         a, b, c, d = matrix[row], matrix[row + 1], matrix[row + 2], matrix[row + 3]
@@ -81,7 +89,10 @@ def add_rows(weights: Floats, matrix: Floats, out: Floats) -> None:
 
 @inline
 def multiply(matrix: Floats, vector: Floats, out: Floats) -> None:
-    """out = matrix @ vector, four rows at a time so that `vector` is loaded a quarter as often."""
+    """Set `out` (m,) to `matrix` (m, n) @ `vector` (n,).
+
+    It takes four rows at a time, so that `vector` is loaded a quarter as often.
+    """
     rows = matrix.shape[0]
     for row in range(0, rows - 3, 4):
         a, b, c, d = matrix[row], matrix[row + 1], matrix[row + 2], matrix[row + 3]

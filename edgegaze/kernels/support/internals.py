@@ -1,4 +1,7 @@
-"""All that reaches into Numba and llvmlite: to forgive a damaged cache, and to fit a 512 MB board."""
+"""This module holds the code that uses private parts of Numba and llvmlite.
+
+It lets the program survive a damaged cache, and compile within the memory of a 512 MB board.
+"""
 
 import ctypes
 import gc
@@ -16,7 +19,10 @@ _DISPATCHERS: WeakSet[Any] = WeakSet()
 
 
 def manage(dispatcher: Any, folder: Path | None) -> None:
-    """Free what compiling it leaves behind, and keep its code in `folder`."""
+    """Register a Numba `dispatcher`, so that the memory from compiling it is freed.
+
+    Its compiled code is cached in `folder`, unless that is None.
+    """
     if numba.config.DISABLE_JIT:
         return
     _DISPATCHERS.add(dispatcher)
@@ -31,9 +37,10 @@ def manage(dispatcher: Any, folder: Path | None) -> None:
 
 
 def compiled_code(function: Any, *examples: Any) -> tuple[str, Any]:
-    """A kernel's symbol, and a copy of its optimised LLVM module with all that it calls.
+    """Return a kernel's symbol name, and a copy of its optimised LLVM module with all that it calls.
 
-    The public `inspect_llvm` gives nothing for a kernel that came from the cache.
+    `function` is compiled for the types of the arguments `examples`. The public `inspect_llvm` gives nothing
+    for a kernel that came from the cache.
     """
     signature = tuple(map(numba.typeof, examples))
     function.compile(signature)
@@ -42,9 +49,13 @@ def compiled_code(function: Any, *examples: Any) -> tuple[str, Any]:
 
 
 class _LazyEntries(CompileResultCacheImpl):  # type: ignore[misc]
-    """Beside its machine code an entry has bitcode, which only a caller that is being compiled needs."""
+    """A cache loader that parses an entry's bitcode only when it is needed.
+
+    Beside its machine code an entry has bitcode, which only a caller that is being compiled needs.
+    """
 
     def rebuild(self, context: Any, entry: Any) -> Any:
+        """Load an entry's machine code, with a stub module in place of its bitcode."""
         (name, kind, (code, bitcode)), function, *rest = entry
         symbols = function.mangled_name, function.llvm_cpython_wrapper_name
         outline = binding.parse_assembly("".join(f'@"{symbol}" = global i8 0\n' for symbol in symbols))
@@ -54,11 +65,15 @@ class _LazyEntries(CompileResultCacheImpl):  # type: ignore[misc]
 
 
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]
-    """Its faults cost a compilation, never the run. Numba's own raises, and takes no handler."""
+    """A cache whose faults cause a recompilation and never an error.
+
+    Numba's own cache raises, and takes no handler.
+    """
 
     _impl_class = _LazyEntries
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Return the cached code for a `signature`, or None if it is missing or damaged."""
         try:
             # The public method first loads all of Numba's library, which these kernels never call.
             if found := self._load_overload(signature, context):
@@ -70,6 +85,7 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
+        """Cache newly compiled code if that is possible, and free the compiler's memory."""
         with suppress(Exception):
             super().save_overload(signature, result)
         _free_compilers_memory()
@@ -87,9 +103,9 @@ def _free_compilers_memory() -> None:
 
 
 def _mend_pass_managers() -> None:
-    """llvmlite never frees its optimisers, since an empty `_dispose` hides the real one.
+    """Patch llvmlite's leak of its pass managers, in which an empty `_dispose` hides the real one.
 
-    Numba makes one for each function and lets nobody else hold it, so only the class can be mended. That is
+    Numba makes one for each function and lets nobody else hold it, so only the class can be patched. That is
     done only when a kernel is about to be compiled, and not at all in a release without the fault.
     """
     managers = getattr(binding, "newpassmanagers", None)

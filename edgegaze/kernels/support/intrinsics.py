@@ -1,4 +1,7 @@
-"""Operations on raw addresses that Numba's language cannot express. None checks bounds."""
+"""This module provides operations on raw addresses that Numba's language cannot express.
+
+None checks bounds. Numba supplies an intrinsic's first parameter, `typing_context`, so callers leave it out.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,17 +11,30 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-LANES, CACHE_LINE = 32, 64
-LUMA, LUMA_BITS = (3735, 19235, 9798), 15  # Of blue, green and red, as OpenCV weighs them.
+LANES = 32
+"""Pixels that the row-summing intrinsics read at once. `_luma_by_avx2` is written out for this value."""
+CACHE_LINE = 64
+"""Bytes in one line of the processor's cache."""
+LUMA = (3735, 19235, 9798)
+"""The fixed-point weights of blue, green and red in a grey level, as OpenCV has them."""
+LUMA_BITS = 15
+"""The fractional bits of those weights."""
 BYTE, WORD, INT, LONG = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 
 
 def _pointer(builder: Any, address: Any, pointee: Any) -> Any:
+    """Emit a cast of an integer address to a pointer to `pointee`."""
     return builder.inttoptr(address, pointee.as_pointer())
 
 
 def array_at(context: Any, builder: Any, kind: Any, address: Any, shape: list[Any], row: Any = None) -> Any:
-    """An array of this `kind` on borrowed memory. `row` is its first stride, if that is padded."""
+    """Emit an array that views memory which it does not own, and return its LLVM value.
+
+    context, builder: Numba's target context and LLVM's instruction builder
+    kind:             the array's Numba type
+    address, shape:   the first item's address and the sides' lengths, as LLVM integers
+    row:              the stride in bytes of a 2-D array's rows, if they are padded
+    """
     array, item = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)
     strides = [LONG(context.get_abi_sizeof(item))]
     for side in shape[:0:-1]:
@@ -29,7 +45,10 @@ def array_at(context: Any, builder: Any, kind: Any, address: Any, shape: list[An
 
 
 def _viewer(item: Any) -> Any:
-    """f(address, shape): an array of such items. Numba's `carray` would need its runtime."""
+    """Return an intrinsic f(address, shape) that views memory as an array of the type `item`.
+
+    Numba's `carray` would need its runtime.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         shape = cgutils.unpack_tuple(builder, arguments[1])
@@ -48,7 +67,10 @@ bytes_at = _viewer(types.uint8)
 
 @intrinsic  # type: ignore[untyped-decorator]
 def frame_at(typing_context: Any, address: Any, shape: Any, stride: Any) -> Any:
-    """A grey frame, of the type that `vision.images.any_layout` has."""
+    """View the bytes at `address` as a read-only grey frame, of the type of `vision.images.any_layout`.
+
+    `shape` is its height and width in pixels, and `stride` is the bytes from one row to the next.
+    """
     kind = types.Array(types.uint8, 2, "A", readonly=True)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -60,7 +82,10 @@ def frame_at(typing_context: Any, address: Any, shape: Any, stride: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def flat(typing_context: Any, array: Any) -> Any:
-    """A contiguous array's values in one row. `reshape` would call into Numba, which the C library lacks."""
+    """Return a one-dimensional view of a contiguous `array`.
+
+    `reshape` would call a helper of Numba's, which the exported C library lacks.
+    """
     kind = array.copy(ndim=1)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -72,8 +97,10 @@ def flat(typing_context: Any, array: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def address_of(typing_context: Any, array: Any) -> Any:
-    """An array's address as a signed number. Numba's own is unsigned, and turns into a float when added
-    to."""
+    """Return the address of an `array` as a signed integer.
+
+    Numba's own is unsigned, and turns into a float when a signed integer is added to it.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ptrtoint(context.make_array(array)(context, builder, arguments[0]).data, LONG)
@@ -83,14 +110,19 @@ def address_of(typing_context: Any, array: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def variable(typing_context: Any, number: Any) -> Any:
-    """An integer constant as a plain integer. A kernel would be compiled once more for each constant
-    passed."""
+    """Return an integer constant as a plain int64.
+
+    Without this, a kernel would be compiled once more for each constant that it is passed.
+    """
     return types.int64(types.int64), lambda context, builder, signature, arguments: arguments[0]
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def call_at(typing_context: Any, address: Any, arguments: Any) -> Any:
-    """Call the kernel at an address. It must be compiled for just these `arguments`, and return an int."""
+    """Call the kernel at an `address` with a tuple of `arguments`, and return its result.
+
+    It must have been compiled for exactly those types, and return an integer.
+    """
     signature = types.int64, tuple(arguments)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -102,7 +134,7 @@ def call_at(typing_context: Any, address: Any, arguments: Any) -> Any:
 
 
 def _luma(builder: Any, address: Any) -> Any:
-    """`LANES` grey bytes from as many BGR pixels."""
+    """Emit the conversion of `LANES` BGR pixels at `address` to as many grey bytes."""
     colours = builder.load(_pointer(builder, address, ir.VectorType(BYTE, 3 * LANES)), align=1)
     whole = ir.VectorType(INT, LANES)
     total = whole(1 << LUMA_BITS - 1)
@@ -113,7 +145,7 @@ def _luma(builder: Any, address: Any) -> Any:
 
 
 def _luma_by_avx2(builder: Any, address: Any) -> Any:
-    """The same, in a third of the instructions that LLVM finds by itself."""
+    """Emit the same as `_luma`, in a third of the instructions that LLVM finds by itself."""
     half, register = ir.VectorType(BYTE, 16), ir.VectorType(BYTE, 32)
     words, whole = ir.VectorType(WORD, 16), ir.VectorType(INT, 8)
     form = ir.FunctionType(whole, [words, words])
@@ -146,9 +178,10 @@ def _luma_by_avx2(builder: Any, address: Any) -> Any:
 
 
 def _row_summer(pixels: int, *, is_colour: bool = False) -> Any:
-    """f(source, stride, count, target): add `count` rows of `LANES` pixels, `pixels` columns to a uint16.
+    """Return an intrinsic f(source, stride, count, target) that adds up `count` rows of `LANES` pixels.
 
-    A loop over a face's short rows would spend most of its time in the compiler's scalar remainder.
+    Each run of `pixels` columns is summed into one uint16. A plain loop over a face's short rows would spend
+    most of its time in the compiler's scalar remainder.
     """
     words = ir.VectorType(WORD, LANES // pixels)
 
@@ -195,6 +228,7 @@ def copy_pair(typing_context: Any, source: Any, target: Any) -> Any:
 
 
 def write_prefetch(builder: Any, pointer: Any) -> None:
+    """Emit, with an LLVM `builder`, a hint to prefetch the byte at `pointer` for reading."""
     form = ir.FunctionType(ir.VoidType(), [BYTE.as_pointer(), INT, INT, INT])
     hint = cgutils.get_or_insert_function(builder.module, form, "llvm.prefetch.p0")
     builder.call(hint, [pointer, INT(0), INT(3), INT(1)])

@@ -1,4 +1,4 @@
-"""How every kernel is compiled and cached."""
+"""This module provides the decorators that compile and cache every kernel."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -28,39 +28,49 @@ OPTIONS = {
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call, for the types that it is given, and keep the code on disk."""
-    dispatcher = numba.njit(forceinline=False, **OPTIONS)(function)  # Or it would take its first caller's.
+    dispatcher = numba.njit(forceinline=False, **OPTIONS)(function)  # Unset, it would be inherited.
     manage(dispatcher, cache_folder())
     return cast(Function, dispatcher)
 
 
 def inline(function: Function, **options: bool) -> Function:
-    """A small part of kernels, merged into each caller so that its loops vectorise."""
+    """Compile a small `function` that LLVM inlines into each caller, so that its loops vectorise.
+
+    It has no cache entry of its own. `options` are passed on to `numba.njit`.
+    """
     dispatcher = numba.njit(forceinline=True, **options, **OPTIONS)(function)
     manage(dispatcher, None)
     return cast(Function, dispatcher)
 
 
 def internal(function: Function) -> Function:
-    """The same, for one that takes large plans. Python must never call it: the code for that is left out."""
+    """Compile a `function` as `inline` does, but without the wrapper through which Python would call it.
+
+    It is for functions that take large plans. Python must never call the result.
+    """
     return inline(function, no_cpython_wrapper=True)
 
 
 def merged(function: Function) -> Function:
-    """A part of a kernel that calls large ones. Compiling it alone would compile those once more."""
+    """Mark a `function` that Numba inlines into each caller before compiling.
+
+    It is for a part of a kernel that calls large kernels, since compiling it alone would compile those once
+    more.
+    """
     return cast(Function, numba.njit(inline="always", **OPTIONS)(function))
 
 
 def bind(function: Function, *examples: Any) -> Function:
-    """The compiled code for the types of `examples`, without Numba's type check at every call.
+    """Return the compiled code of a kernel for the types of `examples`, without Numba's type check.
 
-    That check costs as much as a small kernel. The caller must always pass the same types.
+    That check, at every call, costs as much as a small kernel. The caller must always pass the same types.
     """
     entry_point = cast(Any, function).compile(tuple(numba.typeof(example) for example in examples))
     return cast(Function, entry_point)
 
 
 def aligned(array: Array) -> Array:
-    """A contiguous copy that starts on a cache line, so that fewer vector loads straddle two."""
+    """Return a contiguous copy of `array` that starts on a cache line, so that fewer loads straddle two."""
     memory = np.empty(array.nbytes + 64, np.uint8)
     start = -memory.ctypes.data % 64
     copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)

@@ -1,4 +1,4 @@
-"""Handing a whole plan to a kernel as one number.
+"""This module passes a whole plan to a kernel as one number.
 
 Numba unwraps every array of a tuple at every call, and a tracker's plans have a hundred. So a plan is written
 once into a table of addresses, shapes and numbers, from which kernels read what they use.
@@ -24,10 +24,15 @@ WORD = ir.IntType(64)
 
 
 class Packed(int, Generic[Plan]):
-    """The address of a plan's table. A plan is a tuple of contiguous arrays, numbers, None and more plans."""
+    """The address of a plan's table, which a kernel turns back into the plan with `unpack`.
+
+    A plan is a tuple of contiguous arrays, numbers, None and more plans. The arrays are shared and not
+    copied, and this object keeps them alive.
+    """
 
     plan: Plan
     table: Array
+    """The int64 words, one for each of the plan's `entries`."""
 
     def __new__(cls, plan: Plan) -> "Packed[Plan]":
         table = np.array([_word(entry) for entry in entries(plan)], np.int64)
@@ -37,7 +42,10 @@ class Packed(int, Generic[Plan]):
 
 
 def entries(plan: Any) -> Iterator[Any]:
-    """What each word of a plan's table stands for: an array, a number or another packed plan."""
+    """Yield what each word of a `plan`'s table stands for: an array, a number or another packed plan.
+
+    An array is followed by the lengths of its sides.
+    """
     if isinstance(plan, tuple):
         for part in plan:
             yield from entries(part)
@@ -46,6 +54,7 @@ def entries(plan: Any) -> Iterator[Any]:
 
 
 def _word(entry: Any) -> int:
+    """Return an entry as a table's word: an array's address, a float's bits, or the integer itself."""
     if isinstance(entry, np.ndarray):
         assert entry.flags.c_contiguous, "a table holds no strides"
         return entry.ctypes.data
@@ -53,17 +62,22 @@ def _word(entry: Any) -> int:
 
 
 class _PackedType(types.Type):  # type: ignore[misc]
+    """The Numba type of a `Packed`, which carries its plan's type."""
+
     def __init__(self, plan: Any) -> None:
         self.plan = plan
         super().__init__(f"Packed{zlib.crc32(str(plan).encode())}")  # Every symbol repeats the name.
 
     @property
     def key(self) -> Any:
+        """The plan's type, by which Numba tells two packed types apart."""
         return self.plan
 
 
 @register_model(_PackedType)
 class _PackedModel(models.PrimitiveModel):  # type: ignore[misc]
+    """The data model of a `Packed` in compiled code, which is one 64-bit integer."""
+
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, WORD)
 
@@ -73,6 +87,7 @@ unbox(_PackedType)(lambda _, value, code: NativeValue(code.pyapi.long_as_longlon
 
 
 def _write_reader(context: Any, function: Any, plan: Any) -> None:
+    """Emit the body of an LLVM `function` that rebuilds a plan of the type `plan` from its table."""
     builder, places = ir.IRBuilder(function.append_basic_block()), count()
     table = builder.inttoptr(function.args[0], WORD.as_pointer())
 
@@ -97,6 +112,8 @@ def _write_reader(context: Any, function: Any, plan: Any) -> None:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _unpack(typing_context: Any, packed: Any) -> Any:
+    """Rebuild a plan from its table. This is `unpack` in compiled code."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         # Written out at each use, a plan's thousands of instructions would fill a small board's memory.
         form = ir.FunctionType(context.get_value_type(packed.plan), [WORD])
@@ -109,6 +126,10 @@ def _unpack(typing_context: Any, packed: Any) -> Any:
 
 
 def unpack(packed: Packed[Plan]) -> Plan:
+    """Return the plan that `packed` stands for.
+
+    Unless Numba's JIT is disabled, this is replaced by an intrinsic that only kernels can call.
+    """
     return packed.plan
 
 
