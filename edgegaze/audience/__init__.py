@@ -1,4 +1,7 @@
-"""Passers-by who never calibrate: who looked, at what, and for how long. docs/audience.md is the manual."""
+"""This package measures an uncalibrated audience: who looked, at which zone, and for how long.
+
+docs/audience.md is the manual.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

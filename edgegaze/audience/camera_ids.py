@@ -1,4 +1,4 @@
-"""What a live camera is called in topics, databases and reports, unless the user names it."""
+"""This module makes the default id under which a live camera appears in topics, databases and reports."""
 
 import hashlib
 import os
@@ -9,16 +9,26 @@ from edgegaze.audience.site import MAX_NAME
 from edgegaze.sources import addresses
 
 HOST_LETTERS = 20
+"""Characters of the machine's host name that begin an id. Raising it leaves fewer for the source's name."""
 
 
 def default_camera_id(source: str, public_name: str) -> str:
-    """Differs between the cameras of one machine or one recorder, and between machines."""
+    """Return the id of a live camera that the user has not named.
+
+    Ids differ between machines, and between the cameras of one machine or one video recorder.
+
+    source:      the source as the user gave it. Of an address, only a fingerprint enters the id.
+    public_name: the source's name without secrets, as it appears in messages
+    """
     channel = addresses.fingerprint(source.strip()) if addresses.is_address(source) else ""
     return _joined(public_name.rpartition("://")[2], channel)
 
 
 def former_camera_id(source: str, public_name: str) -> str | None:
-    """The id under which earlier databases hold a stream. It shows the path, which may be the secret."""
+    """Return the id under which older databases hold a stream, or None if `source` is not an address.
+
+    The parameters are those of `default_camera_id`. This id shows the address's path, which may be a secret.
+    """
     if not addresses.is_address(source):
         return None
     host = public_name.rpartition("://")[2]
@@ -29,5 +39,6 @@ def former_camera_id(source: str, public_name: str) -> str | None:
 
 
 def _joined(shown: str, mark: str) -> str:
+    """Return the host name, followed by as much of the end of `shown` and `mark` as fits in a name."""
     words = re.sub(r"\W+", "-", f"{shown}-{mark}").strip("-")
     return f"{socket.gethostname()[:HOST_LETTERS]}-{words[-(MAX_NAME - HOST_LETTERS - 1) :]}"

@@ -1,4 +1,4 @@
-"""Several live cameras in one process, with one database, one connection to the broker and one page.
+"""This module counts several live cameras in one process, with one database, MQTT connection and page.
 
 Each camera is counted in a thread of its own, exactly as it would be alone. So a camera that is down holds up
 only its own thread, and a machine that is too slow divides its time evenly among them.
@@ -31,7 +31,7 @@ _camera: ContextVar[str | None] = ContextVar("camera", default=None)
 
 
 class _Camera:
-    """One site file, checked as far as it can be without opening its source."""
+    """A camera's site file, checked as far as is possible without opening its source."""
 
     def __init__(self, file: SiteFile) -> None:
         self.file, address = file, file.address()
@@ -65,10 +65,16 @@ def watch_cameras(
     *,
     stopped: Callable[[], bool],
 ) -> None:
-    """Count the camera of each site file until `stopped()` holds, then print a summary for each.
+    """Count the camera of each site file until `stopped()` is true, then print a summary for each.
 
-    A camera that gives no pictures is tried again for as long as it takes. An output that fails for good
-    stops every camera in good order, and its error is raised.
+    files:    one site file for each camera
+    outputs:  the outputs that all cameras write to
+    detector: the face detector's name, or None for the default
+    stopped:  polled by the calling thread
+
+    A camera that gives no frames is retried indefinitely. An output that fails permanently stops every camera
+    cleanly, and its error is raised. Raises an `InputError` if a source is not live, or if two cameras have
+    the same id.
     """
     cameras = [_Camera(file) for file in files]
     _refuse_repeated_ids(cameras)
@@ -88,6 +94,7 @@ def watch_cameras(
 
 
 def _refuse_repeated_ids(cameras: Sequence[_Camera]) -> None:
+    """Raise an `InputError` if two cameras have the same id, ignoring case."""
     firsts: dict[str, _Camera] = {}
     for camera in cameras:
         if (first := firsts.setdefault(camera.id.casefold(), camera)) is not camera:

@@ -1,5 +1,7 @@
-"""The one value of `decided_by` that both perception and the reports need. It imports nothing, as reports
-must start without NumPy or OpenCV."""
+"""This module holds the one value of `decided_by` that both perception and the reports need.
+
+It imports nothing, because reports must start without NumPy or OpenCV.
+"""
 
 TOO_SMALL = "none"
-"""What decided where a face looked, if it was too small to judge."""
+"""The value of `decided_by` for a face that was too small to tell where it looked."""

@@ -1,4 +1,7 @@
-"""Passers-by, with or without a face to see, from the people whom Frigate announces on MQTT."""
+"""This module counts passers-by from the person tracks that the Frigate video recorder publishes on MQTT.
+
+Frigate detects whole people, so the count includes those whose faces are never seen.
+"""
 
 import json
 import logging
@@ -18,19 +21,21 @@ log = logging.getLogger(__name__)
 
 DEFAULT_PREFIX = "frigate"
 REMEMBERED = 10_000
-"""Tracks. Frigate speaks of each once a minute at least, and the longest silent is forgotten first."""
+"""The number of track ids kept so that none is counted twice. Raising it costs memory. Frigate reports each
+track at least once a minute, and the one that has been silent longest is dropped first."""
 CAMERA_STATES = "enabled/state", "detect/state", "status/detect", "zone/+/state"
 SWITCHED_OFF = "OFF", "disabled"
-"""What those topics say of a camera or a zone in which Frigate has been told not to look for people."""
+"""The payloads of `CAMERA_STATES` topics which mean that detection is off for a camera or a zone."""
 WATCHDOG_SECONDS = 40.0
-"""Frigate calls a camera online until it has had no picture for 20 s, and checks only 10 s after starting.
+"""Seconds before and after an `offline` status in which `online` is not trusted.
 
-So for this long, before and after it says offline, online does not mean that anybody would have been seen.
+Frigate calls a camera online until it has had no frame for 20 s, and checks only 10 s after starting. Raising
+it marks more time around an outage as unknown.
 """
 
 
 class FrigateView(NamedTuple):
-    """Where people are counted, in Frigate's names."""
+    """The Frigate camera and optional zone in which people are counted, and Frigate's topic prefix."""
 
     camera: str
     zone: str | None = None
@@ -38,23 +43,27 @@ class FrigateView(NamedTuple):
 
 
 class Footfall(NamedTuple):
+    """The footfall that Frigate has reported since the last poll. Spans are seconds on the frames' clock."""
+
     tracks: list[str]
-    """Frigate's ids of the people who have just come."""
+    """Frigate's ids of the people who have just arrived."""
     known: list[Span]
-    """More time, on the frames' clock, in which nobody could have passed unheard."""
+    """Further spans of time in which every passer-by would have been reported."""
     total: int
+    """The number of people counted since the start."""
     problem: str | None = None
-    """Why it is unknown now."""
+    """The reason why footfall is unknown at present, or None."""
     withdrawn: Span | None = None
-    """Time that was given as known, and in which the camera turns out to have been dead."""
+    """A span that was reported as known, but in which the camera turns out to have been down."""
 
     @property
     def shown(self) -> int | None:
+        """The total to display, or None while footfall is unknown."""
         return None if self.problem else self.total
 
 
 class _Watchdog:
-    """Whether a Frigate camera really sends pictures, from its status and its events.
+    """Decides from a Frigate camera's status and events whether it really delivers frames.
 
     Frigate says online each time that it restarts FFmpeg, so a dead camera's status flips all day. After an
     offline, the camera is trusted again once it has stayed online for WATCHDOG_SECONDS or has seen something.
@@ -66,17 +75,21 @@ class _Watchdog:
         self._failed_at = self._seen_at = -math.inf
 
     def hear_status(self, *, is_offline: bool) -> None:
+        """Record a status message of the camera."""
         self._is_offline = is_offline
         if is_offline:
             self._has_failed, self._has_recovered = True, False
 
     def hear_picture(self) -> None:
+        """Record an event that proves that the camera delivers frames."""
         self._is_offline, self._has_seen, self._has_recovered = False, True, True
 
     def poll(self, time: float, *, is_paused: bool) -> Span | None:
-        """Return the time up to now in which the camera may have been dead, if it has just been offline.
+        """Update `is_trusted`, and return the span in which the camera may have been down, or None.
 
-        `is_paused` says that Frigate is not watching the camera, so that its silence proves nothing.
+        time:      seconds on the frames' clock. The span ends here, and is returned only if the camera has
+                   just been offline.
+        is_paused: whether Frigate is not watching the camera, so that its silence proves nothing
         """
         if self._has_seen:
             self._seen_at = time
@@ -92,10 +105,14 @@ class _Watchdog:
 
 
 class Frigate:
-    """Give it a link that is not yet entered, and call `poll` at least every second.
+    """Counts the people whom Frigate reports in one camera or zone. Call `poll` at least every second.
 
-    A track counts at the first message that shows it in view, of whatever type, since any may be lost. It is
-    dated by this machine's clock, as the faces are.
+    view: the camera and zone to count in
+    link: the connection to Frigate's broker, which must not have been entered yet
+
+    A track is counted at the first message of any type that shows it in view, since any message may be lost.
+    It is dated by this machine's clock, as the faces are. Raises an `InputError` if the view's prefix is not
+    a valid topic.
     """
 
     def __init__(self, view: FrigateView, link: MqttLink) -> None:
@@ -108,15 +125,15 @@ class Frigate:
         self._total = 0
         self._is_online: bool | None = None
         self._states: dict[str, str] = {}
-        """The camera's and its zone's, by topic."""
+        """The last payload of each state topic of the camera and its zone."""
         self._cameras: set[str] = set()
         self._zones: set[str] = set()
-        """Frigate's names as far as it has given any: of all its cameras, and of this camera's zones."""
+        """The names that Frigate has mentioned so far: of all its cameras, and of this camera's zones."""
         self._elsewhere: str | None = None
         """Where Frigate first saw a person who was not in the view."""
         self._watchdog = _Watchdog()
         self._withheld: list[Span] = []
-        """Time that becomes known once the names and the camera prove to be good."""
+        """Spans that are reported as known once the names prove right and the camera proves steady."""
         self._known_at: float | None = None
         self._problem: str | None = None
         for state in CAMERA_STATES:
@@ -125,30 +142,31 @@ class Frigate:
         link.subscribe(f"{prefix}/events", self._hear_event)
 
     def poll(self, time: float) -> Footfall:
-        """Return what Frigate has said since the last call. `time` is on the frames' clock."""
+        """Return what Frigate has reported since the last call. `time` is seconds on the frames' clock."""
         with self._lock:
             if not self._link.connected:
                 self._is_online, self._states = None, {}
             tracks, self._new, total = self._new, [], self._total
-            outage, doubt = self._outage(), None if total else self._doubt_of_names()
+            outage, suspicion = self._outage(), None if total else self._doubt_of_names()
             was_trusted = self._watchdog.is_trusted
             dead = self._watchdog.poll(time, is_paused=bool(outage))
             if not self._watchdog.is_trusted:
-                doubt = f"Frigate gets no steady picture from camera {self._view.camera!r}"
+                suspicion = f"Frigate gets no steady picture from camera {self._view.camera!r}"
         if not outage and self._known_at is not None:
             time = max(time, self._known_at)
             self._withheld = spans.union([*self._withheld, (self._known_at, time)])
         if dead:
             self._withheld = spans.without(self._withheld, [dead])
         self._known_at = None if outage or dead else time
-        known, self._withheld = ([], self._withheld) if doubt else (self._withheld, [])
-        problem = outage or doubt
-        if time >= 1 and problem != self._problem:  # By then the broker has said what it knows.
+        known, self._withheld = ([], self._withheld) if suspicion else (self._withheld, [])
+        problem = outage or suspicion
+        if time >= 1 and problem != self._problem:  # By then the retained messages have arrived.
             self._problem = problem
             log.warning("footfall is %s", f"unknown: {problem}" if problem else "known again")
         return Footfall(tracks, known, total, problem, dead if was_trusted else None)
 
     def _outage(self) -> str | None:
+        """Return why Frigate is not detecting people in the view, or None if it is."""
         if not self._is_online:
             return f"{self._view.prefix}/available on the broker does not say online"
         stopped = (f"{topic} says {text}" for topic, text in self._states.items() if text in SWITCHED_OFF)
@@ -167,6 +185,7 @@ class Frigate:
         return None
 
     def _hear_camera(self, topic: str, text: str) -> None:
+        """Handle a message on one of the `CAMERA_STATES` topics of any camera."""
         camera, kind, name, *_ = topic.removeprefix(f"{self._view.prefix}/").split("/")
         with self._lock:
             self._cameras.add(camera)
@@ -180,10 +199,12 @@ class Frigate:
                 self._states[topic] = text
 
     def _hear_state(self, _topic: str, text: str) -> None:
+        """Handle a message on Frigate's `available` topic."""
         with self._lock:
             self._is_online = text == "online"
 
     def _hear_event(self, _topic: str, text: str) -> None:
+        """Handle a JSON message on the `events` topic, and count its track if it is a person in view."""
         event, view = json.loads(text), self._view
         track = event["after"]
         zones = {*(track.get("entered_zones") or ()), *(track.get("current_zones") or ())}
@@ -205,6 +226,7 @@ class Frigate:
                 self._elsewhere = f"camera {track['camera']!r}" + f", zones {sorted(zones)}" * bool(view.zone)
 
     def _count(self, track: str) -> None:
+        """Count a track id unless it has been counted, and mark it as the most recently reported."""
         if track not in self._counted:
             self._new.append(track)
             self._total += 1
@@ -215,4 +237,5 @@ class Frigate:
 
 
 def _is_among(name: str, names: Iterable[str]) -> bool:
+    """Return whether `name` is one of `names`, ignoring case."""
     return name.casefold() in map(str.casefold, names)

@@ -1,4 +1,4 @@
-"""What is known of one face in one picture."""
+"""This module defines the record of what was measured of one face in one picture."""
 
 import math
 from typing import NamedTuple
@@ -9,16 +9,19 @@ from edgegaze.vision.detectors import Box
 
 
 class Observation(NamedTuple):
-    """One face in one picture. Angles are degrees."""
+    """The measurements of one face in one picture.
+
+    Angles are in degrees, and `site` defines the room's axes.
+    """
 
     box: Box
     """x, y, width and height in pixels."""
     yaw: float
-    """Of the head, not the eyes: 0 when it faces the camera, positive toward the picture's right."""
+    """The head's yaw: 0 when it faces the camera, positive toward the picture's right."""
     pitch: float
-    """0 when the head faces the camera, positive up."""
+    """The head's pitch: 0 when it faces the camera, positive up."""
     roll: float
-    """Clockwise in the picture."""
+    """The head's roll, positive clockwise in the picture."""
     eye_spacing: float
     """Pixels between the eyes, were the head to face the camera."""
     position: Array
@@ -26,35 +29,36 @@ class Observation(NamedTuple):
     direction: Array
     """The unit vector in the room that the head points along."""
     zone_scores: dict[str, float] | None
-    """From the eyes, for each zone of the site model. None without one, or if they cannot be resolved."""
+    """The site model's score for each of its zones. None without a model, or if the eyes cannot be read."""
     zone: str | None = None
+    """The name of the zone that is looked at, or None."""
     rival: str | None = None
-    """A zone too close to `zone` to be told from it."""
+    """Another zone that is too close to `zone` to be told from it, or None."""
     decided_by: str = "head"
-    """`head`, `eyes`, or `none` if the face is too small to judge."""
+    """What chose the zone: `head`, `eyes`, or `none` if the face is too small to judge."""
     gaze_yaw: float | None = None
-    """Of the eyes: 0 when they look at the camera, positive toward the picture's right. None if they are
-    shut, hidden or under about 10 pixels apart."""
+    """The gaze's yaw: 0 toward the camera, positive toward the picture's right. None if the eyes are shut,
+    hidden or under about 10 pixels apart."""
     gaze_pitch: float | None = None
-    """0 when the eyes look at the camera, positive up."""
+    """The gaze's pitch: 0 toward the camera, positive up."""
     gaze_direction: Array | None = None
     """The unit vector in the room that the eyes look along."""
     gaze_sigma: float = 0.0
-    """The standard deviation of each of the gaze's angles, with the offset that each person has: the root
-    mean square of `gaze_deviations`."""
+    """The root mean square of `gaze_deviations`. Like them, it includes each person's unknown offset."""
     eyes_shut: bool = False
     evidence: float = 1.0
-    """How sure the detector has been that this is a face, as a logit."""
+    """The detector's confidence that this is a face, as a logit."""
     gaze_deviations: tuple[float, float] = (0.0, 0.0)
-    """The standard deviations of the gaze's yaw and of its pitch, which is known less well."""
+    """The standard deviations of the gaze's yaw and of its pitch, which is the less certain."""
     eyes: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
     """Pixel x and y of the eye on the picture's left, then of the other."""
 
     @property
     def distance(self) -> float:
-        """Metres from the camera."""
+        """The face's distance from the camera, in metres."""
         return math.hypot(*self.position.tolist())
 
     @property
     def head(self) -> HeadPose:
+        """The head's angles and eye spacing as a `HeadPose`."""
         return HeadPose(self.yaw, self.pitch, self.roll, self.eye_spacing)

@@ -1,4 +1,4 @@
-"""Every face in one picture, and what it points at."""
+"""This module finds every face in a picture, places it in the room and decides which zone it looks at."""
 
 import cmath
 import math
@@ -22,16 +22,26 @@ from edgegaze.vision.detectors import YuNet, box_centre, open_detector, typical_
 from edgegaze.vision.second_detector import LEAST_YUNET_SCORE
 
 MOST_FACES = 200
-SMALL_FRAME, FINEST_SHARE = 300_000, 0.55
-"""A frame of fewer pixels is cheap, so it is searched for smaller faces too, down to this share of the
-site's."""
+"""The most faces that are tracked at once. Raising it costs memory, and time in a large crowd."""
+SMALL_FRAME = 300_000
+"""Pixels in a frame, below which the search is cheap and so extends to smaller faces. Raising it does that
+for larger frames too."""
+FINEST_SHARE = 0.55
+"""The smallest eye spacing sought in a small frame, as a share of the site's `min_eye_spacing`. Raising it
+saves time and misses more small faces."""
 
 
 class Observer:
     """Finds every face in a picture, and tells which zone each looks at.
 
-    Without a site, the zones are the model's, or else the camera itself. `detector` is `yunet`, which is
-    the default because it finds more in hard scenes, or `built-in`, which needs no download.
+    site:     the camera and its zones. Without one, the zones are the model's, or else the camera itself.
+    model:    a site model from `load_site_model`, whose scores overrule the geometry for the zones that it
+              knows
+    detector: `yunet`, the default because it finds more faces in hard scenes, or `built-in`, which needs no
+              download
+
+    Raises an `InputError` for an argument of the wrong type, or if the site has zones and the model knows one
+    that is not among them.
     """
 
     def __init__(
@@ -57,18 +67,18 @@ class Observer:
                 f"the model knows a zone {self._unplaced[0]!r}, which is no zone.name in the configuration"
             )
         self.zone_names = self._zones.names + self._unplaced
-        # A site may search for larger faces alone, to save time, and those that it meets are judged still.
+        # A site may search only for large faces to save time. Smaller ones that turn up are still judged.
         stated = min(self.site.camera.min_eye_spacing, Camera().min_eye_spacing)
         self._least_spacing = room.SPACING_SLACK * stated
         self._detector = open_detector(detector or YuNet.name, LEAST_YUNET_SCORE)
         self._stills = self.new_crowd()
 
     def close_zones(self) -> list[tuple[str, str]]:
-        """The pairs that not even the eyes can tell apart from the viewing distance."""
+        """Return the pairs of zones that even the eyes cannot tell apart at the site's viewing distance."""
         return zones.close_pairs(self.site, zones.EYES)
 
     def warnings(self) -> list[str]:
-        """What the user should know about these zones before trusting their figures."""
+        """Return what the user should know about these zones before trusting their figures."""
         return [
             *zones.warnings(self.site),
             *(
@@ -79,14 +89,19 @@ class Observer:
         ]
 
     def observe(self, image: Bytes) -> list[Observation]:
-        """The faces in a uint8 grey or BGR picture, from left to right. There may be up to 200."""
+        """Return an observation of each face in a still picture, from left to right, up to 200 of them.
+
+        image: uint8, grey (H, W) or BGR (H, W, 3)
+
+        Raises an `InputError` if `image` is not such a picture.
+        """
         image = images.checked(image, "a picture")
         self.fit_search(self._stills, image.shape)
         faces = self.measure(image, self._stills, self._stills.update(image))
         return sorted(map(self.decide, faces.values()), key=lambda face: face.box[0] + face.box[2] / 2)
 
     def new_crowd(self) -> Crowd:
-        """A tracker of faces for this site, which has seen nothing."""
+        """Return a new multi-face tracker that knows this site's masks and has no tracks yet."""
         crowd = Crowd(MOST_FACES, self._detector, self.site.counting.forget_after)
         cells = crowd.plan.schedule.plan.is_masked
         for mask in self.site.masks:  # Only the cells that lie wholly under it.
@@ -95,22 +110,28 @@ class Observer:
         return crowd
 
     def fit_search(self, crowd: Crowd, shape: tuple[int, ...]) -> None:
-        """Tell `crowd` how small the faces are that it is to seek in pictures of this shape."""
+        """Set the smallest eye spacing that `crowd` searches for in pictures of `shape` (height, width)."""
         share = min(max(math.sqrt(shape[0] * shape[1] / SMALL_FRAME), FINEST_SHARE), 1)
         crowd.plan.crowd["smallest"] = share * self.site.camera.min_eye_spacing
 
     def measure(self, image: Bytes, crowd: Crowd, count: int) -> dict[int, Observation]:
-        """All but the zone, for the `count` faces that `crowd` has just read in `image`.
+        """Return an observation, without a zone, of each face that a tracker has just read.
 
-        The keys are the indices of their tracks. Faces under the site's masks are left out.
+        image: the frame, uint8, grey or BGR
+        crowd: the tracker that has just been updated with it
+        count: the number of faces, as `Crowd.update` returned it
+
+        The keys are the indices of the faces' tracks. Faces under the site's masks are left out.
         """
         plan, site, faces = crowd.plan, self.site, {}
         slots = plan.order[:count]
         tracks = plan.tracks[["centre", "axis", "size", "yaw", "pitch", "evidence"]][slots].tolist()
-        lookings = plan.looking[["is_by_eyes", "is_shut", "deviation"]][slots].tolist()
+        gaze_states = plan.looking[["is_by_eyes", "is_shut", "deviation"]][slots].tolist()
         grey = images.grey(image) if self._model and count else image
-        for slot, track, looking, result in zip(slots.tolist(), tracks, lookings, plan.results, strict=False):
-            (centre, axis, size, yaw, pitch, evidence), (is_by_eyes, is_shut, deviations) = track, looking
+        for slot, track, gaze_state, result in zip(
+            slots.tolist(), tracks, gaze_states, plan.results, strict=False
+        ):
+            (centre, axis, size, yaw, pitch, evidence), (is_by_eyes, is_shut, deviations) = track, gaze_state
             box, eyes = typical_box(centre, axis, yaw), tuple(result[EYES : EYES + 4].tolist())
             if site.is_masked(middle := box_centre(box), image.shape):
                 continue
@@ -138,7 +159,11 @@ class Observer:
         return faces
 
     def decide(self, seen: Observation, current: str | None = None) -> Observation:
-        """Fill in the zone. `current` is the one that this face was on a moment ago."""
+        """Return the observation `seen` with its `zone`, `rival` and `decided_by` filled in.
+
+        A site model's scores come first, then the gaze, then the head's direction. `current` is the zone that
+        this face looked at a moment ago, which is favoured so that the answer does not flicker.
+        """
         choice, decided_by = zones.Choice(None), "eyes"
         if seen.gaze_direction is not None:
             choice = self._zones.choose(seen.position, seen.gaze_direction, current, seen.gaze_deviations)

@@ -1,4 +1,4 @@
-"""Whether a live camera's frames are dropped so fast that visits are lost."""
+"""This module detects when a live camera's frames are dropped so fast that visits are lost."""
 
 import math
 
@@ -6,10 +6,15 @@ from edgegaze.audience.visits.coverage import MAX_FRAME_GAP
 from edgegaze.records import Frame
 
 FRAME_SECONDS = 0.25
-"""The longest time that one frame stands for. At a lower rate, short visits and glances are missed."""
+"""The most seconds that one frame covers. At a lower frame rate, short visits and glances are missed. Raising
+it tolerates more dropped frames."""
 MEMORY_SECONDS = 5.0
-OVERLOADED_SHARE, RECOVERED_SHARE = 0.2, 0.1
-"""Of the recent time. They differ so that a machine at its limit does not store a stretch for every frame."""
+"""The moving average's time constant, in seconds. Raising it makes the state slower to change."""
+OVERLOADED_SHARE = 0.2
+"""The share of recent time lost, above which overload begins. Raising it tolerates more loss."""
+RECOVERED_SHARE = 0.1
+"""The share of recent time lost, at which overload ends. Raising it ends overload sooner. It is the lower of
+the two so that a machine at its limit does not store a new stretch of coverage for every frame."""
 
 
 class Overload:
@@ -21,7 +26,7 @@ class Overload:
         self._last: tuple[float, int] | None = None
 
     def update(self, frame: Frame) -> bool:
-        """Take each frame that is delivered, and return whether `is_overloaded` has changed.
+        """Add a delivered `frame` to the average, and return whether `is_overloaded` has changed.
 
         A camera that simply sends few frames drops none, and so is never overloaded.
         """

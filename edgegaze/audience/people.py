@@ -1,4 +1,4 @@
-"""What a watcher knows of each face in view, and how it keeps still faces apart from passers-by."""
+"""This module holds the state of each face in view, and keeps stationary faces apart from passers-by."""
 
 import math
 from collections.abc import Sequence
@@ -14,63 +14,84 @@ from edgegaze.audience.observer import Observer
 from edgegaze.audience.visits.visit import Visit
 from edgegaze.kernels.trackers.looking import SACCADE, SMOOTHING_SECONDS
 
-COUNT_EVIDENCE, STRONG_EVIDENCE = 3.5, 6.0
-"""What a face must score once to be counted: if it has moved, and if not. Patterns that pass for faces mostly
-stand still."""
+COUNT_EVIDENCE = 3.5
+"""The detector logit that a face which has moved must reach once to be counted. Raising it gives fewer false
+faces and misses more real ones."""
+STRONG_EVIDENCE = 6.0
+"""The same threshold for a face that has never moved. It is higher, because false detections mostly stand
+still. Raising it misses more motionless people."""
 SAME_PLACE = 0.4
-"""Face heights within which a face may be a hidden still one."""
+"""Face heights within which a new face may be a hidden stationary one. Raising it merges more tracks."""
 COVER = 1.0
-"""Face heights within which one face hides another."""
+"""Face heights within which a moving face may hide a stationary one. Raising it ignores more detections of
+the stationary face."""
 SAME_THUMBNAIL = 0.5
-"""How like a hidden still face's thumbnail another in its place must be, to be the same."""
+"""The correlation of thumbnails above which a new face is the hidden stationary one in its place. Raising it
+merges fewer tracks."""
 DARK = 0.3
-"""Of the picture's brightness when a still face was seen. In a darker one it is not taken to be gone."""
+"""A share of the brightest grey level at which a stationary face was seen. In a darker picture, the face's
+absence does not count as leaving. Raising it excuses more absences."""
 
 
 class Passerby:
-    """All that is known of a face while it is in view. None of it outlasts the visit."""
+    """The state of one face while it is in view. None of it outlasts the visit.
+
+    track:     where the face was last seen
+    stillness: its test for movement, which tells a person from a poster
+    """
 
     def __init__(self, track: Track, stillness: Stillness) -> None:
         self.track = track
         self.stillness = stillness
         self.seen: Observation | None = None
-        """The latest sighting, with its directions and scores smoothed."""
+        """The latest observation, with its directions and scores smoothed."""
         self.visit: Visit | None = None
         self.withheld: list[Visit] = []
-        """Earlier visits of a face that has never moved, untold until it is known not to be a poster."""
+        """Ended visits that are not announced until the face is known not to be a poster."""
         self.is_poster = False
         self.patch = FacePatch()
         self.frozen = -math.inf
-        """When it was found to be part of a frozen picture. It is then as a poster, until it moves."""
+        """The time in seconds when it was found in a frozen picture. It is treated as a poster until it
+        moves."""
         self.excused = 0.0
-        """Seconds since it was last seen in which the dark or a gap in the frames hid it."""
+        """Seconds since it was last seen during which darkness or a gap in the frames hid it."""
         self._measured = -math.inf
         self._evidence = self._brightness = 0.0
 
     @property
     def is_a_face(self) -> bool:
-        """Whether it is sure enough to count."""
+        """Whether the detector has ever been confident enough for this face to be counted."""
         return self._evidence >= (COUNT_EVIDENCE if self.stillness.has_ever_moved else STRONG_EVIDENCE)
 
     @property
     def may_be_poster(self) -> bool:
+        """Whether the face has been classed as a poster, or has never moved."""
         return self.is_poster or not self.stillness.has_ever_moved
 
     def see(self, observer: Observer, seen: Observation, time: float) -> None:
-        """Take the face's newest observation, and decide its zone."""
+        """Smooth the observation `seen`, made at `time` seconds, and have `observer` decide its zone."""
         if self.seen is not None:
             seen = _smoothed(self.seen, seen, 1 - math.exp((self._measured - time) / SMOOTHING_SECONDS))
         self.seen = observer.decide(seen, self.seen and self.seen.zone)
         self._measured, self._evidence, self.excused = time, max(self._evidence, seen.evidence), 0.0
 
     def notice_light(self, brightness: float, elapsed: float, is_gap: bool) -> None:
+        """Add to `excused` if darkness or a gap in the frames could have hidden this face.
+
+        brightness: the frame's mean grey level
+        elapsed:    seconds since the last step
+        is_gap:     whether the frames had stopped during that time
+        """
         if is_gap or brightness < DARK * self._brightness:
             self.excused += elapsed
         elif not self.track.misses:
             self._brightness = max(self._brightness, brightness)
 
     def is_covered(self, people: Sequence["Passerby"], image: Bytes) -> bool:
-        """Whether somebody is in front of this still face, so that what is found there is not it."""
+        """Return whether one of `people` hides this stationary face in the grey `image`.
+
+        A detection in its place then belongs to the person in front.
+        """
         return (
             self.track.is_parked
             and any(
@@ -82,7 +103,7 @@ class Passerby:
         )
 
     def is_back_as(self, other: "Passerby", image: Bytes) -> bool:
-        """Whether this hidden still face is what has since been taken for the `other`."""
+        """Return whether the newer face `other` in the grey `image` is this hidden stationary one."""
         own, track = self.track, other.track
         return (
             other.may_be_poster
@@ -94,7 +115,8 @@ class Passerby:
 
 
 def _smoothed(old: Observation, new: Observation, gain: float) -> Observation:
-    # One frame's scores say less than one frame's direction.
+    """Return `new` with its directions and scores averaged with `old`'s. `gain` is the new one's weight."""
+    # One frame's scores are noisier than its direction, so they get a smaller gain.
     share = 1 - math.sqrt(1 - gain)
     gaze, scores = new.gaze_direction, new.zone_scores
     if (
@@ -113,5 +135,6 @@ def _smoothed(old: Observation, new: Observation, gain: float) -> Observation:
 
 
 def _between(old: Array, new: Array, gain: float) -> Array:
+    """Return the unit vector that lies the share `gain` of the way from `old` to `new`."""
     direction = old + gain * (new - old)
     return np.asarray(direction / math.sqrt(direction @ direction))

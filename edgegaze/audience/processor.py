@@ -1,4 +1,4 @@
-"""A watcher as the pipeline's processor: it dates the visits, adds them up and words their events."""
+"""This module runs a watcher as the pipeline's processor, which dates, totals and announces visits."""
 
 import logging
 from collections import deque
@@ -22,27 +22,41 @@ log = logging.getLogger(__name__)
 
 
 class VisitUpdate(NamedTuple):
-    """The visits after a frame, or after a second without one."""
+    """The state of the visits after a frame, or after a second without one."""
 
     time: float
+    """Seconds on the frames' clock."""
     closed: Sequence[Visit]
+    """The visits that this step ended or withdrew."""
     still_open: Sequence[Visit]
     tally: Tally
-    """Of all visits that have ended."""
+    """The totals of all visits that have ended."""
     has_news: bool
+    """Whether the counts may have changed, so that outputs should publish them."""
     jump: float = 0.0
-    """How far the machine's clock has just jumped."""
+    """Seconds by which the machine's clock has just jumped."""
     view: Visibility | None = None
-    """None without a frame."""
+    """Whether everyone could be counted in the frame. None without a frame."""
     frozen_since: float | None = None
+    """The time in seconds at which the picture froze, while it is frozen."""
     footfall: Footfall | None = None
     changed: Observer | None = None
-    """The observer of all later visits, if the site has just been changed. None is open then."""
+    """The observer of all later visits, if the site has just been changed. No visit is open then."""
     is_setting_up: bool = False
-    """Counting is paused for the operator's survey. With a frame, `view` is then `NONE`."""
+    """Whether counting is paused for the operator's survey. With a frame, `view` is then `NONE`."""
 
 
 class VisitProcessor:
+    """Turns frames into a `VisitUpdate` and event messages, for `pipeline.run`.
+
+    watcher: finds the visits
+    camera:  the camera's id, which every message carries
+    clock:   converts frame times to dates
+    live:    whether the source is live. If so, clock jumps and overload are detected, and a bad frame is
+             survived.
+    frigate: the source of footfall, if any
+    """
+
     def __init__(
         self, watcher: Watcher, camera: str, clock: Clock, *, live: bool, frigate: Frigate | None = None
     ) -> None:
@@ -59,10 +73,18 @@ class VisitProcessor:
         self._refusal: str | None = None
 
     def change(self, observer: Observer) -> None:
-        """From any thread: count by another site from the next step on. The visits under way end."""
+        """Count with another site's `observer` from the next step on, ending the open visits.
+
+        Any thread may call this.
+        """
         self._changes.append(observer)
 
     def update(self, frame: Frame) -> tuple[VisitUpdate, list[Message]]:
+        """Process one `frame`, and return the state of the visits and the messages of its events.
+
+        An invalid frame raises an `InputError` in a recording. From a live source, it ends the open visits
+        and is logged.
+        """
         self.frames, self.time, self._idle_seconds = self.frames + 1, frame.time, 0
         jump = self._follow_clock() if self._live else 0.0
         if self._changes:
@@ -73,7 +95,7 @@ class VisitProcessor:
         except InputError as error:
             if not self._live:
                 raise
-            # A camera that sends rubbish is as one that sends nothing: it may recover, and others go on.
+            # Invalid frames are treated as an outage: the camera may recover, and other cameras go on.
             if self._refusal != str(error):
                 log.warning("%s: nobody is counted until the camera sends another", error)
             self._refusal = str(error)
@@ -90,11 +112,15 @@ class VisitProcessor:
 
     @property
     def view(self) -> Visibility:
-        """Whether everyone could be counted in the last frame, were counting not paused."""
+        """Whether everyone could be counted in the last frame, disregarding any pause for a survey."""
         view = self.watcher.view
         return Visibility.OVERLOADED if view == Visibility.CLEAR and self._overload.is_overloaded else view
 
     def idle(self) -> tuple[VisitUpdate, list[Message]]:
+        """Account for one second without a frame, and return what `update` would.
+
+        The open visits end once the site's `forget_after` has passed.
+        """
         self._idle_seconds += 1
         if self._changes:
             return self._change()
@@ -102,14 +128,17 @@ class VisitProcessor:
         return self._step(self.watcher.pause() if is_outage else [])
 
     def finish(self) -> tuple[VisitUpdate, list[Message]]:
+        """End the open visits because the frames have ended, and return what `update` would."""
         return self._step(self.watcher.finish())
 
     def _change(self, jump: float = 0.0) -> tuple[VisitUpdate, list[Message]]:
+        """End the open visits, and switch the watcher to the observer that is waiting."""
         update, messages = self._step(self.watcher.finish(), jump)
         self.watcher.change(observer := self._changes.pop())
         return update._replace(changed=observer, has_news=True), messages
 
     def _follow_clock(self) -> float:
+        """Return the seconds by which the wall clock has jumped, and warn if it has or if it is not set."""
         if jump := self._clock.follow(self.time):
             log.warning("the clock jumped by %+.0f s: dates follow it, and no duration is affected", jump)
         if self.frames == 1 and self._clock.unix(self.time) < EARLIEST:
@@ -117,6 +146,7 @@ class VisitProcessor:
         return jump
 
     def _step(self, events: list[VisitEvent], jump: float = 0.0) -> tuple[VisitUpdate, list[Message]]:
+        """Apply the setup pause to `events`, total the ended visits, and return the update and messages."""
         watcher, pause, time = self.watcher, self.setup_pause, self.time + self._idle_seconds
         withdrawn = pause.step(time, watcher.open_visits())
         events = pause.to_announce(events)

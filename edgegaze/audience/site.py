@@ -1,4 +1,4 @@
-"""A camera and what it watches over, as site.toml describes them.
+"""This module defines a site, which is a camera and the zones around it, and reads it from site.toml.
 
 Places are in metres from the camera's lens, as someone who faces the wall sees them: x to their right, y up,
 z out of the wall toward them.
@@ -19,8 +19,12 @@ from edgegaze.files import PathLike
 from edgegaze.sources.settings import SourceOptions
 
 MAX_BYTES = 100_000
+"""The largest site file that is read, in bytes. Raising it admits larger files."""
 MAX_ZONES = 32
+"""The most zones in a site or a site model. Raising it admits more, each of which is tested for every
+face."""
 MAX_NAME = 60
+"""The most characters in the name of a zone or a camera. Raising it also changes long default camera ids."""
 NO_ZONE = "none"
 """In site samples, the label of a face that looks at no zone."""
 SOURCE_KEYS = "source", "model", *SourceOptions.__annotations__
@@ -29,6 +33,7 @@ _LOGIN = re.compile(r"://\S*(@|=)")
 
 
 def _number(low: float, high: float, unit: str, default: Any = MISSING) -> Any:
+    """Return a dataclass field whose value `_Checked` confines to `low` to `high`. `unit` is for messages."""
     return field(default=default, metadata={"range": (low, high, unit)})
 
 
@@ -57,6 +62,11 @@ def _shown(value: object, letters: int) -> str:
 
 
 def checked_name(key: str, value: object) -> str:
+    """Return `value` as a name, in Unicode form NFC and with its white space collapsed.
+
+    Raises an `InputError` that names the setting `key` if the value is not text of 1 to `MAX_NAME`
+    characters, has a control character, or is an address that may hold a login.
+    """
     name = unicodedata.normalize("NFC", " ".join(value.split())) if isinstance(value, str) else ""
     if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(each) in ("Cc", "Cs") for each in name):
         raise InputError(
@@ -69,6 +79,17 @@ def checked_name(key: str, value: object) -> str:
 
 @dataclass(frozen=True)
 class Camera(_Checked):
+    """The camera's optics and mounting, from the table [camera].
+
+    id:              its name in topics, databases and reports, or None for a default
+    field_of_view:   degrees across the picture's width
+    tilt:            degrees from level, negative down
+    pan:             degrees from straight out of the wall, positive toward +x
+    min_eye_spacing: pixels between the eyes of the smallest faces that are sought. Raising it saves time.
+
+    Raises an `InputError` for a value of the wrong type or out of range, as do the other tables.
+    """
+
     id: str | None = None
     field_of_view: float = _number(5, 150, "degrees across the picture's width", 65)
     tilt: float = _number(-80, 80, "degrees, negative down", 0)
@@ -78,7 +99,12 @@ class Camera(_Checked):
 
 @dataclass(frozen=True)
 class Zone(_Checked):
-    """A box, given by its centre and its size."""
+    """A box in the room that people may look at, from a table [[zone]].
+
+    name:                 its name in events and reports
+    x, y, z:              its centre, in metres from the lens
+    width, height, depth: its size along x, y and z, in metres
+    """
 
     name: str
     x: float = _number(-100, 100, "metres")
@@ -91,7 +117,7 @@ class Zone(_Checked):
 
 @dataclass(frozen=True)
 class Mask(_Checked):
-    """A part of the picture where faces are ignored."""
+    """A rectangle of the picture in which faces are ignored. Its edges are fractions from 0 to 1."""
 
     left: float = _number(0, 1, "fractions of the picture's width")
     top: float = _number(0, 1, "fractions of the picture's height")
@@ -106,6 +132,16 @@ class Mask(_Checked):
 
 @dataclass(frozen=True)
 class Counting(_Checked):
+    """The thresholds for counting, from the table [counting].
+
+    min_look:         seconds that a look must last. Raising it drops short glances.
+    forget_after:     seconds unseen that end a visit. Raising it bridges longer occlusions.
+    poster_after:     seconds without movement that make a face a poster. Raising it keeps motionless people
+                      longer.
+    viewing_distance: metres from which the zones are checked for being distinguishable
+    eyes_from:        pixels between the eyes from which the gaze decides. Raising it leaves more to the head.
+    """
+
     min_look: float = _number(0.1, 60, "seconds", 0.5)
     forget_after: float = _number(0.5, 30, "seconds", 2)
     poster_after: float = _number(5, 3600, "seconds", 120)
@@ -115,14 +151,23 @@ class Counting(_Checked):
 
 @dataclass(frozen=True)
 class Storage(_Checked):
+    """The table [storage]. Visits older than `keep_days` days are erased, and None keeps them for ever."""
+
     keep_days: float | None = _number(1, 36500, "days", None)
 
 
 CAMERA_ZONE = Zone("camera", 0, 0, 0, 0)
+"""The only zone of a site that names none: a point at the lens."""
 
 
 @dataclass(frozen=True)
 class Site:
+    """A camera, its zones and masks, and the settings for counting and storage.
+
+    Raises an `InputError` for more than `MAX_ZONES` zones, or for a zone whose name is `none` or is repeated,
+    ignoring case.
+    """
+
     camera: Camera = field(default_factory=Camera)
     zones: tuple[Zone, ...] = (CAMERA_ZONE,)
     masks: tuple[Mask, ...] = ()
@@ -141,17 +186,24 @@ class Site:
                 )
 
     def is_masked(self, pixel: complex, shape: tuple[int, ...]) -> bool:
-        """Whether a pixel x + iy of a picture (height, width) lies under a mask."""
+        """Return whether the `pixel` x + iy of a picture of `shape` (height, width) lies under a mask."""
         across, down = pixel.real / shape[1], pixel.imag / shape[0]
         return any(m.left <= across <= m.right and m.top <= down <= m.bottom for m in self.masks)
 
 
 def load_site(path: PathLike) -> Site:
-    """Read a site.toml. A mistake in it raises `InputError`, which names the key."""
+    """Return the site that the file at `path` describes.
+
+    A mistake raises an `InputError` that names the key.
+    """
     return parse_site(read_site_text(path), path)
 
 
 def read_site_text(path: PathLike) -> str:
+    """Return the text of the site file at `path`.
+
+    Raises an `InputError` if it cannot be read, is larger than `MAX_BYTES` or is not UTF-8.
+    """
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -165,6 +217,7 @@ def read_site_text(path: PathLike) -> str:
 
 
 def parse_site(text: str, path: PathLike) -> Site:
+    """Return the site that the TOML `text` describes. A mistake raises an `InputError` that names `path`."""
     with naming_file(path):
         return site_of(document_of(text))
 
@@ -187,6 +240,7 @@ def document_of(text: str) -> dict[str, Any]:
 
 
 def site_of(document: dict[str, Any]) -> Site:
+    """Return the site that a parsed TOML `document` describes. A mistake raises an `InputError`."""
     refuse_unknown(document, ["camera", "zone", "mask", "counting", "storage", "footfall"], "")
     return Site(
         _table(Camera, document.get("camera", {}), "camera", SOURCE_KEYS),
@@ -201,6 +255,7 @@ Table = TypeVar("Table", bound=_Checked)
 
 
 def _table(kind: type[Table], values: object, where: str, others: Sequence[str] = ()) -> Table:
+    """Build a `kind` from one TOML table. `where` names it in messages, and the keys `others` are skipped."""
     if not isinstance(values, dict):
         raise InputError(f"{where} must be a table: write its keys under a heading in brackets")
     refuse_unknown(values, [*(each.name for each in fields(kind)), *others], f"{where}.")
@@ -217,6 +272,7 @@ def _table(kind: type[Table], values: object, where: str, others: Sequence[str] 
 
 
 def _tables(kind: type[Table], document: dict[str, Any], key: str) -> tuple[Table, ...]:
+    """Build a `kind` from each table in the document's list `key`."""
     tables = document.get(key, [])
     if not isinstance(tables, list):
         raise InputError(f"{key} must be a list: start each one with [[{key}]], in double brackets")

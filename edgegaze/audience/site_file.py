@@ -1,4 +1,4 @@
-"""What a site file says besides the site: where the pictures come from, and what else counts with them.
+"""This module reads the rest of a site file: the source and its options, the site model and footfall.
 
 These settings are kept out of `Site`, which is shown on pages and sent to workers, because a source's address
 may hold a password.
@@ -23,7 +23,15 @@ _SWITCHES = "crop_view", "hflip", "vflip"
 
 @dataclass(frozen=True)
 class SiteFile:
-    """A site file as it was read. `source` is as it was written, with the names of any variables in it."""
+    """The whole content of a site file.
+
+    path:     where it was read from
+    site:     the camera's geometry, the zones, the masks and the thresholds
+    source:   `camera.source` as it was written, with any `${NAME}` not yet filled in
+    options:  the source's settings
+    model:    the path of a site model, if any
+    footfall: the Frigate camera that counts passers-by, if any
+    """
 
     path: Path
     site: Site
@@ -86,6 +94,7 @@ def parse_site_file(text: str, path: Path) -> SiteFile:
 
 
 def _variable(name: str) -> str:
+    """Return the value of an environment variable. Raises an `InputError` if it is empty or not set."""
     if not (value := os.environ.get(name)):
         raise InputError(f"camera.source needs the environment variable {name}, which is empty or not set")
     return value
@@ -102,6 +111,7 @@ def _text(table: dict[str, Any], key: str, where: str) -> str | None:
 
 
 def _options(camera: dict[str, Any]) -> SourceOptions:
+    """Return the checked source settings among the keys of the table [camera]."""
     given = {key: value for key, value in camera.items() if key in SourceOptions.__annotations__}
     for key, value in given.items():
         if "://" in str(value):  # Later messages would quote it, password and all.
@@ -121,6 +131,7 @@ def _options(camera: dict[str, Any]) -> SourceOptions:
 
 
 def _footfall(table: object) -> FrigateView:
+    """Return the Frigate view that the table [footfall] names."""
     if not isinstance(table, dict):
         raise InputError("footfall must be a table: write its keys under the heading [footfall]")
     refuse_unknown(table, FrigateView._fields, "footfall.")

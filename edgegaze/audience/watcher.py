@@ -1,4 +1,8 @@
-"""Frames in, visits out."""
+"""This module turns a stream of frames into visits, and leaves out posters and frozen pictures.
+
+A visit is one face's stay in view. Any face that does not move counts as a poster. A track is parked while
+its face may be one, and is then remembered for a long time if it is hidden.
+"""
 
 import logging
 import math
@@ -23,18 +27,37 @@ from edgegaze.vision import images
 log = logging.getLogger(__name__)
 
 STEP_SECONDS = 0.115
-"""Faces are followed in every frame, but their eyes are read and their visits counted only this often."""
-MIN_DETECTIONS, MIN_VISIT_SECONDS = 3, 0.35
+"""The least seconds between steps. Faces are tracked in every frame, but their eyes are read and their visits
+counted only at a step. Raising it saves time and makes the timing of looks coarser."""
+MIN_DETECTIONS = 3
+"""The detections that a visit needs to be counted. Raising it drops more brief faces, false or real."""
+MIN_VISIT_SECONDS = 0.35
+"""The seconds that a visit must last to be counted. Raising it drops more people who pass quickly."""
 PARK_SECONDS = 1.0
-PARKED_PATIENCE, POSTER_PATIENCE = 30.0, 600.0
-"""Seconds for which a hidden still face is remembered: one too faint to count, and any other."""
-EARLY_VERDICT, LEAST_VERDICT_SECONDS = 1 / 8, 10.0
-"""Of `poster_after`. A face that is lost after so long without ever moving was a poster."""
-CROWDED_SECONDS, CROWD_WARNING_SECONDS = 2.0, 600.0
+"""Seconds after which a face that has never moved is parked. Raising it forgets more posters when they are
+hidden."""
+PARKED_PATIENCE = 30.0
+"""Seconds for which a hidden parked face is remembered if its detections were too weak to count. Raising it
+keeps more false detections in memory."""
+POSTER_PATIENCE = 600.0
+"""Seconds for which any other hidden parked face is remembered. Raising it lets a poster be hidden for longer
+without coming back as a new face."""
+EARLY_VERDICT = 1 / 8
+"""A share of `poster_after`. A face that is lost after so long without ever moving is classed as a poster.
+Raising it counts more such faces as people."""
+LEAST_VERDICT_SECONDS = 10.0
+"""The lower limit on that time, in seconds. Raising it has the same effect where `poster_after` is short."""
+CROWDED_SECONDS = 2.0
+"""Seconds for which the view counts as crowded after the tracker was full. Raising it marks more time so."""
+CROWD_WARNING_SECONDS = 600.0
+"""Seconds without crowding after which it is warned of again. Raising it gives fewer warnings."""
 
 
 class Watcher:
-    """Turns a stream of frames into visits. Call `update` with each frame, and `finish` at the end."""
+    """Turns a stream of frames into visits. Call `update` with each frame, and `finish` at the end.
+
+    observer: measures the faces and decides their zones. The default's only zone is the camera itself.
+    """
 
     def __init__(self, observer: Observer | None = None) -> None:
         self.people: list[Passerby] = []
@@ -65,7 +88,7 @@ class Watcher:
 
     @property
     def view(self) -> Visibility:
-        """Whether anyone could be counted in the last frame examined."""
+        """The `Visibility` of the last frame examined, which says whether everyone could be counted."""
         if self.freeze.since is not None:
             return Visibility.FROZEN
         if self.is_dark:
@@ -75,15 +98,21 @@ class Watcher:
         return Visibility.FACELESS if self.movement.is_faceless else Visibility.CLEAR
 
     def is_due(self, time: float) -> bool:
-        """Whether a frame at this time would be examined."""
+        """Return whether a frame at `time` seconds would be examined, rather than only tracked."""
         return round(time, 3) - self._time >= STEP_SECONDS
 
     def update(
         self, image: Bytes, time: float, colour: Callable[[], Bytes | None] | None = None
     ) -> list[VisitEvent]:
-        """Take a uint8 grey or BGR frame and its time in seconds, and return what has happened.
+        """Process one frame, and return the starts and ends of visits and looks that it brought.
 
-        With a grey frame, pass `frame.colour` too: masked faces are found far better in colour.
+        image:  uint8, grey (H, W) or BGR (H, W, 3)
+        time:   the frame's time in seconds
+        colour: returns the same frame in BGR, or None. With a grey frame, pass `frame.colour`, because masked
+                faces are found far better in colour.
+
+        Raises an `InputError` if `image` is not such a picture, or if `time` is not finite or is before the
+        last frame examined.
         """
         if not self._time <= round(time, 3) < math.inf:
             raise InputError(f"a frame's time must be finite and never fall, but {time} follows {self._time}")
@@ -93,7 +122,7 @@ class Watcher:
             return self._events
         if image.shape[:2] != self._shape:
             self._resize(image.shape[:2])
-        # Whole milliseconds, so that a recording's visits do not hang on how its times were added up.
+        # Whole milliseconds, so that a recording's visits do not depend on rounding in its times.
         time, is_due = max(round(float(time), 3), self._frame_time), self.is_due(time)
         faces = self._crowd.update(image, time, reads_eyes=is_due, colour=colour or no_colour)
         self._frame_time = time
@@ -102,27 +131,32 @@ class Watcher:
         return self._events
 
     def pause(self) -> list[VisitEvent]:
-        """End every visit, because the frames have stopped for now. Still faces wait for their verdict."""
+        """End every visit because the frames have stopped for a while, and return the events.
+
+        Faces that may be posters are kept, and their visits are not announced until that is decided.
+        """
         self.closed, self._events = [], []
         self._pause()
         return self._events
 
     def finish(self) -> list[VisitEvent]:
-        """End every visit, because the frames have ended."""
+        """End every visit because the frames have ended, and return the events."""
         self.closed, self._events = [], []
         self._let_go([person for person in self.people if not person.is_poster])
         return self._events
 
     def open_visits(self) -> list[Visit]:
+        """Return the visits under way that have met the thresholds for being counted."""
         return [person.visit for person in self.people if person.visit and person.visit.number]
 
     def change(self, observer: Observer) -> None:
-        """Go on with another site, after `finish`. Posters stay known."""
+        """Continue with another site's `observer`. Call `finish` first. Known posters are remembered."""
         self._use(observer)
         for person in self.people:
             person.seen = person.seen and person.seen._replace(zone=None, rival=None)
 
     def _use(self, observer: Observer) -> None:
+        """Adopt an observer and a new tracker, in which no known face has a track yet."""
         self.observer, self._counting = observer, observer.site.counting
         self._crowd = observer.new_crowd()
         if self._shape:
@@ -131,6 +165,7 @@ class Watcher:
             person.track.number = 0
 
     def _resize(self, shape: tuple[int, ...]) -> None:
+        """Adapt the known faces and the search to frames of a new `shape` (height, width)."""
         if before := self._shape:
             log.info("the picture has changed from %d×%d to %d×%d", *before[::-1], *shape[::-1])
             for person in self.people:
@@ -140,7 +175,7 @@ class Watcher:
         self.observer.fit_search(self._crowd, shape)
 
     def _step(self, image: Bytes, faces: int, time: float) -> None:
-        """Count the `faces` that have just been followed into a grey frame."""
+        """Update the visits from a grey frame in which the tracker has just read `faces` faces."""
         elapsed, self._time = time - self._time, time
         is_gap = elapsed > self._counting.forget_after
         if is_gap:
@@ -162,22 +197,24 @@ class Watcher:
         )
 
     def _check_freeze(self, image: Bytes, time: float) -> None:
-        """The visits in a frozen picture ended when it froze."""
+        """Detect a frozen picture, and end its visits at the time when it froze."""
         changes = [each.patch.notice(image, each.track.box, time) for each in self.people]
-        living = [each.patch for each in self.people if not (each.may_be_poster or each.track.misses)]
-        if self.freeze.update(self._lighting.samples, any(changes), living, time):
+        moving = [each.patch for each in self.people if not (each.may_be_poster or each.track.misses)]
+        if self.freeze.update(self._lighting.samples, any(changes), moving, time):
             log.warning("the picture is frozen: nobody is counted until it moves")
             for person in self.people:
                 self._end_at(person, self.freeze.since)
                 person.frozen, person.is_poster = time, True
 
     def _pause(self) -> None:
+        """Forget the faces that have moved, and close the visits of the others and park them."""
         self._let_go([each for each in self.people if not each.may_be_poster])
         for person in self.people:
             self._close(person)
             person.track.park()
 
     def _examine(self, image: Bytes, faces: int, time: float) -> None:
+        """Match the tracker's faces to the known people, add new ones, and update each one's visit."""
         plan, missed = self._crowd.plan, set(self.people)
         known, tracks = (
             {person.track.number: person for person in self.people},
@@ -201,21 +238,25 @@ class Watcher:
             person.track.misses += 1
 
     def _recognise_still_faces(self, image: Bytes) -> None:
-        """A still face that was hidden for long, or is half uncovered, comes back as a new one. Join the
-        two."""
+        """Merge each hidden stationary face with its duplicate, if it has one.
+
+        A stationary face that was hidden for long, or is half uncovered, comes back under a new track.
+        """
         for hidden in [each for each in self.people if each.track.is_parked and each.track.misses]:
-            if double := next((each for each in self.people if hidden.is_back_as(each, image)), None):
-                self._close(double)
-                self._withdraw(double)
-                self.people.remove(double)
-                hidden.track.number = double.track.number
+            if duplicate := next((each for each in self.people if hidden.is_back_as(each, image)), None):
+                self._close(duplicate)
+                self._withdraw(duplicate)
+                self.people.remove(duplicate)
+                hidden.track.number = duplicate.track.number
 
     def _turn_away(self, time: float) -> None:
+        """Record that the tracker is full, and warn unless it also was recently."""
         if time - self._last_crowded > CROWD_WARNING_SECONDS:
             log.warning("more than %d faces are in view: the others are not counted", MOST_FACES)
         self._last_crowded = time
 
     def _count(self, person: Passerby, time: float) -> None:
+        """Class a face that has just been seen as a poster or not, and if not, extend its visit."""
         assert person.seen is not None
         still = person.stillness
         is_poster = time - still.since >= self._counting.poster_after or still.since <= person.frozen
@@ -240,7 +281,7 @@ class Watcher:
             self._tell(person)
 
     def _rule_out(self, person: Passerby) -> None:
-        """Count a poster only for as long as somebody was carrying it."""
+        """Class a face as a poster, and keep its visit only up to when it last moved, as if carried."""
         self.posters += person.is_a_face
         self._end_at(person, person.stillness.since)
 
@@ -252,13 +293,14 @@ class Watcher:
         self._withdraw(person)
 
     def _withdraw(self, person: Passerby) -> None:
+        """Withdraw a face's unannounced visits, and list them in `closed` so that outputs drop them."""
         for visit in person.withheld:
             visit.is_withdrawn = True
             self.closed.append(visit)
         person.withheld.clear()
 
     def _is_gone(self, person: Passerby, time: float, followed: set[int]) -> bool:
-        """Whether a face is to be forgotten, given the numbers of the tracks that the kernels still have."""
+        """Return whether to forget a face. `followed` holds the numbers of the kernels' current tracks."""
         track, unseen = person.track, time - person.track.last_seen
         if track.is_parked:
             return unseen - person.excused > (POSTER_PATIENCE if person.is_a_face else PARKED_PATIENCE)
@@ -266,6 +308,7 @@ class Watcher:
         return track.number == 0 or track.number not in followed or unseen > self._counting.forget_after
 
     def _let_go(self, people: list[Passerby]) -> None:
+        """Forget `people` and announce their visits, except those of faces that prove to be posters."""
         enough = max(EARLY_VERDICT * self._counting.poster_after, LEAST_VERDICT_SECONDS)
         for person in people:
             still = person.stillness
@@ -279,6 +322,7 @@ class Watcher:
             self.people.remove(person)
 
     def _close(self, person: Passerby, end: float | None = None) -> None:
+        """End a face's visit, at `end` seconds if given, and hold it back until it is announced."""
         visit, person.visit = person.visit, None
         if visit is not None and visit.number:
             visit.finish(end)
@@ -286,6 +330,7 @@ class Watcher:
             self.closed.append(visit)
 
     def _tell(self, person: Passerby) -> None:
+        """Queue the events of a face's visits that have not been announced yet."""
         for visit in (*person.withheld, person.visit):
             if visit is not None and visit.number:
                 self._events += visit.news()

@@ -1,4 +1,4 @@
-"""What `edgegaze watch` does: the visits of passers-by, from a source to the outputs."""
+"""This module does the work of `edgegaze watch`: it joins a source, a watcher and the outputs."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -46,16 +46,21 @@ log = logging.getLogger(__name__)
 
 VisitOutput = pipeline.Output[VisitUpdate, Message]
 NO_FRAME = Frame(np.zeros((0, 0), np.uint8), 0.0, 0)
+"""An empty frame, for events and updates that belong to no frame."""
 
 
 class Serving(NamedTuple):
+    """The settings of the live page: where it listens, and which site it edits."""
+
     host: str
     port: int
     config: Path | None
+    """The site file that the page saves to, or None if `watch` was given none."""
     site: Site
     observe: Callable[[Site], Observer]
     """Makes the observer of a site that the page has saved."""
     time_zone: tzinfo | None = None
+    """The time zone in which the page's day begins, or None for the machine's."""
 
     def directory(self) -> "Directory":
         """Return the page's server, not yet listening. It is imported late, since it needs an extra."""
@@ -75,6 +80,19 @@ class Shared(NamedTuple):
 
 @dataclass(frozen=True)
 class WatchOutputs:
+    """The outputs that the options of `edgegaze watch` ask for.
+
+    db:       the SQLite database of visits
+    mqtt:     the broker's URL
+    mqtt_ca:  a file of certificates to trust for that broker
+    video:    an annotated video
+    snapshot: one annotated picture, which is saved instead of counting
+    blur:     whether the video and the snapshot are anonymised
+    quiet:    whether events are kept off standard output
+    serving:  the live page
+    footfall: the Frigate camera that counts passers-by
+    """
+
     db: Path | None = None
     mqtt: str | None = None
     mqtt_ca: Path | None = None
@@ -86,6 +104,11 @@ class WatchOutputs:
     footfall: FrigateView | None = None
 
     def check(self, inputs: Iterable[PathLike | None]) -> None:
+        """Check, before any work, that the outputs go together and that their files may be written.
+
+        `inputs` are the paths that the run reads, which no output may overwrite. Options that conflict raise
+        an `InputError`.
+        """
         if self.mqtt == "":
             raise InputError("--mqtt is empty: it must look like mqtt://host")
         if self.mqtt_ca and not self.mqtt:
@@ -115,6 +138,7 @@ class WatchOutputs:
         return replace(self, footfall=file.footfall)
 
     def check_recorded(self) -> None:
+        """Raise an `InputError` if an output needs a live source. Call it when the source is a recording."""
         if self.serving or self.footfall:
             raise InputError(
                 "--serve and --footfall need a live camera or stream: for a recording, see --video"
@@ -132,7 +156,19 @@ def watch(
     stopped: Callable[[], bool] = lambda: False,
     progress: Progress = quietly,
 ) -> str:
-    """Go on until the source ends or `stopped()` holds. Returns a line about what happened."""
+    """Count the visits in one source until it ends or `stopped()` is true, and return a summary sentence.
+
+    source:   the opened source
+    address:  the source as the user gave it, from which a default camera id is made
+    observer: measures the faces and decides their zones
+    outputs:  where the visits go
+    camera:   the camera's id, or None for the default
+    start:    the Unix time of a recording's first frame
+    stopped:  polled while counting
+    progress: shows how far a recording has been read
+
+    Raises an `InputError` if the source is a single picture, or if `start` or an output does not suit it.
+    """
     live = source.live
     if not live:
         outputs.check_recorded()
@@ -155,8 +191,14 @@ def watch(
 class CameraRun:
     """One camera's watcher, joined to its outputs. Call `count`, and then `summarise`.
 
-    `start` is the Unix time of a recording's first frame, and `rate` its frames a second. Stored runs of
-    `former_camera` become this camera's. With `shared`, the camera is one of several in the process.
+    camera:        the camera's id
+    observer:      measures the faces and decides their zones
+    outputs:       where the visits go
+    live:          whether the source is live
+    start:         the Unix time of a recording's first frame
+    rate:          the source's frames a second
+    former_camera: an older id, whose stored runs become this camera's
+    shared:        the outputs in common, if the camera is one of several in the process
     """
 
     def __init__(
@@ -173,7 +215,7 @@ class CameraRun:
     ) -> None:
         self.camera, self._watcher, self._clock = camera, Watcher(observer), Clock(start)
         watcher, clock, zones = self._watcher, self._clock, observer.zone_names
-        # The database comes first, so that nothing is told that a power cut could still undo.
+        # The database comes first, so that nothing is announced that a power cut could still undo.
         self._sinks: list[VisitOutput] = []
         store = frigate = None
         if outputs.db:
@@ -235,8 +277,8 @@ class CameraRun:
             summary["passers_by"] = footfall.total or footfall.shown
         with lines:
             lines.write_event(NO_FRAME, summary)
-        doubt = f" For {faceless:.0f} s there was {FACELESS_NOTE}." if faceless >= 1 else ""
-        return summary_sentence(counted.tally, counted.time) + doubt
+        caveat = f" For {faceless:.0f} s there was {FACELESS_NOTE}." if faceless >= 1 else ""
+        return summary_sentence(counted.tally, counted.time) + caveat
 
 
 class _Borrowed(VisitOutput):
@@ -246,7 +288,9 @@ class _Borrowed(VisitOutput):
         self._output = output
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
+        """Pass a step's result on to the shared output."""
         self._output.write(frame, result)
 
     def write_event(self, frame: Frame, event: Message) -> None:
+        """Pass an event on to the shared output."""
         self._output.write_event(frame, event)

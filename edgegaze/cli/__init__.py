@@ -1,1 +1,1 @@
-"""The `edgegaze` command."""
+"""This package is the `edgegaze` command line."""

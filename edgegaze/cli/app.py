@@ -1,4 +1,4 @@
-"""The entry point: gathers the subcommands, and turns failures into one line."""
+"""This module is the entry point: it gathers the subcommands, and reports any failure in one line."""
 
 import logging
 import os
@@ -16,6 +16,7 @@ from edgegaze.errors import EdgegazeError
 
 
 def _print_version(asked: bool) -> None:
+    """Print the version and exit, if `--version` was given."""
     if asked:
         print(f"edgegaze {edgegaze.__version__}")
         raise typer.Exit
@@ -30,6 +31,7 @@ def _root(
 
 
 def build_app() -> typer.Typer:
+    """Return the Typer application, with a subcommand for each module in `commands`."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
     for module in pkgutil.iter_modules(commands.__path__):
@@ -40,6 +42,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    """Run the command line in `sys.argv` and exit. An expected failure prints one line and no traceback."""
     if sys.platform not in ("linux", "darwin"):
         sys.exit("edgegaze: this system is not supported: use 64-bit Linux or macOS (on Windows, WSL 2)")
     logging.basicConfig(format="edgegaze: %(message)s")
@@ -66,6 +69,7 @@ def main() -> None:
 
 
 def _fail(message: str | None) -> None:
+    """Exit with status 1, printing any `message` on one line without addresses, which may hold passwords."""
     from edgegaze.sources.addresses import without_addresses
 
     message = message and without_addresses(message, sys.argv[1:])

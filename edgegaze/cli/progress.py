@@ -1,4 +1,4 @@
-"""Progress bars on stderr."""
+"""This module shows the progress of long work on stderr."""
 
 import logging
 import sys
@@ -10,10 +10,11 @@ from edgegaze.progress import Item
 log = logging.getLogger(__name__)
 
 LINE_SECONDS = 10.0
+"""The least seconds between two lines of progress in the log. Raising it gives fewer lines."""
 
 
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
-    """Pass `items` through, with a bar if stderr is a terminal."""
+    """Yield `items`, with a bar labelled `description` if stderr is a terminal. `total` is their number."""
     if not sys.stderr.isatty():
         yield from items
         return
@@ -25,7 +26,11 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
 
 
 def progress_in_lines(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
-    """For work of hours, where no bar can be shown: a line for each further percent, but not too often."""
+    """Yield `items`, and log the percentage done and the time left, for long work without a terminal.
+
+    There is at most one line for each percent and each `LINE_SECONDS`, and none without a `total`. Each
+    begins with the `description`.
+    """
     began = told = time.monotonic()
     percent = 0
     for done, item in enumerate(items, 1):

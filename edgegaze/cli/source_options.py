@@ -1,8 +1,10 @@
-"""The argument and options of every command that opens a source.
+"""This module defines the argument and options of every command that opens a source.
 
-@with_source_options
-def command(source: SourceArgument, *, source_options: SourceOptions) -> None:
-    with open_source(source, **source_options) as frames: ...
+For example:
+
+    @with_source_options
+    def command(source: SourceArgument, *, source_options: SourceOptions) -> None:
+        with open_source(source, **source_options) as frames: ...
 """
 
 import functools
@@ -34,6 +36,7 @@ _OPTIONS = {
 
 
 def _parameter(name: str) -> inspect.Parameter:
+    """Return the keyword parameter from which Typer makes the source option `name`."""
     kind, metavar, words = _OPTIONS[name]
     option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=words)
     default, annotation = False if kind is bool else None, Annotated[kind, option]
@@ -43,7 +46,11 @@ def _parameter(name: str) -> inspect.Parameter:
 def with_source_options(
     command: Callable[..., None], names: Collection[str] = _OPTIONS
 ) -> Callable[..., None]:
-    """Show typer the options above, or those named, in place of the command's `source_options` parameter."""
+    """Return `command` with its `source_options` parameter replaced by the options `names`.
+
+    By default those are all of them. Typer sees the separate options, and the command receives them parsed,
+    in one dictionary.
+    """
     own = inspect.signature(command, eval_str=True).parameters
     parameters = [*(own[name] for name in own if name != "source_options"), *map(_parameter, names)]
 
@@ -58,5 +65,5 @@ def with_source_options(
 
 
 def with_video_options(command: Callable[..., None]) -> Callable[..., None]:
-    """For a command that reads files, and never a camera."""
+    """Return `command` with only the source options that apply to files, and none for a camera."""
     return with_source_options(command, ("rate", "aspect", "rotate", "hflip", "vflip"))

@@ -1,4 +1,4 @@
-"""Screens, dates and time zones, as users type them."""
+"""This module parses screen sizes, dates and time zones as users type them."""
 
 import re
 from datetime import datetime, timedelta, tzinfo
@@ -11,10 +11,20 @@ if TYPE_CHECKING:
     from edgegaze.screen import Display
 
 _PAIR = r"\s*({0})\s*[xX×]\s*({0})\s*(?:{1})?\s*"
-_WIDEST_VIEW = 3  # Distances. A wider screen was measured in millimetres or pixels.
+_WIDEST_VIEW = 3
+"""The longest side of a screen, in viewing distances. A longer one was probably given in millimetres or
+pixels. Raising it catches fewer such mistakes."""
 
 
 def display_of(screen: str | None, distance: float | None, resolution: str | None) -> "Display | None":
+    """Return the display that the options describe, or None if none of them was given.
+
+    screen:     its width and height in centimetres, such as `53x30`
+    distance:   centimetres from the eyes to its centre
+    resolution: its pixels, such as `1920x1080`. This one may be left out.
+
+    Raises an `InputError` if the size or the distance is missing, or if a value is malformed or implausible.
+    """
     if (screen, distance, resolution) == (None, None, None):
         return None
     from edgegaze.screen import Display, Screen
@@ -33,6 +43,7 @@ def display_of(screen: str | None, distance: float | None, resolution: str | Non
 
 
 def pixels_of(resolution: str) -> tuple[int, int]:
+    """Return the width and height of a `resolution` such as `1920x1080`, or raise an `InputError`."""
     pixels = re.fullmatch(_PAIR.format(r"[1-9]\d{2,4}", "px"), resolution)
     if not pixels:
         raise InputError(
@@ -44,7 +55,15 @@ def pixels_of(resolution: str) -> tuple[int, int]:
 def parse_moment(
     option: str, text: str, time_zone: tzinfo | None = None, *, end_of_day: bool = False
 ) -> float:
-    """The Unix time of an ISO 8601 date or time, which is in `time_zone` unless it has an offset."""
+    """Return the Unix time of an ISO 8601 date or time.
+
+    option:     the option's name, for the message
+    text:       what the user typed
+    time_zone:  applies unless the text has an offset. None is this machine's.
+    end_of_day: whether a date without a time means the end of that day
+
+    Raises an `InputError` if the text is malformed, or its year is not from 1971 to 9000.
+    """
     try:
         moment = datetime.fromisoformat(text.strip())
         if not 1971 <= moment.year <= 9000:
@@ -57,7 +76,11 @@ def parse_moment(
 
 
 def parse_time_zone(name: str | None, option: str = "--timezone") -> tzinfo | None:
-    """None is this machine's."""
+    """Return the time zone of a `name` such as `Europe/Paris` or `+02:00`.
+
+    None gives None, which stands for this machine's. An unknown name raises an `InputError` that names the
+    `option`.
+    """
     try:
         if name is not None and name.startswith(("+", "-")):
             return datetime.strptime(name, "%z").tzinfo

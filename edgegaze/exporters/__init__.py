@@ -1,4 +1,7 @@
-"""The tracker as a C library, and models as ONNX graphs or C headers. export/README.md is their contract."""
+"""This package exports the tracker as a C library, and models as ONNX graphs or C headers.
+
+export/README.md specifies their inputs and outputs.
+"""
 
 from edgegaze.exporters.c_header import export_c
 from edgegaze.exporters.library import export_library

@@ -1,4 +1,4 @@
-"""The linear path as a C99 header."""
+"""This module exports a linear (`min-norm`) model as a C99 header."""
 
 import hashlib
 import re
@@ -18,7 +18,14 @@ from edgegaze.personal.model import Model, PixelModel, with_pixels
 
 
 def export_c(model: Model, path: PathLike, name: str | None = None) -> str:
-    """Write the header. All its identifiers start with `name`, by default the file's, which is returned."""
+    """Write a model as a C99 header, and return the prefix of its identifiers.
+
+    model: a `min-norm` model
+    path:  the header to write
+    name:  the prefix. By default it is made from the file's name.
+
+    Raises an `InputError` if `name` is not a C identifier, and a `ModelError` for any other kind of model.
+    """
     if name is None:
         name = "_".join(re.findall("[a-z0-9]+", Path(path).stem.lower()))
         name = name if name[:1].isalpha() else f"model_{name}".rstrip("_")
@@ -31,6 +38,7 @@ def export_c(model: Model, path: PathLike, name: str | None = None) -> str:
 
 
 def _header(model: PixelModel, name: str) -> str:
+    """Return the header's text, with `name` as the prefix of its identifiers."""
     if model.method != "min-norm":
         raise ModelError(
             f"a C header holds the linear path only, and this is a {model.method} model: "
@@ -39,7 +47,7 @@ def _header(model: PixelModel, name: str) -> str:
     plan, crop, described = exported_estimator(model).plan(), model.crop, metadata(model)
     assert isinstance(plan, LinearPlan)
     weights, head_weights = model.layout.split(plan.weights.astype(float))
-    # Weights that are blind to the trends spare the C code a buffer for the crop without them.
+    # With the lighting trends projected out of the weights, the C code needs no buffer for a detrended crop.
     trends = crop.trends().astype(float)
     weights -= weights @ trends.T @ trends
     tables = {
@@ -74,11 +82,12 @@ def _header(model: PixelModel, name: str) -> str:
 
 
 def _literal(number: float) -> str:
-    """Nine digits name every float32."""
+    """Return a C float literal. Its nine significant digits identify every float32 exactly."""
     return f"{np.float32(number):.8e}f"
 
 
 def _table(name: str, values: ArrayLike) -> str:
+    """Return the C definition of a flat, constant float array, with its shape in a comment."""
     flat = np.ravel(values)
     body = textwrap.fill(", ".join(map(_literal, flat)), 108, initial_indent="    ", subsequent_indent="    ")
     return f"static const float {name}[{len(flat)}] = {{ /* {np.shape(values)} */\n{body}\n}};"

@@ -1,4 +1,4 @@
-"""What the exports take from a model, and which models they cannot take."""
+"""This module defines what the exports take from a model, and which models cannot be exported."""
 
 from importlib import resources
 from string import Template
@@ -17,7 +17,8 @@ from edgegaze.vision.crops import whole_picture
 from edgegaze.vision.network import Network
 
 VERSION = 1
-"""Rises when an input, an output or a metadata entry changes its meaning."""
+"""The version of the interface for crops. It rises when an input, an output or a metadata entry changes its
+meaning."""
 FRAME_VERSION = "frame-1"
 """The same, for the graph that takes a frame."""
 NETWORK_VERSION = "network-1"
@@ -29,12 +30,15 @@ _OBSTACLES = {
 
 
 def filled(template: str, /, **fields: Any) -> str:
-    """One of this package's templates of C or LLVM code."""
+    """Return this package's C or LLVM file `template`, with `fields` substituted for its `$names`."""
     return Template(resources.files(__package__).joinpath(template).read_text("ascii")).substitute(fields)
 
 
 def exported_estimator(model: PixelModel) -> Estimator:
-    """The estimator that sees all of the model's eyes, if it can be exported."""
+    """Return the `model`'s estimator that sees all its eyes.
+
+    Raises a `ModelError` if its method cannot be exported.
+    """
     if model.method in _OBSTACLES:
         raise ModelError(
             f"a {model.method} model cannot be exported: {_OBSTACLES[model.method]}; "
@@ -44,7 +48,7 @@ def exported_estimator(model: PixelModel) -> Estimator:
 
 
 def check_for_frames(model: PixelModel) -> None:
-    """Refuse a model that cannot become a graph that takes a frame."""
+    """Raise a `ModelError` if `model` cannot become a graph that takes a whole frame."""
     if model.method != "network":
         raise ModelError(
             f"a {model.method} model cannot find the eyes in a frame once it is exported: "
@@ -55,17 +59,19 @@ def check_for_frames(model: PixelModel) -> None:
 
 
 def frame_metadata(model: PixelModel) -> dict[str, str]:
+    """Return the metadata of the `model`'s graph that takes a whole frame."""
     shared = ("edgegaze_version", "method", "picture_aspect", "area", "hold_out_error")
     return {"contract": FRAME_VERSION} | {key: metadata(model)[key] for key in shared}
 
 
 def network_metadata(network: Network) -> dict[str, str]:
+    """Return the metadata of a bare `network`'s graph, which says how to cut the face's crop."""
     crop = {"face_extent": str(network.face_extent), "face_drop": str(network.face_drop)}
     return {"contract": NETWORK_VERSION, "edgegaze_version": __version__} | crop
 
 
 def head_limits(model: PixelModel) -> Array:
-    """(2, 6): the least and the greatest offsets that the tracker passes on."""
+    """Return the least and the greatest head offsets (2, 6) that the tracker gives the `model`."""
     plan, limits = model.head.plan(), np.empty((2, HEAD_SIZE))
     for limit, far in zip(limits, (-1e6, 1e6), strict=True):
         locate_head(plan, np.full(HEAD_SIZE, far))
@@ -74,7 +80,10 @@ def head_limits(model: PixelModel) -> Array:
 
 
 def metadata(model: PixelModel) -> dict[str, str]:
-    """How to make the inputs and read the output. Lists are numbers with spaces between them."""
+    """Return the metadata that says how to make a `model`'s crops and read its output.
+
+    Every value is a string. Lists are numbers with spaces between them.
+    """
     crop, is_face = model.crop, model.eyes == 2
     width, height = crop.width, crop.height
     if not is_face:

@@ -1,4 +1,4 @@
-"""Writing an ONNX graph much as one writes NumPy.
+"""This module is a small builder with which an ONNX graph is written much as NumPy code is.
 
 spox starts at opset 17, which old runtimes lack, and onnxscript would bring SymPy to a Pi.
 """
@@ -17,6 +17,8 @@ from edgegaze.arrays import Array
 
 
 def _arithmetic(operator: str, *, is_reflected: bool = False) -> Callable[["Tensor", Any], "Tensor"]:
+    """Return an operator method that adds a node of `operator`, with the operands swapped if reflected."""
+
     def apply(tensor: "Tensor", other: Any) -> "Tensor":
         return tensor.graph(operator, *((other, tensor) if is_reflected else (tensor, other)))
 
@@ -24,6 +26,8 @@ def _arithmetic(operator: str, *, is_reflected: bool = False) -> Callable[["Tens
 
 
 def _logic(operator: str) -> Callable[["Tensor", Any], "Truth"]:
+    """Return an operator method that adds a node of `operator`, whose result is boolean."""
+
     def apply(tensor: "Tensor", other: Any) -> "Truth":
         return Truth(tensor.graph, tensor.graph(operator, tensor, other).name)
 
@@ -60,36 +64,40 @@ class Tensor:
         return self.take(indices, axis=0)
 
     def take(self, indices: ArrayLike, axis: int) -> "Tensor":
+        """Return the entries at the constant `indices` along `axis`, as `numpy.take` does."""
         return self.graph("Gather", self, self.graph.constant(indices, np.int64), axis=axis)
 
     def reshape(self, *shape: int) -> "Tensor":
+        """Return this tensor with another `shape`, in which one size may be -1."""
         return self.graph("Reshape", self, self.graph.constant(shape, np.int64))
 
     def cast(self, dtype: type = np.float32) -> "Tensor":
+        """Return this tensor converted to the NumPy type `dtype`."""
         return self.graph("Cast", self, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
     def mean(self, *axes: int) -> "Tensor":
-        """The axes are kept."""
+        """Return the mean over `axes`, which are kept with size 1."""
         return self.graph("ReduceMean", self, axes=axes)
 
     def sum(self) -> "Tensor":
+        """Return the sum of all entries, as a scalar."""
         return self.graph("ReduceSum", self, keepdims=0)
 
     def length(self) -> "Tensor":
-        """Along the last axis."""
+        """Return the Euclidean norm along the last axis, which is dropped."""
         return self.graph("ReduceL2", self, axes=[-1], keepdims=0)
 
     def angle(self) -> "Tensor":
-        """Of a vector (2,). ONNX has no arctan2."""
+        """Return the angle of a vector (x, y) in radians, by the half-angle formula: ONNX has no arctan2."""
         return 2 * self.graph("Atan", self[1] / (self.length() + self[0]))
 
     def clamp(self, low: "Operand", high: "Operand") -> "Tensor":
-        """NaN becomes `low`."""
+        """Return this tensor limited to the range from `low` to `high`. NaN becomes `low`."""
         return self.graph("Min", self.graph("Where", self > low, self, low), high)
 
 
 class Truth(Tensor):
-    """The result of a comparison."""
+    """A boolean tensor, such as the result of a comparison. It supports `&`, `|` and `~`."""
 
     __and__, __or__ = _logic("And"), _logic("Or")
 
@@ -98,10 +106,12 @@ class Truth(Tensor):
 
 
 Operand = Tensor | ArrayLike
-"""Values stand for a float32 constant."""
+"""An input of a node. Anything but a tensor becomes a float32 constant."""
 
 
 class Graph:
+    """An ONNX graph under construction. Calling it adds a node, and `model` finishes it."""
+
     def __init__(self) -> None:
         self._nodes: list[NodeProto] = []
         self._constants: dict[Any, TensorProto] = {}
@@ -109,16 +119,24 @@ class Graph:
         self._numbers = count()
 
     def __call__(self, operator: str, *operands: Operand, name: str = "", **attributes: Any) -> Tensor:
+        """Add a node of the ONNX `operator` with these operands and attributes, and return its output.
+
+        `name` names both the node and its output. By default one is generated.
+        """
         name = name or f"{operator.lower()}_{next(self._numbers)}"
         self._nodes.append(helper.make_node(operator, self._names(operands), [name], name, **attributes))
         return Tensor(self, name)
 
     def input(self, name: str, shape: Sequence[int | str], dtype: type = np.float32) -> Tensor:
+        """Declare an input of a `name` and a `dtype`, and return it. A string in `shape` is a free size."""
         self._inputs.append(_described(name, shape, dtype))
         return Tensor(self, name)
 
     def constant(self, values: ArrayLike, dtype: type = np.float32, name: str = "") -> Tensor:
-        """One that is named after an input is its default."""
+        """Return a constant tensor of `values` as `dtype`. Equal constants are stored once.
+
+        A constant that has an input's `name` is that input's default.
+        """
         array: Array = np.asarray(values, dtype)
         key = name, dtype, array.shape, array.tobytes()
         if key not in self._constants:
@@ -126,7 +144,7 @@ class Graph:
         return Tensor(self, self._constants[key].name)
 
     def join(self, *parts: Operand) -> Tensor:
-        """One vector of all their values."""
+        """Return one vector of all `parts`, each flattened."""
         flat = (part.reshape(-1) if isinstance(part, Tensor) else np.ravel(part) for part in parts)
         return self("Concat", *flat, axis=0)
 
@@ -136,9 +154,12 @@ class Graph:
         step: Callable[..., tuple[Tensor, Sequence[Tensor]]],
         *state: tuple[Operand, Sequence[int]],
     ) -> list[Tensor]:
-        """Call `step(*state)`, which returns whether to go on and the next state, up to `most` times.
+        """Add a loop, and return its final state.
 
-        Each of `state` is a first value and its shape.
+        most:  the most iterations. The first always runs.
+        step:  called once, to build the loop's body. It takes the state's tensors, and returns whether to go
+               on and the next state.
+        state: for each float32 variable, its first value and its shape
         """
         outer, self._nodes, loop = self._nodes, [], f"loop_{next(self._numbers)}"
         given = [_described(f"{loop}_number", (), np.int64), _described(f"{loop}_runs", (), np.bool_)]
@@ -163,6 +184,13 @@ class Graph:
         about: Mapping[str, str],
         summary: str,
     ) -> ModelProto:
+        """Return the finished ONNX model.
+
+        outputs: each float32 output's tensor and shape, by name
+        opset:   the version of the ONNX operator set
+        about:   the metadata
+        summary: the model's doc string
+        """
         results = [
             _described(self("Identity", tensor, name=name).name, shape)
             for name, (tensor, shape) in outputs.items()
@@ -180,8 +208,10 @@ class Graph:
         return proto
 
     def _names(self, operands: Sequence[Operand]) -> list[str]:
+        """Return the operands' names in the graph, adding constants for those that are not tensors."""
         return [(value if isinstance(value, Tensor) else self.constant(value)).name for value in operands]
 
 
 def _described(name: str, shape: Sequence[int | str], dtype: type = np.float32) -> Any:
+    """Return ONNX's declaration of a value's name, shape and type."""
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), list(shape))

@@ -1,4 +1,4 @@
-"""The whole tracker as a C library: writing one, and calling it from Python to check and time it."""
+"""This module exports the whole tracker as a C library, and calls one from Python to check and time it."""
 
 import ctypes
 import os
@@ -30,12 +30,16 @@ from edgegaze.records import Caution, Gaze, Status
 from edgegaze.synthetic import Scene, performance
 
 TOLERANCE = 1e-3
-"""Of each number's size, or of 1 if that is more."""
+"""The largest difference from edgegaze that is accepted, as a share of each number's size, or of 1 if that is
+more. Raising it lets less exact libraries be written."""
 _RESULT = np.dtype([("numbers", np.float32, NUMBER), ("codes", np.int32, 4)])
 
 
 class Library:
-    """A state in an exported library. `c` has the bare functions."""
+    """One tracker state in the exported shared library at `path`, called through ctypes.
+
+    The attribute `c` has the raw C functions, and `state` is the state's address.
+    """
 
     def __init__(self, path: PathLike) -> None:
         self.c = c = ctypes.CDLL(os.path.abspath(path))
@@ -55,45 +59,59 @@ class Library:
         self.reset()
 
     def reset(self) -> None:
+        """Return the state to what it was when the library was exported."""
         self.c.edgegaze_reset(self.state)
 
     def seed(self, *eyes: float) -> None:
+        """Offer rough `eyes` for the next frame: pixel x and y of the picture's left eye, then its right."""
         self.c.edgegaze_seed(self.state, (ctypes.c_float * 4)(*eyes))
 
     def learn(self, x: float, y: float) -> bool:
-        """As `Tracker.learn`."""
+        """Learn that the last frame looked at (`x`, `y`), in the targets' units, as `Tracker.learn` does.
+
+        Returns whether the frame was used as a calibration sample.
+        """
         return bool(self.c.edgegaze_learn(self.state, x, y))
 
     def forget(self) -> None:
+        """Undo all that was learnt or loaded, which leaves the exported model's calibration, if any."""
         self.c.edgegaze_forget(self.state)
 
     def save(self) -> bytes:
+        """Return the calibration as bytes for `load`."""
         buffer = ctypes.create_string_buffer(self.c.edgegaze_save(self.state, None, 0))
         self.c.edgegaze_save(self.state, buffer, len(buffer))
         return buffer.raw
 
     def load(self, saved: bytes) -> int:
-        """Returns 0, or the negative status with which the library refuses these bytes."""
+        """Replace the calibration with `saved` bytes. Returns 0, or a negative status if they are refused."""
         return int(self.c.edgegaze_load(self.state, saved, len(saved)))
 
     def arguments(self, image: Bytes, time: float | None = None) -> tuple[float, ...]:
-        """Of `edgegaze_update`, for a grey frame whose pixels are adjacent."""
+        """Return the arguments of `edgegaze_update` for a frame. The parameters are those of `update`."""
         sizes = *image.shape[::-1], image.strides[0]
         return self.state, image.ctypes.data, *sizes, nan if time is None else time, self._out
 
     def update(self, image: Bytes, time: float | None = None) -> Gaze:
-        """As `Tracker.update`."""
+        """Track one frame and return its gaze, as `Tracker.update` does.
+
+        image: grey uint8 (H, W), with the pixels of each row adjacent in memory
+        time:  seconds, or None for an unrelated still
+
+        Raises a `ValueError` if the library returns a negative status.
+        """
         if (error := self.c.edgegaze_update(*self.arguments(image, time))) < 0:
             raise ValueError(f"edgegaze_update returned {error}")
         return self._gaze(0)
 
     def update_all(self, image: Bytes, time: float | None = None) -> tuple[Gaze, ...]:
-        """As `MultiTracker.update`."""
+        """Return every face's gaze, as `MultiTracker.update` does. In other ways it is like `update`."""
         if (count := self.c.edgegaze_update_all(*self.arguments(image, time), MOST_FACES)) < 0:
             raise ValueError(f"edgegaze_update_all returned {count}")
         return tuple(map(self._gaze, range(count)))
 
     def _gaze(self, index: int) -> Gaze:
+        """Convert the C result at `index` to a `Gaze`."""
         (x, y, *numbers), (face, status, caution, looking) = (part.tolist() for part in self._result[index])
         eyes = None if isnan(numbers[4]) else tuple(numbers[4:8])
         fields = x, y, list(Status)[status], *numbers[:4], list(Caution)[caution], eyes, *numbers[8:]
@@ -101,7 +119,16 @@ class Library:
 
 
 def export_library(model: Model | None, path: PathLike, cpu: str | None = None) -> float | None:
-    """Write a .so or a .o, and its header. Returns its difference from edgegaze, if it can be run here."""
+    """Write the tracker as a C library, with its header beside it.
+
+    model: the calibration to build in, or None
+    path:  a shared library if it ends in .so, and otherwise an object file
+    cpu:   LLVM's name of a Pi's processor, such as `cortex-a72`, or None for this machine's
+
+    Returns the library's difference from edgegaze in the unit of `TOLERANCE`, or None if it cannot be linked
+    and run here. Raises a `ModelError` for a model of ready-cut eyes or a difference over `TOLERANCE`, and a
+    `SetupError` if linking fails or a .so has no compiler to link it.
+    """
     if model and model.eyes == 1:
         raise ModelError("a library finds faces, and this model takes ready-cut eyes: export to .onnx or .h")
     path, is_native = Path(path), cpu in (None, host_cpu())
@@ -140,6 +167,7 @@ def export_library(model: Model | None, path: PathLike, cpu: str | None = None) 
 
 
 def _link(compiler: list[str], code: bytes, folder: Path) -> Path:
+    """Link the object `code` into a shared library in `folder`, and return its path."""
     (folder / "gaze.o").write_bytes(code)
     command = [*compiler, "-shared", "-s", "-o", f"{folder}/gaze.so", f"{folder}/gaze.o", "-lm"]
     if (result := subprocess.run(command, capture_output=True, text=True)).returncode:
@@ -148,7 +176,10 @@ def _link(compiler: list[str], code: bytes, folder: Path) -> Path:
 
 
 def difference(ours: Gaze, theirs: Gaze) -> float:
-    """The largest in any of their numbers, in the unit of `TOLERANCE`."""
+    """Return the largest difference between two gazes' numbers, in the unit of `TOLERANCE`.
+
+    It is infinite if their status, caution, face number or `looking` differ.
+    """
     if len({(gaze.status, gaze.caution, gaze.face, bool(gaze.looking)) for gaze in (ours, theirs)}) > 1:
         return inf
     a, b = (np.hstack([*gaze[:2], *gaze[3:7], gaze.eyes or 0, *gaze[9:-2]]) for gaze in (ours, theirs))
@@ -156,7 +187,7 @@ def difference(ours: Gaze, theirs: Gaze) -> float:
 
 
 def _checked(model: Model | None, library: Library, *, is_same_code: bool) -> float:
-    """How far a new library's arrays, and its answers to a second of the rendered face, are from edgegaze's.
+    """Return how far a library's arrays, and its answers to a second of rendered video, are from edgegaze's.
 
     A real person's model may refuse that face, so the answers alone would leave the model unchecked.
     """
@@ -167,5 +198,5 @@ def _checked(model: Model | None, library: Library, *, is_same_code: bool) -> fl
         for seed in tracker.follower.seeds:
             library.seed(*seed)
         answers.append(difference(ours, library.update(shot.image, number / 30)))
-    # Code for a named processor rounds otherwise, which now and then tips a frame over a limit.
+    # Code for a named processor rounds differently, which occasionally tips a frame over a threshold.
     return float(np.max([*arrays, np.max(answers) if is_same_code else np.median(answers)]))

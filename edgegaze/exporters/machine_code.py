@@ -1,4 +1,4 @@
-"""The tracker's kernels and arrays as one object file, for this processor or for a Pi's."""
+"""This module compiles the tracker's kernels and arrays into one object file, for this machine or a Pi."""
 
 import os
 import platform
@@ -27,7 +27,8 @@ FUNCTIONS = [
     f"edgegaze_{name}"
     for name in ("state_size", "reset", "seed", "update", "update_all", "learn", "forget", "save", "load")
 ]
-# Numba compiles only for its host. So set, it leaves code that suits any 64-bit processor with float16.
+# Numba compiles only for its host. With these settings it emits unoptimised LLVM code that suits any
+# 64-bit processor with float16.
 NEUTRAL = {
     "NUMBA_CPU_NAME": "generic",
     "NUMBA_CPU_FEATURES": "+f16c" if platform.machine() == "x86_64" else "",
@@ -38,11 +39,18 @@ NEUTRAL = {
 
 
 def host_cpu() -> str:
+    """Return LLVM's name of the processor that Numba compiles for."""
     return str(numba.config.CPU_NAME or llvm.get_host_cpu_name())
 
 
 def object_code(model: Model | None, cpu: str | None = None) -> tuple[bytes, int]:
-    """The object file, and the size of its state."""
+    """Return the library's object file, and the size of one tracker state in bytes.
+
+    model: the calibration to build in, or None
+    cpu:   LLVM's name of an AArch64 processor to cross-compile for, or None for this machine's
+
+    Raises an `EdgegazeError` if cross-compiling fails.
+    """
     if cpu is None:
         module, block_size = _linked(model)
         return _machine(*cpu_target.target_context.codegen().magic_tuple()).emit_object(module), block_size
@@ -73,12 +81,13 @@ def _cross_compile(cpu: str, output: str, model: str | None = None) -> None:
 
 
 def _machine(triple: str, cpu: str, features: str) -> Any:
+    """Return an LLVM target machine that emits optimised, position-independent code."""
     target = llvm.Target.from_triple(triple)
     return target.create_target_machine(cpu, features, opt=3, reloc="pic", codemodel="small")
 
 
 def _linked(model: Model | None) -> tuple[Any, int]:
-    """An LLVM module that offers only `FUNCTIONS`, and the size of its state."""
+    """Return an LLVM module that exports only `FUNCTIONS`, and the size of one state in bytes."""
     plan = fresh_plan(model)
     blank_calibration(plan)
     memory, learner = laid_out(plan), plan.plan.learner
@@ -105,7 +114,7 @@ def _linked(model: Model | None) -> tuple[Any, int]:
     )
     whole = llvm.parse_assembly(text)
     for _, module in kernels.values():
-        # What has this linkage is taken only if it is used, which leaves out all that speaks to Python.
+        # Symbols with this linkage are linked only if used, which leaves out Numba's Python wrappers.
         _relink(module, "linkonce_odr")
         whole.link_in(module)
     _relink(whole, "internal")
@@ -114,6 +123,7 @@ def _linked(model: Model | None) -> tuple[Any, int]:
 
 
 def _relink(module: Any, linkage: str) -> None:
+    """Give `linkage` to every symbol that a module defines, except private ones and `FUNCTIONS`."""
     for value in (*module.functions, *module.global_variables):
         is_private = value.linkage in (llvm.Linkage.internal, llvm.Linkage.private)
         if not (value.is_declaration or is_private or value.name in FUNCTIONS):

@@ -1,4 +1,8 @@
-"""Where a tracker's arrays lie in the C library: among its constants, or in the caller's block."""
+"""This module lays out a tracker's arrays for the C library.
+
+Each array goes either among the library's constants (the ROM) or in the state that the caller allocates (the
+block). A plan is a kernel's named tuple of arrays, and its table holds their addresses.
+"""
 
 import ctypes
 from collections.abc import Iterator
@@ -18,21 +22,26 @@ from edgegaze.personal.tracker import Tracker
 from edgegaze.vision.crowd import crowd_plan
 
 PLAN_OFFSET = CACHE_LINE
-"""Of the outermost plan's table, in the block."""
-LARGEST_MEMO = 1024  # Bytes. What kernels write to is this small, or starts as zeros.
+"""The offset of the outermost plan's table in the block, in bytes."""
+LARGEST_MEMO = 1024
+"""Bytes above which an array that is not all zeros is taken to be constant. Every array that kernels write to
+must be this small, or start as zeros. Raising it moves more constants into each state."""
 
 
 class Memory(NamedTuple):
+    """The layout of a library's memory."""
+
     rom: bytes
-    """As `kernels.trackers.library.reset` takes it."""
+    """The constants and the block's initial content, as `kernels.trackers.library.reset` takes them."""
     block_size: int
+    """The size of one state in bytes."""
     offsets: dict[int, int]
-    """Where each packed plan's table lies in the block."""
+    """The offset in bytes of each packed plan's table in the block."""
 
 
 @dataclass
 class _Region:
-    """An array, with all that are views of it."""
+    """The memory of one array, which its views share, and where it goes in the library."""
 
     address: int
     content: bytes
@@ -41,14 +50,16 @@ class _Region:
 
     @property
     def is_blank(self) -> bool:
+        """Whether the region is large and all zeros, so that its content need not be stored."""
         return len(self.content) > LARGEST_MEMO and not any(self.content)
 
     def holds(self, array: Array) -> bool:
+        """Return whether `array` lies wholly within this region."""
         return 0 <= array.ctypes.data - self.address <= len(self.content) - array.nbytes
 
 
 def fresh_plan(model: Model | None) -> Packed[LibraryPlan]:
-    """The plan of a library that has just been reset."""
+    """Return the plan of a library that holds `model`, or none, and has just been reset."""
     tracker, crowd = Tracker(model, directions=True), crowd_plan(MOST_FACES)
     plans, learner = tracker.follower.plans, tracker.learner
     exported = np.frombuffer(learner.saved(), np.uint8).copy()
@@ -65,7 +76,7 @@ def blank_calibration(packed: Packed[LibraryPlan]) -> None:
 
 
 def laid_out(packed: Packed[Any]) -> Memory:
-    """A plan's arrays as they are now, with every address in its tables made an offset."""
+    """Return the layout of the `packed` plan's current arrays, with its tables' addresses made offsets."""
     plans = list(dict.fromkeys(_plans(packed)))
     regions = [_Region(plan, plan.table.tobytes(), IN_BLOCK) for plan in plans]
     arrays = [entry for plan in plans for entry in entries(plan.plan) if isinstance(entry, np.ndarray)]
@@ -97,7 +108,11 @@ def laid_out(packed: Packed[Any]) -> Memory:
 
 
 def differences_at(address: int, packed: Packed[Any]) -> Iterator[float]:
-    """Between each of a plan's arrays and its copy in a library, whose table is at `address`."""
+    """Yield the relative difference of each array of `packed` that differs from its copy in a library.
+
+    `address` is that of the library's table for this plan. The difference is infinite for an array that is
+    not of floats.
+    """
 
     def copy(address: int, array: Array) -> Array:
         return np.frombuffer(ctypes.string_at(address, array.nbytes), array.dtype)
@@ -111,6 +126,7 @@ def differences_at(address: int, packed: Packed[Any]) -> Iterator[float]:
 
 
 def _plans(packed: Packed[Any]) -> Iterator[Packed[Any]]:
+    """Yield a packed plan, and all that are nested in it."""
     yield packed
     for entry in entries(packed.plan):
         if isinstance(entry, Packed):
@@ -118,7 +134,7 @@ def _plans(packed: Packed[Any]) -> Iterator[Packed[Any]]:
 
 
 def _joined(regions: list[_Region], start: bytes) -> bytes:
-    """`start` and then the regions, each on a cache line. They are told their offsets."""
+    """Return `start` followed by the regions, each aligned to a cache line, and set their offsets."""
     whole = bytearray(start) + bytes(-len(start) % CACHE_LINE)
     for region in regions:
         region.offset = len(whole)

@@ -1,4 +1,4 @@
-"""From the files of `track --bids` to pymovements, with the screen, rate and units that they state."""
+"""This module loads the files of `track --bids` into pymovements, with their screen, rate and units."""
 
 import json
 import zlib
@@ -13,7 +13,11 @@ _SAMPLES = "_recording-eye1_physio.tsv.gz"
 
 
 def load_gaze(path: PathLike) -> Any:
-    """Read a run's `_physio.tsv.gz` file as a `pymovements.Gaze`, in pixels and milliseconds."""
+    """Return a run's samples as a `pymovements.Gaze`, in pixels and milliseconds.
+
+    `path` is the run's `_physio.tsv.gz` file. Raises an `InputError` if it is missing, or if a JSON sidecar
+    cannot be read.
+    """
     run = _run_of(path)
     import pymovements
 
@@ -32,7 +36,10 @@ def load_gaze(path: PathLike) -> Any:
 
 
 def load_events(path: PathLike) -> Any:
-    """Read the fixations, blinks and dwells that edgegaze found in that run, as `pymovements.Events`."""
+    """Return the fixations, blinks and dwells that edgegaze found in a run, as `pymovements.Events`.
+
+    `path` and the errors are as in `load_gaze`. A run without a file of events gives an empty result.
+    """
     stem = f"{_run_of(path)}_recording-eye1_physioevents"
     import polars
     import pymovements
@@ -46,6 +53,7 @@ def load_events(path: PathLike) -> Any:
 
 
 def _run_of(path: PathLike) -> str:
+    """Return the prefix that a run's files share, after checking the extra and the file of samples."""
     require("analysis", "reading BIDS files")
     if not str(path).endswith(_SAMPLES) or not Path(path).is_file():
         raise InputError(f"{path}: no such recording: name a file that ends in {_SAMPLES}")
@@ -53,6 +61,7 @@ def _run_of(path: PathLike) -> str:
 
 
 def _sidecar(path: str) -> Any:
+    """Return the content of a JSON sidecar. Raises an `InputError` if it cannot be read."""
     try:
         return json.loads(Path(path).read_bytes())
     except (OSError, ValueError) as error:
@@ -60,6 +69,7 @@ def _sidecar(path: str) -> Any:
 
 
 def _table(path: str, columns: list[str]) -> Any:
+    """Return a gzipped TSV file without a header as a Polars table with these `columns`."""
     import polars
 
     kinds = {"timestamp": polars.Int64, "trial_type": polars.String, "region": polars.String}

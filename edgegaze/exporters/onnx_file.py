@@ -1,4 +1,4 @@
-"""Writing a graph, once ONNX Runtime has been seen to answer with it as the Numba kernels do."""
+"""This module writes ONNX graphs, after checking that ONNX Runtime's answers match the Numba kernels'."""
 
 import cv2
 import numpy as np
@@ -23,12 +23,20 @@ from edgegaze.vision.images import any_layout
 from edgegaze.vision.network import Network
 
 TOLERANCE = 1e-4
-"""Of the targets' range along each axis."""
-MOST_DEGREES, NETWORK_TOLERANCE = 0.05, 1e-3
+"""The largest difference that is accepted for the graph of crops, as a share of the targets' range along each
+axis. Raising it lets less exact graphs be written."""
+MOST_DEGREES = 0.05
+"""The same limit for the angles of the graph that takes a frame, in degrees."""
+NETWORK_TOLERANCE = 1e-3
+"""The same limit for the bare networks, in the units of their raw outputs."""
 
 
 def export_onnx(model: Model, path: PathLike) -> float:
-    """Write the graph if ONNX Runtime agrees with Numba. Returns their difference, in target ranges."""
+    """Write the `model`'s graph from eye crops to gaze to `path`, if ONNX Runtime agrees with Numba.
+
+    Returns their largest difference, as a share of the targets' range. Raises a `ModelError` if that is over
+    `tolerance(model)`, or if the model cannot be exported.
+    """
     graph, model = serialised(model), with_pixels(model, "an ONNX graph")
     session, (crops, heads) = open_session(graph), probes(model)
     trials = [{"crops": crops}, {"crops": crops[:1]}]
@@ -40,9 +48,10 @@ def export_onnx(model: Model, path: PathLike) -> float:
 
 
 def export_frame_onnx(model: Model, path: PathLike) -> float:
-    """Write the graph that takes a whole frame, if ONNX Runtime reads a rendered face as Numba does.
+    """Write the `model`'s graph that takes a whole frame to `path`, if ONNX Runtime agrees with Numba.
 
-    Returns the largest difference between their angles, in degrees.
+    Returns the largest difference between their angles on a rendered face, in degrees. Raises a `ModelError`
+    if that is over `MOST_DEGREES`, or if the model fails `contract.check_for_frames`.
     """
     graph = serialised(model, "frame")
     assert model.correction
@@ -55,9 +64,10 @@ def export_frame_onnx(model: Model, path: PathLike) -> float:
 
 
 def export_network_onnx(model: Model | None, path: PathLike) -> float:
-    """Write the two bare networks: the model's, or else those that come with edgegaze.
+    """Write the face and eye networks alone to `path`: the `model`'s, or for None those of edgegaze.
 
-    Returns the largest difference between ONNX Runtime's outputs and the kernels', on a rendered face.
+    Returns the largest difference between ONNX Runtime's outputs and the kernels', on a rendered face. Raises
+    a `ModelError` if that is over `NETWORK_TOLERANCE`, or if the model holds no network.
     """
     if model and not model.correction:
         raise ModelError(f"a {model.method} model holds no network: leave it out, to export edgegaze's own")
@@ -73,6 +83,7 @@ def export_network_onnx(model: Model | None, path: PathLike) -> float:
 
 
 def _write(graph: bytes, path: PathLike, worst: float, allowed: float, unit: str = "") -> float:
+    """Write `graph` and return the difference `worst`, or raise a `ModelError` if it is over `allowed`."""
     if not worst <= allowed:
         raise ModelError(
             f"{path}: not written: ONNX Runtime differs from edgegaze by {worst:.2g}{unit}, "
@@ -84,7 +95,11 @@ def _write(graph: bytes, path: PathLike, worst: float, allowed: float, unit: str
 
 
 def tolerance(model: PixelModel) -> float:
-    """`TOLERANCE`, or more for a kernel whose weights are so large that its own rounding may pass that."""
+    """Return the difference that is accepted for a `model`, as a share of the targets' range.
+
+    It is `TOLERANCE`, or more for a `kernel` estimator whose weights are so large that its own rounding may
+    exceed that.
+    """
     plan = exported_estimator(model).plan()
     if not isinstance(plan, KernelPlan):
         return TOLERANCE
@@ -93,24 +108,30 @@ def tolerance(model: PixelModel) -> float:
 
 
 def probes(model: PixelModel) -> tuple[Floats, Floats]:
-    """Crops (N, E, rows, columns) like the calibration's, in varied light, and head offsets (N, 6).
+    """Return test inputs for a `model`: crops (N, E, rows, columns) of E eyes, and head offsets (N, 6).
 
-    A model holds no picture, so they are rebuilt from its familiar looks. Noise would not do: it lies far
-    from all of a kernel's centres, and would leave their weights unchecked.
+    The crops resemble the calibration's, in varied light. A model holds no picture, so they are rebuilt from
+    the examples that it keeps for measuring novelty. Noise would not do: it lies far from all of a `kernel`
+    estimator's centres, and would leave their weights unchecked.
     """
     known, crop, random = model.familiarity, model.crop, np.random.default_rng(0)
-    looks = (known.examples @ known.axes).swapaxes(0, 1) + known.mean
-    small = looks.reshape(-1, familiarity.CROP.rows, familiarity.CROP.columns)
-    logarithms = np.array([cv2.resize(look, (crop.columns, crop.rows)) for look in small])
+    examples = (known.examples @ known.axes).swapaxes(0, 1) + known.mean
+    small = examples.reshape(-1, familiarity.CROP.rows, familiarity.CROP.columns)
+    logarithms = np.array([cv2.resize(example, (crop.columns, crop.rows)) for example in small])
     each = (len(logarithms), 1, 1)
     levels = random.uniform(20, 140, each) * np.exp(random.uniform(0.1, 0.4, each) * logarithms)
-    crops = levels.clip(0, 255).reshape(len(looks), model.eyes, crop.rows, crop.columns)
-    heads = random.uniform(model.head.bounds[1], model.head.bounds[2], (len(looks), HEAD_SIZE))
+    crops = levels.clip(0, 255).reshape(len(examples), model.eyes, crop.rows, crop.columns)
+    heads = random.uniform(model.head.bounds[1], model.head.bounds[2], (len(examples), HEAD_SIZE))
     return crops.astype(np.float32), heads.astype(np.float32)
 
 
 def numba_gaze(model: PixelModel, crops: Floats, heads: Array | None = None) -> Array:
-    """(N, 2): what the tracker's kernels make of crops and head offsets, refusals aside."""
+    """Return the points (N, 2) that the tracker's kernels give, without ever refusing a crop.
+
+    model: the model to run
+    crops: (N, E, rows, columns), in grey levels
+    heads: offsets (N, 6) from the calibration's usual head, or None for zeros
+    """
     plan, estimator, gazes = model.head.plan(), exported_estimator(model), np.empty((len(crops), 2))
     for row, eyes in enumerate(model.crop.normalised(crops)):
         locate_head(plan, plan.bounds[0] + (0 if heads is None else heads[row]))
@@ -120,13 +141,16 @@ def numba_gaze(model: PixelModel, crops: Floats, heads: Array | None = None) -> 
 
 
 def difference(model: PixelModel, first: Array, second: Array) -> float:
-    """The largest between points (N, 2), as a share of the targets' range along its axis."""
+    """Return the largest difference between two sets of points (N, 2), relative to the `model`'s area.
+
+    Each coordinate's difference is a share of the targets' range along its axis.
+    """
     left, top, right, bottom = model.area
     return float((abs(first - second) / (right - left, bottom - top)).max())
 
 
 def network_ends(plan: NetworkPlan) -> tuple[dict[str, Floats], dict[str, Floats]]:
-    """The bare networks' inputs and outputs by their names, as the kernels had them in the last reading."""
+    """Return the bare networks' inputs and their outputs, by name, from a `plan`'s last reading."""
     eyes, face, _, eye_outputs, face_outputs = (plan.memory[start:] for start in plan.layout)
 
     def crops(memory: Floats, count: int, rows: int, columns: int) -> Floats:
@@ -141,7 +165,7 @@ def network_ends(plan: NetworkPlan) -> tuple[dict[str, Floats], dict[str, Floats
 
 
 def _read_rendered_face(network: Network) -> tuple[NetworkPlan, Bytes, Array]:
-    """The plan that has read it, the frame, and the rough places of the eyes from which it began."""
+    """Read a rendered face, and return the plan, the frame and the rough eye places (2, 2) it began at."""
     scene, head, plan = Scene(), Head(yaw=8, pitch=-5, roll=6), network.plan()
     frame, rough = scene.render((0.3, 0.6), head), scene.eye_centres(head).round() + 3
     start = tuple(rough.ravel().tolist()), plan, kernels.FIRST_SETTLED, kernels.MOST_ROUNDS, False

@@ -1,4 +1,7 @@
-"""From a frame and rough eye places to gaze: the default tracker, without its memory, as one ONNX graph."""
+"""This module builds the default tracker as one ONNX graph, from a frame and rough eye places to gaze.
+
+The graph keeps no state between frames.
+"""
 
 import numpy as np
 from onnx import ModelProto
@@ -29,6 +32,12 @@ OPSET = 16  # The first with GridSample.
 
 
 def build(model: PixelModel) -> ModelProto:
+    """Return the graph of a `model` that has passed `contract.check_for_frames`.
+
+    Its inputs are a grey uint8 `frame` (H, W) and rough `eyes` (2, 2) in pixels. Its outputs are `gaze` (2,)
+    and `expected_error` in the targets' units, `direction` (2,) and `head` (3,) in degrees, `openness`, and
+    `better_eyes` (2, 2) in pixels. An output that is not known is NaN.
+    """
     assert model.correction
     graph, correction = Graph(), model.correction
     frame, rough = graph.input("frame", ["height", "width"], np.uint8), graph.input("eyes", [2, 2])
@@ -63,7 +72,7 @@ def build(model: PixelModel) -> ModelProto:
 
 
 def _is_face(found: Readings, gazing: Gazing, shift: Tensor, size: Tensor) -> Truth:
-    """As `kernels.trackers.finding` takes up a face from the detector."""
+    """Return whether the reading is of a face, by the tests of `kernels.trackers.finding`."""
     places, face, logit = found.places, gazing.size, found.face[2]
     margins = face * [EDGE, EDGE / 2]
     is_inside = ((places > margins) & (places < size - margins)).cast().sum() > 3
@@ -74,7 +83,7 @@ def _is_face(found: Readings, gazing: Gazing, shift: Tensor, size: Tensor) -> Tr
 
 
 def _feature_vector(found: Readings, gazing: Gazing, size: Tensor, field: Tensor) -> Tensor:
-    """What the person's correction takes, as `kernels.correction.rays` makes it."""
+    """Return the feature vector for the personal correction, as `kernels.correction.rays` makes it."""
     graph, focal = size.graph, FOCAL_LENGTH * field
     place = (found.places.mean(0).reshape(2) + 0.5 - size / 2) / focal
     distance = EYE_DISTANCE * focal / gazing.size
@@ -91,18 +100,23 @@ def _feature_vector(found: Readings, gazing: Gazing, size: Tensor, field: Tensor
 def _blended(
     learner: Learner, vector: Tensor, gazing: Gazing, turn: Tensor, pixels: PixelAnswer
 ) -> tuple[Tensor, Tensor]:
-    """The point (2,) and its expected error, as `kernels.correction.blend` and `kernels.correction.identity`
-    give them."""
+    """Return the blend (2,) of the corrected ray's point and the pixels', and its expected error.
+
+    It follows `kernels.correction.blend` and `kernels.correction.identity`, but lacks the error that `blend`
+    adds when the two eyes disagree.
+    """
     graph, estimator, own = vector.graph, learner.estimator(), learner.calibration
     summary, mismatch = learner.correction_plan.summary[0], learner.correction_plan.usual_mismatch
-    (point, likeness), metre = kernel_point(estimator, vector), float(abs(own.scale).mean())
-    strange = min(blend.STRANGE_MISMATCHES * mismatch, blend.STRANGE_MISMATCH)
-    strangeness = ((1 - mismatch - pixels.correlation) / strange).clamp(0, 1)
+    (point, similarity), metre = kernel_point(estimator, vector), float(abs(own.scale).mean())
+    unfamiliar_mismatch = min(blend.STRANGE_MISMATCHES * mismatch, blend.STRANGE_MISMATCH)
+    unfamiliarity = ((1 - mismatch - pixels.correlation) / unfamiliar_mismatch).clamp(0, 1)
     usual_sigma = float(own.sigma) * (1 if own.eye == BOTH else 2**0.5)
     square = (float(own.error) / usual_sigma * gazing.sigma) ** 2 + (
-        metre * blend.STRANGE_FACE * strangeness
+        metre * blend.STRANGE_FACE * unfamiliarity
     ) ** 2
-    error = float(own.ray_error_ratio) * (square + (metre * blend.OTHER_POSTURE) ** 2 * (1 - likeness)) ** 0.5
+    error = (
+        float(own.ray_error_ratio) * (square + (metre * blend.OTHER_POSTURE) ** 2 * (1 - similarity)) ** 0.5
+    )
     mismatch_error = (
         metre * blend.PIXELS_ERROR_PER_MISMATCH * graph("Relu", blend.PIXELS_SOUND - pixels.correlation)
     )
@@ -120,7 +134,7 @@ def _blended(
         max(identity.OTHER_LIGHT - 1 + mismatch, 0.0)
         + (pixels.correlation > identity.SURE_CORRELATION).cast()
     )
-    stranger = (2 * (high - pixels.partial_correlation - allowance) / (high - low)).clamp(0, 1)
-    return point + share * apart, error + stranger * graph(
+    other_face = (2 * (high - pixels.partial_correlation - allowance) / (high - low)).clamp(0, 1)
+    return point + share * apart, error + other_face * graph(
         "Relu", blend.OTHER_PERSON_ERROR * float(own.guess_error) - error
     )

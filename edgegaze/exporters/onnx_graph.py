@@ -1,4 +1,4 @@
-"""From eye crops to a point: the kernels of a frame's second call, as ONNX operators on a batch of N."""
+"""This module builds the ONNX graph from a batch of N sets of eye crops to N points on the screen."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,12 @@ OPSET = 13  # Old enough for the runtimes that distributions ship.
 
 
 def build(model: PixelModel, *, corrected: bool = True) -> ModelProto:
-    """From `crops` and `head` to `gaze`; if not `corrected`, to the point before the head's correction."""
+    """Return a `model`'s graph from `crops` and `head` to `gaze` (N, 2), in the targets' units.
+
+    `crops` is (N, E, rows, columns) for E eyes, in grey levels. `head` is the head's offsets, (N, 6) or (1,
+    6), and defaults to zeros; a model of one eye has no such input. If not `corrected`, the output is the
+    point before the correction for the head's pose.
+    """
     graph, head = Graph(), None
     crops = graph.input("crops", ["batch", model.eyes, model.crop.rows, model.crop.columns])
     if model.eyes == 2:
@@ -35,7 +40,10 @@ def build(model: PixelModel, *, corrected: bool = True) -> ModelProto:
 
 
 def normalised(crop: Crop, crops: Tensor) -> Tensor:
-    """(N E, K), as `kernels.imaging.normalise` makes each row."""
+    """Return `crops` as rows (N E, K) of K pixels, normalised as in `kernels.imaging.normalise`.
+
+    `crop` gives their size and the lighting trends to remove.
+    """
     graph, trends, values = crops.graph, crop.trends(), crops.reshape(-1, crop.pixels)
     mean = values.mean(1)
     if len(trends) > 1:
@@ -48,11 +56,14 @@ def normalised(crop: Crop, crops: Tensor) -> Tensor:
 
 
 def _estimated(model: PixelModel, vectors: Tensor, head: Tensor | None) -> Tensor:
-    """(N, 2) from normalised crops and the head's offsets."""
+    """Return the estimator's points (N, 2) for normalised crops and the head's offsets."""
     plan, pixels = exported_estimator(model).plan(), vectors.reshape(-1, model.eyes * model.crop.pixels)
 
     def affine(weights: Array, intercept: Array) -> Tensor:
-        """weights @ [left eye, head inputs, right eye] + intercept, in parts: one head may serve all."""
+        """Return weights @ [left eye, head inputs, right eye] + intercept.
+
+        The product is made in parts, so that one head can serve a whole batch.
+        """
         of_pixels, of_head = model.layout.split(weights)
         result = pixels.graph("Gemm", pixels, of_pixels.reshape(len(of_pixels), -1).T, intercept)
         return result if head is None else result + head @ of_head.T
@@ -63,23 +74,29 @@ def _estimated(model: PixelModel, vectors: Tensor, head: Tensor | None) -> Tenso
 
 
 def kernel_gaze(plan: KernelPlan, affine: Callable[[Array, Array], Tensor]) -> tuple[Tensor, Tensor]:
-    """Points (N, 2) and bumps (N, M), as in `kernels.solvers.rbf`. `affine` gives weights @ vector +
-    intercept."""
+    """Return a Gaussian radial basis regression's points (N, 2) and its M basis values (N, M).
+
+    plan:   the fitted estimator, as `kernels.solvers.rbf` takes it
+    affine: given weights and an intercept, returns weights @ vector + intercept for each of the N vectors
+    """
     dimensions, count = plan.centres.shape
     mean, half_squares, intercept = np.split(plan.offsets, [dimensions, dimensions + count])
     z = affine(plan.projection, -mean)
     exponent = z.graph("ReduceSumSquare", z, axes=[1]) * -0.5
-    bumps = z.graph("Exp", z.graph("Gemm", z, plan.centres, -half_squares) + exponent)
+    bases = z.graph("Exp", z.graph("Gemm", z, plan.centres, -half_squares) + exponent)
     # The weights are large and nearly cancel, and a runtime that sums them in one float32 loses digits.
-    # So what all bumps share, their value without the term z.c, is summed here in float64 instead.
+    # So what all bases share, their value without the term z.c, is summed here in float64 instead.
     shared, scale = np.exp(-half_squares)[None], z.graph("Exp", exponent)
-    rest = (bumps - scale * shared) @ plan.weights.T
+    rest = (bases - scale * shared) @ plan.weights.T
     common = scale * (shared.astype(float) @ plan.weights.T.astype(float))
-    return rest + common + affine(plan.linear_weights, intercept), bumps
+    return rest + common + affine(plan.linear_weights, intercept), bases
 
 
 def head_corrected(model: PixelModel, point: Tensor, head: Tensor) -> Tensor:
-    """(N, 2), as `kernels.appearance.posture.correct` moves each point."""
+    """Return each `point` (N, 2) corrected for the `head`'s offsets (N, 6) or (1, 6).
+
+    The `model`'s correction is applied as in `kernels.appearance.posture.correct`.
+    """
     correction = model.head.correction
     result = point + head @ correction[:, :, 2]
     for axis in range(2):

@@ -1,5 +1,7 @@
-"""`kernels.networks.network` as ONNX operators. The eyes' places are (2, 2), and the picture's left comes
-first."""
+"""This module expresses `kernels.networks.network`, the face and eye networks, as ONNX operators.
+
+The eyes' places are (2, 2): x and y in pixels, with the picture's left eye first. Angles are in radians.
+"""
 
 from typing import NamedTuple
 
@@ -29,42 +31,53 @@ from edgegaze.vision.network import Network
 
 
 class Readings(NamedTuple):
+    """The networks' outputs for one face."""
+
     places: Tensor
-    """Better ones."""
+    """The refined places of the eyes (2, 2)."""
     face: Tensor
-    """The head's upright yaw and pitch, and the face's logit."""
+    """The head's yaw and pitch in the upright crop, and the face's logit."""
     across: Tensor
-    """One face size from the left eye toward the right, as the crops were cut."""
+    """A vector (2,) of one face size in pixels, from the left eye toward the right, as the crops were cut."""
     eyes: Tensor
-    """(2, EYE_OUTPUTS), not mirrored, with the logarithm of sigma."""
+    """Each eye's outputs (2, EYE_OUTPUTS), not mirrored, with sigma as its logarithm."""
     features: Tensor
+    """Each eye's features (2, F) from the eye network's trunk."""
 
 
 class Gazing(NamedTuple):
-    """What both eyes say together, in the frame's own directions."""
+    """The two eyes' readings combined, in the frame's own axes."""
 
     direction: Tensor
+    """The gaze's yaw and pitch."""
     sigma: Tensor
     openness: Tensor
     visible: Tensor
+    """The number of eyes that are visible."""
     head: Tensor
-    """Yaw, pitch and roll."""
+    """The head's yaw, pitch and roll."""
     size: Tensor
+    """Pixels between the eyes, were the head to face the camera."""
     open: Tensor
-    """How many eyes are."""
+    """The number of eyes that are visible and open."""
     rays: Tensor
-    """(2, 3): each eye's right, up and toward the camera."""
+    """Each eye's unit gaze vector (2, 3): right, up and toward the camera."""
     shares: Tensor
-    """(2, 1): of the direction."""
+    """Each eye's weight (2, 1) in `direction`. They sum to 1."""
 
 
 def settled(network: Network, frame: Tensor, rough: Tensor) -> tuple[Readings, Tensor]:
-    """Read the head and the eyes until the crops come to rest, as the tracker does from places near the eyes.
+    """Repeat `read` until the eyes' places converge, as the tracker does.
 
-    Also returns the last round's move, in face sizes.
+    network: the face and eye networks
+    frame:   grey uint8 (H, W)
+    rough:   the eyes' first places (2, 2)
+
+    Returns the last readings, and how far that round moved the eyes, in face sizes.
     """
 
     def one_round(places: Tensor, face: Tensor, *_: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Read the face once, and return whether the eyes still move and the loop's next state."""
         found = read(network, frame, places, face[0])
         shift = (found.places - places).reshape(-1).length() / (2**0.5 * found.across.length())
         return shift > FIRST_SETTLED, [*found, shift]
@@ -76,6 +89,13 @@ def settled(network: Network, frame: Tensor, rough: Tensor) -> tuple[Readings, T
 
 
 def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> Readings:
+    """Return the readings of one pass: crop and read the face, then crop and read both eyes.
+
+    network:  the face and eye networks
+    frame:    grey uint8 (H, W)
+    places:   the eyes' places (2, 2)
+    head_yaw: a first guess, by which the foreshortened eye spacing is corrected
+    """
     graph, extent = frame.graph, network.face_extent
     across = _across(places, head_yaw)
     cells = np.add(cell_centres(*FACE_SHAPE, extent, extent), (0, network.face_drop))[None]
@@ -97,15 +117,15 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
         np.c_[[0, 1]] * np.isin(range(EYE_OUTPUTS), (kernels.EYE_YAW, kernels.EYE_DX)), -1, 1
     )
 
-    doubts = eyes.take([kernels.EYE_LOGIT], 1)[[1, 0]].clamp(-kernels.SHARED_HIDING, 0)
-    eyes = eyes + doubts * np.eye(1, EYE_OUTPUTS, kernels.EYE_LOGIT)
+    penalties = eyes.take([kernels.EYE_LOGIT], 1)[[1, 0]].clamp(-kernels.SHARED_HIDING, 0)
+    eyes = eyes + penalties * np.eye(1, EYE_OUTPUTS, kernels.EYE_LOGIT)
     logits, moves = eyes.take([kernels.EYE_LOGIT], 1), eyes.take([kernels.EYE_DX, kernels.EYE_DY], 1)
     moves = graph("Where", (logits[[1, 0]] > 0) & ~(logits > 0), moves[[1, 0]], moves)
     return Readings(places + moves @ axes, face, across, eyes, features)
 
 
 def bare(network: Network) -> ModelProto:
-    """Both networks alone, from standardised crops to their raw outputs."""
+    """Return the graph of a `network` alone, from standardised crops to the raw outputs."""
     graph, about = Graph(), network_metadata(network)
     face = face_outputs(network, graph.input("face", [1, 1, *FACE_SHAPE]))
     features, eyes = eye_outputs(network, graph.input("eyes", [2, 1, *EYE_SHAPE]), face)
@@ -118,32 +138,43 @@ def bare(network: Network) -> ModelProto:
 
 
 def face_outputs(network: Network, crop: Tensor) -> Tensor:
-    """One row, from a standardised crop (1, 1, *FACE_SHAPE)."""
+    """Return the face `network`'s outputs as one row, for a standardised `crop` (1, 1, *FACE_SHAPE)."""
     return _affine(network.face_out, _features(network.face, crop))
 
 
 def eye_outputs(network: Network, crops: Tensor, face: Tensor) -> tuple[Tensor, Tensor]:
-    """Features and outputs, from standardised crops (2, 1, *EYE_SHAPE) and the face's outputs."""
+    """Return the eye network's features (2, F) and outputs (2, EYE_OUTPUTS).
+
+    network: the face and eye networks
+    crops:   standardised (2, 1, *EYE_SHAPE), with the second eye mirrored
+    face:    the row from `face_outputs`
+    """
     graph, features = crops.graph, _features(network.eye, crops)
-    # Each eye gets the head's yaw and pitch, as its crop shows them. Every runtime has a product.
+    # Each eye gets the head's yaw and pitch, as its crop shows them. A matrix product selects them,
+    # because every runtime has that operator.
     picks = np.pad([[1, 0], [0, 1], [-1, 0], [0, 1]], [(0, 0), (0, len(network.face_out.bias) - 2)])
     inputs = graph("Concat", features, _affine(Layer(picks, np.zeros(4)), face).reshape(2, 2), axis=1)
     return features, _affine(network.eye_out, graph("Relu", _affine(network.eye_hidden, inputs)))
 
 
 def combined(found: Readings, weighting: tuple[float, float] = (1.0, 1.0)) -> Gazing:
-    """As `kernels.networks.network.combine_eyes` and `place_head`, with the eyes' weights multiplied by
-    `weighting`."""
+    """Combine the eyes' readings `found` by inverse variance, and undo the crops' roll.
+
+    It follows `kernels.networks.network.combine_eyes` and `place_head`. The two eyes' weights are multiplied
+    by `weighting`.
+    """
     graph, size = found.eyes.graph, found.across.length()
     unroll = with_normal(found.across / size * [1, -1])
 
     def rays(angles: Tensor) -> Tensor:
+        """Return unit vectors (N, 3) in the frame's axes, for yaws and pitches (N, 2) in the crop's."""
         sines, cosines = graph("Sin", angles), graph("Cos", angles)
         level = cosines.take([1], 1)
         flat = graph("Concat", sines.take([0], 1) * level, sines.take([1], 1), axis=1) @ unroll
         return graph("Concat", flat, cosines.take([0], 1) * level, axis=1)
 
     def unrolled(angles: Tensor) -> Tensor:
+        """Return a yaw and a pitch in the frame's axes, for those in the crop's."""
         ray = rays(angles.reshape(1, 2)).reshape(3)
         return graph.join(ray[[2, 0]].angle(), graph.join(ray[[2, 0]].length(), ray[1]).angle())
 
@@ -169,11 +200,13 @@ def combined(found: Readings, weighting: tuple[float, float] = (1.0, 1.0)) -> Ga
 
 
 def _across(places: Tensor, head_yaw: Operand) -> Tensor:
+    """Return the vector from the left eye to the right, lengthened to undo the head's yaw."""
     graph = places.graph
     return (places[1] - places[0]) / graph("Max", graph("Cos", head_yaw), kernels.LEAST_COSINE)
 
 
 def _standardised(crops: Tensor) -> Tensor:
+    """Return the logarithm of each crop (N, 1, H, W), with zero mean and about unit variance."""
     graph, mean = crops.graph, crops.mean(2, 3)
     values = graph("Log", (crops + (FLOOR * mean + 1)) / (mean + 1))
     values = values - values.mean(2, 3)
@@ -181,6 +214,7 @@ def _standardised(crops: Tensor) -> Tensor:
 
 
 def _features(trunk: Trunk, maps: Tensor) -> Tensor:
+    """Return a convolutional trunk's features (N, F) for crops (N, 1, H, W)."""
     graph = maps.graph
     for weight, bias, stride in trunk.convolutions:
         maps = graph("Relu", graph("Conv", maps, weight, bias, pads=[1] * 4, strides=[stride] * 2))
@@ -188,4 +222,5 @@ def _features(trunk: Trunk, maps: Tensor) -> Tensor:
 
 
 def _affine(layer: Layer, rows: Tensor) -> Tensor:
+    """Return a dense layer's outputs for `rows`, without an activation."""
     return rows.graph("Gemm", rows, layer.weight, layer.bias, transB=1)

@@ -1,4 +1,7 @@
-"""What a person's templates and `kernel` estimators make of one frame, as ONNX operators."""
+"""This module expresses a person's template alignment and `kernel` estimators as ONNX operators.
+
+A pose is the vector of `POSE_SIZE` numbers that `kernels.appearance.follow` defines.
+"""
 
 from typing import Any, NamedTuple
 
@@ -19,37 +22,56 @@ from edgegaze.personal.template import Template, common_components
 from edgegaze.vision.crops import Crop
 
 SHAPE = range(STRETCH, POSE_SIZE)
+"""The indices of a pose's shape parameters: stretch, shear, turn and nod."""
 STEP_WEIGHTS = np.sqrt([1, 1, 0.2, 0.2, 0.2, 0.2, 0.03, 0.03])
-USELESS = 1e6  # An expected error, in blind guesses, that leaves an answer no say.
+"""The weight of each pose parameter in the length of an alignment step. Raising one makes the alignment go on
+until that parameter is steadier."""
+USELESS = 1e6
+"""An expected error, in multiples of a blind guess's, so large that the answer gets no weight in the
+blend."""
 
 
 class PixelAnswer(NamedTuple):
+    """The answer of the estimators on pixels. Both correlations are 0 if the template is off the face."""
+
     point: Tensor
+    """The gaze (2,), in the targets' units."""
     error: Tensor
+    """Its expected error, in the same units."""
     correlation: Tensor
+    """The face's correlation with the person's template."""
     partial_correlation: Tensor
-    """As `kernels.correction.identity` takes it."""
+    """The correlation without the components that all faces share, as `kernels.correction.identity` takes
+    it."""
 
 
 def pixel_answer(
     model: PixelModel, frame: Tensor, places: Tensor, turn: Tensor, field: Tensor
 ) -> PixelAnswer:
-    """From the network's places, the head's `turn` as in `trust.EVIDENCE`, and the frame's field in pixels.
-    It takes both eyes, or none."""
+    """Align the person's templates to a frame, and return the answer of the estimators on pixels.
+
+    model:  a model with templates and `kernel` estimators
+    frame:  grey uint8 (H, W)
+    places: the eyes (2, 2) in pixels, as the network found them
+    turn:   the head's yaw and pitch less the calibration's, in radians
+    field:  the calibration's frame width, in this frame's pixels
+
+    It uses both eyes or neither. An answer that cannot be used has the error `USELESS`.
+    """
     assert model.templates
     graph, usual, start = frame.graph, model.trust, pose_of(places, turn)
     pose, _, _ = aligned(model.templates.coarse, frame, start, follow.COARSELY_SETTLED)
     pose, correlation, features = aligned(model.templates.fine, frame, pose, follow.FINELY_SETTLED)
     vectors = _vectors(model.crop, frame, pose)
-    looks = vectors if model.crop == familiarity.CROP else _vectors(familiarity.CROP, frame, pose)
-    novelties = _novelties(model.familiarity, looks)
+    novelty_vectors = vectors if model.crop == familiarity.CROP else _vectors(familiarity.CROP, frame, pose)
+    novelties = _novelties(model.familiarity, novelty_vectors)
 
     offsets, head_error, rarity = _located(model, pose, frame_size(frame), field)
     # As `trust.unfamiliarity`.
     seen, known = novelties.sum() / 2, sum(usual.novelty) / 2
     face = graph("Relu", 1 - trust.MISMATCHES * (1 - usual.correlation) - trust.MISMATCH - correlation)
-    strangeness = graph("Relu", seen - min(known, trust.STRANGE / 2))
-    novelty, drift = seen / known, trust.DRIFT * (strangeness * face**0.5) ** 0.5
+    excess_novelty = graph("Relu", seen - min(known, trust.STRANGE / 2))
+    novelty, drift = seen / known, trust.DRIFT * (excess_novelty * face**0.5) ** 0.5
 
     vector = graph.join(vectors[0], HEAD_WEIGHT * offsets[range(HEAD_INPUTS)], vectors[1])
     points = {
@@ -76,27 +98,38 @@ def pixel_answer(
 
 
 def pose_of(places: Tensor, turn: Tensor) -> Tensor:
-    """The pose from which `kernels.appearance.pixels.approach` starts."""
+    """Return the pose from which `kernels.appearance.pixels.approach` starts.
+
+    `places` and `turn` are as in `pixel_answer`.
+    """
     graph, cosines = places.graph, places.graph("Cos", turn)
     stretch = graph("Min", cosines[1] / cosines[0], 1 + follow.SHAPE_LIMITS[0]) - 1
     return graph.join(places.mean(0), places[1] - places[0], stretch, 0, turn * [1, NOD_PER_PITCH])
 
 
 def _face_axes(pose: Tensor) -> Tensor:
-    """(3, 2): the frame's vectors for a unit of the face's u, v and depth."""
+    """Return the vectors (3, 2), in the frame's pixels, of a unit of the face's u, v and depth."""
     shape = pose.graph.join([1, 0], pose[SHEAR], 1 + pose[STRETCH], pose[[TURN, NOD]])
     return shape.reshape(3, 2) @ with_normal(pose[[A, B]])
 
 
 def aligned(template: Template, frame: Tensor, start: Tensor, settled: float) -> list[Tensor]:
-    """The pose, once a step is under `settled` eye distances, its correlation and its features, as in
-    `kernels.appearance.follow`."""
+    """Align a template to a frame iteratively, as `kernels.appearance.follow` does.
+
+    template: the person's coarse or fine template
+    frame:    grey uint8 (H, W)
+    start:    the first pose
+    settled:  the step, in eye distances, under which the alignment stops
+
+    Returns the pose, the template correlation, and the face's features on the template's grid.
+    """
     graph, plan, layout = frame.graph, template.plan(), template.layout
     grid, reach = (1, 1, layout.rows, layout.columns), follow.BLUR_REACH
     window = np.ones((1, 1, 2 * reach + 1, 2 * reach + 1))
     (mask, share), cells = plan.mask.reshape(2, *grid), plan.mask[0].sum()
 
     def one_step(pose: Tensor, *_: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Improve the pose once, and return whether to go on and the loop's next state."""
         points = plan.points.T.reshape(*grid[1:], 3) @ _face_axes(pose) + pose[[X, Y]]
         levels = sampled(frame, points, pose[[A, B]].length() * layout.cell, is_rough=True)
         logs = graph("Log", levels + ((levels * mask).sum() * (0.2 / cells) + 1)) * mask
@@ -118,8 +151,10 @@ def aligned(template: Template, frame: Tensor, start: Tensor, settled: float) ->
 
 
 def _located(model: PixelModel, pose: Tensor, size: Tensor, field: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The head's offsets, the error that they add and their rarity, as `kernels.appearance.posture` gives
-    them."""
+    """Return the head's offsets (6,), the error that they add, and how rare they were in calibration.
+
+    It follows `kernels.appearance.posture.locate_head`.
+    """
     graph, plan, across = pose.graph, model.head.plan(), pose[[A, B]]
     scale = graph("Log", across.length() * (1 + pose[STRETCH]) / field)
     head = graph.join(pose[[TURN, NOD]], (pose[[X, Y]] + 0.5 - size / 2) / field, scale, across.angle())
@@ -131,17 +166,20 @@ def _located(model: PixelModel, pose: Tensor, size: Tensor, field: Tensor) -> tu
 
 
 def kernel_point(plan: KernelPlan, vector: Tensor) -> tuple[Tensor, Tensor]:
-    """The point (2,) for one vector, and the highest bump."""
+    """Return a `kernel` estimator's point (2,) for one `vector`, and its largest basis value.
+
+    `plan` is as in `onnx_graph.kernel_gaze`.
+    """
 
     def affine(weights: Any, intercept: Any) -> Tensor:
         return vector.graph("Gemm", vector.reshape(1, -1), weights, intercept, transB=1)
 
-    point, bumps = kernel_gaze(plan, affine)
-    return point.reshape(2), vector.graph("ReduceMax", bumps, keepdims=0)
+    point, bases = kernel_gaze(plan, affine)
+    return point.reshape(2), vector.graph("ReduceMax", bases, keepdims=0)
 
 
 def _vectors(crop: Crop, frame: Tensor, pose: Tensor) -> Tensor:
-    """(2, K): both eyes, as `kernels.appearance.eyes.crop_eyes` cuts them, normalised."""
+    """Return both eyes' normalised crops (2, K), cut as in `kernels.appearance.eyes.crop_eyes`."""
     cells = cell_centres(crop.rows, crop.columns, crop.width, crop.height)
     both = np.vstack([np.add(cells, (side, 0)) for side in (-0.5, 0.5)])[None]
     area = (1 + pose[STRETCH]) * (crop.width * crop.height / crop.pixels)
@@ -150,7 +188,10 @@ def _vectors(crop: Crop, frame: Tensor, pose: Tensor) -> Tensor:
 
 
 def _novelties(known: familiarity.Familiarity, vectors: Tensor) -> Tensor:
-    """(2,), as `Familiarity.novelty` gives them."""
+    """Return each eye's novelty (2,), as in `Familiarity.novelty`.
+
+    Novelty is the mean squared distance from the nearest example that was kept from calibration.
+    """
     graph, centred = vectors.graph, (vectors - known.mean).reshape(2, 1, -1)
     products = centred @ known.axes.swapaxes(1, 2) @ known.examples.swapaxes(1, 2)
     nearest = graph("ReduceMax", 2 * products - (known.examples**2).sum(axis=2)[:, None], axes=[2])

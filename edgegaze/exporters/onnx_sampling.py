@@ -1,4 +1,7 @@
-"""`kernels.imaging.sampling` as ONNX operators. Points and vectors are (x, y) in a frame's pixels."""
+"""This module expresses `kernels.imaging.sampling` as ONNX operators.
+
+Points and vectors are (x, y) in a frame's pixels.
+"""
 
 import numpy as np
 
@@ -11,23 +14,34 @@ QUARTER_TURN = np.array([[0, 1], [-1, 0]])
 
 
 def frame_size(frame: Tensor) -> Tensor:
-    """Its width and height."""
+    """Return the width and height (2,) of a `frame` (H, W), as floats."""
     return frame.graph("Shape", frame).cast()[[1, 0]]
 
 
 def with_normal(across: Tensor) -> Tensor:
-    """(2, 2): the vector, and that turned from right to down."""
+    """Return the rows (2, 2) of the vector `across` and of its quarter turn from right to down."""
     return across.graph.join(across, across @ QUARTER_TURN).reshape(2, 2)
 
 
 def cell_centres(rows: int, columns: int, width: float, height: float) -> Array:
-    """(rows, columns, 2), from the middle of a rectangle."""
+    """Return the centres (rows, columns, 2) of a grid's cells, as x and y from the grid's middle.
+
+    `width` and `height` are the whole grid's, and the result is in their unit.
+    """
     across, down = ((np.arange(cells) + 0.5) / cells - 0.5 for cells in (columns, rows))
     return np.stack(np.meshgrid(width * across, height * down), axis=-1)
 
 
 def sampled(frame: Tensor, points: Tensor, cell: Tensor, *, is_rough: bool = False) -> Tensor:
-    """(1, 1, h, w): a grey frame's means over `cell` pixels a side, around points (1, h, w, 2)."""
+    """Return anti-aliased samples (1, 1, h, w) of a frame, in grey levels.
+
+    frame:    grey uint8 (H, W)
+    points:   where to sample, (1, h, w, 2)
+    cell:     the side in pixels of the square that each sample averages, approximately
+    is_rough: whether to save time with coarser blocks, and by skipping alternate rows of large ones
+
+    The region is averaged in blocks, smoothed by a 3×3 filter, and then interpolated bilinearly.
+    """
     graph, size = frame.graph, frame_size(frame)
 
     def floor(values: Tensor) -> Tensor:

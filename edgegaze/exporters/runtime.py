@@ -1,4 +1,4 @@
-"""ONNX Runtime on one thread, with its telemetry off."""
+"""This module runs exported graphs in ONNX Runtime, on one thread and with its telemetry off."""
 
 import os
 from collections.abc import Callable
@@ -16,7 +16,7 @@ Input = Literal["crops", "frame"]
 
 
 def open_session(graph: bytes | str) -> Any:
-    """An `onnxruntime.InferenceSession` for a serialised graph, or for the file of this name."""
+    """Return an `onnxruntime.InferenceSession` for a `graph`, given as bytes or as a file's name."""
     # Importing ONNX Runtime reports to its maker, so the switch below would come too late on its own.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -29,7 +29,14 @@ def open_session(graph: bytes | str) -> Any:
 
 
 def serialised(model: Model, input: Input = "crops", *, corrected: bool = True) -> bytes:
-    """The model's graph, which has passed `onnx.checker`."""
+    """Return a model's ONNX graph as bytes, after it has passed `onnx.checker`.
+
+    model:     the model to export
+    input:     what the graph takes, `crops` or `frame`
+    corrected: whether a graph of crops includes the correction for the head's pose
+
+    Raises an `InputError` for another `input`, and a `ModelError` if the model has no such graph.
+    """
     if input not in get_args(Input):
         raise InputError(f"a graph's input is crops or frame, not {input!r}")
     model = with_pixels(model, "an ONNX graph")
@@ -46,12 +53,20 @@ def serialised(model: Model, input: Input = "crops", *, corrected: bool = True) 
 
 
 def onnx_session(model: Model, input: Input = "crops") -> Any:
-    """A session of the graph that `export_onnx` writes: `session.run(None, {"crops": crops})[0]`."""
+    """Return an ONNX Runtime session of the graph that would be exported, without writing a file.
+
+    `model`, `input` and the errors are as in `serialised`. For crops, the gaze is `session.run(None,
+    {"crops": crops})[0]`.
+    """
     return open_session(serialised(model, input))
 
 
 def onnx_estimator(model: Model) -> Callable[[Floats, Array], Array]:
-    """For `Tracker(model, estimator=...)`: that graph without the head's correction, the tracker's job."""
+    """Return a function that runs the `model`'s graph, for `Tracker(model, estimator=...)`.
+
+    The function takes one frame's float32 crops (eyes, rows, columns) and head offsets (6,), and returns a
+    point (2,). It leaves out the correction for the head's pose, which the tracker applies.
+    """
     run, has_head = open_session(serialised(model, corrected=False)).run, model.eyes == 2
 
     def estimate(crops: Floats, head: Array) -> Array:

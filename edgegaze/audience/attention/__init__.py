@@ -1,1 +1,1 @@
-"""Which way a face looks, and at which zone."""
+"""This package works out which way a face looks in the room, and at which zone."""

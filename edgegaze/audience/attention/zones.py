@@ -1,4 +1,4 @@
-"""Which zone the eyes or the head point at, and which zones they cannot tell apart."""
+"""This module decides which zone a gaze or a head points at, and which zones cannot be told apart."""
 
 import math
 from collections.abc import Sequence
@@ -14,25 +14,32 @@ from edgegaze.kernels.trackers.looking import HEAD_DEVIATION, PERSONAL_OFFSET, A
 from edgegaze.kernels.trackers.zones import NO_ZONE, choose_zone, measure_zones, separation
 
 USUAL_SIGMA = 2.5
-"""Degrees, that the eye network gives a face of 24 pixels between the eyes."""
-HEAD, EYES = (
-    HEAD_DEVIATION,
-    (math.hypot(USUAL_SIGMA, PERSONAL_OFFSET[0]), math.hypot(USUAL_SIGMA, PERSONAL_OFFSET[1])),
-)
-"""The standard deviations, in degrees of azimuth and elevation, of a head's direction and of such a gaze."""
-MAX_YAW, MAX_PITCH = 60.0, 45.0
-"""Degrees from the camera. A head that is turned farther says little about what the eyes are on."""
+"""The eye network's sigma, in degrees, for a face with 24 pixels between the eyes. Raising it reports more
+zones as too close together."""
+HEAD = HEAD_DEVIATION
+"""The standard deviations of a head's direction, in degrees of azimuth and elevation."""
+EYES = (math.hypot(USUAL_SIGMA, PERSONAL_OFFSET[0]), math.hypot(USUAL_SIGMA, PERSONAL_OFFSET[1]))
+"""The same for a gaze of `USUAL_SIGMA`, including the offset that each person has."""
+MAX_YAW = 60.0
+"""Degrees of yaw from the camera, beyond which a head says little about what the eyes are on. Raising it lets
+heads nearer to profile choose a zone."""
+MAX_PITCH = 45.0
+"""Degrees above or below the camera, beyond which a zone is out of reach. Raising it gives fewer warnings."""
 SCORE_LOYALTY = 0.15
+"""The hysteresis that is added to the current zone's site model score. Raising it makes looks flicker less
+and switch later."""
 
 
 class Choice(NamedTuple):
+    """The name of the zone that is looked at, or None, and that of any zone that it may be confused with."""
+
     zone: str | None
     rival: str | None = None
     """A zone that lies too close to this one, from where the person stands, to be told from it."""
 
 
 class ZoneMap:
-    """The zones of a site, for one thread."""
+    """The geometry of a site's `zones`. It holds scratch space, so each thread needs its own."""
 
     def __init__(self, zones: Sequence[Zone]) -> None:
         self.names = [zone.name for zone in zones]
@@ -49,9 +56,12 @@ class ZoneMap:
     def choose(
         self, position: Array, direction: Array, current: str | None = None, deviation: Angles = HEAD
     ) -> Choice:
-        """The zone that `direction` from `position` meets. `current` is kept while it fits nearly as well.
+        """Return the zone that a ray meets, allowing for the ray's uncertainty.
 
-        `deviation` is the direction's standard deviation, in degrees of azimuth and elevation.
+        position:  the ray's origin (3,), in metres
+        direction: its unit vector (3,)
+        current:   the zone that was looked at a moment ago, which is kept while it fits nearly as well
+        deviation: the direction's standard deviations, in degrees of azimuth and elevation
         """
         held = NO_ZONE if current is None else self._numbers.get(current, NO_ZONE)
         zone, rival = choose_zone(self._points, position, direction, held, deviation, self._spans)
@@ -60,12 +70,18 @@ class ZoneMap:
         )
 
     def confusable(self, position: Array, deviation: Angles) -> list[tuple[str, str]]:
-        """The pairs that cannot be told apart from `position`."""
+        """Return the pairs of zones that cannot be told apart from `position` (3,), in metres.
+
+        `deviation` is as in `choose`.
+        """
         pairs = combinations(zip(self.names, self._middles(position), strict=True), 2)
         return [(first, second) for (first, a), (second, b) in pairs if separation(a, b, deviation) < 1]
 
     def out_of_reach(self, position: Array) -> list[str]:
-        """The zones that a head at `position` cannot face without turning too far from the camera."""
+        """Return the zones that a head cannot face without turning too far from the camera.
+
+        `position` (3,) is the head's, in metres.
+        """
         turns = (middle - complex(*bearings(-position)) for middle in self._middles(position))
         return [
             name
@@ -74,30 +90,36 @@ class ZoneMap:
         ]
 
     def _middles(self, position: Array) -> list[complex]:
-        """Each zone's azimuth + i elevation."""
+        """Return the bearing of each zone's middle from `position`, as azimuth + i elevation in degrees."""
         spans = np.zeros_like(self._spans)
         measure_zones(self._points, position, spans)
         return list(spans[:, 0].tolist())
 
 
 def choose_by_scores(scores: dict[str, float], current: str | None) -> str | None:
-    """The zone with the best score from the eyes, where no zone scores what is left of 1."""
+    """Return the zone with the best of a site model's `scores`, or None if looking at no zone is best.
+
+    Looking at no zone scores 1 minus the sum of the others. The zone `current` gets `SCORE_LOYALTY` more.
+    """
     options = [(None, 1 - sum(scores.values())), *scores.items()]
     return max(options, key=lambda option: option[1] + SCORE_LOYALTY * (option[0] == current is not None))[0]
 
 
 def viewpoint(site: Site) -> Array:
-    """Where someone stands who is in the picture's middle, at the viewing distance."""
+    """Return where a face in the picture's middle is at the `site`'s viewing distance: (3,), in metres."""
     return np.asarray(site.counting.viewing_distance * camera_axes(site.camera)[2])
 
 
 def close_pairs(site: Site, deviation: Angles = HEAD) -> list[tuple[str, str]]:
-    """The zones that cannot be told apart from the viewpoint."""
+    """Return the pairs of the `site`'s zones that cannot be told apart from its `viewpoint`.
+
+    `deviation` is a direction's standard deviations, in degrees of azimuth and elevation.
+    """
     return ZoneMap(site.zones).confusable(viewpoint(site), deviation)
 
 
 def warnings(site: Site) -> list[str]:
-    """Which zones are too close together, and which too far aside."""
+    """Return a warning for each pair of the `site`'s zones that is too close, and each zone too far aside."""
     distance, hopeless = f"from {site.counting.viewing_distance:g} m", close_pairs(site, EYES)
     return [
         *(

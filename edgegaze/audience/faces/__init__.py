@@ -1,1 +1,1 @@
-"""Finding every face in a picture, and following each through a stream."""
+"""This package checks tracked faces and their picture for movement, darkness and freezing."""

@@ -1,4 +1,4 @@
-"""Noticing a camera that sees much movement and hardly a face, as one on a ceiling does.
+"""This module detects a camera that sees much movement and hardly a face, as one on a ceiling does.
 
 Its zeros would otherwise read as "nobody looked". Trees and traffic have the same effect in a place where no
 face has come for long, and nothing here can tell them from people.
@@ -11,16 +11,22 @@ import numpy as np
 from edgegaze.arrays import Bytes
 from edgegaze.kernels.trackers.search_schedule import UNEXPLAINED
 
-LEAST_MOVED, MOST_MOVED = 0.002, 0.5
-"""The shares of the picture between which a change is movement. Less is noise, and more is the light."""
+LEAST_MOVED = 0.002
+"""The share of the picture that must change to count as movement, not noise. Raising it ignores smaller
+objects."""
+MOST_MOVED = 0.5
+"""The share of the picture from which a change is put down to the light. Raising it counts larger changes as
+movement."""
 FACELESS_SECONDS = 10.0
-"""Seconds of movement without a face, from which the camera is doubted. Raising it leaves short recordings
+"""Seconds of movement without a face, from which the view is flagged. Raising it leaves short recordings
 unjudged."""
-FACE_WEIGHT, MOST_CREDIT = 20.0, 300.0
-"""Each second with a face excuses so many of movement without one, and at most this many are saved up. Half
-of those who pass a good camera have their backs to it."""
+FACE_WEIGHT = 20.0
+"""Seconds of faceless movement that each second with a face cancels. Half of those who pass a good camera
+have their backs to it. Raising it flags fewer views."""
+MOST_CREDIT = 300.0
+"""The most seconds of such cancelling that can be saved up. Raising it delays the flag after a busy time."""
 LINGER_SECONDS = 15.0
-"""Seconds for which someone who has stopped moving may still be there."""
+"""Seconds for which someone who has stopped moving may still be there. Raising it keeps the flag longer."""
 
 
 class FacelessMovement:
@@ -28,13 +34,19 @@ class FacelessMovement:
 
     def __init__(self) -> None:
         self.seconds = 0.0
-        """For how long in all `is_faceless` has held."""
+        """The total seconds for which `is_faceless` has been true."""
         self.is_faceless = False
         self._unexcused = 0.0
         self._moved_at = -math.inf
 
     def update(self, motion: Bytes, has_face: bool, time: float, elapsed: float) -> None:
-        """Take the search's map of `motion`, for a frame that comes `elapsed` seconds after the last."""
+        """Update `is_faceless` and `seconds` with one frame.
+
+        motion:   the face search's motion map, in which `UNEXPLAINED` cells count as movement
+        has_face: whether a face that has moved is in view
+        time:     the frame's time in seconds
+        elapsed:  seconds since the last frame examined
+        """
         if has_face:
             self._unexcused = max(self._unexcused - FACE_WEIGHT * elapsed, -MOST_CREDIT)
         elif LEAST_MOVED < np.count_nonzero(motion == UNEXPLAINED) / motion.size < MOST_MOVED:

@@ -1,4 +1,4 @@
-"""Whether a stream has stuck on one picture.
+"""This module detects a stream that has stuck on one picture.
 
 An empty room may give the same picture for hours, once a codec has removed the noise. So only a face that
 was moving, and is suddenly the same to the last grey level, shows that the camera has frozen.
@@ -13,21 +13,28 @@ from edgegaze.sources.feed import SILENCE_SECONDS
 from edgegaze.sources.freeze import Standstill
 from edgegaze.vision.detectors import Box
 
-CHANGE, CHANGED_SHARE = 16, 0.02
-"""A picture is new once a face, or this share of it, is off by so many levels. A burnt-in clock is less."""
+CHANGE = 16
+"""Grey levels by which a face's pixels, or `CHANGED_SHARE` of the picture, must change for the picture to be
+new. Raising it needs a larger change to end a freeze."""
+CHANGED_SHARE = 0.02
+"""The share of sampled pixels that must change so. A burnt-in clock covers less. Raising it ignores larger
+overlays."""
 
 
 class FacePatch:
-    """The part of the picture in which one face was when that last changed, and since when it has stood
-    still."""
+    """The region in which one face was when its pixels last changed, and for how long they have not."""
 
     def __init__(self) -> None:
         self.standstill = Standstill()
         self._place = np.s_[0:0, 0:0]
 
     def notice(self, image: Bytes, box: Box, time: float) -> bool:
-        """Take a grey frame and the face's box in it. Returns whether the face's pixels have changed by
-        `CHANGE`."""
+        """Return whether the face's pixels have changed by more than `CHANGE`.
+
+        image: a grey frame
+        box:   the face's box in pixels, to which the region moves after any change
+        time:  the frame's time in seconds
+        """
         patch = image[self._place]
         change = self.standstill.update(patch, time) if patch.size else math.inf
         if change:
@@ -39,17 +46,23 @@ class FacePatch:
 
 
 class Freeze:
-    """Whether the faces that were moving, and with them the picture, have frozen."""
+    """Detects that the faces which were moving, and with them the picture, have frozen."""
 
     def __init__(self) -> None:
         self.changed = -math.inf
-        """When the picture was last new."""
+        """The time in seconds at which the picture was last new."""
         self.since: float | None = None
-        """When it froze, for as long as it stays so."""
+        """The time in seconds at which it froze, or None if it is not frozen."""
         self._standing = self._last = np.zeros(0, np.uint8)
 
     def update(self, samples: Bytes, has_face_changed: bool, living: list[FacePatch], time: float) -> bool:
-        """Take some of a frame's pixels, and the faces that have moved. True if those have now frozen."""
+        """Update `since` with one frame, and return whether faces that were moving have frozen.
+
+        samples:          a grid of the frame's grey pixels
+        has_face_changed: whether `FacePatch.notice` was true for any face
+        living:           the patches of the faces in view that have moved and are not posters
+        time:             the frame's time in seconds
+        """
         is_repeat, self._last = np.array_equal(samples, self._last), samples
         if (
             has_face_changed

@@ -1,4 +1,8 @@
-"""Whether a face has moved against its surroundings. People sway by millimetres; posters do not."""
+"""This module tells people from posters by whether a face moves against its surroundings.
+
+People sway by millimetres, and posters do not. A patch of the resting face is the template for normalised
+cross-correlation. A face is pinned while any quarter of it still matches exactly in place.
+"""
 
 import math
 from dataclasses import dataclass
@@ -14,28 +18,59 @@ from edgegaze.vision.crops import Sampler
 from edgegaze.vision.detectors import box_centre
 
 SIDE = 32
+"""Pixels along each side of a face's patch. Raising it resolves smaller shifts and costs time. `EYE_ROWS` and
+`JAW_ROWS` depend on it."""
 SPAN = 0.8
-"""Of the face's height, so that a pixel of the patch is about 5 mm."""
+"""The patch's side in face heights, chosen so that its pixel is about 5 mm. Raising it makes the pixels
+coarser."""
 REACH = 3
-ALIKE, SAME = 0.85, 0.9
-STRIDE, APPROACH = 0.4, 1.4
-"""Face heights, and a ratio of them. No shadow or passer-by shifts a detection so far, or enlarges it so."""
+"""Patch pixels that are searched in each direction for a shift. Raising it finds larger shifts with a smaller
+template."""
+ALIKE = 0.85
+"""The template correlation above which a patch is the resting face, perhaps shifted. Raising it recognises
+fewer shifts."""
+SAME = 0.9
+"""The template correlation above which a quarter of the face is pinned. Raising it pins fewer noisy
+posters."""
+STRIDE = 0.4
+"""Face heights by which a detection must move to prove movement alone. No shadow or passer-by shifts one so
+far. Raising it leaves more to the template."""
+APPROACH = 1.4
+"""The ratio by which a face must grow or shrink to prove movement. No shadow or passer-by changes a detection
+so much. Raising it needs a longer walk."""
 TURN = 25.0
+"""Degrees of yaw and roll by which a face that fails to match must have turned to have moved. Raising it
+needs a larger turn."""
 SETTLE_SECONDS = 0.5
+"""Seconds for which a face must fail to match before its template is replaced. Raising it outlasts longer
+disturbances."""
 RESTING_SECONDS = 1.0
-"""The surroundings are costly, so for a face that has moved they are noted only after such a rest."""
+"""Seconds without movement after which a face that has moved is compared again. Sampling its surroundings is
+costly, so raising it saves time."""
 CREEP = 0.08
-"""Face heights. A face that was moving a moment ago and shifts so far is moving still, and needs no
-comparing."""
+"""Face heights by which a face that was moving a moment ago must shift to count as still moving, without a
+comparison. Raising it causes more comparisons of moving faces."""
 COMPARE_SECONDS = 0.45
-"""Between two comparisons of a face that has rested for `RESTING_SECONDS`, unless it changes."""
-STIRS, STIR_SECONDS = 3, 30.0
-"""Weaker signs of life count if they keep coming: eyes that change, or a shift before a bare wall."""
-EYE_ROWS, JAW_ROWS = slice(7, 16), slice(21, SIDE)
+"""Seconds between comparisons of a face that has rested for `RESTING_SECONDS`, unless it changes. Raising it
+saves time and misses more brief sways."""
+STIRS = 3
+"""The number of weak signs of movement that together prove it: eyes that change, or a shift before a bare
+wall. Raising it takes more motionless people for posters."""
+STIR_SECONDS = 30.0
+"""Seconds within which those signs must come. Raising it lets rarer ones add up."""
+EYE_ROWS = slice(7, 16)
+"""The patch's rows that hold the eyes."""
+JAW_ROWS = slice(21, SIDE)
+"""The patch's rows that hold the jaw."""
 EYE_LEVELS = 12.0
-"""Grey levels by which the eyes' rows must change to be compared out of turn."""
-EYE_CHANGE, EYES_OVER_JAW = 0.12, 4.0
-"""A change's energy, as a share of the detail's."""
+"""Grey levels by which the eyes' rows must change to force an early comparison. Raising it saves time and
+misses more blinks."""
+EYE_CHANGE = 0.12
+"""The energy of the change in each eye, as a share of the detail's, that counts as a blink or a glance.
+Raising it misses more of them."""
+EYES_OVER_JAW = 4.0
+"""The factor by which that change must exceed the jaw's. Raising it rejects more changes that affect the
+whole face."""
 
 
 class Samplers:
@@ -48,7 +83,7 @@ class Samplers:
 
 @dataclass
 class _Rest:
-    """Where a face came to rest, and how it looked there."""
+    """A face's observation and template from when it came to rest, and the camera's shift since then."""
 
     seen: Observation
     template: Floats
@@ -56,7 +91,7 @@ class _Rest:
     camera_shift: complex = 0j
 
     def follow_camera(self, image: Bytes) -> bool:
-        """Whether the surroundings could show where the camera has gone."""
+        """Update `camera_shift` from the surroundings, and return whether they had enough detail for it."""
         shift = None if self.around is None else self.around.shift(image)
         if shift is not None:
             self.camera_shift = shift
@@ -64,14 +99,18 @@ class _Rest:
 
     @property
     def centre(self) -> complex:
+        """The resting place in the current picture, in pixels as x + iy."""
         return box_centre(self.seen.box) + self.camera_shift
 
 
 class Stillness:
-    """Compares the place where a face came to rest with how it looked then.
+    """Detects one face's movement, by comparing its resting place with the template taken there.
 
-    Only a shift, a turn or the eyes' own play is movement. Any other change may be the light, or
-    someone in front.
+    Only a shift, a turn, a change of size or a change of the eyes alone is movement. Any other change may be
+    the light, or someone in front. `since` is the time of the last movement, or else of the first detection.
+
+    time:     the time of the first detection, in seconds
+    samplers: the scratch space that all faces share
     """
 
     def __init__(self, time: float, samplers: Samplers) -> None:
@@ -86,10 +125,14 @@ class Stillness:
         self._first_height = 0.0
 
     def forget_picture(self) -> None:
+        """Discard the template and the first size, because the frames have changed size."""
         self._rest, self._first_height = None, 0.0
 
     def is_in_place(self, image: Bytes) -> bool:
-        """Whether some of the face is still exactly where it rests, among its surroundings."""
+        """Return whether part of the face is exactly at its resting place in the grey `image`.
+
+        A shift of the camera is allowed for.
+        """
         rest = self._rest
         if rest is None:
             return False
@@ -98,7 +141,13 @@ class Stillness:
         return rest.follow_camera(image) and self._is_pinned(rest, image)
 
     def update(self, image: Bytes, seen: Observation, is_whole: bool, time: float) -> None:
-        """Take a grey frame in which the face is `seen`. It `is_whole` if the network is sure of it."""
+        """Update `since` and `has_ever_moved` with a frame in which the face was detected.
+
+        image:    the grey frame
+        seen:     the face's observation in it
+        is_whole: whether the network is confident of the face, so that it is unlikely to be partly hidden
+        time:     the frame's time in seconds
+        """
         place, is_resting = box_centre(seen.box), time - self.since >= RESTING_SECONDS
         if is_whole and not self.has_ever_moved:
             # Someone who walks straight at the camera only grows.
@@ -123,19 +172,22 @@ class Stillness:
             )
 
     def _may_have_blinked(self, image: Bytes) -> bool:
-        """Whether a resting face's eyes differ from its last patch. A blink is over too soon to wait."""
+        """Return whether a resting face's eyes differ from its last patch.
+
+        A blink would be over before the next regular comparison.
+        """
         if self._rest is None or self._last_patch is None:
             return False
         patch = self._patch(image, self._rest.centre, self._rest.seen)
         return cv2.norm(patch[EYE_ROWS], self._last_patch[EYE_ROWS], cv2.NORM_INF) > EYE_LEVELS
 
     def _has_changed(self, rest: _Rest, image: Bytes, seen: Observation, is_whole: bool, time: float) -> bool:
-        """Notes any movement, and says whether the face needs a new resting place."""
-        is_bare = False
-        pinned, strode = self._compare(rest, image, seen)
+        """Record any movement, and return whether the face needs a new resting place and template."""
+        is_featureless = False
+        pinned, is_far = self._compare(rest, image, seen)
         if not pinned and rest.around is not None:
-            is_bare = not rest.follow_camera(image)
-            pinned, strode = self._compare(rest, image, seen)
+            is_featureless = not rest.follow_camera(image)
+            pinned, is_far = self._compare(rest, image, seen)
         before, patch = self._last_patch, self._patch(image, rest.centre, rest.seen)
         self._last_patch = patch if pinned else None
         if pinned:
@@ -150,33 +202,36 @@ class Stillness:
         self._unlike_since = min(self._unlike_since, time) if is_unlike else math.inf
         changed = time - self._unlike_since >= SETTLE_SECONDS
         turned = changed and math.hypot(seen.yaw - rest.seen.yaw, seen.roll - rest.seen.roll) > TURN
-        if strode or turned or (shifted and not is_bare):
+        if is_far or turned or (shifted and not is_featureless):
             self.since, self.has_ever_moved = time, True
         elif shifted:
             self._stir(time)
-        return strode or shifted or changed
+        return is_far or shifted or changed
 
     def _stir(self, time: float) -> None:
+        """Record a weak sign of movement. `STIRS` of them within `STIR_SECONDS` count as movement."""
         self._stirs = [*self._stirs[1 - STIRS :], time]
         if len(self._stirs) == STIRS and time - self._stirs[0] <= STIR_SECONDS:
             self.since, self.has_ever_moved = time, True
 
     def _compare(self, rest: _Rest, image: Bytes, seen: Observation) -> tuple[bool, bool]:
-        """Whether the face is pinned to its place, and whether it is a stride away."""
-        # Less will do for a face that is known to be no part of the wall.
+        """Return whether the face is pinned to its resting place, and whether it is far from it."""
+        # Half the distance is enough for a face that has moved before, as it is not on the wall.
         stride = STRIDE / 2 if self.has_ever_moved else STRIDE
-        strode = abs(box_centre(seen.box) - rest.centre) > stride * rest.seen.box[3]
-        return not strode and self._is_pinned(rest, image), strode
+        is_far = abs(box_centre(seen.box) - rest.centre) > stride * rest.seen.box[3]
+        return not is_far and self._is_pinned(rest, image), is_far
 
     def _is_pinned(self, rest: _Rest, image: Bytes) -> bool:
+        """Return whether any quarter of the template matches exactly at the resting place."""
         return _has_pinned_quarter(self._patch(image, rest.centre, rest.seen), rest.template)
 
     def _patch(self, image: Bytes, centre: complex, seen: Observation) -> Floats:
+        """Return a new patch (SIDE, SIDE) around `centre`, scaled to the height of the face `seen`."""
         return self._samplers.face(image, centre, complex(SPAN * seen.box[3])).copy()
 
 
 def _have_eyes_changed(before: Floats, after: Floats) -> bool:
-    """Whether both eyes look different and the jaw does not, as after a blink or a glance."""
+    """Return whether both eyes differ between two patches and the jaw does not, as in a blink or a glance."""
     first, second = (patch / (cv2.blur(patch, (7, 7)) + 4) for patch in (before, after))
     first, second = first - first.mean(), second - second.mean()
     detail = cv2.blur(first**2 + second**2, (7, 5)) / 2
@@ -186,7 +241,7 @@ def _have_eyes_changed(before: Floats, after: Floats) -> bool:
 
 
 def _has_pinned_quarter(patch: Floats, template: Floats) -> bool:
-    """Whether any quarter of the face is exactly where it was, whatever covers the rest."""
+    """Return whether any quarter of the face is exactly where it was, whatever covers the rest."""
     half = len(template) // 2
     for top, left in product((0, half), repeat=2):
         quarter = template[top : top + half, left : left + half]

@@ -1,1 +1,1 @@
-"""What a run shows and announces."""
+"""This package holds the outputs of `watch`: JSON messages, MQTT topics and annotated pictures."""

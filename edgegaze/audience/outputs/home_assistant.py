@@ -1,4 +1,4 @@
-"""One camera's events and counts on MQTT, announced to Home Assistant."""
+"""This module publishes a camera's events and counts on MQTT, with discovery for Home Assistant."""
 
 import hashlib
 import re
@@ -56,9 +56,14 @@ def _below(url: str, *segments: str) -> str:
 
 
 class Publisher(Output[VisitUpdate, Message]):
-    """Topics are PREFIX/CAMERA/..., where the prefix is the URL's path or else `edgegaze`.
+    """The output that publishes one camera's events and counts under the topics PREFIX/CAMERA/...
 
-    It makes a connection of its own, unless it is given a `shared` one, which the caller opens and closes.
+    url:        the broker's address. Its path is the prefix, which is `edgegaze` by default.
+    camera:     the camera's id
+    zone_names: the zones, each of which gets a topic and sensors
+    live:       whether the source is live. For a recording, the broker must be reachable at the start.
+    ca_file:    a file of certificates to trust for the broker
+    shared:     a connection that the caller opens and closes. Without one, the publisher makes its own.
     """
 
     def __init__(
@@ -80,11 +85,12 @@ class Publisher(Output[VisitUpdate, Message]):
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Announce the sensors and zero counts, and keep the camera's status online until the end."""
         self._announce()
         self.link.subscribe(
             "homeassistant/status", lambda _, text: self._announce() if text == "online" else None
         )
-        # Home Assistant sees a total start again only if it falls, and an archive's first shift may pass
+        # Home Assistant sees a total start again only if it falls, and an archive's first chunk may pass
         # the last run's total. So the zeros go out by themselves.
         self.counts(Tally(), 0, Counter())
         if self._is_shared:
@@ -102,6 +108,7 @@ class Publisher(Output[VisitUpdate, Message]):
             self.dropped = self.link.dropped
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
+        """Publish the counts if `result` has news, and the discovery message if the sensors changed."""
         is_new_sensor, self._footfall = result.footfall and not self._footfall, result.footfall
         if result.changed:
             self._zone_names = result.changed.zone_names
@@ -112,11 +119,17 @@ class Publisher(Output[VisitUpdate, Message]):
             self.counts(result.tally, len(told), Counter(each.current.zone for each in told if each.current))
 
     def write_event(self, frame: Frame, event: Message) -> None:
+        """Publish an `event` on the camera's `events` topic, with an `event_type` for Home Assistant."""
         self.link.catch_up()
         self.link.publish(self._topic("events"), event | {"event_type": event["event"]})
 
     def counts(self, tally: Tally, present: int, looking: Counter[str]) -> None:
-        """Retained, and sent only where they have changed."""
+        """Publish the camera's and the zones' counts as retained messages, where they have changed.
+
+        tally:   the totals of the visits that have ended
+        present: the number of faces in view
+        looking: the number of faces that look at each zone
+        """
         footfall = {"passers_by": self._footfall.shown} if self._footfall else {}
         counts = {self._topic("counts"): {"present": present, **tally.overall.row(), **footfall}}
         for zone in self._zone_names:
@@ -127,6 +140,7 @@ class Publisher(Output[VisitUpdate, Message]):
         self._counts = counts
 
     def _topic(self, *segments: str) -> str:
+        """Return the topic that is `segments` below this camera's prefix."""
         return "/".join([self._prefix, *map(topic_segment, segments)])
 
     def _availability(self) -> Message:
@@ -137,6 +151,7 @@ class Publisher(Output[VisitUpdate, Message]):
         return {"availability": [{"topic": topic} for topic in topics], "availability_mode": "all"}
 
     def _announce(self) -> None:
+        """Publish the retained discovery message that describes this camera's sensors to Home Assistant."""
         device = f"edgegaze_{_identifier(self._camera, self._prefix)}"
         components: dict[str, Message] = {
             "events": {"platform": "event", "name": "Visits", "event_types": EVENTS}
@@ -162,7 +177,10 @@ class Publisher(Output[VisitUpdate, Message]):
 
 
 def _sensor(name: str, topic: str, key: str) -> Message:
-    """Each zone has a topic of its own, so that no user's text enters a template."""
+    """Return the discovery entry of a sensor that shows the field `key` of the JSON on `topic`.
+
+    Each zone has a topic of its own, so that no user's text enters a template.
+    """
     return {
         "platform": "sensor",
         "name": name,
@@ -172,7 +190,10 @@ def _sensor(name: str, topic: str, key: str) -> Message:
 
 
 def _identifier(name: str, identity: str) -> str:
-    """Home Assistant allows few characters, so a hash keeps apart the names that reduce to the same."""
+    """Return an id for Home Assistant, made of `name` and a hash of `identity`.
+
+    Home Assistant allows few characters, so the hash keeps apart names that reduce to the same.
+    """
     return (
         f"{re.sub(r'[^a-z0-9]+', '_', name.lower())[:24]}_{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
     )

@@ -1,4 +1,4 @@
-"""Events and the closing summary, as they appear on MQTT and on stdout."""
+"""This module builds the messages for events and the closing summary, as they appear on MQTT and stdout."""
 
 import json
 from collections.abc import Iterator
@@ -17,19 +17,29 @@ FACELESS_NOTE = "much movement and hardly a face, so people may have looked unse
 
 
 class VisitLines(Output[Any, Message]):
+    """The output that writes each message to standard output as one line of JSON."""
+
     name = "stdout"
     needs_results = False
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Keep standard output open for writing."""
         with LineFile("-", live=False) as self._file:
             yield
 
     def write_event(self, frame: Frame, event: Message) -> None:
+        """Write `event` as one line of JSON."""
         self._file.write(f"{json.dumps(event, ensure_ascii=False)}\n")
 
 
 def event_message(event: VisitEvent, camera: str, clock: Clock) -> Message:
+    """Return the message for the start or end of a visit or a look.
+
+    event:  what happened, at a time in seconds on the frames' clock
+    camera: the camera's id
+    clock:  converts that time to a date
+    """
     visit, look = event.visit, event.look
     message: Message = {
         "event": event.name,
@@ -62,6 +72,13 @@ def event_message(event: VisitEvent, camera: str, clock: Clock) -> Message:
 def summary_message(
     tally: Tally, zone_names: list[str], close_zones: list[tuple[str, str]], **facts: object
 ) -> Message:
+    """Return the message that closes a run.
+
+    tally:       the totals of all visits
+    zone_names:  the zones to list
+    close_zones: the pairs of zones that cannot be told apart
+    facts:       further fields, which are included as they are
+    """
     return {
         "event": "summary",
         **facts,
@@ -73,6 +90,7 @@ def summary_message(
 
 
 def summary_sentence(tally: Tally, seconds: float) -> str:
+    """Return a summary for people to read of the `tally` of a run that lasted `seconds`."""
     figures = tally.overall
     share = "" if figures.conversion is None else f" ({figures.conversion:.0%})"
     small = f" ({figures.too_small} too small to judge)" if figures.too_small else ""

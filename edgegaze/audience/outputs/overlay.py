@@ -1,4 +1,4 @@
-"""Pictures that show what the watcher sees, for aiming the camera and checking its counts."""
+"""This module draws what the watcher sees on a frame, for aiming the camera and checking its counts."""
 
 import math
 from collections.abc import Sequence
@@ -15,23 +15,37 @@ from edgegaze.audience.observer import Observer
 from edgegaze.audience.people import Passerby
 from edgegaze.vision.detectors import Box
 
-MIN_WIDTH, MAX_WIDTH = 960, 1920
+MIN_WIDTH = 960
+"""Pixels of width to which a smaller frame is enlarged. Raising it leaves more room for the labels."""
+MAX_WIDTH = 1920
+"""The most pixels along either side of an annotated picture. Raising it shrinks large frames less."""
 CELLS = 12
-"""Across a picture's shorter side. Even a face that fills it is left with too few to be recognised by."""
-OUTLINE_SIDE, SHORTEST_EDGE = 320, 1 / 5
-"""Straight edges are sought in a copy this long, and kept if they span this share of its shorter side."""
+"""Blur cells across a picture's shorter side. Even a face that fills the picture gets too few to be
+recognised by. Raising it keeps more detail and weakens the anonymisation."""
+OUTLINE_SIDE = 320
+"""Pixels along the longer side of the copy in which straight edges are sought. Raising it finds finer edges
+and takes longer."""
+SHORTEST_EDGE = 1 / 5
+"""The shortest straight edge that is drawn, as a share of the shorter side. Raising it draws fewer."""
+# The colours are BGR.
 GREEN, AMBER, GREY, WHITE = (90, 220, 90), (40, 180, 255), (170, 170, 170), (255, 255, 255)
 Colour = tuple[int, int, int]
 
 
 class Mark(NamedTuple):
+    """A face to blur or to label: its box in the frame's pixels, its label, and its observation."""
+
     box: Box
     title: str
     seen: Observation | None
-    """None for a face that is only to be hidden."""
+    """None for a face that is only to be blurred."""
 
 
 def marks_of(people: Sequence[Passerby], time: float) -> list[Mark]:
+    """Return a mark for each of `people`, where the face is expected at `time` seconds.
+
+    Only counted faces and posters that were seen at the last step are labelled. The others are only blurred.
+    """
     marks = []
     for person in people:
         number = person.visit.number if person.visit else 0
@@ -70,7 +84,12 @@ class Overlay:
         self.observer, self._blur = observer, blur
 
     def draw(self, image: Bytes, marks: Sequence[Mark], caption: str) -> Bytes:
-        """Return a grey frame as an annotated BGR picture, of a size at which its labels can be read."""
+        """Return a frame as an annotated BGR picture, at a size at which its labels can be read.
+
+        image:   a grey uint8 frame (H, W)
+        marks:   the faces to blur and to label
+        caption: a line for the top left corner
+        """
         height, width = image.shape
         scale = min(max(width, MIN_WIDTH), MAX_WIDTH, MAX_WIDTH * width / height) / width
         method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
@@ -93,12 +112,14 @@ class Overlay:
         return np.asarray(picture, np.uint8)
 
     def _masks(self, width: int, height: int) -> list[Box]:
+        """Return the site's masks as boxes in a picture of this size in pixels."""
         return [
             (m.left * width, m.top * height, (m.right - m.left) * width, (m.bottom - m.top) * height)
             for m in self.observer.site.masks
         ]
 
     def _draw_face(self, picture: Array, title: str, seen: Observation, box: Array) -> None:
+        """Draw a face's box, an arrow along its gaze or else its head, and its zone, size and distance."""
         size, below = f"{seen.eye_spacing:.0f} px, {seen.distance:.1f} m", (box[0], box[1] + box[3] + 3)
         if seen.decided_by == TOO_SMALL:
             _outline(picture, box, GREY)
@@ -132,15 +153,18 @@ def _blurred(grey: Array, cell: float, size: Sequence[int]) -> Array:
 
 
 def _slices(x: float, y: float, width: float, height: float) -> tuple[slice, slice]:
+    """Return the rows and columns of a box in pixels, clipped at the picture's top and left."""
     top, bottom, left, right = (max(0, round(edge)) for edge in (y, y + height, x, x + width))
     return slice(top, bottom), slice(left, right)
 
 
 def _outline(picture: Array, box: Box | Array, colour: Colour) -> None:
+    """Draw a box's outline on `picture`."""
     cv2.rectangle(picture, [round(value) for value in box], colour, 2)
 
 
 def _write(picture: Array, lines: Sequence[str], x: float, y: float, colour: Colour) -> None:
+    """Draw `lines` on a darkened background at pixel (x, y), moved sideways to fit in the picture."""
     for row, text in enumerate(lines):
         (width, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)
         left, top = round(max(0, min(x, picture.shape[1] - width - 6))), round(y) + 20 * row

@@ -1,4 +1,4 @@
-"""What the watcher sees, as a video or as one picture for aiming the camera."""
+"""This module saves what the watcher sees, as a video or as one picture for aiming the camera."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -23,10 +23,15 @@ from edgegaze.sinks.video import VideoWriter
 from edgegaze.vision.detectors import box_centre
 
 WAIT_SECONDS = 10.0
+"""Seconds of frames for which a snapshot waits for a face. Raising it gives more time to walk into view."""
 
 
 class VisitVideo(Output[VisitUpdate, Message]):
-    """Never in the background: it reads the watcher's people, and a face out of place would not be hidden."""
+    """The output that writes annotated frames to `video`, anonymised if `blur` is set.
+
+    It must not run in the background: it reads the `watcher`'s current faces, and with a stale frame they
+    would be blurred in the wrong place.
+    """
 
     needs_image = True
 
@@ -35,10 +40,12 @@ class VisitVideo(Output[VisitUpdate, Message]):
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Keep the video open."""
         with self._video:
             yield
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
+        """Annotate `frame` with the watcher's faces and the counts in `result`, and add it to the video."""
         marks, self._overlay.observer = marks_of(self._watcher.people, frame.time), self._watcher.observer
         overall, in_view = result.tally.overall, len(result.still_open)
         caption = f"{frame.time:.1f} s, in view {in_view}, gone {overall.faces} ({overall.watchers} watchers)"
@@ -46,7 +53,16 @@ class VisitVideo(Output[VisitUpdate, Message]):
 
 
 def save_snapshot(frames: Iterable[Frame], observer: Observer, path: Path, *, blur: bool = True) -> str:
-    """Save the first frame with a face, or else the one after WAIT_SECONDS. Returns a line about it."""
+    """Save one annotated frame that has a face, and return a line that describes it.
+
+    frames:   examined once a second. Without a face, the one after `WAIT_SECONDS` is saved, or the last one
+              examined.
+    observer: finds the faces
+    path:     a .jpg, .jpeg or .png file
+    blur:     whether to anonymise the picture
+
+    Raises an `InputError` for another suffix, and a `SourceError` if there is no frame.
+    """
     if path.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise InputError(f"{path}: a snapshot's name must end in .jpg or .png")
     overlay, due, picture = Overlay(observer, blur=blur), 0.0, None
@@ -82,7 +98,10 @@ def save_snapshot(frames: Iterable[Frame], observer: Observer, path: Path, *, bl
 
 
 def _would_count(face: Observation, watcher: Watcher) -> bool:
-    """A still's fine search also finds what only looks like a face for a moment, such as a hat."""
+    """Return whether the `watcher` also tracks this face, or the detector is very confident of it.
+
+    The fine search of a still also finds things that look like a face only for a moment, such as a hat.
+    """
     places = (person.track.place for person in watcher.people if person.is_a_face)
     is_followed = any(abs(place - box_centre(face.box)) < face.box[3] / 2 for place in places)
     return is_followed or face.evidence >= STRONG_EVIDENCE

@@ -1,1 +1,1 @@
-"""The live page of `watch --serve`. Its scripts and styles are in web/static."""
+"""This package serves the live page of `watch --serve`. Its scripts and styles are in web/static."""

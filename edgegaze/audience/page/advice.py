@@ -1,4 +1,4 @@
-"""What keeps the camera from counting well, and what to change, in plain words."""
+"""This module tells the operator, in plain words, what keeps the camera from counting well."""
 
 import math
 from collections import deque
@@ -12,10 +12,16 @@ from edgegaze.audience.observation import Observation
 from edgegaze.audience.site import Site
 from edgegaze.audience.visits.coverage import Visibility
 
-SIZE_SECONDS, HEIGHT_SECONDS = 2.0, 30.0
+SIZE_SECONDS = 2.0
+"""Seconds of observations from which face size is judged. Raising it makes that advice steadier and
+slower."""
+HEIGHT_SECONDS = 30.0
+"""Seconds of observations from which the camera's height is judged. Raising it takes in more people."""
 LEAST_FOR_HEIGHT = 25
+"""The observations needed to judge the camera's height. Raising it delays that advice."""
 STEEP = 20.0
-"""Degrees from above, beyond which the brows and lids begin to hide the eyes."""
+"""Degrees from above, beyond which brows and lids begin to hide the eyes. Raising it tolerates a higher
+camera."""
 FAULTS = {
     Visibility.NONE: "The camera has stopped, so nobody is counted. Check its power and its connection. "
     "Counting goes on by itself when pictures come again.",
@@ -32,16 +38,25 @@ MORE_PIXELS = "Move the camera nearer, zoom in, or give it more pixels, with its
 
 
 class Adviser:
+    """Keeps the recent observations of faces, and derives advice on the camera's placement from them."""
+
     def __init__(self) -> None:
         self._recent: deque[tuple[float, Observation]] = deque(maxlen=1000)
 
     def notice(self, time: float, faces: Iterable[Observation]) -> None:
+        """Record the `faces` seen at `time` seconds, and drop those older than `HEIGHT_SECONDS`."""
         self._recent.extend((time, seen) for seen in faces)
         while self._recent and self._recent[0][0] < time - HEIGHT_SECONDS:
             self._recent.popleft()
 
     def advice(self, time: float, view: Visibility, site: Site, width: int) -> list[tuple[str, str]]:
-        """Lines, each a `fault`, a `caution` or `fine`, for a picture of this width."""
+        """Return the advice as pairs of a level (`fault`, `caution` or `fine`) and a text.
+
+        time:  seconds, on the clock that `notice` was given
+        view:  the camera's present visibility
+        site:  the site in use
+        width: the picture's width in pixels
+        """
         if view in FAULTS:
             return [("fault", FAULTS[view])]
         least = site.camera.min_eye_spacing

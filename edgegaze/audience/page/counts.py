@@ -1,4 +1,4 @@
-"""The figures on the page: today's from the database, or else those since watch started."""
+"""This module provides the page's figures: today's from the database, or else those since the start."""
 
 import sqlite3
 import time
@@ -13,7 +13,8 @@ from edgegaze.audience.visits.store import PATIENCE, VisitStore
 from edgegaze.web.channel import Message
 
 BRIEF_SECONDS = 2.0
-"""Every write locks the database for a moment, so only a longer failure to read it is mentioned."""
+"""Seconds for which reading the database must fail before the page says so, since every write locks it for a
+moment. Raising it hides longer failures."""
 
 
 class Stored(NamedTuple):
@@ -25,7 +26,10 @@ class Stored(NamedTuple):
 
 
 class PageCounts:
-    """Words one camera's figures for the page, and keeps the last ones while the database cannot be read."""
+    """Builds one `camera`'s figures for the page, from the database `stored` if there is one.
+
+    It keeps the last figures while the database cannot be read.
+    """
 
     def __init__(self, camera: str, stored: Stored | None) -> None:
         self._camera, self._stored = camera, stored
@@ -33,7 +37,10 @@ class PageCounts:
         self._failing_since: float | None = None
 
     def message(self, result: VisitUpdate, zone_names: Sequence[str]) -> Message:
-        """Return the `counts` message as of a step. It has no figures if none could be read yet."""
+        """Return the `counts` message for the step `result`, with a row for each of `zone_names`.
+
+        It has no figures if none could be read yet.
+        """
         tally, footfall, problem = result.tally, result.footfall, None
         if self._stored:
             problem = self._read(self._stored) or self._stored.store.problem

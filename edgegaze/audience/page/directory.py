@@ -1,4 +1,4 @@
-"""The server of the live page, and the list of cameras that it shows if there are several."""
+"""This module runs the live page's server, and keeps the list of cameras shown when there are several."""
 
 import logging
 import threading
@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 
 class Directory:
-    """Serves for the length of a `with` block. Each camera has a channel, and a row in the list."""
+    """Runs a `server` for the length of a `with` block. Each camera has a channel, and a row in the list."""
 
     def __init__(self, server: Server) -> None:
         self._server, self._lock = server, threading.Lock()
@@ -39,7 +39,7 @@ class Directory:
         return self._server.cameras[camera]
 
     def show(self, camera: str, **facts: object) -> None:
-        """From any thread: change a camera's row on every page."""
+        """Update a `camera`'s row with `facts` on every page. Any thread may call this."""
         with self._lock:
             row = self._rows[camera] | facts
             if len(self._rows) > 1 and row != self._rows[camera]:

@@ -1,4 +1,7 @@
-"""The page as an output of the pipeline. Counting hands a little over, and a thread does all the rest."""
+"""This module makes the live page an output of the pipeline.
+
+The counting thread only hands over its results, and a thread of the page's own does the rest.
+"""
 
 import math
 import threading
@@ -29,27 +32,40 @@ from edgegaze.records import Frame
 from edgegaze.web.channel import Message
 from edgegaze.web.preview import data_address
 
-TICK_SECONDS, COUNT_SECONDS = 0.2, 1.0
+TICK_SECONDS = 0.2
+"""Seconds between the page thread's updates. Raising it saves time and lowers the preview's frame rate."""
+COUNT_SECONDS = 1.0
+"""Seconds between readings of the figures while a camera's page is open. Raising it makes them lag more."""
 LISTED_COUNT_SECONDS = 5.0
-"""Between readings for a camera that is only in the list, since each holds up all who write."""
+"""The same for a camera that is only in the list. It is longer, because each reading holds up the database's
+writers."""
 LONGEST_SIDE = 960
+"""The most pixels along the preview's longer side. Raising it costs time and bandwidth."""
 MOST_MOMENTS = 100
+"""The most frames' results that wait for the page thread. Raising it loses fewer when that thread lags."""
 
 
 class Moment(NamedTuple):
-    """All that the counting thread hands over of a frame, besides a picture now and then."""
+    """The results of one frame that the counting thread hands to the page thread."""
 
     time: float
+    """The frame's time in seconds."""
     shape: tuple[int, ...]
+    """The frame's height and width in pixels."""
     marks: list[Mark]
     living: dict[Hashable, Observation]
-    """The faces that are no posters."""
+    """The faces seen in this frame that are not posters, by person."""
 
 
 class LivePage(Output[VisitUpdate, Message]):
-    """One camera's page in a `directory`, which it also opens and closes if it `serves`.
+    """The output that feeds one camera's page, and answers the page's requests.
 
-    The `processor` is given each site that is saved, and is paused during a survey.
+    directory: the server, to which the camera is added
+    processor: is given each site that is saved, and is paused during a survey
+    editor:    checks and saves the site file
+    camera:    the camera's id
+    stored:    the database for today's figures, or None to show those since the start
+    serves:    whether this output opens and closes `directory`
     """
 
     name = "the page"
@@ -78,6 +94,7 @@ class LivePage(Output[VisitUpdate, Message]):
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Run the page thread, and the server if this output owns it."""
         stopping = threading.Event()
         # The context says which camera the thread's messages are about.
         thread = threading.Thread(
@@ -93,6 +110,7 @@ class LivePage(Output[VisitUpdate, Message]):
                 thread.join()
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
+        """Hand the step's `result` to the page thread, with a copy of `frame` if the preview needs one."""
         self._result = result
         if result.view is None:
             return
@@ -102,15 +120,16 @@ class LivePage(Output[VisitUpdate, Message]):
         self._last_frame = time.monotonic()
         if self._is_watched:
             people = self._watcher.people
-            living: dict[Hashable, Observation] = {
+            visitors: dict[Hashable, Observation] = {
                 each: each.seen for each in people if each.seen and each.visit and not each.track.misses
             }
-            moment = Moment(frame.time, frame.image.shape, marks_of(people, frame.time), living)
+            moment = Moment(frame.time, frame.image.shape, marks_of(people, frame.time), visitors)
             self._moments.append(moment)
             if self._picture is None:
                 self._picture = frame.image.copy(), moment
 
     def _run(self, stopping: threading.Event) -> None:
+        """Answer requests and refresh the open pages at every tick, until `stopping` is set."""
         while not stopping.wait(TICK_SECONDS):
             while self._channel.inbox:
                 client, request = self._channel.inbox.popleft()
@@ -130,6 +149,7 @@ class LivePage(Output[VisitUpdate, Message]):
                 self._show_counts()
 
     def _answer(self, client: int, request: Message) -> Message:
+        """Carry out one request of a page, and return the fields of the reply."""
         draft, base = request.get("draft"), request.get("base")
         self._pause.prolong()
         match request["do"]:
@@ -168,12 +188,15 @@ class LivePage(Output[VisitUpdate, Message]):
         return "setting up" if self._result.is_setting_up else self._view
 
     def _has_no_picture(self) -> bool:
+        """Return whether no frame has come for longer than `MAX_FRAME_GAP`."""
         return time.monotonic() - self._last_frame > MAX_FRAME_GAP
 
     def _show_site(self) -> None:
+        """Publish the zones and masks that are in use."""
         self._channel.publish(self._editor.message() | {"camera": self._camera}, state="site")
 
     def _show_scene(self) -> None:
+        """Feed the waiting frames to the surveys, and publish the anonymised preview, faces and advice."""
         while self._moments:
             moment = self._moments.popleft()
             self._surveys.see(moment.time, moment.living)
@@ -205,6 +228,7 @@ class LivePage(Output[VisitUpdate, Message]):
         self._channel.publish(scene, state="scene", greets=False)
 
     def _show_counts(self) -> None:
+        """Publish the figures, if they are due."""
         period = COUNT_SECONDS if self._is_watched else LISTED_COUNT_SECONDS
         if self._result is None or time.monotonic() - self._counted < period:
             return
@@ -216,6 +240,7 @@ class LivePage(Output[VisitUpdate, Message]):
 
 
 def _faces(moment: Moment, site: Site) -> list[Message]:
+    """Return the page's description of each labelled face, with its box in fractions of the picture."""
     height, width = moment.shape
     return [
         {
@@ -233,7 +258,10 @@ def _faces(moment: Moment, site: Site) -> list[Message]:
 
 
 def _landing(seen: Observation, site: Site) -> list[float] | None:
-    """The x and y at which a look meets the wall, or is as far out from it as its zone."""
+    """Return the x and y, in metres, at which a look meets its zone's plane of z, or else the wall.
+
+    Returns None if the look leads away from that plane or cannot be read.
+    """
     direction = seen.direction if seen.gaze_direction is None else seen.gaze_direction
     depth = next((zone.z for zone in site.zones if zone.name == seen.zone), 0) - seen.position[2]
     if seen.eyes_shut or seen.decided_by == TOO_SMALL or depth * direction[2] <= 0:

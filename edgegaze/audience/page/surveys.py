@@ -1,4 +1,4 @@
-"""Each page's survey of a zone, and what its holder is told."""
+"""This module runs a zone survey for each open page, and sends its operator the instructions."""
 
 from collections.abc import Hashable, Mapping
 
@@ -9,23 +9,35 @@ from edgegaze.errors import CalibrationError
 from edgegaze.web.channel import Channel
 
 ENOUGH_PLACES = 3
+"""The standing places after which the operator is told to stop. Raising it asks for a longer, more exact
+survey."""
 
 
 class Surveys:
+    """The surveys of the pages on one `channel`, by client number."""
+
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._surveys: dict[int, Survey] = {}
 
     def look(self, client: int, *, on_wall: bool, afresh: bool) -> None:
+        """Begin the two looks from a new standing place.
+
+        client:  the page's number on the channel
+        on_wall: whether the zone is on the camera's wall. It applies to a new survey only.
+        afresh:  whether to discard this page's earlier places
+        """
         if afresh or client not in self._surveys:
             self._surveys[client] = Survey(on_wall=on_wall)
         self._surveys[client].begin()
         self._tell(client)
 
     def cancel(self, client: int) -> None:
+        """Discard the survey of the page `client`, if it has one."""
         self._surveys.pop(client, None)
 
     def see(self, time: float, faces: Mapping[Hashable, Observation]) -> None:
+        """Give the `faces` of the frame at `time` seconds to each survey under way, and report progress."""
         for client, survey in self._under_way():
             target = survey.target
             try:
@@ -37,16 +49,19 @@ class Surveys:
                     self._tell(client)
 
     def interrupt(self, why: str) -> None:
+        """Abandon every look that is under way, and show its operator the message `why`."""
         for client, survey in self._under_way():
             survey.interrupt()
             self._tell(client, why)
 
     def _under_way(self) -> list[tuple[int, Survey]]:
+        """Drop the surveys of closed pages, and return the clients and surveys that await a look."""
         for client in self._surveys.keys() - self._channel.clients:
             self.cancel(client)
         return [(client, survey) for client, survey in self._surveys.items() if survey.target]
 
     def _tell(self, client: int, refusal: str | None = None) -> None:
+        """Send a page its survey's state, with the next instruction or else the `refusal`."""
         survey = self._surveys[client]
         if survey.target == "camera":
             say = "Face the camera, and look into the lens."

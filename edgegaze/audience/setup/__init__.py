@@ -1,1 +1,1 @@
-"""Describing a site by standing in it and looking."""
+"""This package lets an operator describe a site by standing in it and looking at its zones."""

@@ -1,4 +1,4 @@
-"""Checking a page's draft of the zones and masks, and saving it in the site file."""
+"""This module checks a page's draft of the zones and masks, and saves it in the site file."""
 
 import logging
 from collections.abc import Callable
@@ -26,13 +26,18 @@ DEFAULT_FILE = Path("site.toml")
 
 
 class ClashError(InputError):
-    """A draft that changes something which has since been changed in the file too."""
+    """A merge conflict: the draft changes something that has since been changed in the file too."""
 
 
 class Editor:
-    """A draft is `zone` and `mask` as in the file, and its base is the tables that it began as.
+    """Checks drafts of a site's zones and masks, and merges them into its file.
 
-    A drafted table's `was` is its number in the base, if it has one. `observe` makes a site's observer.
+    A draft has the lists `zone` and `mask`, as the file does, and its base is the tables that it began as. A
+    drafted table's `was` is its index in the base, unless it is new.
+
+    config:  the site file, or None if `watch` has none, in which case saving creates `DEFAULT_FILE`
+    site:    the site in use
+    observe: makes the observer of a site
     """
 
     def __init__(self, config: Path | None, site: Site, observe: Callable[[Site], Observer]) -> None:
@@ -49,7 +54,7 @@ class Editor:
         return {"type": "site", "tables": _tables_of(self.site), "warnings": warnings}
 
     def check(self, draft: Any, base: Any) -> Message:
-        """Return the warnings that a draft would earn.
+        """Return a message with the `warnings` about a `draft`. Raises an `InputError` if it is invalid.
 
         If the file's tables are no longer the `base` and nothing clashes, the answer also holds a new `base`,
         and the `draft` merged with it.
@@ -62,7 +67,10 @@ class Editor:
         return answer
 
     def check_name(self, typed: Any, draft: Any) -> str:
-        """Return a zone's name as it would be saved. Raises `InputError` if it could not join the draft."""
+        """Return the zone name `typed` as it would be saved.
+
+        Raises an `InputError` if a zone of that name could not join the `draft`.
+        """
         tables = _checked(draft)
         try:
             name = checked_name("The name", typed)
@@ -77,9 +85,15 @@ class Editor:
         return name
 
     def save(self, draft: Any, base: Any, prefer: Side | None = None) -> tuple[Observer, str]:
-        """Merge a draft into the file as it now is, and return the new observer and what to tell the user.
+        """Merge a draft into the current file, and return the new observer and a message for the user.
 
-        Raises `ClashError` if both have changed the same thing, unless there is a side to `prefer`.
+        draft:  the page's tables
+        base:   the tables that the draft began as
+        prefer: the side that wins a conflict: `mine` is the draft, and `theirs` the file
+
+        The earlier file is kept under a numbered name. Raises a `ClashError` for a conflict without `prefer`,
+        an `InputError` if the draft is invalid or the file cannot be edited, and an `OutputError` if it
+        cannot be written.
         """
         if unused := self._unused():
             raise InputError(unused[0])
@@ -102,7 +116,10 @@ class Editor:
         return observer, told
 
     def _read(self) -> tuple[str, SiteFile]:
-        """Return the file's text as it now is, and what it says. A file that is not in use is as empty."""
+        """Return the file's current text and its parsed content.
+
+        A file that is not in use counts as empty.
+        """
         text = read_site_text(self._path) if self._has_file else ""
         return text, parse_site_file(text, self._path)
 
@@ -139,6 +156,7 @@ def _fixed_settings(file: SiteFile) -> dict[str, object]:
 
 
 def _tables_of(site: Site) -> Tables:
+    """Return a site's zones and masks as tables, each with its index as `was`, without the default zone."""
     return {
         kind: [asdict(each) | {"was": was} for was, each in enumerate(found) if each is not CAMERA_ZONE]
         for kind, found in (("zone", site.zones), ("mask", site.masks))
@@ -146,6 +164,7 @@ def _tables_of(site: Site) -> Tables:
 
 
 def _with_tables(site: Site, tables: Tables) -> Site:
+    """Return `site` with the zones and masks of `tables`. Raises an `InputError` if they are invalid."""
     plain = {
         kind: [{key: value for key, value in each.items() if key != "was"} for each in tables[kind]]
         for kind in ("zone", "mask")
@@ -169,6 +188,7 @@ def _checked(given: Any) -> Tables:
 
 
 def _merged(draft: Any, base: Any, site: Site, prefer: Side = "mine") -> Merged:
+    """Check a page's `draft` and `base`, and merge them with the tables of the saved `site`."""
     return merge(_checked(base), _checked(draft), _tables_of(site), prefer)
 
 

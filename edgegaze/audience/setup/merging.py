@@ -1,4 +1,4 @@
-"""A three-way merge of a page's zones and masks with what has been saved since the page began on them."""
+"""This module does a three-way merge of a page's zones and masks with those saved in the meantime."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -9,17 +9,22 @@ Side = Literal["mine", "theirs"]
 
 
 class Merged(NamedTuple):
-    """The merged tables, in which `was` is a number in `theirs`, and a phrase for each clash."""
+    """The merged tables, in which `was` is an index in `theirs`, and a phrase for each conflict."""
 
     tables: Tables
     clashes: list[str]
 
 
 def merge(base: Tables, mine: Tables, theirs: Tables, prefer: Side = "mine") -> Merged:
-    """Apply the changes from `base` to `mine` to `theirs`, key by key.
+    """Apply the changes from `base` to `mine` to `theirs`, key by key, and return the result.
 
-    Where both have changed the same key, or one has changed a table that the other has removed, the side to
-    `prefer` wins and the clash is listed.
+    base:   the tables that the page began with
+    mine:   the page's draft
+    theirs: the tables that are saved in the file
+    prefer: the side that wins a conflict
+
+    It is a conflict if both have changed the same key differently, or if one has changed a table that the
+    other has removed. Every conflict is listed in `clashes`.
     """
     merged = Merged({}, [])
     for kind in ("zone", "mask"):
@@ -30,6 +35,7 @@ def merge(base: Tables, mine: Tables, theirs: Tables, prefer: Side = "mine") -> 
 def _merge_list(
     base: list[Table], mine: list[Table], theirs: list[Table], prefer: Side, clashes: list[str]
 ) -> list[Table]:
+    """Merge one list of tables, either the zones or the masks, and append its conflicts to `clashes`."""
     edited = {table["was"]: table for table in mine if table.get("was") is not None}
     added = [table for table in mine if table.get("was") is None]
     successors, result = _successors(base, theirs), dict(enumerate(theirs))
@@ -49,13 +55,20 @@ def _merge_list(
         if place is not None and not (is_clash and prefer == "theirs"):
             del result[place]
     # Both may have added the same table, as when a save went through and its answer was lost.
-    twins = _successors(added, [{} if place in successors.values() else t for place, t in enumerate(theirs)])
-    for number, place in twins.items():
+    duplicates = _successors(
+        added, [{} if place in successors.values() else t for place, t in enumerate(theirs)]
+    )
+    for number, place in duplicates.items():
         result[place] = _merge_table({}, added[number], theirs[place], prefer, clashes)
-    return [*result.values(), *restored, *(each for number, each in enumerate(added) if number not in twins)]
+    return [
+        *result.values(),
+        *restored,
+        *(each for number, each in enumerate(added) if number not in duplicates),
+    ]
 
 
 def _merge_table(before: Table, own: Table, other: Table, prefer: Side, clashes: list[str]) -> Table:
+    """Return `other` with the changes from `before` to `own`, and append any conflict to `clashes`."""
     changes = {key: value for key, value in _values(own).items() if value != before.get(key)}
     disputed = [key for key, value in changes.items() if other[key] not in (value, before.get(key))]
     if disputed:
@@ -79,10 +92,12 @@ def _successors(earlier: list[Table], later: list[Table]) -> dict[int, int]:
 
 
 def _has_same_name(first: Table, second: Table) -> bool:
+    """Return whether two tables are zones of the same name, ignoring case."""
     return "name" in first and first["name"].casefold() == second["name"].casefold()
 
 
 def _has_same_place(first: Table, second: Table) -> bool:
+    """Return whether two tables are equal but for their names. A newly drafted zone matches none."""
     is_new_zone = "name" in first and "was" not in first
     return not is_new_zone and _values(first) | {"name": ""} == _values(second) | {"name": ""}
 
@@ -98,8 +113,10 @@ def _is_moved_mask(first: Table, second: Table) -> bool:
 
 
 def _values(table: Table) -> Table:
+    """Return a table without its `was`."""
     return {key: value for key, value in table.items() if key != "was"}
 
 
 def _called(table: Table) -> str:
+    """Return the words for a table in a message about a conflict."""
     return f"the zone {table['name']!r}" if "name" in table else "a mask"

@@ -1,4 +1,4 @@
-"""A pause in counting, so that the operator who surveys a zone is not stored as its audience."""
+"""This module pauses counting, so that the operator who surveys a zone is not stored as its audience."""
 
 import logging
 import math
@@ -12,7 +12,8 @@ from edgegaze.audience.visits.visit import Visit, VisitEvent
 log = logging.getLogger(__name__)
 
 PAUSE_SECONDS = 120.0
-"""After the operator's last step. It is long enough to size a zone and leave, and ends a forgotten pause."""
+"""Seconds for which a pause lasts after the operator's last action. It is long enough to size a zone and
+leave. Raising it loses more visits to a forgotten pause."""
 
 
 class SetupPause:
@@ -23,7 +24,7 @@ class SetupPause:
 
     def __init__(self) -> None:
         self.is_on = False
-        """As of the last step."""
+        """Whether counting was paused at the last step."""
         self._until = -math.inf
         self._since = 0.0
         self._announced: set[int] = set()
@@ -35,16 +36,19 @@ class SetupPause:
         self._until = time.monotonic() + PAUSE_SECONDS
 
     def prolong(self) -> None:
-        """Start the time again if counting is paused. Editing alone, perhaps from afar, pauses nothing."""
+        """Restart the pause if there is one. Editing alone, perhaps from elsewhere, does not begin one."""
         if time.monotonic() < self._until:
             self.begin()
 
     def end(self) -> None:
-        """Count again. Visits that are under way stay left out."""
+        """Resume counting. Visits that are under way stay left out."""
         self._until = -math.inf
 
     def step(self, now: float, open_visits: Iterable[Visit]) -> list[Visit]:
-        """Withdraw the open visits if counting is paused, and return those that were counted until now."""
+        """Withdraw the `open_visits` if counting is paused, and return those that are newly withdrawn.
+
+        `now` is seconds on the frames' clock.
+        """
         was_on, self.is_on = self.is_on, time.monotonic() < self._until
         if self.is_on != was_on:
             self._since = now
@@ -55,7 +59,7 @@ class SetupPause:
         return withdrawn
 
     def to_announce(self, events: Sequence[VisitEvent]) -> list[VisitEvent]:
-        """Return the events without those of withdrawn visits, unless listeners are owed such a one's end."""
+        """Return the `events`, except those of visits withdrawn before their start was announced."""
         kept = []
         for event in events:
             if event.name == "visit_start" and not event.visit.is_withdrawn:
@@ -67,7 +71,7 @@ class SetupPause:
         return kept
 
     def footfall(self, heard: Footfall) -> Footfall:
-        """Return Frigate's news without the pause, in which it takes the operator for a passer-by."""
+        """Return the footfall `heard` without the pause, in which Frigate counts the operator too."""
         if self.is_on:
             self._passers += len(heard.tracks)
             heard = heard._replace(tracks=[], known=spans.without(heard.known, [(self._since, math.inf)]))

@@ -1,4 +1,4 @@
-"""Writing other zones and masks into the text of a site file, and changing nothing else in it."""
+"""This module replaces the zones and masks in a site file's text, and changes nothing else in it."""
 
 import re
 from itertools import count
@@ -16,9 +16,10 @@ _TRAILING_COMMENT = re.compile(r"\A(?:[ \t]*#.*\n)+(?=[ \t]*\n)")
 
 
 def rewritten(text: str, wanted: Tables) -> str:
-    """Return the file with the `wanted` tables and no others. New ones go to its end.
+    """Return a site file's `text` with the `wanted` zones and masks and no others.
 
-    A table's `was` is its number in the file. One that is removed takes the comments that touch it along.
+    A table's `was` is its index in the file, and new tables go to the end. Removing a table also removes the
+    comments that touch it.
     """
     mark, ending = "\ufeff" * text.startswith("\ufeff"), "\r\n" if "\r\n" in text else "\n"
     sections = [each for each in _SECTION.split(text.removeprefix(mark).replace(ending, "\n")) if each]
@@ -62,4 +63,5 @@ def _remove(sections: list[str], index: int) -> None:
 
 
 def _new_table(values: Table) -> Table:
+    """Return a new table's values without `z` and `depth` where they are 0, their default."""
     return {name: value for name, value in values.items() if value or name not in ("z", "depth")}

@@ -1,4 +1,8 @@
-"""The procedure: at each of a few places, look at the camera and then at the zone."""
+"""This module locates a zone from an operator who looks at the camera and then at the zone.
+
+That is repeated at a few standing places. The look at the camera measures the person's bias, and the
+corrected looks at the zone are triangulated.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
@@ -14,20 +18,30 @@ from edgegaze.audience.setup.triangulation import Centre, Sightline
 from edgegaze.errors import CalibrationError
 
 SETTLE_SECONDS = 2.5
-"""To hear an instruction and follow it."""
-LOOK_SECONDS, LONGEST_LOOK_SECONDS = 1.5, 5.0
+"""Seconds that are allowed for hearing an instruction and following it. Raising it suits slower people."""
+LOOK_SECONDS = 1.5
+"""Seconds for which a look is measured. Raising it averages more frames, and the look must be held longer."""
+LONGEST_LOOK_SECONDS = 5.0
+"""The most seconds to wait for enough detections. Raising it suits slower cameras, and reports failure
+later."""
 LEAST_DETECTIONS = 5
+"""The detections of a face that one look needs. Raising it gives a steadier median and more failed looks."""
 MOST_BIAS = 20.0
-"""Degrees. Whoever seems to look farther from the camera than this is not looking at it."""
+"""Degrees from the camera, beyond which a person is not looking at it. Raising it accepts larger personal
+biases, and mistakes more bystanders for the operator."""
 MOST_WANDER = 5.0
+"""Degrees from a look's median within which 70% of its directions must lie. Raising it accepts less steady
+looks."""
 LEAST_STEP = 0.5
-"""Metres between two places."""
+"""The least metres between two standing places. Raising it demands a wider baseline."""
 
 
 class Survey:
-    """Of one zone. `begin` starts a place's two looks, and `see` is given each frame while `target` is set.
+    """The survey of one zone. `on_wall` says that the zone is on the camera's wall.
 
-    Whatever raises `CalibrationError` has ended that place's looks, and says what to do.
+    `begin` starts a standing place's two looks, and `see` is given each frame while `target` is set. `lines`
+    gains a sightline for each place, and `centre` is set once there are enough. A `CalibrationError` ends
+    that place's looks, and its message says what to do.
     """
 
     def __init__(self, *, on_wall: bool = True) -> None:
@@ -47,15 +61,26 @@ class Survey:
         return _has_eyes(self._at_camera)
 
     def begin(self) -> None:
+        """Start the looks from a new place.
+
+        Raises a `CalibrationError` if there are `MOST_PLACES` already.
+        """
         if len(self.lines) >= triangulation.MOST_PLACES:
             raise CalibrationError("More places would add little.")
         self._ask("camera")
 
     def interrupt(self) -> None:
+        """Abandon the looks from the present place, and keep the earlier places."""
         self._ask(None)
 
     def see(self, time: float, faces: Mapping[Hashable, Observation]) -> None:
-        """`faces` are keyed by anything that stays the same while a face is followed."""
+        """Collect one frame's faces, and go on to the next step when the look is complete.
+
+        time:  the frame's time in seconds
+        faces: the observations, keyed by any object that stays the same while a face is tracked
+
+        Raises a `CalibrationError` if the look cannot be used.
+        """
         self._since = time if self._since is None else self._since
         looked = time - self._since - SETTLE_SECONDS
         if looked < 0:
@@ -75,10 +100,12 @@ class Survey:
                 self._take_zone(enough.get(self._person, []))
 
     def _ask(self, target: str | None) -> None:
+        """Start waiting for a look at `target`, or for none, and discard the detections so far."""
         self.target, self._since = target, None
         self._detections.clear()
 
     def _take_camera(self, people: Mapping[Hashable, list[Observation]]) -> None:
+        """Take the one person who looked at the camera for the operator, and ask for the look at the zone."""
         if not people:
             raise CalibrationError("No face was seen. Stand where the picture shows a box around yours.")
         looking = [
@@ -96,6 +123,7 @@ class Survey:
         self._ask("zone")
 
     def _take_zone(self, seen: Sequence[Observation]) -> None:
+        """Add the sightline of a look at the zone, less the person's bias, and triangulate if possible."""
         if not seen or np.median([abs(each.yaw) for each in seen]) > MAX_YAW:
             raise CalibrationError("Your face turned out of view. Stand where you can face both more easily.")
         by_eyes = self.by_eyes
@@ -120,16 +148,18 @@ class Survey:
 
 
 def _has_eyes(seen: Sequence[Observation]) -> bool:
+    """Return whether most of the observations have a gaze."""
     return 2 * sum(each.gaze_direction is not None for each in seen) > len(seen)
 
 
 def _offsets(seen: Sequence[Observation], by_eyes: bool) -> Array:
-    """(N, 2): each look's bearing, less the camera's."""
+    """Return each observation's azimuth and elevation (N, 2), in degrees from its bearing to the camera."""
     pairs = ((each.gaze_direction if by_eyes else each.direction, each.position) for each in seen)
     return np.array([bearings(look) - bearings(-place) for look, place in pairs if look is not None])
 
 
 def _steady(offsets: Array) -> Array:
+    """Return the median (2,) of `offsets` (N, 2). Raises a `CalibrationError` if they scatter too much."""
     middle: Array = np.median(offsets, axis=0)
     if np.quantile(np.hypot(*(offsets - middle).T), 0.7) > MOST_WANDER:
         raise CalibrationError("That look wandered. Stand still, and hold it until the next sound.")
@@ -137,4 +167,5 @@ def _steady(offsets: Array) -> Array:
 
 
 def _place(seen: Sequence[Observation]) -> Array:
+    """Return the observations' median position (3,), in metres."""
     return np.asarray(np.median([each.position for each in seen], axis=0))

@@ -1,1 +1,1 @@
-"""Models fitted to one site from samples taken there."""
+"""This package holds site models, which are fitted to one site from samples taken there."""

@@ -1,4 +1,4 @@
-"""A site model's vector, version 2: the shared network's gaze, and what else it sees in the eyes."""
+"""This module makes a site model's feature vector, version 2, from the gaze network's outputs."""
 
 import math
 from collections.abc import Mapping
@@ -12,16 +12,27 @@ from edgegaze.kernels.trackers.looking import eyes_say_more
 from edgegaze.vision.network import FaceReader, Network, Reading
 
 PREFIX = "network_"
+"""What the names of the network's arrays begin with in a site model's file."""
 EYE_SPACING = 16.0
-"""Pixels between the eyes, from which a model learns and decides."""
-HEAD_WEIGHT, FEATURE_LENGTH = 0.2, 10.0
-"""Beside degrees of gaze. The gaze dominates, so that a model from few people stays close to the default."""
+"""The least pixels between the eyes at which a site model learns and decides. Raising it leaves more faces to
+the default method."""
+HEAD_WEIGHT = 0.2
+"""The weight of a degree of head angle against a degree of gaze. The gaze dominates, so that a model from few
+people stays close to the default. Raising it relies more on the head."""
+FEATURE_LENGTH = 10.0
+"""The norm to which the network's eye features are scaled, comparable to degrees of gaze. Raising it relies
+more on the eyes' appearance."""
 SOFTENING = 5.0
-"""Degrees."""
+"""Degrees added to the gaze's angle from the camera before its logarithm is taken. Raising it makes that
+feature more nearly linear."""
 
 
 class NetworkFeatures:
-    """A model carries the network that it was fitted with, since a later one's features mean other things."""
+    """Computes feature vectors of length `size` with a gaze `network`.
+
+    A site model stores the network that it was fitted with, since another network's features mean other
+    things.
+    """
 
     def __init__(self, network: Network) -> None:
         self.network, self.reader = network, FaceReader(network)
@@ -30,27 +41,41 @@ class NetworkFeatures:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "NetworkFeatures":
+        """Return the extractor whose network is stored under `PREFIX` in a site model's `arrays`."""
         own = {name.removeprefix(PREFIX): array for name, array in arrays.items() if name.startswith(PREFIX)}
         return cls(Network.from_arrays(own))
 
     def read(self, image: Bytes, places: Array, head: HeadPose) -> Reading | None:
-        """None where the eyes are too small, turned too far, shut or hidden."""
+        """Return the network's reading of a face, or None if its eyes cannot be read.
+
+        image:  a uint8 picture, grey or BGR
+        places: the eyes' x and y (2, 2) in pixels, the picture's left first
+        head:   the head's pose
+
+        The eyes cannot be read if they are too small, turned too far, shut or hidden.
+        """
         if not head.shows_eyes(EYE_SPACING):
             return None
         reading = self.reader.read(image, places, head_yaw=math.radians(head.yaw))
         return reading if is_gaze(reading) else None
 
     def vector(self, image: Bytes, places: Array, head: HeadPose) -> Floats | None:
+        """Return a face's feature vector (size,), or None. The parameters and the None are as in `read`."""
         reading = self.read(image, places, head)
         return None if reading is None else vector_of(reading)
 
 
 def is_gaze(reading: Reading) -> bool:
-    """Whether the eyes are visible, open, and clear enough to say more than the head does."""
+    """Return whether a `reading`'s eyes are open, and clear enough to say more than the head does."""
     return reading.openness >= SHUT and eyes_say_more(math.degrees(reading.sigma))
 
 
 def vector_of(reading: Reading) -> Floats:
+    """Return the float32 feature vector of a `reading`.
+
+    It holds the gaze's yaw and pitch in degrees, the head's times `HEAD_WEIGHT`, the softened logarithm of
+    the gaze's angle from the camera, and the eye features scaled to `FEATURE_LENGTH`.
+    """
     angles = np.degrees([reading.yaw, reading.pitch, reading.head_yaw, reading.head_pitch])
     angles[2:] *= HEAD_WEIGHT
     # Without its distance from the camera, a linear model could not single out a gaze near it.

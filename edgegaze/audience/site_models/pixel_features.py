@@ -1,4 +1,7 @@
-"""A site model's vector, version 1: well-placed crops of the eyes. Only stored models still use it."""
+"""This module makes a site model's feature vector, version 1, from re-centred crops of the eyes.
+
+Only stored models use it, and they depend on the constants that shape the vector.
+"""
 
 from collections.abc import Mapping
 
@@ -16,18 +19,30 @@ from edgegaze.vision.crops import Sampler
 Eyes = tuple[complex, complex]
 """The middles of the eye on the picture's left and of the other, as x + iy."""
 
-COLUMNS, ROWS = 14, 7
+COLUMNS = 14
+"""Cells across an eye's crop. Raising it gives finer crops and a longer vector."""
+ROWS = 7
+"""Cells down an eye's crop. Raising it gives taller crops and a longer vector."""
 WIDTH = 0.5
-"""Of a crop, in distances between the eyes. Its cells are square."""
-MIN_EYE_SPACING, MAX_YAW, MAX_ROLL = 20.0, 40.0, 30.0
+"""A crop's width in eye spacings. Its cells are square. Raising it takes in more of the face."""
+MIN_EYE_SPACING = 20.0
+"""The least pixels between the eyes at which they are read. Raising it rejects more distant faces."""
+MAX_YAW = 40.0
+"""Degrees of head yaw up to which the eyes are read. Raising it admits heads nearer to profile."""
+MAX_ROLL = 30.0
+"""Degrees of head roll up to which the eyes are read. Raising it admits more tilted heads."""
 HEAD_WEIGHTS = np.array([0.3, 0.1])
-"""What a degree of yaw and of pitch counts for beside pixels of unit variance."""
+"""The weights of a degree of yaw and of pitch against pixels of unit variance. Raising them relies more on
+the head."""
 MAX_CHANGE = 0.45
+"""The most that re-centring may change the vector between the eyes, as a share of its length. Raising it
+accepts more crops that have drifted off an eye."""
 PLANE = 3
-"""Only a constant and two ramps are taken out: stored site models depend on it."""
+"""The number of lighting trends removed from a crop: a constant and two ramps. Stored models depend on it."""
 
 
 def new_scratch(hidden: int) -> recentre.Scratch:
+    """Return scratch space for a re-centring network with `hidden` hidden units."""
     columns, rows = recentre.COLUMNS, recentre.ROWS
     crop = np.zeros((rows, columns), np.float32)
     return recentre.Scratch(
@@ -40,7 +55,11 @@ def new_scratch(hidden: int) -> recentre.Scratch:
 
 
 class PixelFeatures:
-    """The crops must be placed as they were in training, so a model carries its own re-centring network."""
+    """Computes feature vectors of length `size` from eye crops.
+
+    The crops must be placed as they were in training, so a site model's `arrays` hold its own re-centring
+    network. Raises an `InputError` if that network does not fit its crops.
+    """
 
     size = 2 * COLUMNS * ROWS + 2
 
@@ -60,7 +79,12 @@ class PixelFeatures:
         self._trends = trends_of(COLUMNS, ROWS, sloped=True)[:PLANE]
 
     def vector(self, image: Bytes, places: Array, head: HeadPose) -> Floats | None:
-        """Both eyes, then the head's yaw and pitch. None where the eyes cannot be read."""
+        """Return both eyes' crops and the head's weighted yaw and pitch (size,), or None if unreadable.
+
+        image:  a grey uint8 picture
+        places: the eyes' x and y (2, 2) in pixels, the picture's left first
+        head:   the head's pose
+        """
         if head.eye_spacing < MIN_EYE_SPACING or abs(head.yaw) > MAX_YAW or abs(head.roll) > MAX_ROLL:
             return None
         if (eyes := self.place(image, places)) is None:
@@ -68,7 +92,10 @@ class PixelFeatures:
         return np.concatenate([self.crops(image, eyes), HEAD_WEIGHTS * head[:2]], dtype=np.float32)
 
     def place(self, image: Bytes, places: Array) -> Eyes | None:
-        """None if the crops have run off, as they do where an eye is hidden."""
+        """Return the eyes' centres in a grey `image`, refined from the rough `places` (2, 2), in pixels.
+
+        Returns None if the crops have drifted off, as they do where an eye is hidden.
+        """
         left, right = (complex(*point) for point in places)
         detected = right - left
         # The second round has the first one's better scale and roll.
@@ -81,7 +108,7 @@ class PixelFeatures:
         return (left, right) if abs(right - left - detected) < MAX_CHANGE * abs(detected) else None
 
     def crops(self, image: Bytes, eyes: Eyes) -> Floats:
-        """Both crops in one row, each normalised by itself."""
+        """Return the crops of both `eyes` from a grey `image`, each normalised, as one flat vector."""
         across = (eyes[1] - eyes[0]) * WIDTH
         vector = np.empty((2, COLUMNS * ROWS), np.float32)
         for eye, out in zip(eyes, vector, strict=True):

@@ -1,4 +1,4 @@
-"""A site model: from a stranger's eyes to one score for each zone of one site."""
+"""This module defines the site model, which maps anyone's eyes to a score for each zone of one site."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -21,11 +21,21 @@ from edgegaze.model_upgrades import upgraded
 KIND = "site"
 METHODS = ("kernel", "min-norm")
 FEATURES_VERSION = 2
-"""Rises when the vector changes, and then the earlier kinds must still be computed for older files."""
+"""The version of the feature vector. It rises when the vector changes, and the earlier versions must still be
+computed for older files."""
 
 
 class SiteModel:
-    """A score is near 1 for the zone looked at and near 0 for the others. The rest of 1 is for none."""
+    """A regression from a face's feature vector to one score for each zone. Get one from `load_site_model`.
+
+    A score is near 1 for the zone looked at and near 0 for the others. 1 minus their sum is the score for no
+    zone.
+
+    settings: `zones`, their names; `method`, one of `METHODS`; and `features`, the feature vector's version
+    arrays:   the fitted regression and the network that computes the features
+
+    Raises an `InputError` if the arrays do not fit the zones.
+    """
 
     def __init__(self, settings: dict[str, Any], arrays: Mapping[str, Array]) -> None:
         self.settings, self.arrays = settings, dict(arrays)
@@ -48,7 +58,7 @@ class SiteModel:
         return SiteModel, (self.settings, self.arrays)
 
     def predict(self, vector: Floats) -> Floats:
-        """The scores (zones,) of a vector of features."""
+        """Return the float32 scores (zones,) of one feature `vector`."""
         if self.settings["method"] != "kernel":
             return np.asarray(self.arrays["weights"] @ vector + self.arrays["intercept"], np.float32)
         scores = np.empty(len(self.zones), np.float32)
@@ -56,19 +66,29 @@ class SiteModel:
         return scores
 
     def scores(self, image: Bytes, eyes: Array, head: HeadPose) -> dict[str, float] | None:
-        """From a grey picture and the eyes' places (2, 2). None where they are too small, turned too far or
-        not found."""
+        """Return a face's score for each zone by name, or None if its eyes cannot be read.
+
+        image: a grey uint8 picture
+        eyes:  their x and y (2, 2) in pixels, the picture's left first
+        head:  the head's pose
+
+        The eyes cannot be read if they are too small, turned too far or not found.
+        """
         if (vector := self._features.vector(image, eyes, head)) is None:
             return None
         return dict(zip(self.zones, self.predict(vector).tolist(), strict=True))
 
     def save(self, path: PathLike) -> None:
+        """Write the model to the file `path`."""
         is_new = isinstance(self._features, NetworkFeatures)
         model_file.write(path, model_file.Contents(KIND, self.settings, self.arrays, 3 if is_new else 1))
 
 
 def load_site_model(path: PathLike) -> SiteModel:
-    """Read a site model that `edgegaze train` made from pictures labelled with zones."""
+    """Return the site model at `path`, which `edgegaze train` made from pictures labelled with zones.
+
+    Raises a `ModelError` if the file is damaged, is another kind of model, or needs a newer edgegaze.
+    """
     contents = model_file.read(path)
     kind, settings = contents.kind, contents.settings
     if kind != KIND:
@@ -85,7 +105,7 @@ def load_site_model(path: PathLike) -> SiteModel:
 
 
 def describe(contents: model_file.Contents) -> list[str]:
-    """What `edgegaze inspect` says about a site model."""
+    """Return the lines that `edgegaze inspect` prints about the `contents` of a site model's file."""
     settings = contents.settings
     spacing, yaw = network_features.EYE_SPACING, MAX_HEAD_YAW
     if settings.get("features") == 1:

@@ -1,1 +1,1 @@
-"""Collecting the pictures for a site model, and fitting one to them."""
+"""This package collects the pictures for a site model, and fits one to them."""

@@ -1,4 +1,4 @@
-"""Taking site samples from a camera, while one person looks at each zone in turn."""
+"""This module takes site samples from a camera while one person looks at each zone in turn."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -15,18 +15,26 @@ from edgegaze.records import Frame
 from edgegaze.vision.detectors import box_centre
 
 INTERVAL_SECONDS = 0.3
+"""Seconds between samples. Raising it makes them more varied and the recording session longer."""
 PATIENCE_SECONDS = 20.0
+"""Seconds without a usable face after which collection fails. Raising it waits longer."""
 MARGIN = 1.0
-"""Face heights that are kept either side of the face's middle. The rest of the frame is not saved."""
+"""Face heights that are kept either side of the face's middle. The rest of the frame is not saved. Raising it
+saves more of the background."""
 
 
 class Prompt(NamedTuple):
+    """One step of a collection: the zone that labels its samples, and the instruction to the person."""
+
     zone: str
     instruction: str
 
 
 def steps(zones: Sequence[str]) -> list[Prompt]:
-    """`none` comes twice, because it has the most ways to look."""
+    """Return the prompts for the named `zones`, in order.
+
+    Looking at no zone comes both first and last, because it is the most varied class.
+    """
     wander = "Let your eyes wander around and beside the zones, never on one"
     return [
         Prompt(NO_ZONE, f"{wander}, with your face toward the wall"),
@@ -39,11 +47,22 @@ def steps(zones: Sequence[str]) -> list[Prompt]:
 
 
 class Collector:
+    """Takes pictures of one person's face from a stream.
+
+    frames:   the stream, which each call of `take` continues
+    observer: finds the faces
+    say:      shows or speaks a line to the person
+    """
+
     def __init__(self, frames: Iterator[Frame], observer: Observer, say: Callable[[str], None]) -> None:
         self._frames, self._observer, self._say = frames, observer, say
 
     def take(self, step: Prompt, count: int, pause: float) -> list[Bytes]:
-        """Announce a step, wait `pause` seconds for the person to follow it, and take `count` faces."""
+        """Announce a `step`, wait `pause` seconds for the person to follow it, and return `count` face crops.
+
+        Raises a `CalibrationError` after `PATIENCE_SECONDS` without a usable face, and a `SourceError` if the
+        frames end.
+        """
         self._say(step.instruction)
         faces: list[Bytes] = []
         troubles = Counter[str]()
@@ -71,7 +90,7 @@ class Collector:
         raise SourceError(f"nothing was saved: the frames ended while {step.zone!r} was being collected")
 
     def _cut(self, image: Bytes) -> Bytes | str:
-        """The face and its surroundings, or what is wrong."""
+        """Return a crop around the nearest face, or a message that says why there is none."""
         found = sorted(self._observer.observe(image), key=lambda face: -face.eye_spacing)
         if len(found) > 1 and found[1].eye_spacing > 0.75 * found[0].eye_spacing:
             return "two faces are equally near: one person at a time, and mask any poster"

@@ -1,4 +1,7 @@
-"""Fitting a site model: the core's estimators, with people pooled and positioning error added."""
+"""This module fits a site model to labelled pictures of any number of people, and cross-validates it.
+
+Each picture is augmented with several positionings, which are readings with the eye crops slightly misplaced.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -23,21 +26,38 @@ from edgegaze.vision.image_files import read_image
 from edgegaze.vision.network import Network, Reading
 
 POSITIONINGS = 8
+"""The most feature vectors made from one picture. Raising it gives more augmentation and slower training."""
 MAX_ROWS = 16_000
-"""With many pictures, each gets fewer positionings."""
+"""The most feature vectors in all, so with many pictures each gets fewer positionings. Raising it costs
+memory and time."""
 MAX_PICTURES = 8000
+"""The most pictures that are accepted. Raising it leaves fewer positionings for each in a large set."""
 MIN_PICTURES = 5
+"""The usable pictures that every label needs. Raising it refuses more small sets."""
 FOLDS = 5
+"""The most folds of the cross-validation. Raising it trains each on more data, and takes longer."""
 LEAST_SKILL = 0.15
-"""Of the way from chance to no error, with every label counting alike."""
+"""The held-out balanced accuracy that a model needs, as a share of the way from chance to no error. Raising
+it refuses more weak models."""
 EYE_JITTER = 0.015
-"""Eye spacings: about what is left once the network has placed its crops."""
+"""The standard deviation of a positioning's error, in eye spacings. It is about what is left once the network
+has placed its crops. Raising it trains for worse placement."""
 SMALL_SPACING = 20.0
+"""Pixels between the eyes of the distant face that blurred positionings imitate. Raising it blurs less."""
 RIDGES = {"kernel": 0.1, "min-norm": 1.0}
-DIMENSIONS, CENTRES = 40, 384
+"""Each method's relative ridge strength. Raising it gives smoother scores that fit the samples less
+closely."""
+DIMENSIONS = 40
+"""The dimensions to which the kernel method reduces a feature vector. Raising it keeps more detail and
+noise."""
+CENTRES = 384
+"""The number of the kernel method's radial basis functions. Raising it gives a more flexible, slower
+model."""
 
 
 class SiteExamples(NamedTuple):
+    """The training set: each usable picture's feature vectors, zone label and person's name."""
+
     vectors: Array
     """(pictures, positionings, features). The first positioning is the one that `watch` would use."""
     zones: list[str]
@@ -47,7 +67,17 @@ class SiteExamples(NamedTuple):
 def train_site(
     folders: list[Path], output: Path, *, method: str, detector: str | None, progress: Progress = quietly
 ) -> list[str]:
-    """Fit, save, and return the lines of a report."""
+    """Fit a site model, save it, and return the lines of a report on its held-out accuracy.
+
+    folders:  folders of pictures that are labelled with zones
+    output:   the model file to write
+    method:   `kernel` or `min-norm`
+    detector: the face detector's name, or None for the default
+    progress: shows how many pictures have been read
+
+    Raises an `InputError` for another method or too many pictures or zones. Raises a `CalibrationError` if a
+    label has too few usable pictures, or if the model does little better than chance.
+    """
     if method not in site_model.METHODS:
         raise InputError(f"--method {method} needs gaze points: for zones, choose kernel or min-norm")
     samples = [sample for folder in folders for sample in read_site_samples(folder)]
@@ -83,7 +113,10 @@ def train_site(
 def gather(
     samples: Sequence[SiteSample], detector: str | None = None, progress: Progress = quietly
 ) -> tuple[SiteExamples, Counter[str]]:
-    """The vectors of each picture's largest face, and how many pictures each cause has ruled out."""
+    """Return the feature vectors of each sample's largest face, and the counts of rejections by cause.
+
+    `detector` and `progress` are as in `train_site`.
+    """
     observer, features = Observer(detector=detector), NetworkFeatures(Network.shipped())
     rng, positionings = np.random.default_rng(0), min(POSITIONINGS, MAX_ROWS // len(samples))
     vectors, used, refused = [], [], Counter[str]()
@@ -108,7 +141,7 @@ def gather(
 def _positioned(
     features: NetworkFeatures, image: Bytes, reading: Reading, count: int, rng: np.random.Generator
 ) -> Iterable[Array]:
-    """The face as found, then misplaced, and for half of those as blurred as it would be from farther off."""
+    """Yield `count` vectors of a face: as found, then with jittered eyes, half of those blurred as if far."""
     yield vector_of(reading)
     reach = int(2 * reading.size)
     corner = np.maximum(0, reading.eyes.mean(axis=0) - reach).astype(int)
@@ -122,6 +155,13 @@ def _positioned(
 
 
 def fit(vectors: Array, labels: Sequence[str], zones: Sequence[str], method: str) -> SiteModel:
+    """Return a site model fitted to one-hot zone targets by ridge regression.
+
+    vectors: (pictures, positionings, features)
+    labels:  each picture's zone. A label that is not in `zones` gets all zeros.
+    zones:   the zones' names, in the order of the model's scores
+    method:  `kernel` for radial basis functions, or `min-norm` for a linear model
+    """
     targets = np.array([[label == zone for zone in zones] for label in labels], float)
     if method == "kernel":
         arrays = (
@@ -140,7 +180,11 @@ def fit(vectors: Array, labels: Sequence[str], zones: Sequence[str], method: str
 
 
 def choose_folds(examples: SiteExamples) -> tuple[Array, str]:
-    """Each picture's fold, and what a fold is. Neighbouring pictures are too alike to be split at random."""
+    """Return each picture's fold number (pictures,), and a phrase that says what is held out.
+
+    Folds are whole people if two or more are named and no picture lacks a name. Otherwise they are
+    consecutive blocks, because neighbouring pictures are too alike to be split at random.
+    """
     people = list(dict.fromkeys(examples.people))
     if len(people) > 1 and "" not in people:
         return np.array([people.index(person) % FOLDS for person in examples.people]), "people"
@@ -153,7 +197,11 @@ def choose_folds(examples: SiteExamples) -> tuple[Array, str]:
 
 
 def hold_out(examples: SiteExamples, zones: Sequence[str], method: str, folds: Array) -> Array:
-    """Each picture's scores (pictures, zones) from a model that never saw its fold."""
+    """Return each picture's scores (pictures, zones) from a model that never saw its fold.
+
+    `zones` and `method` are as in `fit`, and `folds` is from `choose_folds`. A fold scores 0 if the rest of
+    the `examples` have only one label.
+    """
     labels, scores = np.array(examples.zones), np.zeros((len(folds), len(zones)))
     for fold in np.unique(folds):
         held = folds == fold
@@ -164,22 +212,30 @@ def hold_out(examples: SiteExamples, zones: Sequence[str], method: str, folds: A
 
 
 def auc(scores: Array, is_positive: Array) -> float:
-    """The chance that a positive outscores a negative. A tie counts half."""
+    """Return the area under the ROC curve of `scores` (N,), given the booleans `is_positive` (N,).
+
+    It is the chance that a positive outscores a negative, with a tie counting half.
+    """
     negatives = np.sort(scores[~is_positive])
     below, up_to = (np.searchsorted(negatives, scores[is_positive], side) for side in ("left", "right"))
     return float(np.mean(below + up_to) / 2 / len(negatives))
 
 
 def _with_none(scores: Array) -> Array:
+    """Return `scores` (N, zones) with a last column for no zone, which is 1 minus their sum."""
     return np.column_stack([scores, 1 - scores.sum(axis=1)])
 
 
 def _chosen(scores: Array, zones: Sequence[str]) -> Array:
+    """Return the label (N,) with the best score for each picture."""
     return np.asarray(np.array([*zones, NO_ZONE])[_with_none(scores).argmax(axis=1)])
 
 
 def _require_skill(where: str, chosen: Array, labels: Array) -> None:
-    """In `watch` a site model overrules the default, so a model that only guesses is worse than none."""
+    """Raise a `CalibrationError` if the balanced accuracy falls short of `LEAST_SKILL`.
+
+    In `watch` a site model overrules the default, so a model that only guesses is worse than none.
+    """
     shares = [np.mean(chosen[labels == label] == label) for label in np.unique(labels)]
     right, chance = float(np.mean(shares)), 1 / len(shares)
     if right < chance + LEAST_SKILL * (1 - chance):
@@ -190,6 +246,7 @@ def _require_skill(where: str, chosen: Array, labels: Array) -> None:
 
 
 def _quality(scores: Array, truth: Sequence[str], zones: Sequence[str], held_out: str) -> list[str]:
+    """Return the report's lines on the held-out error, overall and for each label."""
     labels, chosen = np.array(truth), _chosen(scores, zones)
     guess = 1 - max(Counter(truth).values()) / len(truth)
     error = np.mean(chosen != labels)
@@ -206,6 +263,7 @@ def _quality(scores: Array, truth: Sequence[str], zones: Sequence[str], held_out
 
 
 def _require_enough(where: str, labels: Sequence[str], present: Sequence[str], refused: Counter[str]) -> None:
+    """Raise a `CalibrationError` if any of `labels` occurs fewer than `MIN_PICTURES` times in `present`."""
     counts = Counter(present)
     for label in labels:
         if counts[label] < MIN_PICTURES:
@@ -218,4 +276,5 @@ def _require_enough(where: str, labels: Sequence[str], present: Sequence[str], r
 
 
 def _reasons(refused: Counter[str]) -> str:
+    """Return the counts of rejections by cause, in brackets, or an empty string if there are none."""
     return f" ({', '.join(f'{count} {cause}' for cause, count in refused.most_common())})" if refused else ""

@@ -1,4 +1,4 @@
-"""One module a subcommand, each with a function named `command`.
+"""This package has one module for each subcommand, with a function `command` whose docstring is its help.
 
 All are imported to print the help, so they import NumPy and anything heavier only when they run.
 """

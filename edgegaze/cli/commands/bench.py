@@ -1,4 +1,4 @@
-"""The command `edgegaze bench`."""
+"""This module defines `edgegaze bench`, which times the tracker or compares saved timings."""
 
 from math import inf
 from pathlib import Path
@@ -155,6 +155,7 @@ def command(
 
 
 def _compare(paths: list[Path], plot: Path | None, fail_over: float | None) -> None:
+    """Print a comparison of saved runs, plot it if asked, and fail if one is `fail_over` percent slower."""
     from edgegaze.bench import comparison, gate, plots
     from edgegaze.bench.results import read_results
 

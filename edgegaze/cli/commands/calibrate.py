@@ -1,4 +1,4 @@
-"""edgegaze calibrate"""
+"""This module defines `edgegaze calibrate`, which guides a calibration in a browser."""
 
 import logging
 import os

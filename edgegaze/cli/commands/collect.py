@@ -1,4 +1,4 @@
-"""edgegaze collect"""
+"""This module defines `edgegaze collect`, which takes the pictures for a site model."""
 
 import shlex
 import sys

@@ -1,4 +1,4 @@
-"""edgegaze demo"""
+"""This module defines `edgegaze demo`, which calibrates on a rendered face and tracks it."""
 
 from pathlib import Path
 from typing import Annotated

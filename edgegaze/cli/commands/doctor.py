@@ -1,4 +1,4 @@
-"""edgegaze doctor"""
+"""This module defines `edgegaze doctor`, which checks the machine and the installation."""
 
 import json
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""edgegaze evaluate"""
+"""This module defines `edgegaze evaluate`, which measures a model on labelled frames."""
 
 import json
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""edgegaze export"""
+"""This module defines `edgegaze export`, which writes a C library, an ONNX graph or a C header."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -90,6 +90,7 @@ def command(
 
 
 def _loaded(path: Path) -> "Model":
+    """Return the personal model at `path`. A site model raises a `ModelError` that says why."""
     from edgegaze import model_file
     from edgegaze.personal.model import load
 

@@ -1,4 +1,4 @@
-"""edgegaze forget"""
+"""This module defines `edgegaze forget`, which removes the samples that a model has learnt in use."""
 
 from contextlib import suppress
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""edgegaze inspect"""
+"""This module defines `edgegaze inspect`, which describes a model file."""
 
 from pathlib import Path
 from typing import Annotated
@@ -40,6 +40,7 @@ def command(
 
 
 def _personal(path: Path, plot: Path | None) -> list[str]:
+    """Return the lines that describe a personal model, and draw its weights in `plot` if that is given."""
     from edgegaze.calibration.weight_picture import draw_weights
     from edgegaze.guard import FileKind, guard
     from edgegaze.personal.correction import EYE_NAMES

@@ -1,4 +1,4 @@
-"""edgegaze report"""
+"""This module defines `edgegaze report`, which summarises visit databases as a page and spreadsheets."""
 
 import math
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""edgegaze track"""
+"""This module defines `edgegaze track`, which estimates gaze in every frame of a source."""
 
 import logging
 import sys

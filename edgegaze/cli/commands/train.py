@@ -1,4 +1,4 @@
-"""edgegaze train"""
+"""This module defines `edgegaze train`, which fits a personal model or a site model."""
 
 import re
 from itertools import chain
@@ -107,6 +107,7 @@ def command(
 
 
 def _size(text: str | None) -> tuple[int, int] | None:
+    """Return the width and height that `--crop` gives, or None if it was left out."""
     if text is None:
         return None
     if not (sides := re.fullmatch(r"\s*(\d{1,6})\s*[xX×]\s*(\d{1,6})\s*", text)):

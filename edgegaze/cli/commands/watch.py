@@ -1,4 +1,4 @@
-"""edgegaze watch"""
+"""This module defines `edgegaze watch`, which counts the visits and looks of passers-by."""
 
 import logging
 import sys
