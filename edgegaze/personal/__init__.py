@@ -1,1 +1,1 @@
-"""One person: the model, the tracker, finding the face again, trust, learning and events."""
+"""This package holds a person's model, the trackers that apply it and learn in use, and gaze events."""

@@ -1,5 +1,4 @@
-"""The personal correction as a model holds it: what makes the network's rays one person's points on a
-screen."""
+"""This module holds the personal correction, which maps the network's gaze rays to points on a screen."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,41 +19,48 @@ EYE_NAMES = {BOTH: "both", LEFT: "left", RIGHT: "right"}
 
 
 class Tuning(NamedTuple):
-    """What a calibration decides once. Each has a value for x and for y; see
-    `kernels.correction.plan.CALIBRATION`."""
+    """The hyperparameters that a calibration sets once. Each is (2,), for x and for y."""
 
     scale: Array
+    """The labels' units in a metre, signed."""
     noise: Array
+    """The standard deviation of a sample's target, in metres."""
     effect: Array
+    """The standard deviation of the combined effect of the eye network's features, in metres."""
 
 
 class Usual(NamedTuple):
-    """What the calibration and later use have measured. The names are those of the model file."""
+    """The typical values measured in calibration and in later use.
+
+    The field names are stored in the model file. In them, "doubt" means the real error over the expected one.
+    """
 
     sigma: float
-    """The eye network's, in radians."""
+    """The eye network's uncertainty, in radians."""
     error: float
-    """The ray's mean error, for targets that were held out."""
+    """The ray's mean error in the labels' units, for targets that were held out."""
     ray_doubt: float = 1.0
     """The ray's real error over the expected one, as samples in use have shown it."""
     pixel_doubt: float = 1.0
-    """The same for the pixels."""
+    """The same ratio for the estimator on pixels."""
     correlation: float = 1.0
-    """With the template, in a top-up's other light."""
+    """The template correlation of the short recording session, such as a top-up in other light, that fits the
+    template least. It is 1 if there is none."""
 
 
 @dataclass(frozen=True)
 class Correction:
     """A fitted correction, which never changes. `learner.Learner` fits one, and makes the next.
 
-    It carries the network that it was fitted with, so that later weights cannot change its answers.
+    It carries the network that it was fitted with, so that later weights cannot change its answers. Making
+    one raises an `InputError` if its parts do not fit together.
     """
 
     network: Network
     samples: CalibrationSamples
     tuning: Tuning
     estimator: Kernel
-    """From a feature vector to a point, with a Gaussian for each sample."""
+    """The map from a feature vector to a point, with a Gaussian for each sample."""
     usual: Usual
     eye: int = BOTH
     """`LEFT` or `RIGHT` if only that eye, as the picture shows them, followed the targets."""
@@ -78,7 +84,7 @@ class Correction:
 
     @property
     def learnt(self) -> int:
-        """About how many looks it has learnt in use, without those that it took for outliers."""
+        """The approximate number of samples learnt in use. Outliers that were dropped do not count."""
         return round(float(~self.samples.is_anchor @ self.samples.counts))
 
     @property
@@ -89,7 +95,10 @@ class Correction:
         return yaw, pitch
 
     def contents(self) -> tuple[dict[str, Any], dict[str, dict[str, Array]]]:
-        """Its settings, and its groups of arrays, for the model file."""
+        """Return the correction's settings and its groups of arrays, for the model file.
+
+        The group that the file calls "lessons" holds the calibration samples.
+        """
         settings = {name: values.tolist() for name, values in self.tuning._asdict().items()}
         groups = {
             "network": self.network.arrays(),
@@ -102,7 +111,13 @@ class Correction:
     def from_contents(
         cls, settings: dict[str, Any], group: Callable[[str], dict[str, Array]]
     ) -> "Correction":
-        """The inverse of `contents`. `group` gives the arrays whose names have a prefix, without it."""
+        """Rebuild a correction from what `contents` gave.
+
+        settings: the first result of `contents`
+        group:    a function that returns the arrays whose names start with a given prefix, without it
+
+        Raises a `KeyError` for a missing entry, and an `InputError` if the parts do not fit together.
+        """
         return cls(
             Network.from_arrays(group("network_")),
             CalibrationSamples.from_arrays(group("lessons_")),

@@ -1,4 +1,4 @@
-"""What the eyes looked like in calibration, to tell an open eye from a closed, covered or strange one."""
+"""This module models the calibration's eye crops, to tell an open eye from a closed or unfamiliar one."""
 
 from dataclasses import dataclass
 
@@ -12,21 +12,31 @@ from edgegaze.kernels.support.jit import aligned
 from edgegaze.vision.crops import Crop
 
 CROP = Crop()
+"""The crop on which novelty is measured, whichever crop the model's estimators use."""
 DIMENSIONS = 16
+"""The number of principal components kept for each eye. Raising it matches examples more exactly, in more
+time."""
 EXAMPLES = 128
+"""The most crops that are kept as examples. Raising it covers more of the calibration, in more time a
+frame."""
 FOLDS = 6
+"""The number of folds in `held_out_novelty`. Raising it holds out less at a time, and takes longer."""
 
 
 @dataclass(frozen=True)
 class Familiarity:
-    """For each of E eyes, a subspace of the normalised crops and examples in it."""
+    """A novelty detector for each of E eyes: the nearest of M examples in a principal subspace.
+
+    A normalised crop has K pixels, and the subspace has R dimensions. Making one raises an `InputError` if
+    the shapes do not fit together or do not fit `CROP`.
+    """
 
     mean: Floats
-    """(E, K)."""
+    """(E, K): the mean normalised crop."""
     axes: Floats
-    """(E, R, K), orthonormal."""
+    """(E, R, K): the orthonormal principal components."""
     examples: Floats
-    """(E, M, R)."""
+    """(E, M, R): the examples' coordinates along those."""
 
     def __post_init__(self) -> None:
         if adopt_arrays(self, mean="EK", axes="ERK", examples="EMR")["K"] != CROP.pixels:
@@ -34,7 +44,7 @@ class Familiarity:
 
     @classmethod
     def learn(cls, vectors: Floats) -> "Familiarity":
-        """From normalised crops (N, E, K)."""
+        """Fit the subspaces to normalised crops (N, E, K), and keep a random choice of them as examples."""
         mean = vectors.mean(axis=0)
         centred = (vectors - mean).swapaxes(0, 1)
         _, directions = np.linalg.eigh((centred.swapaxes(1, 2) @ centred).astype(np.float64))
@@ -43,14 +53,20 @@ class Familiarity:
         return cls(mean, axes.swapaxes(1, 2).copy(), centred[:, chosen] @ axes)
 
     def novelty(self, vectors: Floats) -> Array:
-        """(N, E), as the tracker's kernel measures it."""
+        """Return the novelty (N, E) of normalised crops (N, E, K), as the tracker's kernel measures it.
+
+        It is the mean squared difference between a crop and the nearest example.
+        """
         centred = (vectors - self.mean).swapaxes(0, 1)
         products = centred @ self.axes.swapaxes(1, 2) @ self.examples.swapaxes(1, 2)
         nearest = (2 * products - (self.examples**2).sum(axis=2)[:, None]).max(axis=2)
         return np.asarray(((centred**2).sum(axis=2) - nearest).T / vectors.shape[2])
 
     def plan(self, crop: Crop, crop_plan: CropPlan) -> FamiliarityPlan:
-        """Shares `crop_plan`'s crops if they are the ones that it needs."""
+        """Return the arrays and the scratch space with which the kernel measures novelty.
+
+        `crop` is the model's own, and `crop_plan` is its plan, which is shared if `crop` equals `CROP`.
+        """
         eyes, count, dimensions = self.examples.shape
         return FamiliarityPlan(
             crop=crop_plan if crop == CROP else CROP.plan(eyes),
@@ -68,7 +84,11 @@ class Familiarity:
 
 
 def held_out_novelty(vectors: Floats, groups: Array) -> Array:
-    """(I, E): the novelty of each frame's first variant of (I, J, E, K), had its group not been seen."""
+    """Return the cross-validated novelty (I, E) of each frame's first variant.
+
+    vectors: (I, J, E, K): the normalised crops of I frames, in J variants each
+    groups:  (I,): an integer for each frame. Frames of one group are held out together.
+    """
     folds = groups % FOLDS
     novelty = np.empty((len(vectors), vectors.shape[2]))
     for fold in np.unique(folds):

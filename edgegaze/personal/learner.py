@@ -1,4 +1,4 @@
-"""A correction while it can still change: the kernels' state, and the ways into and out of it."""
+"""This module holds a correction while it can still learn, and converts it to and from a model's form."""
 
 from dataclasses import replace
 
@@ -28,9 +28,11 @@ from edgegaze.personal.samples import CalibrationSamples
 from edgegaze.vision.network import Network
 
 LONG_AGO = 100
-"""Samples of use after which the fit takes two of them to share nothing through their time."""
+"""The gap, in samples of use, by which `with_use_of` backdates samples, so that they share next to no drift
+with the newer ones. Raising it changes almost nothing."""
 LEAST_MISMATCH = 0.002
-"""Added to a calibration's mismatch with its template, which in rendered frames can be next to nothing."""
+"""The floor added to a calibration's template mismatch (1 - correlation), which in rendered frames can be
+almost 0. Raising it tolerates larger changes of appearance in such models."""
 REFUSALS = {
     saving.DAMAGED: "damaged: its checksum or its size is wrong",
     saving.OTHER_VERSION: "saved in a newer format: upgrade edgegaze",
@@ -39,8 +41,12 @@ REFUSALS = {
 
 
 def correction_plan(network: Network, room: int = 0, correlation: float = 1.0) -> CorrectionPlan:
-    """An empty correction, with `room` for so many samples. `correlation` is the usual one with a
-    template."""
+    """Return the kernels' state for an empty correction.
+
+    network:     the network whose feature vectors it takes
+    room:        how many samples its estimator has room for
+    correlation: the calibration's usual template correlation, or 1 if there is no template
+    """
     size, calibration = vector_size(network.features), np.zeros(1, CALIBRATION)
     calibration["is_taught"], calibration["eye"] = 1, BOTH
     calibration["ray_error_ratio"] = calibration["pixel_error_ratio"] = 1.0
@@ -56,13 +62,14 @@ def correction_plan(network: Network, room: int = 0, correlation: float = 1.0) -
 
 
 class Learner:
-    """The samples and the estimator of one correction, in the arrays that the kernels work on. It starts
-    empty.
+    """The samples and the estimator of one correction, in the arrays that the kernels work on.
 
-    network:        whose feature vectors it takes
-    stored:         how many samples it must take over from an old model, if that is more than it keeps now
-    correlation:    the calibration's usual one with the person's template, where there is one
-    model_checksum: of that template
+    It starts empty. Fill it with `add` and `calibrate`, with `take`, or with `load`.
+
+    network:        the network whose feature vectors it takes
+    stored:         how many samples it must have room for, if an older model has more than the usual capacity
+    correlation:    the calibration's usual template correlation, or 1 if there is no template
+    model_checksum: the checksum that identifies the pixel model, or 0 if there is none
     """
 
     def __init__(
@@ -87,7 +94,7 @@ class Learner:
         self.top_up_correlation = 1.0
 
     def take(self, correction: Correction) -> "Learner":
-        """Go on from `correction`, with exactly its answers. Returns this learner."""
+        """Copy in a fitted `correction`, so as to give exactly its answers. Returns this learner."""
         own, usual, count = self.calibration, correction.usual, len(correction.samples)
         own.count, own.is_fitted, own.eye, own.repeats = count, 1, correction.eye, 1
         own.scale, own.noise, own.effect = correction.tuning
@@ -101,7 +108,7 @@ class Learner:
         return self
 
     def correction(self) -> Correction:
-        """A copy of the correction as it is now. It must have been fitted."""
+        """Return an immutable copy of the current correction, which must have been fitted."""
         own, estimator = self.calibration, self.estimator()
         arrays: dict[str, Array] = {
             "mean": self.correction_plan.mean,
@@ -124,7 +131,7 @@ class Learner:
         )
 
     def estimator(self) -> KernelPlan:
-        """Views of the kernels' estimator, as `kernels.correction.plan.estimator_of` lays them out."""
+        """Return views of the estimator's arrays, as `kernels.correction.plan.estimator_of` does."""
         size, count = len(self.correction_plan.mean), int(self.calibration.count)
         shapes = [
             (DIMENSIONS, size),
@@ -139,8 +146,12 @@ class Learner:
         return KernelPlan(projection, centres, offsets, weights, linear, scratch)
 
     def add(self, added: CalibrationSamples, is_still: Array | float = 1.0) -> None:
-        """Store more samples, without fitting. Those that are not `is_still` are of a head pass or a
-        top-up."""
+        """Store more samples, without fitting.
+
+        added:    N samples
+        is_still: (N,), or one value for all: 0 for a sample of a head pass (the head moved on purpose) or of
+                  a top-up (a later addition to the calibration), and otherwise 1
+        """
         rows = np.vstack([added.table(), np.ones(len(added)), is_still * np.ones(len(added))])
         for vector, column in zip(added.vectors, rows.T, strict=True):
             newest = self.calibration.count
@@ -148,12 +159,17 @@ class Learner:
             samples.keep_newest(self.packed)
 
     def calibrate(self) -> bool:
-        """Fit afresh to the samples that have been added. Returns False if their targets are too few."""
+        """Fit afresh to the added samples. Returns False if their targets are too few, or on one line."""
         return learning.calibrate(self.packed)
 
     def held_out(self, vectors: Array, targets: Array) -> Array:
-        """(I, 2): just after `calibrate`, the points for feature vectors (I, S), had each of their `targets`
-        (I, 2) been held out of the fit."""
+        """Return the point (I, 2) that each feature vector would get, had its target been held out.
+
+        vectors: (I, S): the feature vectors
+        targets: (I, 2), in the labels' units. One that is no sample's target gets the full fit's point.
+
+        It is valid only just after `calibrate`.
+        """
         table = self.plan.table[:, : self.calibration.count]
         shifts = {(x, y): shift for x, y, shift in zip(*table[:2], table[SHIFT_X:].T, strict=True)}
         moves = [shifts.get((x, y), (0.0, 0.0)) for x, y in targets]
@@ -166,28 +182,33 @@ class Learner:
         return saving.saved_size(size, room - 1)
 
     def saved(self) -> bytes:
-        """The calibration as `edgegaze_save` gives it."""
+        """Return the calibration as bytes, in the format of the C library's `edgegaze_save`."""
         buffer = np.zeros(saving.save(self.packed, 0, 0), np.uint8)
         saving.save(self.packed, buffer.ctypes.data, len(buffer))
         return buffer.tobytes()
 
     def load(self, saved: bytes) -> None:
-        """Take over what `edgegaze_save` gave. Raises a `ModelError`, and changes nothing, if that does not
-        fit."""
+        """Replace the calibration with the bytes that `saved` or `edgegaze_save` gave.
+
+        Raises a `ModelError`, and changes nothing, if they are damaged or are for another format or network.
+        """
         buffer = np.frombuffer(saved, np.uint8)
         if (status := saving.load(self.packed, buffer.ctypes.data, len(buffer))) != saving.LOADED:
             raise ModelError(f"this calibration was {REFUSALS[status]}")
 
 
 def with_use_of(earlier: Correction, correction: Correction) -> Correction:
-    """`correction`, with the samples that `earlier` learnt in use as older than its own."""
+    """Return `correction` refitted with the samples that `earlier` learnt in use, dated before its own."""
     used = earlier.samples.subset(~earlier.samples.is_anchor)
     serials = used.serials - used.serials.max() + correction.samples.serials.min() - LONG_AGO
     return _refitted(correction, replace(used, serials=serials), correction.samples)
 
 
 def without_use(correction: Correction) -> Correction:
-    """`correction` as it was calibrated. Raises a `ModelError` if its calibration is no longer in it."""
+    """Return `correction` refitted to its calibration alone, without the samples learnt in use.
+
+    Raises a `ModelError` if too few of the calibration's samples are left in it.
+    """
     if correction.samples.is_anchor.sum() < learning.LEAST_TARGETS:
         raise ModelError(
             "an earlier edgegaze let what this model learnt replace its calibration: train it again"
@@ -198,7 +219,7 @@ def without_use(correction: Correction) -> Correction:
 
 
 def _refitted(correction: Correction, *parts: CalibrationSamples) -> Correction:
-    """With the tuning of `correction`, and these samples in place of its own."""
+    """Return a correction with the tuning of `correction`, fitted to the samples in `parts`."""
     learner = Learner(correction.network, len(correction.samples)).take(correction)
     learner.calibration.count = 0
     for part in parts:

@@ -1,4 +1,4 @@
-"""A personal model: all that the tracker needs, and how it is named in the model file."""
+"""This module defines the personal models, and reads and writes them as model files."""
 
 import zlib
 from collections.abc import Iterable, Mapping
@@ -50,7 +50,7 @@ class Model:
     method: str
     """`network`, `kernel`, `bilinear`, `min-norm` or `pca`."""
     area: tuple[float, float, float, float]
-    """The targets' least x and y, then their greatest."""
+    """The targets' least x and y, then their greatest, in the labels' units."""
     report: Report
     """What training found out about its samples."""
     correction: Correction | None = None
@@ -58,16 +58,18 @@ class Model:
 
     @property
     def eyes(self) -> int:
-        """2 if it takes whole faces, and 1 if it takes ready-cut pictures of one eye."""
+        """The number of eyes: 2 if it takes whole faces, and 1 if it takes ready-cut pictures of one eye."""
         return 2
 
     def save(self, path: PathLike) -> None:
-        """Write the model file. If that fails, an earlier file is left whole and an `OutputError` is
-        raised."""
+        """Write the model file to `path`.
+
+        Raises an `OutputError` if that fails, and then leaves any earlier file whole.
+        """
         model_file.write(path, self.contents())
 
     def contents(self) -> model_file.Contents:
-        """All that the model file holds."""
+        """Return the settings and the arrays that the model file holds."""
         settings, groups = self._own_contents()
         settings |= {"method": self.method, "area": self.area, "report": asdict(self.report)}
         if self.correction:
@@ -77,11 +79,14 @@ class Model:
         return model_file.Contents("personal", settings, arrays, 4 if self.correction else 1)
 
     def learner(self) -> Learner:
-        """The correction in the form that the kernels apply and teach. It is empty for the papers'
-        methods."""
+        """Return a new `Learner` with this model's correction, in the form that the kernels apply and teach.
+
+        It is empty for the methods other than `network`.
+        """
         raise NotImplementedError
 
     def _own_contents(self) -> tuple[dict[str, Any], dict[str, dict[str, Array]]]:
+        """Return the settings and the groups of arrays that only this kind of model has."""
         raise NotImplementedError
 
 
@@ -91,7 +96,7 @@ class TaughtModel(Model):
 
     correction: Correction
     frames: tuple[float, float]
-    """The aspect and the width of the frames in which it was taught."""
+    """The aspect ratio, and the width in pixels, of the frames in which it was taught."""
 
     def __post_init__(self) -> None:
         if not all(0 < number < np.inf for number in (*self.frames, self.report.guess_error)):
@@ -99,7 +104,7 @@ class TaughtModel(Model):
 
     @classmethod
     def of(cls, learner: Learner) -> "TaughtModel":
-        """A copy of what a fitted learner holds."""
+        """Return a model with a copy of what a fitted `learner` holds."""
         correction, own = learner.correction(), learner.calibration
         anchors = correction.samples.targets[correction.samples.is_anchor]
         left, top, right, bottom = np.r_[anchors.min(axis=0), anchors.max(axis=0)].tolist()
@@ -124,31 +129,40 @@ class TaughtModel(Model):
         )
 
     def learner(self) -> Learner:
+        """Return a new `Learner` that goes on from this model's correction."""
         learner = Learner(self.correction.network, len(self.correction.samples)).take(self.correction)
         learner.calibration.frames, learner.calibration.guess_error = self.frames, self.report.guess_error
         return learner
 
     def _own_contents(self) -> tuple[dict[str, Any], dict[str, dict[str, Array]]]:
+        """Return the settings that describe the frames. A taught model has no arrays of its own."""
         return {"input": "taught", "aspect": self.frames[0], "frame_width": self.frames[1]}, {}
 
 
 @dataclass(frozen=True, kw_only=True)
 class PixelModel(Model):
-    """A model that `edgegaze.fit` has made from pictures. It has templates of the face and estimators on
-    pixels."""
+    """A model that `edgegaze.fit` has made from pictures, with face templates and estimators on pixels.
+
+    Making one raises an `InputError` if its parts do not fit together.
+    """
 
     crop: Crop
+    """How the eyes are cut out and normalised for the estimators."""
     estimators: Mapping[str, Estimator]
     """For a face `left`, `right` (as seen in the picture) and, for joint methods, `both`. Otherwise `eye`."""
     templates: Templates | None
     """None if the model takes ready-cut pictures of one eye."""
     familiarity: Familiarity
+    """The calibration's eye crops, for measuring a frame's novelty."""
     head: HeadRange
+    """The calibrated range of head poses, and the correction for them."""
     trust: TrustPlan
+    """The errors and scores that were usual in calibration."""
     view: CameraView | None = None
+    """The calibration's frame width and background, or None if they are unknown."""
 
     def __post_init__(self) -> None:
-        """Kernels check no bounds, so no model exists whose parts do not fit together."""
+        """Check that the parts fit together, because the kernels check no bounds."""
         if self.method not in METHODS:
             raise InputError(f"unknown method {self.method!r}")
         if (self.method == "network") != bool(self.correction) or (self.correction and not self.templates):
@@ -169,13 +183,16 @@ class PixelModel(Model):
 
     @property
     def eyes(self) -> int:
+        """The number of eyes: 2 if the model has face templates, and otherwise 1."""
         return 2 if self.templates else 1
 
     @property
     def layout(self) -> VectorLayout:
+        """The layout of the vector that the estimators take."""
         return VectorLayout(self.eyes, self.crop.pixels, self.method in JOINT_METHODS)
 
     def learner(self) -> Learner:
+        """Return a new `Learner` with this model's correction, or an empty one if it has none."""
         correction, checksum = self.correction, zlib.crc32(self.familiarity.mean.tobytes()) or 1
         if correction is None:
             return Learner(Network.shipped(), model_checksum=checksum)
@@ -187,6 +204,7 @@ class PixelModel(Model):
         return learner
 
     def _own_contents(self) -> tuple[dict[str, Any], dict[str, dict[str, Array]]]:
+        """Return the settings and the groups of arrays of the templates, the estimators and their checks."""
         groups = {name: estimator.arrays() for name, estimator in self.estimators.items()}
         groups["familiarity"] = vars(self.familiarity)
         groups["head"] = {name: getattr(self.head, name) for name in ("bounds", "correction", "spread")}
@@ -204,7 +222,7 @@ class PixelModel(Model):
 
 
 def with_pixels(model: Model, purpose: str) -> PixelModel:
-    """`model`, if it was fitted to pictures. Otherwise a `ModelError` says that this `purpose` needs one."""
+    """Return `model` if it was fitted to pictures, or raise a `ModelError` that names the `purpose`."""
     if not isinstance(model, PixelModel):
         raise ModelError(
             f"{purpose} needs a model from train or calibrate: one that was taught keeps no pixels"
@@ -213,7 +231,9 @@ def with_pixels(model: Model, purpose: str) -> PixelModel:
 
 
 def load(path: PathLike) -> Model:
-    """Read a model that `train`, `calibrate` or `Model.save` wrote, or a calibration that the C library
+    """Read a personal model from `path`.
+
+    The file is one that `train`, `calibrate` or `Model.save` wrote, or a calibration that the C library
     saved.
 
     Raises a `ModelError` if the file is missing or damaged, is a site model, or needs a newer edgegaze.
@@ -230,7 +250,7 @@ def load(path: PathLike) -> Model:
 
 
 def _saved_calibration(path: PathLike) -> TaughtModel | None:
-    """None if the file is not from `edgegaze_save`, or cannot be read."""
+    """Return the model in a file from `edgegaze_save`, or None for another file or an unreadable one."""
     try:
         with Path(path).open("rb") as file:
             if file.read(len(saving.MAGIC)) != saving.MAGIC:
@@ -249,6 +269,8 @@ def _saved_calibration(path: PathLike) -> TaughtModel | None:
 
 
 def _assemble(settings: dict[str, Any], arrays: dict[str, Array]) -> Model:
+    """Build a model from a model file's settings and arrays, which are in the current format."""
+
     def group(prefix: str) -> dict[str, Array]:
         return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
 
@@ -280,6 +302,8 @@ def _assemble(settings: dict[str, Any], arrays: dict[str, Array]) -> Model:
 
 
 def _checked_trust(trust: TrustPlan) -> TrustPlan:
+    """Return `trust` with plain floats. Raises an `InputError` for a wrong count or a value out of range."""
+
     def positive(values: Iterable[float], count: int) -> Any:
         numbers = tuple(map(float, values))
         if len(numbers) != count or not all(0 < number < np.inf for number in numbers):

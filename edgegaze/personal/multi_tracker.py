@@ -1,4 +1,4 @@
-"""One frame in, a Gaze for every face out."""
+"""This module provides `MultiTracker`, which turns each frame into a `Gaze` for every face in it."""
 
 import logging
 from math import nan
@@ -19,6 +19,7 @@ from edgegaze.vision.second_detector import LEAST_YUNET_SCORE
 log = logging.getLogger(__name__)
 
 MOST_FACES = 64
+"""The most faces that are followed at once. Raising it takes more memory, and more time in a larger crowd."""
 _OUTCOMES = {meaning: outcome for outcome, meaning in MEANINGS.items()}
 
 
@@ -46,7 +47,10 @@ class MultiTracker:
 
     @classmethod
     def around(cls, tracker: Tracker) -> "MultiTracker":
-        """A tracker of every face, which takes over `tracker` for the points of the calibrated person."""
+        """Return a tracker of every face, which takes over `tracker` for the calibrated person's points.
+
+        Raises an `InputError` if that tracker's model takes ready-cut crops of one eye.
+        """
         every = cls(None, tracker.follower.detector.detector)
         if tracker.model is not None:
             every._answer_with(tracker)
@@ -54,16 +58,17 @@ class MultiTracker:
 
     @property
     def is_full(self) -> bool:
-        """Whether more faces are in view than can be followed. The first time, a warning is
-        logged."""
+        """Whether more faces are in view than can be followed. `update` logs a warning the first time."""
         return self._crowd.is_full
 
     def update(self, image: Bytes, time: float | None = None) -> tuple[Gaze, ...]:
-        """The gaze of each face in a uint8 grey or BGR frame, in the order of their numbers.
+        """Track one frame, and return a `Gaze` for each face, in the order of their numbers.
 
-        Give a video's `time` in seconds, and none for stills. A face that shows no eye, as in profile, has
-        the status `no_face`, with its number and its head's pose. `InputError` says what is wrong with an
-        image.
+        image: a uint8 frame, grey (height, width) or BGR (height, width, 3)
+        time:  a video frame's time in seconds, or None for a still
+
+        A face that shows no eye, as in profile, has the status `no_face`, with its number and its head's
+        pose. Raises an `InputError` for an image of the wrong type or shape.
         """
         self._count = count = self._crowd.update(image, time)
         if self._tracker:
@@ -78,9 +83,11 @@ class MultiTracker:
         return tuple([gaze_of(row[:OUTCOME], int(row[OUTCOME])) for row in self._results[:count].tolist()])
 
     def update_together(self, image: Bytes, time: float | None = None) -> Gazes:
-        """As `update`, for outputs that are about one person: that one's gaze, which brings along the others.
+        """Track one frame as `update` does, and return the main face's gaze with the rest as its `others`.
 
-        Without a model it is the largest face, and stays the same one for as long as that keeps its number.
+        It is for outputs that are about one person. With a model, the main face is the calibrated person's.
+        Without one it is the largest, and stays the same one for as long as that keeps its number. If it is
+        not in view, the status is `no_face`.
         """
         gazes, plan = self.update(image, time), self._crowd.plan
         if not self._tracker and gazes and self._first not in plan.tracks["number"].tolist():
@@ -91,6 +98,7 @@ class MultiTracker:
         return together
 
     def _answer_with(self, tracker: Tracker) -> None:
+        """Attach a single-face `tracker`, which takes its seeds from this one's faces."""
         follower, crowd = tracker.follower, self._crowd.packed
         if follower.finding is None:
             raise InputError("this model takes ready-cut crops of one eye, and cannot follow several faces")

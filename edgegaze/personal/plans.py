@@ -1,4 +1,4 @@
-"""A model as the tracker's kernel takes it."""
+"""This module converts a pixel model into the plan, the arrays and scratch space, that the kernels take."""
 
 import numpy as np
 
@@ -14,7 +14,10 @@ from edgegaze.personal.view import frames_of
 
 
 def pixel_plan(model: PixelModel, given: GivenPlan | None = None) -> PixelPlan:
-    """With `given`, the point for all the eyes together comes from outside."""
+    """Return a fresh `PixelPlan` for a `model`. It holds a tracker's state, so each tracker needs its own.
+
+    With `given`, an outside estimator supplies the point for all the eyes together.
+    """
     crop, crops, room = model.crop, model.crop.plan(model.eyes), new_room()
     familiarity = model.familiarity.plan(crop, crops)
     vectors = model.layout.plan(

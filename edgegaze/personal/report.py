@@ -1,10 +1,12 @@
-"""What training found out about its samples. It is kept in the model."""
+"""This module defines the report on a model's training, which is kept in the model."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class DroppedTarget:
+    """A calibration target that training left out: its x and y in the labels' units, and the reason."""
+
     x: float
     y: float
     reason: str
@@ -12,22 +14,30 @@ class DroppedTarget:
 
 @dataclass(frozen=True)
 class Report:
-    """Errors are in the labels' units."""
+    """The counts and errors that training found. Errors are in the labels' units."""
 
     frames: int
+    """How many frames training was given."""
     frames_without_face: int
+    """How many of them did not show the face."""
     frames_used: int
+    """How many were used. The report's text counts the rest as blinks or glances."""
     targets_used: int
+    """How many different targets those have."""
     sittings: int
-    """As told apart by the face's looks."""
+    """The number of recording sessions, as told apart by the face's appearance. The model file stores this
+    name."""
     dropped_targets: tuple[DroppedTarget, ...]
+    """The targets that were left out, each with its reason."""
     hold_out_error: float
-    """The mean over the frames used, each estimated by a fit that had not seen its target."""
+    """The mean error over the frames used, each estimated by a fit that had not seen its target."""
     guess_error: float
     """The mean error of always answering the targets' centre."""
     head_moved: bool
+    """Whether the head moved enough for its movement to be calibrated."""
 
     def lines(self) -> list[str]:
+        """Return the report as lines of text for the user."""
         unfit = self.frames - self.frames_without_face - self.frames_used
         lines = [
             f"used {self.frames_used} of {self.frames} frames, on {self.targets_used} targets "

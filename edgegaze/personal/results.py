@@ -1,4 +1,4 @@
-"""From the kernels' rows of numbers to `Gaze` records."""
+"""This module converts the kernels' rows of numbers into `Gaze` records."""
 
 from math import nan
 
@@ -17,14 +17,16 @@ MEANINGS = {
     outcomes.UNFAMILIAR: (Status.OK, Caution.UNFAMILIAR),
     outcomes.EYES_DISAGREE: (Status.OK, Caution.EYES_DISAGREE),
 }
+"""The status and the caution for each of the kernels' outcomes."""
 _new_tuple = tuple.__new__
 
 
 def gaze_of(values: list[float], outcome: int) -> Gaze:
-    """From a result's `RESULT_SIZE` numbers, and its outcome."""
-    # Between a camera's frames the interpreter leaves the cache, so this is kept very plain.
+    """Return the `Gaze` for a result's `RESULT_SIZE` `values` and its `outcome`."""
+    # The interpreter's code drops out of the processor's cache between a camera's frames, so this function
+    # does as little as it can.
     if (total := values[POINT] + values[OPENNESSES + 1] + values[OPENNESSES + 2]) != total:
-        # With the one NaN object, equal results compare equal.
+        # Tuples compare by identity first, so using the one NaN object makes equal results compare equal.
         values = [value if value == value else nan for value in values]
     (
         x, y, smooth_x, smooth_y, error, confidence, a, b, c, d,

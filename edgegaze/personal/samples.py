@@ -1,5 +1,4 @@
-"""The samples that a personal correction is fitted to: feature vectors with known targets, and no
-pictures."""
+"""This module holds a correction's calibration samples: feature vectors with targets, not pictures."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,25 +10,35 @@ from edgegaze.errors import InputError
 from edgegaze.estimators.checks import adopt_arrays
 
 MOST_STORED = 256
-"""Samples that a model file may hold. Only files of format 2 have more than `kernels.correction.samples` now
-keeps."""
+"""The most samples that a model file may hold. Only files of format 2 have more than
+`kernels.correction.samples` keeps. Raising it accepts larger files, and takes more memory to load one."""
 STORED_NAMES = {"vectors": "sightings", "weights": "beliefs"}
-"""The fields that a model file knows by other names."""
+"""The fields that a model file stores under other names: "sightings" are the feature vectors, and "beliefs"
+are the robust weights."""
 
 
 @dataclass(frozen=True)
 class CalibrationSamples:
-    """N samples, oldest first. `kernels.correction.samples` explains each field."""
+    """N calibration samples, oldest first.
+
+    Making them raises an `InputError` for a wrong shape, a count or weight that is not positive, or more than
+    `MOST_STORED` samples.
+    """
 
     vectors: Array
-    """(N, S), in half precision."""
+    """(N, S): the feature vectors of `kernels.correction.rays`, in half precision."""
     targets: Array
-    """(N, 2). The rest are (N,)."""
+    """(N, 2), in the labels' units."""
     counts: Array
+    """(N,): how many looks each sample is the mean of."""
     weights: Array
+    """(N,): the robust weights, from 1 to nearly 0 for an outlier."""
     serials: Array
+    """(N,): when each came, counted in samples of use."""
     in_use: Array
+    """(N,): 1 if it was learnt in use, and 0 if it is from the calibration."""
     openness: Array
+    """(N,): the eyes' openness, or 0 if that is unknown."""
 
     def __post_init__(self) -> None:
         columns = dict.fromkeys(("counts", "weights", "serials", "in_use", "openness"), "N")
@@ -43,29 +52,29 @@ class CalibrationSamples:
 
     @classmethod
     def of_table(cls, vectors: Array, table: Array) -> "CalibrationSamples":
-        """From the kernels' vectors (N, S) and the stored rows of their table (7, N)."""
+        """Build samples from the kernels' `vectors` (N, S) and the stored rows of their `table` (7, N)."""
         return cls(vectors, table[:2].T, *table[2:])
 
     def table(self) -> Array:
-        """(7, N): the inverse of `of_table`."""
+        """Return every field but the vectors as the kernels' table (7, N), which `of_table` takes."""
         return np.vstack(
             [self.targets.T, self.counts, self.weights, self.serials, self.in_use, self.openness]
         )
 
     @property
     def is_anchor(self) -> Array:
-        """(N,): which samples are the calibration's, and were not learnt in use."""
+        """A mask (N,) of the samples that are from the calibration, and were not learnt in use."""
         return np.asarray(self.in_use <= 0.5)
 
     def subset(self, chosen: Array) -> "CalibrationSamples":
-        """The samples that a mask or an array of indices chooses."""
+        """Return the samples that `chosen`, a mask or an array of indices, selects."""
         return CalibrationSamples(*(column[chosen] for column in vars(self).values()))
 
     def arrays(self) -> dict[str, Array]:
-        """The fields by the names that they have in a model file."""
+        """Return the fields, under the names that they have in a model file."""
         return {STORED_NAMES.get(name, name): column for name, column in vars(self).items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "CalibrationSamples":
-        """The inverse of `arrays`."""
+        """Rebuild samples from what `arrays` gave. Raises a `KeyError` if a field is missing."""
         return cls(*(arrays[STORED_NAMES.get(name, name)] for name in cls.__dataclass_fields__))

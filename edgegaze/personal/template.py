@@ -1,4 +1,8 @@
-"""A person's mean face, with the eyes left out, in the form that the follower matches."""
+"""This module builds templates: a person's mean face without the eye openings, for aligning to frames.
+
+`kernels.appearance.follow` does the alignment, and defines a pose. A face's coordinates are in eye distances
+from the point between the eyes: u to the picture's right, and v down.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,16 +30,18 @@ class Layout(NamedTuple):
     """A grid of square cells over the face, in eye distances. Its numbers are part of the model format."""
 
     cell: float
+    """A cell's side, in eye distances."""
     columns: int
     rows: int
     top: float
+    """The v of the grid's upper edge, in eye distances."""
     stiffness: tuple[float, float, float, float]
-    """The prior that holds stretch, shear, turn and nod near zero."""
+    """The weights of the prior that holds stretch, shear, turn and nod near zero."""
     side: int = 0
     """-1 or 1 keeps only the half on the picture's left or right, for when the other eye is covered."""
 
     def points(self) -> Floats:
-        """(3, rows, columns): u, v, and the depth of a typical face in front of its eyes."""
+        """Return (3, rows, columns): each cell's u, v, and a typical face's depth in front of its eyes."""
         u, v = np.meshgrid(
             (np.arange(self.columns) - (self.columns - 1) / 2) * self.cell,
             self.top + (np.arange(self.rows) + 0.5) * self.cell,
@@ -47,7 +53,7 @@ class Layout(NamedTuple):
         return np.stack([u, v, nose + brow + roundness]).astype(np.float32)
 
     def mask(self) -> Floats:
-        """(rows, columns): 1 on the face, 0 on the eye openings and where the background may show."""
+        """Return (rows, columns): 1 on the face, and 0 on the eye openings and where background may show."""
         u, v, _ = self.points()
         openings = ((abs(u) - 0.5) / 0.21) ** 2 + ((v + 0.01) / 0.12) ** 2 < 1
         mask: Floats = (~openings & (abs(u) < np.interp(v, [0.3, 0.9], [0.8, 0.55]))).astype(np.float32)
@@ -56,9 +62,10 @@ class Layout(NamedTuple):
         return mask
 
 
-# The fine template stops short of the brows, which rise and fall with the gaze and the mood.
 FINE = Layout(0.05, 36, 21, -0.17, (300.0, 300.0, 10.0, 10.0))
+"""The layout that gives the final pose. It stops short of the brows, which move with gaze and expression."""
 COARSE = Layout(0.1, 20, 16, -0.6, (1e4, 1e4, 30.0, 30.0))
+"""The layout that is aligned first. Its larger cells and stiffer prior converge from farther off."""
 LAYOUTS = {
     "coarse": COARSE,
     "fine": FINE,
@@ -69,22 +76,29 @@ LAYOUTS = {
 
 @cache
 def common_components() -> Floats:
-    """(16, cells): orthonormal directions, in the cells of the `FINE` layout, along which all faces vary."""
+    """Return (16, cells): orthonormal directions, in the `FINE` layout, along which all faces vary."""
     with np.load(COMMON_FACES) as arrays:
         return np.asarray(arrays["components"], np.float32)
 
 
 def face_canvas() -> Canvas:
+    """Return new scratch space for sampling a face in any of the `LAYOUTS`."""
     return new_canvas(FINE.columns, FINE.rows)
 
 
 @dataclass(frozen=True)
 class Template:
+    """A person's mean face on a grid, with its gradients.
+
+    Making one raises an `InputError` if the arrays do not have the layout's shape.
+    """
+
     layout: Layout
     mean: Floats
-    """(rows, columns)."""
+    """(rows, columns): the mean of the faces' `features`, scaled to unit variance under the mask."""
     slopes: Floats
-    """(2, rows, columns): how the cells change as the face is sampled farther right, and farther down."""
+    """(2, rows, columns): each cell's change for an eye distance of sampling farther right, and farther
+    down."""
 
     def __post_init__(self) -> None:
         if adopt_arrays(self, mean="RC", slopes="2RC") != {"R": self.layout.rows, "C": self.layout.columns}:
@@ -92,7 +106,7 @@ class Template:
 
     @classmethod
     def learn(cls, layout: Layout, images: Sequence[Bytes], at: Sequence[Array]) -> "Template":
-        """Average the faces at the given poses."""
+        """Return the template in `layout` that averages the faces in uint8 `images`, each `at` its pose."""
         shape = (layout.rows, layout.columns)
 
         def average(step: Array) -> Array:
@@ -107,10 +121,16 @@ class Template:
         return cls(layout, (mean * scale).astype(np.float32), (np.array(slopes) * scale).astype(np.float32))
 
     def mirrored(self) -> "Template":
+        """Return the template of this face's mirror image."""
         flip = np.array([-1, 1], np.float32)[:, None, None]
         return Template(self.layout, self.mean[:, ::-1], self.slopes[:, :, ::-1] * flip)
 
     def plan(self) -> TemplatePlan:
+        """Return the precomputed steps and the scratch space for aligning this template.
+
+        The method is inverse-compositional Lucas-Kanade (Baker and Matthews, "Lucas-Kanade 20 Years On: A
+        Unifying Framework"), with a prior on the pose's last four entries.
+        """
         blank = blank_plan(self.layout)
         u, v, depth = blank.points.astype(float)
         mean, (right, down) = self.mean.ravel(), self.slopes.reshape(2, -1)
@@ -127,6 +147,8 @@ class Template:
 
 
 class Templates(NamedTuple):
+    """A person's templates, one for each of the `LAYOUTS`. A half serves when the other eye is covered."""
+
     coarse: Template
     fine: Template
     left_half: Template
@@ -134,7 +156,10 @@ class Templates(NamedTuple):
 
 
 def features(layout: Layout, images: Sequence[Bytes], at: Sequence[Array]) -> Floats:
-    """(I, N): each face as the follower compares it."""
+    """Return the faces in I `images`, each `at` its pose, as a template compares them.
+
+    The result is (I, N), for the N cells of the `layout`, with the lighting removed.
+    """
     plan, canvas = blank_plan(layout), face_canvas()
     sample = bind(describe, any_layout(), plan, np.zeros(POSE_SIZE), canvas)
     rows = np.empty((len(images), len(plan.mean)), np.float32)
@@ -145,6 +170,7 @@ def features(layout: Layout, images: Sequence[Bytes], at: Sequence[Array]) -> Fl
 
 
 def blank_plan(layout: Layout) -> TemplatePlan:
+    """Return a plan with the `layout`'s grid and mask and an all-zero template, which can sample a face."""
     mask, count, window = layout.mask(), layout.rows * layout.columns, 2 * BLUR_REACH + 1
     neighbours = cv2.boxFilter(mask, -1, (window, window), normalize=False, borderType=cv2.BORDER_CONSTANT)
     return TemplatePlan(

@@ -1,4 +1,4 @@
-"""One frame in, one Gaze out."""
+"""This module provides `Tracker`, which turns each frame into one person's `Gaze`."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -30,7 +30,8 @@ from edgegaze.vision.network import Network
 from edgegaze.vision.search import PacedDetector
 
 ExternalEstimator = Callable[[Floats, Array], Array]
-"""From crops (E, rows, columns) and the head's offsets (6,) to the point before the head's correction."""
+"""A function from the eye crops (E, rows, columns) and the head's offsets (6,) to the point (2,), in the
+labels' units and before the correction for the head."""
 
 _ADVICE = {
     Status.NO_FACE: "no face is in view: face the camera, with both eyes well inside the picture",
@@ -52,6 +53,9 @@ class Tracker:
     throttle:   for a live camera: while nobody is in view, hold the detector to a twentieth of a core
     estimator:  takes the place of the model's own estimator on pixels, for all eyes together
     directions: with a method other than `network`, read the angles and the openness too, which is slower
+
+    Raises an `InputError` if `model` is not a model or `estimator` comes without one, and a `ModelError` if
+    `estimator` comes with a model that was taught and so has no pixels.
     """
 
     def __init__(
@@ -87,7 +91,13 @@ class Tracker:
         self._result: Any = self.follower.result.data
 
     def update(self, image: Bytes, time: float | None = None) -> Gaze:
-        """The gaze in a uint8 grey or BGR frame. Give a video's `time` in seconds, and none for stills."""
+        """Track one frame, and return its `Gaze`, whose `status` says whether it has an answer.
+
+        image: a uint8 frame, grey (height, width) or BGR (height, width, 3)
+        time:  a video frame's time in seconds, or None for a still
+
+        Raises an `InputError` for an image of the wrong type or shape.
+        """
         # The compiled code does not check its arguments, so nothing else may reach it.
         if type(image) is not np.ndarray or image.dtype is not _UINT8 or image.shape != self._shape:
             image = self._admitted(image)
@@ -155,40 +165,49 @@ class Tracker:
 
     @cached_property
     def learner(self) -> Learner:
-        """The kernels' state of the correction."""
+        """The correction's samples and estimator, in the arrays that the kernels work on."""
         return self._model.learner() if self._model else Learner(Network.shipped())
 
     @cached_property
     def _learn(self) -> Callable[..., bool]:
+        """The compiled learning kernel, which is bound only when it is first needed."""
         return bind(learning.learn, self.learner.packed, *self.follower.plans[:2], 0.0, 0.0)
 
     @property
     def crops(self) -> Floats:
-        """(eyes, rows, columns) float32: the last frame's eye crops, which the next overwrites."""
+        """The last frame's eye crops, (eyes, rows, columns) float32, which the next frame overwrites.
+
+        Raises an `InputError` unless the model was fitted to pictures.
+        """
         return self._with_model().crop.crops
 
     @property
     def locks_lost(self) -> int:
-        """How often a face that was held could not be found again in the same frame."""
+        """The number of times that a followed face could not be found again in the same frame."""
         return int(self.follower.search.losses)
 
     def head_offsets(self) -> Array:
-        """(6,): the last frame's head less the calibration's usual one, as the estimate takes it."""
+        """Return the last frame's head less the calibration's usual one (6,), as the estimators take it.
+
+        The entries are turn, nod, x and y in frame widths, the logarithm of the size, and roll in radians.
+        Raises an `InputError` unless the model was fitted to pictures.
+        """
         plan = self._with_model()
         locate_head(plan.head, plan.evidence["head"][0])
         return plan.head.offsets.copy()
 
     def stages(self) -> tuple[Callable[..., int], Callable[[Bytes], int]]:
-        """For benchmarks: a frame like the last in two unchecked calls, up to the crops and from them.
+        """Return two functions that split `update` at the eye crops, for benchmarks.
 
-        The second must follow the first if, and only if, that returns `WANTS_POINT`.
+        They check nothing, so give them only frames of the last one's shape and type. The second must follow
+        the first if, and only if, that returns `WANTS_POINT`.
         """
         follower = self.follower
         follower.progress.pauses = True
         return follower.run, lambda image: follower.call(image, nan, *follower.plans)
 
     def advice(self, status: Status) -> str:
-        """One line on what a refusal means, and what to do about it."""
+        """Return one line on what a refusal's `status` means and what to do about it, or "" for `ok`."""
         if self._model and self._model.eyes == 1 and status == Status.EYES_CLOSED:
             return (
                 "the eye is closed or hidden, or the picture is not the crop of one eye that this model takes"
@@ -198,6 +217,7 @@ class Tracker:
         return _ADVICE.get(status, "")
 
     def _admitted(self, given: Bytes) -> Bytes:
+        """Return a checked frame, and prepare for its shape if that is new. Raises an `InputError`."""
         image = checked(given)
         if image.shape == self._shape:
             return image
@@ -214,7 +234,10 @@ class Tracker:
         return image
 
     def _served(self, image: Bytes, outcome: int) -> int:
-        """Give the call what it wants. If that fails, the next frame starts afresh."""
+        """Serve the kernel's requests for the detector or an outside estimator, and return the outcome.
+
+        If that fails, the next frame starts afresh.
+        """
         follower = self.follower
         try:
             outcome = follower.detect(image) if outcome == WANTS_FACES else outcome
@@ -225,6 +248,7 @@ class Tracker:
             follower.progress.waits_for = 0
 
     def _with_model(self) -> PixelPlan:
+        """Return the pixel model's plan, or raise an `InputError` if there is none."""
         if self._pixels is None:
             raise InputError("this tracker has no model that was fitted to pictures")
         return self._pixels

@@ -1,4 +1,4 @@
-"""What the camera saw in calibration, to compare later frames with."""
+"""This module records the calibration's frame size and background, to detect mirrored or cropped frames."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,14 +14,18 @@ from edgegaze.personal.posture import HeadRange
 from edgegaze.vision.images import any_layout
 
 STEADY = 0.6
+"""The `sameness` with the median background, from -1 to 1, that nine frames in ten must exceed for it to be
+kept. Raising it discards more backgrounds."""
 
 
 @dataclass(frozen=True)
 class CameraView:
+    """The camera's view in calibration. Making one raises an `InputError` for a wrong shape or width."""
+
     width: int
-    """Of the frames, in pixels."""
+    """The frames' width in pixels."""
     room: Floats
-    """As `room_edges` gives them. All 0 if the room did not keep still."""
+    """(3, ROWS, COLUMNS): the background's edges, from `room_edges`. All 0 if it did not keep still."""
 
     def __post_init__(self) -> None:
         if adopt_arrays(self, room="3RC") != {"R": ROWS, "C": COLUMNS} or not 0 < self.width < 2**31:
@@ -29,17 +33,24 @@ class CameraView:
 
     @classmethod
     def learn(cls, width: int, rooms: Sequence[Floats]) -> "CameraView":
+        """Return the view of frames `width` pixels wide, from the median of their `room_edges` in `rooms`."""
         room = np.median(rooms, axis=0)
         return cls(width, room * (np.percentile([sameness(room, seen) for seen in rooms], 10) > STEADY))
 
 
 def frames_of(head: HeadRange, view: CameraView | None) -> tuple[float, float]:
-    """The calibration's, as `kernels.appearance.posture.field_width` takes them."""
+    """Return the calibration frames' aspect ratio, and their width in pixels or 0 if there is no `view`.
+
+    `kernels.appearance.posture.field_width` takes this pair.
+    """
     return float(head.aspect), float(view.width if view else 0)
 
 
 def room_edges(image: Bytes, pose: Array) -> Floats:
-    """(3, ROWS, COLUMNS), as the tracker describes the room in a grey frame."""
+    """Return the background's edges (3, ROWS, COLUMNS) in a grey `image`, as the tracker describes them.
+
+    The cells that the person may cover, given the face's `pose`, are 0.
+    """
     plan = new_room()
     bind(describe_room, any_layout(), pose, plan)(image, pose, plan)
     return plan.edges

@@ -1,1 +1,1 @@
-"""The default method's personal correction: its samples, its Gaussian process, and its use on a frame."""
+"""These kernels store calibration samples, fit the personal correction to them, and apply it to frames."""

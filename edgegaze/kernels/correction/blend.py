@@ -1,4 +1,7 @@
-"""The default method's answer: the corrected ray's and the pixels', weighed by their expected errors."""
+"""This module blends the corrected gaze ray with the estimate from pixels, by their expected errors.
+
+The blend is the answer of the default method, `network`. Points and errors are in the labels' units.
+"""
 
 import numpy as np
 
@@ -17,44 +20,55 @@ from edgegaze.kernels.support.jit import inline, internal, kernel
 from edgegaze.kernels.support.packing import Packed, unpack
 
 SHARPNESS = 2.5
-"""The power of the two errors' ratio by which the answers are weighed. It is over 2, because the errors
-partly agree. Raising it leans harder on the better answer."""
+"""The exponent on the ratio of the two expected errors, which sets the blend's weights. It is over 2, because
+the errors are correlated. Raising it leans harder on the better estimate."""
 OTHER_POSTURE = 0.015
-"""Metres of error that a posture unlike any sample's adds to the ray's."""
+"""Metres of error added to the ray's for a posture unlike any sample's. Raising it favours the pixels there,
+and lowers the confidence."""
 PIXELS_SOUND = 0.9
-"""The correlation with the template under which the pixels begin to fail, as in another posture or light."""
+"""The template correlation under which the pixel estimate begins to fail, as in another posture or light.
+Raising it discounts the pixels sooner."""
 PIXELS_ERROR_PER_MISMATCH = 0.4
-"""Metres that each unit of correlation short of that adds to their error. Raising it gives them up sooner."""
+"""Metres added to the pixel estimate's error for each unit of correlation under `PIXELS_SOUND`. Raising it
+discounts the pixels more steeply."""
 STRANGE_FACE = 0.027
-"""Metres of error that a face adds which looks nothing like the calibration's."""
+"""Metres of error added to the ray's for a face that is wholly unlike the template. Raising it lowers the
+confidence in other light."""
 STRANGE_MISMATCHES = 12.0
-"""Times its usual mismatch with the template, by which a face must differ more to look nothing like it."""
+"""The extra template mismatch (1 - correlation) at which a face is wholly unfamiliar, as a multiple of the
+calibration's usual mismatch. Raising it tolerates larger changes of appearance."""
 STRANGE_MISMATCH = 0.5
-"""The most that this may come to, in correlation."""
+"""The upper limit on that extra mismatch, in units of correlation. Raising it tolerates more in a model whose
+template fitted badly from the start."""
 OTHER_PERSON_ERROR = 0.75
-"""Blind guesses, to which the expected error is raised for someone else's face."""
+"""The expected error given to another person's face, as a share of the error of always answering the targets'
+centre. Raising it lowers the confidence for such a face."""
 
 
 @inline
 def _share(pixel_error: float, ray_error: float) -> float:
+    """Return the pixel estimate's weight in the blend, from 0 to 1, given both expected errors."""
     return float(1 / (1 + (pixel_error / ray_error) ** SHARPNESS))
 
 
 pixel_share = _share.py_func  # type: ignore[attr-defined]
-"""How much of an answer comes from the pixels, given the pixels' expected error and the ray's."""
+"""`_share` as a plain Python function, for callers outside the kernels."""
 
 
 @inline
 def strangeness_of(plan: CorrectionPlan, correlation: float) -> float:
-    """From 0 for a face whose `correlation` with the template is usual, to 1 for one that is nothing like
-    it."""
+    """Return how unfamiliar a face is, from 0 (as in calibration) to 1, given its template `correlation`."""
     strange = min(STRANGE_MISMATCHES * plan.usual_mismatch, STRANGE_MISMATCH)
     return float(min(max(1 - correlation - plan.usual_mismatch, 0.0) / strange, 1.0))
 
 
 @internal
 def squint_of(plan: CorrectionPlan, network: NetworkPlan) -> float:
-    """`network.disagreement`, given how this person's eyes differed in calibration."""
+    """Return the angle between the two eyes' directions, less their difference in calibration.
+
+    It is in radians, for the `network`'s last reading, and is 0 unless it is far beyond the eyes' sigmas. See
+    `network.disagreement`.
+    """
     left, right = plan.mean[POSTURE:], plan.mean[eye_start(plan.mean, 1) :]
     yaw = left[HIT] / left[DISTANCE] - right[HIT] / right[DISTANCE]
     pitch = right[HIT + 1] / right[DISTANCE] - left[HIT + 1] / left[DISTANCE]
@@ -70,28 +84,33 @@ def blend(
     correlation: float,
     same_person: float,
 ) -> tuple[float, float, float, float]:
-    """Answer the network's last reading, and leave its feature vector and both answers in the plan.
+    """Estimate the gaze point for the network's last reading.
 
-    frame:       its width and height, and the calibration's width in its pixels
+    The plan's `vector` receives the frame's feature vector, and its `answers` the two separate estimates.
+
+    packed:      a fitted correction
+    network:     holds the reading, which must have a visible eye
+    frame:       its width and height, and the width of the calibration's frames, all in this frame's pixels
     pixels:      the x, y and expected error of the estimator on pixels, or NaNs
-    correlation: of the face with the person's template, or 1 if there is none
-    same_person: from 1 for the calibrated person to 0 for someone else
+    correlation: the face's template correlation, or 1 if there is no template
+    same_person: the same-person score, from 1 for the calibrated person to 0 for someone else
 
-    Returns x, y, the expected error, and from 0 to 1 how like a sample's the posture is.
+    Returns x, y, the expected error, and the posture's similarity to the nearest sample's, from 0 to 1.
     """
     plan = unpack(packed)
     calibration, summary, answers = plan.calibration[0], plan.summary[0], plan.answers
-    estimator, metre, likeness = estimator_of(plan), units_per_metre(plan), np.float32(0)
+    estimator, metre, similarity = estimator_of(plan), units_per_metre(plan), np.float32(0)
     describe_face(network, frame[0], frame[1], frame[2], plan.vector)
     kernel_gaze(estimator, plan.vector, answers)
-    for bump in estimator.features[DIMENSIONS:]:
-        likeness = max(likeness, bump)
+    for activation in estimator.features[DIMENSIONS:]:
+        similarity = max(similarity, activation)
     x, y = float(answers[0]), float(answers[1])
     usual_sigma = calibration.sigma * (1.0 if calibration.eye == BOTH else np.sqrt(2))
-    strangeness = strangeness_of(plan, correlation)
+    unfamiliarity = strangeness_of(plan, correlation)
     square = (calibration.error * network.reading[SIGMA] / usual_sigma) ** 2
-    square += metre**2 * (OTHER_POSTURE**2 * (1 - likeness) + (STRANGE_FACE * strangeness) ** 2)
-    # The pixels cannot vouch for an answer beyond the samples, nor for the mean of two eyes that disagree.
+    square += metre**2 * (OTHER_POSTURE**2 * (1 - similarity) + (STRANGE_FACE * unfamiliarity) ** 2)
+    # Blending does not reduce two errors: that of extrapolating beyond the samples, and that of averaging two
+    # eyes that disagree. So they are added after the blend.
     shared = (metre * np.exp(plan.vector[LOG_DISTANCE]) * squint_of(plan, network) / 2) ** 2
     for axis in range(2):
         hit = LOCAL_REACH * estimator.features[POSTURE + axis]
@@ -115,4 +134,4 @@ def blend(
         error = np.sqrt(((1 - share) * error + share * other) ** 2 + share * (1 - share) * apart)
     error = np.sqrt(error**2 + shared)
     error += min(2 * (1 - same_person), 1.0) * max(OTHER_PERSON_ERROR * calibration.guess_error - error, 0.0)
-    return x, y, error, float(likeness)
+    return x, y, error, float(similarity)

@@ -1,10 +1,12 @@
-"""Fitting a personal correction: the least change to the network's rays that explains a person's samples.
+"""This module fits the personal correction: the least change to the gaze rays that explains the samples.
 
-This is Nicolls' minimum-norm regression, with each input's norm weighed by how much it can be expected to
-matter; or, which is the same, Gaussian process regression (Rasmussen and Williams, "Gaussian Processes for
-Machine Learning", chapters 2 and 5). Outliers are weighed down as Student's t distribution would. The fit
-works in metres on the camera's plane, so that its priors hold whatever the labels' units are. At arm's length
-a centimetre is about a degree.
+This is Nicolls' minimum-norm regression ("Gaze estimation using appearance models"), with each input's norm
+weighted by how much it can be expected to matter. That is the same as Gaussian process regression (Rasmussen
+and Williams, "Gaussian Processes for Machine Learning", chapters 2 and 5). Outliers are weighted down as
+under Student's t distribution. The fit works in metres on the camera's plane, so that its priors hold
+whatever the labels' units are. At arm's length a centimetre is about a degree.
+
+Throughout, `packed` is a `samples.SamplePlan` with N samples, and `axis` is 0 for x and 1 for y.
 """
 
 import numpy as np
@@ -46,55 +48,69 @@ HIT_X, HIT_Y, BOTH_DISTANCES, DISTANCE_GAP = range(POSTURE, INPUTS := POSTURE + 
 """The linear inputs that follow the posture: where the ray lands, and the sum and the difference of the two
 eyes' weighted distances, through which an error of angle acts."""
 BASE, GRAM, FACTOR, GROUP = range(4)
-"""The plan's matrices: the covariance without the features and the noise, the features' own, the factors of
-the whole, and the block of its inverse for one target."""
+"""Indices of the plan's `matrices`: the covariance without the features and the noise, the features' Gram
+matrix, the factorisation of the whole covariance, and the block of its inverse for one target."""
 HEEDED, RESIDUAL, DUAL, VARIANCE, SQUARES, MEMBERS, SPARE = range(SCRATCH_ROWS := 7)
+"""Rows of the plan's scratch `columns`, with a value for each sample: its share times its robust weight; the
+centred target less the ray, in metres; its dual weight; its noise variance; and its squared leave-one-out
+error, in variances. `MEMBERS` holds lists of indices, and `SPARE` is for any use."""
 
 # The priors: standard deviations before any sample, in metres for a unit of the input. Raising one lets fewer
 # samples move the answer along that input, and lets their noise move it too.
 GAIN = 0.2
-"""Of where the ray lands, along the answer's own axis."""
+"""The prior of where the ray lands, along the output's own axis."""
 CROSS_GAIN = 0.08
-"""The same along the other axis."""
+"""The prior of where the ray lands, along the other axis."""
 LINEAR_PRIORS = (0.05, 0.05, 0.0, 0.02, 0.02, 0.02, 0.0, 0.0, 0.06, 0.02)
-"""Of each input whatever the axis. The head's are small, lest a head that follows the targets stand in for
-the eyes."""
+"""The prior of each linear input, for either axis. Those of the head's angles are small, so that a head which
+follows the targets cannot stand in for the eyes."""
 OFFSET = 0.3
-"""Of a constant."""
+"""The prior of a constant offset."""
 SWING = 0.15
-"""Times the distance: of the head's turn, once the samples can tell it from the eyes'."""
+"""The prior of the head's yaw and pitch, for each metre of distance. It applies once the samples can tell the
+head's rotation from the eyes'."""
 HEAD_SPREADS = (0.05, 0.12)
-"""Radians by which the head turns apart from the targets: by chance, which tells nothing, and in a head
-pass."""
+"""Standard deviations, in radians, of the head's rotation that the targets do not explain. `SWING` is phased
+in from the first, which happens by chance, to the second, which a head pass reaches (the part of a
+calibration in which the person moves their head). Raising them demands more head movement."""
 LOCAL = 0.01
-"""Of what samples share whose postures and rays are alike."""
+"""The prior of a local offset, shared by samples whose postures and rays are alike."""
 DRIFT = 0.015
-"""Of what samples share that follow each other in use."""
+"""The prior of a drifting offset, shared by samples that follow each other in use."""
 DRIFT_SAMPLES = 16.0
-"""Over how many samples they share it. Raising it follows a new posture more slowly."""
+"""The number of samples over which that drift stays correlated. Raising it follows a new posture more
+slowly."""
 NOISE_PRIOR = (0.015, 0.4)
-"""A sample's noise: its usual value in metres, and the standard deviation of its logarithm."""
+"""The log-normal prior of a sample's noise: its median in metres, and the standard deviation of its
+logarithm. Raising the first smooths the fit, and raising the second lets the samples decide more."""
 EFFECT_PRIOR = (0.02, 0.7)
-"""The same for the effect of all the eye network's features together."""
+"""The same kind of prior for the combined effect of the eye network's features. Raising its median lets the
+features move the answer more."""
 LEAST_USE_NOISE = 0.02
-"""Metres, for a sample in use. People look less exactly at a click than at a dot."""
+"""The least noise of a sample learnt in use, in metres. People look less exactly at a click than at a dot.
+Raising it learns from clicks more slowly."""
 ASPECT_SPREAD = 0.2
-"""The standard deviation of the logarithm of one axis' scale over the other's."""
+"""The prior standard deviation of the logarithm of one axis' scale over the other's. Raising it lets the two
+scales differ more freely."""
 DEGREES_OF_FREEDOM = 4.0
-"""Of Student's t distribution. Raising it weighs outliers down less."""
+"""The degrees of freedom of Student's t distribution. Raising it gives outliers more weight."""
 LEAST_INLIER_WEIGHT = 0.5
-"""The robust weight from which a sample counts toward the calibrated range."""
+"""The share of the largest robust weight from which a sample counts toward the calibrated range. Raising it
+leaves more samples out of that range."""
 
 
 @inline
 def robust_weight(squares: float) -> float:
-    """From 1 to nearly 0: how much a sample counts whose miss is so many variances, summed over x and y."""
+    """Return a sample's robust weight, from 1 to nearly 0.
+
+    `squares` is its squared error in units of the expected variance, summed over x and y.
+    """
     return min(max((DEGREES_OF_FREEDOM + 2) / (DEGREES_OF_FREEDOM + squares), 0.01), 1.0) ** 2
 
 
 @kernel
 def weighted_mean(values: Array, weights: Array) -> float:
-    """The mean of as many `values` as there are `weights`."""
+    """Return the mean of the first N `values`, weighted by `weights` (N,)."""
     total, weight = 0.0, 1e-300
     for i in range(len(weights)):
         total, weight = total + weights[i] * values[i], weight + weights[i]
@@ -103,7 +119,7 @@ def weighted_mean(values: Array, weights: Array) -> float:
 
 @kernel
 def covariance(first: Array, second: Array, weights: Array) -> float:
-    """The weighted covariance of as many pairs of values as there are `weights`."""
+    """Return the covariance of the first N values of `first` and `second`, weighted by `weights` (N,)."""
     first_mean, second_mean = weighted_mean(first, weights), weighted_mean(second, weights)
     total, weight = 0.0, 1e-300
     for i in range(len(weights)):
@@ -114,8 +130,7 @@ def covariance(first: Array, second: Array, weights: Array) -> float:
 
 @kernel
 def _centre(packed: Packed[SamplePlan], weights: Array) -> None:
-    """Fill the correction's mean, and the plan's basis, inputs and features, for samples with these
-    `weights`.
+    """Fill the correction's mean, and the plan's basis, inputs and features, given sample `weights` (N,).
 
     Each eye's own mean is taken out, so that the answer does not move when the eyes' shares of it do.
     """
@@ -157,8 +172,10 @@ def _centre(packed: Packed[SamplePlan], weights: Array) -> None:
 
 @internal
 def _fit_line(plan: SamplePlan, axis: int, still: Array, number: float) -> tuple[float, float]:
-    """Metres of the ray for a unit of the labels along an axis, and the variance of that slope's
-    logarithm."""
+    """Regress the rays on the targets along an axis, over the `number` samples that `still` (N,) marks.
+
+    Returns the slope, in metres for a unit of the labels, and the variance of the slope's logarithm.
+    """
     hits, targets = plan.inputs[HIT_X + axis], plan.table[axis]
     spread = covariance(targets, targets, still)
     slope = covariance(hits, targets, still) / spread or 1e-12
@@ -168,8 +185,11 @@ def _fit_line(plan: SamplePlan, axis: int, still: Array, number: float) -> tuple
 
 @kernel
 def fit_scale(packed: Packed[SamplePlan]) -> None:
-    """Set the calibration's `scale` from the still samples. With few, the axes are pulled toward one
-    scale."""
+    """Set the calibration's `scale`, in label units a metre, from the samples that have `IS_STILL` set.
+
+    The less certain the two axes' scales are, as with few samples, the more they are pulled toward each
+    other.
+    """
     plan = unpack(packed)
     calibration, number = unpack(plan.correction).calibration[0], 0.0
     still = plan.table[IS_STILL][: calibration.count]
@@ -178,7 +198,7 @@ def fit_scale(packed: Packed[SamplePlan]) -> None:
         number += weight
     lines = _fit_line(plan, variable(0), still, number), _fit_line(plan, variable(1), still, number)
     gap, variance = np.log(abs(lines[1][0] / lines[0][0])), ASPECT_SPREAD**2 + lines[0][1] + lines[1][1]
-    # Labels that are fractions of a wide screen do have two scales.
+    # A large gap is left alone, because labels that are fractions of a wide screen do have two scales.
     pull = gap / variance if gap**2 < 6 * variance else 0.0
     for axis in range(2):
         hits, targets = plan.inputs[HIT_X + axis], plan.table[axis]
@@ -190,7 +210,10 @@ def fit_scale(packed: Packed[SamplePlan]) -> None:
 
 @kernel
 def _swing(packed: Packed[SamplePlan], angle: int, heeded: Array) -> float:
-    """The prior of the head's `TURN` or `NOD`, which grows as the samples show it apart from the targets."""
+    """Return the prior of the head's `angle`, `TURN` or `NOD`, in metres a radian.
+
+    It grows with the spread of that angle that the targets do not explain. `heeded` (N,) weights the samples.
+    """
     plan = unpack(packed)
     turns, x, y = plan.inputs[angle], plan.table[TARGET_X], plan.table[TARGET_Y]
     xx, xy, yy = covariance(x, x, heeded), covariance(x, y, heeded), covariance(y, y, heeded)
@@ -203,7 +226,7 @@ def _swing(packed: Packed[SamplePlan], angle: int, heeded: Array) -> float:
 
 @inline
 def _prior_variance(row: int, axis: int, swings: tuple[float, float]) -> float:
-    """Of the weight of the input `row` in the answer along `axis`."""
+    """Return the prior variance of the weight that the input `row` has in the answer along `axis`."""
     if HIT_X <= row <= HIT_Y:
         return (GAIN if row - HIT_X == axis else CROSS_GAIN) ** 2
     swing = swings[row - TURN] if TURN <= row <= NOD else 0.0
@@ -212,18 +235,19 @@ def _prior_variance(row: int, axis: int, swings: tuple[float, float]) -> float:
 
 @kernel
 def _prepare(packed: Packed[SamplePlan]) -> tuple[float, tuple[float, float]]:
-    """Fill all that the two axes share, and the estimator's Gaussians.
+    """Fill everything that the two axes' fits share, and the centres of the estimator's Gaussians.
 
-    Returns the features' mean square, by which `GRAM` has been divided, and the priors of turn and nod.
+    Returns the features' mean square, by which `GRAM` has been divided, and the priors of the head's yaw and
+    pitch.
     """
     plan = unpack(packed)
     correction, table, gram = unpack(plan.correction), plan.table, plan.matrices[GRAM]
     count, estimator = correction.calibration[0].count, estimator_of(correction)
-    shares, heeded, squares = table[SHARE][:count], plan.columns[HEEDED][:count], plan.columns[SPARE]
+    shares, weights, squares = table[SHARE][:count], plan.columns[HEEDED][:count], plan.columns[SPARE]
     share_out(table, count)
     _centre(packed, shares)
     for i in range(count):
-        heeded[i], squares[i] = shares[i] * table[WEIGHT, i], dot(plan.features[i], plan.features[i])
+        weights[i], squares[i] = shares[i] * table[WEIGHT, i], dot(plan.features[i], plan.features[i])
         estimator.offsets[DIMENSIONS + i] = 0
     mean_square = weighted_mean(squares, shares) + 1e-18
     for i in range(count):
@@ -237,13 +261,12 @@ def _prepare(packed: Packed[SamplePlan]) -> tuple[float, tuple[float, float]]:
         for i in range(count):
             estimator.centres[row, i] = plan.inputs[row, i] / unit
             estimator.offsets[DIMENSIONS + i] += estimator.centres[row, i] ** 2 / 2
-    return mean_square, (_swing(packed, variable(TURN), heeded), _swing(packed, variable(NOD), heeded))
+    return mean_square, (_swing(packed, variable(TURN), weights), _swing(packed, variable(NOD), weights))
 
 
 @kernel
 def _begin_axis(packed: Packed[SamplePlan], axis: int, swings: tuple[float, float]) -> float:
-    """Fill `BASE` and the centred `RESIDUAL`s of the rays along an axis. Returns the mean taken from
-    those."""
+    """Fill `BASE` and the rays' centred `RESIDUAL`s along an axis, and return the mean removed, in metres."""
     plan = unpack(packed)
     correction, table, residuals = unpack(plan.correction), plan.table, plan.columns[RESIDUAL]
     calibration, centres = correction.calibration[0], estimator_of(correction).centres
@@ -270,8 +293,10 @@ def _begin_axis(packed: Packed[SamplePlan], axis: int, swings: tuple[float, floa
 
 @kernel
 def _factorise(packed: Packed[SamplePlan], count: int, noise: float, effect: float) -> float:
-    """Fill `FACTOR`, each sample's noise `VARIANCE` and its `DUAL` weight. Returns the residuals' squared
-    Mahalanobis length."""
+    """Fill `FACTOR`, and each sample's noise `VARIANCE` and `DUAL` weight, for this `noise` and `effect`.
+
+    Returns the residuals' squared Mahalanobis length.
+    """
     plan = unpack(packed)
     base, gram, factor = plan.matrices[BASE], plan.matrices[GRAM], plan.matrices[FACTOR]
     table, columns = plan.table, plan.columns
@@ -286,7 +311,10 @@ def _factorise(packed: Packed[SamplePlan], count: int, noise: float, effect: flo
 
 @kernel
 def tune(packed: Packed[SamplePlan]) -> None:
-    """Set the calibration's `noise` and `effect` to those of a grid under which the samples are likeliest."""
+    """Set the calibration's `noise` and `effect` for each axis, by a grid search.
+
+    It maximises the samples' marginal likelihood times the priors `NOISE_PRIOR` and `EFFECT_PRIOR`.
+    """
     plan, (_, swings) = unpack(packed), _prepare(packed)
     calibration = unpack(plan.correction).calibration[0]
     for axis in range(2):
@@ -307,7 +335,10 @@ def tune(packed: Packed[SamplePlan]) -> None:
 def _write_axis(
     packed: Packed[SamplePlan], axis: int, offset: float, mean_square: float, swings: tuple[float, float]
 ) -> None:
-    """From the `DUAL` weights to the estimator's own, along an axis. The rest is as `_prepare` returns it."""
+    """Convert the `DUAL` weights of an axis into the estimator's own weights.
+
+    `offset` comes from `_begin_axis`, and `mean_square` and `swings` from `_prepare`.
+    """
     plan = unpack(packed)
     correction, table = unpack(plan.correction), plan.table
     calibration, estimator, mean = correction.calibration[0], estimator_of(correction), correction.mean
@@ -338,7 +369,10 @@ def _write_axis(
 
 @kernel
 def _hold_out_targets(packed: Packed[SamplePlan], count: int, axis: int, scale: float) -> None:
-    """Fill each sample's `SHIFT` along an axis, from the inverted `FACTOR`, without fitting again."""
+    """Fill each sample's `SHIFT_X` or `SHIFT_Y` from the inverted `FACTOR`, without fitting again.
+
+    This is leave-one-group-out cross-validation in closed form, where the samples of one target are a group.
+    """
     plan = unpack(packed)
     table, columns, block = plan.table, plan.columns, plan.matrices[GROUP]
     members, residuals = columns[MEMBERS], columns[SPARE]
@@ -367,8 +401,11 @@ def _hold_out_targets(packed: Packed[SamplePlan], count: int, axis: int, scale: 
 def solve(packed: Packed[SamplePlan], rounds: int, holds_out: bool | np.bool_) -> None:
     """Fit the estimator to the samples, by iteratively reweighted least squares.
 
-    Each of the `rounds` fits the samples by their robust weights, and then weighs each by how well the others
-    predict it. If it `holds_out`, the last also fills the samples' `SHIFT`s.
+    rounds:    how often to fit with the current robust weights, and then to set each sample's weight by how
+               well the others predict it
+    holds_out: whether the last round also fills the samples' `SHIFT_X` and `SHIFT_Y`
+
+    The calibration's `scale`, `noise` and `effect` must have been set.
     """
     plan = unpack(packed)
     calibration, columns = unpack(plan.correction).calibration[0], plan.columns

@@ -1,4 +1,4 @@
-"""Whether a face is the calibrated person's. Each test gives a score from 1 for theirs to 0 for another's."""
+"""These tests give a face its same-person score, from 1 for the calibrated person to 0 for anyone else."""
 
 import numpy as np
 
@@ -13,30 +13,41 @@ from edgegaze.kernels.support.jit import Bytes, Floats, inline, internal, kernel
 from edgegaze.kernels.support.packing import Packed, unpack
 
 SURE_CORRELATION = 0.85
-"""With the person's template, from which a face is theirs. No stranger's was seen to reach it."""
+"""The template correlation above which a face scores 1 at once. No other person's face was seen to reach it.
+Raising it sends more frames through the slower test by partial correlation."""
 TEMPLATE_RANGE = (0.44, 0.50)
-"""Partial correlations with the template, without what all faces share, between which the score rises.
-Raising them turns away more strangers, and the owner too in other light."""
+"""The partial correlations with the template, after removing what all faces share, between which the score
+rises from 0 to 1. Raising them rejects more other faces, and also the calibrated person in other light."""
 SLIGHT_TURN = 0.3
-"""Radians from the calibration's head, within which the template fits as well as ever."""
+"""Radians from the calibration's head pose within which no loss of correlation is allowed for. Raising it is
+stricter with turned heads."""
 LOSS_PER_TURN = 0.15
-"""The correlation that is excused for each radian beyond that."""
+"""The correlation that is added back for each radian beyond that. Raising it accepts more turned heads."""
 OTHER_LIGHT = 0.8
-"""What a top-up's correlation with the template falls short of this is excused too."""
+"""If the calibration's own template correlation is under this, as after a top-up (extra samples in other
+light), the shortfall is added back too. Raising it is more lenient with such models."""
 FEATURE_RANGE = (0.83, 0.87)
-"""Cosines between the eye network's features and their mean in the samples, between which the score rises."""
+"""The cosine similarities between the eye network's features and their mean in the samples, between which the
+score rises from 0 to 1. Raising them rejects more faces, the calibrated person's included."""
 SAME_SESSION_RANGE = (0.93, 0.96)
-"""The same, while the light is likely to be that in which the calibration was taught."""
+"""The stricter range that applies in the run in which the calibration was taught, when the light is likely to
+be the same. Raising it rejects more faces."""
 
 
 @inline
 def _ramp(value: float, limits: tuple[float, float]) -> float:
+    """Return 0 up to the lower limit and 1 from the upper one, and rise linearly between them."""
     return float(min(max((value - limits[0]) / (limits[1] - limits[0]), 0.0), 1.0))
 
 
 @merged
 def score_by_template(image: Bytes, plan: CorrectionPlan, pixels: Packed[PixelPlan]) -> float:
-    """For a model with a template, once that has been matched to the face in `image`."""
+    """Return the same-person score, from 0 to 1, by the face's correlation with the person's template.
+
+    image:  the uint8 grey or BGR frame
+    plan:   the person's correction
+    pixels: the pixel model's state, whose template must have been aligned to this frame
+    """
     own = unpack(pixels)
     evidence, template = own.evidence[0], unpack(own.templates[BOTH])
     score = 1.0 if evidence.correlation > SURE_CORRELATION else 0.0
@@ -55,8 +66,7 @@ def score_by_template(image: Bytes, plan: CorrectionPlan, pixels: Packed[PixelPl
 
 @kernel
 def _partial_correlation(first: Floats, second: Floats, components: Floats) -> float:
-    """The cosine between two vectors, once their parts along the orthonormal `components` have been
-    removed."""
+    """Return the cosine between two vectors (K,), after removing the orthonormal `components` (R, K)."""
     product, first_square, second_square = dot(first, second), dot(first, first), dot(second, second)
     for row in range(len(components)):
         a, b = dot(first, components[row]), dot(second, components[row])
@@ -66,7 +76,11 @@ def _partial_correlation(first: Floats, second: Floats, components: Floats) -> f
 
 @internal
 def score_by_features(plan: CorrectionPlan, network: NetworkPlan, is_same_session: bool) -> float:
-    """For a calibration that keeps no picture of the face, from the open eyes of the network's last reading.
+    """Return the same-person score, from 0 to 1, by the eye network's features of the open eyes.
+
+    plan:            a correction that has no template of the face
+    network:         holds the last reading
+    is_same_session: whether this tracker was itself taught the calibration, which makes the test stricter
 
     The features change with the light and the posture too, so this is a weak test.
     """

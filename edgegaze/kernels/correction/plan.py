@@ -1,4 +1,4 @@
-"""The state of a personal correction: the function from the network's feature vector to a point on a screen.
+"""This module defines the state of a personal correction, which maps a feature vector to a screen point.
 
 `gaussian_process` fits it to the calibration samples of `samples`, and `blend` applies it to each frame. It
 has room for its largest size from the start, so that it can learn without allocating.
@@ -14,23 +14,24 @@ from edgegaze.kernels.support.intrinsics import address_of, floats_at
 from edgegaze.kernels.support.jit import Array, Floats, inline
 
 DIMENSIONS = POSTURE + 2
-"""Of the space in which the correction's Gaussians lie: the posture, and then where the ray lands."""
+"""The dimensions of the space in which the correction's Gaussians lie: the posture, and then where the ray
+lands."""
 LOCAL_REACH = 0.25
 """Metres on the screen that are one unit of that space. Raising it spreads a sample's local effect."""
 
 CALIBRATION = np.dtype(
     [
-        ("count", int),  # Of the samples.
-        ("is_fitted", int),  # 1 once there are samples enough to give points.
+        ("count", int),  # The number of samples.
+        ("is_fitted", int),  # 1 once there are enough samples to give points.
         ("is_taught", int),  # 1 if `learning.learn` has made the calibration, and not `edgegaze.fit`.
         ("eye", int),  # `trust.BOTH`, or the one eye that follows the targets.
         ("repeats", int),  # How many frames the newest sample is the mean of.
         ("scale", float, 2),  # The labels' units in a metre, signed, for x and for y.
         ("noise", float, 2),  # Metres: the standard deviation of a sample's target.
-        ("effect", float, 2),  # Metres: that of all the eye network's features together.
-        ("frames", float, 2),  # The calibration's frames: their aspect, and their width or 0.
+        ("effect", float, 2),  # Metres: the standard deviation of the features' combined effect.
+        ("frames", float, 2),  # The calibration frames' aspect ratio, and their width in pixels or 0.
         ("guess_error", float),  # The mean error of always answering the middle of the targets.
-        ("sigma", float),  # The eye network's usual one, in radians.
+        ("sigma", float),  # The eye network's usual sigma, in radians.
         ("error", float),  # The ray's mean error, for targets that were held out.
         ("ray_error_ratio", float),  # The real error over the expected one, as samples in use have shown it.
         ("pixel_error_ratio", float),  # The same for the pixels' estimator.
@@ -49,11 +50,14 @@ SUMMARY = np.dtype(
         ("openness_scatter", float),  # The samples' mean relative deviation from the line between them.
     ]
 )
-"""What `gaussian_process.summarise` works out from the samples, for judging each frame."""
+"""The statistics that `gaussian_process.summarise` computes from the samples, for judging each frame."""
 
 
 class CorrectionPlan(NamedTuple):
-    """For feature vectors of S values. Errors are means, in the labels' units."""
+    """The state that applies a personal correction to feature vectors of S values.
+
+    Errors are mean distances, in the labels' units.
+    """
 
     calibration: Array
     """(1,) of `CALIBRATION`."""
@@ -64,7 +68,7 @@ class CorrectionPlan(NamedTuple):
     estimator: Floats
     """The memory of the arrays that `estimator_of` gives."""
     usual_mismatch: float
-    """1 less the calibration's correlation with the person's template, where there is one."""
+    """1 minus the calibration's usual template correlation, plus a small floor that keeps it above 0."""
     vector: Floats
     """(S,): the last frame's feature vector."""
     answers: Floats
@@ -73,13 +77,16 @@ class CorrectionPlan(NamedTuple):
 
 @inline
 def estimator_size(size: int, count: int) -> int:
-    """How many floats hold the estimator of `count` samples with `size` values each, without its scratch."""
+    """Return how many floats hold the estimator of `count` samples of `size` values, without its scratch."""
     return (DIMENSIONS + 2) * size + (DIMENSIONS + 3) * count + DIMENSIONS + 2
 
 
 @inline
 def estimator_of(plan: CorrectionPlan) -> KernelPlan:
-    """The correction as `rbf.kernel_gaze` takes it: views of the plan's memory, with a Gaussian a sample."""
+    """Return the correction as `rbf.kernel_gaze` takes it, with one Gaussian for each sample.
+
+    The arrays are views of `plan.estimator`, and their layout depends on the current number of samples.
+    """
     size, count, start = len(plan.mean), plan.calibration[0].count, address_of(plan.estimator)
     linear = start + 4 * DIMENSIONS * size
     centres = linear + 4 * 2 * size
@@ -97,6 +104,6 @@ def estimator_of(plan: CorrectionPlan) -> KernelPlan:
 
 @inline
 def units_per_metre(plan: CorrectionPlan) -> float:
-    """The labels' units in a metre, as the mean of the two axes."""
+    """Return how many of the labels' units make a metre, as the mean of the two axes."""
     scale = plan.calibration[0].scale
     return float(abs(scale[0]) + abs(scale[1])) / 2

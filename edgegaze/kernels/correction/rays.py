@@ -1,6 +1,7 @@
-"""From a direction to the place where its ray meets the camera's plane, in which a screen nearly lies.
+"""This module intersects gaze rays with the camera's plane, and builds the correction's feature vector.
 
-Lengths are metres from the camera: x to the picture's right, y down, and z toward the person.
+A screen lies nearly in that plane. Lengths are metres from the camera: x to the picture's right, y down, and
+z toward the person.
 """
 
 import numpy as np
@@ -23,42 +24,50 @@ from edgegaze.kernels.networks.network import (
 from edgegaze.kernels.support.jit import Floats, inline, kernel
 
 EYE_DISTANCE = 0.063
-FOCAL_LENGTH = 0.8  # Frame widths: 64 degrees of view. A personal fit takes up most of any difference.
-LEAST_APPROACH = 0.25  # A ray that runs along the plane is taken to meet it at this cosine.
+"""The assumed distance between a person's eyes, in metres. Raising it places every face farther away."""
+FOCAL_LENGTH = 0.8
+"""The assumed focal length in frame widths, which gives a view of 64 degrees. Raising it places every face
+farther away. A personal fit absorbs most of any difference from the real camera."""
+LEAST_APPROACH = 0.25
+"""The least cosine between a ray and the plane's normal, so that a ray along the plane still meets it.
+Raising it keeps the points of such rays nearer to the face."""
 
 # A feature vector is what the personal correction takes. First comes the posture: the face's place as
 # tangents and the logarithm of its distance, and the head's angles. Then for each eye, times its share of the
 # answer: where its ray lands, its distance, and that distance times each of the network's features.
 ACROSS, DOWN, LOG_DISTANCE, TURN, NOD, TILT = range(POSTURE := 6)
 HIT, DISTANCE, FEATURES = 0, 2, 3
+"""Offsets within one eye's part of a feature vector. `HIT` has x and then y."""
 
 
 UNTRUSTED_WEIGHT = 1e-3
-"""What is left of the weight of an eye that does not follow the targets. It is not 0, so that it can be
-undone."""
+"""The factor on the weight of an eye that does not follow the targets. It is not 0, so that it can be undone.
+Raising it lets that eye pull the answer more."""
 
 
 def vector_size(features: int) -> int:
-    """The length of a feature vector, for a network that describes an eye by so many `features`."""
+    """Return the length of a feature vector, for a network that gives so many `features` for each eye."""
     return POSTURE + 2 * (FEATURES + features)
 
 
 @inline
 def eye_start(vector: Floats, eye: int) -> int:
-    """Where the part of the left eye (0) or of the right one (1) begins in a feature vector."""
+    """Return the index at which the part of the left `eye` (0) or the right one (1) begins in `vector`."""
     return POSTURE + eye * ((len(vector) - POSTURE) // 2)
 
 
 @inline
 def eye_weighting(trusted: int) -> tuple[float, float]:
-    """The factors on the left and the right eye's weights, if the `LEFT`, the `RIGHT` or `BOTH` are
-    `trusted`."""
+    """Return the factors on the left and right eyes' weights. `trusted` is `LEFT`, `RIGHT` or `BOTH`."""
     return UNTRUSTED_WEIGHT if trusted == RIGHT else 1.0, UNTRUSTED_WEIGHT if trusted == LEFT else 1.0
 
 
 @kernel
 def prefer_eye(network: NetworkPlan, trusted: int) -> None:
-    """Give the network's reading to the `LEFT` or the `RIGHT` eye, unless `BOTH` are `trusted`."""
+    """Recombine the `network`'s reading so that the `trusted` eye, `LEFT` or `RIGHT`, dominates it.
+
+    With `BOTH`, nothing changes.
+    """
     if trusted != BOTH:
         network.eyes[int(trusted == LEFT), EYE_SIGMA] /= np.sqrt(UNTRUSTED_WEIGHT)
         combine_eyes(network.eyes, network.reading)
@@ -66,7 +75,7 @@ def prefer_eye(network: NetworkPlan, trusted: int) -> None:
 
 @kernel
 def reweigh_eyes(vector: Floats, left: float, right: float) -> None:
-    """Make a feature vector what it would be had the two eyes' weights been multiplied by these factors."""
+    """Rescale a feature `vector` in place, as if the eyes' weights were multiplied by `left` and `right`."""
     middle = eye_start(vector, 1)
     first, second = vector[POSTURE + DISTANCE], vector[middle + DISTANCE]
     gain = (first + second) / (left * first + right * second)
@@ -76,7 +85,12 @@ def reweigh_eyes(vector: Floats, left: float, right: float) -> None:
 
 @inline
 def hit(across: float, down: float, distance: float, yaw: float, pitch: float) -> tuple[float, float]:
-    """For an eye at (across, down, 1) * distance, with angles from its line to the camera."""
+    """Return the x and y, in metres, at which a gaze ray meets the camera's plane.
+
+    across, down: the tangents of the eye's direction, which put it at (across, down, 1) * distance
+    distance:     the eye's distance from the plane, in metres
+    yaw, pitch:   the gaze in radians from the eye's line to the camera, positive to the right and up
+    """
     flat, length = np.sqrt(1 + across * across), np.sqrt(1 + across * across + down * down)
     right, up, out = np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)
     # Right is (1, 0, -across) / flat, and up is (across down, -flat^2, down) / (flat length).
@@ -89,8 +103,13 @@ def hit(across: float, down: float, distance: float, yaw: float, pitch: float) -
 
 @kernel
 def describe_face(plan: NetworkPlan, width: float, height: float, field: float, out: Floats) -> None:
-    """Fill the feature vector `out` from a reading with a visible eye, of a frame whose camera sees `field`
-    pixels across."""
+    """Build the feature vector of the network's last reading, which must have a visible eye.
+
+    plan:          holds the reading
+    width, height: the frame's size in pixels
+    field:         the width of the camera's whole view, in this frame's pixels
+    out:           (`vector_size(F)`,) for F features an eye, which receives the vector
+    """
     reading, eyes, count = plan.reading, plan.eyes, plan.features.shape[1]
     left, left_y, right, right_y = better_places(plan)
     focal = FOCAL_LENGTH * field

@@ -1,4 +1,4 @@
-"""The bounded store of calibration samples: feature vectors with known targets, and no pictures.
+"""This module stores a bounded number of calibration samples: feature vectors with targets, not pictures.
 
 A sample is either an anchor, which comes from the calibration, or was learnt in use. Each kind has its own
 capacity, so that no amount of use can displace the calibration.
@@ -15,62 +15,71 @@ from edgegaze.kernels.support.jit import Array, Floats, inline, internal, kernel
 from edgegaze.kernels.support.packing import Packed, unpack
 
 CAPACITY = 96
-"""Samples of each kind. A fit's time grows with the cube of the two together."""
+"""The most samples of each kind. Raising it merges fewer, but a fit's time grows with the cube of their
+total."""
 RECENT = 32
-"""The newest samples of a kind, which are never merged, because they tell how the person sits now."""
+"""How many of a kind's newest samples are never merged, because they show the person's current posture.
+Raising it leaves less room for the older ones."""
 POSTURE_SCALES = (0.15, 0.15, 0.15, 0.2, 0.15, 0.2)
-"""For each entry of a feature vector's posture, the change that makes it another posture."""
+"""For each entry of a feature vector's posture, in its own unit, the change that makes it another posture.
+Raising one lets a sample's local effect reach farther along that entry."""
 TARGET_SCALE = 0.6
-"""Standard deviations of the targets that count as much as that, when two samples are chosen to be merged."""
+"""The distance between targets, in standard deviations of the targets, that counts as one `POSTURE_SCALES`
+when two samples are chosen to be merged. Raising it merges different targets more readily."""
 PLACE_SCALE = 0.25
 """Standard deviations of the targets within which clicks are in one place. Raising it discounts more of
 them."""
 OUTLIER_WEIGHT = 0.05
-"""The robust weight under which a sample is dropped to make room, before any two are merged."""
+"""The robust weight up to which a sample is dropped to make room, before any two are merged. Raising it drops
+more samples and merges fewer."""
 MOST_COUNT = 50.0
-"""The limit on a merged sample's count, so that later samples can still outweigh it."""
+"""The limit on a merged sample's count, so that later samples can still outweigh it. Raising it makes old
+samples harder to overrule."""
 
 TARGET_X, TARGET_Y, COUNT, WEIGHT, SERIAL, IN_USE, OPENNESS = range(STORED_ROWS := 7)
-"""A sample's numbers: its target; how many looks it is the mean of; its robust weight, from 1 to nearly 0 for
-a target that seems not to have been looked at; when it came, counted in samples of use; 1 if it was learnt in
-use; and the eyes' openness, or 0 if that is unknown."""
+"""The table's rows that are saved: a sample's target, in the labels' units; how many looks it is the mean of;
+its robust weight, from 1 to nearly 0 for a target that seems not to have been looked at; when it came,
+counted in samples of use; 1 if it was learnt in use; and the eyes' openness, or 0 if that is unknown."""
 SHARE, IS_STILL, SHIFT_X, SHIFT_Y = range(STORED_ROWS, TABLE_ROWS := STORED_ROWS + 4)
-"""And those that only a fit needs: how much of its count it has there; 1 unless it is of a head pass or of a
-top-up; and how far its answer moves when its target is held out."""
+"""The rows that only a fit needs: the share of a sample's count that the fit uses; 1 unless the sample is
+from a head pass (the head moved on purpose) or a top-up (a later addition to the calibration); and how far
+its answer moves when its target is held out, in the labels' units."""
 
 
 class SamplePlan(NamedTuple):
-    """Room for N samples, oldest first, of S values each, and the scratch space to fit a correction to
-    them."""
+    """The store for up to N samples of S values each, oldest first, and the scratch space of a fit."""
 
     correction: Packed[CorrectionPlan]
+    """The correction that is fitted to these samples."""
     table: Array
-    """(TABLE_ROWS, N)."""
+    """(TABLE_ROWS, N): a column for each sample."""
     vectors: Floats
     """(N, S), as `rays` describes them."""
     basis: Floats
     """(INPUTS, S): from a centred feature vector to the inputs of `gaussian_process`."""
     inputs: Array
-    """(INPUTS, N)."""
+    """(INPUTS, N): each sample's linear inputs."""
     features: Floats
     """(N, S): the eye network's features, less each eye's mean."""
     matrices: Array
     """(4, N (N + 1) / 2): symmetric matrices, each as its lower triangle, row by row."""
     columns: Array
-    """(SCRATCH_ROWS, N)."""
+    """(SCRATCH_ROWS, N): scratch space, whose rows `gaussian_process` names."""
     network_checksum: int
-    """The CRC-32 of the network's weights, to which alone the feature vectors mean something."""
+    """The CRC-32 of the network's weights. The feature vectors mean nothing with other weights."""
     model_checksum: int
-    """That of the model's template, or 0 if there is none."""
+    """A checksum that identifies the pixel model, or 0 if there is none."""
 
 
 @inline
 def is_anchor(table: Array, sample: int) -> bool:
+    """Return whether column `sample` of the `table` is from the calibration, and was not learnt in use."""
     return bool(table[IN_USE, sample] <= 0.5)  # Files of format 2 can have means of both kinds.
 
 
 @inline
 def has_same_target(table: Array, first: int, second: int) -> bool:
+    """Return whether columns `first` and `second` of the `table` have exactly the same target."""
     return bool(
         table[TARGET_X, first] == table[TARGET_X, second]
         and table[TARGET_Y, first] == table[TARGET_Y, second]
@@ -79,7 +88,7 @@ def has_same_target(table: Array, first: int, second: int) -> bool:
 
 @kernel
 def count_anchors(table: Array, count: int) -> int:
-    """How many of a table's first `count` samples are the calibration's."""
+    """Return how many of a `table`'s first `count` samples are from the calibration."""
     anchors = 0
     for i in range(count):
         anchors += is_anchor(table, i)
@@ -88,7 +97,10 @@ def count_anchors(table: Array, count: int) -> int:
 
 @kernel
 def _target_spread(table: Array, count: int, axis: int) -> float:
-    """The standard deviation of the anchors' targets along an axis, or of all targets if few are anchors."""
+    """Return the standard deviation of the anchors' targets along an axis.
+
+    With fewer than three anchors, all the targets count.
+    """
     takes_all, number, mean, squares = count_anchors(table, count) < 3, 0, 0.0, 0.0
     for i in range(count):
         if takes_all or is_anchor(table, i):
@@ -123,8 +135,10 @@ def share_out(table: Array, count: int) -> None:
 
 @internal
 def mix_into(plan: SamplePlan, kept: int, other: int, share: float) -> None:
-    """Move the sample `kept` by `share` of the way to `other`. The fit is nearly linear, so that is one
-    too."""
+    """Move the sample at index `kept` toward the one at `other`, by `share` (0 to 1) of the way.
+
+    The fit is nearly linear, so a weighted mean of two samples is a valid sample too.
+    """
     table, vector = plan.table, plan.vectors[kept]
     for k in range(len(vector)):
         vector[k] += np.float32(share) * (plan.vectors[other, k] - vector[k])
@@ -136,8 +150,7 @@ def mix_into(plan: SamplePlan, kept: int, other: int, share: float) -> None:
 
 @internal
 def _most_alike(plan: SamplePlan, count: int, members: Array) -> tuple[int, int]:
-    """Of the samples whose indices are `members`, the later and the earlier of the pair that Ward's criterion
-    would merge."""
+    """Return the pair among `members` that Ward's criterion would merge, the later index first."""
     table, vectors, least, pair = plan.table, plan.vectors, np.inf, (0, 0)
     across, down = (
         TARGET_SCALE * _target_spread(table, count, variable(0)),
@@ -158,7 +171,7 @@ def _most_alike(plan: SamplePlan, count: int, members: Array) -> tuple[int, int]
 
 @kernel
 def keep_newest(packed: Packed[SamplePlan]) -> None:
-    """Take in the sample that has been written just after the last. There is always room for that one.
+    """Add the sample that the caller has written at index `count`, which is always free.
 
     Once its kind is full, an outlier is dropped, or else the two older samples that are most alike are
     merged.
@@ -170,7 +183,7 @@ def keep_newest(packed: Packed[SamplePlan]) -> None:
         if is_anchor(table, i) == is_anchor(table, count):
             members[others], others = i, others + 1
     if others <= RECENT + 1 and count + 1 == len(plan.vectors):
-        return  # Only a store that is full of the other kind, as no calibration leaves one, has no room.
+        return  # The other kind fills the store, which no calibration leads to. The sample is dropped.
     if others < CAPACITY and count + 1 < len(plan.vectors):
         calibration.count += 1
         return

@@ -1,4 +1,7 @@
-"""A calibration as bytes, for a device to keep. docs/data.md specifies the format."""
+"""This module saves a calibration as bytes for a device to keep, and loads it again.
+
+docs/data.md specifies the format.
+"""
 
 import numpy as np
 
@@ -13,16 +16,16 @@ MAGIC = b"edgegaze"
 MAGIC_WORD = int.from_bytes(MAGIC, "little")
 VERSION = 1
 CHECKSUM_AT, VERSION_AT, NETWORK_AT, MODEL_AT, COUNT_AT, HEADER_BYTES = range(8, 32, 4)
-"""Offsets in the header, whose numbers are little-endian and have 32 bits. The checksum covers all after
-it."""
+"""Byte offsets in the header, whose numbers are 32-bit and little-endian. The checksum covers everything that
+follows it."""
 CALIBRATION_BYTES = CALIBRATION.itemsize
 LOADED, DAMAGED, OTHER_VERSION, OTHER_WEIGHTS, OTHER_MODEL = 0, -3, -4, -5, -6
-"""What `load` returns."""
+"""The status codes that `load` returns."""
 
 
 @kernel
 def _crc32(address: int, size: int) -> int:
-    """The checksum of zlib and of PNG, which the C library cannot import."""
+    """Return the CRC-32 of `size` bytes at `address`, as zlib would. The C library cannot import zlib."""
     crc = 0xFFFFFFFF
     for byte in bytes_at(address, (size,)):
         crc ^= byte
@@ -34,6 +37,7 @@ def _crc32(address: int, size: int) -> int:
 # These go byte by byte, since a caller's buffer need not be aligned.
 @inline
 def _read(address: int, size: int) -> int:
+    """Return the little-endian integer of `size` bytes at `address`."""
     value = 0
     for k in range(size):
         value |= variable(bytes_at(address, (size,))[k]) << 8 * k
@@ -42,13 +46,14 @@ def _read(address: int, size: int) -> int:
 
 @inline
 def _write(address: int, size: int, value: int) -> None:
+    """Write `value` at `address`, as a little-endian integer of `size` bytes."""
     for k in range(size):
         bytes_at(address, (size,))[k] = value >> 8 * k & 255
 
 
 @kernel
 def _copy(saved: int, own: int, size: int, is_saving: bool | np.bool_) -> int:
-    """Copy bytes between a saved calibration and the plan's memory. Returns the address of the next saved."""
+    """Copy `size` bytes between a saved calibration and the plan's memory, and return `saved + size`."""
     source, target = (
         bytes_at(own if is_saving else saved, (size,)),
         bytes_at(saved if is_saving else own, (size,)),
@@ -60,6 +65,7 @@ def _copy(saved: int, own: int, size: int, is_saving: bool | np.bool_) -> int:
 
 @internal
 def _copy_all(plan: SamplePlan, count: int, address: int, is_saving: bool | np.bool_) -> None:
+    """Copy everything after the header, to the buffer at `address` if `is_saving` and otherwise from it."""
     correction, size = unpack(plan.correction), plan.vectors.shape[1]
     at = _copy(
         address + HEADER_BYTES,
@@ -76,14 +82,17 @@ def _copy_all(plan: SamplePlan, count: int, address: int, is_saving: bool | np.b
 
 @inline
 def saved_size(size: int, count: int) -> int:
-    """The bytes of a saved calibration with `count` samples of `size` values each."""
+    """Return the size in bytes of a saved calibration with `count` samples of `size` values each."""
     floats = size * (count + 1) + estimator_size(size, count)
     return HEADER_BYTES + CALIBRATION_BYTES + 8 * STORED_ROWS * count + 4 * floats
 
 
 @kernel
 def save(packed: Packed[SamplePlan], address: int, capacity: int) -> int:
-    """Write the calibration at `address`, if that is not 0 and has room. Returns its size in any case."""
+    """Write the calibration to the buffer of `capacity` bytes at `address`.
+
+    Returns the calibration's size in bytes. Nothing is written if `address` is 0 or the buffer is too small.
+    """
     plan = unpack(packed)
     count = unpack(plan.correction).calibration[0].count
     size = saved_size(plan.vectors.shape[1], count)
@@ -100,10 +109,13 @@ def save(packed: Packed[SamplePlan], address: int, capacity: int) -> int:
 
 @kernel
 def load(packed: Packed[SamplePlan], address: int, size: int) -> int:
-    """Replace the calibration with the `size` bytes at `address`. Unless it returns `LOADED`, nothing
-    changes.
+    """Replace the calibration with the one in the `size` bytes at `address`.
 
-    A plan with no template takes any calibration of its network. One with a template takes only its own.
+    A plan with no pixel model takes any calibration of its network. One with a pixel model takes only its
+    own.
+
+    Returns `LOADED`, or else `DAMAGED`, `OTHER_VERSION`, `OTHER_WEIGHTS` or `OTHER_MODEL`, and then nothing
+    has changed.
     """
     plan = unpack(packed)
     if address == 0 or size < HEADER_BYTES or _read(address, 8) != MAGIC_WORD:

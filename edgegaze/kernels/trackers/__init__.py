@@ -1,1 +1,1 @@
-"""The trackers of one face and of many, which join the other kernels into one call a frame."""
+"""These kernels track one face or many, and join the other kernels into one call for each frame."""

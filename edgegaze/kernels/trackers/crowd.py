@@ -1,4 +1,4 @@
-"""The tracker of many faces: from a frame to a result for each, with no Python in between.
+"""This module tracks many faces: it turns a frame into a result for each, with no Python in between.
 
     frame -> the face network at each track -+-> detections -> tracks -> eyes, lids and looking
           -> the detector, for lost and new -+
@@ -67,27 +67,39 @@ from edgegaze.kernels.trackers.tracks import (
     update_track,
 )
 
-KEEP_LOGIT, REGAIN_LOGIT = -1.0, 3.0
-"""Of the face network: from which a face that was seen in the frame before is kept, and any other is
-taken."""
+KEEP_LOGIT = -1.0
+"""The face logit above which a face that was seen in the frame before is kept. Raising it loses faces
+sooner."""
+REGAIN_LOGIT = 3.0
+"""The face logit above which a lost face is taken up again where it is expected. Raising it leaves more of
+them to the detector."""
 KEEP_CHECK = -1.5
-"""Of the detector's second network: from which a known face passes. A new one needs more."""
-SURE_LOGIT, CHECK_SECONDS = 5.0, 0.3
-"""A face under this logit may be a pattern that a person has left behind, and is checked so often."""
+"""The logit of the detector's second network from which a known face passes its check. A new face needs more.
+Raising it drops false faces sooner, and true ones too."""
+SURE_LOGIT = 5.0
+"""The logit under which a face may be background that a person has left behind, and so is checked every
+`CHECK_SECONDS`. Raising it checks more faces."""
+CHECK_SECONDS = 0.3
+"""Seconds between those checks. Raising it saves time, and keeps a false face for longer."""
 FAINT_LOGIT = 2.0
-"""A face under this logit is checked in every frame."""
+"""The logit under which a face is checked in every frame. Raising it checks more faces that often."""
 PLACED = 0.1
-"""Face sizes. A reading whose crop was farther off than this is made again."""
+"""The error of a face's crop, in face sizes, from which it is read again. Raising it saves time, and accepts
+crops that are farther off."""
 EYES_PLACED = 0.035
-"""The same for the eyes."""
+"""The error of the eyes' crops, in face sizes, from which they are read again. Raising it has the same
+effect."""
 SEARCH_SECONDS = 0.25
-"""Between two searches for one lost face."""
-SMALLEST_FOLLOWED, SMALLEST_READ = 5.0, 8.0
-"""Pixels between the eyes: from which a face is followed, and from which its eyes are read."""
+"""Seconds between two searches for one lost face. Raising it saves time, and finds the face later."""
+SMALLEST_FOLLOWED = 5.0
+"""Pixels between the eyes, from which a face is followed. Raising it shortens the tracker's range."""
+SMALLEST_READ = 8.0
+"""Pixels between the eyes, from which a face's eyes are read. Raising it leaves more faces with a head pose
+only."""
 
 CROWD = np.dtype(
     [
-        ("numbers", int),  # How many faces have been given one.
+        ("numbers", int),  # How many face numbers have been given out.
         ("is_full", bool),  # Whether a face has been left out, because every track was in use.
         ("smallest", float),  # Pixels between the eyes, from which faces are sought in frames of a new size.
         ("slots", int),  # The tracks from here on are all free.
@@ -96,26 +108,30 @@ CROWD = np.dtype(
 
 
 class CrowdPlan(NamedTuple):
-    """For up to N faces."""
+    """The state of a tracker of up to N faces."""
 
     crowd: Array
     """(1,) of `CROWD`."""
     clock: Array
+    """(1,) of `clock.CLOCK`."""
     tracks: Array
     """(N,) of `tracks.TRACK`. The next four have a row for each."""
     thumbnails: Floats
+    """(N, *THUMBNAIL_SHAPE): each track's averaged thumbnail."""
     eye_clocks: Array
-    """Each counts the frames in which its face's eyes are read."""
+    """(N,) of `clock.CLOCK`. Each ticks only in the frames in which its face's eyes are read."""
     lids: Array
+    """(N,) of `lids.LIDS`."""
     looking: Array
+    """(N,) of `looking.LOOKING`."""
     results: Array
-    """(N, OUTCOME + 1): those of the faces in view, in the order of their numbers."""
+    """(N, OUTCOME + 1): the results of the faces in view, in the order of their numbers."""
     order: Array
     """(N,): the track of each result."""
     new_thumbnails: Floats
-    """One for each of the detector's `found`."""
+    """A thumbnail for each detection in the detector's `found`."""
     memory_seconds: float
-    """For which a hidden face keeps its number."""
+    """Seconds for which a hidden face keeps its number."""
     network: Packed[NetworkPlan]
     detector: Packed[DetectorPlan]
     schedule: Packed[SchedulePlan]
@@ -123,8 +139,11 @@ class CrowdPlan(NamedTuple):
 
 @kernel
 def find_faces(image: Bytes, time: float, packed: Packed[CrowdPlan]) -> None:
-    """Begin a grey or BGR frame, whose `time` is NaN if it is a still: follow the known faces, and seek
-    others.
+    """Begin a frame: follow the known faces, and search for lost and new ones.
+
+    image:  a uint8 grey or BGR frame
+    time:   its time in seconds, or NaN for a still
+    packed: the tracker's state. The faces are left in its detector's `found`.
 
     Another detector may add to the faces found before `finish_frame` is called.
     """
@@ -150,9 +169,9 @@ def find_faces(image: Bytes, time: float, packed: Packed[CrowdPlan]) -> None:
 
 @kernel
 def finish_frame(image: Bytes, packed: Packed[CrowdPlan], reads_eyes: bool | np.bool_) -> int:
-    """Give the faces found to their tracks, and return how many are in view.
+    """Assign the faces that `find_faces` found in `image` to tracks, and return how many are in view.
 
-    Those tracks are then in the plan's `order`. Their `results` are written only if it `reads_eyes`.
+    Those tracks are then in the plan's `order`. Their `results` are written only if `reads_eyes` is true.
     """
     plan = unpack(packed)
     detector = unpack(plan.detector)
@@ -252,7 +271,7 @@ def _update_tracks(plan: CrowdPlan, detector: DetectorPlan) -> int:
 
 @internal
 def _free_slot(plan: CrowdPlan) -> int:
-    """A free track, or else the one that has been hidden longest, or `NO_TRACK` if every face is in view."""
+    """Return a free track's index, or else the longest hidden one's, or `NO_TRACK` if all are in view."""
     best, oldest = NO_TRACK, np.inf
     for slot in range(len(plan.tracks)):
         track = plan.tracks[slot]
@@ -279,7 +298,8 @@ def _read_face(image: Bytes, packed: Packed[CrowdPlan], row: int) -> None:
     is_readable = track.size >= SMALLEST_READ and not is_in_profile(reading)
     if is_readable:
         if track.checked_at == plan.clock[0].now:
-            # The check reads a head a little otherwise, and the gaze would jump with each of its readings.
+            # The check gives a slightly different head pose, which would make the gaze jump at each check. So
+            # the head is read again in the usual way.
             read_head(image, places, network)
         for _ in range(2 if track.detections > 1 else 4):
             read_eyes(image, places, network)

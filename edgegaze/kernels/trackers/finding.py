@@ -1,6 +1,9 @@
-"""Finding a face and keeping to it: where the network is to look, and what to make of what it reads there.
+"""This module finds one face and follows it: it chooses where the network reads, and judges each reading.
 
-A frame goes through the stages below until one of them is enough. Lengths are in face sizes.
+A frame goes through the stages below until one of them is enough. `track.track` calls `begin_frame`, then
+`next_start` and `judge` for each reading, and then `end_frame`. A seed is a rough pair of eye positions from
+the detector. Lengths are in face sizes: the distance between the eyes, corrected for the head's yaw.
+Throughout, `clock` is the frame's `clock.CLOCK` record.
 """
 
 from typing import NamedTuple
@@ -31,81 +34,124 @@ from edgegaze.kernels.support.jit import Array, Floats, internal
 from edgegaze.kernels.support.state import Record
 
 SEARCHING, FOLLOWING, HIDDEN = range(3)
+"""The states: no face is known, a face is followed, and a face is out of sight but remembered."""
 AT_HOME, AT_LAST, ASKING, AT_SEEDS, AT_BEST, CHOSEN = range(6)
-"""The stages: where the first person was, where the face is expected, and where the detector points."""
+"""A frame's stages: read where the `HOME` face was last seen; read where the followed face is expected; wait
+for the detector; read at its seeds; read the best candidate again; and done."""
 OWN, HOME, BEST = range(3)
-"""The faces: the one that is followed, the one that it stands in for, and this frame's best so far."""
+"""Indices of the plan's `faces`: the followed face; the earlier one that it has replaced, which is preferred
+if it comes back; and this frame's best candidate so far."""
 
 MOST_SEEDS = 8
+"""The most seeds that are tried after one pass of the detector. Raising it considers more faces, in more
+time."""
 SMALLEST_FACE = 10.0
-"""Pixels between the eyes, from which a face is followed."""
-TURNS = 8  # A detector misreads the roll of someone who lies down, so its faces are tried all the way round.
-SURE_FACE, FALL = 4.5, 4.0  # In the network's logit.
-STIRRED = 0.02  # Crops that were no farther off than this need no second reading.
+"""Pixels between the eyes, from which a face is followed. Raising it shortens the tracker's range."""
+TURNS = 8
+"""The number of rolls, evenly spaced round the circle, at which a seed may be tried. A detector misreads the
+roll of someone who lies down. Raising it tries finer steps, and makes a false seed cost more."""
+SURE_FACE = 4.5
+"""The face logit above which a reading is certainly a face. Raising it calls the detector more often."""
+FALL = 4.0
+"""How far a followed face's logit may fall below its recent mean and still count as steady. Raising it keeps
+a face through more occlusion before the detector is called."""
+STIRRED = 0.02
+"""The error of a followed face's crops, in face sizes, under which no second reading is made. Raising it
+saves time, and accepts crops that are farther off."""
 HEAD_SECONDS = 0.12
-"""For which a reading of a calm head is kept. Raising it saves time, and makes a slow turn later."""
+"""Seconds for which the pose of a still head is reused. Raising it saves time, and reports a slow turn
+later."""
 HEAD_MOVE = 0.04
-"""How far the eyes may move meanwhile, which a turn of about 1.5° does."""
-MOST_MISFIT = 0.3  # Between the eyes that the two networks see, when one crop rests on a temple.
-EDGE = 0.2  # Between an eye and the picture's edge.
+"""Face sizes that the eyes may move meanwhile, which is a turn of about 1.5°. Raising it reuses more
+poses."""
+MOST_MISFIT = 0.3
+"""The distance between the face network's eyes and the eye network's, in face sizes, from which a reading is
+rejected, as when one crop rests on a temple. Raising it accepts worse alignments."""
+EDGE = 0.2
+"""The least distance from an eye to the picture's sides, in face sizes, and half of it to the top and bottom.
+Raising it loses a face sooner at the edge."""
 LEAP = 0.5
-"""From where a face is expected, within which it needs no search."""
+"""The distance from its expected position, in face sizes, within which a face needs no search. Raising it
+follows larger jumps without the detector."""
 FASTEST = 20.0
-"""How much farther it may be for each second unseen, and still be the same: a head's quickest jerk."""
+"""Face sizes a second by which that distance grows while a face is unseen: a head's quickest jerk. Raising it
+takes faces that are farther off for the same one."""
 FARTHEST = 1.5
-"""However long it was unseen. Two heads cannot be nearer than this, unless one hides the other."""
-GROWTH = 0.3  # In the logarithm of its size.
-# Correlations of crops: that other people seldom reach, and that one person nearly always does.
-ALIKE, NOT_UNLIKE = 0.7, 0.5
-PLACE_GAIN, SPEED_GAIN = 0.8, 0.3  # Of the filter.
-# Seconds: for which a face is remembered as it has been looking; while it is out of sight; while another
-# stands in for it; and without a blink, after which it may be a photograph.
-RECENT, HIDDEN_SECONDS, HOME_SECONDS, LIFELESS = 0.1, 5.0, 60.0, 20.0
-SHORTEST_SEARCH_GAP, LONGEST_SEARCH_GAP = (
-    1.0,
-    30.0,
-)  # Between looks round for a better face than a doubtful one.
+"""The limit on that distance, in face sizes. Two heads cannot be nearer than this, unless one hides the
+other. Raising it confuses neighbours."""
+GROWTH = 0.3
+"""The change in the logarithm of a face's size from which it is another face. Raising it allows larger
+jumps."""
+ALIKE = 0.7
+"""The correlation of face crops above which two are of one person. Other people seldom reach it. Raising it
+gives out new face numbers more readily."""
+NOT_UNLIKE = 0.5
+"""The correlation of face crops that one person nearly always reaches, which is enough to go back to the
+`HOME` face. Raising it goes back less readily."""
+PLACE_GAIN = 0.8
+"""The alpha-beta filter's gain on position, from 0 to 1. Raising it lags less, and passes more noise."""
+SPEED_GAIN = 0.3
+"""The filter's gain on velocity. Raising it follows acceleration sooner, and passes more noise."""
+RECENT = 0.1
+"""Seconds over which the followed face's logit is averaged, and half of that for its crop. Raising it adapts
+more slowly to a change of appearance."""
+HIDDEN_SECONDS = 5.0
+"""Seconds for which a face that is out of sight keeps its number. Raising it bridges longer absences."""
+HOME_SECONDS = 60.0
+"""Seconds for which the `HOME` face is awaited while another is followed. Raising it waits longer."""
+LIFELESS = 20.0
+"""Seconds without a blink after which a face may be a photograph. Raising it searches for a live face
+later."""
+SHORTEST_SEARCH_GAP = 1.0
+"""The least time between searches for a better face than an uncertain one, in seconds. Raising it saves time,
+and finds the better face later."""
+LONGEST_SEARCH_GAP = 30.0
+"""The most seconds to which that time grows. Raising it has the same effect, for a face that has long been
+followed."""
 
 FACE = np.dtype(
     [
-        ("places", float, 4),
+        ("places", float, 4),  # Pixels: x and y of the eye on the picture's left, then of the other.
         ("size", float),  # Pixels, or 0 for no face.
-        ("yaw", float),
+        ("yaw", float),  # Radians, with the roll taken out.
         ("logit", float),
         ("template_correlation", float),  # Its correlation with the person's template.
         ("number", int),
-        ("seen_at", float),
+        ("seen_at", float),  # Seconds.
     ]
 )
 SEARCH = np.dtype(
     [
         ("state", int),
         ("stage", int),
-        ("frame", float, 2),  # Its width and height.
+        ("frame", float, 2),  # The frame's width and height in pixels.
         ("velocity", float, 2),  # Pixels a second.
-        ("expected", float, 4),
+        ("expected", float, 4),  # The eyes' predicted positions in this frame, in pixels.
         ("head_places", float, 4),  # Where the eyes were expected when the head was last read, and when.
         ("head_read_at", float),
         ("move", float, 2),  # Pixels, since the frame before.
         ("is_fresh", bool),  # Whether this frame's face was not followed here from the frame before.
         ("is_unfamiliar", bool),  # Whether it seems not to be the calibrated person's. The tracker sets it.
-        ("blinked_at", float),  # So does this.
-        ("met_at", float),
-        ("searched_at", float),
-        ("has_asked", bool),
+        ("blinked_at", float),  # When the eyes were last closed. The tracker sets this too.
+        ("met_at", float),  # When the followed face was taken for a new one.
+        ("searched_at", float),  # When the detector last ran, or the face was new.
+        ("has_asked", bool),  # Whether the detector has run on this frame.
         ("is_own_seen", bool),  # Whether the followed face is still there in this frame, chosen or not.
         ("seeds", int),  # How many the detector has given.
         ("is_last_pass", bool),  # Whether it will find no more in this frame.
-        ("trial", int),
+        ("trial", int),  # The seed being tried times `TURNS`, plus the index of its roll.
         ("is_best_read", bool),  # Whether the network's reading is still that of the best face.
-        ("numbers", int),
-        ("losses", int),
+        ("numbers", int),  # How many face numbers have been given out.
+        ("losses", int),  # How often a followed face has been lost.
     ]
 )
 
 
 class FindingPlan(NamedTuple):
+    """The state for finding and following one face."""
+
     network: NetworkPlan
+    """The face and eye networks, with their last reading."""
     search: Array
     """(1,) of `SEARCH`."""
     faces: Array
@@ -113,22 +159,24 @@ class FindingPlan(NamedTuple):
     mean_crops: Floats
     """(2, N): the recent mean crop of the `OWN` face and of the `HOME` one."""
     seeds: Array
-    """(MOST_SEEDS, 4): the detector's rough places of eyes."""
+    """(MOST_SEEDS, 4): the detector's rough positions of the eyes, in pixels."""
 
 
 @internal
 def places_of(values: Array) -> Places:
+    """Return the first four `values`, which are the two eyes' x and y, as a tuple."""
     return values[0], values[1], values[2], values[3]
 
 
 @internal
 def is_other_face(plan: FindingPlan) -> bool:
-    """Whether the face that is followed only stands in for another, which is out of sight."""
+    """Return whether the followed face has taken the place of an earlier one, which is out of sight."""
     return bool(plan.faces[HOME].size > 0)
 
 
 @internal
 def begin_frame(plan: FindingPlan, clock: Record, width: int, height: int) -> None:
+    """Predict the face's position in a frame of `width` by `height` pixels, and choose the first stage."""
     search, own, home = plan.search[0], plan.faces[OWN], plan.faces[HOME]
     if search.frame[0] != width or search.frame[1] != height:
         # A camera that changes its resolution still shows the same people, in the same parts of the picture.
@@ -151,7 +199,11 @@ def begin_frame(plan: FindingPlan, clock: Record, width: int, height: int) -> No
 
 @internal
 def next_start(plan: FindingPlan) -> tuple[Places, float]:
-    """Where the network is to begin at this stage, and how far off that may be for one reading to do."""
+    """Return the eye positions, in pixels, from which the network starts at this stage, and a tolerance.
+
+    The tolerance is the error, in face sizes, under which one reading is enough. This also sets the yaw that
+    sizes the network's first crop.
+    """
     search, reading = plan.search[0], plan.network.reading
     if search.stage == AT_LAST:
         reading[UPRIGHT_YAW] = plan.faces[OWN].yaw
@@ -171,11 +223,10 @@ def next_start(plan: FindingPlan) -> tuple[Places, float]:
 
 @internal
 def may_keep_head(plan: FindingPlan, clock: Record) -> bool:
-    """Whether this stage may do with the face network's last reading, because the head can hardly have
-    turned.
+    """Return whether this stage may reuse the last head pose, because the head can hardly have turned.
 
-    A head turns about the neck, so any turn moves the eyes. If it may not, this notes that the head is read
-    now.
+    A head turns about the neck, so any turn moves the eyes. If the pose may not be reused, this records that
+    the head is read in this frame.
     """
     search, own, reading = plan.search[0], plan.faces[OWN], plan.network.reading
     is_calm = (
@@ -193,7 +244,7 @@ def may_keep_head(plan: FindingPlan, clock: Record) -> bool:
 
 @internal
 def take_seeds(plan: FindingPlan) -> None:
-    """The detector has answered."""
+    """Start trying the seeds that the caller has written to `plan.seeds` and counted in `plan.search`."""
     search = plan.search[0]
     search.has_asked, search.trial, search.stage = True, 0, AT_SEEDS
     if search.seeds == 0:
@@ -202,14 +253,18 @@ def take_seeds(plan: FindingPlan) -> None:
 
 @internal
 def judge(plan: FindingPlan, clock: Record, shift: float, template_correlation: float) -> None:
-    """Weigh the network's reading, whose crops last moved by `shift`, and go on to the next stage."""
+    """Judge the network's last reading, keep it if it is the frame's best face, and choose the next stage.
+
+    shift:                how far the crops last moved, in face sizes, as `network.settle` returns it
+    template_correlation: the face's correlation with the person's template, or 0 if there is none
+    """
     search, own, reading = plan.search[0], plan.faces[OWN], plan.network.reading
     logit, stage = reading[FACE_LOGIT], search.stage
     is_face = shift < UNSETTLED_MOVE and reading[MISFIT] < MOST_MISFIT and _is_inside(plan)
     is_steady = search.state == FOLLOWING and logit > min(own.logit, SURE_FACE + FALL) - FALL
-    # A face that is partly covered is believed if the detector has seen it so.
-    is_vouched = stage >= AT_SEEDS and search.trial % TURNS == 0
-    is_face &= logit > (NO_FACE if reading[VISIBLE] == 2 and (is_vouched or is_steady) else 0.0)
+    # A partly covered face has a low logit, and is accepted if the detector has found it that way round.
+    is_detected = stage >= AT_SEEDS and search.trial % TURNS == 0
+    is_face &= logit > (NO_FACE if reading[VISIBLE] == 2 and (is_detected or is_steady) else 0.0)
     is_sure, search.is_best_read = is_face and logit > SURE_FACE, False
     if stage == AT_HOME:
         is_back = is_sure and _is_same(plan, clock, HOME, NOT_UNLIKE)
@@ -217,9 +272,9 @@ def judge(plan: FindingPlan, clock: Record, shift: float, template_correlation: 
         is_face = is_back
     elif stage == AT_LAST:
         is_expected = apart(better_places(plan.network), places_of(search.expected)) < LEAP * own.size
-        is_plain = is_face and is_expected and (is_sure or is_steady)
-        search.stage = CHOSEN if is_plain and not _is_time_to_search(plan, clock) else ASKING
-        # What a person leaves behind can be a little like a face, but has no eyes.
+        is_tracked = is_face and is_expected and (is_sure or is_steady)
+        search.stage = CHOSEN if is_tracked and not _is_time_to_search(plan, clock) else ASKING
+        # The background that a person leaves behind can look a little like a face, but has no eyes.
         is_face &= search.stage == CHOSEN or is_sure or reading[VISIBLE] > 0
         search.is_own_seen = is_face and is_sure and is_expected
     elif stage == AT_BEST:
@@ -242,7 +297,10 @@ def judge(plan: FindingPlan, clock: Record, shift: float, template_correlation: 
 
 @internal
 def _end_seeds(plan: FindingPlan) -> None:
-    """The detector's first, coarse look can misplace an eye, or miss a small face."""
+    """Ask for another pass of the detector, or settle for the best face so far.
+
+    The detector's first, coarse pass can misplace an eye, or miss a small face.
+    """
     search, best = plan.search[0], plan.faces[BEST]
     is_found = best.size > 0 and (best.logit > SURE_FACE or search.seeds == 0)
     if not (is_found or search.is_last_pass):
@@ -253,6 +311,7 @@ def _end_seeds(plan: FindingPlan) -> None:
 
 @internal
 def _is_inside(plan: FindingPlan) -> bool:
+    """Return whether the face just read is large enough, and has both eyes clear of the picture's edges."""
     left, left_y, right, right_y = better_places(plan.network)
     frame, size = plan.search[0].frame, plan.network.reading[FACE_SIZE]
     across = min(left, right, frame[0] - left, frame[0] - right)
@@ -262,21 +321,25 @@ def _is_inside(plan: FindingPlan) -> bool:
 
 @internal
 def _may_be_wrong(plan: FindingPlan, clock: Record) -> bool:
-    """Whether the face that is followed may be someone's who does not matter, or a photograph."""
+    """Return whether the followed face may be another person's, or a photograph."""
     search = plan.search[0]
-    is_lifeless = clock.is_video and not is_within(clock, search.blinked_at, LIFELESS)
-    return bool(is_other_face(plan) or search.is_unfamiliar or is_lifeless)
+    has_not_blinked = clock.is_video and not is_within(clock, search.blinked_at, LIFELESS)
+    return bool(is_other_face(plan) or search.is_unfamiliar or has_not_blinked)
 
 
 @internal
 def is_uncertain(plan: FindingPlan, clock: Record) -> bool:
+    """Return whether the followed face has a low logit or a hidden eye, or may be the wrong one to follow."""
     reading = plan.network.reading
     return bool(reading[FACE_LOGIT] < SURE_FACE or reading[VISIBLE] < 2 or _may_be_wrong(plan, clock))
 
 
 @internal
 def _is_time_to_search(plan: FindingPlan, clock: Record) -> bool:
-    """The longer a doubtful face has had no rival, the more seldom the detector is asked."""
+    """Return whether the detector is due to search for a better face than an uncertain one.
+
+    The longer that face has been followed, the less often the detector runs.
+    """
     search = plan.search[0]
     wait = min(max(search.searched_at - search.met_at, SHORTEST_SEARCH_GAP), LONGEST_SEARCH_GAP)
     return is_uncertain(plan, clock) and not is_within(clock, search.searched_at, wait)
@@ -284,7 +347,11 @@ def _is_time_to_search(plan: FindingPlan, clock: Record) -> bool:
 
 @internal
 def _is_better(plan: FindingPlan, clock: Record, template_correlation: float) -> bool:
-    """Of two readings of one face, the surer. Of two faces, the calibrated, followed or larger one."""
+    """Return whether the network's reading beats this frame's best candidate so far.
+
+    Of two readings of one face, the higher logit wins. Of two faces, the order of preference is a positive
+    logit, the higher template correlation, the followed face, and the larger one.
+    """
     best, reading, places = plan.faces[BEST], plan.network.reading, better_places(plan.network)
     if best.size == 0 or apart(places, places_of(best.places)) < FARTHEST * best.size:
         return bool(best.size == 0 or reading[FACE_LOGIT] > best.logit)
@@ -301,6 +368,7 @@ def _is_better(plan: FindingPlan, clock: Record, template_correlation: float) ->
 
 @internal
 def _describe(plan: FindingPlan, face: Record, clock: Record) -> None:
+    """Copy the network's last reading into a `FACE` record."""
     reading = plan.network.reading
     for k in range(4):
         face.places[k] = reading[PLACES + k]
@@ -310,7 +378,7 @@ def _describe(plan: FindingPlan, face: Record, clock: Record) -> None:
 
 @internal
 def _is_near(plan: FindingPlan, clock: Record, which: int) -> bool:
-    """Whether a face can have got from where it was last seen to where the network now has one."""
+    """Return whether the face `which` can have moved from where it was last seen to the one just read."""
     face, size = plan.faces[which], plan.network.reading[FACE_SIZE]
     expected = places_of(plan.search[0].expected if which == OWN else face.places)
     reach = min(LEAP + FASTEST * abs(clock.now - face.seen_at), FARTHEST) if clock.is_video else FARTHEST
@@ -320,16 +388,20 @@ def _is_near(plan: FindingPlan, clock: Record, which: int) -> bool:
 
 @internal
 def _is_same(plan: FindingPlan, clock: Record, which: int, least: float) -> bool:
-    crop, look = plan.network.face_input, plan.mean_crops[which]
-    is_alike = dot(crop, look) > least * np.sqrt(dot(crop, crop) * dot(look, look))
-    # A hand before a face changes its looks, but not whose it is.
+    """Return whether the face just read is near the face `which`, with a crop correlation over `least`."""
+    crop, mean_crop = plan.network.face_input, plan.mean_crops[which]
+    is_alike = dot(crop, mean_crop) > least * np.sqrt(dot(crop, crop) * dot(mean_crop, mean_crop))
+    # A hand in front of a face changes its appearance, but not whose it is.
     is_covered = which == OWN and plan.search[0].state == FOLLOWING and plan.faces[BEST].logit < SURE_FACE
     return _is_near(plan, clock, which) and bool(is_alike or is_covered)
 
 
 @internal
 def end_frame(plan: FindingPlan, clock: Record) -> bool:
-    """Take up the chosen face, which the network has just read. Returns whether there is one."""
+    """Start or go on following the chosen face, which the network has just read.
+
+    Returns whether there is one. A face that is not recognised as a remembered one gets a new number.
+    """
     search, own, home, best = plan.search[0], plan.faces[OWN], plan.faces[HOME], plan.faces[BEST]
     is_remembered = search.state != SEARCHING and is_within(clock, own.seen_at, HIDDEN_SECONDS)
     if best.size == 0:
@@ -355,18 +427,16 @@ def end_frame(plan: FindingPlan, clock: Record) -> bool:
     own.logit += share * (best.logit - own.logit)
     search.searched_at = clock.now if search.has_asked else search.searched_at
     if best.logit > SURE_FACE or search.met_at == clock.now:
-        look, weight = (
-            plan.mean_crops[OWN],
-            np.float32(min(2 * share, 1.0)),
-        )  # A grin can go in a tenth of a second.
+        # The crop is averaged twice as fast as the logit, because a grin can go in a tenth of a second.
+        mean_crop, weight = plan.mean_crops[OWN], np.float32(min(2 * share, 1.0))
         for i in range(len(crop)):
-            look[i] += weight * (crop[i] - look[i])
+            mean_crop[i] += weight * (crop[i] - mean_crop[i])
     return True
 
 
 @internal
 def _filter(plan: FindingPlan, clock: Record) -> None:
-    """An alpha-beta filter on the eyes' places, with one velocity for both. It starts afresh after a leap."""
+    """Run an alpha-beta filter on the eyes' positions, with one velocity for both. A jump resets it."""
     search, own, seen = plan.search[0], plan.faces[OWN], plan.faces[BEST].places
     is_smooth = apart(places_of(seen), places_of(search.expected)) < LEAP * own.size
     is_smooth &= clock.is_video and clock.step > 0 and not search.is_fresh
@@ -383,7 +453,11 @@ def _filter(plan: FindingPlan, clock: Record) -> None:
 
 @internal
 def coast(plan: FindingPlan, clock: Record, across: float, down: float, is_enough: bool) -> None:
-    """Something else has seen the face move by so many pixels, which may be enough for this frame."""
+    """Move the followed face by the shift that the template has measured, without running the network.
+
+    across, down: the shift in pixels
+    is_enough:    whether the network will be skipped in this frame, so that the face counts as seen
+    """
     search, own = plan.search[0], plan.faces[OWN]
     for k in range(4):
         own.places[k] = search.expected[k] = own.places[k] + (down if k % 2 else across)
@@ -393,5 +467,6 @@ def coast(plan: FindingPlan, clock: Record, across: float, down: float, is_enoug
 
 @internal
 def may_coast(plan: FindingPlan, clock: Record) -> bool:
+    """Return whether this frame may skip the network: a face is followed, and no search is due."""
     search = plan.search[0]
     return bool(search.state == FOLLOWING and search.stage == AT_LAST and not _is_time_to_search(plan, clock))

@@ -1,4 +1,8 @@
-"""Calibrating a correction from its samples, and teaching it one look at a time. Python and C share this."""
+"""This module calibrates a personal correction from its samples, and teaches it one sample at a time.
+
+The Python tracker and the C library share it. An anchor is a sample of the calibration, as opposed to one
+learnt in use.
+"""
 
 import numpy as np
 
@@ -55,34 +59,47 @@ from edgegaze.kernels.trackers.finding import OWN, FindingPlan
 from edgegaze.kernels.trackers.track import TrackPlan, taught_field
 
 LEAST_TARGETS = 4
-"""Different ones, from which a correction is fitted."""
+"""The number of different targets from which a correction is fitted. Raising it delays the first point."""
 MOST_CORRELATION = 0.995
-"""Between the targets' x and y. Those that correlate more lie on a line."""
+"""The correlation between the targets' x and y above which they lie on a line. Raising it accepts narrower
+layouts."""
 LARGEST_LABEL = 1e9
+"""The bound on the magnitude of a target's x and y, in the labels' units. Larger ones are refused."""
 TAUGHT_ANCHORS = 20
-"""A tracker with no model takes its first so many samples as its calibration, and later ones as learnt in
-use."""
+"""How many of its first samples a tracker with no model takes as its calibration. Later ones are learnt in
+use. Raising it recalibrates from scratch for longer."""
 ROUNDS = 3
-"""Of reweighting, in a calibration. A sample in use gets one."""
+"""The rounds of robust reweighting in a calibration. A sample in use gets one. Raising it lets the weights
+converge further, in more time."""
 SAME_POSTURE = 0.4
-"""Units of `POSTURE_SCALES` within which frames at one target are averaged into one sample."""
+"""The distance, in units of `POSTURE_SCALES`, within which consecutive frames at one target are averaged into
+one sample. Raising it averages over more head movement."""
 FARTHEST = 1.5
-"""Metres from the answer, beyond which a target cannot be on the same screen."""
+"""Metres from the answer, beyond which a target cannot be on the same screen. Raising it accepts wilder
+targets."""
 RATIO_STEP = 0.08
-"""The share of the way by which a sample in use moves the ratio of the real error to the expected one."""
+"""The share of the way by which a sample in use moves the ratio of the real error to the expected one.
+Raising it adapts the expected error faster, and more noisily."""
 MOST_RATIO_GROWTH = 3.0
-"""Times that ratio, to which one sample's own is cut down."""
+"""The multiple of the current ratio at which one sample's own is clipped. Raising it gives outliers more
+say."""
 MOST_RAY_RATIO = 1.5
-"""The limit on the ray's ratio, so that no run of careless clicks can make a model refuse every frame."""
+"""The limit on the ray's ratio, so that no run of careless clicks can make a model refuse every frame.
+Raising it lets use lower the confidence further."""
 WANDERING = 0.3
-"""The share of an eye's variance that the targets must leave unexplained, for it to be left out."""
+"""The share of an eye's variance that the targets must leave unexplained, for that eye to be left out.
+Raising it keeps both eyes more often."""
 CLEAR_GAIN = 0.4
-"""That share for the other eye alone, over the share for both, under which it is."""
+"""The better eye's unexplained share must also be under this multiple of the share for both eyes together.
+Raising it leaves an eye out more readily."""
 
 
 @internal
 def _unexplained(plan: SamplePlan, still: Array, eyes: int) -> float:
-    """The share of the variance of the rays of `LEFT`, `RIGHT` or `BOTH` eyes that is not the targets'."""
+    """Return the share of the rays' variance that the targets leave unexplained, for the given `eyes`.
+
+    `eyes` is `LEFT`, `RIGHT` or `BOTH`, and `still` (N,) weights the samples.
+    """
     hits, residual, whole = plan.columns[SPARE], 0.0, 1e-300
     for axis in range(2):
         for i in range(len(still)):
@@ -103,8 +120,10 @@ def _unexplained(plan: SamplePlan, still: Array, eyes: int) -> float:
 
 @kernel
 def _choose_eye(packed: Packed[SamplePlan]) -> None:
-    """If only one eye follows the targets, as with a squint, make it the calibration's `eye`, and give it
-    nearly all of each sample."""
+    """Set the calibration's `eye`, and reweight the samples to match.
+
+    If only one eye follows the targets, as with a squint, it gets nearly all of each sample's weight.
+    """
     plan = unpack(packed)
     calibration = unpack(plan.correction).calibration[0]
     still, (left, right) = plan.columns[MEMBERS][: calibration.count], eye_weighting(calibration.eye)
@@ -129,8 +148,7 @@ def _choose_eye(packed: Packed[SamplePlan]) -> None:
 
 @kernel
 def _has_spread(table: Array, chosen: Array) -> bool:
-    """Whether the samples for which `chosen` is not 0 have `LEAST_TARGETS` different targets, off one
-    line."""
+    """Return whether the `chosen` samples have `LEAST_TARGETS` different targets, not on one line."""
     different, x, y = 0, table[TARGET_X], table[TARGET_Y]
     for i in range(len(chosen)):
         is_new = chosen[i] > 0
@@ -175,7 +193,7 @@ def calibrate(packed: Packed[SamplePlan]) -> bool:
 
 @merged
 def _add_anchor(packed: Packed[SamplePlan], sigma: float) -> None:
-    """Take in the newest sample as part of a taught calibration. A repeat of the last one is averaged in."""
+    """Add the newest sample to a taught calibration, and refit. A repeat of the last one is averaged in."""
     plan = unpack(packed)
     calibration, distance = unpack(plan.correction).calibration[0], 0.0
     newest, last = calibration.count, max(calibration.count - 1, 0)
@@ -192,7 +210,10 @@ def _add_anchor(packed: Packed[SamplePlan], sigma: float) -> None:
 
 @internal
 def _nudged(ratio: float, seen: float, news: float) -> float:
-    """A ratio of real to expected errors, moved toward the one that has been `seen`, unless that is NaN."""
+    """Return a `ratio` of real to expected errors, moved toward the one `seen`, unless that is NaN.
+
+    `news`, from 0 to 1, scales the step by how much the sample tells.
+    """
     return (
         ratio
         if np.isnan(seen)
@@ -202,7 +223,7 @@ def _nudged(ratio: float, seen: float, news: float) -> float:
 
 @merged
 def _add_in_use(packed: Packed[SamplePlan]) -> None:
-    """Take in the newest sample as learnt in use, with a robust weight by how far the answer was from it."""
+    """Add the newest sample as learnt in use, with a robust weight by its error, and refit."""
     plan = unpack(packed)
     correction, table = unpack(plan.correction), plan.table
     calibration, answers = correction.calibration[0], correction.answers
@@ -219,11 +240,14 @@ def _add_in_use(packed: Packed[SamplePlan]) -> None:
     keep_newest(packed)
     newest = calibration.count - 1
     share_out(table, calibration.count)
-    # One of many clicks in one place tells little that is new, so it hardly moves the errors or the time on.
-    news = np.sqrt(table[WEIGHT, newest]) * table[SHARE, newest] ** 2
-    table[SERIAL, newest] = serial + news
-    calibration.ray_error_ratio = min(_nudged(ratio, ratio * miss / answers[2], news), MOST_RAY_RATIO)
-    calibration.pixel_error_ratio = _nudged(calibration.pixel_error_ratio, pixel_miss / answers[5], news)
+    # One of many clicks in one place tells little that is new, so it hardly changes the error ratios or
+    # advances the serial number by which drift is timed.
+    information = np.sqrt(table[WEIGHT, newest]) * table[SHARE, newest] ** 2
+    table[SERIAL, newest] = serial + information
+    calibration.ray_error_ratio = min(_nudged(ratio, ratio * miss / answers[2], information), MOST_RAY_RATIO)
+    calibration.pixel_error_ratio = _nudged(
+        calibration.pixel_error_ratio, pixel_miss / answers[5], information
+    )
     solve(packed, variable(1), np.bool_(False))
 
 
@@ -231,10 +255,14 @@ def _add_in_use(packed: Packed[SamplePlan]) -> None:
 def learn(
     packed: Packed[SamplePlan], common: Packed[TrackPlan], faces: Packed[FindingPlan], x: float, y: float
 ) -> bool:
-    """Teach a tracker that the person was looking at (x, y) in its last frame. Returns whether that was used.
+    """Teach a tracker that the person was looking at (x, y) in its last frame.
 
-    It is not if the frame had no open eyes, may be of someone else or has been learnt from already, or if the
-    point is not finite or is far off any screen.
+    packed:        the samples and their correction, which is refitted
+    common, faces: the tracker's state, as `track.track` left it
+    x, y:          the target, in the labels' units
+
+    Returns whether the sample was used. It is not if the frame had no open eyes, may be of someone else or
+    has been learnt from already, or if the point is not finite or is far off any screen.
     """
     plan, finder, progress = unpack(packed), unpack(faces), unpack(common).progress[0]
     correction, table, reading = unpack(plan.correction), plan.table, finder.network.reading

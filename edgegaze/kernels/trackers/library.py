@@ -1,4 +1,4 @@
-"""The functions of the C library, which do around `track` what Python does for a `Tracker`.
+"""These are the C library's functions, which do around `track` what Python does for a `Tracker`.
 
 Pointers are plain numbers here. `block` is the caller's state, and `rom` the library's constants, which
 `exporters.memory` lays out. The block's first word shows that this library has reset it where it lies.
@@ -43,6 +43,7 @@ from edgegaze.kernels.trackers.results import ANSWERED, CONFIDENCE, LOOKING, NUM
 from edgegaze.kernels.trackers.track import WANTS_FACES, TrackPlan, forget_person
 
 BAD_STATE, BAD_ARGUMENT = -1, -2
+"""Error codes: the block has not been reset at this address, and an argument is invalid."""
 STATUS, CAUTION, IS_LOOKING, RESULT_FIELDS = range(NUMBER + 1, NUMBER + 5)
 """An `edgegaze_result` is the tracker's result up to `NUMBER`, and these. From `NUMBER` on, all are
 integers."""
@@ -50,12 +51,16 @@ TILES_A_FRAME = 6
 """The tiles that the detector may read in one frame of a video. Raising it finds a face sooner, in slower
 frames."""
 ALL_TILES = 1 << 30
+"""A tile budget that never runs out, for stills."""
 NOWHERE, IN_BLOCK, IN_ROM = range(3)
-"""What a word of a fresh block counts from."""
+"""The base that `reset` adds to a word of a fresh block: none, the block's address, or the `rom`'s."""
 
 
 class LearnerPlan(NamedTuple):
-    """What the functions that calibrate need. Its type is the same for every model, so they compile once."""
+    """The state that the calibrating functions need.
+
+    Its type is the same for every model, so those functions compile once.
+    """
 
     samples: Packed[SamplePlan]
     common: Packed[TrackPlan]
@@ -65,6 +70,8 @@ class LearnerPlan(NamedTuple):
 
 
 class LibraryPlan(NamedTuple):
+    """The whole state of the C library. `common`, `faces`, `pixels` and `ray` are as in `track.track`."""
+
     learner: Packed[LearnerPlan]
     common: Packed[TrackPlan]
     faces: Packed[FindingPlan]
@@ -78,7 +85,11 @@ class LibraryPlan(NamedTuple):
 
 @kernel
 def reset(block: int, rom: int) -> None:
-    """The `rom` begins with the block's words, how many of them it gives, those, and what they count from."""
+    """Initialise the state at `block` from the `rom`. A null or misaligned `block` is left alone.
+
+    The `rom` begins with these 64-bit words: the block's size in words, how many initial values it gives,
+    those values, and the base that each is relative to. The rest of the block is zeroed.
+    """
     if block == 0 or block % CACHE_LINE:
         return
     size, given = words_at(rom, (2,))
@@ -93,11 +104,17 @@ def reset(block: int, rom: int) -> None:
 
 @internal
 def _is_reset(block: int, rom: int) -> bool:
+    """Return whether `reset` has initialised the block at this address, from this `rom`."""
     return block != 0 and block % CACHE_LINE == 0 and words_at(block, (1,))[0] == block ^ rom
 
 
 @kernel
 def seed(block: int, rom: int, packed: Packed[LibraryPlan], eyes: int) -> None:
+    """Queue a face from the caller's own detector for the next `update`.
+
+    `eyes` points to four floats: x and y, in pixels, of the eye on the picture's left and then of the other.
+    The seed is ignored if they are not finite, or if `MOST_SEEDS` are waiting.
+    """
     if not (_is_reset(block, rom) and eyes):
         return
     plan, places = unpack(packed), floats_at(eyes, (4,))
@@ -110,7 +127,10 @@ def seed(block: int, rom: int, packed: Packed[LibraryPlan], eyes: int) -> None:
 
 @kernel
 def learn(block: int, rom: int, packed: Packed[LearnerPlan], x: float, y: float) -> int:
-    """As `Tracker.learn`, but it returns 1 or 0. A model of another method than `network` uses no sample."""
+    """Teach the target (x, y) for the last frame, as `Tracker.learn` does. Returns 1 if it was used, else 0.
+
+    A model of a method other than `network` uses no sample.
+    """
     if not _is_reset(block, rom):
         return 0
     plan = unpack(packed)
@@ -119,13 +139,20 @@ def learn(block: int, rom: int, packed: Packed[LearnerPlan], x: float, y: float)
 
 @kernel
 def save(block: int, rom: int, packed: Packed[LearnerPlan], buffer: int, capacity: int) -> int:
-    """As `saving.save`, or 0 for a bad state."""
+    """Write the calibration to `buffer`, as `saving.save` does.
+
+    `capacity` is the buffer's size in bytes. Returns the calibration's size in bytes, or 0 for a bad state.
+    """
     return saving.save(unpack(packed).samples, buffer, capacity) if _is_reset(block, rom) else 0
 
 
 @kernel
 def load(block: int, rom: int, packed: Packed[LearnerPlan], buffer: int, size: int) -> int:
-    """As `saving.load`. After it, the last frame can no longer be learnt from."""
+    """Replace the calibration with the `size` bytes at `buffer`, as `saving.load` does.
+
+    Returns that function's status, `BAD_STATE` or `BAD_ARGUMENT`. Once a calibration has been loaded, the
+    last frame cannot be learnt from.
+    """
     if not _is_reset(block, rom):
         return BAD_STATE
     plan = unpack(packed)
@@ -145,7 +172,7 @@ def forget(block: int, rom: int, packed: Packed[LearnerPlan]) -> None:
 
 @internal
 def _error(block: int, rom: int, luma: int, width: int, height: int, stride: int, time: float) -> int:
-    """The status that refuses a call, or 0."""
+    """Return the error code for a bad state or a bad frame, or 0 if the call may go on."""
     is_sized = 0 < width <= min(stride, MAX_SIDE) and 0 < height <= MAX_SIDE
     if not _is_reset(block, rom):
         return BAD_STATE
@@ -166,7 +193,14 @@ def update_all(
     out: int,
     capacity: int,
 ) -> int:
-    """As `MultiTracker.update`. `track` is as in `update`, and is called only if there is a calibration."""
+    """Track every face in a frame, as `MultiTracker.update` does.
+
+    out:      the address of an array of `edgegaze_result`
+    capacity: how many results that array holds
+
+    The other arguments are as in `update`, and `track` is called only if there is a calibration. Returns the
+    number of faces in view, which may be more than `capacity`, or `BAD_STATE` or `BAD_ARGUMENT`.
+    """
     if capacity < 0 or (out == 0 and capacity > 0):
         return BAD_ARGUMENT
     error = _error(block, rom, luma, width, height, stride, time)
@@ -202,7 +236,18 @@ def update(
     time: float,
     out: int,
 ) -> int:
-    """`track` is called by its address, so that it stays the very code that a `Tracker` runs."""
+    """Track one face in a grey frame, as `Tracker.update` does, and run the detector when that is needed.
+
+    track:         the address of the compiled `track.track`, so that this runs the very code that a `Tracker`
+                   does
+    luma:          the address of the frame's uint8 pixels
+    width, height: the frame's size in pixels
+    stride:        the bytes from one row to the next
+    time:          the frame's time in seconds, or NaN for a still
+    out:           the address of the `edgegaze_result` to fill
+
+    Returns the result's status, or `BAD_STATE` or `BAD_ARGUMENT`.
+    """
     if out == 0:
         return BAD_ARGUMENT
     error = _error(block, rom, luma, width, height, stride, time)
@@ -216,7 +261,7 @@ def update(
     if outcome == WANTS_FACES and search.seeds:
         outcome = call_at(track, arguments)
     # A still gives only one chance, and is searched whole. In a video a search takes several frames, and it
-    # goes on for a better face while a new or doubtful one is followed.
+    # goes on for a better face while a new or uncertain one is followed.
     clock, is_still = unpack(plan.common).clock[0], np.isnan(time)
     may_have_rival = is_within(clock, search.met_at, SHORTEST_SEARCH_GAP) or is_uncertain(finder, clock)
     if is_still or not (outcome == WANTS_FACES or may_have_rival):
@@ -233,8 +278,7 @@ def update(
 
 @internal
 def _search_on(image: Bytes, plan: LibraryPlan, tiles: int) -> tuple[int, int]:
-    """Go on with the detector's pass for at most so many `tiles`. Returns the seeds made, and the tiles
-    left."""
+    """Continue the detector's pass for at most so many `tiles`. Returns the seeds made and the tiles left."""
     unpack(plan.detector).search[0].count = 0
     tiles -= search_frame(image, plan.detector, tiles)
     return _take_seeds(unpack(plan.detector), unpack(plan.faces)), tiles
@@ -242,8 +286,7 @@ def _search_on(image: Bytes, plan: LibraryPlan, tiles: int) -> tuple[int, int]:
 
 @internal
 def _seek_rivals(image: Bytes, plan: LibraryPlan) -> None:
-    """Go on with a search that is under way although a face is followed. Its seeds wait for the next
-    frame."""
+    """Continue a search that is under way while a face is followed. Its seeds wait for the next frame."""
     search, pyramid, tiles = unpack(plan.faces).search[0], unpack(plan.detector).search[0], int(TILES_A_FRAME)
     while tiles > 0 and pyramid.stage + pyramid.tile > 0 and not plan.waiting_seeds[0]:
         plan.waiting_seeds[0], tiles = _search_on(image, plan, tiles)
@@ -253,7 +296,7 @@ def _seek_rivals(image: Bytes, plan: LibraryPlan) -> None:
 
 @internal
 def _take_seeds(detector: DetectorPlan, finder: FindingPlan) -> int:
-    """Make seeds of the faces found that the tracker has not got, and return how many there are."""
+    """Turn the detections, other than the tracker's best face, into seeds. Returns how many there are."""
     known, seeds = finder.faces[BEST], 0
     for index in range(detector.search[0].count):
         face = detector.found[index]
@@ -267,6 +310,7 @@ def _take_seeds(detector: DetectorPlan, finder: FindingPlan) -> int:
 
 @internal
 def _refuse(out: int, error: int) -> int:
+    """Write an empty `edgegaze_result` with the status `error` at `out`, and return that status."""
     floats, whole = floats_at(out, (NUMBER,)), ints_at(out, (RESULT_FIELDS,))
     for k in range(NUMBER):
         floats[k] = 0.0 if k == CONFIDENCE else np.nan
@@ -276,7 +320,10 @@ def _refuse(out: int, error: int) -> int:
 
 @internal
 def _answer(out: int, result: Array, outcome: int) -> int:
-    """Statuses and cautions are numbered in the order of `records.Status` and `records.Caution`."""
+    """Write a tracker's `result` and `outcome` as an `edgegaze_result` at `out`, and return its status.
+
+    Statuses and cautions are numbered in the order of `records.Status` and `records.Caution`.
+    """
     floats, whole = floats_at(out, (NUMBER,)), ints_at(out, (RESULT_FIELDS,))
     for k in range(NUMBER):
         floats[k] = result[k]

@@ -1,4 +1,4 @@
-"""Telling that the eyelids are shut or on the move. A lid part way down reads as a look that is too low."""
+"""This module detects eyelids that are shut or moving. A lid part way down makes the gaze read too low."""
 
 import numpy as np
 
@@ -8,21 +8,39 @@ from edgegaze.kernels.support.jit import inline, kernel
 from edgegaze.kernels.support.state import Record, new_record
 
 AT_REST, FALLING, CLOSED, RISING = range(4)
-# Seconds: that a lid needs to rise, and that it takes at most to rise or to fall.
-QUICKEST_RISE, SLOWEST_MOVE = 0.115, 0.3
+"""The states of the lids."""
+QUICKEST_RISE = 0.115
+"""The least time that a lid needs to rise, in seconds. Raising it refuses more frames after each blink."""
+SLOWEST_MOVE = 0.3
+"""The most time that a lid takes to rise or to fall, in seconds. Raising it refuses narrowed eyes for
+longer."""
 LEVEL_SECONDS = 0.15
-# Shares of the opening before the blink: all of it, too little for a look, and a change that is no noise.
-WHOLE, SUNK, STIR = 0.97, 0.75, 0.02
+"""Seconds over which each eye's resting openness is averaged. Raising it catches slower falls of the lids."""
+WHOLE = 0.97
+"""The share of the openness before a blink from which the lids have fully risen. Raising it waits longer."""
+SUNK = 0.75
+"""The share of that openness under which the lids count as moving. Raising it catches shallower blinks, and
+takes more downward looks for them."""
+STIR = 0.02
+"""The change in that share between two frames that is more than noise. Raising it ends a slow rise sooner."""
 NEARLY_WHOLE = 0.9
-"""The share that one eye must regain, while the other is still shut, for a closure to become a wink."""
-WINK = 0.5  # Between the two openings. The eye that stays open narrows too.
+"""The share that one eye must regain, while the other is still shut, for a closure to become a wink. Raising
+it keeps more closures going."""
+WINK = 0.5
+"""The difference between the eyes' openness above which a drop is a wink, in which the open eye narrows too.
+Raising it takes more winks for blinks."""
 HALF_SHUT_SCATTERS = 5.0
 """Times the scatter of the openness in calibration, by which a lone frame's must drop to be part of a blink.
 Raising it answers more such frames, too low, and refuses fewer good ones."""
-LEAST_DROP, MOST_DROP = 0.06, 0.4
-"""The limits on that drop, as shares of the usual openness. An unrelated still always gets the greater."""
+LEAST_DROP = 0.06
+"""The lower limit on that drop, as a share of the usual openness. Raising it answers more half-shut
+frames."""
+MOST_DROP = 0.4
+"""The upper limit on that drop, which also applies to every still. Raising it answers more half-shut
+stills."""
 SHARE_STEP = 0.4
-"""The share of the way by which each frame moves the openness that counts as usual."""
+"""The share of the way by which each frame moves the openness that counts as usual. Raising it adapts
+faster."""
 
 LIDS = np.dtype(
     [
@@ -30,18 +48,23 @@ LIDS = np.dtype(
         ("since", float),  # When the lids began to fall, or to rise.
         ("levels", float, 2),  # Each eye's recent opening while the lids were at rest, or 0 if unknown.
         ("usual_share", float),  # The recent openness over the calibration's, or 0 if unknown.
-        ("share", float),  # Of that, in the frame before.
+        ("share", float),  # The openness over `levels`, in the frame before.
     ]
 )
 
 
 @inline
 def are_half_shut(lids: Record, clock: Record, summary: Record, openness: float, y: float) -> bool:
-    """Whether eyes of this `openness`, which seem to look at the height `y`, have been caught in a blink.
+    """Return whether a lone frame has caught the eyes part way through a blink.
 
-    It is for frames too far apart to show the lids moving. `summary` is the model's `correction.SUMMARY`,
-    which has the person's usual openness for each height. Slow video also remembers how far a smile or a new
-    posture has changed that.
+    It is for frames too far apart to show the lids moving. Slow video also remembers how far a smile or a new
+    posture has changed the usual openness.
+
+    lids:     the face's `LIDS` record, which is updated
+    clock:    the frame's `clock.CLOCK` record
+    summary:  the correction's `plan.SUMMARY`, which has the person's usual openness for each height of gaze
+    openness: the eyes' openness, as the network reads it
+    y:        the height at which they seem to look, in the labels' units
     """
     if not min(summary.openness[0], summary.openness[1]) > 0:
         return False
@@ -56,6 +79,7 @@ def are_half_shut(lids: Record, clock: Record, summary: Record, openness: float,
 
 
 def new_lids() -> Record:
+    """Return a `LIDS` record for a face that has not been seen yet."""
     return new_record(LIDS)
 
 
@@ -63,10 +87,16 @@ def new_lids() -> Record:
 def are_open(
     lids: Record, clock: Record, openings: tuple[float, float], is_shut: bool, is_ajar: bool
 ) -> bool:
-    """Whether a frame's eyes are open and their lids at rest. An opening is 0 when shut, and NaN when hidden.
+    """Update the lids' state for a frame, and return whether the eyes are open with their lids at rest.
 
-    Both lids must fall, so that a wink is no blink, and both must rise again. Eyes that are only `ajar` stay
-    closed if they were. So one spell of low lids is one closure.
+    lids:     the face's `LIDS` record
+    clock:    the frame's `clock.CLOCK` record
+    openings: the left and the right eye's openness, which is 0 when shut and NaN when hidden
+    is_shut:  whether no eye is open
+    is_ajar:  whether no eye is more than slightly open. In a video, such eyes stay closed if they were.
+
+    Both lids must fall, so that a wink is no blink, and both must rise again. So one spell of low lids is one
+    closure.
     """
     most, least = 0.0, np.inf
     for eye in range(2):

@@ -1,4 +1,4 @@
-"""Whether a direction that is only roughly known is a look at something.
+"""This module decides whether a direction that is only roughly known is a look at something.
 
 One rule serves the eyes and the head, a camera and a sign. Angles are degrees, and come in pairs: one for the
 horizontal axis and one for the vertical.
@@ -17,52 +17,56 @@ PERSONAL_OFFSET = (2.4, 5.0)
 """The standard deviation, between people, of what the eye network reads when they look the same way.
 
 The shape of the lids and the tilt of the line of sight within the eyeball cause it. One picture cannot show
-it, so the network's own sigma leaves it out, and only a calibration removes it.
+it, so the network's own sigma leaves it out, and only a calibration removes it. Raising it widens the cone of
+directions that count as a look.
 """
 HEAD_DEVIATION = (8.5, 16.5)
-"""That of the head's direction from the gaze's. People turn their heads toward a thing, but seldom raise or
-bow them all the way."""
+"""The standard deviation of the head's direction from the gaze's, in degrees. People turn their heads toward
+a thing, but seldom raise or bow them all the way. Raising it widens the head's cone, and prefers the eyes."""
 REACH = 1.8
 """Standard deviations from a point within which a direction is a look at it. Four true looks in five fall
 there. Raising it misses fewer of them, and takes more near misses for looks."""
 HOLD = (7.0, 4.0)
-"""How much farther a look may wander once it has begun, so that noise does not break it up."""
+"""Degrees by which a look may wander farther once it has begun, so that noise does not break it up. Raising
+it ends looks later."""
 SMOOTHING_SECONDS = 0.1
-"""Over which a video's directions are averaged. Raising it steadies the decision, and makes it later."""
+"""Seconds over which a video's directions are averaged. Raising it steadies the decision, and makes it
+later."""
 SACCADE = 20.0
-"""A direction that has turned farther between two readings has jumped, and is not averaged."""
+"""Degrees between two readings from which a direction has jumped, and is not averaged. Raising it smooths
+over larger jumps."""
 BRIDGE_SECONDS = 0.4
-"""A look goes on through a shorter lapse, such as a blink."""
+"""Seconds of lapse, such as a blink, through which a look goes on. Raising it bridges longer ones."""
 
 LOOKING = np.dtype(
     [
         ("direction", complex),  # Yaw + i pitch, smoothed.
         ("is_by_eyes", bool),  # Whether that is the gaze's. If not, it is the head's.
         ("deviation", float, 2),  # Its standard deviation.
-        ("is_shut", bool),  # Whether the lids were shut or moving in it.
+        ("is_shut", bool),  # Whether the lids were shut or moving in the last reading.
         ("is_looking", bool),  # At the camera.
-        ("decided_at", float),
-        ("shut_at", float),
+        ("decided_at", float),  # When `direction` was last updated, in seconds.
+        ("shut_at", float),  # When the lids were last shut, in seconds.
     ]
 )
 
 
 @kernel
 def gaze_deviations(sigma: float) -> Angles:
-    """The standard deviations of a stranger's gaze, from the `sigma` that the eye network gives it."""
+    """Return the standard deviations of an uncalibrated gaze, from the eye network's `sigma`, in degrees."""
     return length(complex(sigma, PERSONAL_OFFSET[0])), length(complex(sigma, PERSONAL_OFFSET[1]))
 
 
 @kernel
 def eyes_say_more(sigma: float) -> bool:
-    """Whether a gaze with this `sigma` is known better than the head's direction alone would give it."""
+    """Return whether a gaze with this `sigma`, in degrees, is clearly a better guide than the head."""
     across, up = gaze_deviations(sigma)
     return bool(across * up < HEAD_DEVIATION[0] * HEAD_DEVIATION[1] / 2)
 
 
 @inline
 def is_look(offset: Angles, half_size: Angles, deviation: Angles, is_held: bool) -> bool:
-    """Whether a direction meets a target.
+    """Return whether a direction meets a target. All angles are degrees.
 
     offset:    from the target's middle to the direction
     half_size: of the target, as the person sees it
@@ -84,9 +88,16 @@ def is_look(offset: Angles, half_size: Angles, deviation: Angles, is_held: bool)
 def update_looking(
     state: Record, clock: Record, gaze: Angles, sigma: float, head: Angles, is_shut: bool
 ) -> bool:
-    """Whether a face looks at the camera, given one more reading of it. `state` is that face's `LOOKING`.
+    """Update a face's state with one more reading, and return whether it looks at the camera.
 
-    The eyes decide while they say more than the head. The gaze and its `sigma` are NaN if both are hidden.
+    state:   the face's `LOOKING` record
+    clock:   the frame's `clock.CLOCK` record
+    gaze:    its yaw and pitch in degrees from the line to the camera, or NaNs if both eyes are hidden
+    sigma:   the eye network's uncertainty in degrees, or NaN likewise
+    head:    the head's yaw and pitch in degrees
+    is_shut: whether the lids are shut or moving
+
+    The eyes decide while `eyes_say_more`, and otherwise the head does.
     """
     is_recent = clock.has_time and is_within(clock, state.decided_at, BRIDGE_SECONDS)
     state.shut_at = clock.now if is_shut else state.shut_at

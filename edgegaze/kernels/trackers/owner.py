@@ -1,4 +1,4 @@
-"""Among many faces, the one that a personal model is for.
+"""This module picks out, among many faces, the one that a personal model was calibrated for.
 
 The tracker of one face runs beside the tracker of many, which stands in for its detector. It chooses the face
 that best matches the model, and its result replaces that face's.
@@ -16,7 +16,12 @@ from edgegaze.kernels.trackers.results import EYES, LOOKING, NUMBER, OUTCOME
 
 @kernel
 def offer_faces(packed: Packed[CrowdPlan], count: int, faces: Packed[FindingPlan]) -> None:
-    """Make the largest of the `count` faces in view the only seeds that `track` gets in this frame."""
+    """Make the largest faces in view the only seeds that `track` gets in this frame.
+
+    packed: the tracker of many faces, after `crowd.finish_frame`
+    count:  how many faces it has in view
+    faces:  the state of the tracker of one face, which receives up to `MOST_SEEDS` seeds
+    """
     plan, finder, seeds = unpack(packed), unpack(faces), 0
     for row in range(count):
         size, larger = plan.tracks[plan.order[row]].size, 0
@@ -31,7 +36,15 @@ def offer_faces(packed: Packed[CrowdPlan], count: int, faces: Packed[FindingPlan
 
 @kernel
 def take_result(packed: Packed[CrowdPlan], count: int, result: Array, outcome: int) -> int:
-    """Give what `track` has answered to the face that it is of. Returns that face's row, or -1 if none is."""
+    """Copy the result of `track` over that of the face at the same position.
+
+    packed:  the tracker of many faces, after `crowd.finish_frame`
+    count:   how many faces it has in view
+    result:  (RESULT_SIZE,): what `track` wrote for this frame
+    outcome: what `track` returned
+
+    Returns that face's row in the plan's `results`, or -1 if no face is there.
+    """
     plan = unpack(packed)
     for row in range(count):
         own = plan.results[row]

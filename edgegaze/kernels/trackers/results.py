@@ -1,5 +1,4 @@
-"""What a tracker says of one face in one frame, as a row of numbers, and the part of it that needs no
-model."""
+"""This module lays out one face's result as a row of numbers, and fills the part that needs no model."""
 
 import numpy as np
 
@@ -34,20 +33,20 @@ POINT, SMOOTH, ERROR, CONFIDENCE, EYES, DIRECTION, HEAD, OPENNESSES, NUMBER, LOO
 OUTCOME = RESULT_SIZE
 """Where several faces are tracked, each result is followed by its outcome."""
 BOTH_EYES = 3
-"""As `network.open_eyes` gives them."""
+"""The value of `network.open_eyes` when both eyes are open."""
 DEGREES = 180 / np.pi
 
 
 @inline
 def forget_face(lids: Record, looking: Record) -> None:
-    """Make ready for another person."""
+    """Reset a face's `lids` and `looking` records for another person."""
     lids.state, lids.levels[0], lids.levels[1], lids.usual_share = AT_REST, 0.0, 0.0, 0.0
     looking.is_looking, looking.decided_at, looking.shut_at = False, -np.inf, -np.inf
 
 
 @internal
 def direction_outcome(network: NetworkPlan) -> int:
-    """The outcome of a reading with an open eye, for a tracker that knows nothing of the person."""
+    """Return the outcome of the `network`'s reading, which has an open eye, for an uncalibrated face."""
     if open_eyes(network) != BOTH_EYES:
         return ONE_EYE
     return EYES_DISAGREE if disagreement(network, 0.0, 0.0) else ANSWERED
@@ -55,15 +54,20 @@ def direction_outcome(network: NetworkPlan) -> int:
 
 @internal
 def write_eyes(result: Array, eyes: Places) -> None:
+    """Write the `eyes`' positions, in pixels, into a `result` row."""
     for k in range(4):
         result[EYES + k] = eyes[k]
 
 
 @internal
 def write_face(network: NetworkPlan, lids: Record, looking: Record, clock: Record, result: Array) -> bool:
-    """Write the eyes' places, the angles, the openness and `LOOKING` from the network's last reading.
+    """Write the eyes' positions, the angles, the openness and `LOOKING` from the network's last reading.
 
-    `lids` and `looking` are this face's own, and are brought up to date. Returns whether the eyes are open.
+    lids, looking: this face's own records, which are updated
+    clock:         the frame's `clock.CLOCK` record
+    result:        (at least RESULT_SIZE,): the row to write
+
+    Returns whether the eyes are open. If they are not, the gaze's direction is not written.
     """
     reading, left, right = network.reading, opening(network.eyes[0]), opening(network.eyes[1])
     is_open = are_open(lids, clock, (left, right), not open_eyes(network), not (left > AJAR or right > AJAR))

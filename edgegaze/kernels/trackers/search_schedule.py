@@ -1,4 +1,4 @@
-"""Which tiles of the pyramid to search for faces that nobody is following yet, and when.
+"""This module chooses which tiles of the image pyramid the detector searches for new faces, and when.
 
 A whole search costs as much as a hundred followed faces, so a video gets a few tiles a second. They go first
 to movement that no known person explains, then to other movement, and last to whatever was searched longest
@@ -18,64 +18,78 @@ from edgegaze.kernels.support.jit import Array, Bytes, Floats, inline, internal
 from edgegaze.kernels.support.state import Record
 
 MOTION_SHAPE = (48, 64)
-"""The cells in which movement is measured, whatever the frame's shape."""
+"""The rows and columns of the cells in which movement is measured, whatever the frame's shape. Raising them
+notices smaller movements, and takes longer."""
 MOTION_SECONDS = 0.09
-"""Between two measurements of it."""
-LEAST_CHANGE, CHANGE_OVER_NOISE = 0.03, 5.5
-"""A cell has moved once it has changed by this share of the frame's mean level, and by so many mean
-changes."""
+"""Seconds between two measurements of movement. Raising it saves time, and notices a newcomer later."""
+LEAST_CHANGE = 0.03
+"""The least change of a cell that counts as movement, as a share of the frame's mean grey level. Raising it
+ignores fainter movement."""
+CHANGE_OVER_NOISE = 5.5
+"""The multiple of the cells' mean change that movement must also exceed. Raising it ignores more in noisy
+video."""
 STILL, EXPLAINED, UNEXPLAINED = range(3)
 """A cell's or a tile's movement. A known person explains that of their head, and of the body under it."""
-HEAD_REACH, BODY_REACH, BODY_LENGTH = 2.2, 4.5, 24.0
-"""In face sizes."""
+HEAD_REACH = 2.2
+"""Face sizes from a face's centre within which its head explains movement. Raising it finds a newcomer beside
+a known face later."""
+BODY_REACH = 4.5
+"""Half the width of the body under a face, in face sizes. Raising it explains more movement beside a
+person."""
+BODY_LENGTH = 24.0
+"""The length of that body, in face sizes. Raising it explains more movement below a person."""
 PERIODS = (8.0, 1.5, 0.15)
-"""Seconds between two searches of a tile, for each kind of movement."""
+"""Seconds between two searches of a tile, for each kind of movement. Raising one searches those tiles less
+often."""
 MOST_PATIENCE = 8.0
-"""Each search of movement that goes on doubles the tile's period, up to this many times. Trees never rest."""
+"""The limit on a tile's back-off factor. Each search of lasting unexplained movement, such as a tree's,
+doubles the tile's period up to this factor. Raising it spends less on such tiles."""
 TILE_RATE = 5.0
 """Tiles a second, over the square root of the pyramid's count. Raising it finds a newcomer in a busy picture
 sooner, and costs in proportion."""
 ROUTINE_COST = 3.0
-"""How many of those one tile uses up, unless it has movement that has just begun and that nobody explains."""
+"""How many tiles of the budget one search uses up, unless the tile has new, unexplained movement. Raising it
+makes those routine searches rarer."""
 IDLE_BOOST = 8.0
-"""How many times higher the rate is while no face is in view."""
+"""The factor on the tile rate while no face is in view. Raising it finds the first face sooner, in more
+time."""
 SAVED_SECONDS = 2.0
-"""The budget of so long may be saved up. Half of it is kept for movement that has just begun."""
+"""Seconds of budget that may be saved up. Half of it is kept for movement that has just begun. Raising it
+allows longer bursts of searching."""
 MOST_TILE_RATE = 180.0
-"""Tiles a second while savings are being spent, which bounds the time of one frame."""
+"""Tiles a second while savings are being spent. Raising it spends them sooner, in slower frames."""
 NO_TILE = -1
 
 TILE = np.dtype(
     [
-        ("centre", complex),
-        ("step", complex),
-        ("searched_at", float),
+        ("centre", complex),  # Pixels, as x + iy.
+        ("step", complex),  # One of the tile's pixels along its rows, as a vector in the frame's pixels.
+        ("searched_at", float),  # Seconds, by the schedule's `now`.
         ("motion", int),  # The most that it has had since then.
         ("moved_at", float),  # When it was last searched for movement that nobody explains.
-        ("patience", float),
+        ("patience", float),  # The back-off factor on its period, from 1 to `MOST_PATIENCE`.
     ]
 )
 SCHEDULE = np.dtype(
     [
-        ("count", int),  # Of the tiles.
+        ("count", int),  # The number of tiles.
         ("upright", int),  # How many of them come before those that are rolled.
-        ("now", float),  # It moves on with every frame, whatever their times do.
-        ("width", int),
+        ("now", float),  # Seconds. It advances with every frame, whatever their times do.
+        ("width", int),  # The frame's size in pixels.
         ("height", int),
-        ("measured_at", float),
+        ("measured_at", float),  # When movement was last measured.
         ("budget", float),  # Tiles that may be searched.
         ("reserve", float),  # Of those, how many only new movement may use.
         ("allowed", float),  # How many more this frame may take.
-        (
-            "has_help",
-            bool,
-        ),  # Whether another detector seeks the small faces of a frame that is searched whole.
+        ("has_help", bool),  # Whether another detector seeks the small faces when a frame is searched whole.
         ("is_whole", bool),  # Whether this frame is searched whole.
     ]
 )
 
 
 class SchedulePlan(NamedTuple):
+    """The state of the search for new faces: the tiles, the budget and the map of movement."""
+
     schedule: Array
     """(1,) of `SCHEDULE`."""
     tiles: Array
@@ -83,14 +97,19 @@ class SchedulePlan(NamedTuple):
     levels: Floats
     """(2, *MOTION_SHAPE): each cell's grey level now, and when it last moved."""
     motion: Array
-    """`MOTION_SHAPE`, of uint8."""
+    """`MOTION_SHAPE`, of uint8: `STILL`, `EXPLAINED` or `UNEXPLAINED` for each cell."""
     is_masked: Array
     """`MOTION_SHAPE`: the cells in which neither movement nor a face matters."""
 
 
 @internal
 def lay_tiles(plan: SchedulePlan, width: int, height: int, smallest: float) -> None:
-    """Begin afresh with a frame that is searched whole, for faces from `smallest` pixels between the eyes."""
+    """Lay out the pyramid's tiles afresh, and mark this frame to be searched whole.
+
+    width, height: the frame's size in pixels
+    smallest:      the pixels between the eyes of the smallest face to seek. It is raised until the tiles fit
+                   in the plan.
+    """
     schedule = plan.schedule[0]
     schedule.width, schedule.height, schedule.is_whole = width, height, True
     schedule.measured_at, schedule.budget, schedule.count = -np.inf, np.inf, len(plan.tiles)
@@ -110,8 +129,10 @@ def lay_tiles(plan: SchedulePlan, width: int, height: int, smallest: float) -> N
 
 @inline
 def _cells(schedule: Record, centre: complex, reach: complex) -> tuple[int, int, int, int]:
-    """The first and the end of the rows, and then of the columns, that lie within so many pixels of
-    `centre`."""
+    """Return the cells within `reach` (x + iy, in pixels) of `centre`, as top, bottom, left and right.
+
+    The bottom and the right are exclusive.
+    """
     rows, columns = MOTION_SHAPE
     low, high, down, across = centre - reach, centre + reach, rows / schedule.height, columns / schedule.width
     top, left = max(int(low.imag * down), 0), max(int(low.real * across), 0)
@@ -120,6 +141,7 @@ def _cells(schedule: Record, centre: complex, reach: complex) -> tuple[int, int,
 
 @inline
 def _explain(plan: SchedulePlan, centre: complex, reach: complex) -> None:
+    """Mark the movement within `reach` (x + iy, in pixels) of `centre` as explained by a known person."""
     top, bottom, left, right = _cells(plan.schedule[0], centre, reach)
     for row in range(top, bottom):
         for column in range(left, right):
@@ -128,7 +150,10 @@ def _explain(plan: SchedulePlan, centre: complex, reach: complex) -> None:
 
 @internal
 def _measure_motion(image: Bytes, plan: SchedulePlan, canvas: Canvas) -> None:
-    """A cell's earlier level follows only when it has moved, so that a slow drift adds up."""
+    """Mark each cell as `STILL` or `UNEXPLAINED`, by differencing its grey level.
+
+    A cell's reference level is updated only when it has moved, so that a slow drift adds up.
+    """
     height, width, motion = float(image.shape[0]), float(image.shape[1]), flat(plan.motion)
     cut(image, (width / 2 - 0.5, height / 2 - 0.5), (width, 0.0), (0.0, height), canvas, plan.levels[0])
     now, before = flat(plan.levels[0]), flat(plan.levels[1])
@@ -146,7 +171,13 @@ def _measure_motion(image: Bytes, plan: SchedulePlan, canvas: Canvas) -> None:
 
 @internal
 def begin_search(image: Bytes, plan: SchedulePlan, tracks: Array, elapsed: float, canvas: Canvas) -> None:
-    """Add to the budget for a frame that comes `elapsed` seconds after the last, and see what has moved."""
+    """Add a frame's share to the budget and, if that is due, measure the movement in each tile.
+
+    image:   a uint8 grey or BGR frame
+    tracks:  (T,) of `tracks.TRACK`: the known faces, which explain the movement around them
+    elapsed: seconds since the frame before
+    canvas:  scratch space
+    """
     schedule, is_idle = plan.schedule[0], True
     for track in tracks:
         row, _, column, _ = _cells(schedule, track.centre, 0j)
@@ -184,6 +215,7 @@ def begin_search(image: Bytes, plan: SchedulePlan, tracks: Array, elapsed: float
 
 @inline
 def _has_new_motion(tile: Record) -> bool:
+    """Return whether a tile has unexplained movement that has only just begun."""
     return bool(tile.motion == UNEXPLAINED and tile.patience < MOST_PATIENCE / 2)
 
 

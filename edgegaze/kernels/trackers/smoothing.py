@@ -1,36 +1,57 @@
-"""The One Euro filter (Casiez, Roussel and Vogel): smooth while the gaze rests, quick when it jumps."""
+"""This module smooths gaze points with the One Euro filter: steady at rest, and quick after a jump.
+
+See Casiez, Roussel and Vogel, "1€ Filter: A Simple Speed-based Low-pass Filter for Noisy Input in Interactive
+Systems".
+"""
 
 import numpy as np
 
 from edgegaze.kernels.support.jit import Array, inline
 
 REST_HERTZ = 0.8
+"""The cut-off frequency while the gaze rests, in hertz. Raising it lags less, and jitters more."""
 SPEED_HERTZ = 2.0
+"""The cut-off frequency of the velocity's own filter, in hertz. Raising it reacts sooner to a jump and to
+noise."""
 HERTZ_PER_SPEED = 2.0
+"""Hertz added to the cut-off for each `unit` a second of speed. Raising it follows a jump more closely."""
 LONGEST_GAP = 0.5
+"""Seconds without a point after which the filter starts afresh. Raising it smooths across longer gaps."""
 TIME, POINT, VELOCITY = 0, 1, 3
+"""Offsets in the filter's state. The point and the velocity each have x and then y."""
 
 
 def new_smoother() -> Array:
+    """Return the state (5,) of a filter that has seen no point."""
     return np.array([-np.inf, 0, 0, 0, 0])
 
 
 @inline
 def _share(hertz: float, seconds: float) -> float:
+    """Return a new value's weight in a low-pass filter with cut-off `hertz`, after so many `seconds`."""
     turns = 2 * np.pi * hertz * seconds
     return turns / (turns + 1)
 
 
 @inline
 def wait(state: Array, time: float) -> None:
-    """Let a short gap pass uncounted, so that the first point after it weighs no more than any other."""
+    """Advance the filter's `state` to `time`, in seconds, without a point.
+
+    A short gap then passes uncounted, so that the first point after it weighs no more than any other.
+    """
     if 0 <= time - state[TIME] <= LONGEST_GAP:
         state[TIME] = time
 
 
 @inline
 def smooth(state: Array, x: float, y: float, time: float, unit: float) -> tuple[float, float]:
-    """Speeds are in `unit`s a second, so that the labels' units do not matter."""
+    """Filter one point, and return the smoothed x and y.
+
+    state: (5,), from `new_smoother`, which is updated
+    x, y:  the point, in the labels' units
+    time:  its time in seconds
+    unit:  a length in the labels' units by which speeds are divided, so that those units do not matter
+    """
     seconds = time - state[TIME]
     if not 0 <= seconds <= LONGEST_GAP:
         state[POINT], state[POINT + 1], state[VELOCITY], state[VELOCITY + 1] = x, y, 0.0, 0.0

@@ -1,4 +1,4 @@
-"""The tracker: one call from a frame to its answer, for every method and for no model.
+"""This module tracks one face: a single call turns a frame into a result, with any method or with no model.
 
     frame -> expected places -> network -> lids -+> ray -> the person's correction -+> blend -> smooth
                                                  +> template -> pixel estimator ----+
@@ -77,22 +77,27 @@ from edgegaze.kernels.trackers.results import (
 from edgegaze.kernels.trackers.smoothing import smooth, wait
 
 WANTS_FACES, WANTS_POINT = -2, -1
-"""What a call returns when it asks for something. Otherwise it returns one of the outcomes in `results`."""
-BARRED_SECONDS = 3.0  # It may have been the camera that jumped, so another face is believed in the end.
+"""The requests that `track` can return: to run the detector, and to supply an outside estimator's point.
+Otherwise it returns one of the outcomes in `results`."""
+BARRED_SECONDS = 3.0
+"""Seconds after the first face was last seen, during which another face gets no point. The limit exists
+because it may have been the camera that jumped. Raising it refuses the other face for longer."""
 RECOGNISED_SECONDS = 10.0
-"""For which a followed face stays the calibrated person's, after it last looked it."""
+"""Seconds for which a followed face keeps its same-person score after a frame last scored 1. Raising it
+bridges longer turns of the head, and notices a change of person later."""
 UNLIKE_POSTURE = 0.02
-"""The likeness to the nearest sample's posture under which the head is out of range."""
+"""The similarity to the nearest sample's posture, from 0 to 1, under which the head is out of range. Raising
+it gives that caution sooner."""
 
 PROGRESS = np.dtype(
     [
         ("waits_for", int),  # What the last call asked for, or 0.
         ("pauses", bool),  # Whether to ask for the point, once the crops are cut.
-        ("needs_directions", bool),  # If not, the network rests while the pixels are plain.
-        ("is_coasting", bool),
-        ("are_open", bool),
-        ("same_person", float),  # The score of `identity`, with what earlier frames have shown.
-        ("unsure_seconds", float),  # Since that was last 1 by a frame's own evidence.
+        ("needs_directions", bool),  # If not, the network is skipped while the pixel model suffices.
+        ("is_coasting", bool),  # Whether this frame is tracked by the template alone, without the network.
+        ("are_open", bool),  # Whether this frame's eyes are open, with their lids at rest.
+        ("same_person", float),  # The same-person score of `identity`, carried over from earlier frames.
+        ("unsure_seconds", float),  # The time since a frame's own score was last 1.
         ("owner", int),  # The number of the face that last taught a calibration with no template, or 0.
         ("may_learn", bool),  # Whether the last answer was surely of the calibrated person.
     ]
@@ -100,13 +105,20 @@ PROGRESS = np.dtype(
 
 
 class TrackPlan(NamedTuple):
+    """The state that every tracker of one face has, whatever its model."""
+
     progress: Array
+    """(1,) of `PROGRESS`."""
     clock: Array
+    """(1,) of `clock.CLOCK`."""
     lids: Array
+    """(1,) of `lids.LIDS`."""
     looking: Array
-    """Each (1,), of its own fields."""
+    """(1,) of `looking.LOOKING`."""
     smoother: Array
+    """(5,), from `smoothing.new_smoother`."""
     result: Array
+    """(RESULT_SIZE,): the last frame's result, as `results` lays it out."""
 
 
 @kernel
@@ -118,10 +130,17 @@ def track(
     pixels: Packed[PixelPlan] | None,
     ray: Packed[CorrectionPlan] | None,
 ) -> int:
-    """Track one grey or BGR frame, whose `time` is NaN if it is a still. Returns its outcome, or a request.
+    """Track one frame, and write its result to the plan's `result`.
 
-    Frames of one eye have no `faces`. A tracker with no model, or with a taught one, has no `pixels`. The
-    papers' methods have no `ray`.
+    image:  a uint8 grey or BGR frame
+    time:   the frame's time in seconds, or NaN for a still. It is ignored when the call resumes.
+    common: the state that every tracker has
+    faces:  the state for following a face, or None if the frames show one eye only
+    pixels: the pixel model, or None with no model or with a taught one
+    ray:    the personal correction, or None for a model of a method other than `network`
+
+    Returns one of the outcomes in `results`, or the request `WANTS_FACES` or `WANTS_POINT`. Serve a request,
+    and then call again with the same frame.
     """
     plan = unpack(common)
     progress, clock, result = plan.progress[0], plan.clock[0], plan.result
@@ -201,7 +220,10 @@ def track(
 
 @merged
 def _coasts(image: Bytes, plan: TrackPlan, faces: Packed[FindingPlan], pixels: Packed[PixelPlan]) -> bool:
-    """Try the frame without the network, which says nothing new while the pixels stay plain."""
+    """Try to track the frame by the template alone, and return whether that was enough.
+
+    The network adds nothing while the pixels show the calibrated person with both eyes wide open.
+    """
     finder, own, clock = unpack(faces), unpack(pixels), plan.clock[0]
     has_coasted = False
     is_calm = plan.lids[0].state == AT_REST and finding.may_coast(finder, clock) and is_plain(pixels)
@@ -218,7 +240,10 @@ def _coasts(image: Bytes, plan: TrackPlan, faces: Packed[FindingPlan], pixels: P
 
 @merged
 def _template_correlation(image: Bytes, faces: Packed[FindingPlan], pixels: Packed[PixelPlan]) -> float:
-    """The correlation of the network's face with the template, where the detector offers a choice."""
+    """Return the template correlation of the face just read, which ranks the detector's candidates.
+
+    It is measured only for a candidate of the detector. Otherwise it is the followed face's last value.
+    """
     finder, own = unpack(faces), unpack(pixels)
     template_correlation = finder.faces[OWN].template_correlation
     if finder.search[0].stage == AT_SEEDS and finder.network.reading[FACE_LOGIT] > 0:
@@ -238,13 +263,13 @@ def _template_correlation(image: Bytes, faces: Packed[FindingPlan], pixels: Pack
 
 @inline
 def forget_person(progress: Record) -> None:
-    """Forget whose the face in view is, because the calibration has been replaced."""
+    """Reset the face's identity in a `PROGRESS` record, after the calibration has been replaced."""
     progress.may_learn, progress.owner, progress.same_person = False, 0, 0.0
 
 
 @internal
 def _read_face(plan: TrackPlan, finder: FindingPlan) -> None:
-    """The lids, and all of the result that needs no model."""
+    """Update the lids, and write the part of the result that needs no model."""
     network, result, lids, search = finder.network, plan.result, plan.lids[0], finder.search[0]
     search.is_unfamiliar = False
     if search.met_at == plan.clock[0].now:
@@ -259,6 +284,7 @@ def _read_face(plan: TrackPlan, finder: FindingPlan) -> None:
 
 @merged
 def _read_pixels(image: Bytes, clock: Record, faces: Packed[FindingPlan], pixels: Packed[PixelPlan]) -> None:
+    """Align the template to the network's face, crop the eyes, and check whether the frame is mirrored."""
     finder, own = unpack(faces), unpack(pixels)
     search, evidence, network = finder.search[0], own.evidence[0], finder.network
     if search.frame[0] != evidence.frame[0] or search.frame[1] != evidence.frame[1]:
@@ -275,6 +301,7 @@ def _read_pixels(image: Bytes, clock: Record, faces: Packed[FindingPlan], pixels
 
 @internal
 def _read_lone_eye(plan: TrackPlan, pixels: Packed[PixelPlan]) -> None:
+    """Update the lids and the mirror verdict for a frame that shows one eye only."""
     own = unpack(pixels)
     evidence = own.evidence[0]
     evidence.is_held, evidence.correlation = True, 1.0
@@ -287,6 +314,7 @@ def _read_lone_eye(plan: TrackPlan, pixels: Packed[PixelPlan]) -> None:
 def _pixels_answer(
     plan: TrackPlan, pixels: Packed[PixelPlan], point: tuple[float, float, float], width: int, height: int
 ) -> int:
+    """Write the pixel estimator's `point` (x, y, expected error) as the result, and return the outcome."""
     own = unpack(pixels)
     evidence, result, eyes = own.evidence[0], plan.result, len(own.crop.crops)
     if evidence.is_held:
@@ -311,12 +339,13 @@ def _pixels_answer(
 
 @internal
 def _eyes_of(result: Array) -> Places:
+    """Return the eyes' positions in a result, in pixels."""
     return result[EYES], result[EYES + 1], result[EYES + 2], result[EYES + 3]
 
 
 @internal
 def taught_field(correction: CorrectionPlan, finder: FindingPlan) -> float:
-    """The width of a taught calibration's frames, in the pixels of the frame that has just been read."""
+    """Return the width of a taught calibration's frames, in pixels of the `finder`'s last frame."""
     frames, frame = correction.calibration[0].frames, finder.search[0].frame
     usual_size = EYE_DISTANCE * FOCAL_LENGTH / np.exp(np.float64(correction.mean[LOG_DISTANCE]))
     return field_width(
@@ -326,7 +355,7 @@ def taught_field(correction: CorrectionPlan, finder: FindingPlan) -> float:
 
 @merged
 def _answer_without_pixels(plan: TrackPlan, faces: Packed[FindingPlan], ray: Packed[CorrectionPlan]) -> int:
-    """The outcome of a tracker that has no model, or only what `learning.learn` has taught it."""
+    """Return the outcome for a tracker with no pixel model, and write a point if it has been taught."""
     finder, correction, progress = unpack(faces), unpack(ray), plan.progress[0]
     calibration = correction.calibration[0]
     outcome = direction_outcome(finder.network) if progress.are_open else EYES_CLOSED
@@ -337,7 +366,8 @@ def _answer_without_pixels(plan: TrackPlan, faces: Packed[FindingPlan], ray: Pac
             field, no_point = taught_field(correction, finder), (np.nan, np.nan, np.nan)
             outcome = _blended_answer(plan, finder, ray, field, no_point, score, 1.0)
         outcome = _finish(plan, outcome, calibration.guess_error)
-    # Whoever teaches such a tracker knows who is looking better than the features do.
+    # The caller that teaches such a tracker knows who is looking better than the features do, so the
+    # same-person score does not block learning.
     progress.may_learn = outcome != EYES_CLOSED
     return outcome
 
@@ -354,7 +384,8 @@ def _blended_answer(
 ) -> int:
     """Write the default method's point, and return the outcome.
 
-    `point` is the pixels' and `score` is this frame's by `identity`. `blend.blend` explains the rest.
+    `point` is the pixel estimator's, and `score` is this frame's same-person score. `blend.blend` explains
+    the other arguments.
     """
     result, frame, network = plan.result, finder.search[0].frame, finder.network
     clock, progress, correction = plan.clock[0], plan.progress[0], unpack(ray)
@@ -369,7 +400,7 @@ def _blended_answer(
     else:
         progress.unsure_seconds, remembered = 0.0, 0.0
     progress.same_person = max(score, remembered)
-    result[POINT], result[POINT + 1], result[ERROR], likeness = blend(
+    result[POINT], result[POINT + 1], result[ERROR], similarity = blend(
         ray, network, (frame[0], frame[1], field), point, correlation, progress.same_person
     )
     progress.may_learn, finder.search[0].is_unfamiliar = progress.same_person > 0.5, score < 1
@@ -389,14 +420,14 @@ def _blended_answer(
         return UNFAMILIAR
     if open_eyes(network) != BOTH:
         return ONE_EYE
-    if likeness < UNLIKE_POSTURE:
+    if similarity < UNLIKE_POSTURE:
         return HEAD_OUT_OF_RANGE
     return UNFAMILIAR if strangeness_of(correction, correlation) == 1 else ANSWERED
 
 
 @internal
 def _checked_for_person(plan: TrackPlan, finder: FindingPlan, evidence: Record, outcome: int) -> int:
-    """Whatever else was found gives way to a mirror, and to a face that is not the calibrated person's."""
+    """Return `outcome`, or a refusal if the frame is mirrored or the face has taken the first one's place."""
     search, face, home = finder.search[0], finder.faces[OWN], finder.faces[HOME]
     face.template_correlation = evidence.correlation
     search.is_unfamiliar |= outcome == STALE or evidence.verdict >= mirror.MIRRORED
@@ -417,6 +448,10 @@ def _checked_for_person(plan: TrackPlan, finder: FindingPlan, evidence: Record, 
 
 @internal
 def _finish(plan: TrackPlan, outcome: int, guess: float) -> int:
+    """Smooth the point and set its confidence, or clear the point of a refused frame. Returns `outcome`.
+
+    `guess` is the mean error of always answering the targets' centre, in the labels' units.
+    """
     result, now = plan.result, plan.clock[0].now
     if outcome >= ANSWERED:
         result[SMOOTH], result[SMOOTH + 1] = smooth(

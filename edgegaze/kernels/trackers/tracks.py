@@ -1,4 +1,4 @@
-"""The tracks of many faces: where each is expected, and which of a frame's detections belongs to it.
+"""This module predicts where each tracked face is, and assigns a frame's detections to the tracks.
 
 A track moves at a constant velocity, with an uncertainty that grows while it is unseen. A pair of a track and
 a detection costs its negative log likelihood, from their distance, their sizes and their thumbnails. Pairs
@@ -14,42 +14,60 @@ from edgegaze.kernels.support.jit import Array, Bytes, Floats, inline, kernel
 from edgegaze.kernels.support.state import Record
 
 THUMBNAIL_SHAPE = (10, 8)
-THUMBNAIL_WIDTH, THUMBNAIL_HEIGHT = 2.7, 4.3
-"""It shows hair, face and collar, which is enough to settle who is who after a crossing."""
+"""The rows and columns of a head's thumbnail. Raising them compares finer detail, and takes longer."""
+THUMBNAIL_WIDTH = 2.7
+"""The thumbnail's width in face sizes. It shows hair, face and collar, which is enough to tell people apart
+after they cross. Raising it takes in more background."""
+THUMBNAIL_HEIGHT = 4.3
+"""The thumbnail's height in face sizes. Raising it takes in more clothing and background."""
 THUMBNAIL_SECONDS = 0.4
-"""Over which a track averages its thumbnail. Raising it steadies that, and follows a turn more slowly."""
+"""Seconds over which a track averages its thumbnail. Raising it steadies that, and follows a turn more
+slowly."""
 SIZE_SECONDS = 0.4
-"""The same for its size, which a face that is half hidden or in profile reads badly."""
+"""Seconds over which a track averages its size, which is measured badly on a face that is half hidden or in
+profile. Raising it steadies the size, and follows an approach more slowly."""
 VELOCITY_SECONDS = 0.25
-"""The same for its velocity."""
+"""Seconds over which a track averages its velocity. Raising it follows a change of course more slowly."""
 LEAST_UNCERTAINTY = 0.7
-"""The standard deviation of a face's place just after it was seen. Raising it lets neighbours swap
-numbers."""
+"""The standard deviation of a face's position just after it was seen, in face sizes. Raising it lets
+neighbours swap numbers."""
 MOST_UNCERTAINTY = 3.8
-"""The limit on that standard deviation, however long ago the face was seen."""
+"""The limit on that standard deviation, in face sizes. Raising it lets a face that has long been hidden
+reappear farther away."""
 DRIFT = 10.0
-"""What a second unseen adds to it. Raising it keeps people who stop or set off, and lets in other faces."""
+"""Face sizes that each second unseen adds to the uncertainty. Raising it keeps people who stop or set off,
+and lets in other faces."""
 DRIFT_PER_SPEED = 0.1
-"""What that second adds besides, for each unit of the face's speed."""
+"""The share of the predicted travel that is added to the uncertainty too. Raising it allows fast faces
+more."""
 SIZE_DEVIATION = 0.15
-"""The standard deviation of the logarithm of a face's size between two detections."""
+"""The standard deviation of the logarithm of a face's size between two detections. Raising it makes size
+count less in a match."""
 MOST_GROWTH = 0.6
-"""The change in that logarithm beyond which a detection is another face."""
+"""The change in that logarithm beyond which a detection is another face. Raising it allows larger jumps in
+size."""
 CORRELATION_WEIGHT = 6.0
-"""What a perfect correlation of the thumbnails takes off a pair's cost."""
+"""The cost that a perfect correlation of the thumbnails takes off a pair. Raising it favours appearance over
+position."""
 STOPPING = 0.7
-"""Standard deviations that it costs for a hidden face to have stopped on its way."""
+"""The penalty, in standard deviations, for a hidden face to have stopped on its predicted path. Raising it
+trusts the velocity more."""
 GATE = 3.0
-"""Standard deviations beyond which a detection is another face."""
+"""Standard deviations beyond which a detection is another face. Raising it keeps more tracks, and swaps
+more."""
 WIDE_GATE = 6.0
-"""The same for a detection whose thumbnail correlates with the track's by more than `LOOKALIKE`."""
+"""The gate, in standard deviations, for a detection whose thumbnail correlates with the track's by more than
+`LOOKALIKE`. Raising it follows longer jumps."""
 LOOKALIKE = 0.85
+"""The thumbnail correlation above which a recently seen track gets the `WIDE_GATE`. Raising it makes that
+rarer."""
 UNLIKE = 0.35
-"""The correlation under which a face that appears in a lost one's place is somebody else's. It does not
-apply to a face that has walked on meanwhile, whose thumbnail has another background."""
+"""The thumbnail correlation under which a face that appears in a lost one's place is somebody else's. It does
+not apply to a face that has walked on meanwhile, whose thumbnail has another background. Raising it gives out
+new numbers more readily."""
 REPLACEMENT_SECONDS = 0.5
-"""For which a face must have been lost before that. Sooner, it is the same one, which a passer-by half
-hides."""
+"""Seconds for which a face must have been lost before `UNLIKE` applies. Sooner, it is the same face, which a
+passer-by half hides. Raising it lets a newcomer inherit a number for longer."""
 NO_TRACK = -1
 
 TRACK = np.dtype(
@@ -57,33 +75,41 @@ TRACK = np.dtype(
         ("number", int),  # Counts from 1. It is 0 for a place in the array that is free.
         ("centre", complex),  # In pixels, as are the next three.
         ("axis", complex),  # One face size, along the line from the left eye to the right.
-        ("velocity", complex),  # In a second.
+        ("velocity", complex),  # Pixels a second.
         ("size", float),  # Averaged over time.
         ("yaw", float),  # Radians, with the roll taken out.
         ("pitch", float),
         ("score", float),  # The logit of its last detection.
         ("evidence", float),  # The best score that the detector has given it.
-        ("detections", int),
-        ("seen_at", float),
-        ("sought_at", float),  # When the detector was last sent after it.
+        ("detections", int),  # How many it has had.
+        ("seen_at", float),  # Seconds, as are the next two.
+        ("sought_at", float),  # When the detector last searched for it.
         ("checked_at", float),  # When the detector's second network last agreed that it is a face.
         ("eye_shifts", complex, 2),  # From the face network's eyes to the eye network's, over `axis`.
         ("is_seen", bool),  # In this frame.
         ("was_seen", bool),  # In the frame before.
         ("match", int),  # Its detection in this frame, or `NO_TRACK`.
-        ("cost", float),
+        ("cost", float),  # The cost of that match.
     ]
 )
 
 
 @inline
 def expected_centre(track: Record, now: float) -> complex:
+    """Return a `TRACK`'s predicted centre at the time `now` in seconds, as x + iy in pixels."""
     return complex(track.centre + track.velocity * (now - track.seen_at))
 
 
 @kernel
 def cut_thumbnail(image: Bytes, centre: complex, size: float, canvas: Canvas, out: Floats) -> None:
-    """Fill `out`, of `THUMBNAIL_SHAPE`, with the head around `centre`, at zero mean and unit length."""
+    """Cut a head's thumbnail from a frame, and normalise it to zero mean and about unit length.
+
+    image:  a uint8 grey or BGR frame
+    centre: the face's centre, as x + iy in pixels
+    size:   the face size in pixels
+    canvas: scratch space
+    out:    `THUMBNAIL_SHAPE`, which receives the thumbnail
+    """
     across, down, cells = (THUMBNAIL_WIDTH * size, 0.0), (0.0, THUMBNAIL_HEIGHT * size), flat(out)
     cut(image, (centre.real, centre.imag), across, down, canvas, out)
     mean = total(cells) / np.float32(len(cells))
@@ -96,7 +122,10 @@ def cut_thumbnail(image: Bytes, centre: complex, size: float, canvas: Canvas, ou
 
 @inline
 def _pair_cost(track: Record, known: Floats, face: Record, thumbnail: Floats, now: float) -> float:
-    """Infinite if the detection `face` cannot be of this track, whose thumbnail is `known`."""
+    """Return the cost of giving the detection `face` to a track whose thumbnail is `known`.
+
+    It is infinite if they cannot be the same face.
+    """
     path, offset = (
         track.velocity * (now - track.seen_at) / track.size,
         (face.centre - track.centre) / track.size,
@@ -122,7 +151,13 @@ def _pair_cost(track: Record, known: Floats, face: Record, thumbnail: Floats, no
 
 @kernel
 def match(tracks: Array, known: Floats, faces: Array, thumbnails: Floats, now: float) -> None:
-    """Set each track's `match`, and each detection's `track`.
+    """Assign detections to tracks, by setting each track's `match` and each detection's `track`.
+
+    tracks:     (T,) of `TRACK`
+    known:      (at least T, *THUMBNAIL_SHAPE): the tracks' thumbnails
+    faces:      (D,): the detector's records of this frame's faces
+    thumbnails: (at least D, *THUMBNAIL_SHAPE): the detections' thumbnails
+    now:        the frame's time in seconds
 
     Each detection in turn takes its cheapest track, unless another holds that at less cost. One that is
     pushed out tries again, so the result is that of taking the cheapest pair first.
@@ -146,7 +181,7 @@ def match(tracks: Array, known: Floats, faces: Array, thumbnails: Floats, now: f
 
 @inline
 def begin_track(track: Record, number: int, now: float) -> None:
-    """Make a free place in the array ready for `update_track`."""
+    """Start a `track` for the face `number` at `now`, in seconds. `update_track` must follow."""
     track.number, track.detections, track.velocity = number, 0, 0j
     track.eye_shifts[0] = track.eye_shifts[1] = 0j
     track.seen_at, track.checked_at, track.sought_at = now, now, -np.inf
@@ -154,7 +189,14 @@ def begin_track(track: Record, number: int, now: float) -> None:
 
 @inline
 def update_track(track: Record, known: Floats, face: Record, thumbnail: Floats, now: float) -> None:
-    """Move a track, whose thumbnail is `known`, to its detection in this frame."""
+    """Update a track's position, velocity, size and thumbnail from its detection in this frame.
+
+    track:     a `TRACK` record
+    known:     the track's thumbnail, which is updated in place
+    face:      the detection
+    thumbnail: the detection's thumbnail
+    now:       the frame's time in seconds
+    """
     elapsed, is_new = now - track.seen_at, track.detections == 0
     if elapsed > 0:
         # The first frames are averaged evenly, so that a newcomer's velocity is known as soon as it can be.

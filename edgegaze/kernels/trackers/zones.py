@@ -1,4 +1,4 @@
-"""Which of a site's zones a direction in the room meets.
+"""This module decides which of a site's zones a direction in the room points at.
 
 A zone is given by nine points: its centre, and the corners of its box. From where a person stands it spans a
 rectangle of azimuth and elevation. Angles are degrees, with (0, 0) square on to the wall.
@@ -12,25 +12,31 @@ from edgegaze.kernels.trackers.looking import REACH, Angles, is_look
 
 NO_ZONE = -1
 LOYALTY = 0.5
-"""In standard deviations, how much better another zone must fit to take a look over."""
+"""The hysteresis between zones: by how many standard deviations another must fit better to take a look over.
+Raising it switches zones less readily."""
 DEGREES = 180 / np.pi
 
 
 @inline
 def _bearing(x: float, y: float, z: float) -> complex:
-    """Azimuth + i elevation."""
+    """Return the direction of a vector in the room, as azimuth + i elevation."""
     return complex(DEGREES * np.arctan2(x, -z), DEGREES * np.arctan2(y, np.sqrt(x * x + z * z)))
 
 
 @inline
 def _wrapped(angles: complex) -> complex:
+    """Return azimuth + i elevation with the azimuth wrapped to between -180 and 180."""
     return complex((angles.real + 180) % 360 - 180, angles.imag)
 
 
 @kernel
 def measure_zones(points: Array, position: Array, spans: Array) -> None:
-    """Fill `spans` (Z, 2), which is complex, with each zone's middle and half-size as seen from
-    `position`."""
+    """Measure the rectangle of angles that each of Z zones spans, as seen from a position.
+
+    points:   (Z, 9, 3): each zone's centre and then its corners, in the room's coordinates
+    position: (3,): the viewer, in the same coordinates
+    spans:    (Z, 2), complex: receives each zone's middle and half-size, as azimuth + i elevation
+    """
     for zone in range(len(points)):
         centre, left, right, low, high = 0j, 0.0, 0.0, 0.0, 0.0
         for number in range(points.shape[1]):
@@ -46,7 +52,11 @@ def measure_zones(points: Array, position: Array, spans: Array) -> None:
 
 @kernel
 def separation(first: complex, second: complex, deviation: Angles) -> float:
-    """Between the middles of two zones. Under 1, a look at the one is within reach of the other."""
+    """Return the distance between two bearings, in units of `REACH` standard deviations.
+
+    `first` and `second` are azimuth + i elevation, and `deviation` is a direction's standard deviation along
+    those axes. Under 1, a look at the one is within reach of the other.
+    """
     apart = _wrapped(first - second)
     return length(complex(apart.real / deviation[0], apart.imag / deviation[1])) / REACH
 
@@ -55,10 +65,16 @@ def separation(first: complex, second: complex, deviation: Angles) -> float:
 def choose_zone(
     points: Array, position: Array, direction: Array, current: int, deviation: Angles, spans: Array
 ) -> tuple[int, int]:
-    """The zone that `direction` from `position` meets, and any that is too close to it to be told from it.
+    """Return the zone that a direction points at, and the nearest other that is too close to tell from it.
 
-    Each may be `NO_ZONE`. `current` is the one of a moment ago, and is kept while it fits nearly as well.
-    `deviation` is the direction's standard deviation, and `spans` is scratch space for `measure_zones`.
+    points:    (Z, 9, 3): the zones, as in `measure_zones`
+    position:  (3,): the viewer, in the room's coordinates
+    direction: (3,): a vector along the gaze
+    current:   the zone of a moment ago, which is kept while it fits nearly as well
+    deviation: the direction's standard deviations of azimuth and elevation, in degrees
+    spans:     (Z, 2), complex: scratch space
+
+    Both results are indices into `points`, or `NO_ZONE`.
     """
     measure_zones(points, position, spans)
     aim, best, least = _bearing(direction[0], direction[1], direction[2]), NO_ZONE, np.inf

@@ -1,4 +1,4 @@
-"""Fixations, blinks and dwells on regions, found as the gaze points arrive."""
+"""This package finds fixations, blinks and dwells on regions, as the gaze points arrive."""
 
 from edgegaze.personal.events.finder import DWELL_SECONDS, EventFinder
 from edgegaze.personal.events.kinds import Event, Kind

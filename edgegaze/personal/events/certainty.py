@@ -1,4 +1,7 @@
-"""Whether a gaze is certain enough to act on. Dwells, long blinks, the pointer and the board all ask this."""
+"""This module decides whether a gaze is certain enough to act on.
+
+Dwells, long blinks, the pointer and the board all use this one rule.
+"""
 
 import math
 
@@ -7,14 +10,16 @@ from edgegaze.personal.events.regions import Area, Region
 from edgegaze.records import Caution, Gaze
 
 LEAST_CONFIDENCE = 1 / 3
-"""From which a gaze may act. The tracker gives someone other than the calibrated person 0.25 at most."""
+"""The confidence, from 0 to 1, from which a gaze may act. The tracker gives someone other than the calibrated
+person 0.25 at most. Raising it holds back more of the calibrated person's actions too."""
 LEAST_PROBABILITY = 0.6
-"""That the gaze is truly inside a region. Raising it needs larger regions, or looks nearer to their
-middles."""
+"""The probability of truly being inside a region from which a gaze may act on it. Raising it needs larger
+regions, or looks nearer to their middles."""
 MEAN_ERROR_PER_SIGMA = math.sqrt(math.pi / 2)
-"""For a round normal distribution in a plane."""
+"""The mean distance from the centre of a round normal distribution in a plane, in standard deviations."""
 EDGE_SHARE = 0.01
-"""Of the screen, within which a region's side lies on the screen's edge."""
+"""The share of the screen within which a region's side counts as lying on the screen's edge. Raising it
+treats more regions so."""
 ADVICE = {
     Kind.DWELL_UNFAMILIAR: "the face does not look like the calibration's. If it is the same person in other "
     "light or another seat, run edgegaze calibrate SOURCE -o MODEL --top-up",
@@ -25,9 +30,14 @@ ADVICE = {
 
 
 def objection(gaze: Gaze, point: tuple[float, float], region: Region | None, screen: Area) -> Kind | None:
-    """None if an answered `gaze`, whose steadied place is `point`, may act on `region`, or on no region.
+    """Return the reason why a gaze may not act, or None if it may.
 
-    Otherwise it is `DWELL_UNFAMILIAR` or `DWELL_UNCERTAIN`. A gaze with no expected error is taken as exact.
+    gaze:   a frame's result that has a point. One with no expected error is taken as exact.
+    point:  its smoothed point, in the labels' units
+    region: the region to act on, or None to test the confidence alone
+    screen: the screen's edges, in the labels' units
+
+    The reason is `Kind.DWELL_UNFAMILIAR` or `Kind.DWELL_UNCERTAIN`.
     """
     if not gaze.expected_error > 0:
         return None
@@ -40,8 +50,12 @@ def objection(gaze: Gaze, point: tuple[float, float], region: Region | None, scr
 
 
 def probability_inside(point: tuple[float, float], mean_error: float, region: Region, screen: Area) -> float:
-    """That a gaze measured at `point` is in `region`. People look at the screen, so an error that leads off
-    its edge counts for the region at that edge."""
+    """Return the probability that a gaze measured at `point` is truly in `region`.
+
+    The error is taken to be round and normal, with the mean length `mean_error`, which must be above 0.
+    People look at the `screen`, so an error that leads off its edge counts for the region at that edge. All
+    lengths are in the labels' units.
+    """
     spread, probability = math.sqrt(2) * mean_error / MEAN_ERROR_PER_SIGMA, 1.0
     for place, low, high, first, last in zip(
         point, region[1:3], region[3:], screen[:2], screen[2:], strict=True

@@ -1,4 +1,7 @@
-"""The one dwell timer, and its use for a region. The pointer runs the same timer wherever the gaze rests."""
+"""This module times dwells: stays of the gaze on one target that last long enough to select it.
+
+Each region has a timer, and the pointer runs the same timer wherever the gaze rests.
+"""
 
 import math
 from collections.abc import Sequence
@@ -10,16 +13,21 @@ from edgegaze.personal.events.rules import LID_SECONDS, LONGEST_BLINK, ROUNDING,
 from edgegaze.records import Gaze, Status
 
 DWELL_PATIENCE = 0.15
-"""Seconds for which the gaze may stray, as noise makes it do, and go on with the same dwell."""
+"""Seconds for which the gaze may leave a target, as noise makes it do, and go on with the same dwell. Raising
+it tolerates more noise, and cancels a dwell later."""
 PROGRESS_SECONDS = 0.1
-"""Between two events that report a dwell's progress."""
+"""Seconds between two events that report a dwell's progress. Raising it gives fewer of them."""
 
 
 class DwellTimer:
     """Times stays on one target. A blink does not end one, but only open eyes complete the dwell time.
 
-    A dwell spends the target until the gaze has been seen away from it for `leaving_seconds`, so that neither
-    closed eyes nor a lost face or camera repeat it. Events bear the target's `name`.
+    name:            the target's name, which its events carry
+    seconds:         the dwell time
+    leaving_seconds: how long the gaze must be seen away from the target before it can dwell again
+
+    After a dwell the target is "spent" until the gaze has left it, so that neither closed eyes nor a lost
+    face or camera repeat the dwell.
     """
 
     def __init__(self, name: str, seconds: float, leaving_seconds: float = DWELL_PATIENCE) -> None:
@@ -43,10 +51,12 @@ class DwellTimer:
     ) -> list[Event]:
         """Take one frame, and return the events that it completes.
 
-        point:   the gaze, if it is on the target
-        is_away: whether it is clearly elsewhere
-        doubt:   what `certainty.objection` has against it. Such a frame does not count, and a stay of them
-                 that lasts the dwell time gives one event of that kind.
+        time:    the frame's time in seconds
+        status:  the frame's status
+        point:   the gaze in the labels' units if it is on the target, and otherwise None
+        is_away: whether the gaze is clearly elsewhere
+        doubt:   the result of `certainty.objection`. A frame with an objection does not count, and a stay of
+                 such frames that lasts the dwell time gives one event of that kind.
         """
         if status == Status.EYES_CLOSED:
             self._last_closed = time
@@ -68,7 +78,7 @@ class DwellTimer:
         return events
 
     def finish(self) -> list[Event]:
-        """End whatever is under way. A spent target stays spent."""
+        """End any stay that is under way, and return its last event, if any. A spent target stays spent."""
         self._held_back, self._has_objected = None, False
         return self._end_stay()
 
@@ -78,6 +88,7 @@ class DwellTimer:
         self.is_spent, self._away_since = True, None
 
     def _end_stay(self) -> list[Event]:
+        """End the stay, and return its end or its cancellation if its start was reported."""
         stay, steps, is_complete = self.stay, self._steps, self._is_complete
         self.stay, self._steps, self._is_complete = None, 0, False
         if stay and steps:
@@ -87,6 +98,7 @@ class DwellTimer:
     def _hold_back(
         self, time: float, point: tuple[float, float] | None, doubt: Kind | None, patience: float
     ) -> list[Event]:
+        """Time the stay of frames that have an objection, and report it once it lasts the dwell time."""
         if point and doubt and not self.is_spent:
             self._held_back = self._held_back or Stay(time, time, *point, count=0)
             self._held_back.add(time, *point)
@@ -98,6 +110,7 @@ class DwellTimer:
         return []
 
     def _recover(self, time: float, *, is_away: bool) -> None:
+        """Make a spent target available again, once the gaze has been away for long enough."""
         if not is_away:
             self._away_since = None
         elif self._away_since is None:
@@ -106,6 +119,7 @@ class DwellTimer:
             self.is_spent, self._away_since = False, None
 
     def _advance(self, stay: Stay) -> list[Event]:
+        """Return the events of start, progress or completion that are due for the `stay`."""
         self._is_complete = self.is_spent = stay.has_lasted(self._seconds)
         steps = int((stay.last - stay.start + ROUNDING) / PROGRESS_SECONDS)
         if steps == self._steps and not self._is_complete:
@@ -117,12 +131,20 @@ class DwellTimer:
         return [self._event(stay, kind) for kind in kinds]
 
     def _event(self, stay: Stay, kind: Kind) -> Event:
+        """Return an event for the `stay`, with its share of the dwell time as its progress."""
         progress = 1.0 if stay.has_lasted(self._seconds) else (stay.last - stay.start) / self._seconds
         return stay.event(kind, self._name, progress)
 
 
 class RegionDwells:
-    """Dwells on one region of a `screen`. `earlier` are the spent regions that this one may be replacing."""
+    """Finds the dwells on one region.
+
+    region:  the rectangle to watch
+    screen:  the screen's edges, in the labels' units
+    seconds: the dwell time
+    earlier: the spent regions that this one may be replacing. If it holds the last point of one, it starts
+             spent too.
+    """
 
     def __init__(
         self, region: Region, screen: Area, seconds: float, earlier: Sequence["RegionDwells"] = ()
@@ -132,10 +154,10 @@ class RegionDwells:
         self.timer.is_spent = any(region.holds(*each._point) for each in earlier)
 
     def update(self, time: float, gaze: Gaze) -> list[Event]:
-        """The events that this frame completes."""
+        """Take one frame's `gaze` at `time`, in seconds, and return the events that it completes."""
         point = steady_point(gaze)
         point = point if self._region.holds(*point) else meant_point(gaze, self._screen)
         if not self._region.holds(*point):
             return self.timer.update(time, gaze.status, None, is_away=True, doubt=None)
-        self._point, doubt = point, objection(gaze, point, self._region, self._screen)
-        return self.timer.update(time, gaze.status, point, is_away=False, doubt=doubt)
+        self._point, reason = point, objection(gaze, point, self._region, self._screen)
+        return self.timer.update(time, gaze.status, point, is_away=False, doubt=reason)

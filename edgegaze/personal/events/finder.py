@@ -1,4 +1,4 @@
-"""Runs every rule on each frame's result."""
+"""This module provides `EventFinder`, which runs every event rule on each frame's result."""
 
 import logging
 import math
@@ -16,18 +16,29 @@ from edgegaze.records import Gaze
 log = logging.getLogger(__name__)
 
 DWELL_SECONDS = 0.8
+"""The default dwell time, in seconds. Raising it selects less by accident, and more slowly."""
 FIXATION_RADIUS_SHARE = 0.04
-"""Of the calibrated area's diagonal: one to two degrees on a screen at arm's length."""
+"""The default fixation radius, as a share of the calibrated area's diagonal: one to two degrees on a screen
+at arm's length. Raising it tolerates more noise, and merges nearby fixations."""
 LONGEST_GAP = 0.6
-"""Nothing lasts across a longer time without frames."""
+"""Seconds without frames after which everything under way ends. Raising it lets events span longer gaps."""
 
 
 class EventFinder:
-    """Give `update` every frame's result in order, and call `finish` after the last.
+    """Finds fixations, blinks and dwells in one person's stream of gazes.
 
-    `area` is the model's, and sets the default `fixation_radius`. `interface` adds the events that an
-    interface needs: a dwell's start, progress and cancellation, dwells that were held back, long blinks and
-    rests.
+    Give `update` every frame's result in order, and call `finish` after the last.
+
+    area:            the model's `area`, in the labels' units
+    regions:         the rectangles on which the gaze can dwell
+    dwell_seconds:   how long the gaze must rest on a region
+    fixation_radius: how far a fixation's points may lie from their mean, in the labels' units. The default is
+                     4% of the area's diagonal.
+    interface:       whether to add the events that an interface needs: a dwell's start, progress and
+                     cancellation, dwells that were held back, long blinks and rests
+
+    Raises an `InputError` for a time or a radius that is not finite and above 0, or for regions that
+    `set_regions` refuses.
     """
 
     def __init__(
@@ -62,7 +73,8 @@ class EventFinder:
     def set_regions(self, regions: Sequence[Region]) -> None:
         """Replace the regions between two updates. Those that have not changed keep their dwells.
 
-        A new region that appears under a gaze which has just dwelt waits until the gaze has left it.
+        A new region that appears under a gaze which has just dwelt waits until the gaze has left it. Raises
+        an `InputError` if two regions share a name, or if one is empty or is not in the model's units.
         """
         check_regions(regions, self._area)
         earlier, self.regions[:] = self._dwells, regions
@@ -76,7 +88,7 @@ class EventFinder:
         self._waiting += [event for dwells in earlier.values() for event in dwells.timer.finish()]
 
     def update(self, time: float, gaze: Gaze) -> list[Event]:
-        """The events that this frame completes."""
+        """Take one frame's `gaze` at `time`, in seconds, and return the events that it completes."""
         events = [] if 0 <= time - self._time <= LONGEST_GAP else self.finish()
         self._time = time
         events += self._fixations.update(time, gaze)
@@ -87,13 +99,14 @@ class EventFinder:
         return self._wanted(events) if events or self._waiting else events
 
     def finish(self) -> list[Event]:
-        """End whatever is under way."""
+        """End the fixation and the dwells that are under way, and return their events."""
         self._closures.forget()
         self._partial_blinks.forget()
         ended = [event for dwells in self._dwells.values() for event in dwells.timer.finish()]
         return self._wanted(self._fixations.finish() + ended)
 
     def _wanted(self, events: list[Event]) -> list[Event]:
+        """Return the waiting and the new events that the caller asked for, and log each advice once."""
         events, self._waiting = self._waiting + events, []
         for event in events:
             if event.kind in ADVICE and event.kind not in self._advised:

@@ -1,4 +1,4 @@
-"""What an event says."""
+"""This module defines the record of a gaze event, and the kinds of event."""
 
 from enum import StrEnum
 from math import nan
@@ -6,13 +6,20 @@ from typing import NamedTuple
 
 
 class Kind(StrEnum):
+    """The kinds of `Event`."""
+
     FIXATION = "fixation"
+    """The gaze has stayed in one place, and that stay has ended."""
     BLINK = "blink"
+    """The eyes have closed briefly, wholly or in part, and opened again."""
     DWELL = "dwell"
-    """The gaze has now rested on a region for the dwell time."""
+    """The gaze has rested on a region for the dwell time."""
     DWELL_END = "dwell_end"
+    """The stay that completed a dwell has ended."""
     DWELL_START = "dwell_start"
+    """The gaze has begun to rest on a region."""
     DWELL_PROGRESS = "dwell_progress"
+    """A dwell is under way, and `progress` says how far."""
     DWELL_CANCEL = "dwell_cancel"
     """A dwell that had started will not be completed."""
     DWELL_UNFAMILIAR = "dwell_unfamiliar"
@@ -36,6 +43,7 @@ INTERFACE_KINDS = frozenset(
         Kind.REST,
     }
 )
+"""The kinds that an `EventFinder` gives only with `interface=True`."""
 
 
 class Event(NamedTuple):
@@ -45,9 +53,10 @@ class Event(NamedTuple):
     start: float
     duration: float
     x: float = nan
-    """With y, the mean gaze point. For a long blink or a rest, the point just before, if that was certain
-    enough to act on. NaN for a blink."""
+    """With y, the mean gaze point in the labels' units. For a long blink or a rest, it is the point just
+    before, if that was certain enough to act on. It is NaN for a blink."""
     y: float = nan
     region: str = ""
+    """The name of the region that the event is on, or "" if there is none."""
     progress: float = nan
     """For the events of a dwell, the share of the dwell time that has passed, from 0 to 1."""

@@ -1,4 +1,4 @@
-"""Finding the blinks in which no frame reads as `eyes_closed`.
+"""This module finds the blinks in which no frame reads as `eyes_closed`.
 
 Many blinks are incomplete, and the rim of a pair of spectacles can make one shut eye read as open. While such
 a blink goes on, it cannot be told from a wink or a look down, so the tracker answers. It shows afterwards, as
@@ -11,19 +11,27 @@ from dataclasses import dataclass
 from edgegaze.personal.events.kinds import Event, Kind
 from edgegaze.records import Gaze, Status
 
-LEVEL_SECONDS, NOISE_SECONDS = 0.15, 1.0
-"""Over which each eye's openness is averaged, and the scatter about that."""
+LEVEL_SECONDS = 0.15
+"""Seconds over which each eye's usual openness is averaged. Raising it catches slower dips."""
+NOISE_SECONDS = 1.0
+"""Seconds over which the scatter about that level is averaged. Raising it adapts to a face more slowly."""
 LONGEST_DIP = 0.5
-"""Seconds. Raising it takes brief winks and glances down for blinks."""
+"""The longest dip that is a blink, in seconds. Raising it takes brief winks and glances down for blinks."""
 LOWERED = 0.08
-"""The share of its openness that an eye loses in a dip. Both must, if the dip is to be a blink."""
-LEAST_DEPTH, DEPTH_PER_NOISE = 0.14, 5.0
-"""What the two eyes must lose on average: at least, and as a multiple of the scatter, which is large in small
-or dark faces. Raising either misses shallow blinks, and takes less noise for one."""
+"""The share of its openness that an eye must lose to be in a dip. Both must, if the dip is to be a blink.
+Raising it misses shallow blinks."""
+LEAST_DEPTH = 0.14
+"""The least share of their openness that the two eyes must lose on average. Raising it misses shallow blinks,
+and takes less noise for one."""
+DEPTH_PER_NOISE = 5.0
+"""The multiple of the scatter that this loss must also exceed. The scatter is large in small or dark faces.
+Raising it misses more blinks in those, and takes less noise for one."""
 
 
 @dataclass
 class _Dip:
+    """A drop in the eyes' openness that is under way, and that began at `start`, in seconds."""
+
     start: float
     left: float = 0.0
     """The most that the left eye has lost, as a share of its openness before."""
@@ -31,19 +39,23 @@ class _Dip:
 
 
 class PartialBlinks:
-    """Give `update` each frame's result. A closure that the tracker has seen is left to `rules.Closures`."""
+    """Finds blinks as brief dips in both eyes' openness. Give `update` each frame's result.
+
+    A closure that the tracker has seen is left to `rules.Closures`.
+    """
 
     def __init__(self) -> None:
         self._face: int | None = None
         self.forget()
 
     def forget(self) -> None:
+        """Reset the usual openness and its scatter, and drop any dip that is under way."""
         self._left = self._right = self._time = math.nan
         self._noise = LOWERED / 2  # That of a noisy face, until this one has shown its own.
         self._dip: _Dip | None = None
 
     def update(self, time: float, gaze: Gaze) -> list[Event]:
-        """The blink that this frame completes, if any."""
+        """Take one frame's `gaze` at `time`, in seconds, and return the blink that it completes, if any."""
         if gaze.face != self._face:
             self._face = gaze.face
             self.forget()

@@ -1,4 +1,4 @@
-"""The rectangles on which the gaze can dwell."""
+"""This module defines regions, the named rectangles on which the gaze can dwell."""
 
 import math
 import re
@@ -13,9 +13,11 @@ Area = tuple[float, float, float, float]
 """The least x and y, then the greatest, in the labels' units."""
 
 MARGIN = 0.05
-"""Of the screen, between its edge and a calibration's outermost targets."""
+"""The share of the screen assumed to lie between each edge and a calibration's outermost targets. Raising it
+makes `screen_of` larger."""
 EDGE_REACH = 0.5
-"""Expected errors by which a point can lie beyond the screen, and still most likely be a look at its edge."""
+"""The number of expected errors by which a point can lie beyond the screen, and still count as a look at its
+edge. Raising it pulls in points from farther off."""
 
 
 class Region(NamedTuple):
@@ -28,11 +30,15 @@ class Region(NamedTuple):
     y_max: float
 
     def holds(self, x: float, y: float) -> bool:
+        """Return whether the point (x, y), in the labels' units, is inside. A NaN never is."""
         return self.x_min <= x < self.x_max and self.y_min <= y < self.y_max
 
 
 def parse_region(text: str) -> Region:
-    """Read NAME=X_MIN,Y_MIN,X_MAX,Y_MAX."""
+    """Return the region that `text` gives as NAME=X_MIN,Y_MIN,X_MAX,Y_MAX, such as `left=0,0,0.5,1`.
+
+    Raises an `InputError` for another form, or for corners that are not finite and in that order.
+    """
     name, _, corners = (part.strip() for part in text.rpartition("="))
     try:
         x_min, y_min, x_max, y_max = map(float, re.split(r"\s*,\s*|\s+", corners))
@@ -48,6 +54,10 @@ def parse_region(text: str) -> Region:
 
 
 def check_regions(regions: Sequence[Region], area: Area) -> None:
+    """Raise an `InputError` unless `regions` suit a model that was calibrated on `area`.
+
+    Each needs a name of its own, its corners in order, and a size that is plausible in the model's units.
+    """
     if repeated := [name for name, count in Counter(each.name for each in regions).items() if count > 1]:
         raise InputError(f"two regions are named {repeated[0]!r}: give each a name of its own")
     size = math.dist(area[:2], area[2:])
@@ -63,11 +73,15 @@ def check_regions(regions: Sequence[Region], area: Area) -> None:
 
 
 def is_in_fractions(area: Area) -> bool:
+    """Return whether `area` lies between 0 and 1, so that its units seem to be fractions of the screen."""
     return min(area) >= 0 and max(area) <= 1
 
 
 def screen_of(area: Area) -> Area:
-    """The screen's edges in a model's units. Other units than fractions get the usual margin around them."""
+    """Return the screen's edges in the labels' units, for a model that was calibrated on `area`.
+
+    With fractions they are 0 and 1. With other units, they lie the usual `MARGIN` outside the area.
+    """
     if is_in_fractions(area):
         return 0.0, 0.0, 1.0, 1.0
     left, top, right, bottom = area
@@ -77,17 +91,23 @@ def screen_of(area: Area) -> Area:
 
 
 def meant_point(gaze: Gaze, screen: Area) -> tuple[float, float]:
-    """The steady point, brought just inside the screen if its error is likely to be what took it beyond."""
+    """Return the `steady_point` of a `gaze`, moved just inside the `screen` if it is only a little beyond.
+
+    A little is up to `EDGE_REACH` expected errors.
+    """
     (x, y), (left, top, right, bottom) = steady_point(gaze), screen
     inside = min(max(x, left), math.nextafter(right, left)), min(max(y, top), math.nextafter(bottom, top))
     return inside if math.dist(inside, (x, y)) <= EDGE_REACH * gaze.expected_error else (x, y)
 
 
 def region_at(regions: Sequence[Region], x: float, y: float) -> str:
-    """The name of the first region that holds the point, or an empty one."""
+    """Return the name of the first of `regions` that holds the point (x, y), or "" if none does."""
     return next((region.name for region in regions if region.holds(x, y)), "")
 
 
 def steady_point(gaze: Gaze) -> tuple[float, float]:
-    """The point that decides the region: the smoothed one, which does not flicker across an edge."""
+    """Return the smoothed point of a `gaze`, or its raw point if it has no smoothed one.
+
+    This point decides the region, because it does not flicker across an edge.
+    """
     return (gaze.x, gaze.y) if math.isnan(gaze.smooth_x) else (gaze.smooth_x, gaze.smooth_y)

@@ -1,6 +1,6 @@
-"""The rules for fixations and for closures of the eyes.
+"""This module holds the rules that find fixations, and closures of the eyes.
 
-All limits are in seconds, so that the frame rate does not change what is found.
+All time limits are in seconds, so that the frame rate does not change what is found.
 """
 
 import math
@@ -14,65 +14,90 @@ from edgegaze.personal.events.regions import Area, Region, region_at, steady_poi
 from edgegaze.records import Gaze, Status
 
 FIXATION_SECONDS = 0.1
+"""The shortest fixation, in seconds. Raising it drops brief ones."""
 SHORTEST_BLINK = 0.015
-"""The lids of a quick blink are shut for a single frame in 30 a second."""
-LONGEST_BLINK, LONGEST_LONG_BLINK = 0.7, 2.0
+"""The shortest blink, in seconds. The lids of a quick blink are shut for a single frame at 30 a second.
+Raising it misses quick blinks."""
+LONGEST_BLINK = 0.7
+"""The longest ordinary blink, in seconds. Raising it makes a deliberate long blink take longer."""
+LONGEST_LONG_BLINK = 2.0
+"""Seconds after which a closure is a rest, and not a long blink. Raising it reports a rest later."""
 LID_SECONDS = 0.15
-"""For this long before and after a closure the points may be too low, as the lids are moving."""
+"""Seconds before and after a closure in which the points may be too low, as the lids are moving. Raising it
+takes a long blink's point from earlier."""
 FIXATION_PATIENCE = 0.05
-"""For how long the gaze may stray, as noise makes it do, and go on with the same fixation."""
+"""Seconds for which the gaze may leave a fixation, as noise makes it do, without ending it. Raising it
+bridges more outliers."""
 LONGEST_LAPSE = 0.07
-"""Frames without a face, as under a flickering lamp, that do not break a closure."""
+"""Seconds without a face, as under a flickering lamp, that do not break a closure. Raising it bridges longer
+ones."""
 PLAINLY_OPEN = 0.5
 """The openness that each eye must have had before a long blink. Lids that hang lower drift shut by
-themselves."""
-BOWED, NOD = -30.0, 6.0
-"""Degrees: the pitch of the head or the gaze under which lids hide open eyes, and the fall of the head that
-shows a look down. Someone who blinks on purpose keeps their head where it is."""
+themselves. Raising it refuses more long blinks."""
+BOWED = -30.0
+"""The pitch of the head or the gaze, in degrees, under which the lids can hide open eyes. Raising it toward 0
+takes more long blinks for looks down."""
+NOD = 6.0
+"""The fall of the head's pitch, in degrees, that shows a look down. Someone who blinks on purpose keeps their
+head where it is. Raising it lets more looks down pass as long blinks."""
 ROUNDING = 1e-6
+"""Seconds of slack in comparisons of times, for floating-point error."""
 
 
 @dataclass
 class Stay:
-    """A run of points in one place."""
+    """A run of gaze points in one place."""
 
     start: float
+    """The time of its first point, in seconds."""
     last: float
+    """The time of its latest point, in seconds."""
     x: float
+    """With y, the mean of its `count` points, in the labels' units."""
     y: float
     count: int = 1
     left: float | None = None
     """The time of the first frame after `last`, if that was elsewhere."""
 
     def add(self, time: float, x: float, y: float) -> None:
+        """Add the point (x, y), seen at `time` in seconds, to the running mean."""
         self.count += 1
         self.x += (x - self.x) / self.count
         self.y += (y - self.y) / self.count
         self.last, self.left = time, None
 
     def miss(self, time: float) -> float:
-        """Note a frame that was elsewhere, and return the time since one was here."""
+        """Note a frame at `time` whose gaze was elsewhere, and return the seconds since one was here."""
         self.left = time if self.left is None else self.left
         return time - self.last - ROUNDING
 
     def has_lasted(self, seconds: float) -> bool:
+        """Return whether at least so many `seconds` lie between the first point and the latest."""
         return self.last - self.start >= seconds - ROUNDING
 
     def event(self, kind: Kind, region: str, progress: float = math.nan) -> Event:
+        """Return this stay as an event of a `kind`, with a `region`'s name and a dwell's `progress`."""
         end = self.last if self.left is None else self.left
         return Event(kind, self.start, end - self.start, self.x, self.y, region, progress)
 
 
 class Fixations:
-    """Runs of raw points within a radius of their own mean. Smoothed points would blur the saccades."""
+    """Finds fixations by a dispersion threshold: runs of points within a radius of their own mean.
+
+    radius:  that radius, in the labels' units
+    regions: the regions whose names the events carry
+
+    It takes the raw points, because smoothed ones would blur the saccades.
+    """
 
     def __init__(self, radius: float, regions: Sequence[Region]) -> None:
         self._radius = radius
         self._regions = regions
         self._stay: Stay | None = None
-        self._next: Stay | None = None  # Stray points may turn out to be the start of the next fixation.
+        self._next: Stay | None = None  # Outliers may turn out to be the start of the next fixation.
 
     def update(self, time: float, gaze: Gaze) -> list[Event]:
+        """Take one frame's `gaze` at `time`, in seconds, and return the fixation that it ends, if any."""
         stay = self._stay
         if self._joins(stay, time, gaze):
             self._next = None
@@ -87,12 +112,14 @@ class Fixations:
         return events
 
     def finish(self) -> list[Event]:
+        """End the current stay, and return it as a fixation if it has lasted long enough."""
         stay, self._stay, self._next = self._stay, None, None
         if stay and stay.has_lasted(FIXATION_SECONDS):
             return [stay.event(Kind.FIXATION, region_at(self._regions, stay.x, stay.y))]
         return []
 
     def _joins(self, stay: Stay | None, time: float, gaze: Gaze) -> bool:
+        """Add the gaze to `stay` if it is within the radius, and return whether it was."""
         if stay and math.hypot(gaze.x - stay.x, gaze.y - stay.y) <= self._radius:
             stay.add(time, gaze.x, gaze.y)
             return True
@@ -100,7 +127,13 @@ class Fixations:
 
 
 class Closures:
-    """Closed eyes after an answered frame: a blink, a long blink or a rest, by the time that they last."""
+    """Classifies each closure of the eyes by its duration, as a blink, a long blink or a rest.
+
+    regions: the regions whose names a long blink or a rest can carry
+    screen:  the screen's edges, in the labels' units
+
+    Only a closure that follows an answered frame counts.
+    """
 
     def __init__(self, regions: Sequence[Region], screen: Area) -> None:
         self._regions, self._screen = regions, screen
@@ -111,6 +144,7 @@ class Closures:
         self._is_a_look_down = False
 
     def update(self, time: float, gaze: Gaze) -> list[Event]:
+        """Take one frame's `gaze` at `time`, in seconds, and return the event that it completes, if any."""
         if gaze.status == Status.NO_FACE and time - self._seen_at <= LONGEST_LAPSE:
             return []
         if self._before and gaze.face != self._before[-1][1].face:
@@ -134,10 +168,12 @@ class Closures:
         return events
 
     def forget(self) -> None:
+        """Drop any closure that is under way, and the frames before it, without an event."""
         self._before.clear()
         self._closed_at = None
 
     def _judge(self, start: float, time: float, *, is_open: bool) -> list[Event]:
+        """Return the event, if one is due, for a closure that has lasted from `start` to `time`."""
         seconds = round(time - start, 6)
         if seconds <= LONGEST_BLINK:
             return [Event(Kind.BLINK, start, time - start)] if is_open and seconds >= SHORTEST_BLINK else []
@@ -154,7 +190,7 @@ class Closures:
 
 
 def _is_a_look_down(before: Gaze, closed: Gaze) -> bool:
-    """Whether eyes that read as `closed` may only be looking down, given the last open frame `before`."""
+    """Return whether eyes that read as `closed` may only be looking down, given an open frame `before`."""
     were_low = (
         before.left_openness < PLAINLY_OPEN or before.right_openness < PLAINLY_OPEN or before.pitch < BOWED
     )
