@@ -1,4 +1,4 @@
-"""The measurements of `edgegaze bench`, whose manual is docs/benchmarking.md.
+"""This package takes the measurements of `edgegaze bench`, whose manual is docs/benchmarking.md.
 
 This file imports no NumPy, since `--help` reads it.
 """
@@ -7,7 +7,7 @@ from enum import StrEnum
 
 
 class Part(StrEnum):
-    """What `--only` can choose."""
+    """A part of the benchmark, as `--only` names it."""
 
     TRACKING = "tracking"
     FACES = "faces"
@@ -23,12 +23,11 @@ class Part(StrEnum):
 
 
 USUAL_PARTS = frozenset({Part.TRACKING, Part.FACES, Part.STAGES, Part.WARM_START})
-"""Those of a run that chooses none."""
+"""The parts that run when `--only` is not given."""
 
 
 class Delivery(StrEnum):
-    """The outputs that `--output` can time on this machine alone. MQTT needs a broker, and has its own
-    option."""
+    """An output that `--output` can time on this machine. MQTT needs a broker, and has its own option."""
 
     CSV = "csv"
     WEBSOCKET = "websocket"

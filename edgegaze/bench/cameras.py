@@ -1,4 +1,4 @@
-"""What `watch` costs, and so how many cameras a machine would carry."""
+"""This module measures what `watch` costs, and estimates how many cameras a machine can run."""
 
 import sys
 import time
@@ -19,18 +19,28 @@ from edgegaze.sources.addresses import is_address, public_name
 from edgegaze.synthetic import Bystander, Person, Scene, head_at
 from edgegaze.system.machine import read_machine
 
-SECONDS, SETTLING_SECONDS = 10.0, 1.0
+SECONDS = 10.0
+"""The most seconds of video that are timed. Raising it steadies the figures, and takes longer."""
+SETTLING_SECONDS = 1.0
+"""Seconds of video that are not timed, as kernels may compile. Raising it needs a longer video."""
 RENDERED_SECONDS = 4.0
-PLACES = (-0.45, 0.0, 0.45)  # Metres from the camera's axis.
+"""The synthetic video's length, in seconds. Raising it times more frames, and takes longer to render."""
+PLACES = (-0.45, 0.0, 0.45)
+"""Each synthetic person's sideways offset from the camera's axis, in metres."""
 DISTANCE = 1.5
+"""The synthetic people's distance from the camera, in metres. Raising it makes their faces smaller."""
 TRIAL_CAMERAS = 3
-"""How many are opened at once to see what each adds."""
-USABLE = 0.8  # Of the cores and of the memory.
+"""Cameras that are opened at once to measure the memory that each adds. Raising it averages over more."""
+USABLE = 0.8
+"""The fraction of the cores and of the memory that cameras may use. Raising it predicts more cameras."""
 
 
 @contextmanager
 def rendered_video(size: tuple[int, int], rate: float) -> Iterator[Path]:
-    """H.264 of three people who move their heads, at about a camera's quality."""
+    """Yield the path of a temporary H.264 video of three synthetic people who move their heads.
+
+    `size` is its width and height in pixels, and `rate` its frames a second. Its quality is about a camera's.
+    """
     scene = Scene(size=size)
     with TemporaryDirectory() as scratch:
         with VideoWriter(path := Path(scratch, "people.mp4"), rate=rate, quality=26) as video:
@@ -46,19 +56,26 @@ def rendered_video(size: tuple[int, int], rate: float) -> Iterator[Path]:
 
 
 def name_of(address: str) -> str:
-    """A source's name, without a password."""
+    """Return the name of the source at `address`, without any password."""
     return public_name(address) if is_address(address) else address
 
 
 def watching(address: str, options: SourceOptions, detector: str) -> tuple[list[Timing], dict[str, float]]:
-    """What one camera costs, and how many like it one `edgegaze watch` would carry on this machine."""
+    """Measure what watching one camera costs, and how many like it one process could watch here.
+
+    address:  the video or camera
+    options:  those of `open_source`
+    detector: the face detector's name
+
+    Returns the timing of the examined frames, and figures by name for CPU, memory and the number of cameras.
+    Raises an `InputError` if the video is too short.
+    """
     with open_source(address, **options) as source:
         return _watching(source, detector)
 
 
 def _megabytes(clip: str, detector: str) -> tuple[float, float]:
-    """The peak memory of a `watch` of one camera like the `clip`, and what each further camera adds to
-    that."""
+    """Return the peak megabytes of a `watch` of one camera like `clip`, and what each further one adds."""
     script = [sys.executable, "-m", "edgegaze.bench.further_cameras", clip, detector]
     one, several = (time_program([*script, str(count)]).megabytes for count in (1, TRIAL_CAMERAS))
     whole = launch("watch", clip, "--detector", detector, "--db", f"{clip}.db").megabytes
@@ -66,7 +83,7 @@ def _megabytes(clip: str, detector: str) -> tuple[float, float]:
 
 
 def _watching(source: Source, detector: str) -> tuple[list[Timing], dict[str, float]]:
-    """The processor's time includes decoding, in whichever thread. The first second may compile."""
+    """Measure an open source for `watching`. The CPU time includes decoding, in whichever thread."""
     watcher, taken, start, last = Watcher(Observer(detector=detector)), [], None, None
     for frame in source:
         is_due = watcher.is_due(frame.time)

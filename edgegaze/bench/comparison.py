@@ -1,4 +1,4 @@
-"""Two or more sets of runs side by side, as tables. Each later side is compared with the first."""
+"""This module tabulates two or more sides, which are sets of runs, comparing each with the first."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +17,7 @@ Sides = Mapping[str, Sequence[Results]]
 
 
 def side_names(paths: Sequence[Path]) -> list[str]:
-    """A different heading for the runs in each path: before and after, or else the files' own names."""
+    """Return a distinct heading for each of `paths`: before and after for two, or else their stems."""
     if len(paths) == 2:
         return ["before", "after"]
     counts = Counter(path.stem for path in paths)
@@ -25,7 +25,7 @@ def side_names(paths: Sequence[Path]) -> list[str]:
 
 
 def typical(runs: Sequence[Results]) -> Results:
-    """The first run's setting, with the median of each number."""
+    """Return the median of each timing and figure over `runs`, with the first run's setting."""
     timings = []
     for key, rows in rows_by_key(runs).items():
         p50, p95, p99, longest, mean = np.median(
@@ -38,7 +38,10 @@ def typical(runs: Sequence[Results]) -> Results:
 
 
 def compared(sides: Sides) -> str:
-    """The settings that differ, the timings and the figures. A row that a side lacks is blank there."""
+    """Return Markdown tables of the `sides`' differing settings, their timings and their figures.
+
+    A row that a side lacks is blank in that side's columns.
+    """
     usual, titles = (
         [typical(runs) for runs in sides.values()],
         [name.capitalize() if len(sides) == 2 else name for name in sides],
@@ -64,6 +67,7 @@ def compared(sides: Sides) -> str:
 
 
 def _timings(sides: Sides, usual: Sequence[Results]) -> Iterator[Row]:
+    """Yield the rows of the table of timings. `usual` has each side's `typical` run."""
     (first, *others), names = sides.values(), list(sides)
     rows = [{row.key: row for row in run.timings} for run in usual]
     judged = [(gate.differences(first, other), gate.tail_differences(first, other)) for other in others]
@@ -90,11 +94,12 @@ def _timings(sides: Sides, usual: Sequence[Results]) -> Iterator[Row]:
 
 
 def _headings(names: Sequence[str], change: str) -> Row:
+    """Return the first name, and then each other name followed by the heading `change`."""
     return names[0], *(heading for name in names[1:] for heading in (name, change))
 
 
 def _changes(values: Sequence[float | None], style: str = "g") -> Row:
-    """The first value, and then each other one and its ratio to the first."""
+    """Return cells for the first value, and then for each other value and its ratio to the first."""
     first, cells = values[0], []
     for number, value in enumerate(values):
         cells.append("" if value is None else format(value, style))

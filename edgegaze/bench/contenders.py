@@ -1,4 +1,4 @@
-"""Other people's trackers and ONNX graphs, timed on the same frames as edgegaze and taking turns with it.
+"""This module loads other trackers and ONNX graphs, to be timed in turn with edgegaze on the same frames.
 
 A tracker is any callable that takes one frame. If it has a method `prepare`, each grey frame goes through
 that first, untimed. It may return None for a frame that it refuses.
@@ -25,16 +25,20 @@ TYPE_NAMES = {"float": "float32", "double": "float64"}
 
 
 class Contender(NamedTuple):
-    """Something to time beside edgegaze."""
+    """A tracker or an ONNX graph to time beside edgegaze."""
 
     name: str
-    """As the user gave it. It names the row."""
+    """The name of its row, as the user gave it."""
     call: Callable[[Any], object]
+    """The function that is timed."""
     prepare: Callable[[Bytes], Any]
+    """Makes the argument of `call` from a grey frame. It is not timed."""
 
     def lane(self, clip: list[Bytes]) -> Lane:
-        """Its timings on the frames of `clip`. An exception of its own becomes an `InputError` of one
-        line."""
+        """Yield the nanoseconds of each call on the grey frames of `clip`, by its name, without end.
+
+        An exception from the contender becomes an `InputError` of one line.
+        """
         with _one_line(self.name, "failed on a frame"):
             inputs = [self.prepare(image.copy()) for image in clip]
             self.call(inputs[0])  # The first call often loads or compiles.
@@ -45,7 +49,7 @@ class Contender(NamedTuple):
 
 
 def load_tracker(name: str) -> Contender:
-    """The callable that `MODULE:NAME` stands for. A class is made once, with no arguments.
+    """Return the contender for a `name` like `MODULE:NAME`. A class is instantiated with no arguments.
 
     The module may lie in the current folder. Raises an `InputError` if it cannot be loaded or called.
     """
@@ -61,9 +65,10 @@ def load_tracker(name: str) -> Contender:
 
 
 def load_graph(path: Path) -> Contender:
-    """An ONNX graph on one thread, with random inputs of its own shapes. An axis of free length gets 1.
+    """Return a contender that runs the ONNX graph at `path` on one thread, with random inputs.
 
-    Raises an `InputError` if ONNX Runtime cannot load the file.
+    The inputs have the graph's own shapes, with 1 for a dynamic axis. Raises an `InputError` if ONNX Runtime
+    cannot load the file.
     """
     require("onnx", "--onnx")
     random = np.random.default_rng(0)
@@ -78,7 +83,10 @@ def load_graph(path: Path) -> Contender:
 
 @contextmanager
 def _one_line(name: str, what: str) -> Iterator[None]:
-    """Run foreign code, whose prints would spoil the JSON and whose faults are the user's to mend."""
+    """Run third-party code, with its prints sent to stderr and its exceptions turned into an `InputError`.
+
+    On stdout, its prints would spoil the JSON.
+    """
     try:
         with redirect_stdout(sys.stderr):
             yield

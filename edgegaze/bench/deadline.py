@@ -1,4 +1,4 @@
-"""Counting the frames that take longer than a deadline."""
+"""This module counts the frames that take longer than a deadline."""
 
 import math
 import resource
@@ -9,10 +9,11 @@ _WHO = getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)
 
 
 class Deadline:
-    """Give `note` each frame's time, just after the frame.
+    """Counts the frames that take over `milliseconds`. Call `note` straight after each frame.
 
-    A miss in a frame in which the system gave this thread's core to another program is counted apart, since
-    no change to the tracker would have prevented it.
+    A miss in a frame during which the system preempted this thread is also counted in `preempted`, since no
+    change to the tracker would have prevented it. Raises an `InputError` unless `milliseconds` is positive
+    and finite.
     """
 
     def __init__(self, milliseconds: float) -> None:
@@ -23,7 +24,7 @@ class Deadline:
         self._switches = resource.getrusage(_WHO).ru_nivcsw
 
     def note(self, nanoseconds: float) -> None:
-        """Count one frame that took so long."""
+        """Count one frame that took so many `nanoseconds`."""
         before, self._switches = self._switches, resource.getrusage(_WHO).ru_nivcsw
         self.frames += 1
         if nanoseconds > 1e6 * self.milliseconds:
@@ -31,7 +32,7 @@ class Deadline:
             self.preempted += self._switches > before
 
     def figures(self) -> dict[str, float]:
-        """The counts, by the names that they have in a run's results."""
+        """Return the deadline and the counts, by the names that they have in a run's results."""
         return {
             "Deadline, ms": self.milliseconds,
             "Deadline: timed, frames": self.frames,
@@ -40,8 +41,10 @@ class Deadline:
         }
 
     def check(self, percent: float) -> None:
-        """Raise an `EdgegazeError` if over `percent` of the frames missed it of themselves, or none was
-        timed."""
+        """Raise an `EdgegazeError` if over `percent` of the frames were late without being preempted.
+
+        Raises an `InputError` if no frame was timed.
+        """
         if not self.frames:
             raise InputError("no frame was timed against the deadline: it needs the part tracking or stages")
         if (own := self.missed - self.preempted) > percent / 100 * self.frames:

@@ -1,4 +1,4 @@
-"""`track`'s own outputs, each with a consumer, so that a result can be timed until it has arrived."""
+"""This module pairs each output of `track` with a consumer, so that a result's delivery can be timed."""
 
 import queue
 import secrets
@@ -20,13 +20,18 @@ Deliver = Callable[[Frame, Gaze], None]
 """Hands one result to an output, and returns once its consumer has it."""
 LOOPBACK = "127.0.0.1"
 PATIENCE_SECONDS = 5.0
-"""For which one result is waited for."""
+"""Seconds to wait for one result to arrive. Raising it tolerates a slower consumer before failing."""
 
 
 def open_deliveries(
     kinds: list[Delivery], mqtt: str | None, mqtt_ca: Path | None
 ) -> dict[str, AbstractContextManager[Deliver]]:
-    """The chosen outputs by the names of their rows, not yet entered. `mqtt` is a broker's address."""
+    """Return a context manager for each chosen output, not yet entered, by the name of its row.
+
+    kinds:   the local outputs to time
+    mqtt:    a broker's address, or None to leave MQTT out
+    mqtt_ca: the certificate authority's file for that broker, if it needs one
+    """
     makers = {
         Delivery.CSV: ("CSV", _csv),
         Delivery.WEBSOCKET: ("WebSocket", _websocket),
@@ -37,6 +42,8 @@ def open_deliveries(
 
 
 def _then(sink: Sink, receive: Callable[[], object]) -> Deliver:
+    """Return a function that writes a gaze to `sink`, and then waits in `receive`."""
+
     def deliver(frame: Frame, gaze: Gaze) -> None:
         sink.write_gaze(frame, gaze)
         receive()
@@ -46,13 +53,14 @@ def _then(sink: Sink, receive: Callable[[], object]) -> Deliver:
 
 @contextmanager
 def _csv() -> Iterator[Deliver]:
-    """Until another program could read the row from the file."""
+    """Yield a delivery that returns once another program could read the row from the file."""
     with TemporaryDirectory() as scratch, GazeTable(Path(scratch, "rows.csv"), live=True) as table:
         yield table.write_gaze
 
 
 @contextmanager
 def _osc() -> Iterator[Deliver]:
+    """Yield a delivery that returns once the OSC packet has reached a loopback socket."""
     require("osc", "--output osc")
     from edgegaze.sinks.osc import OscSink
 
@@ -65,6 +73,7 @@ def _osc() -> Iterator[Deliver]:
 
 @contextmanager
 def _websocket() -> Iterator[Deliver]:
+    """Yield a delivery that returns once the row has reached a loopback WebSocket client."""
     require("web", "--output websocket")
     from websockets.sync.client import connect
 
@@ -87,8 +96,10 @@ def _websocket() -> Iterator[Deliver]:
 
 @contextmanager
 def _mqtt(address: str, ca_file: Path | None) -> Iterator[Deliver]:
-    """To the broker and back. It has topics of its own, so that no real consumer takes these rows for
-    gaze."""
+    """Yield a delivery that returns once the row has come back from the broker.
+
+    It uses a topic of its own, so that no real consumer takes these rows for gaze.
+    """
     from edgegaze.sinks.mqtt import MqttLink
 
     arrived: queue.SimpleQueue[str] = queue.SimpleQueue()

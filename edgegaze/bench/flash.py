@@ -1,5 +1,7 @@
-"""From light to result: a page changes its brightness, and the change is timed until a tracked frame shows
-it."""
+"""This module measures the latency from light to result.
+
+A web page changes its brightness, and each change is timed until a tracked frame shows it.
+"""
 
 import logging
 import random
@@ -20,28 +22,38 @@ from edgegaze.sources import Source
 log = logging.getLogger(__name__)
 
 FLASHES = 30
-"""Changes of brightness in a run, by default."""
+"""Changes of brightness in a run, by default. Raising it steadies the figures, and takes longer."""
 GAP_SECONDS = (0.9, 1.3)
-"""The least and the most time between two changes. It is random, so that no frame rate can lock on to it."""
+"""The least and the most seconds between two changes. The gap is random, so that no frame rate can lock on
+to it. Raising the first allows a longer latency to be measured."""
 LEAD_SECONDS = 3.0
-"""From the page's start to the first change, in which the person aims the camera and its exposure settles."""
+"""Seconds before the first change. Raising it leaves longer to aim the camera, and for its exposure to
+settle."""
 CELLS = (16, 12)
-"""The columns and rows to which each frame is averaged."""
+"""The columns and rows to which each frame is averaged. Raising them finds a smaller screen, with more
+noise."""
 LEAST_CONTRAST = 6.0
-"""Times its own noise, by which a cell must change to show a flash."""
+"""The multiple of its own noise by which a cell must change to show a flash. Raising it uses fewer cells."""
 LEAST_LEVELS = 2.0
-"""Grey levels by which it must change too."""
+"""Grey levels by which the cell must change too. Raising it ignores fainter reflections."""
 LEAST_SEEN = 0.7
-"""The share of the changes that must be seen, for the run to count."""
+"""The fraction of the changes that must be seen for the run to count. Raising it rejects more runs."""
 NOTE = "the page's link, the browser and the display are included"
 
 
 def light_to_result(
     source: Source, tracker: Tracker, host: str, port: int, flashes: int = FLASHES
 ) -> tuple[Timing, dict[str, float]]:
-    """Serve the page, wait for it to be started, and time so many `flashes` in the frames of a live `source`.
+    """Serve the flashing page, wait until it is started, and time its changes in the tracked frames.
 
-    Raises an `InputError` if the source is not live or cannot see the page, or if the page is closed.
+    source:     a live camera or stream that can see the page
+    tracker:    is given every frame
+    host, port: where the page is served
+    flashes:    the number of changes to make
+
+    Returns the latencies, and figures for how many changes were seen and missed. Raises an `InputError` if
+    the source is not live or cannot see the page, or if the page is closed, and a `SourceError` if the frames
+    stop.
     """
     require("web", "--flash")
     from edgegaze.web.server import Server
@@ -54,8 +66,10 @@ def light_to_result(
     with Server(host, port, pages={"/": "flash.html"}) as server:
 
         def flash() -> None:
-            """In a thread of its own, since a change that followed a frame would always wait a whole
-            period."""
+            """Change the page's brightness at random intervals.
+
+            It has its own thread, since a change that followed a frame would always wait a whole period.
+            """
             while (
                 not stop.wait(random.uniform(*GAP_SECONDS) if changes else LEAD_SECONDS)
                 and len(changes) < flashes
@@ -106,10 +120,10 @@ def light_to_result(
 
 
 def delays(changes: Array, times: Array, cells: Array) -> Array:
-    """The seconds from each change that the frames show to the first frame that is over half way through it.
+    """Return the seconds from each visible change to the first frame that is over half way through it.
 
-    changes: (C,), the times at which the page was told to change, first to bright and then by turns
-    times:   (N,), at which frames had been tracked
+    changes: (C,), the seconds at which the page was told to change, first to bright and then alternately
+    times:   (N,), the seconds at which frames had been tracked, on the same clock
     cells:   (N, K), those frames' grey levels in K parts of the picture
     """
     spans = [(start, min(end, start + GAP_SECONDS[0])) for start, end in pairwise([*changes, np.inf])]

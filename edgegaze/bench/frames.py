@@ -1,4 +1,4 @@
-"""Timing frames that are held in memory: while following a face, and while finding it again."""
+"""This module times the tracker on frames in memory, while it follows a face and while it finds one."""
 
 import time
 from collections import defaultdict
@@ -29,19 +29,29 @@ from edgegaze.vision.images import any_layout
 
 Item = TypeVar("Item")
 Lane = Iterator[dict[str, int]]
-"""Each step takes a frame, and gives nanoseconds by the names of their rows."""
+"""One thing to time. Each step processes a frame, and yields nanoseconds by the names of their rows."""
 
 REFUSED = "whole frame, refused"
+"""The name of the row for frames that got no gaze."""
 EYES, HEAD, FOLLOW, ESTIMATE = "network, both eyes", "network, head", "follow and crop", "estimate"
+"""The names of the rows for the tracker's stages."""
 ROWS = FACES, LIBRARY, EYES, HEAD, FOLLOW, ESTIMATE, REFUSED, YARDSTICK
-"""The order of the rows that follow the whole frame and its rivals."""
+"""The order of the rows that follow those of the whole frame and of other trackers."""
 ROUNDS = 20
-JUMP = 0.5  # Eye distances: too far to follow, near enough for the search.
-JUMPS, RETURNS, EMPTY_FRAMES = 100, 20, 300
+"""Turns into which each row's frames are divided. Raising it interleaves the rows more finely."""
+JUMP = 0.5
+"""How far the face jumps, in distances between its eyes: too far to follow, but near enough for the
+search. Raising it makes the face harder to find again."""
+JUMPS = 100
+"""Jumps of the face that are timed. Raising it steadies that row, and takes longer."""
+RETURNS = 20
+"""Frames that are timed in the rows that run the detector. Raising it steadies them, and takes longer."""
+EMPTY_FRAMES = 300
+"""Frames of a still, empty scene that are timed. Raising it steadies that row, and takes longer."""
 
 
 def timed(call: Callable[..., Item], *arguments: Any) -> tuple[int, Item]:
-    """The call's nanoseconds on the wall clock, the timer's overhead included, and its result."""
+    """Return the nanoseconds that `call(*arguments)` took, with the timer's overhead, and its result."""
     now = time.perf_counter_ns
     start = now()
     result = call(*arguments)
@@ -49,17 +59,23 @@ def timed(call: Callable[..., Item], *arguments: Any) -> tuple[int, Item]:
 
 
 def overhead() -> float:
-    """The nanoseconds that `timed` gives a call that does next to nothing."""
+    """Return the median nanoseconds that `timed` reports for a call that does next to nothing."""
     return float(np.median([timed(bool)[0] for _ in range(5000)]))
 
 
 def played(items: Sequence[Item]) -> Iterator[tuple[Item, float]]:
-    """With their times, forward and back for ever, so that a clip has no cut at which the face would jump."""
+    """Return an endless iterator over `items`, each with its time in seconds at the usual frame rate.
+
+    It plays forward and then backward, so that a clip has no cut at which the face would jump.
+    """
     return zip(cycle(chain(items, items[-2:0:-1])), count(0, 1 / USUAL_RATE))
 
 
 def ticks(number: int, rate: float | None = None) -> Iterator[int]:
-    """Counts at once, or sleeps to count `rate` times a second. Like a camera, it never catches up."""
+    """Yield the integers below `number`, at once or `rate` times a second.
+
+    Like a camera, it does not catch up after a delay.
+    """
     due = time.monotonic()
     for tick in range(number):
         if rate:
@@ -69,6 +85,10 @@ def ticks(number: int, rate: float | None = None) -> Iterator[int]:
 
 
 def gathered(lane: Lane, frames: int, rate: float | None = None) -> dict[str, list[int]]:
+    """Run a `lane` for so many `frames`, at `rate` a second or back to back.
+
+    Returns the nanoseconds of each call, by the name of its row.
+    """
     taken = defaultdict(list)
     for _, step in zip(ticks(frames, rate), lane, strict=False):
         for name, nanoseconds in step.items():
@@ -77,7 +97,10 @@ def gathered(lane: Lane, frames: int, rate: float | None = None) -> dict[str, li
 
 
 def whole_frames(tracker: Tracker, clip: list[Bytes], deadline: Deadline | None = None) -> Lane:
-    """`Tracker.update`, with the refused frames in a row of their own. The `deadline` is told of them all."""
+    """Yield the nanoseconds of `tracker.update` on each frame of `clip`, without end.
+
+    Refused frames have a row of their own. The `deadline` counts both kinds.
+    """
     for frame in played(clip):
         taken, gaze = timed(tracker.update, *frame)
         if deadline:
@@ -86,7 +109,10 @@ def whole_frames(tracker: Tracker, clip: list[Bytes], deadline: Deadline | None 
 
 
 def every_face(subject: Subject) -> Lane:
-    """`MultiTracker.update` with no model, its search for new faces included."""
+    """Yield the nanoseconds of `MultiTracker.update` on the `subject`'s frames, without a model.
+
+    They include its search for new faces.
+    """
     tracker = MultiTracker(None, subject.detector)
     for number, frame in enumerate(played(subject.clip)):
         taken, _ = timed(tracker.update, *frame)
@@ -94,7 +120,7 @@ def every_face(subject: Subject) -> Lane:
 
 
 def stages(tracker: Tracker, clip: list[Bytes]) -> Lane:
-    """Following and estimating, in the frames that are answered."""
+    """Yield the nanoseconds of the `tracker`'s follow and estimate stages, in `clip`'s answered frames."""
     follow, estimate = tracker.stages()
     for image, moment in played(clip):
         first, outcome = timed(follow, image, moment)
@@ -103,6 +129,7 @@ def stages(tracker: Tracker, clip: list[Bytes]) -> Lane:
 
 
 def network_stages(subject: Subject) -> Lane:
+    """Yield the nanoseconds of the network's head and eye passes, if the `subject`'s tracker can learn."""
     if (tracker := subject.tracker()).can_learn:
         plan = tracker.learner.network.plan()
         examples = any_layout(), (0.0, 0.0, 0.0, 0.0), plan
@@ -113,9 +140,9 @@ def network_stages(subject: Subject) -> Lane:
 
 
 def library_frames(path: Path, clip: list[Bytes]) -> Lane:
-    """Through ctypes, which adds a little."""
+    """Yield the nanoseconds of the C library at `path` on `clip`'s answered frames, with ctypes' overhead."""
     library = Library(path)
-    for image in reversed(clip):  # As a subject's tracker does, it begins with the face in hand.
+    for image in reversed(clip):  # Like `Subject.tracker`, it begins locked on to the face.
         library.update(image)
     for frame in played(clip):
         taken, status = timed(library.c.edgegaze_update, *library.arguments(*frame))
@@ -123,7 +150,10 @@ def library_frames(path: Path, clip: list[Bytes]) -> Lane:
 
 
 def yardstick() -> Lane:
-    """Work of about a frame's size that no change to edgegaze touches, and too small for a second thread."""
+    """Yield the nanoseconds of a fixed reference workload, which shows the machine's own speed.
+
+    It is about a frame's work, does not depend on edgegaze's code, and is too small for a second thread.
+    """
     matrices = np.ones((3, 12, 48, 48), np.float32)
     while True:
         yield {YARDSTICK: timed(np.matmul, *matrices)[0]}
@@ -134,16 +164,20 @@ def tracking(
     counts: dict[float | None, int],
     rivals: Sequence[str] = (),
 ) -> Iterator[Timing]:
-    """So many frames of each lane at each rate, or back to back. `rivals` name other trackers' rows.
+    """Time several lanes and the yardstick in turns, and yield a `Timing` for each row at each rate.
 
-    All take turns, so that each row is spread over the whole time, and meets all of the machine's moods.
+    Taking turns spreads each row over the whole run, so that all rows meet the same changes of load.
+
+    lanes:  returns the lanes to run at a rate
+    counts: the number of frames to time at each rate, in frames a second. None means back to back.
+    rivals: the names of other trackers' rows, whose medians are compared with edgegaze's
     """
     groups = {rate: [*lanes(rate), yardstick()] for rate in counts}
     rounds = defaultdict(list)
     for turn, rate in product(range(ROUNDS), counts):
         frames = len(range(turn, counts[rate], ROUNDS))
         for lane in groups[rate] if frames else ():
-            next(lane, None)  # The lane before has had the caches.
+            next(lane, None)  # This untimed step refills the caches after the previous lane.
             for name, taken in gathered(lane, frames, rate).items():
                 rounds[rate, name].append(taken)
     for rate, name in product(counts, (WHOLE, *rivals, *ROWS)):
@@ -158,8 +192,10 @@ def tracking(
 
 
 def reacquisition(subject: Subject) -> Iterator[Timing]:
-    """A face that has jumped, and a new tracker's first frame. Raises an `InputError` for crops of one
-    eye."""
+    """Yield the timings of finding the `subject`'s face after a jump, and with a new tracker.
+
+    Raises an `InputError` if the model takes ready-cut crops of one eye.
+    """
     if not subject.has_face:
         raise InputError("this model takes ready-cut crops of one eye, and seeks no face")
     tracker, face = subject.tracker(), subject.clip[0]
@@ -177,6 +213,7 @@ def reacquisition(subject: Subject) -> Iterator[Timing]:
 
 
 def empty_scene(subject: Subject) -> Iterator[Timing]:
+    """Yield the timings of the `subject`'s tracker with nobody in view, in a still and a changing scene."""
     size = subject.clip[0].shape[::-1]
     rooms: list[Array] = [cv2.resize(Scene().background(seed=seed), size) for seed in range(4)]
     tracker, flicker = subject.tracker(), [rooms[0] // 2, rooms[1]]

@@ -1,5 +1,7 @@
-"""Run as a script with a video, a detector and a count: holds that many cameras' decoders and watchers at
-once."""
+"""This script runs several cameras' decoders and watchers at once, so that their memory can be measured.
+
+Its arguments are a video, a detector's name and the number of cameras.
+"""
 
 import sys
 from contextlib import ExitStack

@@ -1,5 +1,8 @@
-"""Whether one set of runs is slower than another by more than their noise, in its usual frames or in its
-tail."""
+"""This module decides whether one set of runs is slower than another by more than their noise.
+
+It judges both the usual frames and the tail of slow ones. A row's quiet time is a low percentile of its
+rounds' medians, which estimates its time on an undisturbed machine.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -20,18 +23,24 @@ from edgegaze.bench.results import (
 from edgegaze.errors import EdgegazeError, InputError
 
 QUIET = 10
-"""The percentile of a row's rounds that stands for it. Whatever else the machine does only ever adds time."""
+"""The percentile of a row's rounds that is its quiet time. It is low because other work only ever adds
+time, so raising it lets more of that work into the comparison."""
 LEAST_RUNS = 3
-"""On each side, from which the noise is measured between runs."""
+"""Runs that each side needs for the noise to be measured between runs. Raising it demands more repeats."""
 STANDARD_ERRORS = 4.0
-"""How many of those a change must exceed. Raising it misses small changes, and raises fewer false alarms."""
+"""Standard errors that a change must exceed. Raising it misses small changes, and gives fewer false
+alarms."""
 LEAST_NOISE = 1.03
-"""The ratio under which nothing is a change, however alike the runs are."""
+"""The ratio under which nothing is a change, however alike the runs are. Raising it ignores larger
+changes."""
 LONE_NOISE = 1.1
-"""The same for fewer runs, which cannot show how processes differ through where their memory lies."""
+"""That ratio for fewer than LEAST_RUNS runs, which cannot show how memory layout varies between processes.
+Raising it ignores larger changes."""
 TAIL_NOISE = 3.0
-"""The ratio of the rounds' longest calls under which the tail has not changed."""
+"""The ratio of the rounds' longest calls under which the tail has not changed. Raising it ignores longer
+stalls."""
 WHOLE_FRAMES = (WHOLE, FACES, LIBRARY)
+"""The rows that time a whole frame. Only their tails are judged."""
 
 
 class Difference(NamedTuple):
@@ -39,19 +48,19 @@ class Difference(NamedTuple):
 
     ratio: float
     noise: float
-    """A ratio between this and its inverse says nothing."""
+    """The threshold of significance: a ratio between this and its inverse is no change."""
 
     @property
     def verdict(self) -> str:
-        """`slower`, `faster`, or nothing."""
+        """`slower` or `faster`, or an empty string if the change is within the noise."""
         return "slower" if self.ratio > self.noise else "faster" if self.ratio < 1 / self.noise else ""
 
 
 def differences(before: Sequence[Results], after: Sequence[Results]) -> dict[Key, Difference]:
-    """The change in the quiet time of each row that both sides have timed often enough."""
+    """Return the change in quiet time from `before` to `after`, for each row that was timed enough."""
     old, new = rows_by_key(before), rows_by_key(after)
     found = {key: each for key in old if key in new and (each := _difference(old[key], new[key]))}
-    # What the machine itself has gained or lost is no change of edgegaze's.
+    # The yardstick shows how the machine's own speed changed, and that widens the other rows' noise.
     for (group, name), (ratio, noise) in found.items():
         if name != YARDSTICK and (machine := found.get((group, YARDSTICK))):
             drift = machine.ratio if ratio > 1 else 1 / machine.ratio
@@ -60,6 +69,7 @@ def differences(before: Sequence[Results], after: Sequence[Results]) -> dict[Key
 
 
 def _difference(before: list[Timing], after: list[Timing]) -> Difference | None:
+    """Return the change in one row's quiet time, or None if there are too few timings to judge."""
     rows = before + after
     if not all(_quiet(row) > 0 for row in rows):
         return None
@@ -77,15 +87,16 @@ def _difference(before: list[Timing], after: list[Timing]) -> Difference | None:
 
 
 def _quiet(row: Timing) -> float:
+    """Return a row's quiet time in microseconds, which is its median if it has no rounds."""
     return float(np.percentile(row.rounds, QUIET)) if row.rounds else row.p50
 
 
 def tail_differences(before: Sequence[Results], after: Sequence[Results]) -> dict[Key, Difference]:
-    """The change in the longest call of a quiet round, for the rows of whole frames in a tight loop.
+    """Return the change from `before` to `after` in a quiet round's longest call, for whole-frame rows.
 
-    A stall that comes at least once in 100 frames is in every round. Another program's turn on the core is
-    not. A run of format 1 has only its 99th percentile, which is no less than that, and so can only be the
-    first side.
+    A stall that comes at least once in 100 frames is in every round, whereas preemption by another program is
+    not. A run of format 1 has only its 99th percentile, which is no lower than that longest call, and so it
+    can only be in `before`.
     """
     old, new, found = rows_by_key(before), rows_by_key(after), {}
     for key in old.keys() & new.keys():
@@ -100,7 +111,7 @@ def tail_differences(before: Sequence[Results], after: Sequence[Results]) -> dic
 
 
 def check(sides: Mapping[str, Sequence[Results]], percent: float) -> None:
-    """Compare each later side with the first.
+    """Check that no later one of the `sides`, which are runs by name, is slower than the first.
 
     Raises an `EdgegazeError` if a row is slower by more than its noise and than `percent`, and an
     `InputError` if no row of some side can be judged.

@@ -1,4 +1,4 @@
-"""Each method at each crop size, and Numba beside NumPy and ONNX Runtime."""
+"""This module times each method at each crop size, and Numba beside NumPy and ONNX Runtime."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -31,12 +31,15 @@ VARIANTS: list[dict[str, Any]] = [
     {"method": "min-norm", "pupil_centred": True},
     *({"method": method, "crop": crop} for method in ("bilinear", "pca") for crop in PAPER_CROPS),
 ]
+"""The options with which each compared model is fitted."""
 TARGETS = 40
-TURN = 100  # Calls that a back end makes before the next has its turn.
+"""Random targets on which a method's error is measured. Raising it steadies the error, and takes longer."""
+TURN = 100
+"""Calls that a back end makes before the next has its turn. Raising it interleaves them less finely."""
 
 
 def title(model: Model | None) -> str:
-    """A model's method and crop, in a few words."""
+    """Return a few words that name a `model`'s method and crop."""
     if not isinstance(model, PixelModel) or model.method == "network":
         return model.method if model else "none"
     crop = model.crop
@@ -44,12 +47,17 @@ def title(model: Model | None) -> str:
 
 
 def kilobytes(model: Model) -> float:
+    """Return the size of a `model`'s saved file, in kilobytes."""
     with TemporaryDirectory() as scratch:
         model.save(path := Path(scratch, "model.gaze"))
         return path.stat().st_size / 1000
 
 
 def method(subject: Subject, count: int) -> Iterator[Timing]:
+    """Yield the timings of the `subject`'s model over `count` frames.
+
+    One row is for whole frames, and a model without a correction has another for its estimate stage.
+    """
     assert subject.model
     name, tracker = title(subject.model), subject.tracker()
     if answered := gathered(whole_frames(tracker, subject.clip), count)[WHOLE]:
@@ -62,7 +70,10 @@ def method(subject: Subject, count: int) -> Iterator[Timing]:
 
 
 def errors(subject: Subject) -> str:
-    """The mean error with a still head and with a moving one, and how many frames each leaves out."""
+    """Return text with the `subject`'s mean error in degrees, for a still and a moving synthetic head.
+
+    It also gives the share of frames that were refused.
+    """
     parts = []
     for name, is_moving in (("still", False), ("moving", True)):
         tracker, shots = Tracker(subject.model, subject.detector), _trial(is_moving)
@@ -76,12 +87,18 @@ def errors(subject: Subject) -> str:
 
 @cache
 def _trial(is_moving: bool) -> list[Shot]:
+    """Return synthetic shots of TARGETS random targets, with a still or a moving head."""
     targets = np.random.default_rng(0).uniform(0.1, 0.9, (TARGETS, 2))
     return list(calibration_shots(Scene(), targets, 1, is_moving, seed=2))
 
 
 def back_ends(subject: Subject, count: int, notes: list[str]) -> Iterator[Timing]:
-    """From the same crops to a point. Numba's is the whole estimate stage, which does more."""
+    """Yield the time from eye crops to a point in Numba, NumPy and ONNX Runtime, over `count` frames.
+
+    Numba's row is the whole estimate stage, which does more than the others. If ONNX Runtime is missing, a
+    sentence is added to `notes`. Raises an `InputError` if the `subject`'s model has an unsuitable method, or
+    answers none of the frames.
+    """
     model = subject.model
     if not isinstance(model, PixelModel) or model.method not in JOINT_METHODS:
         raise InputError(
@@ -126,12 +143,13 @@ def back_ends(subject: Subject, count: int, notes: list[str]) -> Iterator[Timing
 
 
 def _points(subject: Subject, **options: Any) -> Any:
+    """Return the gaze (N, 2) in each of the clip's frames, from a tracker with these `options`."""
     tracker = subject.tracker(**options)
     return np.array([tracker.update(image)[:2] for image in subject.clip])
 
 
 def numpy_estimator(model: PixelModel) -> ExternalEstimator:
-    """The linear or the kernel estimator in plain NumPy, for `Tracker(model, estimator=...)`."""
+    """Return the `model`'s linear or kernel estimator in plain NumPy, for `Tracker(estimator=...)`."""
     arrays, trends = exported_estimator(model).arrays(), model.crop.trends()
     eyes, layout, logarithmic = model.eyes, model.layout, model.crop.logarithmic
 

@@ -1,4 +1,4 @@
-"""One run, or several sides, as a picture: every timing, and a source's stages stacked."""
+"""This module plots the timings of one or several runs, with a stacked bar of a source's stages."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,14 +14,17 @@ MARKERS = {"p50": "o", "p95": "|", "p99": "d", "max": "x"}
 
 
 def check_plot(path: Path) -> None:
-    """Refuse now what could not be drawn after the run."""
+    """Check, before a run, that a plot can be drawn to `path`.
+
+    It needs the `plot` extra. Raises an `OutputError` if the suffix is not one of `SUFFIXES`.
+    """
     require("plot", "--plot")
     if path.suffix.lower() not in SUFFIXES:
         raise OutputError(f"{path}: a plot's name must end in .png, .svg, .pdf or .jpg")
 
 
 def save_plot(path: Path, sides: Mapping[str, Results]) -> None:
-    """Draw the runs, which have the names of their `sides`, in a file of one of the `SUFFIXES`."""
+    """Plot `sides`, which has one run for each name, to `path`, which ends in one of the `SUFFIXES`."""
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
 
@@ -66,7 +69,7 @@ def save_plot(path: Path, sides: Mapping[str, Results]) -> None:
 
 
 def _draw_stages(figure: Any, sides: Mapping[str, Results]) -> None:
-    """A bar for each side, in which the stages' means add up to the mean total."""
+    """Draw a stacked bar for each side, in which the stages' means add up to the mean total."""
     axes, colours, bars = figure.subplots(), {REMAINDER: "0.75"}, {}
     for place, run in enumerate(sides.values()):
         start = 0.0

@@ -1,4 +1,4 @@
-"""A run as Markdown tables."""
+"""This module formats one benchmark run as Markdown tables."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -18,7 +18,7 @@ _CONDITIONS = {
 
 
 def described(run: Results) -> str:
-    """The run's setting, its timings, its figures and its notes."""
+    """Return a `run`'s setting, timings, figures and notes as Markdown."""
     blocks = [markdown([("Setting", ""), *setting_rows(run).items()])]
     if run.timings:
         blocks.append(markdown(_timings(run)))
@@ -29,6 +29,7 @@ def described(run: Results) -> str:
 
 
 def _timings(run: Results) -> Iterator[Row]:
+    """Yield the rows of a run's table of timings, beginning with its heading."""
     yield "Microseconds", "mean", *STATISTICS, "calls", ""
     for group, rows in groupby(run.timings, lambda row: row.group):
         yield f"**{group}**", *[""] * 7
@@ -42,7 +43,7 @@ def _timings(run: Results) -> Iterator[Row]:
 
 
 def setting_rows(run: Results) -> dict[str, str]:
-    """What the run was measured on, in words, by the names of the table's rows."""
+    """Return the machine, software and source of a `run` in words, by the names of the table's rows."""
 
     def shown(key: str) -> str:
         value: Any = run.setting.get(key)

@@ -1,4 +1,4 @@
-"""What a run found, and its JSON form."""
+"""This module defines the results of a benchmark run, and reads and writes them as JSON."""
 
 import json
 from collections.abc import Sequence
@@ -12,8 +12,9 @@ import numpy as np
 from edgegaze.errors import InputError
 
 FORMAT = 2
-"""Format 1 lacks the notes, and each row's `mean` and `longest`."""
+"""The version of the JSON format. Format 1 lacks the notes, and each row's `mean` and `longest`."""
 LARGEST_FILE = 16 << 20
+"""The most bytes that are read from a file of results. Raising it allows more runs in one file."""
 STATISTICS = ("p50", "p95", "p99", "max")
 WHOLE, FACES, LIBRARY, YARDSTICK = (
     "whole frame",
@@ -21,13 +22,13 @@ WHOLE, FACES, LIBRARY, YARDSTICK = (
     "whole frame, C library",
     "yardstick",
 )
-"""Names of rows. The last times the machine, not edgegaze."""
+"""Names of rows. The yardstick is a fixed workload that times the machine, and not edgegaze."""
 SOURCE, REMAINDER, TOTAL = "Source", "remainder: Python between the stages", "frame's timestamp to result"
 """The group of a source's stages, and the names of its last two rows."""
 LEAST_CALLS = 500
-"""In a row, from which a single run can be judged."""
+"""Calls that a row needs for a single run to be judged. Raising it demands longer runs."""
 LEAST_TAIL_CALLS = 25
-"""In a round, from which its longest call says something about the tail."""
+"""Calls that a round needs for its longest to be recorded. Raising it leaves more rows without a tail."""
 
 Key = tuple[str, str]
 """A row's group and name."""
@@ -35,11 +36,12 @@ Key = tuple[str, str]
 
 @dataclass(frozen=True)
 class Timing:
-    """One kind of call, in microseconds."""
+    """One row of the results: the statistics of one kind of call, with all times in microseconds."""
 
     group: str
     name: str
     calls: int
+    """The number of calls that were timed."""
     p50: float
     p95: float
     p99: float
@@ -50,10 +52,11 @@ class Timing:
     longest: list[float] = field(default_factory=list)
     """Each round's longest call, if the rounds were long enough."""
     mean: float = 0.0
-    """Unlike the percentiles, the means of stages add up."""
+    """The mean time. Unlike the percentiles, the means of stages add up."""
 
     @classmethod
     def of(cls, group: str, name: str, nanoseconds: Sequence[float], note: str = "") -> "Timing":
+        """Return the row with this `group`, `name` and `note`, given the `nanoseconds` of each call."""
         # Each figure is a time that was really taken, never a blend of two.
         ranked = np.percentile(nanoseconds, [50, 95, 99, 100], method="inverted_cdf")
         p50, p95, p99, longest = (round(float(value)) / 1000 for value in ranked)
@@ -71,17 +74,21 @@ class Timing:
 
     @classmethod
     def in_rounds(cls, group: str, name: str, rounds: Sequence[Sequence[float]]) -> "Timing":
+        """Return the row with this `group` and `name`, given each call's nanoseconds in each of `rounds`."""
         whole = cls.of(group, name, [taken for turn in rounds for taken in turn])
         longest = [max(turn) / 1000 for turn in rounds if len(turn) >= LEAST_TAIL_CALLS]
         return replace(whole, rounds=[cls.of(group, name, turn).p50 for turn in rounds], longest=longest)
 
     @property
     def key(self) -> tuple[str, str]:
+        """The group and the name, which identify the row across runs."""
         return self.group, self.name
 
 
 @dataclass(frozen=True)
 class Results:
+    """All that one benchmark run measured."""
+
     setting: dict[str, Any]
     """What was measured, on what: names, versions, and the machine's state."""
     timings: list[Timing]
@@ -91,11 +98,12 @@ class Results:
     """Sentences on what was left out, or is too short to judge."""
 
     def as_json(self) -> str:
+        """Return the run as the JSON text that `read_results` reads."""
         return json.dumps({"edgegaze_bench": FORMAT, **asdict(self)}, indent=1)
 
 
 def rows_by_key(runs: Sequence[Results]) -> dict[Key, list[Timing]]:
-    """The rows of several runs, gathered by their group and name."""
+    """Return the rows of several `runs`, gathered by their group and name."""
     rows: dict[Key, list[Timing]] = {}
     for row in (row for run in runs for row in run.timings):
         rows.setdefault(row.key, []).append(row)
@@ -103,7 +111,11 @@ def rows_by_key(runs: Sequence[Results]) -> dict[Key, list[Timing]]:
 
 
 def read_results(path: Path) -> list[Results]:
-    """The runs that `bench --json` printed into a file, one after another, or into a folder's .json files."""
+    """Return the runs that `bench --json` printed into the file at `path`, or into a folder's .json files.
+
+    A file may hold several runs, one after another. Raises an `InputError` if it holds anything else, or was
+    saved in a newer format.
+    """
     if path.is_dir() and (files := [file for file in sorted(path.glob("[!.]*.json")) if file.is_file()]):
         return [run for file in files for run in read_results(file)]
     with path.open("rb") as file:
@@ -124,6 +136,7 @@ def read_results(path: Path) -> list[Results]:
 
 
 def _checked(stored: dict[str, Any]) -> Results:
+    """Return the results in decoded JSON, and raise `ValueError` for a number or name of the wrong kind."""
     run = Results(dict(stored["setting"]), [Timing(**row) for row in stored["timings"]], stored["figures"])
     numbers = [*run.figures.values(), *(getattr(row, name) for row in run.timings for name in STATISTICS)]
     numbers += [median for row in run.timings for median in (*row.rounds, *row.longest, row.mean)]

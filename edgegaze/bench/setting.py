@@ -1,4 +1,4 @@
-"""What a run was measured on: the machine, its state, and the exact code."""
+"""This module records what a run was measured on: the machine, its state, and the exact code."""
 
 import hashlib
 import os
@@ -15,13 +15,15 @@ PACKAGE = Path(__file__).parents[1]
 
 
 def condition() -> dict[str, Any]:
-    """The machine's clock, temperature and load at this moment."""
+    """Return the machine's clock speed, temperature and load at this moment, by name."""
     return {**read_condition()._asdict(), "load": round(os.getloadavg()[0], 1)}
 
 
 def described(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
-    """The entries of a run's `setting` that hold for any measurement, given the `condition` at its two
-    ends."""
+    """Return the entries of a run's `setting` that describe the machine and the software.
+
+    `before` and `after` are the results of `condition` at the run's two ends.
+    """
     return {
         **read_machine()._asdict(),
         **_version(),
@@ -33,8 +35,10 @@ def described(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
 
 
 def _version() -> dict[str, str | None]:
-    """edgegaze's version, commit and hash. A version stays the same over many commits, and a commit over
-    edits."""
+    """Return edgegaze's version, its commit, and a hash of its source.
+
+    All three are needed, since a version stays the same over many commits, and a commit over local edits.
+    """
     files = sorted(file for pattern in ("*.py", "*.npz") for file in PACKAGE.rglob(pattern))
     digest, commit = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12], None
     command = ["git", "--git-dir=.git", "describe", "--always", "--dirty", "--abbrev=12"]

@@ -1,4 +1,4 @@
-"""Following each frame of a source from its timestamp to its consumers, so that the stages add up."""
+"""This module times each stage of a source's frames, from their timestamps to their consumers."""
 
 import time
 from collections import defaultdict
@@ -15,7 +15,8 @@ from edgegaze.records import Status
 from edgegaze.sources import Source
 
 SETTLING_FRAMES = 5
-"""A live source's first frames, which have waited in its queue while the tracker was being prepared."""
+"""A live source's first frames are not timed, since they waited in its queue while the tracker was being
+prepared. Raising this number skips more of them."""
 TRACKING = "whole frame, any status"
 """The name of the row for `Tracker.update`."""
 
@@ -27,10 +28,17 @@ def follow_frames(
     most: int,
     deadline: Deadline | None = None,
 ) -> tuple[list[Timing], dict[str, float]]:
-    """Time up to `most` frames, each as it arrives, through `tracker` and then through each output in turn.
+    """Time a source's frames as they arrive, through the tracker and then through each output in turn.
 
-    A live frame's time begins when it was taken or received, and a file's when it is asked for. Returns a row
-    for each stage, for the remainder and for the total, and figures about the frames.
+    A live frame's time begins when it was taken or received, and a file's when it is asked for.
+
+    source:   an open video or camera
+    tracker:  is given every frame
+    outputs:  as `open_deliveries` returns them
+    most:     the most frames to time
+    deadline: counts each frame's total time, if it is given
+
+    Returns a row for each stage, for the remainder and for the total, and figures about the frames.
     """
     taken: defaultdict[str, list[float]] = defaultdict(list)
     with ExitStack() as opened:

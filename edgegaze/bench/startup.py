@@ -1,4 +1,4 @@
-"""How long a new process takes to its first gaze, and how much memory it needs."""
+"""This module measures how long a new process takes to its first gaze, and how much memory it needs."""
 
 import json
 import os
@@ -17,15 +17,23 @@ from edgegaze.files import PathLike
 
 
 class Launch(NamedTuple):
+    """The cost of running one program."""
+
     seconds: float
+    """Wall-clock seconds until it ended."""
     cpu_seconds: float
+    """Seconds of user and system CPU time."""
     first_gaze: float | None
-    """Seconds until the first answered row reached stdout."""
+    """Seconds until the first answered row reached stdout, or None if there was none."""
     megabytes: float
+    """Its peak resident memory."""
 
 
 def time_program(command: Sequence[PathLike], **options: Any) -> Launch:
-    """Run a program that prints rows of gaze. `options` are those of `subprocess.run`."""
+    """Run a `command` that may print rows of gaze, and return its cost.
+
+    `options` are those of `subprocess.run`. Raises an `EdgegazeError` if the command fails.
+    """
     stopwatch = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py"))]
     result = subprocess.run([*stopwatch, *command], capture_output=True, text=True, **options)
     if result.returncode:
@@ -35,14 +43,18 @@ def time_program(command: Sequence[PathLike], **options: Any) -> Launch:
 
 
 def launch(*arguments: PathLike, cold: bool = False) -> Launch:
-    """Run an edgegaze command. A `cold` one has an empty kernel cache of its own."""
+    """Run edgegaze with these `arguments` and return its cost. With `cold`, its kernel cache is empty."""
     with TemporaryDirectory() as empty:
         variables = {**os.environ, "NUMBA_CACHE_DIR": empty} if cold else None
         return time_program([sys.executable, "-m", "edgegaze", *arguments], env=variables)
 
 
 def start(subject: Subject, *, cold: bool) -> dict[str, float]:
-    """Of `track` on one picture. The warm figures are the second run's, since the first may compile."""
+    """Return figures for the seconds to first gaze and the peak megabytes of `track` on one picture.
+
+    The picture and the model are the `subject`'s. With `cold`, the kernel cache is empty. Otherwise the
+    figures are those of a second run, since the first may compile.
+    """
     with TemporaryDirectory() as scratch:
         model, picture = Path(scratch, "model.gaze"), Path(scratch, "frame.png")
         if subject.model:

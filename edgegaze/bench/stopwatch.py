@@ -1,4 +1,4 @@
-"""Run as a script: times the command in its arguments, and prints its seconds and peak memory as JSON.
+"""This script times the command in its arguments, and prints its seconds and peak memory as JSON.
 
 Linux counts a parent's memory toward the peak of a process that it starts, so the parent is kept small.
 """
@@ -11,6 +11,7 @@ import time
 
 
 def main() -> None:
+    """Run the command, print the fields of `startup.Launch` as a JSON list, and exit with its status."""
     start, first_gaze = time.perf_counter(), None
     with subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE) as command:
         for line in command.stdout or ():

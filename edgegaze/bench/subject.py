@@ -1,4 +1,4 @@
-"""What is timed: a model, and frames held in memory."""
+"""This module prepares the subject of a benchmark: a model, a detector, and frames held in memory."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -18,13 +18,20 @@ from edgegaze.sources import Source
 from edgegaze.synthetic import Scene, Shot, calibration_shots, grid_targets, performance
 from edgegaze.vision.detectors import Detector
 
-USUAL_SIZE, USUAL_RATE = (640, 480), 30.0
+USUAL_SIZE = (640, 480)
+"""The default width and height of synthetic frames, in pixels. Raising them times larger frames."""
+USUAL_RATE = 30.0
+"""Frames a second, where a source gives no rate. Raising it leaves less idle time between paced frames."""
 CLIP_FRAMES = 90
-CLIP_BYTES = 64 << 20  # A Pi Zero 2 has 512 MB.
+"""The most frames in a clip. Raising it times more varied frames, and takes more memory."""
+CLIP_BYTES = 64 << 20
+"""The bytes at which a clip ends. Raising it holds more large frames, but a Pi Zero 2 has only 512 MB."""
 
 
 @dataclass(frozen=True)
 class Subject:
+    """What a benchmark runs: a `model` or None, a `clip` of grey frames (H, W), and a face `detector`."""
+
     model: Model | None
     clip: list[Bytes]
     detector: Detector
@@ -35,14 +42,20 @@ class Subject:
         return self.model is None or self.model.eyes == 2
 
     def tracker(self, **options: Any) -> Tracker:
-        """One that has seen the clip, and so has its kernels compiled and holds the first frame's face."""
+        """Return a `Tracker` with these `options` that has already been run over the clip backward.
+
+        Its kernels are therefore compiled, and it is locked on to the first frame's face.
+        """
         tracker = Tracker(self.model, self.detector, **options)
         for image in reversed(self.clip):
             tracker.update(image)
         return tracker
 
     def answered(self) -> "Subject":
-        """Without the frames before the first answer, in which there is nothing to follow."""
+        """Return the subject without the frames before its first gaze, in which there is nothing to follow.
+
+        Raises an `InputError` if no frame gets a gaze.
+        """
         tracker = Tracker(self.model, self.detector)
         for number, image in enumerate(self.clip):
             if (status := tracker.update(image).status) == Status.OK:
@@ -54,7 +67,7 @@ class Subject:
 
 
 def clip_of(source: Source) -> list[Bytes]:
-    """The source's next frames. It is empty at the end of a file."""
+    """Return copies of the `source`'s next frames, up to a clip's limits, or none at the end of a file."""
     clip = []
     for frame in source:
         clip.append(frame.image.copy())
@@ -66,12 +79,19 @@ def clip_of(source: Source) -> list[Bytes]:
 def synthetic(
     detector: Detector, size: tuple[int, int] = USUAL_SIZE, method: str = "network", **options: Any
 ) -> Subject:
-    """The synthetic person looking about, and a model fitted to them with `options`."""
+    """Return a clip of the synthetic person looking about, with a model that is calibrated on them.
+
+    `size` is the frames' width and height in pixels. `detector`, `method` and `options` are passed to `fit`.
+    """
     return Subject(_model(detector.name, size, method, **options), _performance(size), detector)
 
 
 def with_estimator_of(model: Model, subject: Subject) -> Subject:
-    """`model` knows another face. Its crops and estimators cost the same behind the subject's templates."""
+    """Return the synthetic `subject` with the crops and estimators of a `model` of another face.
+
+    The subject keeps its own templates, so that its face can be followed, and the cost is the same. Raises an
+    `InputError` if the model takes ready-cut eyes.
+    """
     if model.eyes != 2:
         raise InputError("a model of ready-cut eyes needs a source of such pictures: name one after bench")
     own = subject.model
@@ -92,24 +112,30 @@ def with_estimator_of(model: Model, subject: Subject) -> Subject:
 
 @cache
 def _model(detector: str, size: tuple[int, int], method: str, **options: Any) -> Model:
+    """Return a model that is fitted to the synthetic calibration shots."""
     images, targets, _, _ = zip(*_calibration(size), strict=True)
     return fit(images, targets, method, detector=detector, **options)
 
 
 @cache
 def _calibration(size: tuple[int, int]) -> list[Shot]:
+    """Return a synthetic shot of each target in the calibration grid."""
     return list(calibration_shots(Scene(size=size), grid_targets(), 1))
 
 
 @cache
 def _performance(size: tuple[int, int]) -> list[Bytes]:
+    """Return a clip of the synthetic person looking about."""
     frames = max(2, min(CLIP_FRAMES, CLIP_BYTES // (size[0] * size[1])))
     shots = performance(Scene(size=size), frames / USUAL_RATE, USUAL_RATE)
     return [moving_frame(shot.image, number, size[0] / USUAL_SIZE[0]) for number, shot in enumerate(shots)]
 
 
 def moving_frame(image: Bytes, number: int, scale: float = 1.0) -> Bytes:
-    """Rolled, moved and noisy, so that no frame repeats the last. A steady face is followed too easily."""
+    """Return a grey `image` (H, W) rotated, shifted and with noise added, as frame `number` of a clip.
+
+    `scale` multiplies the shift. No frame repeats the last, since a steady face is followed too easily.
+    """
     height, width = image.shape
     warp = cv2.getRotationMatrix2D((width / 2, height / 2), 3 * np.sin(number / 17), 1)
     warp[:, 2] += 20 * scale * np.sin(number / 14), 8 * scale * np.sin(number / 19)

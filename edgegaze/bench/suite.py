@@ -1,4 +1,4 @@
-"""One run of `edgegaze bench`: which measurements, in which order."""
+"""This module chooses and orders the measurements of one run of `edgegaze bench`."""
 
 import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -39,18 +39,22 @@ from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
 log = logging.getLogger(__name__)
 
 TIGHT_FRAMES = 2000
-"""Frames that a row times back to back, by default."""
+"""Frames that a row times back to back, by default. Raising it steadies the figures, and takes longer."""
 PACED_FRAMES = 300
-"""Those that it times at a camera's pace, with `--paced` or from a live source."""
+"""Frames that a row times at a camera's pace, with `--paced` or from a live source. Raising it takes
+longer."""
 BRIEF_PACED_FRAMES = 60
-"""Those that it times at that pace otherwise."""
+"""Frames that a row times at that pace otherwise. Raising it lengthens the default run."""
 MOST_FRAMES = 1_000_000
+"""The largest `--frames` that is accepted. Raising it lets the timings take more memory."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The options of one run, as docs/benchmarking.md explains them. Making one checks that they go
-    together."""
+    """The options of one run, as docs/benchmarking.md explains them.
+
+    Raises an `InputError` if they do not go together.
+    """
 
     model: Model | None
     source: str | None
@@ -94,19 +98,26 @@ class Request:
 
 
 class _CompilerNotice(event.Listener):  # type: ignore[misc]
+    """Logs one notice when Numba first begins to compile."""
+
     is_given = False
 
     def on_start(self, _: Any) -> None:
+        """Log the notice, unless it has been logged already."""
         if not self.is_given:
             log.info("compiling the kernels for later runs, which takes minutes on a Pi")
         self.is_given = True
 
     def on_end(self, _: Any) -> None:
+        """Do nothing. Numba's listeners must have this method."""
         pass
 
 
 def measure(request: Request) -> Results:
-    """Run all that is asked for. A part that cannot run is named in the results' notes, with the reason."""
+    """Take the measurements that `request` asks for, and return their results.
+
+    A part that cannot run is named in the results' notes, with the reason.
+    """
     before, run = setting.condition(), Results({"detector": request.detector.name}, [], {})
     with event.install_listener("numba:compile", _CompilerNotice()):
         if request.flashes:
@@ -124,6 +135,7 @@ def measure(request: Request) -> Results:
 
 
 def _measure_flashes(request: Request, run: Results) -> None:
+    """Add the latency from light to result to `run`."""
     assert request.source
     tracker = Tracker(request.model, request.detector, throttle=True)
     with open_source(request.source, allow_still=True, **request.source_options) as source:
@@ -136,6 +148,7 @@ def _measure_flashes(request: Request, run: Results) -> None:
 
 
 def _measure_tracker(request: Request, run: Results) -> None:
+    """Add the results of every requested part but `watch` to `run`."""
     count = request.frames or TIGHT_FRAMES
     subject, name, rate = _subject(request, run)
 
@@ -185,7 +198,7 @@ def _measure_tracker(request: Request, run: Results) -> None:
 
 
 def _tracking(request: Request, subject: Subject, rate: float, notes: list[str]) -> list[Timing]:
-    """The rows that take turns, at the camera's rate and back to back."""
+    """Return the timings of the rows that take turns, at the camera's rate and back to back."""
     parts, library = request.parts, None
 
     def lanes(pace: float | None) -> Iterator[frames.Lane]:
@@ -226,6 +239,7 @@ def _tracking(request: Request, subject: Subject, rate: float, notes: list[str])
 
 
 def _measure_watch(request: Request, run: Results) -> None:
+    """Add the cost of `watch` to `run`, on the source or else on a synthetic video."""
     log.info("timing watch")
     options = request.source_options
     size, rate = options.get("size") or USUAL_SIZE, options.get("rate") or USUAL_RATE
@@ -242,8 +256,10 @@ def _measure_watch(request: Request, run: Results) -> None:
 
 
 def _subject(request: Request, run: Results) -> tuple[Subject, str, float]:
-    """What to time, its name and its rate. A source's stages are timed here too, so that it is soon
-    released."""
+    """Return the subject to time, its source's name, and its frames a second.
+
+    A source's stages are timed here too and added to `run`, so that the source is released early.
+    """
     options = request.source_options
     if request.source is None:
         if Part.STAGES in request.parts:

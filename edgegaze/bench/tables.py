@@ -1,4 +1,4 @@
-"""Tables that read well in a terminal, and can be pasted into Markdown."""
+"""This module formats tables that read well in a terminal, and can be pasted into Markdown."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ Row = tuple[str, ...]
 
 
 def markdown(rows: Iterable[Row]) -> str:
-    """The first row is the heading. Columns of figures are set to the right."""
+    """Return `rows` as a Markdown table. The first is the heading, and numbers are aligned to the right."""
     columns = []
     for heading, *cells in zip(*rows, strict=True):
         width = max(3, *map(len, [heading, *cells]))

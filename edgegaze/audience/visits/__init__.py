@@ -1,1 +1,1 @@
-"""Visits, their measures, and the database that keeps them."""
+"""This package defines visits and their measures, and reads and writes the database that keeps them."""

@@ -1,23 +1,36 @@
-"""From the frames' own time to the calendar, on a machine whose clock may be set at any moment."""
+"""This module converts frame times to dates, on a machine whose clock may be set at any moment."""
 
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
 JUMP_SECONDS = 2.0
+"""Seconds by which the wall clock must step to count as set. Raising it leaves larger steps unrecorded."""
 DRIFT_SECONDS = 1.0
+"""Seconds by which the frames' dates may drift from the wall clock. Raising it corrects them less often."""
 DAY = 86400.0
+"""Seconds in a day."""
 EARLIEST = datetime(2000, 1, 2, tzinfo=UTC).timestamp()
-"""A clock that shows an earlier date has not been set."""
+"""The earliest real date, in Unix seconds. A clock that shows an earlier one has not been set."""
 
 
 def uptime() -> float:
-    """Never set, and on Linux it runs on through a suspend, which is then not taken for a jump."""
+    """Return the seconds on a clock that is never set.
+
+    On Linux it runs on through a suspend, so that a suspend is not mistaken for a jump of the wall clock.
+    """
     return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
 
 
 class Clock:
-    """Durations never come from here, only dates. `start` is the Unix time of a recording's first frame."""
+    """Converts frame times to Unix times, and notices when the wall clock is set.
+
+    It supplies only dates. Durations always come from the frames' own times.
+
+    start:  the Unix time of a recording's first frame, or None for the present moment
+    wall:   returns the Unix time
+    steady: returns the seconds on a clock that is never set
+    """
 
     def __init__(
         self,
@@ -33,6 +46,7 @@ class Clock:
 
     @property
     def age(self) -> float:
+        """The seconds since this object was made, by the steady clock."""
         return self._steady() - self._started
 
     def restart(self) -> None:
@@ -40,10 +54,15 @@ class Clock:
         self._origin = self._wall()
 
     def unix(self, frame_time: float) -> float:
+        """Return the Unix time of a frame, given its `frame_time` in seconds."""
         return self._origin + frame_time
 
     def follow(self, frame_time: float) -> float:
-        """Note that a live frame has just come. Returns how far the clock has jumped, which is mostly 0."""
+        """Synchronise with a live frame that has just arrived, whose `frame_time` is in seconds.
+
+        Returns the seconds by which the wall clock has jumped forward, which is usually 0 and may be
+        negative.
+        """
         wall, steady = self._wall(), self._steady()
         jump = wall - steady - self._boot
         if abs(jump) < JUMP_SECONDS:
@@ -55,11 +74,12 @@ class Clock:
         return jump
 
     def cautious_now(self) -> float:
-        """For deleting by: a jump forward counts only once it has stood for a day."""
+        """Return a Unix time that is safe to delete by: a forward jump counts only once it is a day old."""
         if self._steady() - self._last_jump > DAY:
             self._trusted_boot = self._boot
         return min(self._wall(), self._trusted_boot + self._steady())
 
 
 def iso(unix: float) -> str:
+    """Return a Unix time as ISO 8601 text in UTC, to the millisecond."""
     return datetime.fromtimestamp(unix, UTC).isoformat(timespec="milliseconds")

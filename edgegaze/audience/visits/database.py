@@ -1,4 +1,4 @@
-"""Reading visit databases, of any schema and without changing them, so that each visit comes once."""
+"""This module reads visit databases of any schema without changing them, and yields each visit once."""
 
 import heapq
 import math
@@ -36,6 +36,8 @@ _RECENT = """WITH seen AS (
 
 
 class Counts(NamedTuple):
+    """One camera's figures since some moment: in all, by zone name, and its number of passers-by."""
+
     overall: Figures
     zones: dict[str, Figures]
     passers_by: int
@@ -47,32 +49,44 @@ class Run(NamedTuple):
     uuid: str
     camera: str
     start: float
+    """When the run began, in Unix seconds."""
     zones: dict[str, Zone | None]
-    """None for a zone that only a site model knows."""
+    """The zones by name, with None for a zone that only a site model knows."""
     close_zones: list[tuple[str, str]]
+    """The pairs of zones that are too close to tell apart reliably."""
     coverage: list[Covered] | None = None
-    """None if it is unknown, as in schema 1."""
+    """When it was watching, in Unix seconds. None if that is unknown, as in schema 1."""
     settings: str | None = None
-    """For storing recordings: it stands for all that decided their count."""
+    """A hash of the settings with which recordings were counted. It is set only for storing their run."""
 
 
 def new_run(
     camera: str, start: float, site: Site, zone_names: Sequence[str], close_zones: list[tuple[str, str]]
 ) -> Run:
+    """Return a `Run` with a new UUID.
+
+    camera:      the camera's name
+    start:       when the run begins, in Unix seconds
+    site:        gives the zones' positions
+    zone_names:  all zones that are watched, including any that `site` lacks
+    close_zones: the pairs of zones that are too close to tell apart reliably
+    """
     places = {zone.name: zone for zone in site.zones}
     return Run(str(uuid4()), camera, start, {name: places.get(name) for name in zone_names}, close_zones)
 
 
 Reading = tuple[Run, Iterator[VisitRecord]]
+"""A run and its visits."""
 
 
 def read_runs(
     paths: Sequence[PathLike], on_overlaps: Callable[[list[Overlap]], object] | None = None
 ) -> Iterator[Reading]:
-    """Yield every run in some databases with its visits, oldest first, leaving out what another run repeats.
+    """Yield each run in the databases at `paths` with its visits, oldest first and without duplicates.
 
-    What a camera saw live is kept before its recordings, and footage counts as it was last watched. Before
-    the first run is yielded, `on_overlaps` is told what was left out and what may be counted twice.
+    A camera's live visits take precedence over its recordings, and of footage that was counted twice, the
+    latest count is kept. Before the first run is yielded, `on_overlaps` is called with what was left out and
+    what may be counted twice. Raises an `InputError` if a database cannot be read.
     """
     with ExitStack() as stack:
         stored = [run for database in _open_each(paths, stack) for run in runs_in(database)]
@@ -96,7 +110,11 @@ def read_runs(
 
 
 def read_footfall(paths: Sequence[PathLike]) -> tuple[dict[str, list[Span]], Mapping[str, Sequence[float]]]:
-    """By camera: when footfall was known, and when each passer-by came. One in several databases is one."""
+    """Return when passers-by were being counted, and when each arrived, from the databases at `paths`.
+
+    Both results are by camera, in Unix seconds. A passer-by who is in several databases counts once. Raises
+    an `InputError` if a database cannot be read.
+    """
     known: defaultdict[str, list[Span]] = defaultdict(list)
     passers: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
 
@@ -117,10 +135,11 @@ def read_footfall(paths: Sequence[PathLike]) -> tuple[dict[str, list[Span]], Map
 
 
 def counts_since(path: PathLike, camera: str, since: float, patience: float = schema.BUSY_SECONDS) -> Counts:
-    """A zone has its watchers, glances and attention, and the whole has its faces too.
+    """Return a `camera`'s counts since the Unix time `since`, from the database at `path`.
 
-    SQLite adds them up, so that the camera's writer is hardly held up. A lock that lasts for over `patience`
-    seconds raises `sqlite3.Error`.
+    Each zone has its watchers, glances and attention, and the overall figures have the faces too. SQLite adds
+    them up, so that the camera's writer is hardly held up. Raises `sqlite3.Error` if the database stays
+    locked for over `patience` seconds.
     """
     with closing(schema.connect(path)) as connection:
         connection.execute(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
@@ -153,7 +172,7 @@ def _on_one_clock(copies: list[StoredRun]) -> list[StoredRun]:
 
 
 def _reading(copies: list[StoredRun], left_out: list[Span]) -> Reading:
-    """Join the copies of a run, in which each visit counts as far as it got, without the `left_out` time."""
+    """Merge the copies of a run, taking each visit's most complete version and omitting `left_out` time."""
     stored, number = copies[0], attrgetter("number")
     places = stored.select("name, x, y, width, height, z, depth FROM zones WHERE run = ? ORDER BY rowid")
     zones = {row[0]: None if row[1] is None else Zone(*row) for row in places}

@@ -1,7 +1,8 @@
-"""Deciding whether two runs counted the same people, so that a merge neither doubles nor loses them.
+"""This module decides whether two runs counted the same people, so that a merge counts them once.
 
-Runs are compared by their files, by their visits' times, lengths and distances, and by their sketches, as far
-as they have those. A camera's name alone decides nothing, since two shops may each have a `door`.
+Runs are compared by their files, by their visits' times, lengths and distances, and by their sketches (8×6
+thumbnails), as far as they have those. A camera's name alone decides nothing, since two shops may each have a
+`door`.
 """
 
 import math
@@ -20,14 +21,19 @@ from edgegaze.audience.visits.sketch import have_one_view
 from edgegaze.audience.visits.spans import Span
 from edgegaze.audience.visits.stored_runs import StoredRun
 
-SLACK_SECONDS, MATCHED_SHARE = 2.0, 0.75
-"""Two counts of one footage agree so well in so many of their visits, however it was cut or coded."""
+SLACK_SECONDS = 2.0
+"""Seconds by which two visits' starts and dwell times may differ and still match, as they do when footage
+is cut or encoded again. Raising it matches more visits, some by chance."""
+MATCHED_SHARE = 0.75
+"""The fraction of visits that must match for two runs to be duplicates. Raising it finds fewer of them."""
 CLOCK_SECONDS = 120
-"""By how much a recorder's clock may differ from that of a machine which watched the same camera live."""
+"""Seconds by which a recorder's clock may differ from that of a machine which watched the same camera
+live. Raising it tolerates worse clocks, and allows more chance matches."""
 FEWEST_MATCHES = 5
-"""Without pictures or files to compare, fewer matching visits under two cameras' names may be chance."""
+"""Visits that must match under two cameras' names if neither sketches nor files confirm a copy. Raising it
+reports fewer chance matches, and misses short copies."""
 MOST_COMPARED = 500
-"""Visits. So many settle a comparison, and bound its cost when two runs share a year."""
+"""The most visits that one comparison uses. Raising it costs time when two runs share a long period."""
 
 
 class Verdict(Enum):
@@ -50,7 +56,7 @@ class Overlap(NamedTuple):
     shared: list[Span]
 
     def starts(self) -> Iterator[float]:
-        """Yield when each of the run's visits in the shared time began."""
+        """Yield the Unix time at which each of the run's visits in the shared time began."""
         for span in self.shared:
             yield from (start for start, *_ in _visits(self.run, [span], -1))
 
@@ -66,7 +72,7 @@ class Comparison(NamedTuple):
 
 
 def compare(runs: Sequence[Sequence[StoredRun]]) -> Comparison:
-    """Find the runs that have one camera's name and time, and decide what to count of each.
+    """Find the runs that share a camera's name and time, and return what to count of each.
 
     Each of `runs` lists the copies of one run, with the latest first. Where two runs counted the same people,
     the one that stands earlier is kept.
@@ -122,7 +128,7 @@ def _undated_copies(
 
 
 def _is_copy(run: StoredRun, time: list[Span], other: StoredRun, lag: float) -> bool:
-    """Whether the visits of `run` in some time are those that `other` has `lag` seconds later."""
+    """Return whether the visits of `run` in `time` are those that `other` has `lag` seconds later."""
     has_pictures = _has_sketches(run, other)
     if has_pictures and not _have_one_view(run, other, time[0], lag):
         return False
@@ -160,7 +166,7 @@ def _compare_namesakes(
 
 
 def _is_same_footage(run: StoredRun, other: StoredRun, span: Span) -> bool:
-    """Two runs' recordings are the same if most files are, or else most visits and the camera's view."""
+    """Return whether two runs share most of their files in `span`, or else most visits and the view."""
     if _have_same_files(run, other, span):
         return True
     matched, ours, theirs = _match(run, [span], other)
@@ -239,7 +245,7 @@ def _files(run: StoredRun, span: Span) -> list[tuple[str, float, float]]:
 
 
 def _have_same_files(run: StoredRun, other: StoredRun, span: Span) -> bool:
-    """Whether two runs counted recordings in a span, of which most have the same bytes."""
+    """Return whether two runs counted recordings in a span, of which most have the same bytes."""
     ours, theirs = (
         {row[0] for row in _files(each, span)} if each.footage else set() for each in (run, other)
     )
@@ -247,12 +253,13 @@ def _have_same_files(run: StoredRun, other: StoredRun, span: Span) -> bool:
 
 
 def _has_sketches(*runs: StoredRun) -> bool:
+    """Return whether every one of the runs has a stored sketch."""
     query = "1 FROM sketches WHERE run = ? LIMIT 1"
     return all(run.select(query) for run in runs)
 
 
 def _have_one_view(run: StoredRun, other: StoredRun, span: Span, lag: float) -> bool:
-    """Whether two runs' first sketches in a span show one view. It is taken to be so if either has none."""
+    """Return whether two runs' first sketches in a span show the same view, or True if either has none."""
     query = "levels FROM sketches WHERE run = ? AND stop > ? AND start < ? ORDER BY stop LIMIT 1"
     views = [
         levels

@@ -1,4 +1,4 @@
-"""The trade's measures, added up from plain records of visits."""
+"""This module adds up the usual audience measures from plain records of visits."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -11,29 +11,43 @@ if TYPE_CHECKING:
     from edgegaze.audience.visits.visit import Visit
 
 UNSEEN = "A person who never shows the camera a face is not counted."
+"""A caveat that is shown with the figures."""
 
 
 class LookRecord(NamedTuple):
+    """One look at a zone, as it is stored."""
+
     zone: str
     after: float
     """Seconds from the start of the visit."""
     seconds: float
+    """How long the look lasted."""
     decided_by: str
+    """`eyes` or `head`: the direction that decided the zone in most of its frames."""
     rival: str | None
+    """Another zone that the person may have been looking at, if the look was ambiguous."""
 
 
 class VisitRecord(NamedTuple):
+    """One visit with its looks, as it is stored."""
+
     number: int
+    """Its number in its run, from 1."""
     start: float
-    """Unix time."""
+    """When the face was first seen, in Unix seconds."""
     dwell: float
+    """Seconds from then until the face was last seen."""
     distance: float
+    """The face's mean distance, in metres."""
     decided_by: str
+    """`eyes`, `head`, or TOO_SMALL if the face was too small to judge."""
     finished: bool
+    """False if the visit was still open when it was last stored."""
     looks: tuple[LookRecord, ...]
 
 
 def record_of(visit: "Visit", start: float) -> VisitRecord:
+    """Return the record of a `visit` that began at the Unix time `start`."""
     looks = tuple(
         LookRecord(look.zone, look.start - visit.start, look.seconds, look.votes.decided_by, look.votes.rival)
         for look in visit.looks
@@ -46,32 +60,42 @@ def record_of(visit: "Visit", start: float) -> VisitRecord:
 
 @dataclass
 class Figures:
-    """Of one zone, or of all together. Times are totals, in seconds."""
+    """The audience measures of one zone, or of all zones together. Times are totals, in seconds."""
 
     faces: int = 0
+    """The number of visits."""
     watchers: int = 0
+    """The number of visits with at least one look."""
     glances: int = 0
+    """The number of looks."""
     dwell: float = 0.0
+    """Seconds for which faces were in view."""
     watcher_dwell: float = 0.0
+    """The watchers' part of `dwell`."""
     attention: float = 0.0
+    """Seconds spent looking."""
     attention_by_eyes: float = 0.0
+    """The part of `attention` that was decided by the eyes, and not by the head's direction."""
     doubtful: Counter[str] = field(default_factory=Counter)
-    """Milliseconds of the attention that may belong to each other zone."""
+    """Milliseconds of ambiguous attention, by the other zone to which they may belong."""
     too_small: int = 0
-    """Of the faces. They neither looked nor failed to."""
+    """The number of faces that were too small to tell whether they looked."""
 
     @property
     def judged(self) -> int:
+        """The number of faces that were large enough to tell whether they looked."""
         return self.faces - self.too_small
 
     @property
     def conversion(self) -> float | None:
+        """The fraction of judged faces that looked, or None if no face was judged."""
         return self.watchers / self.judged if self.judged else None
 
     def __add__(self, other: "Figures") -> "Figures":
         return Figures(**{name: value + getattr(other, name) for name, value in vars(self).items()})
 
     def add(self, visit: VisitRecord, looks: list[LookRecord]) -> None:
+        """Add a `visit`, with those of its `looks` that belong to these figures."""
         self.faces += 1
         self.too_small += visit.decided_by == TOO_SMALL
         self.dwell += visit.dwell
@@ -86,7 +110,7 @@ class Figures:
                 self.doubtful[look.rival] += round(1000 * look.seconds)
 
     def row(self) -> dict[str, int | float | None]:
-        """As every output spells them."""
+        """Return the figures, rounded, under the names that every output uses."""
         return {
             "faces": self.faces,
             "watchers": self.watchers,
@@ -103,12 +127,14 @@ class Figures:
 
 
 class Tally:
+    """Accumulates `Figures` for all zones together (`overall`) and for each by name (`zones`)."""
+
     def __init__(self) -> None:
         self.overall = Figures()
         self.zones: defaultdict[str, Figures] = defaultdict(Figures)
 
     def add(self, visit: VisitRecord, zones: Iterable[str]) -> None:
-        """`zones` are those that were being watched: the visit is a face seen for each of them."""
+        """Add a `visit`, which counts as a face seen for each of the `zones` that were being watched."""
         self.overall.add(visit, list(visit.looks))
         for zone in zones:
             self.zones[zone].add(visit, [look for look in visit.looks if look.zone == zone])

@@ -1,4 +1,4 @@
-"""Sentences that say what a merge of runs has left out, and what it may count twice."""
+"""This module words the notes on what a merge of runs has left out, and what it may count twice."""
 
 import math
 import os
@@ -27,7 +27,7 @@ _SENTENCES = {
 def merge_notes(overlaps: Iterable[Overlap], since: float = -math.inf, until: float = math.inf) -> list[str]:
     """Return a sentence for each pair of sources whose overlap has visits from `since` and before `until`.
 
-    The runs' databases must still be open.
+    Both are Unix times. The runs' databases must still be open.
     """
     faces = Counter[tuple[Verdict, str, str]]()
     for overlap in overlaps:
@@ -41,6 +41,7 @@ def merge_notes(overlaps: Iterable[Overlap], since: float = -math.inf, until: fl
 
 
 def _source(run: StoredRun) -> str:
+    """Return how a note names a run: by its camera, whether it was live, and its database."""
     kind = "" if run.coverage is None else "recorded" if run.footage else "live"
     place = os.fsencode(run.database.path).decode(errors="backslashreplace")
     details = ", ".join(filter(None, (kind, place and f"in {place}")))

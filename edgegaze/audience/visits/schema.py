@@ -1,4 +1,4 @@
-"""The visit database's tables, and bringing an earlier one up to date. docs/data.md describes most."""
+"""This module defines and migrates the visit database's tables, most of which docs/data.md describes."""
 
 import sqlite3
 from contextlib import closing
@@ -8,9 +8,12 @@ from edgegaze.errors import InputError
 from edgegaze.files import PathLike
 
 APPLICATION_ID = int.from_bytes(b"egVS")
+"""The SQLite application id that marks a file as a visit database."""
 BUSY_SECONDS = 10.0
+"""Seconds for which a connection waits for a lock. Raising it outlasts longer locks before failing."""
 ROUNDING = 0.005
-"""A visit may be dated so much before its first frame, and still belongs to the shift with that frame."""
+"""Seconds by which a visit may be dated before its first frame and still belong to that frame's chunk. It
+absorbs rounding, and raising it moves the boundary between chunks earlier."""
 
 _FIRST = (
     """CREATE TABLE runs (
@@ -43,8 +46,9 @@ _SECOND = (
         run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
         start REAL NOT NULL, stop REAL NOT NULL, view TEXT NOT NULL)""",
     "CREATE INDEX coverage_by_stop ON coverage (run, stop)",
-    # A stretch of footage that is counted. It rests on the `read_seconds` of footage that lay from
-    # `read_from` to `read_to`, and was last `given` to watch at that time.
+    # The table `shifts` holds an archive's chunks: each row is a stretch of footage that has been counted.
+    # Its result depends on the `read_seconds` of footage that lay from `read_from` to `read_to`, and `given`
+    # is the Unix time at which that footage was last given to `watch`.
     """CREATE TABLE shifts (
         run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, start REAL NOT NULL, stop REAL NOT NULL,
         read_from REAL NOT NULL, read_to REAL NOT NULL, read_seconds REAL NOT NULL, given REAL NOT NULL)""",
@@ -76,16 +80,21 @@ _THIRD = (
         run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, start REAL NOT NULL, stop REAL NOT NULL)""",
 )
 MIGRATIONS = (_FIRST, _SECOND, _THIRD)
+"""The statements that bring each schema version to the next, beginning with an empty file."""
 VERSION = len(MIGRATIONS)
 
 
 def connect(path: PathLike) -> sqlite3.Connection:
+    """Open the existing database at `path` in autocommit mode. Raises `sqlite3.Error` if that fails."""
     uri = f"{Path(path).absolute().as_uri()}?mode=rw"
     return sqlite3.connect(uri, BUSY_SECONDS, uri=True, isolation_level=None)
 
 
 def version_of(connection: sqlite3.Connection, path: PathLike) -> int:
-    """0 if there is nothing in the file yet. Raises unless it is otherwise one that this release reads."""
+    """Return the schema version of the database on `connection`, or 0 if it is empty.
+
+    Raises an `InputError` that names `path` if it is another program's, or was written by a newer release.
+    """
     application, version, tables = (
         connection.execute(query).fetchone()[0]
         for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
@@ -120,7 +129,10 @@ def show_as_newest(connection: sqlite3.Connection) -> None:
 
 
 def migrate(connection: sqlite3.Connection, path: PathLike) -> None:
-    """To be called inside a transaction, so that a kill leaves the earlier schema whole."""
+    """Bring the database on `connection` to the newest schema. Errors name `path`, as in `version_of`.
+
+    Call it inside a transaction, so that killing the process leaves the earlier schema intact.
+    """
     for version in range(version_of(connection, path), VERSION):
         for statement in (*MIGRATIONS[version], f"PRAGMA user_version = {version + 1}"):
             connection.execute(statement)

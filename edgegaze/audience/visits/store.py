@@ -1,4 +1,4 @@
-"""Writing a live run to the database, through kills, full disks, moves and clocks that jump."""
+"""This module stores a live run's visits, despite kills, full disks, moved files and clock jumps."""
 
 import logging
 import sqlite3
@@ -28,12 +28,20 @@ from edgegaze.records import Frame
 log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 2.0
+"""Seconds between writes of the open visits. Raising it writes less, and loses more to a kill."""
 COVERAGE_SECONDS = 10.0
-"""With nobody in view the disk is written no more often, to spare a memory card."""
+"""Seconds between writes while nobody is in view. Raising it spares a memory card, and loses more coverage
+to a kill."""
 PRUNE_SECONDS = 3600.0
+"""Seconds between deletions of expired visits. Raising it keeps them longer past their expiry."""
 PATIENCE = 0.25
+"""Seconds for which a write waits for a lock during a run. Raising it can hold up the frames for longer."""
 MAX_WAITING = 50_000
+"""The most visits and passers-by that may wait in memory before the run fails. Raising it outlasts longer
+faults of the disk, and takes more memory."""
 SUSPECT_GAP = 2 * 365 * DAY
+"""Seconds by which the expiry date may lie past all stored data before the clock is distrusted, and
+nothing is deleted on the run's first day. Raising it trusts larger jumps."""
 
 _LIVE_RUNS = "SELECT id FROM runs WHERE camera = :camera AND settings IS NULL"
 _PRUNING = (
@@ -59,9 +67,18 @@ _PRUNING = (
 
 
 class VisitStore(Output[VisitUpdate, Message]):
-    """What cannot be written waits in memory and is tried again. Leaving raises if it never could be.
+    """A pipeline output that writes a live camera's visits, coverage and footfall to a database.
 
-    Runs that are stored under `former_camera` become this camera's.
+    Use it as a context manager. What cannot be written waits in memory and is tried again, and leaving the
+    context raises an `OutputError` if visits or passers-by are still waiting.
+
+    path:          the database, which is made if it is missing
+    camera:        the camera's name
+    site:          gives the zones' positions, and the days for which visits are kept
+    zone_names:    all zones that are watched
+    clock:         converts frame times to dates
+    close_zones:   the pairs of zones that are too close to tell apart, by default worked out from `site`
+    former_camera: an earlier name of this camera, whose stored runs are renamed
     """
 
     def __init__(
@@ -117,10 +134,11 @@ class VisitStore(Output[VisitUpdate, Message]):
 
     @property
     def problem(self) -> str | None:
-        """Why visits are waiting in memory, if they are."""
+        """The reason why visits are waiting in memory, or None if the last write succeeded."""
         return self._problem
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
+        """Record one frame's `result`, and begin a new run if the site has changed. `frame` is not used."""
         if result.jump:
             self.note_jump(result.time, result.jump)
         if result.view:
@@ -129,9 +147,9 @@ class VisitStore(Output[VisitUpdate, Message]):
             self._coverage.add(result.time, result.view or Visibility.NONE, result.frozen_since)
         if result.footfall:
             self._passers += [(track, result.time) for track in result.footfall.tracks]
-            if dead := result.footfall.withdrawn:
-                self._footfall = spans.without(self._footfall, [dead])
-                self._withdrawn_footfall.append(dead)
+            if withdrawn := result.footfall.withdrawn:
+                self._footfall = spans.without(self._footfall, [withdrawn])
+                self._withdrawn_footfall.append(withdrawn)
             self._footfall = spans.union([*self._footfall, *result.footfall.known])
         self.update(result.time, result.closed, result.still_open)
         if observer := result.changed:
@@ -142,7 +160,11 @@ class VisitStore(Output[VisitUpdate, Message]):
             self._run = new_run(self._run.camera, self._clock.unix(result.time), *zones)
 
     def update(self, time: float, closed: Iterable[Visit], still_open: Iterable[Visit]) -> None:
-        """Closed visits are on the disk when this returns, and open ones every CHECKPOINT_SECONDS."""
+        """Write the `closed` visits at once, and those that are `still_open` every CHECKPOINT_SECONDS.
+
+        `time` is the frame time, in seconds. After a failed write, the next attempt is at the next
+        checkpoint. Raises an `OutputError` if more than MAX_WAITING visits and passers-by are waiting.
+        """
         self._waiting.update((visit.number, visit) for visit in closed)
         if abs(time - self._checkpoint) >= CHECKPOINT_SECONDS:
             self._checkpoint = time
@@ -159,10 +181,15 @@ class VisitStore(Output[VisitUpdate, Message]):
             self._prune(self._keep_days * DAY)
 
     def note_jump(self, time: float, seconds: float) -> None:
-        """A jump on a run's first day is the clock being set after a boot, so it corrects the visits."""
+        """Record that the wall clock jumped by `seconds` at the frame time `time`.
+
+        A jump on a run's first day is taken for the clock being set after a boot, so the run's earlier dates
+        are corrected.
+        """
         self._jumps.append((self._clock.unix(time), seconds, self._clock.age < DAY))
 
     def _flush(self) -> None:
+        """Write all that is waiting in one transaction, or keep it and log the cause if that fails."""
         writer, unix = self._writer, self._clock.unix
         stretches = self._coverage.unsaved or self._footfall or self._withdrawn_footfall
         if not (self._waiting or self._passers or self._jumps or stretches):
@@ -212,6 +239,7 @@ class VisitStore(Output[VisitUpdate, Message]):
         self._earlier, self._passers, self._footfall, self._withdrawn_footfall = {}, [], [], []
 
     def _write_jump(self, key: int, at: float, seconds: float, redate: bool) -> None:
+        """Store a clock jump for the run `key`, and with `redate` move the run's dates by its `seconds`."""
         execute = self._writer.connection.execute
         execute("INSERT INTO clock_jumps VALUES (?, ?, ?, ?)", (key, at, seconds, redate))
         if redate:
@@ -223,6 +251,7 @@ class VisitStore(Output[VisitUpdate, Message]):
                 execute(f"UPDATE {table} SET start = start + :by, stop = stop + :by WHERE run = :run", values)
 
     def _prune(self, keep: float) -> None:
+        """Delete this camera's data that is over `keep` seconds old, unless the clock seems wrong."""
         cutoff = self._clock.cautious_now() - keep
         if self._newest > EARLIEST and cutoff - self._newest > SUSPECT_GAP and self._clock.age < DAY:
             log.warning("%s: the clock is years ahead of every visit, so none is deleted today", self._path)
@@ -237,5 +266,6 @@ class VisitStore(Output[VisitUpdate, Message]):
             log.warning("%s: old visits could not be deleted this hour: %s", self._path, cause_of(error))
 
     def _failure(self) -> OutputError:
+        """Return the error that says how many visits could not be stored, and why."""
         count = len(self._waiting) + len(self._passers)
         return OutputError(f"{self._path}: {self._problem}: the last {count} visits could not be stored")

@@ -1,4 +1,4 @@
-"""The runs in visit databases of any schema, each as one file has it. Nothing here writes to a file."""
+"""This module reads the runs in a visit database of any schema, and never writes to the file."""
 
 import sqlite3
 from collections import defaultdict
@@ -15,7 +15,7 @@ from edgegaze.errors import InputError
 from edgegaze.files import PathLike
 
 CHUNK = 2000
-"""Rows are read this many at a time, so that a running watch is never locked out for long."""
+"""Rows that are read at a time. Raising it locks a running `watch` out of the database for longer."""
 
 
 class Database(NamedTuple):
@@ -35,15 +35,17 @@ class StoredRun(NamedTuple):
 
     database: Database
     key: int
+    """The run's `id` in that database."""
     uuid: str
     camera: str
     start: float
+    """When the run began, in Unix seconds."""
     coverage: list[Covered] | None
-    """None if it is unknown, as in schema 1."""
+    """When it was watching, in Unix seconds. None if that is unknown, as in schema 1."""
     footage: list[Span]
-    """The time of the recordings that it counted. It is empty for a live run."""
+    """The Unix times of the recordings that it counted. It is empty for a live run."""
     progress: tuple[float, ...]
-    """Greater in a later copy of the run."""
+    """A sort key that is greater in a later copy of the run."""
 
     def select(self, query: str, *values: object) -> list[Any]:
         """Return the rows of a query whose first parameter is the run's key."""
@@ -77,7 +79,10 @@ class StoredRun(NamedTuple):
 
 
 def open_database(path: PathLike, stack: ExitStack) -> Database:
-    """Open a database until `stack` is closed. Raises InputError unless it is one of visits."""
+    """Return the database at `path`, open until `stack` is closed.
+
+    Raises an `InputError` if it is missing, unreadable, or not a database of visits.
+    """
     if not Path(path).is_file():
         raise InputError(f"{path}: no such database")
     with _naming_errors(path):
@@ -109,6 +114,7 @@ def runs_in(database: Database) -> Iterator[StoredRun]:
 
 @contextmanager
 def _naming_errors(path: PathLike) -> Iterator[None]:
+    """Turn an SQLite error into an `InputError` that names the file."""
     try:
         yield
     except sqlite3.Error as error:

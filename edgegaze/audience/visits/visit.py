@@ -1,4 +1,7 @@
-"""A visit, and the looks in it. Times are seconds on the frames' own clock."""
+"""This module builds a visit and its looks from the observations of one face.
+
+Times are seconds on the frames' own clock.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,18 +13,25 @@ from edgegaze.audience.observation import Observation
 from edgegaze.kernels.trackers.looking import BRIDGE_SECONDS
 
 MAX_HALF_STEP = 0.25
+"""The most seconds by which a look is extended toward a neighbouring frame. Raising it credits more of a
+long gap between frames to the look."""
 SLACK = 1e-6
+"""Seconds of rounding error that are allowed when a look is compared with the minimum length."""
 
 
 @dataclass
 class Votes:
-    """How a run of sightings was decided."""
+    """A tally of how the zone was decided in a series of observations."""
 
     count: int = 0
+    """The number of observations."""
     by_eyes: int = 0
+    """The number of those that were decided by the eyes."""
     rivals: Counter[str] = field(default_factory=Counter)
+    """The number of ambiguous observations, by the other zone that was possible."""
 
     def add(self, seen: Observation) -> None:
+        """Count the observation `seen`."""
         self.count += 1
         self.by_eyes += seen.decided_by == "eyes"
         if seen.rival is not None:
@@ -29,15 +39,19 @@ class Votes:
 
     @property
     def decided_by(self) -> str:
+        """`eyes` if the eyes decided more than half of the observations, and otherwise `head`."""
         return "eyes" if 2 * self.by_eyes > self.count else "head"
 
     @property
     def rival(self) -> str | None:
+        """The most frequent other zone if more than half of the observations had one, and otherwise None."""
         return self.rivals.most_common(1)[0][0] if 2 * self.rivals.total() > self.count else None
 
 
 @dataclass
 class Look:
+    """One look at a `zone`, from `start` to `end` in seconds of frame time."""
+
     zone: str
     start: float
     end: float
@@ -45,10 +59,13 @@ class Look:
 
     @property
     def seconds(self) -> float:
+        """The look's length, in seconds."""
         return self.end - self.start
 
 
 class VisitEvent(NamedTuple):
+    """The start or the end of a visit or of a `look`, at a frame `time` in seconds."""
+
     name: str
     """`visit_start`, `look_start`, `look_end` or `visit_end`."""
     time: float
@@ -57,48 +74,60 @@ class VisitEvent(NamedTuple):
 
 
 class Visit:
-    """One face, from when it was first seen until it was last seen."""
+    """The stay of one face, from when it was first seen until it was last seen.
+
+    time:     the frame time at which it was first seen, in seconds
+    min_look: the seconds that a look must last to count
+    """
 
     def __init__(self, time: float, min_look: float) -> None:
         self.number = 0
-        """Counts from 1 in each run. 0 until there is evidence enough that this is a face."""
+        """The visit's number, from 1 in each run. It is 0 until there is enough evidence of a face."""
         self.start = self.end = time
         self.looks: list[Look] = []
         self.votes = Votes()
         self.is_finished = False
         self.is_withdrawn = False
-        """It turned out to be a poster, or was in view while a zone was being set up."""
+        """Whether it turned out to be a poster, or was in view while a zone was being set up."""
         self.current: Look | None = None
         """The last of `looks`, while it lasts."""
         self._min_look = min_look
         self._budding: Look | None = None
+        """A candidate look, which has not yet lasted for `min_look`."""
         self._last_zone: str | None = None
         self._distances = self._judged_seconds = 0.0
         self._told = 0
+        """The number of events that `news` has yielded."""
         self._to_tell = self.looks
-        """Keeps a look that was cut too short to count, if its start was told and so its end is owed."""
+        """The looks to report. One that was cut too short stays if its start was reported, so that its end
+        is too."""
 
     @property
     def dwell(self) -> float:
+        """The seconds from the first observation to the last."""
         return self.end - self.start
 
     @property
     def is_told(self) -> bool:
+        """Whether `news` has reported the visit's start."""
         return self._told > 0
 
     @property
     def distance(self) -> float:
-        """The mean, in metres."""
+        """The face's mean distance, in metres."""
         return self._distances / max(1, self.votes.count)
 
     @property
     def decided_by(self) -> str:
-        """TOO_SMALL if the face was not large enough for as long as a look takes, so none could be seen."""
+        """`eyes` or `head`, or TOO_SMALL if the face was large enough too briefly to show a look."""
         is_judged = self.looks or self._judged_seconds >= min(self._min_look, self.dwell / 2)
         return self.votes.decided_by if is_judged else TOO_SMALL
 
     def see(self, seen: Observation, time: float) -> None:
-        """A change of zone is put halfway between two sightings, so the frame rate adds no bias."""
+        """Add the observation `seen`, made at the frame time `time`, and begin, extend or end a look.
+
+        A change of zone is placed halfway between two observations, so that the frame rate adds no bias.
+        """
         half_step = min((time - self.end) / 2, MAX_HALF_STEP)
         for look in (self.current, self._budding):
             if look is not None and look.zone == self._last_zone != seen.zone:
@@ -129,7 +158,7 @@ class Visit:
         self._distances += seen.distance
 
     def finish(self, end: float | None = None) -> None:
-        """Close the visit, and drop whatever came after `end`."""
+        """Close the visit, and drop whatever came after the frame time `end`, if that is given."""
         self.current = self._budding = None
         self.is_finished = True
         if end is not None:
@@ -141,7 +170,7 @@ class Visit:
             self.looks = [look for look in self.looks if look.seconds >= enough]
 
     def news(self) -> Iterator[VisitEvent]:
-        """The events that have not been told yet, in order."""
+        """Yield the events that have not been yielded before, in order."""
         while True:
             index, is_end = divmod(self._told - 1, 2)
             if self._told == 0:
@@ -159,6 +188,7 @@ class Visit:
             yield event
 
     def _promote(self) -> None:
+        """Make the candidate look the current one, if it has lasted long enough."""
         if self._budding is not None and self._budding.seconds >= self._min_look - SLACK:
             self.current, self._budding = self._budding, None
             self.looks.append(self.current)

@@ -1,4 +1,4 @@
-"""Changing a visit database. Every visit gets there through `VisitWriter.store`, live or from an archive."""
+"""This module changes a visit database. Live and archived visits all go through `VisitWriter.store`."""
 
 import logging
 import os
@@ -21,6 +21,7 @@ from edgegaze.files import PathLike
 log = logging.getLogger(__name__)
 
 RECORDED_RUNS = "SELECT id FROM runs WHERE camera = :camera AND settings IS NOT NULL"
+"""A subquery for the runs of `:camera` that counted recordings, and not a live source."""
 _STRETCHES = {
     "coverage": "view",
     "shifts": "read_from, read_to, read_seconds, given",
@@ -28,20 +29,23 @@ _STRETCHES = {
 }
 """The tables whose rows have a run, a start and a stop, and their other columns."""
 _TURN = threading.RLock()
-"""The cameras of one process queue here, since SQLite's own waiting lets a writer lose every time."""
+"""The cameras of one process queue on this lock, since SQLite's own waiting can starve a writer."""
 _LEAST_PATIENCE = 0.02
+"""The fewest seconds that a transaction waits for SQLite's lock, however long it has queued. Raising it
+lets another program's lock delay each camera more."""
 
 
 class VisitWriter:
-    """Writes to whichever file is at `path`, so a database that is moved away is followed by a new one.
+    """Writes to whichever database is at `path`, so that one which is moved away is followed by a new one.
 
-    Without a path, the database is a temporary one.
+    The file is made or migrated at once, and an `OutputError` is raised if it cannot be written. If `path` is
+    None, the database is a temporary one.
     """
 
     def __init__(self, path: PathLike | None) -> None:
         self.path = path
         self.patience = schema.BUSY_SECONDS
-        """How long a transaction waits for a lock."""
+        """The seconds for which a transaction waits for a lock."""
         # Opening closes a descriptor of the file, which would release another thread's locks on it.
         with self.naming_errors(), _TURN:
             self._open()
@@ -49,10 +53,12 @@ class VisitWriter:
                 pass
 
     def close(self) -> None:
+        """Close the connection."""
         self.connection.close()
 
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
+        """Return a context that turns system and SQLite errors into an `OutputError` that names the file."""
         try:
             yield
         except (OSError, sqlite3.Error) as error:
@@ -60,7 +66,10 @@ class VisitWriter:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """Raises OSError or sqlite3.Error if nothing was written."""
+        """Return a context that yields the connection inside a write transaction, on the newest schema.
+
+        Raises `OSError` or `sqlite3.Error` if the transaction fails, in which case nothing was written.
+        """
         deadline = time.monotonic() + self.patience
         with _TURN:
             if self.path and self._identity != _identity(self.path):
@@ -79,6 +88,7 @@ class VisitWriter:
                 yield self.connection
 
     def find_run(self, uuid: str) -> int | None:
+        """Return the key of the run with this `uuid`, or None if it is not stored."""
         row = self.connection.execute("SELECT id FROM runs WHERE uuid = ?", (uuid,)).fetchone()
         return int(row[0]) if row else None
 
@@ -93,10 +103,15 @@ class VisitWriter:
         withdrawn: Iterable[int] = (),
         settled_looks: Mapping[int, int] | None = None,
     ) -> int:
-        """Inside a transaction: add to a run, or begin it, and return its key.
+        """Add to a run, storing the run itself if it is new, and return its key. Call it in a transaction.
 
-        A visit replaces the one of its number. Its first `settled_looks` are not written again. `passers` are
-        Frigate's tracks and when they came, of which each counts once, and `footfall` is when it was heard.
+        run:           the run to add to
+        visits:        each replaces the stored visit with its number
+        coverage:      when the camera was watching, in Unix seconds
+        passers:       Frigate's track ids, each with its Unix time of arrival. A track counts once.
+        footfall:      when Frigate was counting passers-by, in Unix seconds
+        withdrawn:     the numbers of visits to delete
+        settled_looks: by visit number, how many of its first looks are stored and need not be written again
         """
         key = self.find_run(run.uuid) or self._add_run(run)
         for number in withdrawn:
@@ -112,12 +127,16 @@ class VisitWriter:
         return key
 
     def withdraw_footfall(self, camera: str, start: float, stop: float) -> None:
-        """Inside a transaction: make a camera's footfall unknown from `start` to the present, `stop`."""
+        """Make a `camera`'s footfall unknown from the Unix time `start` to the present, `stop`.
+
+        Call it inside a transaction.
+        """
         rows = "run IN (SELECT id FROM runs WHERE camera = ?1) AND stop > ?2 AND stop <= ?3 + 0.001"
         self.connection.execute(f"DELETE FROM footfall WHERE {rows} AND start >= ?2", (camera, start, stop))
         self.connection.execute(f"UPDATE footfall SET stop = ?2 WHERE {rows}", (camera, start, stop))
 
     def _add_run(self, run: Run) -> int:
+        """Insert a run with its zones, and return its key."""
         execute = self.connection.execute
         key = execute(
             "INSERT INTO runs (uuid, camera, start, version, has_coverage, settings) "
@@ -133,6 +152,7 @@ class VisitWriter:
         return key
 
     def _put_visit(self, run: int, visit: VisitRecord, settled_looks: int) -> None:
+        """Insert or update a visit, and rewrite its looks after the settled ones."""
         execute, key = self.connection.execute, (run, visit.number)
         execute(
             "INSERT INTO visits VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run, number) DO UPDATE SET "
@@ -147,6 +167,7 @@ class VisitWriter:
             execute("INSERT INTO looks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*key, number, *look))
 
     def _cover(self, run: int, covered: Covered) -> None:
+        """Add a stretch to a run's coverage."""
         if covered.view == Visibility.FROZEN:  # Its first seconds may have been stored as clear.
             self.connection.execute(
                 "UPDATE coverage SET stop = max(start, ?2) "
@@ -163,7 +184,7 @@ class VisitWriter:
             execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
 
     def copy_from(self, path: PathLike) -> None:
-        """Begin with what another database holds, and leave that one as it is."""
+        """Replace the contents with a migrated copy of the database at `path`, which is not changed."""
         with closing(schema.connect(path)) as other:
             schema.version_of(other, path)
             other.backup(self.connection)
@@ -171,6 +192,7 @@ class VisitWriter:
             pass
 
     def _open(self) -> None:
+        """Connect to the file that is at `path`, making it if it is missing."""
         with ExitStack() as cleanup:
             if self.path:
                 # Opened here so that the file is private, and a failure names its cause.
@@ -187,7 +209,10 @@ class VisitWriter:
 
 
 def erase_recorded(database: sqlite3.Connection, camera: str, start: float, stop: float) -> None:
-    """Forget what a camera's recordings showed. What it saw live is left alone."""
+    """Delete what was counted in a `camera`'s recordings between the Unix times `start` and `stop`.
+
+    What the camera saw live stays in the `database`.
+    """
     values = {"camera": camera, "start": start, "stop": stop, "rounding": schema.ROUNDING}
     statements = [
         "DELETE FROM visits INDEXED BY visits_by_start WHERE start >= :start - :rounding "
@@ -212,7 +237,10 @@ def erase_recorded(database: sqlite3.Connection, camera: str, start: float, stop
 
 
 def expire_recorded(database: sqlite3.Connection, camera: str, cutoff: float) -> None:
-    """Recordings age from when they were last given to `watch`, not from when they were made."""
+    """Delete the counts of a `camera`'s footage that was last given to `watch` before `cutoff`.
+
+    `cutoff` is a Unix time. The date on which the footage was recorded plays no part.
+    """
     for start, stop in database.execute(
         f"SELECT start, stop FROM shifts WHERE run IN ({RECORDED_RUNS}) AND given < :cutoff "
         "ORDER BY stop DESC",
@@ -222,10 +250,12 @@ def expire_recorded(database: sqlite3.Connection, camera: str, cutoff: float) ->
 
 
 def cause_of(error: Exception) -> str:
+    """Return the message of an `error`, without the number and path that an `OSError` adds."""
     return str(getattr(error, "strerror", None) or error)
 
 
 def _identity(path: PathLike) -> tuple[int, int] | None:
+    """Return the device and inode of the file at `path`, or None if it cannot be found."""
     try:
         status = os.stat(path)
     except OSError:
