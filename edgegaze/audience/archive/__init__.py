@@ -1,1 +1,4 @@
-"""A recorder's files: whose they are, when they were made, and which parts are still to be watched."""
+"""This package counts visits in an archive, which is a recorder's video file or a folder of them.
+
+It works out each file's camera and date, and which parts of the footage are still to be watched.
+"""

@@ -1,4 +1,4 @@
-"""One camera of an archive: the part of its footage that is to be watched, and what its chunks add up to."""
+"""This module plans which of a camera's archived footage to watch, and adds up its chunks' results."""
 
 import logging
 import time
@@ -23,16 +23,28 @@ from edgegaze.audience.visits.schema import ROUNDING
 log = logging.getLogger(__name__)
 
 MOST_NAMED = 10
-"""Files, for each kind of problem."""
+"""The most files that the log names for each kind of problem. Raising it makes the log longer."""
 HINDRANCES = {
     Visibility.DARK: "too dark to count in",
     Visibility.FROZEN: "frozen, and so not watched",
     Visibility.CROWDED: "too crowded to count everyone",
     Visibility.FACELESS: f"had {FACELESS_NOTE}",
 }
+"""The words of the warning for each state in which people may have been missed."""
 
 
 class Camera:
+    """One camera of an archive, with the footage that is to be watched and the totals so far.
+
+    Making one writes to the database: it renews the expiry of this footage, and deletes expired counts.
+
+    name:      the camera's name
+    files:     its recordings, each with its `start` set
+    ledger:    the database's record of the archive
+    keep_days: the days for which counts are kept, or None to keep them for ever
+    recount:   whether to count again what was counted with other settings or by another release
+    """
+
     def __init__(
         self, name: str, files: list[Recording], ledger: Ledger, keep_days: float | None, *, recount: bool
     ) -> None:
@@ -49,7 +61,7 @@ class Camera:
             )  # fmt: skip
         self._tally = Tally()
         self.news = Tally()
-        """Without the visits that an earlier run has added to a broker's totals."""
+        """The tally without the visits that an earlier run has already added to a broker's totals."""
         self._handover: float | None = None
         self._seconds = 0.0
         self._viewed = dict.fromkeys(Visibility, 0.0)
@@ -57,7 +69,7 @@ class Camera:
         self._lost_frames = Counter[Path]()
 
     def outline(self, zone: tzinfo | None) -> str:
-        """What is said of it before it is counted."""
+        """Return a line on the camera's footage and how much will be counted, with dates in time `zone`."""
         footage, to_watch, counted, outdated, seen_live, is_recounting = self.standing
         first, last = (
             datetime.fromtimestamp(time, UTC).astimezone(zone) for time in (footage[0][0], footage[-1][1])
@@ -86,7 +98,12 @@ class Camera:
         )
 
     def store(self, chunk: Chunk, result: ChunkResult, run: Run) -> list[Message]:
-        """Returns the events of the visits that were stored."""
+        """Store the `result` of a `chunk`, add it to the totals, and return its stored visits' events.
+
+        Chunks must be given in order, since each begins where the previous one handed over. `run` supplies
+        the zones. The events have the visits' stored numbers, and times in seconds from the start of the
+        footage.
+        """
         own = list(chunk.spans)
         own[0] = self._handover or own[0][0], own[0][1]
         own[-1] = own[-1][0], result.stop
@@ -125,7 +142,7 @@ class Camera:
         ]
 
     def summary(self, run: Run) -> Message:
-        """It is logged too, with what hindered the count."""
+        """Return the summary message for the `run`'s zones, and log it with whatever hindered the count."""
         for view, fate in HINDRANCES.items():
             if self._viewed[view] >= 1:
                 log.warning("%s: %s %s", self.name, _length(self._viewed[view]), fate)
@@ -143,7 +160,7 @@ class Camera:
         )  # fmt: skip
 
     def cut_short(self) -> Iterator[Recording]:
-        """The files that could not be read to their end, unless another has what they lack."""
+        """Yield the files that could not be read to their end, unless another file has what they lack."""
         for file in self._files.values():
             if file.damage is not None:
                 end = file.start + Fraction(file.damage)
@@ -159,7 +176,7 @@ class Camera:
                 yield file
 
     def _note(self, holes: list[Hole]) -> set[Recording]:
-        """Returns the files of which more is now known, so that no later run tries their holes again."""
+        """Record holes in their files, so that later runs skip them, and return the changed files."""
         changed = set()
         for path, (start, stop), problem, may_pass in holes:
             file = self._files[path]
@@ -173,10 +190,12 @@ class Camera:
 
 
 def how_many(number: int, noun: str) -> str:
+    """Return a `number` followed by a `noun`, which is made plural if need be, such as `3 files`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _length(seconds: float) -> str:
+    """Return a duration as text, in seconds, minutes or hours."""
     if seconds < 100:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"

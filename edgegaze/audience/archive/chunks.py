@@ -1,7 +1,8 @@
-"""Footage is watched in chunks that the calendar fixes, so no cut, kill or choice of workers alters a visit.
+"""This module divides footage into chunks, and counts the visits in one chunk.
 
-Each chunk has a fresh watcher, which starts early, to know who was there before, and stays until the visits
-that began in the chunk have ended.
+Chunks lie on a fixed grid of Unix time, so that the visits do not depend on how the files are cut, on
+interruptions, or on the number of workers. Each chunk has a fresh watcher, which starts early to know who was
+already there, and goes on until the visits that began in the chunk have ended.
 """
 
 import gc
@@ -38,53 +39,70 @@ from edgegaze.sources.segment import GAP_SECONDS, Segment
 from edgegaze.vision import images
 
 CHUNK_SECONDS = 180
+"""A chunk's length, in seconds. Raising it spends less on lead-ins, and loses more work to an
+interruption."""
 LEAD_SECONDS = 20
+"""Seconds that are watched before a chunk. Raising it gives the watcher more history, and takes longer."""
 HANDOVER_SECONDS = 6
-"""Two watchers may see a visit begin a moment apart, so they hand over in a lull, within so long."""
+"""Seconds that neighbouring chunks share. Two watchers may see a visit begin a moment apart, so the
+boundary is put in the longest gap between arrivals in this time. Raising it finds longer gaps, and takes
+longer."""
 OVERTIME_SECONDS = 2 * 3600
-"""A visit is cut short so long after its chunk."""
+"""Seconds after its chunk at which a visit is cut short. Raising it follows longer visits, and takes
+longer."""
 SLIVER_SECONDS = 1.0
+"""Seconds of footage that are too few to treat separately. Raising it merges or skips longer remnants."""
 
 
 class Chunk(NamedTuple):
+    """One job of counting. All its times are Unix seconds."""
+
     spans: list[Span]
-    """It answers for the visits that begin in these. Times are Unix seconds."""
+    """The chunk counts the visits that begin in these spans."""
     hands_over: bool
     """Whether the next chunk takes over in the last HANDOVER_SECONDS of the last span."""
     read_from: int
+    """When its watcher starts reading."""
     horizon: int
+    """When its watcher stops, even if a visit is still open."""
 
 
 class Hole(NamedTuple):
-    """Time that a file was to show, and that could not be decoded."""
+    """A `span` of Unix seconds that the file at `path` should show, but that could not be decoded."""
 
     path: Path
     span: Span
     problem: str = ""
-    """Empty for a mere gap in its times."""
+    """What went wrong. It is empty if the file merely has a gap in its timestamps."""
     may_pass: bool = False
-    """The file could not even be opened, and so the next run tries again."""
+    """Whether the fault may be temporary: the file could not be opened, so the next run tries again."""
 
 
 class ChunkResult(NamedTuple):
+    """What was found in one chunk. All its times are Unix seconds."""
+
     stop: float
-    """Where it handed over, or else the end of its last span."""
+    """When the next chunk takes over, or else the end of its last span."""
     read_to: float
-    """No later footage could have changed the result."""
+    """The time after which no footage could have changed the result."""
     visits: list[VisitRecord]
     events: list[Message]
-    """With `time` in Unix seconds."""
+    """The messages about its visits and looks."""
     coverage: list[Covered]
     sketches: list[Sketch]
     still_until: float
-    """Until when the picture stayed as it was when the chunk began."""
+    """The time until which the picture stayed as it was when the chunk began."""
     frame_times: list[float]
+    """The times of its frames up to the end of its last span, including those of the lead-in."""
     posters: int
+    """The number of faces that the watcher took for posters."""
     lost_frames: Counter[Path]
+    """The number of frames that were lost to damage, by file."""
     holes: list[Hole]
 
 
 def plan(spans: Iterable[Span]) -> Iterator[Chunk]:
+    """Yield the chunks that cover the sorted `spans` of Unix seconds, in order."""
     for slot, group in groupby(_pieces(spans), key=lambda piece: piece[0]):
         pieces = list(group)
         begin = slot * CHUNK_SECONDS
@@ -93,18 +111,23 @@ def plan(spans: Iterable[Span]) -> Iterator[Chunk]:
 
 
 def parts_for(chunk: Chunk, parts: Sequence[Part]) -> Sequence[Part]:
+    """Return those of a camera's sorted `parts` that the `chunk` may read."""
     first = bisect_right(parts, float(chunk.read_from), key=lambda part: float(part.stop))
     return parts[first : bisect_left(parts, float(chunk.horizon), key=lambda part: float(part.begin))]
 
 
 def handover(arrivals: Iterable[float], latest: float) -> float:
-    """The middle of the longest lull between arrivals, in the HANDOVER_SECONDS up to `latest`."""
+    """Return the middle of the longest gap between `arrivals` in the HANDOVER_SECONDS up to `latest`.
+
+    All three are Unix times.
+    """
     earliest = latest - HANDOVER_SECONDS
     moments = sorted([earliest, latest, *(time for time in arrivals if earliest < time < latest)])
     return sum(max(pairwise(moments), key=lambda lull: lull[1] - lull[0])) / 2
 
 
 def _pieces(spans: Iterable[Span]) -> Iterator[tuple[int, Span, bool]]:
+    """Cut spans at the grid, and yield each piece's slot, its span, and whether it hands over."""
     for start, stop in spans:
         slot = math.floor(start / CHUNK_SECONDS)
         while (latest := (slot + 1) * CHUNK_SECONDS + HANDOVER_SECONDS) + SLIVER_SECONDS < stop:
@@ -120,7 +143,17 @@ def watch_chunk(
     parts: Sequence[Part],
     stopped: Callable[[], bool] = lambda: False,
 ) -> ChunkResult:
-    """In whichever process, or on whichever machine."""
+    """Count the visits in one chunk, and return them. It may run in any process, on any machine.
+
+    method:  the settings to count with
+    camera:  the camera's name
+    chunk:   the time to count
+    parts:   the footage to read, from `parts_for`
+    stopped: returns True when the work should be abandoned
+
+    Raises `KeyboardInterrupt` if it is stopped, and a `SetupError` if this machine has another version of
+    edgegaze than `method`.
+    """
     if method.version != edgegaze.__version__:
         raise SetupError(
             f"a worker has edgegaze {edgegaze.__version__}: install {method.version} on all of them"
@@ -153,7 +186,7 @@ def watch_chunk(
 
 
 class _Footage:
-    """Some files' frames as one source, whose times count from `origin`."""
+    """A source that joins the frames of several files, with times in seconds from `origin`."""
 
     live = False
     length: int | None = None
@@ -163,7 +196,7 @@ class _Footage:
         self._parts, self._chunk, self._options = parts, chunk, options
         self.origin = max(parts[0].begin, Fraction(chunk.read_from))
         self.lost_frames = Counter[Path]()
-        """To damage, in the chunk's own time."""
+        """The number of frames that were lost to damage in the chunk's own time, by file."""
         self.holes: list[Hole] = []
         self.sketches: list[Sketch] = []
         self._last = Fraction(-2 * GAP_SECONDS)
@@ -173,9 +206,11 @@ class _Footage:
         return self._frames
 
     def close(self) -> None:
+        """Stop reading, and close the file that is open."""
         self._frames.close()
 
     def _read(self) -> Generator[Frame, None, None]:
+        """Yield the frames of each part in turn, and record a hole for a file that cannot be opened."""
         for part in self._parts:
             begin, stop = max(part.begin, self.origin), min(part.stop, Fraction(self._chunk.horizon))
             try:
@@ -188,6 +223,7 @@ class _Footage:
                 yield from self._read_part(segment, part, begin, stop)
 
     def _read_part(self, segment: Segment, part: Part, begin: Fraction, stop: Fraction) -> Iterator[Frame]:
+        """Yield one file's frames between two Unix times, and record its sketches, holes and lost frames."""
         chunk, reached, damaged, problem = self._chunk, float(begin), 0, ""
         try:
             if begin > part.start:
@@ -211,6 +247,7 @@ class _Footage:
             self.holes.append(Hole(part.path, (min(reached, float(stop)), float(stop)), problem))
 
     def _sketch(self, frame: Frame, time: Fraction) -> None:
+        """Sketch the frame if a sketch is due, extending the previous one if the two are alike."""
         is_after_gap = time - self._last > GAP_SECONDS
         if is_after_gap or time // EVERY_SECONDS > self._last // EVERY_SECONDS:
             sketch = Sketch(float(time), float(time) + 0.001, levels_of(frame.image))
@@ -220,7 +257,7 @@ class _Footage:
 
 
 class _Notes(pipeline.Output[VisitUpdate, Message]):
-    """Keeps the visits that begin from `first` and before `last`, and knows when all of those are settled."""
+    """Collects the visits that begin from `first` and before `last`, and knows when all have ended."""
 
     def __init__(self, watcher: Watcher, first: float, last: float) -> None:
         self._watcher, self._first, self._last = watcher, first, last
@@ -233,6 +270,7 @@ class _Notes(pipeline.Output[VisitUpdate, Message]):
         self.is_done = False
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
+        """Collect one frame's visits and coverage, and update `is_done`."""
         for visit in (*result.closed, *result.still_open):
             if self._is_ours(visit):
                 self.visits[visit.number] = visit
@@ -244,26 +282,28 @@ class _Notes(pipeline.Output[VisitUpdate, Message]):
         if result.time < self._last:
             self.frame_times.append(result.time)
             return
-        # A face may be in view for a while before it has a number, and long gone before it is told.
+        # A face may be in view for a while before it has a number, and long gone before it is reported.
         in_view = any(person.visit and self._is_ours(person.visit) for person in self._watcher.people)
-        untold = any(
+        unreported = any(
             not visit.is_withdrawn and visit.number not in self._ended for visit in self.visits.values()
         )
-        self.is_done = not (in_view or untold)
+        self.is_done = not (in_view or unreported)
 
     def write_event(self, frame: Frame, event: Message) -> None:
+        """Keep the event, if it is about one of this chunk's visits."""
         if event["visit"] in self.visits:
             self.events.append(event)
             if event["event"] == "visit_end":
                 self._ended.add(event["visit"])
 
     def _is_ours(self, visit: Visit) -> bool:
+        """Return whether the visit began in this chunk."""
         return self._first <= visit.start < self._last
 
 
 @contextmanager
 def _without_warnings() -> Iterator[None]:
-    """Darkness, crowds and damage are told once, for the whole archive."""
+    """Silence the warnings of darkness, crowds and damage, which are given once for the whole archive."""
     names = "audience.watcher", "audience.faces", "sources"
     loggers = [logging.getLogger(f"edgegaze.{name}") for name in names]
     for logger in loggers:

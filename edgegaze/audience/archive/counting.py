@@ -1,4 +1,4 @@
-"""Sending an archive's chunks to the workers, and storing and telling what they saw, in order."""
+"""This module sends an archive's chunks to the workers, and stores and reports their results in order."""
 
 import logging
 import math
@@ -41,6 +41,8 @@ from edgegaze.sources import open_source, settings
 log = logging.getLogger(__name__)
 
 WRITING_SECONDS = 60.0
+"""An unreadable file that changed within so many seconds may still be being recorded, and is then no
+error. Raising it excuses more files."""
 
 
 def watch_archive(
@@ -52,7 +54,18 @@ def watch_archive(
     stopped: Callable[[], bool] = lambda: False,
     progress: Progress = quietly,
 ) -> None:
-    """Watch what the database does not have yet. What had to be left out is raised at the end."""
+    """Count the visits in the part of an archive that the database does not have yet.
+
+    root:     a video, or a folder of them
+    method:   the settings to count with
+    outputs:  the database, and where else the results go
+    request:  the options for archives, such as a dry run or a recount
+    stopped:  returns True when the work should end early. The same call can resume it.
+    progress: shows the progress of each phase
+
+    Raises an `InputError` for a wrong option. One is also raised at the end, after the rest has been stored,
+    if a file had to be left out or was cut short.
+    """
     settings.check(method.options)
     settings.refuse_others(method.options, settings.ANY_SOURCE | {"rate"}, str(root), "a file or folder")
     if outputs.video and root.is_dir():
@@ -126,6 +139,10 @@ def _warn_of_copies(cameras: list[Camera], writer: VisitWriter) -> None:
 
 
 def _fail_for(left_out: list[Recording], cut_short: list[Recording], *, may_wait: bool) -> None:
+    """Raise an `InputError` if files were left out or cut short, and log those that were cut short.
+
+    With `may_wait`, files that are still being recorded are no error.
+    """
     failed = [file for file in left_out + cut_short if not (may_wait and _is_being_written(file))]
     for line in _problem_lines([file for file in cut_short if failed != [file]]):
         log.warning("%s", line)
@@ -146,6 +163,8 @@ def _count(
     stopped: Callable[[], bool],
     progress: Progress,
 ) -> None:
+    """Watch every camera's outstanding chunks, and store, publish and print their results in order."""
+
     def chunks() -> Iterator[tuple[Camera, Chunk]]:
         return ((camera, chunk) for camera in cameras for chunk in plan(camera.standing.to_watch))
 
@@ -184,6 +203,7 @@ def _count(
 
 
 def _problem_lines(files: list[Recording]) -> Iterator[str]:
+    """Yield a line for each file with a problem, up to MOST_NAMED for each kind."""
     kinds = defaultdict(list)
     for file in files:
         kinds[file.problem].append(file.path)
@@ -194,7 +214,7 @@ def _problem_lines(files: list[Recording]) -> Iterator[str]:
 
 
 def _is_being_written(file: Recording) -> bool:
-    """Whether it has changed just now, and its name is of today."""
+    """Return whether a file is unreadable, has just changed, and is dated in the last two days by name."""
     now, named = time.time(), [moment.timestamp() for moment in file.reading.moments.values()]
     is_unreadable = file.problem.startswith("cannot read") or DAMAGED in file.problem
     return (

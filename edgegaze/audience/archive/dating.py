@@ -1,4 +1,4 @@
-"""When one camera's recordings began: by their names, or else by `--start`, the database or the metadata."""
+"""This module dates one camera's recordings by their names, `--start`, the database or their metadata."""
 
 from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -11,9 +11,15 @@ from edgegaze.audience.archive.stamps import unix_times
 from edgegaze.audience.visits.clock import EARLIEST
 
 WITNESS_SECONDS = 600.0
-"""How near the metadata must be to one reading of a name, to settle it."""
-ZONE_STEP, ZONE_SLACK, WIDEST_ZONES = 1800, 60, 26 * 3600
-"""Seconds. Zones are whole half hours apart, and a file's two clocks are read at nearly one moment."""
+"""Seconds within which a stored or metadata time must lie of one reading of an ambiguous name to choose
+it. Raising it tolerates worse clocks, until both readings are that near."""
+ZONE_STEP = 1800
+"""Seconds in half an hour. Time zones are taken to differ by multiples of this."""
+ZONE_SLACK = 60
+"""Seconds by which a name and its metadata may differ, apart from their zones. Raising it blames more
+differences on a wrong zone."""
+WIDEST_ZONES = 26 * 3600
+"""The largest difference between two time zones, in seconds."""
 
 NO_DATE = (
     "neither the name nor the metadata says when it began: give the time with --start, "
@@ -29,7 +35,11 @@ WRONG_ZONE = (
 
 
 def date(files: list[Recording], request: Request, *, is_alone: bool) -> None:
-    """Set each one's `times` to a single one, or its `problem`. For a lone file, `--start` comes first."""
+    """Date one camera's `files`: leave each with exactly one Unix time in `times`, or with a `problem`.
+
+    `request` gives the time zone and `--start`. If `is_alone`, the archive is a single file, and `--start`
+    then takes precedence over its name.
+    """
     if _times_are_counters(files) or (is_alone and request.start is not None):
         for file in files:
             file.reading = file.reading._replace(moments={})
@@ -57,6 +67,10 @@ def date(files: list[Recording], request: Request, *, is_alone: bool) -> None:
 
 
 def _read_name(file: Recording, orders: set[str], request: Request) -> None:
+    """Set a file's possible `times` from its name, with the `problem` that applies unless one remains.
+
+    `orders` has whichever of `day` and `month` can come first in all the camera's names.
+    """
     reading = file.reading
     moments = {reading.moments[order] for order in reading.moments.keys() & orders}
     moments = moments or set(reading.moments.values())
@@ -66,8 +80,8 @@ def _read_name(file: Recording, orders: set[str], request: Request) -> None:
     file.problem = DAY_OR_MONTH if len(moments) > 1 else TWICE if file.times else NEVER
     if reading.is_summer is not None:
         file.times = file.times[:1] if reading.is_summer else file.times[-1:]
-    for witness in (*(known.start for known in file.stored), file.created, file.modified - file.seconds):
-        near = [time for time in file.times if witness and abs(time - witness) < WITNESS_SECONDS]
+    for evidence in (*(known.start for known in file.stored), file.created, file.modified - file.seconds):
+        near = [time for time in file.times if evidence and abs(time - evidence) < WITNESS_SECONDS]
         if len(near) == 1:
             file.times = near
 
@@ -79,7 +93,10 @@ def _times_on_utc_date(moment: datetime, time_zone: tzinfo | None) -> list[float
 
 
 def _times_are_counters(files: list[Recording]) -> bool:
-    """Like 20260301_0001 and 20260301_0002, which go up by one whatever the files' lengths."""
+    """Return whether the names' times are counters, which rise by one whatever the files' lengths.
+
+    20260301_0001 and 20260301_0002 are examples.
+    """
     moments = [
         (next(iter(each.reading.moments.values())), each.seconds)
         for each in files
@@ -95,20 +112,20 @@ def _times_are_counters(files: list[Recording]) -> bool:
 
 
 def _follow_neighbours(files: list[Recording]) -> None:
-    """In the repeated hour, a file takes the one time at which it joins files whose times are known."""
-    doubts = [
+    """Date each file in autumn's repeated hour by the time at which it adjoins files with known times."""
+    candidates = [
         (time, file) for file in files if file.problem == TWICE and file.times[1:] for time in file.times
     ]
-    if not doubts:
+    if not candidates:
         return
     settled = [file for file in files if len(file.times) == 1]
     stops, starts = [file.times[0] + file.seconds for file in settled], [file.times[0] for file in settled]
     reached = defaultdict(set)
-    for time, file in sorted(doubts, key=lambda doubt: doubt[0]):
+    for time, file in sorted(candidates, key=lambda doubt: doubt[0]):
         if any(abs(time - stop) <= JOIN_SECONDS for stop in stops):
             reached[file].add(time)
             stops.append(time + file.seconds)
-    for time, file in sorted(doubts, key=lambda doubt: -doubt[0]):
+    for time, file in sorted(candidates, key=lambda doubt: -doubt[0]):
         if any(abs(time + file.seconds - start) <= JOIN_SECONDS for start in starts):
             reached[file].add(time)
             starts.append(time)
@@ -117,7 +134,7 @@ def _follow_neighbours(files: list[Recording]) -> None:
 
 
 def _check_zone(files: list[Recording], request: Request) -> None:
-    """If most new names lie a whole number of hours from their metadata, they were read in a wrong zone."""
+    """Reject the new files if most of their names differ from their metadata by a time zone's offset."""
     if isinstance(request.time_zone, timezone):
         return
     local = [
@@ -133,15 +150,18 @@ def _check_zone(files: list[Recording], request: Request) -> None:
 
 
 def _lag(file: Recording, *, has_zone: bool) -> int:
-    """The seconds by which a zone would explain the metadata, which may be of the file's start or its end."""
+    """Return the seconds of zone offset between a file's name and its metadata, or 0 if none fits.
+
+    The metadata may give the file's start or its end.
+    """
     assert file.created
     on_the_wall = [moment.replace(tzinfo=UTC).timestamp() for moment in file.reading.moments.values()]
     for created in (file.created, file.created - float(file.seconds)):
-        # Many a camera writes its own time there as if it were UTC, and so the user's word counts for more.
+        # Many cameras write their local time there as if it were UTC, so the user's zone takes precedence.
         if has_zone and any(abs(created - time) <= ZONE_SLACK for time in on_the_wall):
             return 0
         lag = round((created - file.times[0]) / ZONE_STEP) * ZONE_STEP
         if abs(created - file.times[0] - lag) <= ZONE_SLACK and abs(lag) <= WIDEST_ZONES:
-            # A long file's end is no zone.
+            # An offset that equals the file's length only means that the metadata gives its end.
             return 0 if abs(lag - file.seconds) <= ZONE_SLACK else lag
     return 0

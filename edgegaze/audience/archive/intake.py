@@ -1,4 +1,4 @@
-"""From a tree of videos to each camera's files in their places. Nothing is stored until `enrol`."""
+"""This module assigns each video in an archive to a camera and a time, before any is counted."""
 
 import logging
 import os
@@ -22,18 +22,36 @@ log = logging.getLogger(__name__)
 
 
 class Intake:
+    """Sorts an archive's files by camera, dates them, and rejects those that contradict others.
+
+    Call `take` and then `enrol`. Nothing is stored before `enrol`. A file's place is its camera and its
+    start.
+
+    root:    a video, or a folder of them
+    request: the user's name, time zone and other options
+    options: how the videos are opened
+    ledger:  the database's record of the archive
+    """
+
     def __init__(self, root: Path, request: Request, options: SourceOptions, ledger: Ledger) -> None:
         self.root, self._request, self._ledger = Path(os.path.abspath(root)), request, ledger
         self._is_alone = not root.is_dir()
         self.files, self.spare, self._passed_over = survey.find(self.root, request.name_format, options)
-        """The first has all that are footage, with those that have a `problem`."""
+        """`files` has all the footage, including files with a `problem`. The others are as in
+        `survey.Survey`."""
         self.cameras: dict[str, list[Recording]] = {}
+        """Each camera's usable files, by its name. `take` fills it."""
         self._vacated: set[Known] = set()
-        """Stored places that their files leave."""
+        """The stored places from which files are moving."""
         self._completed: set[Known] = set()
         """Stored files that have changed in their places, and may have regained lost frames."""
 
     def take(self, progress: Progress = quietly, stopped: Callable[[], bool] = lambda: False) -> None:
+        """Examine, date and name the files, and fill `cameras`. `progress` shows the examination.
+
+        Raises `KeyboardInterrupt` once `stopped` returns True. Raises an `InputError` if `--start` is given
+        for names that have times, or if a stored file cannot move to its new place.
+        """
         for file in progress(self.files, "Reading the files", len(self.files)):
             if stopped():
                 raise KeyboardInterrupt
@@ -43,7 +61,7 @@ class Intake:
         naming.merge_copies(groups)
         names = naming.camera_names(groups, self._request.name, self._ledger.remembered())
         moved = self._place([(label, names[label], file) for label in groups for file in groups[label]])
-        # An earlier release may have counted what is no footage.
+        # An earlier release may have counted files that are not footage of their own.
         for file in self.spare if self._request.recount else ():
             file.examine(self._ledger.known)
             self._vacated.update(file.stored)
@@ -57,14 +75,15 @@ class Intake:
         self.cameras = {camera: files for camera, files in sorted(self.cameras.items()) if files}
 
     def skipped(self) -> dict[Path, str]:
-        """Return each file or folder that is not counted and is no fault, with what it is."""
+        """Return each file or folder that is deliberately not counted, with a description of its kind."""
         return {file.path: kind for file, kind in self.spare.items()} | self._passed_over
 
     def enrol(self) -> None:
+        """Store the files' places in the database, and delete the counts at their former places."""
         self._ledger.enrol(self.cameras, self._vacated, self._completed)
 
     def _dated(self) -> naming.Groups:
-        """By label, the files of which the camera and the time are beyond doubt."""
+        """Date the files, and return by label those whose camera and time are unambiguous."""
         request = self._request
         originals = {(file.path.parent, file.path.stem) for file in self.files if not file.reading.rest}
         for files in naming.by_label(file for file in self.files if not file.problem).values():
@@ -87,7 +106,10 @@ class Intake:
         return naming.by_label(dated)
 
     def _place(self, named: list[tuple[str, str, Recording]]) -> list[Recording]:
-        """Give each file its camera. One that is stored elsewhere stays there, or is returned as moved."""
+        """Give each file its camera, and return the stored files that move to another place.
+
+        Any other file that is stored in another place stays there.
+        """
         request, cameras, moved, kept = self._request, defaultdict(list), [], 0
         # A join may have put a file a little off the time that its name gives.
         for _, camera, file in named:
@@ -117,7 +139,7 @@ class Intake:
         return moved
 
     def _laid(self, camera: str, files: list[Recording]) -> list[Recording]:
-        """Those of a camera's files that contradict nothing, each with its `start`."""
+        """Set the `start` of a camera's files, and return those that contradict no other footage."""
         times = [file.times[0] for file in files]
         longest = float(max(file.seconds for file in files))
         period = min(times) - JOIN_SECONDS, max(times) + longest + JOIN_SECONDS
@@ -141,7 +163,7 @@ class Intake:
             whole = new.get(was.name or "")
             if not whole or whole.seconds < was.seconds or whole.pixels < (was.pixels or 0):
                 continue
-            # The half of a file may have been counted a second off the place that the whole now takes.
+            # A partial copy may have been counted a second away from where the complete file belongs.
             if (off := abs(was.start - whole.start)) <= 0.001:
                 self._completed.add(was)
             elif off <= 2 * JOIN_SECONDS and not spans.holds(standing.outdated, was.start + 1):
@@ -167,7 +189,10 @@ class Intake:
 
 
 def _is_same_file(file: Recording, camera: str, was: Known) -> bool:
-    """A camera that has no signal writes the same bytes again and again, and those are not one file."""
+    """Return whether `was`, a stored row with the same fingerprint, is this file in an earlier place.
+
+    A camera that has no signal writes the same bytes again and again, and those are different files.
+    """
     if abs(was.start - file.times[0]) <= 2 * JOIN_SECONDS:
         return True
     if was.camera != camera and was.is_named and was.start >= EARLIEST:

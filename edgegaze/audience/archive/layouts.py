@@ -1,4 +1,4 @@
-"""What a path says of a recording: by the table of known recorders, or else by one plain rule.
+"""This module reads a recording's camera and time from its path, by a known recorder's layout or by rule.
 
 The rule: the camera is named by the subfolders and by what stands before the time in the file's name.
 A path is read by itself, so no name depends on which other files there are.
@@ -17,19 +17,24 @@ from edgegaze.audience.site import MAX_NAME
 
 
 class Layout(NamedTuple):
-    recorder: str
-    pattern: str
-    """Of a path's end, without the suffix. Of all that it matches, only the group `camera` is a name.
+    """One way in which a recorder names its files."""
 
-    A file in which `sub` matches repeats a main stream's. `summer` says whether summer time held.
+    recorder: str
+    """The recorder's name. It is empty for a generic layout."""
+    pattern: str
+    """A regular expression for the end of a path, without the suffix.
+
+    Of all that it matches, only the group `camera` is part of the camera's name. A file in which `sub`
+    matches is a sub-stream, which repeats a main one. `summer` says whether summer time was in force.
     """
     zone: tzinfo | None = None
-    """None if the time is in the recorder's own zone, or states its offset."""
+    """The zone of the time in the name. None if that is the recorder's own zone, or states its offset."""
     is_end: bool = False
+    """Whether the time in the name is that of the file's end."""
     skipped: str = ""
-    """What such files are, if they are no footage of their own."""
+    """A description of such files, if they are not footage of their own and are skipped."""
     doubt: str = ""
-    """What to give, if such files cannot be counted as they are."""
+    """The message that says which option to give, if such names are too ambiguous to count the files."""
     is_clip: bool = False
     """Whether such files are cut from the recorder's continuous footage, from a little before their time."""
     has_utc_date: bool = False
@@ -92,6 +97,7 @@ LAYOUTS = (
     Layout("", rf"{DATE}T(?P<H>\d\d)[-.:]?(?P<M>\d\d)[-.:]?(?P<S>\d\d)(?P<z>-\d{{4}})(?!\d)[^/]*"),
     Layout("", rf"{DATE}[-_. ]*{CLOCK}-(0[1-9]|1[0-2])[03]0", doubt=OFFSET_OR_END),
 )
+"""The known layouts, in the order in which they are tried."""
 
 _CHANNEL = re.compile(r"(?<![a-z])(ch|channel|cam|camera)[-_ ]?(\d{1,3})(?!\d)", re.IGNORECASE)
 _WORD = re.compile(r"(?<![^\W_])(?!(?:UTC|GMT|[AP]M)\b)[^\W\d_]{2,}(?![^\W_])")
@@ -101,28 +107,40 @@ _DATED = re.compile(
 _STORAGE = re.compile(r"recordings|New|Stored|Aux ?\d+")
 """Folders that say where a recorder keeps its files for now. All but the first are Blue Iris's."""
 _DIGIT, _BLANK = "\0\1"
-"""They stand in a path for what a pattern has taken, so that the rest keeps its place."""
+"""Placeholders for the digits and the other characters that a pattern has matched, which keep the rest of
+the path in position."""
 _EDGES = "-_ .,"
 
 
 class Reading(NamedTuple):
+    """What a path says about a recording."""
+
     label: str
-    """What the path says of the camera inside the archive's folder, or else that folder's name."""
+    """The camera's name according to the path inside the archive's folder, or else that folder's name."""
     is_only_camera: bool
-    """The path does not tell it from any other."""
+    """Whether the path has nothing that would tell this camera from another."""
     is_word: bool
-    """The label is only a word in the file's name, such as a recorder of one camera may put there."""
+    """Whether the label is only a word in the file's name, such as a one-camera recorder may put there."""
     layout: Layout
     moments: dict[str, datetime]
+    """The times that the name can mean, as `stamps.moments_of` returns them."""
     rest: str = ""
-    """What follows the time."""
+    """The text that follows the time."""
     is_sub: bool = False
+    """Whether the file is a sub-stream."""
     is_summer: bool | None = None
+    """Whether the name says that summer time was in force, or None if its layout does not say."""
     doubt: str = ""
+    """The message that says which option to give, if the path is ambiguous."""
 
 
 def read_path(path: PurePath, root: PurePath, own_pattern: str | None = None) -> Reading:
-    """Both are absolute. `root` is the archive's folder, or the one recording."""
+    """Return what a path says about its recording's camera and time.
+
+    path:        the recording's absolute path
+    root:        the absolute path of the archive's folder, or of the recording if it was given alone
+    own_pattern: the user's layout, from `stamps.name_format`, in place of the known ones
+    """
     text, is_alone = path.with_suffix("").as_posix(), path == root
     inside = len((root.parent if is_alone else root).as_posix().rstrip("/")) + 1
     # A file that is given alone is footage, whatever it is called.
@@ -131,7 +149,7 @@ def read_path(path: PurePath, root: PurePath, own_pattern: str | None = None) ->
         is_channel = any(found.end() == len(text) for found in _CHANNEL.finditer(text))
         named = text if is_alone or is_channel else re.sub(r"\d+( ?\(\d+\))?$", "", text)
         return _reading(named, inside, layout, {})
-    groups, rest, doubt = match.groupdict(), text[match.end() :], layout.doubt
+    groups, rest, ambiguity = match.groupdict(), text[match.end() :], layout.doubt
     is_plain = not (layout.recorder or own_pattern)
     start, stop = match.span("camera") if groups.get("camera") else (match.start(),) * 2
     # A number that is given as the camera is not to be taken for the hour of the date before it.
@@ -141,25 +159,29 @@ def read_path(path: PurePath, root: PurePath, own_pattern: str | None = None) ->
     if is_plain and (channel := _CHANNEL.search(rest)):
         named += f" {channel[1]}{channel[2]}"
     elif is_plain and _WORD.search(rest) and not _unblanked(named.rpartition("/")[2]):
-        named, doubt = (f"{named} {rest}", doubt) if is_alone else (named, WORDS_AFTER)
+        named, ambiguity = (f"{named} {rest}", ambiguity) if is_alone else (named, WORDS_AFTER)
     reading = _reading(named, inside, layout, moments_of(match, layout.zone))
     summer = bool(groups["summer"]) if "summer" in groups else None
     return reading._replace(
-        rest=rest, is_sub=bool(groups.get("sub")), is_summer=summer, doubt=doubt or reading.doubt
+        rest=rest, is_sub=bool(groups.get("sub")), is_summer=summer, doubt=ambiguity or reading.doubt
     )
 
 
 def names_camera(reading: Reading) -> bool:
-    """Whether the label is surely a camera's, as a recorder or a channel's number gives it."""
+    """Return whether the `reading`'s label is surely a camera's, by a known recorder or a channel number."""
     return bool(reading.layout.recorder or _CHANNEL.search(reading.label))
 
 
 def words_of(text: str) -> set[str]:
+    """Return the runs of letters and digits in `text`, case-folded."""
     return set(re.findall(r"[^\W_]+", text.casefold()))
 
 
 def fitted(name: str) -> str:
-    """Fit to be a camera's id. Names that were too long stay different."""
+    """Return `name` made printable and short enough for a camera's id.
+
+    A name that is cut short ends in a hash, so that different names stay different.
+    """
     name = " ".join("".join(letter if letter.isprintable() else "?" for letter in name).split())
     name = unicodedata.normalize("NFC", name)
     mark = hashlib.sha256(name.encode()).hexdigest()[:6]
@@ -168,7 +190,10 @@ def fitted(name: str) -> str:
 
 @cache
 def _schemes(own_pattern: str | None) -> list[tuple[Layout, re.Pattern[str]]]:
-    """In the order in which they are tried. A pattern of the user's own leaves only what is skipped."""
+    """Return the layouts with their compiled patterns, in the order in which they are tried.
+
+    With a pattern of the user's own, only the known layouts of skipped files remain.
+    """
     known = [(each, f"{each.pattern}$") for each in LAYOUTS if each.skipped or not own_pattern]
     plain = [
         (Layout("", each), rf"(?<!\d){each}(?=[^/]*$)") for each in ([own_pattern] if own_pattern else PLAIN)
@@ -177,8 +202,9 @@ def _schemes(own_pattern: str | None) -> list[tuple[Layout, re.Pattern[str]]]:
 
 
 def _match(text: str, suffix: str, inside: int, own: str | None) -> tuple[Layout, re.Match[str] | None]:
+    """Return the first layout that matches a path with a valid time, and its match, or None for that."""
     for layout, pattern in _schemes(own):
-        # Exports are footage to whoever gives their very folder.
+        # Skipped layouts match only inside the root, so exports count if their own folder is given.
         whole = text + suffix if own and own.lower().endswith(rf"\{suffix.lower()}(?!\d)") else text
         for match in pattern.finditer(whole, inside if layout.skipped else 0):
             if not (match.groupdict().get("M") or match.groupdict().get("s")) or moments_of(match):
@@ -187,17 +213,20 @@ def _match(text: str, suffix: str, inside: int, own: str | None) -> tuple[Layout
 
 
 def _reading(named: str, inside: int, layout: Layout, moments: dict[str, datetime]) -> Reading:
-    """`named` is the path, blank where a layout has taken it. The archive's part begins at `inside`."""
+    """Return the reading of `named`, which is a path with placeholders for what its layout matched.
+
+    The part inside the archive's folder begins at the index `inside`.
+    """
     *folders, stem = named.split("/")
     depth, hours = named[:inside].count("/"), {each.hour for each in moments.values() if not each.tzinfo}
     names: list[str] = []
-    digits, doubt = 0, ""
+    digits, ambiguity = 0, ""
     for folder in folders:
         name = _unblanked(_DATED.sub("", folder))
         # Folders of a year, a month, a day and an hour, in that order.
         if name.isdigit() and len(name) <= 2 and 0 < digits < len("2026030114"):
             if digits == len("20260301") and hours and int(name) not in hours and len(names) >= depth:
-                doubt = NUMBERED_FOLDER
+                ambiguity = NUMBERED_FOLDER
             name, digits = "", digits + 2
         else:
             digits = 0 if name else digits + len(re.findall(rf"[\d{_DIGIT}]", folder))
@@ -208,8 +237,9 @@ def _reading(named: str, inside: int, layout: Layout, moments: dict[str, datetim
     if below and words_of(below[-1]) <= words_of(own):
         below.pop()
     label = fitted(" ".join([*below, own]).strip() or above)
-    return Reading(label, is_only_camera, is_word, layout, moments, doubt=doubt)
+    return Reading(label, is_only_camera, is_word, layout, moments, doubt=ambiguity)
 
 
 def _unblanked(text: str) -> str:
+    """Return the text with spaces for its placeholders, and without the punctuation next to them."""
     return " ".join(part.strip(_EDGES) for part in re.split(f"[{_DIGIT}{_BLANK}]+", text)).strip()

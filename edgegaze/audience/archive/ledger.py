@@ -1,4 +1,7 @@
-"""What a database knows of an archive, so that no footage is counted twice and no history is lost."""
+"""This module records an archive's files and chunks, so that no footage is counted twice or forgotten.
+
+The database's table `shifts` has a row for each span of a chunk that was counted.
+"""
 
 import json
 import math
@@ -20,38 +23,55 @@ from edgegaze.audience.visits.spans import Span
 from edgegaze.audience.visits.writing import RECORDED_RUNS, VisitWriter, erase_recorded, expire_recorded
 
 FINDING_SECONDS = 2.0
-"""A fresh watcher has found the faces in view within so long."""
-STALE, RECOUNTING = -1, -2
-"""As a chunk's `read_seconds`, either has it watched again. The second marks an unfinished recount."""
+"""Seconds in which a fresh watcher finds the faces in view. Where the footage before has been deleted,
+this much of the stored count is kept. Raising it keeps more."""
+STALE = -1
+"""A value of a chunk's `read_seconds` that has the chunk watched again."""
+RECOUNTING = -2
+"""A value of `read_seconds` that does the same, and also marks an unfinished recount."""
 _SAME_SETTINGS = "settings = :settings AND version = :version"
 
 
 class Standing(NamedTuple):
-    """Of one camera's footage."""
+    """How much of one camera's footage has been counted. All spans are in Unix seconds."""
 
     footage: list[Span]
+    """All the time that the files show."""
     to_watch: list[Span]
+    """The part that this run is to count."""
     counted: list[Span]
+    """The part that has been counted from recordings."""
     outdated: list[Span]
-    """The part of `counted` for which the settings or the release were others."""
+    """The part of `counted` that was counted with other settings or by another release."""
     seen_live: list[Span]
+    """The part that was watched live or stored with schema 1, and is not counted again."""
     is_recounting: bool
     """Whether some of what is to be watched awaits a recount that has begun."""
 
 
 class Ledger:
-    """`settings` stands for all that decides a count, and `folder` is the archive's."""
+    """Reads and writes the database's record of one archive.
+
+    writer:   the open database
+    settings: a hash of all settings that affect a count, from `Method.digest`
+    folder:   the archive's absolute folder
+    is_named: whether the user gave the camera's name
+    """
 
     def __init__(self, writer: VisitWriter, settings: str, folder: str, *, is_named: bool) -> None:
         self._writer, self._folder, self._is_named = writer, folder, is_named
         self._values = {"settings": settings, "version": edgegaze.__version__}
 
     def known(self, fingerprint: str) -> list[Known]:
+        """Return every stored file that has this `fingerprint`."""
         rows = self._select("* FROM recordings WHERE fingerprint = :fingerprint", fingerprint=fingerprint)
         return [Known(*row) for row in rows]
 
     def remembered(self) -> list[tuple[str | None, str]]:
-        """The labels in this folder and their cameras, latest first, of runs that were named as this is."""
+        """Return the (label, camera) pairs that are stored for this folder, latest first.
+
+        Only those that were stored with the same `is_named` are included.
+        """
         return self._select(
             "label, camera FROM recordings WHERE folder = :folder AND is_named = :is_named "
             "GROUP BY label, camera ORDER BY max(start) DESC",
@@ -60,15 +80,17 @@ class Ledger:
         )
 
     def files_of(self, camera: str, start: float, stop: float) -> list[Known]:
+        """Return the `camera`'s stored files that begin between the Unix times `start` and `stop`."""
         query = "* FROM recordings WHERE camera = :camera AND start BETWEEN :start AND :stop"
         return [Known(*row) for row in self._select(query, camera=camera, start=start, stop=stop)]
 
     def undated_start(self) -> float:
-        """A day in 1970 or later, on which a recording without a date meets no other."""
+        """Return a made-up Unix time, from 1970 on, at which an undated recording overlaps no other."""
         ((last,),) = self._select("max(start + seconds) FROM recordings WHERE start < :end", end=EARLIEST)
         return 0.0 if last is None else float(last // DAY + 2) * DAY
 
     def sketches(self, camera: str, start: float, stop: float) -> list[Sketch]:
+        """Return the `camera`'s stored sketches between the Unix times `start` and `stop`, in order."""
         query = (
             f"start, stop, levels FROM sketches WHERE run IN ({RECORDED_RUNS}) "
             "AND stop > :start AND stop < :stop + 3600 AND start < :stop ORDER BY start"
@@ -76,7 +98,12 @@ class Ledger:
         return [Sketch(*row) for row in self._select(query, camera=camera, start=start, stop=stop)]
 
     def enrol(self, cameras: dict[str, list[Recording]], vacated: set[Known], completed: set[Known]) -> None:
-        """Note the files in their places, and erase what those that have moved showed in their old ones."""
+        """Store each file's camera and time, and invalidate the chunks that have changed.
+
+        cameras:   the files, by their camera's name
+        vacated:   stored files that have moved, whose visits at their old places are deleted
+        completed: stored files that have changed in place, whose chunks are to be watched again
+        """
         with self._writer.transaction() as database:
             for was in vacated:
                 erase_recorded(database, was.camera, was.start, was.start + was.seconds)
@@ -96,7 +123,7 @@ class Ledger:
                     self._note(camera, file)
 
     def begin_recount(self, footage: Mapping[str, Sequence[Span]]) -> None:
-        """Mark the chunks in each camera's footage to be watched again. Their visits stay until they are."""
+        """Mark the chunks in each camera's `footage` to be watched again. Their visits stay until then."""
         with self._writer.transaction() as database:
             database.executemany(
                 f"UPDATE shifts SET read_seconds = {RECOUNTING} WHERE run IN ({RECORDED_RUNS}) "
@@ -105,7 +132,10 @@ class Ledger:
             )
 
     def end_recount(self, cameras: Iterable[str]) -> None:
-        """Let the next recount of these cameras begin afresh, though marked chunks reach past the footage."""
+        """End the recount of these `cameras`, so that the next one begins afresh.
+
+        Marked chunks may reach past the footage, and would otherwise look like an unfinished recount.
+        """
         with self._writer.transaction() as database:
             database.executemany(
                 f"UPDATE shifts SET read_seconds = {STALE} "
@@ -114,6 +144,11 @@ class Ledger:
             )
 
     def standing(self, camera: str, footage: list[Span], *, recount: bool = False) -> Standing:
+        """Return which parts of a `camera`'s `footage` are counted, and which are to be watched.
+
+        `footage` is sorted spans of Unix seconds, and must not be empty. With `recount`, what was counted
+        with other settings or by another release is to be watched too.
+        """
         done, grown, outdated, marked = [], [], [], []
         for start, stop, read_from, read_to, read_seconds, is_current in self._select(
             f"shifts.start, stop, read_from, read_to, read_seconds, {_SAME_SETTINGS} "
@@ -149,7 +184,10 @@ class Ledger:
         return Standing(footage, to_watch, counted, outdated, seen_live, is_recounting)
 
     def renew(self, camera: str, footage: Sequence[Span], keep_days: float | None) -> None:
-        """Footage that is given again keeps its visits. That of others may have expired."""
+        """Restart the expiry of the counts in a `camera`'s `footage`, and delete its expired ones.
+
+        Counts expire `keep_days` after their footage was last given, or never if that is None.
+        """
         now = time.time()
         with self._writer.transaction() as database:
             database.executemany(
@@ -169,9 +207,16 @@ class Ledger:
         read_seconds: float,
         changed: Iterable[Recording],
     ) -> dict[int, int]:
-        """All of a chunk or nothing, in place of what its spans held. Returns the visits' new numbers.
+        """Store a chunk's results in one transaction, in place of what its spans held.
 
-        The spans are those that were decoded. `changed` are the files in which it found holes.
+        run:          supplies the camera and its zones
+        chunk:        the chunk, with only the spans that were decoded
+        result:       supplies the coverage and the sketches
+        visits:       the visits that began in those spans
+        read_seconds: the seconds of footage on which the result depends
+        changed:      the files in which the chunk found holes
+
+        Returns each visit's stored number, by its number in the chunk.
         """
         with self._writer.transaction() as database:
             for file in changed:
@@ -199,9 +244,11 @@ class Ledger:
         return numbers
 
     def _select(self, query: str, **values: object) -> list[Any]:
+        """Return the rows of a query that is given without its first word."""
         return self._writer.connection.execute(f"SELECT {query}", self._values | values).fetchall()
 
     def _note(self, camera: str, file: Recording) -> None:
+        """Write a file's row in the table `recordings`, if that has changed."""
         start = file.known.start if file.known else float(file.start)
         gaps = None if file.gaps is None else json.dumps(spans.union(file.gaps, 0.005))
         row = Known(
@@ -215,7 +262,10 @@ class Ledger:
             self._writer.connection.execute(f"INSERT OR REPLACE INTO recordings VALUES ({marks})", row)
 
     def _coverage(self, camera: str, start: float, result: ChunkResult) -> list[Covered]:
-        """To a fresh watcher, a picture that froze before its chunk is an empty room or a poster."""
+        """Return a chunk's coverage, continuing a freeze that the previous chunk had found.
+
+        A fresh watcher would take a picture that froze before its chunk for an empty room or a poster.
+        """
         query = (
             f"1 FROM coverage WHERE run IN ({RECORDED_RUNS}) AND view = 'frozen' "
             "AND stop > :start - :slack AND start < :start"
@@ -229,7 +279,10 @@ class Ledger:
         return [each._replace(view=Visibility.FROZEN) for each in frozen] + rest
 
     def _undecoded(self, camera: str) -> list[Span]:
-        """Schema 2, which has no sketches, noted all the time that a file claimed as counted."""
+        """Return the time that schema 2 recorded as counted, though no frame of it was decoded.
+
+        That schema, whose runs have no sketches, recorded all the time that a file claimed to have.
+        """
         runs = f"run IN ({RECORDED_RUNS} AND NOT EXISTS (SELECT 1 FROM sketches WHERE run = runs.id))"
         chunks, coverage = (
             spans.union(self._select(f"start, stop FROM {table} WHERE {runs}", camera=camera), MAX_FRAME_GAP)
@@ -238,6 +291,7 @@ class Ledger:
         return [(a, b) for a, b in spans.without(chunks, coverage) if b - a >= SLIVER_SECONDS]
 
     def _seen_live(self, camera: str) -> list[Span]:
+        """Return the dated time in which the camera was watched live, or by a run of schema 1."""
         live = self._select(
             "coverage.start, stop FROM coverage JOIN runs ON run = id "
             "WHERE camera = :camera AND settings IS NULL AND view NOT IN ('none', 'frozen') UNION ALL "

@@ -1,4 +1,4 @@
-"""Which files are one camera's, and what that camera is called."""
+"""This module decides which files belong to one camera, and what that camera is called."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,10 +9,12 @@ from edgegaze.audience.archive import layouts, overlaps
 from edgegaze.audience.archive.recording import JOIN_SECONDS, Recording
 
 Groups = dict[str, list[Recording]]
+"""Files by their label, which is the camera's name according to their paths."""
 COUNTER = f"the number in its name may count files or name a camera: {layouts.WHICH_CAMERA}"
 
 
 def by_label(files: Iterable[Recording]) -> Groups:
+    """Return the `files` grouped by the label in their paths."""
     groups = defaultdict(list)
     for file in files:
         groups[file.reading.label].append(file)
@@ -20,7 +22,10 @@ def by_label(files: Iterable[Recording]) -> Groups:
 
 
 def refuse_counters(groups: Groups) -> None:
-    """Like seg1, seg2 and seg3, each with one file, and one after another."""
+    """Give a `problem` to the files in `groups` whose labels seem to number files, and not cameras.
+
+    Examples are seg1, seg2 and seg3, if each has one file and they follow one another in time.
+    """
     series = defaultdict(list)
     for label, (file, *others) in groups.items():
         if not (others or file.stored or layouts.names_camera(file.reading)):
@@ -35,7 +40,7 @@ def refuse_counters(groups: Groups) -> None:
 
 
 def merge_copies(groups: Groups) -> None:
-    """A folder such as backup/door, which holds what another holds, is no camera of its own."""
+    """Merge each of the `groups` that copies another, such as backup/door, into its original, in place."""
     places = {label: {(file.fingerprint, file.times[0]) for file in files} for label, files in groups.items()}
     stored = {label: {was.label for file in files for was in file.stored} for label, files in groups.items()}
     # Of two that hold the same, the stored one stays, or else the one with the shorter name.
@@ -44,13 +49,13 @@ def merge_copies(groups: Groups) -> None:
         if original not in groups or copy not in groups:
             continue
         words, more = layouts.words_of(original), layouts.words_of(copy)
-        twins = len(places[original] & places[copy])
+        identical = len(places[original] & places[copy])
         if more > words:
-            is_copy = 2 * twins > len(places[copy]) or original in stored[copy]
+            is_copy = 2 * identical > len(places[copy]) or original in stored[copy]
             is_copy = is_copy or overlaps.are_copies(groups[original], groups[copy])
-        else:  # Two cameras may write the same blank file, so a recorder's word for them counts for more.
+        else:  # Two cameras may write the same blank file, so a recorder's names take precedence.
             are_named = all(layouts.names_camera(groups[each][0].reading) for each in (original, copy))
-            is_copy = 2 * twins > len(places[copy]) and not (are_named or more < words)
+            is_copy = 2 * identical > len(places[copy]) and not (are_named or more < words)
         if is_copy:
             groups[original] += groups.pop(copy)
 
@@ -58,9 +63,13 @@ def merge_copies(groups: Groups) -> None:
 def camera_names(
     groups: Groups, given: str | None, remembered: list[tuple[str | None, str]]
 ) -> dict[str, str]:
-    """By label. `remembered` has the labels and cameras that are stored for this folder, latest first.
+    """Return the camera's name for each label.
 
-    A stored name stays, unless it was several cameras' or the user has given another.
+    A stored name stays, unless several cameras shared it or the user has given another.
+
+    groups:     the files, by label
+    given:      the name that the user gave, if any
+    remembered: the (label, camera) pairs that are stored for this folder, latest first
     """
     stored = {label: {was.camera for file in files for was in file.stored} for label, files in groups.items()}
     holders = Counter(camera for cameras in stored.values() for camera in cameras)
@@ -84,7 +93,10 @@ def camera_names(
 
 
 def _own_name(label: str, files: list[Recording], given: str | None, *, is_free: bool) -> str:
-    """The user's name goes before a subfolder's or a channel's, whether or not there are others tonight."""
+    """Return a camera's name from its label and the user's name, regardless of what is stored.
+
+    The user's name is put before a subfolder's or a channel's, whether or not this run has other cameras.
+    """
     reading = next(file.reading for file in files if file.reading.label == label)
     if not given:
         return label

@@ -1,4 +1,4 @@
-"""Files that claim one camera's same time are one footage only if they show the same."""
+"""This module checks that files which claim the same camera and time show the same pictures."""
 
 import logging
 import math
@@ -19,10 +19,14 @@ from edgegaze.errors import SourceError
 log = logging.getLogger(__name__)
 
 MOST_COMPARED = 5
+"""The most sketches, or pairs of files, in one comparison. Raising it decodes more, and finds more
+conflicts."""
 SLACK_SECONDS = JOIN_SECONDS + 1
-"""By how much a join and a rounded name can make two files of one footage disagree."""
+"""Seconds by which joining and rounded names can misalign two files of the same footage. Raising it
+searches more frames for a match."""
 LONG_SECONDS = 30
-"""No clock's correction makes two files overlap for so long."""
+"""The longest overlap, in seconds, that a clock's correction can explain. Raising it compares more
+overlaps only by their view, and not by their exact pictures."""
 TWO_CAMERAS = (
     "another file has other pictures for its time, so they may be two cameras': "
     f"give each its own folder, or {layouts.WHICH_CAMERA}"
@@ -33,7 +37,10 @@ OTHER_PICTURES = (
 
 
 def compare_with_each_other(files: list[Recording]) -> None:
-    """Give a `problem` to the new files that contradict another. `files` are one camera's, and joined."""
+    """Give a `problem` to the new files that contradict another.
+
+    `files` are one camera's, and have been through `timeline.join`.
+    """
     for first, second in timeline.overlapping(files):
         if (first.fingerprint, first.start) == (second.fingerprint, second.start):
             continue
@@ -47,7 +54,13 @@ def compare_with_each_other(files: list[Recording]) -> None:
 
 
 def compare_with_stored(camera: str, files: list[Recording], counted: list[Span], ledger: Ledger) -> None:
-    """Give a `problem` to the new files that contradict what was `counted`, though its files may be gone."""
+    """Give a `problem` to the new files that contradict stored sketches, whose own files may be gone.
+
+    camera:  the camera's name
+    files:   its files, which have been through `timeline.join`
+    counted: the spans of Unix seconds that have been counted
+    ledger:  supplies the sketches
+    """
     unsure = 0
     for file in files:
         least = min(2 * JOIN_SECONDS, float(file.seconds) / 2)
@@ -68,20 +81,24 @@ def compare_with_stored(camera: str, files: list[Recording], counted: list[Span]
 
 
 def are_copies(originals: list[Recording], copies: list[Recording]) -> bool:
-    """By the first picture that both have a file for, and that is not blank."""
+    """Return whether `copies` show the same footage as `originals`. It sets each file's `start`.
+
+    The first overlapping pair of files whose picture is not blank decides.
+    """
     for file in originals + copies:
         file.start = Fraction(file.times[0])
     ours = set(originals)
     pairs = timeline.overlapping(sorted(originals + copies, key=lambda file: file.start))
     for first, second in islice(((a, b) for a, b in pairs if (a in ours) != (b in ours)), MOST_COMPARED):
         seen = _sketches_between(first, float(second.start), float(min(first.stop, second.stop)))
-        if telling := [sketch for sketch in seen if not is_blank(sketch.levels)]:
-            is_read = any(_sketches_between(second, each.start, each.start) for each in telling)
-            return is_read and _shows(second, telling)
+        if informative := [sketch for sketch in seen if not is_blank(sketch.levels)]:
+            is_read = any(_sketches_between(second, each.start, each.start) for each in informative)
+            return is_read and _shows(second, informative)
     return False
 
 
 def _agree(first: Recording, second: Recording) -> bool:
+    """Return whether two overlapping files can be the same footage."""
     shared, half = _shared(first, second.stretches()), timeline.shorter(first, second) / 2
     start, stop = max(shared, key=lambda span: span[1] - span[0], default=(0, 0))
     if stop - start <= min(JOIN_SECONDS, half):
@@ -97,7 +114,10 @@ def _agree(first: Recording, second: Recording) -> bool:
 
 
 def _agrees_with_stored(file: Recording, shared: list[Span], stored: list[Sketch]) -> bool:
-    """A sketch from near the file's ends may be of its neighbour, since names are rounded."""
+    """Return whether a file matches the `stored` sketches in the `shared` time.
+
+    Sketches near the file's ends are avoided: names are rounded, so those may be of its neighbour.
+    """
     inner = spans.within(shared, float(file.start) + JOIN_SECONDS, float(file.stop) - JOIN_SECONDS)
     step, taken = EVERY_SECONDS, []
     for sketch in stored:
@@ -111,11 +131,12 @@ def _agrees_with_stored(file: Recording, shared: list[Span], stored: list[Sketch
 
 
 def _shared(file: Recording, others: list[Span]) -> list[Span]:
+    """Return the parts of `others` in which the file has pictures."""
     return [(float(start), float(stop)) for start, stop in spans.shared(file.stretches(), others)]
 
 
 def _sketches_between(file: Recording, start: float, stop: float) -> list[Sketch]:
-    """Up to three, spread between two Unix times, as far as the file can be read."""
+    """Return up to three sketches, spread between two Unix times, as far as the file can be read."""
     found = []
     for moment in sorted({start + share * (stop - start) for share in (0.25, 0.5, 0.75)}):
         with suppress(SourceError, StopIteration):
@@ -124,7 +145,7 @@ def _sketches_between(file: Recording, start: float, stop: float) -> list[Sketch
 
 
 def _shows(file: Recording, sketches: Sequence[Sketch]) -> bool:
-    """Whether it has these very pictures, each at about its time."""
+    """Return whether the file has the pictures of these sketches, each at about its time."""
     return all(
         _has(file, moment, partial(are_alike, levels))
         for moment, _, levels in sketches[:: len(sketches) // MOST_COMPARED + 1]
@@ -132,17 +153,20 @@ def _shows(file: Recording, sketches: Sequence[Sketch]) -> bool:
 
 
 def _has_view(file: Recording, moment: float, sketches: Sequence[Sketch]) -> bool:
-    """Whether it has the view of any of them at about that moment. For where times cannot be matched."""
+    """Return whether the file shows the view of any of the sketches, at about the Unix time `moment`.
+
+    This weaker test is for where the times cannot be matched.
+    """
     return not sketches or _has(
         file, moment, lambda levels: any(have_one_view(levels, each.levels) for each in sketches)
     )
 
 
 def _has(file: Recording, moment: float, fits: Callable[[bytes], bool]) -> bool:
-    """What cannot be read contradicts nothing."""
+    """Return whether a frame near `moment` satisfies `fits`, or True if the file cannot be read there."""
     is_read = False
     try:
-        # Mostly the very frame is the one, and the earlier ones need not be decoded.
+        # The frame at that moment usually matches, so the earlier ones seldom need decoding.
         for first in (moment, moment - SLACK_SECONDS):
             for levels in file.levels(first, moment + SLACK_SECONDS):
                 if fits(levels):

@@ -1,4 +1,4 @@
-"""One file of an archive: what it is, where it stands, and what it shows."""
+"""This module describes one file of an archive: its identity, its time, and what it shows."""
 
 import hashlib
 import json
@@ -21,14 +21,20 @@ from edgegaze.sources import SourceOptions
 from edgegaze.sources.segment import Segment
 
 JOIN_SECONDS = 1.5
-"""Names are rounded to the second. A file that begins so near the end of another continues it."""
+"""Seconds from the end of one file within which another counts as continuing it, since names are rounded
+to the second. Raising it closes longer real gaps."""
 SAMPLE_BYTES = 65536
-"""A file is known by its size, and by so much of each end."""
+"""Bytes from each end of a file that are hashed with its size. Changing it changes the fingerprints, so
+that stored files are not recognised."""
 DAMAGED = "the video is truncated or damaged"
 
 
 class Known(NamedTuple):
-    """A row of the table `recordings`. Schema 2 stored nothing after `is_named`."""
+    """A stored file, as a row of the table `recordings`. Schema 2 stored nothing after `is_named`.
+
+    `start` is a Unix time, `folder` is the archive's, `is_named` says whether the user named the camera, and
+    `gaps` is JSON. The other fields are as in `Recording` and `layouts.Reading`.
+    """
 
     fingerprint: str
     camera: str
@@ -47,47 +53,59 @@ class Known(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Recording:
+    """One video file of an archive, with all that has been found out about it."""
+
     path: Path
     name: str
     """Its path inside the archive's folder."""
     reading: Reading
+    """What its path says about its camera and time."""
     options: SourceOptions
     fingerprint: str = ""
+    """A hash of its size and its two ends."""
     modified: float = 0.0
+    """When the file last changed, in Unix seconds."""
     seconds: Fraction = Fraction()
+    """The video's length."""
     created: float | None = None
-    """When its metadata says that it began."""
+    """When it began according to its metadata, in Unix seconds, or None."""
     pixels: int = 0
+    """The number of pixels in a frame."""
     gaps: list[Span] | None = None
-    """Seconds from its start at which it has no pictures. None if nobody has looked."""
+    """The spans without pictures, in seconds from its start. None if it has not been searched for them."""
     damage: float | None = None
     """Seconds from its start after which it cannot be read."""
     stored: list[Known] = field(default_factory=list)
-    """Wherever the database has a file of these bytes."""
+    """Every stored file that has the same fingerprint."""
     known: Known | None = None
-    """The one of those that is this file in its present place."""
+    """The one of those that is this file at its present camera and time, if any."""
     is_kept: bool = False
-    """It stays in its stored place, though its name now gives another."""
+    """Whether it keeps its stored camera and time, though its name gives others."""
     times: list[float] = field(default_factory=list)
-    """When it may have begun, by its name or metadata. In the end there is one, or else a `problem`."""
+    """The Unix times at which it may have begun. After dating there is one, or else a `problem`."""
     start: Fraction = Fraction()
-    """When it began, once it is joined to the file before it."""
+    """When it began, in Unix seconds, once it has been joined to the file before it."""
     problem: str = ""
-    """Why it is left out, and what to give."""
+    """The message that says why it is left out and what to do. It is empty for a usable file."""
 
     @property
     def stop(self) -> Fraction:
+        """When the video ended, in Unix seconds."""
         return self.start + self.seconds
 
     def stretches(self) -> list[Span]:
-        """When it has pictures. The ends are exact fractions."""
+        """Return the spans of Unix seconds in which it has pictures. Their ends are exact fractions."""
         # A gap closes a little early, so that rounding loses no frame to it.
         gaps = [(self.start + Fraction(a), self.start + Fraction(b - 0.001)) for a, b in self.gaps or ()]
         shown = spans.without([(self.start, self.stop)], spans.union(gaps, 0.002))  # type: ignore[list-item,arg-type]
         return [(start, stop) for start, stop in shown if stop - start > 0.002]
 
     def examine(self, known: Callable[[str], list[Known]], *, afresh: bool = False) -> None:
-        """Learn what it is, or its `problem`. One that the database knows is not opened as a video again."""
+        """Find the file's fingerprint, length and frame size, or else set its `problem`.
+
+        `known` returns the stored files that have a fingerprint. Their measurements are reused where
+        possible, so that the video need not be opened, unless `afresh` is set.
+        """
         try:
             status = self.path.stat()
             with self.path.open("rb") as opened:
@@ -109,11 +127,15 @@ class Recording:
         self._measure(thoroughly=False)
 
     def find_gaps(self) -> None:
+        """Search the whole file for gaps in its timestamps, unless its `gaps` are known."""
         if self.gaps is None:
             self._measure(thoroughly=True)
 
     def levels(self, first: float, last: float) -> Iterator[bytes]:
-        """Of each picture between two Unix times."""
+        """Yield the sketch levels of each frame between the Unix times `first` and `last`.
+
+        Raises a `SourceError` if the file cannot be decoded.
+        """
         first, last = first - self.start - 0.001, last - self.start
         with Segment(self.path, self.options) as segment:
             if first > 0:
@@ -125,6 +147,7 @@ class Recording:
                     yield levels_of(frame.image)
 
     def _measure(self, *, thoroughly: bool) -> None:
+        """Open the video to read its length, gaps, frame size and date, or else set its `problem`."""
         try:
             with Segment(self.path, self.options, only_to_measure=True) as segment:
                 if max(size := segment.size) > MAX_SIDE:
@@ -138,4 +161,5 @@ class Recording:
 
 
 def levels_of(image: Bytes) -> bytes:
+    """Return the levels of a grey `image`'s sketch: the mean of each block, row by row."""
     return cv2.resize(image, sketch.SIZE, interpolation=cv2.INTER_AREA).tobytes()

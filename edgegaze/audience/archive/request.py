@@ -1,4 +1,4 @@
-"""What the user has asked of an archive."""
+"""This module holds the user's options for an archive, and the settings with which it is counted."""
 
 import hashlib
 import logging
@@ -18,30 +18,41 @@ log = logging.getLogger(__name__)
 
 
 class Request(NamedTuple):
+    """The options of `edgegaze watch` that concern archives."""
+
     name: str | None = None
-    """From `--id` or `camera.id`."""
+    """The camera's name, from `--id` or `camera.id`."""
     time_zone: tzinfo | None = None
-    """None is this machine's."""
+    """The zone of the times in the files' names. None means this machine's."""
     start: float | None = None
+    """When the footage began, in Unix seconds, from `--start`."""
     name_format: str | None = None
+    """The layout of the files' names, as `stamps.name_format` takes it."""
     recount: bool = False
+    """Whether to count again the footage that is already stored."""
     dry_run: bool = False
+    """Whether only to print what would be counted."""
     jobs: int | None = None
-    """Processes on this machine. By default one for each core."""
+    """The number of processes on this machine. None means one for each core."""
     scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers are to count in place of this machine."""
 
 
 @dataclass(frozen=True)
 class Method:
-    """All that decides a count besides the footage, in a form that can be sent to a worker."""
+    """All the settings that affect a count, in a form that can be sent to a worker."""
 
     site: Site | None
     model: Path | None
+    """The site model's file, if there is one."""
     detector: str | None
+    """The face detector's name, or None for the default."""
     options: SourceOptions
     version: str = edgegaze.__version__
+    """The version of edgegaze that every worker must have."""
 
     def observer(self, *, warn: bool = False) -> Observer:
+        """Return a new `Observer` with these settings. With `warn`, log its warnings."""
         model = load_site_model(self.model) if self.model else None
         observer = Observer(self.site, model=model, detector=self.detector)
         for warning in observer.warnings() if warn else ():
@@ -49,7 +60,11 @@ class Method:
         return observer
 
     def digest(self) -> str:
-        """Unmoved by how a number was typed, by the order of the zones, and by settings that come later."""
+        """Return a hash of the settings, by which stored counts are known to be current.
+
+        It does not depend on how a number was typed, on the order of the zones, or on settings that a later
+        release adds and that keep their defaults.
+        """
         site = self.site or Site()
         tables = [replace(site.camera, id=None), site.counting, *site.masks, *site.zones]
         chosen = [sorted(_chosen(table)) for table in tables]
@@ -60,6 +75,7 @@ class Method:
 
 
 def _chosen(table: Any) -> Iterator[tuple[str, object]]:
+    """Yield the name and value of each field of a dataclass that differs from its default."""
     for each in fields(table):
         if (value := getattr(table, each.name)) != each.default:
             yield each.name, float(value) if isinstance(value, int) else value

@@ -1,4 +1,4 @@
-"""Patterns for the date and time in a path, and the moments that a match can mean."""
+"""This module has the patterns for a date and time in a path, and converts their matches to times."""
 
 import re
 from contextlib import suppress
@@ -25,7 +25,8 @@ PLAIN = (
     rf"{DATE}{_BETWEEN}{_MINUTE}",
     *(rf"{DATE}/(?P<camera>(?:[^/]+/)*?){time}" for time in _TIMES),
 )
-"""The usual ways to write a time in a file's name, after its date or in a folder of that."""
+"""The usual ways to write a time in a file's name, after its date or inside a folder that is named by
+date."""
 _FIELDS = {
     "%Y": r"(?P<Y>\d{4})", "%y": r"(?P<y>\d\d)", "%m": r"(?P<m>\d\d?)", "%d": r"(?P<d>\d\d?)",
     "%H": r"(?P<H>\d\d?)", "%I": r"(?P<H>\d\d?)", "%M": r"(?P<M>\d\d)", "%S": r"(?P<S>\d\d)",
@@ -35,7 +36,11 @@ _FIELDS = {
 
 
 def name_format(text: str) -> str:
-    """From strftime's notation, with {camera} for the camera and * for text that means nothing."""
+    """Return the regular expression for the `text` of `--name-format`.
+
+    The text is in strftime's notation, with {camera} for the camera and * for text to ignore. Raises an
+    `InputError` if a field is missing, repeated or unknown.
+    """
     parts = re.findall(r"%.|{camera}|.", text)
     used = [part for part in parts if part.startswith("%") or part == "{camera}"]
     needed = ({"%Y", "%y"}, {"%m"}, {"%d"}, {"%H", "%I"}, {"%M"})
@@ -49,7 +54,11 @@ def name_format(text: str) -> str:
 
 
 def moments_of(match: re.Match[str], zone: tzinfo | None = None) -> dict[str, datetime]:
-    """By the field that comes first: `year`, or whichever of `day` and `month` can. They may be naive."""
+    """Return the valid times that a `match` can mean, by the field that comes first in the date.
+
+    The key is `year`, or whichever of `day` and `month` can be first. The times are naive unless `zone` is
+    given, or the name has an offset or a Unix time.
+    """
     fields = match.groupdict()
 
     def number(key: str) -> int:
@@ -70,7 +79,10 @@ def moments_of(match: re.Match[str], zone: tzinfo | None = None) -> dict[str, da
 
 
 def unix_times(moment: datetime, time_zone: tzinfo | None) -> list[float]:
-    """Two in the hour that autumn repeats, and none in the hour that spring leaves out."""
+    """Return the Unix times that a `moment` can mean. A naive one is in `time_zone`, or this machine's.
+
+    There are two in the hour that autumn repeats, and none in the hour that spring skips.
+    """
     if moment.tzinfo:
         return [moment.timestamp()]
     times = {moment.replace(tzinfo=time_zone, fold=fold).timestamp() for fold in (0, 1)}
@@ -80,6 +92,7 @@ def unix_times(moment: datetime, time_zone: tzinfo | None) -> list[float]:
 
 
 def _offset(text: str | None) -> tzinfo | None:
+    """Return the zone for text such as `Z` or `+02:00`, or None if there is no text."""
     if not text or not (parts := re.search(r"([+-])(\d\d?):?(\d\d)?$", text)):
         return UTC if text else None
     return timezone(int(f"{parts[1]}1") * timedelta(hours=int(parts[2]), minutes=int(parts[3] or 0)))

@@ -1,4 +1,4 @@
-"""Finding the videos in a tree, and which of them are footage."""
+"""This module finds the videos in a tree of folders, and decides which of them are footage to count."""
 
 import errno
 import os
@@ -25,21 +25,28 @@ _SIDECARS = frozenset({".csv", ".db", ".idx", ".ini", ".json", ".log", ".m3u8", 
 """Suffixes of files that recorders and users keep beside videos, and that surely hold none."""
 _HIDDEN = (".", "@eaDir", "@Recycle", "#recycle", "#snapshot", "$RECYCLE", "lost+found", "System Volume")
 Spare = dict[Recording, str]
-"""Files that are no footage of their own, and what they are."""
+"""Videos that are not footage of their own, such as previews and sub-streams, each with a description."""
 
 
 class Survey(NamedTuple):
-    """All that a tree holds which is video, or may be."""
+    """Everything in a tree of folders that is or may be video."""
 
     footage: list[Recording]
-    """With the files and folders that cannot be read, which have a `problem`."""
+    """The files to count, and the files and folders that cannot be read, which have a `problem`."""
     spare: Spare
     passed_over: dict[Path, str]
     """The files and folders that were not taken for the archive's videos, and why not."""
 
 
 def is_archive(source: str, request: Request, outputs: WatchOutputs) -> bool:
-    """A folder is one, unless it holds only pictures. So is one video, for a database or by request."""
+    """Return whether `source` is to be counted as an archive.
+
+    A folder is one, unless it holds only pictures. So is a single video, if `outputs` has a database or
+    `request` has an option for archives. Neither is one for a snapshot.
+
+    Raises an `InputError` if the options conflict or do not suit the source, and a `SourceError` for a folder
+    with neither videos nor pictures.
+    """
     is_asked = any((request.name_format, request.recount, request.dry_run, request.jobs, request.scheduler))
     if request.jobs and request.scheduler:
         raise InputError("--jobs is for this machine, and --scheduler for a cluster: give one of them")
@@ -67,6 +74,7 @@ def first_video(source: str) -> str | None:
 
 
 def _is_folder(source: str) -> bool:
+    """Return whether `source` is a folder, and not the name of a camera."""
     return os.path.isdir(source) and source not in ("picamera", "usb")
 
 
@@ -75,10 +83,10 @@ def videos_in(
     on_error: Callable[[OSError], object] | None = None,
     on_passed: Callable[[Path, str], object] | None = None,
 ) -> Iterator[Path]:
-    """Yield the videos under a folder, by their suffixes.
+    """Yield the videos under the folder `root`, recognised by their suffixes.
 
-    `on_error` is told of each folder or video that cannot be opened, and `on_passed` of all else that is or
-    may hold video, with what it is.
+    `on_error` is called for each folder or video that cannot be opened. `on_passed` is called with the path
+    and a description of everything else that is or may hold video.
     """
     seen = set()
     for folder, folders, names in os.walk(root, onerror=on_error, followlinks=True):
@@ -110,7 +118,11 @@ def videos_in(
 
 
 def find(root: Path, name_format: str | None, options: SourceOptions) -> Survey:
-    """Sort what lies under an absolute path into footage and the rest, by the names alone."""
+    """Sort what lies under the absolute path `root` into footage and the rest, by the names alone.
+
+    `name_format` is the user's layout of the names, if any, and `options` say how the videos will be opened.
+    Raises an `InputError` if the layout is invalid or `root` cannot be listed.
+    """
     own, is_alone, closed = name_format and stamps.name_format(name_format), not root.is_dir(), []
     passed_over: dict[Path, str] = {}
 
@@ -150,11 +162,12 @@ def skipped_lines(skipped: Mapping[Path, str]) -> list[str]:
 
 
 def _natural(path: Path) -> list[str]:
+    """Return a sort key that orders the numbers in a path by their values."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
 
 
 def _spare_streams(files: list[Recording]) -> list[Recording]:
-    """The sub-streams, by the recorder's names, of which the main stream's file is there."""
+    """Return the files that are named as sub-streams, and whose main stream's file is present."""
 
     def key(file: Recording) -> tuple[str, int, bool | None]:
         (moment,) = file.reading.moments.values()

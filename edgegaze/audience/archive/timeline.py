@@ -1,4 +1,4 @@
-"""One camera's recordings, laid along the calendar so that each moment is taken from one file."""
+"""This module lays one camera's recordings along a timeline, so that each moment comes from one file."""
 
 import math
 from bisect import bisect_right, insort
@@ -12,21 +12,26 @@ from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.spans import Span
 
 MENDED_SECONDS = 3600
-"""A file that comes late moves the stored ones that continue it, by a second or so, for at most this long."""
+"""Seconds after a newly added file in which the stored files that continue it may be moved, by a second or
+so, to join it. Raising it moves more files, which are then counted again."""
 
 
 class Part(NamedTuple):
-    """What is watched of one file. Times are exact Unix seconds."""
+    """The part of one file that is watched, from `begin` to `stop`. Times are exact Unix seconds."""
 
     path: Path
     start: Fraction
-    """Of the file."""
+    """When the file itself begins."""
     begin: Fraction
     stop: Fraction
 
 
 def join(files: list[Recording], fixed: Sequence[Span] = ()) -> None:
-    """Sort them, and set each one's `start`. Those that were counted in the `fixed` time do not move."""
+    """Sort one camera's dated `files` in place, and set each one's `start`.
+
+    A file that begins within JOIN_SECONDS of another's end is moved to continue it exactly. Stored files in
+    the `fixed` spans of Unix seconds keep their stored starts.
+    """
     files.sort(key=lambda file: (file.times[0], not file.known))
     named = [file.times[0] for file in files]
     open_ended: list[Recording] = []
@@ -55,7 +60,10 @@ def join(files: list[Recording], fixed: Sequence[Span] = ()) -> None:
 
 
 def overlapping(files: Sequence[Recording]) -> Iterator[tuple[Recording, Recording]]:
-    """The pairs that claim the same time, by more than rounded names explain. `files` are joined."""
+    """Yield the pairs of `files` that overlap by more than rounded names explain.
+
+    The files must be sorted by `start`, as `join` leaves them.
+    """
     running: list[Recording] = []
     for file in files:
         running = [each for each in running if each.stop > file.start]
@@ -66,11 +74,15 @@ def overlapping(files: Sequence[Recording]) -> Iterator[tuple[Recording, Recordi
 
 
 def shorter(first: Recording, second: Recording) -> float:
+    """Return the length of the shorter of two recordings, in seconds."""
     return float(min(first.seconds, second.seconds))
 
 
 def parts_of(files: Sequence[Recording]) -> list[Part]:
-    """Where several files show a moment, the sharpest and most whole one is taken."""
+    """Return the parts of `files` to watch, in order and without overlaps.
+
+    Where several files show a moment, the one with most pixels is taken, and then an undamaged or longer one.
+    """
     taken: list[Span] = []
     parts = []
     for file in sorted(files, key=_rank):
@@ -81,10 +93,14 @@ def parts_of(files: Sequence[Recording]) -> list[Part]:
 
 
 def footage_of(parts: Sequence[Part]) -> list[Span]:
+    """Return the spans of Unix seconds that the `parts` cover."""
     return spans.union(((float(part.begin), float(part.stop)) for part in parts), 0.002)
 
 
 def _rank(file: Recording) -> tuple[Any, ...]:
-    """Long files need few joins, each of which may be off. A copy's name is its original's and more."""
+    """Return a sort key that puts the preferred file first.
+
+    Long files need fewer joins, each of which may be off. A copy's name is longer than its original's.
+    """
     is_damaged = file.damage is not None
     return -file.pixels, is_damaged, -round(file.seconds), file.start, len(file.name), -file.seconds

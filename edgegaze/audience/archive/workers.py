@@ -1,4 +1,4 @@
-"""Sharing jobs among this machine's cores, or among a Dask cluster's workers. Results come in order."""
+"""This module runs jobs on this machine's cores or on a Dask cluster, and yields their results in order."""
 
 import logging
 import multiprocessing
@@ -24,20 +24,30 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 Stopped = Callable[[], bool]
+"""Returns True when the work should be abandoned."""
 Job = Callable[..., Result]
-"""In this process it is given a `Stopped`. Once that holds, it raises KeyboardInterrupt, as waiting does."""
+"""A function to run. In this process it is given a `Stopped`, and raises KeyboardInterrupt once that
+holds."""
 AHEAD = 8
-"""Jobs under way for each worker: enough to keep all busy behind a slow one, yet memory stays flat."""
+"""Jobs under way for each worker. Raising it keeps the workers busy behind a slower job, and takes more
+memory."""
 CONNECT_SECONDS = 10
+"""Seconds to wait for a Dask scheduler. Raising it tolerates a slower one, and reports a wrong address
+later."""
 
 
 def cores() -> int:
+    """Return the number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def on_this_machine(
     jobs: Iterable[Job[Result]], processes: int, stopped: Stopped
 ) -> Generator[Result, None, None]:
+    """Run `jobs` in so many `processes`, and yield their results in order. One means this process.
+
+    Raises `KeyboardInterrupt` once `stopped` returns True, and a `SetupError` if a worker is killed.
+    """
     if processes <= 1:
         yield from (job(stopped) for job in jobs)
         return
@@ -55,6 +65,11 @@ def on_this_machine(
 def on_cluster(
     jobs: Iterable[Job[Result]], scheduler: str, stopped: Stopped
 ) -> Generator[Result, None, None]:
+    """Run `jobs` on the Dask cluster at the address `scheduler`, and yield their results in order.
+
+    Raises `KeyboardInterrupt` once `stopped` returns True, and a `SetupError` if the cluster cannot be
+    reached, fails, or lacks this version of edgegaze.
+    """
     extras.require("dask", "--scheduler")
     from distributed import Client, KilledWorker
 
@@ -70,7 +85,7 @@ def on_cluster(
         try:
 
             def run(packed: bytes) -> Any:
-                """Sent by value, with the job as bytes, so that the scheduler needs no edgegaze."""
+                """Unpickle and run a job. This goes by value, so the scheduler needs no edgegaze."""
                 return pickle.loads(packed)()
 
             def submit(job: Job[Result]) -> Any:
@@ -89,6 +104,7 @@ def _in_order(
     workers: Callable[[], int],
     stopped: Stopped,
 ) -> Iterator[Result]:
+    """Submit the jobs, with at most AHEAD under way for each worker, and yield their results in order."""
     under_way: deque[Any] = deque()
     for job in jobs:
         under_way.append(submit(job))
@@ -99,6 +115,7 @@ def _in_order(
 
 
 def _result(future: Any, stopped: Stopped) -> Any:
+    """Wait for a future's result, and raise `KeyboardInterrupt` once `stopped` returns True."""
     while not future.done():
         if stopped():
             raise KeyboardInterrupt
@@ -107,7 +124,10 @@ def _result(future: Any, stopped: Stopped) -> Any:
 
 
 def _submit_deaf(pool: ProcessPoolExecutor, job: Job[Result]) -> Any:
-    """A worker that this starts inherits the mask, so Ctrl-C cannot make it print a traceback."""
+    """Submit a job while SIGINT is blocked, and return its future.
+
+    A worker that this starts inherits the signal mask, so Ctrl-C cannot make it print a traceback.
+    """
     earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         return pool.submit(job)
@@ -116,7 +136,7 @@ def _submit_deaf(pool: ProcessPoolExecutor, job: Job[Result]) -> Any:
 
 
 def _serve(lifeline: Connection) -> None:
-    """A worker ends at once when the command does, even if that is killed."""
+    """Set up a worker to use one OpenCV thread, and to exit when the command ends or is killed."""
 
     def end_with_the_command() -> None:
         with suppress(EOFError):

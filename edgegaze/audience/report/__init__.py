@@ -1,1 +1,1 @@
-"""From visit databases to a page and to spreadsheets."""
+"""This package turns visit databases into an HTML report and CSV spreadsheets."""

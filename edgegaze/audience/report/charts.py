@@ -1,4 +1,7 @@
-"""The report's charts, as shapes. Places across are percentages, so that text keeps its size on any page."""
+"""This module lays out the report's charts as shapes for the page's templates.
+
+Horizontal positions are percentages, so that text keeps its size on a page of any width.
+"""
 
 import math
 from collections import defaultdict
@@ -13,48 +16,64 @@ from edgegaze.audience.report.tables import by_day
 from edgegaze.audience.visits.clock import DAY
 from edgegaze.audience.visits.measures import Figures, Tally
 
-MOST_BARS, MOST_RANGES = 92, 20
-NARROWEST, LETTER = 240, 7
-"""Pixels across a chart on a small phone, and across a letter."""
+MOST_BARS = 92
+"""The most bars in a chart of days, beyond which they are grouped into weeks. Raising it makes bars
+thinner."""
+MOST_RANGES = 20
+"""The most adverts in the chart of likely ranges. Raising it makes that chart taller."""
+NARROWEST = 240
+"""A chart's width on a small phone, in pixels. Raising it labels more bars, and the labels may collide."""
+LETTER = 7
+"""A letter's width, in pixels. Raising it labels fewer bars."""
 STRIP_CELLS = 240
+"""Cells across the coverage strip. Raising it shows shorter outages, and makes the page larger."""
 MOST_TICKS = 4
+"""About the most intervals along an axis. Raising it crowds the labels on a phone."""
 TICK_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200)
+"""The steps between ticks that a time axis may have, in seconds."""
 
 
 class Bar(NamedTuple):
+    """One bar of a chart, with its figures, and the coverage of its time if it stands for a time."""
+
     label: str
     figures: Figures
     cover: Cover | None = None
 
     @property
     def lack(self) -> str:
-        """The style of what lies behind it."""
+        """The CSS class that marks missing coverage behind the bar, or an empty string if it needs none."""
         kinds = {"not watching": "off", "too dark": "dark", "unknown": "unknown", "partly watching": "partly"}
         return kinds.get(self.cover.word, "") if self.cover and self.cover.seconds else ""
 
 
 class BarChart(NamedTuple):
+    """A bar chart of watchers, and with `shows_faces` of the faces seen too."""
+
     title: str
     bars: list[Bar]
     shows_faces: bool = True
 
     @property
     def step(self) -> int:
-        """Between two of the four rules."""
+        """The number of people between two of the four horizontal grid lines."""
         return round_step(max(max(bar.figures.faces, bar.figures.watchers) for bar in self.bars) / 4)
 
     @property
     def pitch(self) -> float:
+        """The distance from one bar to the next, as a percentage of the chart's width."""
         return 100 / max(len(self.bars), 4)
 
     @property
     def stride(self) -> int:
-        """One bar in so many is labelled."""
+        """The number of bars from one label to the next, so that labels do not collide on a phone."""
         least = (LETTER * max(len(bar.label) for bar in self.bars) + 2) / (NARROWEST * self.pitch / 100)
         return math.ceil(least)
 
 
 class Patch(NamedTuple):
+    """A rectangle of the coverage strip, in percentages from its top left. `kind` is its CSS class."""
+
     kind: str
     x: float
     width: float
@@ -63,7 +82,7 @@ class Patch(NamedTuple):
 
 
 def round_step(least: float) -> int:
-    """The first of 1, 2, 3, 5, 10, 20, ... that is `least` or more."""
+    """Return the first of 1, 2, 3, 5, 10, 20, ... that is `least` or more."""
     steps = (factor * int(10**power) for power in range(30) for factor in (1, 2, 3, 5))
     return next(step for step in steps if step >= least)
 
@@ -78,6 +97,10 @@ def axis_marks(highest: float) -> list[float]:
 
 
 def bar_charts(camera: CameraDigest, period: Period) -> Iterator[BarChart]:
+    """Yield those of a `camera`'s charts that suit the `period`.
+
+    They show it over time, by hour of the day, and by the length of the watchers' attention.
+    """
     if len(period.hours) > 1 or len(period.days) > 1:
         yield _over_time(camera, period)
     if period.stop - period.start > DAY:
@@ -98,6 +121,7 @@ def bar_charts(camera: CameraDigest, period: Period) -> Iterator[BarChart]:
 
 
 def _over_time(camera: CameraDigest, period: Period) -> BarChart:
+    """Return the chart of the whole period, by hours, days or weeks according to its length."""
     if period.stop - period.start <= 2 * DAY + 3600:
         clock = "%a %H" if len(period.days) > 1 else "%H:%M"
         bars = [
@@ -117,7 +141,10 @@ def _over_time(camera: CameraDigest, period: Period) -> BarChart:
 
 
 def strip(camera: CameraDigest, period: Period) -> Iterator[Patch]:
-    """The period from left to right. Each sliver is divided from the bottom up, as its time was spent."""
+    """Yield the rectangles of a strip that shows a `camera`'s coverage of the `period`, left to right.
+
+    Each cell is divided from the bottom up into its watched, dark and unknown time.
+    """
     length = (period.stop - period.start) / STRIP_CELLS
     covers = (
         camera.cover([(period.start + n * length, period.start + (n + 1) * length)])
@@ -135,7 +162,10 @@ def strip(camera: CameraDigest, period: Period) -> Iterator[Patch]:
 
 
 def ticks(period: Period) -> Sequence[tuple[float, str]]:
-    """Round times along the strip, clear of its ends."""
+    """Return the position in percent and the label of round times along the `period`'s strip.
+
+    Times near its right end are left out.
+    """
     seconds, begin = period.stop - period.start, period.local(period.start)
     if step := next((step for step in TICK_SECONDS if seconds / step <= MOST_TICKS), None):
         past = (begin - begin.replace(hour=0, minute=0, second=0, microsecond=0)).total_seconds() % step
@@ -152,6 +182,7 @@ def ticks(period: Period) -> Sequence[tuple[float, str]]:
 
 
 def _date_label(day: date, days_shown: int) -> str:
+    """Return a label for a day, with less detail the more days are shown."""
     if days_shown > 366:
         return f"{day:%b %Y}"
     return f"{day:%a} {day.day}" if days_shown <= 14 else f"{day.day} {day:%b}"

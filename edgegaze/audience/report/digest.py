@@ -1,4 +1,4 @@
-"""The visits and the coverage of some databases, added up by camera, zone and hour, in one reading."""
+"""This module adds up the visits and coverage in some databases by camera, zone and hour, in one pass."""
 
 import math
 import time
@@ -24,14 +24,19 @@ from edgegaze.errors import InputError
 from edgegaze.files import PathLike
 
 ATTENTION_BOUNDS = (1, 2, 5, 10, 30, math.inf)
+"""The upper edges of the bins for a watcher's attention time, in seconds."""
 BRIDGE_SECONDS = 1.5
-"""A camera's clock is corrected in steps that leave gaps as short as this."""
-NOTABLE_SECONDS, NOTABLE_SHARE = 30.0, 0.02
-"""A lapse is noted if it is longer than either."""
+"""Gaps in coverage of up to so many seconds are closed, since correcting a camera's clock leaves such
+gaps. Raising it hides longer outages."""
+NOTABLE_SECONDS = 30.0
+"""Seconds of lost coverage above which an interval is marked as partly watched. Raising it marks fewer."""
+NOTABLE_SHARE = 0.02
+"""The fraction of an interval, or of attention, above which a loss is noted too. Raising it notes fewer."""
 UNSTORED_SECONDS = 15.0
-"""A running camera's last moments are not in the database yet, and are no outage."""
+"""Seconds by which the database may lag a running camera without that counting as an outage. Raising it
+hides the start of a real outage for longer."""
 INSTANT_SECONDS = 0.01
-"""A span leaves out its end, so it is made this much longer to hold an arrival at its last moment."""
+"""Seconds that the period lasts at least after its last arrival, since a span excludes its end."""
 
 
 @dataclass(frozen=True)
@@ -40,30 +45,37 @@ class Selection:
 
     databases: Sequence[PathLike]
     time_zone: tzinfo | None = None
-    """None is this machine's."""
+    """The zone of the report's days and hours. None means this machine's."""
     since: float = -math.inf
     until: float = math.inf
 
 
 class Cover(NamedTuple):
-    """How some seconds were spent."""
+    """A camera's coverage of an interval. Every field is in seconds."""
 
     seconds: float
+    """The interval's length."""
     watched: float
+    """The time in which people could be counted."""
     dark: float
+    """The time in which it was too dark to count."""
     unknown: float
+    """The time for which coverage was not recorded, as in schema 1."""
     crowded: float
-    """Of those that were watched."""
+    """The part of `watched` with too many faces to count them all."""
     overloaded: float = 0.0
-    """Of those that were watched, too, as is the next."""
+    """The part of `watched` in which the machine dropped too many frames."""
     faceless: float = 0.0
+    """The part of `watched` with much movement and hardly a face."""
 
     @property
     def off(self) -> float:
+        """The seconds in which the camera was not watching."""
         return max(0.0, self.seconds - self.watched - self.dark - self.unknown)
 
     @property
     def word(self) -> str:
+        """The coverage in the report's words, such as `watching`, `partly watching` or `too dark`."""
         if self.unknown:
             return "unknown"
         if not self.watched:
@@ -76,15 +88,20 @@ class Cover(NamedTuple):
 
 @dataclass
 class CameraDigest:
+    """One camera's totals and coverage. Spans are in Unix seconds, and their kinds are as in `Cover`."""
+
     zones: dict[str, Zone | None] = field(default_factory=dict)
-    """Where each zone was last."""
+    """Each zone's latest position, by its name."""
     close_zones: set[tuple[str, str]] = field(default_factory=set)
     total: Tally = field(default_factory=Tally)
     hours: defaultdict[datetime, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    """The visits, by the local hour in which they began."""
     attention_spans: Counter[float] = field(default_factory=Counter)
     """Watchers, by the first of ATTENTION_BOUNDS that their attention time is under."""
     unfinished: int = 0
+    """The number of visits that were still open when they were last stored."""
     undated: int = 0
+    """The number of visits that have no real date."""
     watched: list[Span] = field(default_factory=list)
     dark: list[Span] = field(default_factory=list)
     unknown: list[Span] = field(default_factory=list)
@@ -92,16 +109,16 @@ class CameraDigest:
     overloaded: list[Span] = field(default_factory=list)
     faceless: list[Span] = field(default_factory=list)
     running: list[Span] = field(default_factory=list)
-    """With frames or without."""
+    """When `watch` was running, whether or not frames arrived."""
     zones_watched: defaultdict[str, list[Span]] = field(default_factory=lambda: defaultdict(list))
     footfall: list[Span] = field(default_factory=list)
     """When passers-by were being counted."""
     passers: Sequence[float] = ()
-    """When each came, in order."""
+    """When each passer-by arrived, in Unix seconds and in order."""
     undated_passers: int = 0
-    """Those who came before the clock was set, and are not among `passers`."""
+    """The number of passers-by who came before the clock was set, and are not among `passers`."""
     funnel: Figures = field(default_factory=Figures)
-    """Of the visits that began while they were."""
+    """The figures of the visits that began while passers-by were being counted."""
 
     def passers_by(self, parts: Sequence[Span]) -> tuple[int | None, float]:
         """Return the passers-by in some spans, or None if unknown, and the seconds that Frigate counted.
@@ -115,22 +132,28 @@ class CameraDigest:
         return count if count or seconds else None, seconds
 
     def doubts(self) -> list[tuple[str, str, float, float]]:
-        """Each two zones that are too close, the seconds that may be the other's, and all their attention."""
-        zones, doubts = self.total.zones, Counter({tuple(sorted(pair)): 0 for pair in self.close_zones})
+        """Return each pair of zones that can be confused, as (first, second, ambiguous, total).
+
+        The last two are seconds: the attention that may belong to the other zone, and both zones' whole
+        attention.
+        """
+        zones, ambiguous = self.total.zones, Counter({tuple(sorted(pair)): 0 for pair in self.close_zones})
         for name, figures in zones.items():
-            doubts.update({tuple(sorted((name, rival))): each for rival, each in figures.doubtful.items()})
+            ambiguous.update({tuple(sorted((name, rival))): each for rival, each in figures.doubtful.items()})
         return [
             (first, second, each / 1000, zones[first].attention + zones[second].attention)
-            for (first, second), each in sorted(doubts.items())
+            for (first, second), each in sorted(ambiguous.items())
         ]
 
     def cover(self, parts: Iterable[Span], zone: str | None = None) -> Cover:
+        """Return the coverage of the spans `parts`, for one `zone` or else for the camera."""
         parts = list(parts)
         watched = self.watched if zone is None else self.zones_watched[zone]
         kinds = watched, self.dark, self.unknown, self.crowded, self.overloaded, self.faceless
         return Cover(spans.seconds(parts), *(spans.seconds(spans.shared(parts, kind)) for kind in kinds))
 
     def add_visit(self, run: Run, visit: VisitRecord, time_zone: tzinfo | None) -> None:
+        """Add a `visit` of a `run` to the totals, and to its hour in `time_zone`."""
         self.total.add(visit, run.zones)
         self.hours[hour_of_quarter(int(visit.start // QUARTER), time_zone)].add(visit, run.zones)
         if visit.looks:
@@ -142,7 +165,10 @@ class CameraDigest:
         self.undated += visit.start < EARLIEST
 
     def add_coverage(self, run: Run, first: float, last: float) -> bool:
-        """Runs come oldest first. Returns whether any of this one's lies from `first` to `last`."""
+        """Add a `run`'s coverage between the Unix times `first` and `last`, and return whether it has any.
+
+        Runs must be added oldest first.
+        """
         # Schema 1 does not say when a run ended, only that it had when the camera's next began.
         if self.unknown and self.unknown[-1][1] == math.inf:
             self.unknown[-1] = self.unknown[-1][0], run.start
@@ -165,6 +191,7 @@ class CameraDigest:
         return bool(inside)
 
     def settle_coverage(self) -> None:
+        """Sort and merge the spans of coverage. Call it after the last `add_coverage`."""
         self.watched, self.crowded = spans.union(self.watched, BRIDGE_SECONDS), spans.union(self.crowded)
         self.overloaded, self.faceless = spans.union(self.overloaded), spans.union(self.faceless)
         self.dark = spans.without(spans.union(self.dark, BRIDGE_SECONDS), self.watched)
@@ -174,6 +201,8 @@ class CameraDigest:
 
 
 class Digest(NamedTuple):
+    """The figures of a report: its period, and each camera's totals by its name."""
+
     period: Period
     cameras: dict[str, CameraDigest]
     notes: list[str]
@@ -181,7 +210,11 @@ class Digest(NamedTuple):
 
 
 def digest(selection: Selection, on_visit: Callable[[Run, VisitRecord], object] | None = None) -> Digest:
-    """A visit counts, whole, in the hour in which it began."""
+    """Read the databases of a `selection`, and return their totals.
+
+    A visit counts wholly in the hour in which it began. `on_visit` is called with each selected visit and its
+    run. Raises an `InputError` if a database cannot be read, or if the period lies in the future.
+    """
     cameras: defaultdict[str, CameraDigest] = defaultdict(CameraDigest)
     since, until, earliest, latest = selection.since, selection.until, math.inf, -math.inf
     notes: list[str] = []
@@ -225,7 +258,7 @@ def digest(selection: Selection, on_visit: Callable[[Run, VisitRecord], object] 
 
 
 def _bounds(since: float, until: float, edges: Sequence[float]) -> Span:
-    """The period that was asked for, as far as it has come. An open end is that of the stored `edges`."""
+    """Return the period that was asked for, up to the present. The stored `edges` close an open end."""
     if not edges and math.isinf(since) and math.isinf(until):
         return 0, 0
     last, now = max(edges, default=-math.inf), time.time()

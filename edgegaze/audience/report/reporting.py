@@ -1,4 +1,4 @@
-"""What `edgegaze report` does: visit databases to a page and spreadsheets."""
+"""This module implements `edgegaze report`, which writes a page and spreadsheets from visit databases."""
 
 import logging
 import tempfile
@@ -29,7 +29,18 @@ def report(
     plays: PlayLog | None = None,
     adverts: Path | None = None,
 ) -> str:
-    """Returns a line about what was written."""
+    """Write the report's files, and return a line that says what was written.
+
+    selection: the databases and the period
+    output:    the HTML page. A .csv name stands for `hours` if that is None, and with no outputs at all it is
+               report.html.
+    hours:     the CSV file of hourly figures, or None
+    visits:    the CSV file of single visits and looks, or None
+    plays:     a signage player's log, for figures by advert
+    adverts:   the CSV file of those figures, or None
+
+    Raises an `InputError` for a name with the wrong suffix, or for a database or log that cannot be used.
+    """
     if output and output.suffix.lower() == ".csv" and not hours:
         output, hours = None, output
     elif not (output or hours or visits or adverts):
@@ -49,7 +60,7 @@ def report(
     )
     attendance = shares.Attendance()
 
-    # The visits' rows are set aside while the page is added up, so that all outputs tell of one reading.
+    # The visits' rows are set aside while the page is added up, so that all outputs come from one pass.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as lines:
 
         def note(run: Run, visit: VisitRecord) -> None:
@@ -68,7 +79,7 @@ def report(
         if output:
             with replacing(output) as scratch:
                 scratch.write_text(render(found, screens, notes), encoding="utf-8")
-        # Without the mark, Excel takes accented names for another encoding.
+        # Without a byte order mark, Excel takes accented names for another encoding.
         texts = [name for camera, each in found.cameras.items() for name in (camera, *each.zones)]
         texts += plays.names if plays else []
         encoding = "utf-8" if all(text.isascii() for text in texts) else "utf-8-sig"
@@ -86,7 +97,10 @@ def report(
 
 
 def render(digest: Digest, screens: list[shares.Screen], notes: list[str]) -> str:
-    """The page: one HTML file, with no script and nothing to fetch. `notes` are shown above the figures."""
+    """Return the HTML page for a `digest` and the adverts' `screens`, with `notes` above the figures.
+
+    The page has no script, and fetches nothing.
+    """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__.rpartition(".")[0], "templates"),
         autoescape=True,

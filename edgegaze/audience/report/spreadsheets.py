@@ -1,4 +1,4 @@
-"""The figures as rows of CSV."""
+"""This module arranges the report's figures as rows of CSV."""
 
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
@@ -19,7 +19,10 @@ VISIT_HEADER = (
 
 
 def hourly_rows(digest: Digest) -> Iterator[Row]:
-    """An hour in which nobody could have been counted has no figures, rather than zeros."""
+    """Yield a header, and then the `digest`'s figures for each camera, hour and zone.
+
+    An hour in which nobody could have been counted has empty figures, and not zeros.
+    """
     names = Figures().row()
     yield [
         "camera", "zone", "hour", *names, "coverage", "watched_minutes", "dark_minutes", "crowded_minutes",
@@ -46,7 +49,10 @@ def hourly_rows(digest: Digest) -> Iterator[Row]:
 
 
 def visit_rows(run: Run, visit: VisitRecord, time_zone: tzinfo | None) -> Iterator[Row]:
-    """A row for each look, or one for a visit without any."""
+    """Yield a row for each look of a `run`'s `visit`, or one row if it has none.
+
+    The columns are those of VISIT_HEADER, and the start is in `time_zone`.
+    """
     start = local_time(visit.start, time_zone).isoformat(timespec="seconds")
     facts: Row = [run.camera, run.uuid, visit.number, start]
     facts += [round(visit.dwell, 2), round(visit.distance, 1), int(visit.finished)]
@@ -57,7 +63,10 @@ def visit_rows(run: Run, visit: VisitRecord, time_zone: tzinfo | None) -> Iterat
 
 
 def advert_rows(screens: Iterable[Screen]) -> Iterator[Row]:
-    """A zone's rows add up to its attention, since what fell outside the log has a row too."""
+    """Yield a header, and then a row for each advert on each of the `screens`.
+
+    Attention that the log does not cover has a row too, so that a zone's rows add up to its attention.
+    """
     yield [
         "name", "camera", "zone", "plays", "shown_seconds", "faces", "watchers", "attention_seconds",
         "attention_per_minute", "attention_per_minute_low", "attention_per_minute_high",

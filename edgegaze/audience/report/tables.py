@@ -1,4 +1,4 @@
-"""The report's tables, as text. A column has one unit."""
+"""This module formats the report's tables as text, with a single unit in each column."""
 
 import math
 from collections import Counter, defaultdict
@@ -16,9 +16,13 @@ from edgegaze.audience.visits.measures import Figures, Tally
 from edgegaze.audience.visits.spans import Span
 
 LISTED_HOURS = 168
+"""The most hours in the table of hours, which shows the latest. Raising it makes the page longer."""
 LISTED_GAPS = 6
+"""The most outages that are listed one by one. Raising it leaves fewer to be summed in one row."""
 LISTED_ADVERTS = 100
+"""The most adverts that are listed one by one. Raising it leaves fewer to be summed in one row."""
 SHORTEST_GAP = 5.0
+"""The shortest outage that is reported, in seconds. Raising it hides longer ones."""
 UNKNOWN = "unknown"
 BRIEF = ("Watched", "Faces seen", "Watchers", "Conversion", "Attention time")
 FULL = (
@@ -29,6 +33,8 @@ ADVERTS = ("Plays", "Shown", "Faces seen", "Watchers", "Attention time", "Per mi
 
 
 class Line(NamedTuple):
+    """The unformatted figures and coverage of one row, with its passers-by as text."""
+
     name: str
     figures: Figures
     cover: Cover | None = None
@@ -37,21 +43,26 @@ class Line(NamedTuple):
 
 
 class ReportRow(NamedTuple):
+    """One row of a table, as text. `is_partial` says that the camera watched only part of its time."""
+
     name: str
     cells: Sequence[str]
     instead: str = ""
-    """Why the columns after the `cells` are empty."""
+    """The text that stands in the columns after the `cells`, and says why they are empty."""
     is_partial: bool = False
     is_total: bool = False
 
 
 class ReportTable(NamedTuple):
+    """A table as text. `key` is the heading of the rows' names, and `columns` are the other headings."""
+
     key: str
     columns: Sequence[str]
     rows: list[ReportRow]
 
 
 def of_cameras(digest: Digest) -> ReportTable:
+    """Return the table of each camera in the `digest`, with their total."""
     whole = [digest.period.span]
     lines = [Line(name, camera.total.overall, camera.cover(whole)) for name, camera in digest.cameras.items()]
     total = sum((line.figures for line in lines), Figures())
@@ -59,12 +70,14 @@ def of_cameras(digest: Digest) -> ReportTable:
 
 
 def of_zones(camera: CameraDigest) -> ReportTable:
+    """Return the table of a `camera`'s zones, with a row for all together if there are several."""
     lines = [Line(name, camera.total.zones.get(name, Figures())) for name in camera.zones]
     total = [Line("All zones", camera.total.overall, is_total=True)] * (len(lines) > 1)
     return _table("Zone", lines + total, FULL)
 
 
 def of_days(camera: CameraDigest, period: Period) -> ReportTable:
+    """Return the table of a `camera`'s days in the `period`, with any undated visits and the total."""
     figures, lines = by_day(camera), []
     years = len({day.year for days in period.days for day in days[:2]}) > 1
     for first, last, span in period.days:
@@ -81,7 +94,7 @@ def of_days(camera: CameraDigest, period: Period) -> ReportTable:
 
 
 def _passers_by(camera: CameraDigest, span: Span, undated: int = 0) -> str:
-    """Return the passers-by of a span and any `undated` ones, marked as a floor if Frigate missed a part."""
+    """Return the passers-by of a span and any `undated` ones, with ≥ if Frigate missed a part."""
     count, seconds = camera.passers_by([span])
     if count is None and not undated:
         return UNKNOWN
@@ -90,6 +103,7 @@ def _passers_by(camera: CameraDigest, span: Span, undated: int = 0) -> str:
 
 
 def of_hours(camera: CameraDigest, period: Period) -> ReportTable:
+    """Return the table of a `camera`'s last LISTED_HOURS in the `period`, by zone if it has several."""
     lines, clocks = [], Counter(hour.replace(tzinfo=None) for hour in period.hours)
     for hour, span in list(period.hours.items())[-LISTED_HOURS:]:
         name, tally = f"{wording.day(hour)}, {hour:%H:%M}", camera.hours.get(hour, Tally())
@@ -102,6 +116,7 @@ def of_hours(camera: CameraDigest, period: Period) -> ReportTable:
 
 
 def of_adverts(screen: Screen) -> ReportTable:
+    """Return the table of the adverts on a `screen`."""
     adverts, rest = screen.adverts[:LISTED_ADVERTS], screen.adverts[LISTED_ADVERTS:]
     remainders = {
         f"({len(rest):,} more adverts)": sum(each.attention for each in rest),
@@ -127,19 +142,23 @@ def of_adverts(screen: Screen) -> ReportTable:
 
 
 def funnel(camera: CameraDigest) -> tuple[int | None, float, float]:
-    """Passers-by, the seconds in which they and faces were both counted, and the rest of those watched.
+    """Return a `camera`'s passers-by, the seconds in which they count, and its other watched seconds.
 
-    A share needs its part and its whole from one time.
+    Passers-by count only while faces were being counted too, since a ratio needs both from the same time.
+    Their number is None if it is unknown.
     """
     both = spans.shared(camera.footfall, camera.watched)
-    # Someone may be the last that Frigate said before it stopped.
+    # A passer-by may be Frigate's last message before it stopped, and so lie at the very end of a span.
     passers_by = camera.passers_by([(start, math.nextafter(stop, math.inf)) for start, stop in both])[0]
     seconds = spans.seconds(both)
     return passers_by, seconds, spans.seconds(camera.watched) - seconds
 
 
 def gaps(camera: CameraDigest, period: Period) -> list[tuple[str, str, str]]:
-    """When, why and for how long nobody could be counted: the longest outages, the rest, and the dark."""
+    """Return (when, why, how long) as text for the times in `period` when a `camera` could not count.
+
+    The longest outages have a row each, the others share one, and darkness has one.
+    """
     off = spans.without([period.span], spans.union(camera.watched + camera.dark + camera.unknown))
     off = sorted((gap for gap in off if gap[1] - gap[0] >= SHORTEST_GAP), key=lambda gap: gap[0] - gap[1])
     rows = [
@@ -154,6 +173,7 @@ def gaps(camera: CameraDigest, period: Period) -> list[tuple[str, str, str]]:
 
 
 def by_day(camera: CameraDigest) -> dict[date | None, Figures]:
+    """Return a `camera`'s figures by local date, with the undated visits under None."""
     days: defaultdict[date | None, Figures] = defaultdict(Figures)
     for hour, tally in camera.hours.items():
         days[hour.date() if hour.timestamp() >= EARLIEST else None] += tally.overall
@@ -161,6 +181,7 @@ def by_day(camera: CameraDigest) -> dict[date | None, Figures]:
 
 
 def _table(key: str, lines: Sequence[Line], columns: Sequence[str]) -> ReportTable:
+    """Format the lines as a table with these columns, and `key` as the heading of their names."""
     figures = [line.figures for line in lines]
     watched = wording.durations(line.cover and line.cover.watched for line in lines)
     texts = {
@@ -192,4 +213,5 @@ def _table(key: str, lines: Sequence[Line], columns: Sequence[str]) -> ReportTab
 
 
 def _mean(total: float, figures: Figures) -> float | None:
+    """Return `total` for each watcher, or None if there are no watchers."""
     return total / figures.watchers if figures.watchers else None

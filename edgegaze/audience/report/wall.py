@@ -1,4 +1,7 @@
-"""The wall to scale, as visitors face it. Zones are numbered on it, as their names would collide."""
+"""This module lays out a scale map of the wall, as visitors face it.
+
+Zones are marked with numbers, since their names would collide.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,29 +11,41 @@ from typing import NamedTuple
 from edgegaze.audience.report.charts import round_step
 from edgegaze.audience.site import Zone
 
-WIDTH, TALLEST, MARGIN = 280, 200, 18
-"""Pixels on a small phone. On a wider page all but the markers grows, so what is clear here stays clear."""
+WIDTH = 280
+"""The map's width on a small phone, in pixels. On a wider page all but the markers grows, so markers that
+are apart at this width stay apart. Raising it lets them collide on a phone."""
+TALLEST = 200
+"""The height in pixels into which the zones are scaled, with margins. Raising it draws a tall wall larger."""
+MARGIN = 18
+"""Pixels that are left free around the zones. Raising it draws them smaller."""
 MARKER = 23
+"""The least distance between the centres of two markers, in pixels. Raising it spreads them out."""
 
 
 class Place(NamedTuple):
-    """Points and sizes are x + iy, in percentages of the map."""
+    """One zone on the map. Points and sizes are complex numbers x + iy, in percentages of the map."""
 
     name: str
     centre: complex
     size: complex
     marker: complex
+    """Where its number is drawn."""
 
 
 class Wall(NamedTuple):
+    """The map of the wall."""
+
     aspect: float
+    """The map's width divided by its height."""
     places: list[Place]
     lens: complex
+    """The camera's position, as in `Place`."""
     ruler: tuple[float, int]
-    """Its length, and the metres that it stands for."""
+    """The scale bar's length as a percentage of the width, and the metres that it stands for."""
 
 
 def wall(zones: Sequence[Zone]) -> Wall:
+    """Return the map of these `zones` and the camera."""
     xs = [0, *(zone.x + side * zone.width for zone in zones for side in (-0.5, 0.5))]
     ys = [0, *(zone.y + side * zone.height for zone in zones for side in (-0.5, 0.5))]
     wide, tall = max(max(xs) - min(xs), 1.5), max(max(ys) - min(ys), 0.3)
@@ -53,6 +68,7 @@ def wall(zones: Sequence[Zone]) -> Wall:
 
 
 def _free_spot(wanted: complex, taken: Sequence[complex], height: float) -> complex:
+    """Return the spot nearest to `wanted` that is clear of `taken`, or else `wanted`. All are in pixels."""
     edge = MARKER // 2
     grid = (complex(*at) for at in product(range(edge, WIDTH - edge, 4), range(edge, int(height) - edge, 4)))
     spots = sorted([wanted, *grid], key=lambda spot: abs(spot - wanted))

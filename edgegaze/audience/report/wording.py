@@ -1,4 +1,4 @@
-"""Figures and dates as the page spells them."""
+"""This module formats figures and dates for the report's page."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,7 +14,10 @@ _UNITS = ((1, "s"), (60, "min"), (3600, "h"))
 
 
 def durations(column: Iterable[float | None]) -> list[str]:
-    """All in one unit: the least in which the longest is under 100."""
+    """Return a `column` of seconds as text in one unit, with a dash for None.
+
+    The unit is the smallest of seconds and minutes in which the longest is under 100, or else hours.
+    """
     column = list(column)
     longest = max((seconds or 0 for seconds in column), default=0)
     size, unit = next((each for each in _UNITS if longest < 100 * each[0]), _UNITS[-1])
@@ -28,11 +31,12 @@ def durations(column: Iterable[float | None]) -> list[str]:
 
 
 def duration(seconds: float | None) -> str:
+    """Return so many `seconds` as text in a suitable unit, or a dash for None."""
     return durations([seconds])[0]
 
 
 def share(part: float, whole: float) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """Return `part` as a percentage of `whole`, or a dash if that is 0. Rounding never gives 0% or 100%."""
     if not whole:
         return NOTHING
     ratio = part / whole
@@ -40,10 +44,12 @@ def share(part: float, whole: float) -> str:
 
 
 def day(when: date, *, year: bool = False) -> str:
+    """Return the date `when` like `Sun 1 Mar`, followed by its year if `year` is set."""
     return f"{when:%a} {when.day} {when:%b}" + f" {when.year}" * year
 
 
 def stretch(start: datetime, stop: datetime, *, year: bool = False) -> str:
+    """Return the time from `start` to `stop` like `Sun 1 Mar, 09:00 to 17:30`, with the `year` if set."""
     clock = "%H:%M:%S" if (stop - start).total_seconds() < 600 else "%H:%M"
     if stop.date() == start.date() and stop.utcoffset() != start.utcoffset():
         clock += " %Z"
@@ -52,7 +58,7 @@ def stretch(start: datetime, stop: datetime, *, year: bool = False) -> str:
 
 
 def title(period: Period) -> str:
-    """Whole days go without their times."""
+    """Return the `period` as the page's title, without times of day if it consists of whole days."""
     start, stop = map(period.local, period.span)
     if start.time() == stop.time() == time():
         return " to ".join(day(each, year=True) for each in sorted({start.date(), stop.date() - ONE_DAY}))
@@ -60,6 +66,7 @@ def title(period: Period) -> str:
 
 
 def zone_name(time_zone: tzinfo | None) -> str:
+    """Return the name of `time_zone`, or of this machine's zone if that is None."""
     if time_zone is not None:
         return str(time_zone)
     with suppress(LookupError, ValueError):  # TZ may hold a rule, and no name.

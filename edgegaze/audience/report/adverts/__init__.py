@@ -1,1 +1,1 @@
-"""Attention for each advert, from a signage player's log."""
+"""This package works out the attention that each advert received, from a signage player's log."""

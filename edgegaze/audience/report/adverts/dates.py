@@ -1,4 +1,4 @@
-"""Dates and lengths of time as spreadsheets and players write them, by the million."""
+"""This module parses dates and durations as spreadsheets and players write them, fast enough for millions."""
 
 import re
 from collections.abc import Iterator
@@ -15,10 +15,11 @@ from edgegaze.calibration import numerals
 from edgegaze.calibration.labels import plain
 
 STRIDE = 2 * DAY
-"""Between two days' codes, which leaves room for 24:00:00."""
+"""Seconds between the codes of two days. It is more than a day, to leave room for 24:00:00."""
 SERIAL_OF_1970 = 25569
-"""Spreadsheets count days from the end of 1899."""
+"""The number that spreadsheets give to 1 January 1970, as they count days from the end of 1899."""
 LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
+"""The Unix time from which a number is not taken for a date."""
 _CLOCK = re.compile(
     r"[\sT]?(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([AP])\.?\s?M\.?)?"
     r"\s*(Z|UTC|GMT)?\s*(?:([+-])([01]?\d)(?::?([0-5]\d))?)?"
@@ -32,20 +33,22 @@ _NOT_A_DATE = "not a date and time: write it like 2026-03-01 14:30:00"
 
 
 class Dates:
-    """Whether 01/03 is in March may show only in a file's last line. So `code` gives a stand-in for each
-    moment, which is its day's number times STRIDE plus its seconds, and `readings` dates them afterwards.
+    """Parses a log's dates in two passes, since the order of day and month may show only in its last line.
+
+    `code` gives each moment a provisional number, which is its day's index times STRIDE plus its seconds.
+    Afterwards, `readings` gives the tables with which `unix` converts these codes to Unix times.
     """
 
     def __init__(self) -> None:
         self._codes: dict[tuple[str | float, tzinfo | None], float] = {}
         self._days: list[dict[bool, datetime]] = []
-        """Each day's midnight, if the day stands before the month and if it does not."""
+        """Each day's midnight, by whether the day is taken to stand before the month."""
         self._orders = {True, False}
         self.doubtful = ""
-        """The first day that can be read both ways."""
+        """The text of the first date whose day and month can be read both ways, if there is one."""
 
     def code(self, text: str) -> float:
-        """Raises ValueError, with the reason."""
+        """Return the code of the date and time in `text`, or raise `ValueError` with the reason."""
         hour = text.find(":") - 2
         day: str | float
         if hour > 0:
@@ -58,12 +61,17 @@ class Dates:
         return code + seconds
 
     def readings(self, time_zone: tzinfo | None) -> Iterator[Array]:
-        """One or two tables for `unix`, the first with days before months. `time_zone` is for bare times."""
+        """Yield a table for `unix` for each possible order of day and month: day first, then month first.
+
+        Each is (Q, 2), with a row for each quarter of an hour of the codes. Times without an offset are in
+        `time_zone`, or in this machine's if that is None.
+        """
         for order in sorted(self._orders, reverse=True)[: 2 if self.doubtful else 1]:
             midnights = (day[order].replace(tzinfo=day[order].tzinfo or time_zone) for day in self._days)
             yield np.concatenate([_quarters(midnight) for midnight in midnights])
 
     def _add(self, day: str | float, zone: tzinfo | None) -> None:
+        """Record a new day's possible midnights, or raise `ValueError` if it contradicts earlier lines."""
         found = _midnights(day)
         if not found:
             raise ValueError(_NOT_A_DATE)
@@ -76,13 +84,19 @@ class Dates:
 
 
 def unix(codes: Array, reading: Array, fold: int = 0) -> Array:
-    """With `fold`, the hour that autumn repeats is the second one."""
+    """Return the Unix times (N,) of `codes` (N,), by a `reading` from `Dates.readings`.
+
+    With a `fold` of 1, a time in the hour that autumn repeats is its second occurrence.
+    """
     return np.asarray(reading[(codes // QUARTER).astype(np.int32), fold] + codes % QUARTER)
 
 
 @lru_cache(maxsize=4096)
 def length(text: str, *, comma_is_decimal: bool) -> float:
-    """Seconds, from 12.5, 0:12.5, 0:00:12.5, 1m 12.5s or PT1M12.5S."""
+    """Return the seconds in a `text` such as 12.5, 0:12.5, 0:00:12.5, 1m 12.5s or PT1M12.5S.
+
+    With `comma_is_decimal`, a comma in a bare number is its decimal mark. Raises `ValueError` for other text.
+    """
     parts = _LENGTH.fullmatch(text) or _WORDED_LENGTH.fullmatch(plain(text).upper())
     hours, minutes, rest = parts.groups("0") if parts and parts.lastindex else ("0", "0", text)
     mark = "," if "," in rest and (comma_is_decimal or parts) else None
@@ -93,7 +107,7 @@ def length(text: str, *, comma_is_decimal: bool) -> float:
 
 
 def _quarters(midnight: datetime) -> Array:
-    """(quarters, 2): when each quarter of an hour on the clock began, the first time and the second."""
+    """Return the Unix times (Q, 2) of each quarter hour after a midnight, for both values of `fold`."""
     clocks = (midnight + timedelta(seconds=second) for second in range(0, int(STRIDE), QUARTER))
     times = np.array([[clock.timestamp(), clock.replace(fold=1).timestamp()] for clock in clocks])
     return np.maximum.accumulate(times, axis=1)  # The hour that spring skips has no second time.
@@ -101,6 +115,7 @@ def _quarters(midnight: datetime) -> Array:
 
 @lru_cache(maxsize=100_000)
 def _clock(text: str) -> tuple[float, tzinfo | None]:
+    """Return the seconds since midnight in a time of day, and its zone if it states one."""
     if not (parts := _CLOCK.fullmatch(text.upper())) or int(parts[1]) > (12 if parts[4] else 24):
         raise ValueError(_NOT_A_DATE)
     hour, minute, second, half, universal, sign, ahead, and_minutes = parts.groups()
@@ -112,7 +127,10 @@ def _clock(text: str) -> tuple[float, tzinfo | None]:
 
 
 def _counted(text: str) -> tuple[float, float, tzinfo | None] | None:
-    """The day since 1970 and its seconds, from Unix seconds or milliseconds, or a spreadsheet's days."""
+    """Return the day since 1970, its seconds and its zone, if `text` is a date as a single number.
+
+    The number may be Unix seconds, Unix milliseconds, or a spreadsheet's days.
+    """
     with suppress(ValueError):
         number = float(text.replace(",", "."))
         for seconds, zone in ((number, UTC), (number / 1000, UTC), ((number - SERIAL_OF_1970) * DAY, None)):
@@ -122,6 +140,7 @@ def _counted(text: str) -> tuple[float, float, tzinfo | None] | None:
 
 
 def _midnights(day: str | float) -> dict[bool, datetime]:
+    """Return the midnights that a date can mean, by whether its day stands before its month."""
     if not isinstance(day, str):
         return dict.fromkeys((True, False), datetime(1970, 1, 1) + timedelta(days=day))
     words = " ".join(word[:3] if word.isalpha() else word for word in _WORDS.findall(day.upper()))

@@ -1,4 +1,4 @@
-"""The forms in which signage players log their plays, and which columns and rows of a log to read."""
+"""This module knows the formats of signage players' logs, and chooses the columns and rows to read."""
 
 import csv
 import re
@@ -22,8 +22,10 @@ from edgegaze.calibration.labels import (
 from edgegaze.errors import InputError
 
 MAX_MEGABYTES = 1000
+"""The largest file of a log that is read, in megabytes. Raising it lets a report take more time and
+memory."""
 ROLES = "start", "end", "duration", "name", "zone", "camera"
-"""What a column can be to edgegaze. A column of that very name needs no naming."""
+"""The meanings that a column can have. A column with one of these names needs no `--plays-columns`."""
 NAME_THEM = (
     "name them with --plays-columns, like 'start=Began,end=Ended,name=Title' or with duration= for end="
 )
@@ -43,12 +45,12 @@ class Condition(NamedTuple):
 
 @dataclass(frozen=True)
 class Player:
-    """A form of log. Its columns are named in lower case."""
+    """The format of one player's log. Its columns are named in lower case."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
     """The column of each role."""
     conditions: Sequence[Condition] = ()
-    """They pick the rows that are plays."""
+    """The conditions that pick the rows which are plays."""
     display: str = ""
     """The column that tells screens apart."""
     region: str = ""
@@ -186,6 +188,7 @@ def _with_joined(table: Table, column: str, places: list[int]) -> Table:
 
 
 def _lacking(path: Path, column: str, header: Sequence[str], cure: str = NAME_THEM) -> InputError:
+    """Return the error for a missing column, which lists the columns that were found."""
     found = ", ".join(repr(plain(cell)[:40]) for cell in header[:30] if cell.strip())
     return InputError(f"{path}: no column is called {column}; the columns are {found}: {cure}")
 

@@ -1,4 +1,4 @@
-"""A signage player's log of what it showed when, and which camera and zone each line belongs to."""
+"""This module reads a signage player's log of plays, and assigns each play to a camera and a zone."""
 
 import shlex
 from array import array
@@ -23,8 +23,10 @@ from edgegaze.calibration.labels import cell_text, plain
 from edgegaze.errors import InputError
 
 HOUR = 3600
+"""Seconds in an hour."""
 OVERLAP_SECONDS = 1.0
-"""Times in whole seconds, or a fade, may end one advert so long after the next has begun."""
+"""Seconds by which one advert may end after the next has begun, as with a fade or times in whole seconds.
+Raising it trims longer overlaps, instead of refusing the log."""
 AS_DURATION = "for a length of time, call the column duration, or name it so with --plays-columns"
 LOST_SECONDS = "a spreadsheet may have dropped the seconds: show them in its format, and save again"
 ONLY_TOTALS = (
@@ -32,19 +34,25 @@ ONLY_TOTALS = (
     "set the display's aggregation level in Xibo to Individual, and report on the time after that"
 )
 TOTAL = -1
-"""It stands for the advert of a row that is a total, and not a play."""
+"""The advert index that marks a row which is a total, and not a single play."""
 Place = tuple[str, str]
 """The camera and the zone that a row names, either of which may be empty."""
 
 
 class Plays(NamedTuple):
+    """Plays of adverts, as parallel arrays (N,)."""
+
     start: Array
+    """When each began, in Unix seconds. Until a `PlayLog` has dated them, these are codes from `Dates`."""
     end: Array
+    """When each ended, in Unix seconds. Until then, these are codes or durations in seconds."""
     advert: Array
     """Indices into the log's names."""
     line: Array
+    """Each one's line, numbered on through all the log's files."""
 
     def take(self, which: Array) -> "Plays":
+        """Return the plays that `which` selects, as indices or as a mask."""
         return Plays(*(column[which] for column in self))
 
 
@@ -80,7 +88,7 @@ class PlayLog:
         self._title, self._zone, self._time_zone = ", ".join(map(str, given)), plain(zone or ""), time_zone
         self.names: list[str] = []
         self.notes: list[str] = []
-        """What the reader of the figures should know."""
+        """Caveats about the log, for the report's reader."""
         self._dates = Dates()
         self._has_ends: bool | None = None
         self._lines_before: list[int] = []
@@ -91,7 +99,12 @@ class PlayLog:
         """By the camera and the zone that the rows name. Times are codes, and an end may be a duration."""
 
     def screens(self, digest: Digest) -> Iterator[tuple[str, str, Plays]]:
-        """Each camera and zone with its plays, in Unix time, in order and one at a time. Call it once."""
+        """Yield each of the `digest`'s cameras and zones that the log has plays for, with those plays.
+
+        The plays are in Unix time, sorted and without overlaps. Call it only once, since it frees the rows as
+        it goes. Raises an `InputError` if the log is ambiguous, overlaps itself, or misses the period or the
+        zones.
+        """
         reading = self._reading(digest.period)
         found: defaultdict[tuple[str, str], list[Plays]] = defaultdict(list)
         unknown = []
@@ -117,6 +130,7 @@ class PlayLog:
             yield *place, self._in_turn(Plays(*map(np.concatenate, zip(*found.pop(place), strict=True))))
 
     def _read(self, columns: Mapping[str, str], conditions: Sequence[Condition]) -> dict[Place, Plays]:
+        """Read all the files, and return their undated plays by the camera and zone that the rows name."""
         times: defaultdict[Place, array[float]] = defaultdict(lambda: array("d"))
         marks: defaultdict[Place, array[int]] = defaultdict(lambda: array("i"))
         displays: defaultdict[Place, dict[str, str]] = defaultdict(dict)
@@ -197,15 +211,17 @@ class PlayLog:
         return self.files[index], line - self._lines_before[index]
 
     def _fault(self, line: int, problem: str) -> InputError:
+        """Return an error that names the file and the line with a `problem`."""
         path, number = self._place_of(line)
         return InputError(f"{path}, line {number}: {problem}")
 
     def _line_name(self, line: int) -> str:
+        """Return a line's number for a message, with its file's name if there are several files."""
         path, number = self._place_of(line)
         return f"{number} of {path.name}" if self.files[1:] else str(number)
 
     def _reading(self, period: Period) -> Array:
-        """The way of reading the dates that puts more plays in the period."""
+        """Return the table for the order of day and month that puts more plays in the period."""
 
         def read(table: Array) -> _Reading:
             inside, edges = [], []
@@ -246,6 +262,7 @@ class PlayLog:
         return best.table
 
     def _dated(self, coded: Plays, reading: Array, period: Period) -> Plays:
+        """Convert plays to Unix time, check them, and return those within a day of the period."""
         start, late = unix(coded.start, reading), unix(coded.start, reading, 1)
         is_known = start == late
         # In the hour that autumn repeats, the log's clock steps back once.
@@ -270,14 +287,15 @@ class PlayLog:
             raise self._fault(plays.line[totals][0], ONLY_TOTALS)
         # A fault far from the period does no harm. A visit may go on after the period's end.
         matters = ~is_total & (end > start) & (end > period.start - DAY) & (start < period.stop + DAY)
-        if (doubtful := matters & ~is_known).any():
+        if (ambiguous := matters & ~is_known).any():
             self.notes.append(
-                f"Plays that are left out, from line {self._line_name(plays.line[doubtful][0])}, since they "
-                f"may be in either of the hours that autumn repeats: {doubtful.sum():,}."
+                f"Plays that are left out, from line {self._line_name(plays.line[ambiguous][0])}, since they "
+                f"may be in either of the hours that autumn repeats: {ambiguous.sum():,}."
             )
         return plays.take(matters & is_known)
 
     def _places(self, digest: Digest, camera: str, zone: str) -> list[tuple[str, str]]:
+        """Return the stored (camera, zone) pairs that match a row's names. An empty name matches any."""
         camera, zone = name_key(camera), name_key(zone or self._zone)
         places = [
             (name, known)
@@ -294,7 +312,10 @@ class PlayLog:
         return places
 
     def _in_turn(self, plays: Plays) -> Plays:
-        """In order of time, with a row that stands twice taken once."""
+        """Return the plays sorted, without repeats and with small overlaps trimmed.
+
+        A larger overlap is an `InputError`.
+        """
         if (np.diff(plays.start) <= 0).any():
             plays = plays.take(np.lexsort((plays.advert, plays.end, plays.start)))
             is_new = np.any([np.diff(column, prepend=-1) != 0 for column in plays[:3]], axis=0)
@@ -331,9 +352,10 @@ def _files_in(path: Path) -> list[Path]:
 
 
 def _are_whole_hours_apart(start: float, end: float) -> bool:
-    """Whether two coded times could bound some hours of the clock, in whichever zone they are written."""
+    """Return whether two coded times could bound whole hours of the clock, in any time zone."""
     return start != end and start % QUARTER == 0 and (end - start) % HOUR == 0
 
 
 def _either(conditions: Sequence[str]) -> str:
+    """Return the `--plays-where` option with up to ten alternative conditions, for a message."""
     return "--plays-where " + " or ".join(shlex.quote(plain(each)) for each in conditions[:10])

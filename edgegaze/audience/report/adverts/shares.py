@@ -1,4 +1,4 @@
-"""Each advert's share of a zone's faces and attention, and how much of a difference is chance."""
+"""This module divides a zone's faces and attention among its adverts, with confidence intervals."""
 
 from array import array
 from collections import defaultdict
@@ -17,11 +17,14 @@ from edgegaze.audience.visits.measures import VisitRecord
 from edgegaze.audience.visits.spans import Span
 
 NO_ADVERT = "(no advert)"
+"""The name of the row for attention during which the log has no advert."""
 PARTY_SECONDS = 10.0
-"""People who arrive together tend to look together, so they are one draw of chance."""
+"""Visits that begin in the same interval of so many seconds are one random sample, since people who arrive
+together tend to look together. Raising it tends to widen the confidence intervals."""
 TOUCH_SECONDS = 0.001
-"""A shorter overlap is only the rounding of a date."""
+"""Seconds of overlap that are only the rounding of a date. Raising it ignores longer overlaps with a play."""
 NORMAL_QUANTILE = 1.96
+"""Standard deviations to each end of a 95% interval. Raising it widens the intervals."""
 
 
 class Rate(NamedTuple):
@@ -33,27 +36,36 @@ class Rate(NamedTuple):
 
 
 class Advert(NamedTuple):
+    """One advert's figures on one screen."""
+
     name: str
     plays: int
+    """The number of its plays in the period."""
     seconds: float | None
-    """On screen while the camera was watching. None if that is unknown."""
+    """Seconds on screen while the camera was watching. None if that is unknown."""
     faces: int
+    """The number of visits that overlapped its plays."""
     watchers: int
+    """The number of those in which the person looked at the zone while it played."""
     attention: float
+    """Seconds for which people looked at it."""
     rate: Rate | None
+    """None unless it is known to have played while the camera was watching."""
 
 
 class Screen(NamedTuple):
+    """The figures of all adverts in one zone of one camera."""
+
     camera: str
     zone: str
     adverts: list[Advert]
-    """The highest rate first."""
+    """The adverts, with the highest rate first."""
     unlogged: float
-    """The rest of the zone's attention, for which the log has no advert."""
+    """The seconds of the zone's attention for which the log has no advert."""
 
 
 class Attendance:
-    """When faces were in view and when they looked, compactly. Give `add` to `digest`."""
+    """A compact record of when faces were in view and when they looked. Pass its `add` to `digest`."""
 
     def __init__(self) -> None:
         self._visits: defaultdict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))
@@ -63,6 +75,7 @@ class Attendance:
         self._count = 0
 
     def add(self, run: Run, visit: VisitRecord) -> None:
+        """Record a `visit` of a `run`, with its looks."""
         self._count += 1
         self._visits[run.camera, *run.zones].extend((visit.start, visit.start + visit.dwell))
         for look in visit.looks:
@@ -70,12 +83,21 @@ class Attendance:
             self._looks[run.camera, look.zone].extend((start, start + look.seconds, visit.start, self._count))
 
     def of(self, camera: str, zone: str) -> tuple[Array, Array]:
-        """The visits (N, 2) and the looks (M, 4)."""
+        """Return the visits (N, 2) and the looks (M, 4) of one `zone` of a `camera`.
+
+        A visit is its start and end. A look is its start and end, and its visit's start and serial number.
+        Times are Unix seconds.
+        """
         visits = [times for (name, *zones), times in self._visits.items() if name == camera and zone in zones]
         return np.concatenate([[], *visits]).reshape(-1, 2), np.reshape(self._looks[camera, zone], (-1, 4))
 
 
 def screens(log: PlayLog, digest: Digest, attendance: Attendance) -> Iterator[Screen]:
+    """Yield the adverts' figures for each screen in the `log`.
+
+    `digest` gives the period and the coverage, and `attendance` the visits that it read. Raises an
+    `InputError` as `PlayLog.screens` does.
+    """
     for camera, zone, plays in log.screens(digest):
         visits, looks = attendance.of(camera, zone)
         adverts = _adverts(log.names, plays, visits, looks, digest.cameras[camera], zone, digest.period)
@@ -85,7 +107,7 @@ def screens(log: PlayLog, digest: Digest, attendance: Attendance) -> Iterator[Sc
 
 
 def gaps(screens: Sequence[Screen]) -> Iterator[str]:
-    """A line for each screen of whose attention the log misses a notable part."""
+    """Yield a note for each of the `screens` where the log misses a notable part of the attention."""
     for camera, zone, adverts, unlogged in screens:
         whole = unlogged + sum(advert.attention for advert in adverts)
         if unlogged > NOTABLE_SHARE * whole:
@@ -104,11 +126,13 @@ def _adverts(
     zone: str,
     period: Period,
 ) -> Iterator[Advert]:
+    """Yield the figures of each advert that played or had faces. The arrays are from `Attendance.of`."""
+
     def total(adverts: Array, amounts: Array | None = None) -> Array:
         return np.bincount(adverts, amounts, len(names))
 
     def grouped(adverts: Array, groups: Array, amounts: Array) -> tuple[Array, Array]:
-        """The advert and the sum of each pair of an advert and a group."""
+        """Sum the amounts for each pair of an advert and a group, and return the adverts and the sums."""
         pairs, which = np.unique(groups.astype(np.int64) * len(names) + adverts, return_inverse=True)
         return pairs % len(names), np.bincount(which, amounts)
 
@@ -134,14 +158,19 @@ def _adverts(
 
 
 def interval(total: float, variance: float, usual: float) -> tuple[float, float]:
-    """Fay and Feuer's gamma interval (1997) for a sum of amounts that come at random.
+    """Return the ends of the 95% gamma interval for a sum of amounts that arrive at random.
 
-    `variance` is the sum of their squares. The upper end allows for one more of the `usual` size, so it
-    holds with few amounts, or none.
+    total:    the sum of the amounts
+    variance: the sum of their squares
+    usual:    the size of a usual amount. The upper end allows for one more of this size, so that it holds
+              with few amounts, or none.
+
+    Reference: Fay and Feuer, "Confidence intervals for directly standardized rates: a method based on the
+    gamma distribution", 1997.
     """
 
     def quantile(mean: float, spread: float, normal: float) -> float:
-        """Of a gamma distribution, by Wilson and Hilferty's cube."""
+        """Return a gamma quantile by the Wilson-Hilferty approximation. `spread` is the variance."""
         ninth = spread / mean**2 / 9
         return float(mean * max(0.0, 1 - ninth + normal * ninth**0.5) ** 3)
 
@@ -150,7 +179,7 @@ def interval(total: float, variance: float, usual: float) -> tuple[float, float]
 
 
 def _overlaps(plays: Plays, spans: Array) -> tuple[Array, Array, Array]:
-    """For each time that a span meets a play: the span's index, the advert, and the seconds they share."""
+    """Return the span's index, the advert and the shared seconds for each overlap of a span and a play."""
     first = np.searchsorted(plays.end, spans[:, 0] + TOUCH_SECONDS, "right")
     counts = np.maximum(np.searchsorted(plays.start, spans[:, 1] - TOUCH_SECONDS) - first, 0)
     span = np.repeat(np.arange(len(spans), dtype=np.int32), counts)
