@@ -1,4 +1,4 @@
-"""Where people look, from low-resolution pictures of their eyes."""
+"""edgegaze estimates where people look, from low-resolution pictures of their eyes."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -26,7 +26,8 @@ __all__ = [
     "open_source",
 ]
 
-# Loaded on first use: Numba, OpenCV and PyAV take most of a second to import.
+# The module of each public name. It is loaded on first use, because Numba, OpenCV and PyAV take most of a
+# second to import.
 _HOMES = {
     "EdgegazeError": "errors",
     "Frame": "records",
@@ -42,6 +43,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    """Import a public name or subpackage when it is first used."""
     if name in _HOMES:
         return getattr(import_module(f"edgegaze.{_HOMES[name]}"), name)
     if name in ("audience", "estimators"):

@@ -1,4 +1,4 @@
-"""Names for the array types in annotations. Shapes are given in docstrings."""
+"""This module names the array types used in annotations. Shapes are given in docstrings."""
 
 from typing import Any
 

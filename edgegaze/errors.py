@@ -1,4 +1,7 @@
-"""Every failure that a user can mend. The message is one line: what, why, and the cure."""
+"""This module defines the exceptions for failures that a user can fix.
+
+Each message is one line that says what failed, why, and how to fix it.
+"""
 
 
 class EdgegazeError(Exception):
@@ -6,36 +9,36 @@ class EdgegazeError(Exception):
 
 
 class InputError(EdgegazeError, ValueError):
-    """An argument, image, table or setting that cannot be used."""
+    """Raised for an argument, image, table or setting that cannot be used."""
 
 
 class CalibrationError(EdgegazeError):
-    """Samples from which no trustworthy model can be fitted."""
+    """Raised when no trustworthy model can be fitted to the calibration samples."""
 
 
 class NoFaceError(CalibrationError):
-    """Too few of a calibration's pictures show the face."""
+    """Raised when too few of a calibration's pictures show the face."""
 
 
 class EyesDoNotFollowError(CalibrationError):
-    """The eyes in a calibration's pictures do not follow its targets."""
+    """Raised when the eyes in a calibration's pictures do not follow its targets."""
 
 
 class OutOfMemoryError(CalibrationError):
-    """A calibration needs more memory than the machine has free."""
+    """Raised when a calibration needs more memory than the machine has free."""
 
 
 class ModelError(EdgegazeError):
-    """A model file that is missing, damaged, too new or of the wrong kind."""
+    """Raised for a model file that is missing, damaged, too new or of the wrong kind."""
 
 
 class SourceError(EdgegazeError):
-    """A folder, video, stream or camera that gives no frames."""
+    """Raised when a folder, video, stream or camera gives no frames."""
 
 
 class OutputError(EdgegazeError):
-    """A file, database or connection that cannot be written."""
+    """Raised when a file, database or connection cannot be written."""
 
 
 class SetupError(EdgegazeError):
-    """Something that is not installed."""
+    """Raised when a package, library or other requirement is not installed."""

@@ -1,4 +1,4 @@
-"""Fixations, blinks and dwells, for programs that run a `Tracker` themselves."""
+"""This module exports the detection of fixations, blinks and dwells, for programs that run a `Tracker`."""
 
 from edgegaze.personal.events import Event, EventFinder, Kind, Region
 

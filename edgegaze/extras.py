@@ -1,4 +1,4 @@
-"""The message for an optional dependency that is not installed."""
+"""This module checks for optional dependencies, and says how to install a missing one."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -15,10 +15,14 @@ MODULES = {
     "plot": ("matplotlib",),
     "web": ("starlette", "tomlkit", "uvicorn", "websockets"),
 }
+"""The modules that each of the package's pip extras provides."""
 
 
 def require(extra: str, purpose: str) -> None:
-    """Raise, with the cure, unless the extra's packages are installed."""
+    """Raise a `SetupError` with the install command unless the packages of the pip `extra` are installed.
+
+    `purpose` begins the message, and names the feature that needs them, such as "--lsl".
+    """
     missing = [module for module in MODULES[extra] if find_spec(module) is None]
     if missing:
         raise SetupError(
@@ -27,7 +31,10 @@ def require(extra: str, purpose: str) -> None:
 
 
 def load_pylsl() -> Any:
-    """The pylsl module, whose wheel for a Raspberry Pi lacks the library that does the work."""
+    """Import and return the pylsl module.
+
+    Raises a `SetupError` if pylsl or the native liblsl is missing. The wheel for a Raspberry Pi lacks liblsl.
+    """
     require("lsl", "--lsl")
     try:
         import pylsl

@@ -1,4 +1,4 @@
-"""Where edgegaze keeps its own files, and how it replaces a user's."""
+"""This module locates edgegaze's cache, and replaces a user's files atomically."""
 
 import fcntl
 import glob
@@ -16,26 +16,32 @@ log = logging.getLogger(__name__)
 PathLike = str | os.PathLike[str]
 
 LABELS = "labels.csv"
+"""The name of the table of targets in a folder of labelled samples."""
 DATABASE_OPENING = b"SQLite format 3\0"
+"""The first bytes of every SQLite database."""
 
 
 def cache_folder() -> Path:
-    """The per-user cache, which may not exist yet."""
+    """Return the per-user cache folder, which may not exist yet."""
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "edgegaze"
 
 
 def is_stdout(path: PathLike) -> bool:
+    """Return whether `path` stands for standard output."""
     return os.fspath(path) in ("-", "/dev/stdout")
 
 
 def is_stream(path: PathLike) -> bool:
-    """Whether this is stdout, a named pipe or a device, none of which can be replaced."""
+    """Return whether `path` is stdout, a named pipe or a device, none of which can be replaced."""
     return is_stdout(path) or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
 
 
 @contextmanager
 def writing(name: PathLike) -> Iterator[None]:
-    """Name the file in what goes wrong. A reader that has left its pipe is no fault of ours."""
+    """Turn an `OSError` in the block into an `OutputError` that names the file `name`.
+
+    A `BrokenPipeError` passes unchanged, since a reader that closes its pipe is not a failure to write.
+    """
     try:
         yield
     except BrokenPipeError:
@@ -46,18 +52,26 @@ def writing(name: PathLike) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` once the block has succeeded."""
+    """Yield a temporary path that replaces `path` once the block has succeeded.
+
+    Raises an `OutputError` if the file cannot be written.
+    """
     with closing(Replacement(path)) as replacement, writing(path):
         yield replacement.scratch
         replacement.commit()
 
 
 class Replacement:
-    """A `scratch` file that takes the place of `path` at `commit`, or else is deleted at `close`.
+    """A temporary file, `scratch`, that replaces `path` at `commit`, or else is deleted at `close`.
 
-    A failure, a kill or a power cut leaves the earlier file whole. The scratch name keeps the suffix,
-    from which libraries choose the format. What a kill leaves under it goes when the file is next written.
-    With `keep_earlier`, an earlier gaze.csv becomes gaze.1.csv, or the next number that is free.
+    A failure, a kill or a power cut leaves the earlier file intact. The temporary name keeps the suffix, from
+    which libraries choose the format. A temporary file left by a killed process is deleted when `path` is
+    next written.
+
+    path: the file to write; a symbolic link is followed
+    keep_earlier: rename an earlier gaze.csv to gaze.1.csv, or the next free number, instead of overwriting it
+
+    Raises an `OutputError` if `path` cannot be written, is not a regular file, or is a database.
     """
 
     def __init__(self, path: PathLike, *, keep_earlier: bool = False) -> None:
@@ -78,7 +92,11 @@ class Replacement:
             fcntl.flock(self._held, fcntl.LOCK_SH | fcntl.LOCK_NB)
 
     def commit(self) -> None:
-        """Only the first call counts. A file that is open at `scratch` stays open, and may go on growing."""
+        """Flush the temporary file to disk and rename it to `path`. Later calls do nothing.
+
+        A file that is open at `scratch` stays open, and may go on growing. Raises an `OutputError` on
+        failure.
+        """
         if self._held.closed:
             return
         with self._held, writing(self._path):
@@ -89,11 +107,13 @@ class Replacement:
             self.scratch.replace(self._target)
 
     def close(self) -> None:
+        """Delete the temporary file, unless it has been committed, and release its lock."""
         with closing(self._held), writing(self._path):
             self.scratch.unlink(missing_ok=True)
 
 
 def _set_aside(earlier: Path) -> Path:
+    """Rename the file `earlier` to the first free numbered name, and return that name."""
     ending = "".join(earlier.suffixes[-2:]) if earlier.suffix.lower() == ".gz" else earlier.suffix
     names = (
         earlier.with_name(f"{earlier.name.removesuffix(ending)}.{number}{ending}") for number in count(1)
@@ -102,7 +122,11 @@ def _set_aside(earlier: Path) -> Path:
 
 
 def _clear_leftovers(target: Path) -> None:
-    """A writer locks its scratch file for as long as it lives. One that it nests within that has two dots."""
+    """Delete the temporary files of `target` that killed processes left behind.
+
+    A running writer holds a lock on its temporary file, so any that can be locked is abandoned. A name with
+    two leading dots comes from a replacement nested in another.
+    """
     stem, suffix = glob.escape(target.stem[:50]), glob.escape(target.suffix)
     for dots, more in ((".", ""), ("..", ".*.part")):
         for leftover in target.parent.glob(f"{dots}{stem}.{'[0-9a-f]' * 8}.part{more}{suffix}"):
@@ -112,5 +136,6 @@ def _clear_leftovers(target: Path) -> None:
 
 
 def _is_database(path: Path) -> bool:
+    """Return whether the file is an SQLite database."""
     with path.open("rb") as file:
         return file.read(len(DATABASE_OPENING)) == DATABASE_OPENING

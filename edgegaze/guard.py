@@ -1,4 +1,4 @@
-"""The one rule for outputs: an existing file is replaced only if it is of the kind being written."""
+"""This module checks output paths: an existing file is replaced only if it is of the kind being written."""
 
 import os
 import re
@@ -12,14 +12,19 @@ from edgegaze.errors import InputError, OutputError
 from edgegaze.files import PathLike, is_stdout, is_stream
 
 OPENING_BYTES = 8192
+"""Bytes read from the start of a file to identify it. Raising it finds marks deeper in a header."""
 VIDEO_MARK = "Drawn by edgegaze"
 """The comment in the header of each video that is written."""
 LIBRARY_MARK = "A gaze tracker, written by `edgegaze export`"
+"""The text by which a file of an exported library is recognised."""
 _GZIP, _MODEL = re.compile(rb"\x1f\x8b"), re.compile(rb"PK\x03\x04.{26}header\.npy", re.DOTALL)
 
 
 class FileKind(Enum):
-    """What a kind is called, and how its files begin. Tables match as a spreadsheet saves them, too."""
+    """A kind of output file, with its name for messages and a pattern that matches its first bytes.
+
+    The patterns of tables also match after a spreadsheet has saved them again.
+    """
 
     MODEL = "a personal model", rb'\x93NUMPY(?!.*"kind": "site")'
     SITE_MODEL = "a site model", rb'\x93NUMPY.*"kind": "site"'
@@ -30,7 +35,7 @@ class FileKind(Enum):
     PICTURE = "a picture or a plot", rb"\x89PNG|\xff\xd8\xff|%PDF-1.4\n%\xac\xdc |<\?xml.*<svg.*Matplotlib"
     ONNX = "an exported graph", rb"\x08.\x12\x08edgegaze"
     HEADER = "an exported header", rb"/\* A gaze model, written by `edgegaze export`"
-    # An object begins like any other, so all of it is read.
+    # An exported object file begins like any other, so up to 64 MB of it are searched for the mark.
     LIBRARY = "part of an exported library", b".*?" + LIBRARY_MARK.encode(), 64 << 20
     REPORT = "a report", rb'<!doctype html>\s*<html lang="en"><meta charset="utf-8">'
     HOURS = "a report's table of hours", rb"\W*camera\W+zone\W+hour\W"
@@ -42,12 +47,22 @@ class FileKind(Enum):
         self.noun, self._pattern, self._length = noun, pattern, length
 
     def fits(self, path: PathLike) -> bool:
-        """An empty file is of every kind, as there is nothing in it to lose."""
+        """Return whether the existing file at `path` is of this kind.
+
+        An empty file is of every kind, as there is nothing in it to lose.
+        """
         return not (start := opening(path, self._length)) or bool(re.match(self._pattern, start, re.DOTALL))
 
 
 def guard(*outputs: tuple[PathLike | None, FileKind], inputs: Iterable[PathLike | None] = ()) -> None:
-    """Refuse, before the work starts, each (path, kind) that cannot be written or would destroy something."""
+    """Check, before the work starts, that each output can be written and would destroy nothing.
+
+    outputs: (path, kind) pairs; a path that is None or the null device is skipped
+    inputs: the files that the work reads, none of which may be an output
+
+    Raises an `InputError` if one file is named for two outputs. Raises an `OutputError` if an output is an
+    input, a folder, read-only, in a missing folder, a file of another kind, or a labelled sample.
+    """
     read = {_identity(path) for path in inputs if path is not None and os.path.isfile(path)}
     written = set()
     for path, kind in outputs:
@@ -76,7 +91,11 @@ def guard(*outputs: tuple[PathLike | None, FileKind], inputs: Iterable[PathLike 
 
 
 def opening(path: PathLike, length: int = OPENING_BYTES) -> bytes:
-    """A file's first bytes: unpacked if it is gzipped, and its header if it is a model."""
+    """Return the first `length` bytes of the file at `path`, for identifying its kind.
+
+    For a gzipped file or a model, return instead up to `OPENING_BYTES` of the decompressed contents, which
+    for a model are its header.
+    """
     with open(path, "rb") as file:
         start = file.read(length)
     with suppress(zlib.error):
@@ -85,16 +104,17 @@ def opening(path: PathLike, length: int = OPENING_BYTES) -> bytes:
         if entry := _MODEL.match(start):
             data = start[entry.end() + int.from_bytes(start[28:30], "little") :]  # After the extra field.
             return zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, OPENING_BYTES)
-    return start.removeprefix(b"\x93")  # A bare array is no model.
+    return start.removeprefix(b"\x93")  # This keeps a plain .npy file from matching as a model.
 
 
 def _is_sample(picture: Path) -> bool:
+    """Return whether a labels table in the picture's folder, or the one above, names the picture."""
     tables = (table for folder in picture.parents[:2] for table in folder.glob("labels*.csv"))
     return any(os.fsencode(picture.name) in table.read_bytes() for table in tables)
 
 
 def _identity(path: PathLike) -> object:
-    """Equal for two names of one file, links and a redirected stdout included."""
+    """Return a key that is equal for two names of one file, including links and a redirected stdout."""
     try:
         status = os.fstat(1) if is_stdout(path) else os.stat(path)
     except OSError:

@@ -1,6 +1,6 @@
-"""The container of every model: a NumPy archive of named arrays and one JSON header.
+"""This module reads and writes model files, which are NumPy archives of named arrays and one JSON header.
 
-docs/data.md is its specification.
+docs/data.md specifies the format.
 """
 
 import io
@@ -16,11 +16,14 @@ from edgegaze.errors import ModelError
 from edgegaze.files import PathLike, replacing
 
 FORMAT_VERSION = 4
-"""The newest that can be read. A file has the oldest version that holds its contents."""
+"""The newest format that can be read. A file is written in the oldest one that can hold its contents."""
 MAX_BYTES = 256 * 2**20
+"""The limit on a model's uncompressed size, in bytes. Raising it lets a file take more memory."""
 
 
 class Contents(NamedTuple):
+    """The contents of a model file: its kind, JSON settings, named arrays and format version."""
+
     kind: str
     """`personal` or `site`."""
     settings: dict[str, Any]
@@ -29,7 +32,10 @@ class Contents(NamedTuple):
 
 
 def write(path: PathLike, contents: Contents) -> None:
-    """Write atomically. The same contents give the same bytes."""
+    """Write `contents` to `path` atomically. The same contents always give the same bytes.
+
+    Raises an `OutputError` if the file cannot be written.
+    """
     header = {"format": "edgegaze", "version": contents.version, "kind": contents.kind}
     text = json.dumps(header | {"settings": contents.settings}, allow_nan=False)
     members = {"header": np.frombuffer(text.encode(), np.uint8), **contents.arrays}
@@ -42,7 +48,11 @@ def write(path: PathLike, contents: Contents) -> None:
 
 
 def read(path: PathLike) -> Contents:
-    """Read and check the container. Whether the arrays fit together is the model's business."""
+    """Return the contents of the model file at `path`. The model checks whether the arrays fit together.
+
+    Raises a `ModelError` if the file is unreadable, damaged, too large or of a newer format, or if an array
+    holds a value that is not finite.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
@@ -72,4 +82,5 @@ def read(path: PathLike) -> Contents:
 
 
 def damaged(path: PathLike) -> ModelError:
+    """Return the error to raise when the file at `path` is damaged or is not a model."""
     return ModelError(f"{path}: damaged, or not an edgegaze model: train it again from its samples")

@@ -1,16 +1,17 @@
-"""Bringing the contents of an older model file up to the newest format. No other module knows the old
-ones."""
+"""This module upgrades the contents of older model files. No other module knows the older formats."""
 
 import numpy as np
 
 from edgegaze.model_file import Contents
 
-OLD_FACE_OUTPUTS, FIT_OUTPUTS = 3, 4
-"""The outputs of a face network of format 2, and those that it lacks, which say where the face is."""
+OLD_FACE_OUTPUTS = 3
+"""The number of outputs of a face network in format 2."""
+FIT_OUTPUTS = 4
+"""The number of outputs that such a network lacks. They say where the face is."""
 
 
 def upgraded(contents: Contents) -> Contents:
-    """The same personal or site model, with all that the newest format has.
+    """Return the `contents` of a personal or site model, with every part that the newest format has.
 
     Raises a `KeyError` or a `ValueError` if a part is missing or has the wrong shape.
     """
@@ -21,7 +22,8 @@ def upgraded(contents: Contents) -> Contents:
         arrays["network_face_out_weight"] = np.pad(weight, [(0, FIT_OUTPUTS), (0, 0)])
         arrays["network_face_out_bias"] = np.pad(bias, (0, FIT_OUTPUTS))
     if contents.version < 4 and "correction" in settings:
-        # Format 2 kept one openness for the whole model. None before 4 has each sample's, or a chosen eye.
+        # Format 2 kept one eye openness for the whole model. No format before 4 has each sample's openness,
+        # or a chosen eye. The arrays named `lessons_*` hold the calibration samples.
         usual = {name: value for name, value in settings["correction"]["usual"].items() if name != "openness"}
         settings["correction"] = settings["correction"] | {"usual": usual, "eye": "both"}
         arrays["lessons_openness"] = np.zeros_like(arrays["lessons_counts"])

@@ -1,4 +1,4 @@
-"""The one loop: frames from a source, through a processor, to outputs."""
+"""This module holds the main loop, which passes frames from a source through a processor to the outputs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
@@ -15,50 +15,60 @@ Event_co = TypeVar("Event_co", covariant=True)
 
 
 class Frames(Protocol):
-    """What the loop needs of a `sources.Source`."""
+    """The part of a `sources.Source` that the loop needs. That class explains the attributes."""
 
     live: bool
     length: int | None
     on_idle: Callable[[], object] | None
 
-    def __iter__(self) -> Iterator[Frame]: ...
+    def __iter__(self) -> Iterator[Frame]:
+        """Yield the frames in order."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the source and end its iteration."""
 
 
 class Processor(Protocol[Result_co, Event_co]):
-    """Each step gives a result, or None if it has none, and the events that became known."""
+    """The per-frame work of the loop, such as tracking.
 
-    def update(self, frame: Frame) -> tuple[Result_co | None, Sequence[Event_co]]: ...
+    Each method is one step. It returns a result, or None if it has none, and the events that became known.
+    """
+
+    def update(self, frame: Frame) -> tuple[Result_co | None, Sequence[Event_co]]:
+        """Process one frame, and return its result and events."""
 
     def idle(self) -> tuple[Result_co | None, Sequence[Event_co]]:
-        """A camera has given no frame for another second."""
+        """Return the result and events for another second in which a camera gave no frame."""
 
     def finish(self) -> tuple[Result_co | None, Sequence[Event_co]]:
-        """No more frames will come: end what is under way."""
+        """End the events that are under way, as no more frames will come, and return the last step."""
 
 
 class Output(Generic[Result, Event]):
-    """A context manager that is given each step's result, then that step's events. Override what you need.
+    """The base class of outputs: a context manager that receives each step's result, then its events.
 
-    With a live source, an output that may wait is wrapped in `sinks.background.Background`.
+    Override what you need. With a live source, an output that may block is wrapped in
+    `sinks.background.Background`.
     """
 
     name = ""
-    """For messages."""
+    """The output's name in messages."""
     dropped = 0
-    """Results that never reached the consumer."""
+    """The number of results that never reached the consumer."""
     needs_image = False
-    """It reads `frame.image`, and so gets no result that lacks a frame of its own."""
+    """Whether it reads `frame.image`. If so, it gets no result from a step without a new frame."""
     needs_results = needs_events = True
-    """What an output has no more use for must neither fill its queue nor count as dropped."""
+    """Whether it still uses results, and events. Unused ones are neither queued nor counted as dropped."""
     closing_seconds = 1.0
-    """How long its backlog is waited for at the end of a live run."""
+    """The seconds for which its backlog is waited for at the end of a live run."""
     __entered: AbstractContextManager[None] = nullcontext()
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
-        """Open, yield, and close. A KeyboardInterrupt arrives at the yield if a recording was cut short."""
+        """Open the output, yield, and close it.
+
+        A `KeyboardInterrupt` arrives at the yield if the processing of a recording was cut short.
+        """
         yield
 
     def __enter__(self) -> Self:
@@ -72,10 +82,10 @@ class Output(Generic[Result, Event]):
         self.__entered.__exit__(kind, error, trace)
 
     def write(self, frame: Frame, result: Result) -> None:
-        pass
+        """Receive one step's `result`, with the latest `frame`."""
 
     def write_event(self, frame: Frame, event: Event) -> None:
-        pass
+        """Receive an `event`, with the `frame` at which it became known."""
 
 
 def run(
@@ -88,17 +98,25 @@ def run(
     title: str = "",
     placeholder: Frame | None = None,
 ) -> bool:
-    """Go on until the source ends, `stopped()` holds or Ctrl-C comes, and close all. True unless it ended.
+    """Process frames until the source ends, `stopped()` is true or Ctrl-C is pressed, then close everything.
 
-    Each output has the whole of a step before the next has any of it, so what the first stores is safe
-    before the second announces it. The first is also opened last and closed first.
+    source: gives the frames
+    processor: turns each frame into a result and events
+    outputs: each receives the whole of a step before the next receives any of it, so what the first stores is
+        safe before the second announces it. The first is also opened last and closed first.
+    stopped: polled after each frame, and in each idle second of a live source
+    progress, title: the progress reporter and its description, used only for a source that is not live
+    placeholder: the frame that goes with steps that come before any real frame. Without it they are not
+        delivered.
 
-    Steps that come before any frame are delivered with the `placeholder`, or not at all without one.
+    Returns True if the run was stopped or interrupted, and False if the source ended. Errors of the source,
+    the processor and the outputs propagate.
     """
     last = placeholder
     is_interrupted = False
 
     def deliver(result: Result | None, events: Sequence[Event], *, has_image: bool = False) -> None:
+        """Pass one step to every output. `has_image` says that the step has a new frame."""
         if last is None:
             return
         for output in outputs:
@@ -122,7 +140,7 @@ def run(
                 finally:
                     source.close()  # First, as a stalled consumer may take seconds to give up on.
             except KeyboardInterrupt:
-                # It is how a camera's run ends. A recording is cut short, and no consumer is waited for.
+                # Ctrl-C is the normal end of a live run. A recording is cut short, and waits for no consumer.
                 if not source.live:
                     raise
                 is_interrupted = True

@@ -1,4 +1,4 @@
-"""How long work tells its caller how far it has come, without knowing what is shown."""
+"""This module lets long-running work report its progress without knowing how that is displayed."""
 
 from collections.abc import Iterable
 from typing import Protocol, TypeVar
@@ -7,9 +7,15 @@ Item = TypeVar("Item")
 
 
 class Progress(Protocol):
+    """A progress reporter, which wraps the iterable that the work loops over."""
+
     def __call__(self, items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
-        """Pass `items` through."""
+        """Yield `items` unchanged, and report progress as `description`.
+
+        `total` is their number, if known.
+        """
 
 
 def quietly(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+    """Return `items` unchanged. This is the `Progress` that shows nothing."""
     return items

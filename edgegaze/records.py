@@ -1,4 +1,4 @@
-"""The plain records that pass between sources, the tracker and sinks."""
+"""This module defines the plain records that pass between sources, the tracker and sinks."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 def no_colour() -> None:
+    """Return None. This is the `Frame.colour` of a source that has no colour."""
     return None
 
 
@@ -22,7 +23,7 @@ class Frame(NamedTuple):
     image: Bytes
     """Full-range luma, (height, width). Valid until the next frame is taken: copy it to keep it."""
     time: float
-    """Seconds since the source's first frame. Never falls."""
+    """Seconds since the source's first frame. It never decreases."""
     number: int
     """Counts from 0. A gap means that frames were dropped."""
     captured: float | None = None
@@ -30,11 +31,11 @@ class Frame(NamedTuple):
     colour: Callable[[], Bytes | None] = no_colour
     """Call it, before the next frame is taken, for the same picture in BGR. A grey source gives None."""
     is_repeat: bool = False
-    """Whether a live picture has stopped changing, as a frozen camera's does. It then shows no new look."""
+    """Whether a live picture has stopped changing, as a frozen camera's does. It then holds no new gaze."""
 
 
 class Status(StrEnum):
-    """`ok`, or why a frame has no answer."""
+    """The outcome of tracking a frame: `ok`, or the reason why it has no gaze estimate."""
 
     OK = "ok"
     NO_FACE = "no_face"
@@ -47,7 +48,7 @@ class Status(StrEnum):
 
 
 class Caution(StrEnum):
-    """Why an answer is less certain than usual."""
+    """The reason why a gaze estimate is less certain than usual."""
 
     NONE = ""
     ONE_EYE = "one_eye"
@@ -59,14 +60,20 @@ class Caution(StrEnum):
 
 
 class Gaze(NamedTuple):
-    """The result for one frame. Points are in the labels' units, and NaN without a model or an answer."""
+    """The tracker's result for one frame.
+
+    Points are in the units of the calibration's labels, and are NaN without a model or an estimate. Angles
+    are in degrees.
+    """
 
     x: float
     y: float
     status: Status
     smooth_x: float = nan
+    """The point after smoothing over time, with `smooth_y`."""
     smooth_y: float = nan
     expected_error: float = nan
+    """The expected distance from the true point, in the labels' units."""
     confidence: float = 0.0
     """From 1 for no expected error to 0 for that of a blind guess. NaN without a model."""
     caution: Caution = Caution.NONE
@@ -75,31 +82,32 @@ class Gaze(NamedTuple):
     yaw: float = nan
     """The gaze's degrees from the line to the camera, positive toward the picture's right."""
     pitch: float = nan
-    """Positive up."""
+    """The gaze's vertical angle, positive up."""
     head_yaw: float = nan
     head_pitch: float = nan
     head_roll: float = nan
     """Positive clockwise in the picture."""
     openness: float = nan
-    """The mean of the visible eyes: 0 when shut, and about 1 when open."""
+    """The mean openness of the visible eyes: 0 when shut, and about 1 when open."""
     left_openness: float = nan
-    """Of the eye on the picture's left. NaN if it is hidden."""
+    """The openness of the eye on the picture's left. NaN if it is hidden."""
     right_openness: float = nan
+    """The same for the eye on the picture's right."""
     face: int | None = None
-    """Counts from 1, and changes whenever the person may have. None without a face."""
+    """The face's number, from 1. It changes whenever the person may have changed. None without a face."""
     looking: bool | None = False
-    """Whether the face looks at the camera. In a video it is steadied, and lasts through a blink. None from a
-    tracker that reads no directions."""
+    """Whether the face looks at the camera. In a video it is smoothed over time, and lasts through a blink.
+    None from a tracker that estimates no gaze directions."""
 
 
 class Gazes(Gaze):
-    """The first person's gaze, which brings along those of the `others`."""
+    """The first person's gaze, with the gazes of the other faces in the frame as `others`."""
 
     others: tuple[Gaze, ...] = ()
 
 
 def each_face(gaze: Gaze) -> tuple[Gaze, ...]:
-    """A result for every face, or one that says there is none."""
+    """Return one result for each face in `gaze`, or a single result that says that there is no face."""
     if isinstance(gaze, Gazes) and gaze.others:
         return gaze.others if gaze.face is None else (gaze, *gaze.others)
     return (gaze,)

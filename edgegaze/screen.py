@@ -1,4 +1,4 @@
-"""A screen's real size, which turns errors into degrees, and how a model's units lie on it."""
+"""This module describes a screen's physical size, to convert points to degrees of visual angle or pixels."""
 
 import math
 from collections.abc import Mapping
@@ -13,11 +13,16 @@ from edgegaze.errors import InputError
 
 CENTIMETRES_PER_INCH = 2.54
 _MARGIN = 0.02
+"""How far targets may lie off the screen, as a fraction of its size. Raising it accepts targets farther off.
+"""
 
 
 @dataclass(frozen=True)
 class Screen:
-    """Centimetres. The eyes are taken to be in front of the centre."""
+    """A screen's width and height, and the eyes' distance from it, all in centimetres.
+
+    The eyes are assumed to be in front of the screen's centre.
+    """
 
     width: float
     height: float
@@ -25,7 +30,13 @@ class Screen:
 
     @classmethod
     def from_page(cls, request: Mapping[str, object]) -> Self | None:
-        """From the two texts that the person may type, and the page's own shape."""
+        """Return the screen that a web page's request describes, or None if the person typed no size.
+
+        request: holds the typed "diagonal" (inches) and "distance" (centimetres), and the page's own "aspect"
+            (width over height)
+
+        Raises an `InputError` if only one of the two was typed, or a value is unreadable or out of range.
+        """
         typed = [str(request.get(name) or "").strip() for name in ("diagonal", "distance")]
         if not any(typed):
             return None
@@ -38,7 +49,10 @@ class Screen:
         return cls(aspect * height, height, distance)
 
     def degrees(self, points: Array, targets: Array) -> Array:
-        """(N,): the angles between screen fractions (N, 2)."""
+        """Return the visual angles (N,), in degrees, between `points` and `targets`.
+
+        Both are (N, 2), in fractions of the screen.
+        """
         first, second = (
             np.column_stack([(at - 0.5) * (self.width, self.height), np.full(len(at), self.distance)])
             for at in (points, targets)
@@ -48,6 +62,7 @@ class Screen:
 
 
 def _number(text: str, name: str, least: float, most: float, units: tuple[str, ...]) -> float:
+    """Parse a typed number from `least` to `most`, which may have a decimal comma and one of `units`."""
     digits = text.lower().replace(",", ".")
     for unit in units:
         digits = digits.removesuffix(unit)
@@ -60,11 +75,17 @@ def _number(text: str, name: str, least: float, most: float, units: tuple[str, .
 
 
 class Display(NamedTuple):
+    """A screen's physical size and, if known, its `resolution` as a width and a height in pixels."""
+
     screen: Screen
     resolution: tuple[int, int] | None = None
 
     def span(self, targets: ArrayLike) -> tuple[int, int]:
-        """The screen's width and height in the units of targets (N, 2): fractions of it, or its pixels."""
+        """Return the screen's width and height in the units of `targets` (N, 2).
+
+        That is (1, 1) if the targets are fractions of the screen, and the resolution if they are pixels.
+        Raises an `InputError` if they lie off the screen in both readings.
+        """
         targets = np.asarray(targets, float)
         for span in ((1, 1), self.resolution):
             if span and (abs(targets / np.array(span) - 0.5) <= 0.5 + _MARGIN).all():

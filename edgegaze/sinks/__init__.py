@@ -1,1 +1,1 @@
-"""Everything that leaves the tracker: tables, videos and MQTT."""
+"""This package writes the tracker's results to tables, videos, BIDS datasets, MQTT, OSC and LSL."""

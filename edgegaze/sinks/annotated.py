@@ -1,4 +1,4 @@
-"""The camera's picture with the result drawn beside it."""
+"""This module draws the camera's picture with the tracker's result beside it, and records that as a video."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,23 +14,47 @@ from edgegaze.records import Frame, Gaze, Status
 from edgegaze.sinks.base import Sink
 from edgegaze.sinks.video import VideoWriter
 
-HEIGHT, WIDEST_PICTURE, PANEL_WIDTH = 480, 854, 360
-MAP_TOP, MAP_BOTTOM, MARGIN = 48, 400, 12
+HEIGHT = 480
+"""The annotated frame's height in pixels. Raising it enlarges the camera's picture, but not the panel's
+contents."""
+WIDEST_PICTURE = 854
+"""The limit on the width of the camera's picture, in pixels. Raising it shrinks wide pictures less."""
+PANEL_WIDTH = 360
+"""The width of the panel beside the picture, in pixels. Raising it widens the map."""
+MAP_TOP = 48
+"""The pixel row at which the gaze map begins. Raising it shortens the map from above."""
+MAP_BOTTOM = 400
+"""The pixel row at which the gaze map ends. Raising it extends the map toward the text below."""
+MARGIN = 12
+"""The pixels left free at the panel's sides. Raising it narrows the map."""
 MAP_DEGREES = 30
+"""The half-width of the box on the map of directions, in degrees. Raising it zooms out."""
 ARROW = 1.5
-"""The length of a gaze at right angles to the camera, in eye distances."""
+"""The arrow's length for a gaze at right angles to the camera, in eye distances. Raising it makes all arrows
+longer."""
 FONT = cv2.FONT_HERSHEY_SIMPLEX
-# Blue, green, red.
-PAPER, LINE, TEXT, GOOD, BAD, REGION = (
-    (32, 28, 26), (110, 104, 100), (235, 235, 235), (120, 220, 90), (70, 150, 255), (235, 180, 90),
-)  # fmt: skip
+PAPER = (32, 28, 26)
+"""The panel's background. Like the colours below, it is blue, green and red."""
+LINE = (110, 104, 100)
+"""The colour of the map's outline and of the circle of expected error."""
+TEXT = (235, 235, 235)
+"""The colour of text and of the unsmoothed point."""
+GOOD = (120, 220, 90)
+"""The colour of the marks when the status is `ok`."""
+BAD = (70, 150, 255)
+"""The colour of the marks for any other status."""
+REGION = (235, 180, 90)
+"""The colour of the regions."""
 
 
 class Annotator:
-    """Draws the eyes on the picture, and the gaze on a map of the calibrated `area` and the `regions`.
+    """Draws the eyes on the picture, and the gaze on a map beside it.
 
     Gaze is a point on the screen that the person faces, not in the picture, so it has a map of its own.
-    Without an `area` there is no point, and the map shows the direction.
+
+    area: the calibrated area's least x and y, then its greatest, in the labels' units. With None there is no
+        point, and the map shows the direction.
+    regions: the named regions to outline on the map
     """
 
     def __init__(self, area: Area | None, regions: Sequence[Region] = ()) -> None:
@@ -51,7 +75,7 @@ class Annotator:
             _label(self._panel, f"up to {MAP_DEGREES} degrees from the camera", left, top - 8, LINE)
 
     def draw(self, frame: Frame, gaze: Gaze) -> Bytes:
-        """A BGR picture, `HEIGHT` pixels high."""
+        """Return the picture of `frame` and the panel for `gaze` side by side, as BGR (`HEIGHT`, w, 3)."""
         colour = GOOD if gaze.status == Status.OK else BAD
         panel = self._panel.copy()
         regions = list(self._regions)  # A page may change them at any time.
@@ -78,20 +102,25 @@ class Annotator:
         return np.hstack([marked_picture(frame.image, gaze), panel])
 
     def _on_map(self, x: float, y: float) -> tuple[int, int]:
-        """A point beyond the map is drawn on its edge."""
+        """Return the panel's pixel for a point. A point beyond the map is placed on its edge."""
         middle = (PANEL_WIDTH / 2, (MAP_TOP + MAP_BOTTOM) / 2)
         pixel = (np.array([x, y]) - self._centre) * self._scale + middle
         column, row = np.clip(pixel, (MARGIN, MAP_TOP), (PANEL_WIDTH - MARGIN, MAP_BOTTOM))
         return round(column), round(row)
 
     def _outline(self, panel: Array, region: Region, thickness: int) -> tuple[int, int]:
-        """Returns the middle of what was drawn."""
+        """Draw a region's rectangle on the panel, and return the pixel at its middle."""
         low, high = self._on_map(region.x_min, region.y_min), self._on_map(region.x_max, region.y_max)
         cv2.rectangle(panel, low, high, REGION, thickness)
         return (low[0] + high[0]) // 2, (low[1] + high[1]) // 2
 
 
 class AnnotatedVideo(Sink):
+    """A sink that writes a video of the annotated frames.
+
+    `area` and `regions` are as in `Annotator`. `path`, `rate` and `live` are as in `VideoWriter`.
+    """
+
     needs_image = True
     needs_events = False
     closing_seconds = 20.0
@@ -111,15 +140,20 @@ class AnnotatedVideo(Sink):
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Keep the video open during the block."""
         with self._video:
             yield
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        """Annotate `frame` with `gaze`, and add it to the video."""
         self._video.write(self._annotator.draw(frame, gaze), frame.time)
 
 
 def marked_picture(image: Bytes, gaze: Gaze) -> Array:
-    """BGR, `HEIGHT` pixels high, with a box and an arrow on each eye."""
+    """Return the grey `image` (h, w) as BGR, `HEIGHT` pixels high, with `gaze` marked on it.
+
+    Each eye gets a box, and an arrow in the direction of the gaze.
+    """
     colour = GOOD if gaze.status == Status.OK else BAD
     scale = min(HEIGHT / image.shape[0], WIDEST_PICTURE / image.shape[1])
     height, width = (max(1, round(side * scale)) for side in image.shape)
@@ -144,6 +178,7 @@ def marked_picture(image: Bytes, gaze: Gaze) -> Array:
 
 
 def _angles(gaze: Gaze) -> str:
+    """Return a line of text with those of the gaze's angles, the head's and the openness that are known."""
     parts = {
         "gaze {:+z.0f} {:+z.0f}": (gaze.yaw, gaze.pitch),
         "head {:+z.0f} {:+z.0f} {:+z.0f}": (gaze.head_yaw, gaze.head_pitch, gaze.head_roll),
@@ -155,4 +190,5 @@ def _angles(gaze: Gaze) -> str:
 def _label(
     image: Array, text: str, x: int, y: int, colour: tuple[int, int, int] = TEXT, size: float = 0.5
 ) -> None:
+    """Draw `text` with its bottom left corner at pixel (x, y)."""
     cv2.putText(image, text, (x, y), FONT, size, colour, 1, cv2.LINE_AA)

@@ -1,4 +1,4 @@
-"""Keeps a slow or stalled consumer from holding up a camera."""
+"""This module writes outputs from a thread, so that a slow or stalled consumer cannot hold up a camera."""
 
 import threading
 from collections import deque
@@ -12,8 +12,11 @@ from edgegaze.pipeline import Event, Output, Result
 from edgegaze.records import Frame, no_colour
 
 MAX_WAITING_ROWS = 2048
+"""The most results and events that wait for an output. Raising it rides out a longer stall without loss."""
 MAX_WAITING_IMAGES = 8
+"""The same limit for an output that needs images. Each one more may hold a copy of a frame."""
 NO_IMAGE = np.zeros((0, 0), np.uint8)
+"""The placeholder for the image of a queued frame whose pixels are not needed."""
 
 
 class Worker:
@@ -30,13 +33,14 @@ class Worker:
         self._thread.start()
 
     def submit(self, job: Callable[[], object]) -> None:
+        """Queue `job`, and return at once. If the queue is full, the oldest job is dropped."""
         with self._changed:
             self.dropped += len(self._jobs) == self._jobs.maxlen
             self._jobs.append(job)
             self._changed.notify()
 
     def close(self, seconds: float) -> bool:
-        """Wait for the jobs, and drop those that `seconds` are not enough for. False if one is stuck."""
+        """Wait up to `seconds` for the queued jobs, and drop the rest. Return False if a job is stuck."""
         with self._changed:
             self._closing = True
             self._changed.notify()
@@ -50,6 +54,7 @@ class Worker:
         return not stuck
 
     def _run(self) -> None:
+        """Run jobs until the queue is closed and empty, or a job raises."""
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._jobs or self._closing)
@@ -64,13 +69,18 @@ class Worker:
 
 
 class Background(Output[Result, Event]):
-    """Another sink, written from a thread. Its failure is raised by the next result, or on leaving."""
+    """An output that passes everything on to `sink` from a thread of its own.
+
+    If the sink falls behind, the oldest items are dropped. Its failure is raised by the next `write`, or on
+    leaving the `with` block.
+    """
 
     def __init__(self, sink: Output[Result, Event]) -> None:
         self._sink, self.needs_image = sink, sink.needs_image
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Open the sink and start the worker. Afterwards, drain the queue and count what was dropped."""
         with ExitStack() as opened:
             self.name = opened.enter_context(self._sink).name
             self._worker = Worker(MAX_WAITING_IMAGES if self._sink.needs_image else MAX_WAITING_ROWS)
@@ -84,6 +94,7 @@ class Background(Output[Result, Event]):
                 raise self._worker.error
 
     def write(self, frame: Frame, result: Result) -> None:
+        """Queue `result` and its `frame` for the sink. Raises any error that the sink has raised."""
         if self._worker.error:
             raise self._worker.error
         if self._sink.needs_results:
@@ -93,9 +104,10 @@ class Background(Output[Result, Event]):
                 partial(self._sink.write, frame._replace(image=image, colour=no_colour), result)
             )
 
-    write_gaze = write  # Programs wrap a Sink, and call this.
+    write_gaze = write  # A program that wraps a `Sink` calls it by this name.
 
     def write_event(self, frame: Frame, event: Event) -> None:
+        """Queue `event` for the sink, with `frame` but without its image."""
         if self._sink.needs_events:
             self._worker.submit(
                 partial(self._sink.write_event, frame._replace(image=NO_IMAGE, colour=no_colour), event)

@@ -1,4 +1,4 @@
-"""What every output of `track` looks like."""
+"""This module defines the base class of the outputs of `track`, and the pacing of recordings."""
 
 import time
 from collections.abc import Callable
@@ -8,17 +8,17 @@ from edgegaze.pipeline import Output
 from edgegaze.records import Frame, Gaze
 
 Learn = Callable[[float, float], bool]
-"""Like `Tracker.learn`, for a sink that runs in the tracking thread."""
+"""A function that adds a calibration sample like `Tracker.learn`, for a sink in the tracking thread."""
 
 
 class Sink(Output[Gaze, Event]):
-    """A context manager that is given each frame's gaze, then that frame's events. Override what you need.
+    """The base class of gaze outputs: a context manager that receives each frame's gaze, then its events.
 
-    With a live source, a sink that may wait is wrapped in `Background`.
+    Override what you need. With a live source, a sink that may block is wrapped in `Background`.
     """
 
     def write(self, frame: Frame, result: Gaze) -> None:
-        """What the loop calls. Override `write_gaze` instead."""
+        """Pass the loop's `result` on to `write_gaze`, which is the method to override."""
         self.write_gaze(frame, result)
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
@@ -29,17 +29,21 @@ class Sink(Output[Gaze, Event]):
 
 
 class Pace:
-    """Plays a recording as fast as it was filmed, for a consumer that cannot say that it lags."""
+    """Plays a recording in real time, for a consumer that cannot signal that it lags."""
 
     def __init__(self) -> None:
         self._started: float | None = None
 
     def moment(self, frame: Frame) -> float:
-        """When a frame was taken or is due, by `time.monotonic()`."""
+        """Return the `time.monotonic()` at which a live `frame` was taken, or a recorded one is due.
+
+        The first recorded frame that is asked about is due at once.
+        """
         if frame.captured is not None:
             return frame.captured
         self._started = self._started or time.monotonic() - frame.time
         return self._started + frame.time
 
     def wait(self, frame: Frame) -> None:
+        """Sleep until `frame` is due."""
         time.sleep(max(0.0, self.moment(frame) - time.monotonic()))

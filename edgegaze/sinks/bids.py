@@ -1,4 +1,4 @@
-"""One run of eye tracking in a dataset of the Brain Imaging Data Structure (BIDS)."""
+"""This module writes one run of eye tracking into a Brain Imaging Data Structure (BIDS) dataset."""
 
 import json
 import math
@@ -22,12 +22,15 @@ from edgegaze.sinks.lines import LineFile
 from edgegaze.sinks.rows import unix_time
 
 BIDS_VERSION = "1.11.1"
+"""The version of the specification that a new dataset's description states."""
 _RUN = re.compile(
     r"(?P<subject>sub-[^\W_]+)(_(?P<session>ses-[^\W_]+))?_task-(?P<task>[^\W_]+)(_acq-[^\W_]+)?(_run-\d+)?",
     re.ASCII,
 )
 _UNKNOWN = "n/a"
 _OUTAGE_SECONDS = 0.5
+"""The least pause between frames, in seconds, that is filled with empty rows by the clock rather than by the
+frames' numbers. Raising it leaves longer pauses unfilled."""
 _SAMPLES = {
     "timestamp": {"Description": "Time since the first frame.", "Units": "ms"},
     "x_coordinate": {"Description": "Gaze from the screen's left edge, not smoothed.", "Units": "pixel"},
@@ -38,6 +41,7 @@ _SAMPLES = {
         "Description": "0, or why the point is less sure: 1 one eye, 2 head out of range, 3 unfamiliar."
     },
 }
+"""The columns of the table of samples, in order, as its JSON sidecar describes them."""
 _EVENTS = {
     "onset": {"Description": "The timestamp at which the event began.", "Units": "ms"},
     "duration": {"Description": "How long it lasted.", "Units": "s"},
@@ -46,10 +50,21 @@ _EVENTS = {
     "y_coordinate": {"Description": "The mean gaze, from the screen's top edge.", "Units": "pixel"},
     "region": {"Description": "The region that was looked at."},
 }
+"""The same for the table of events."""
 
 
 class BidsSink(Sink):
-    """`run` is a dataset's folder and a run's name, such as study/sub-01_task-view."""
+    """A sink that writes the gaze and events of one BIDS run, with their JSON sidecars.
+
+    run: the dataset's folder and the run's name, such as study/sub-01_task-view
+    display: the screen's size and resolution, with which points are converted to pixels
+    area: the calibrated area's least x and y, then its greatest, in screen fractions or pixels
+    live: whether the source is live. A live run never replaces an earlier one, and is never replaced.
+    rate: the nominal frames a second, used until the rate has been measured; None means 30
+
+    Raises an `InputError` for a malformed name, a missing resolution or an area that is off the screen.
+    Raises an `OutputError` if the run would destroy a recording, or the dataset describes another screen.
+    """
 
     closing_seconds = 20.0
 
@@ -64,7 +79,7 @@ class BidsSink(Sink):
             raise InputError("--bids needs --resolution")
         self.name = str(run)
         owner = Path(*filter(None, parts.group("subject", "session")))
-        is_placed = run.parent.parent.parts[-len(owner.parts) :] == owner.parts  # as in study/sub-01/eeg/
+        is_placed = run.parent.parent.parts[-len(owner.parts) :] == owner.parts  # As in study/sub-01/eeg/.
         self._root = run.parents[len(owner.parts) + 1] if is_placed else run.parent
         self._prefix = run if is_placed else self._root / owner / "beh" / run.name
         self._task, self._live, self._rate = parts["task"], live, rate or 30.0
@@ -81,9 +96,11 @@ class BidsSink(Sink):
         self._refuse_losses()
 
     def _path(self, ending: str) -> Path:
+        """Return the path of this run's file whose name has this `ending`."""
         return Path(f"{self._prefix}_{ending}")
 
     def _refuse_losses(self) -> None:
+        """Raise an `OutputError` if writing would destroy a recording or contradict a sidecar."""
         earlier = _read_json(self._path("recording-eye1_physio.json"))
         is_repeatable = earlier.get("Manufacturer") == "edgegaze" and "FirstSampleUnixTime" not in earlier
         for path in self._prefix.parent.glob(f"{self._prefix.name}_recording-eye1_physio*"):
@@ -96,7 +113,10 @@ class BidsSink(Sink):
                     raise OutputError(f"{path}: its {key} is {stated[key]}, and not {value}")
 
     def _presentations(self) -> list[tuple[Path, dict[str, Any]]]:
-        """What the sidecars that apply to this run say of the screen, from the dataset's down to its own."""
+        """Return each sidecar that applies to this run, with its `StimulusPresentation`.
+
+        They are in the order of inheritance, from the dataset's down to the run's own.
+        """
         folders = [folder for folder in reversed(self._prefix.parents) if folder.is_relative_to(self._root)]
         entities = {*self._prefix.name.split("_"), "events.json"}
         paths = [path for folder in folders for path in sorted(folder.glob("*events.json"), key=_specificity)]
@@ -108,6 +128,7 @@ class BidsSink(Sink):
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Keep both tables open during the block, and write the final sidecars after it."""
         self._prefix.parent.mkdir(parents=True, exist_ok=True)
         with (
             LineFile(self._path("recording-eye1_physioevents.tsv.gz"), live=self._live) as self._events,
@@ -121,27 +142,29 @@ class BidsSink(Sink):
             self._describe()
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        """Write the row for `gaze`, after an empty row for each frame that was lost before `frame`."""
         # BIDS expects a row for each tick of the camera, so frames that were dropped get empty ones.
         ticks = frame.number - self._number if self._rows else 1
         if self._rows and frame.time - self._time > max(_OUTAGE_SECONDS, 3 * ticks / self._frequency()):
             ticks = round((frame.time - self._time) * self._frequency())
         step = (frame.time - self._time) / ticks
         lines = [_line(round(1000 * (self._time + tick * step)), *[math.nan] * 5) for tick in range(1, ticks)]
-        doubts = (
+        quality = (
             round(gaze.confidence, 3),
             int(gaze.status == "eyes_closed"),
             list(Caution).index(gaze.caution),
         )
-        lines.append(_line(round(1000 * frame.time), *self._pixels(gaze), *doubts))
+        lines.append(_line(round(1000 * frame.time), *self._pixels(gaze), *quality))
         is_first = not self._rows
         self._rows, self._number, self._time = self._rows + ticks, frame.number, frame.time
         if is_first:
             self._first_clock = unix_time(frame)
             if not self._path("recording-eye1_physio.tsv.gz").exists():
-                self._describe()  # now too, so that a run that is killed can be read
+                self._describe()  # This early copy makes a run readable even if it is killed.
         self._samples.write("".join(lines))
 
     def write_event(self, frame: Frame, event: Event) -> None:
+        """Write the row for `event`, and with the first one the table's sidecar."""
         if not self._has_events:
             self._has_events = True
             described = {"Description": "Events found in the gaze.", "OnsetSource": "timestamp"}
@@ -152,13 +175,15 @@ class BidsSink(Sink):
         self._events.write(_line(*times, str(event.kind), *self._pixels(event), event.region or _UNKNOWN))
 
     def _pixels(self, point: Gaze | Event) -> Sequence[float]:
+        """Return a point's x and y in the screen's pixels."""
         return round(point.x * self._scale[0], 2), round(point.y * self._scale[1], 2)
 
     def _frequency(self) -> float:
-        """As measured, since a webcam slows down in dim light."""
+        """Return the frames a second, measured where possible, since a webcam slows down in dim light."""
         return (self._rows - 1) / self._time if self._time > 0 and self._rows > 10 else self._rate
 
     def _describe(self) -> None:
+        """Write the run's sidecars, and any other required file that the dataset lacks."""
         recording = {
             "PhysioType": "eyetrack",
             "RecordedEye": "cyclopean",
@@ -189,14 +214,17 @@ class BidsSink(Sink):
 
 
 def _specificity(path: Path) -> int:
+    """Return a sort key that puts sidecars with fewer BIDS entities in their names first."""
     return path.name.count("_")
 
 
 def _line(*cells: str | float) -> str:
+    """Return one line of TSV, with NaN written as BIDS's "n/a"."""
     return csv_line((_UNKNOWN if cell != cell else cell for cell in cells), "\t")
 
 
 def _read_json(path: Path) -> dict[str, Any]:
+    """Return a sidecar's contents, or {} if it is missing. Raises an `OutputError` if it is malformed."""
     try:
         content = json.loads(path.read_bytes()) if path.exists() else {}
     except ValueError as error:
@@ -207,5 +235,6 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 
 def _write_json(path: Path, content: dict[str, Any]) -> None:
+    """Write `content` to `path` atomically, as indented JSON."""
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The address of an MQTT broker, and the names of topics."""
+"""This module parses the address of an MQTT broker, and checks and escapes the names of topics."""
 
 import os
 import re
@@ -8,12 +8,17 @@ from urllib.parse import quote, unquote, urlsplit
 from edgegaze.errors import InputError
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
+"""The default port of each scheme."""
 PASSWORD_VARIABLE = "EDGEGAZE_MQTT_PASSWORD"
+"""The environment variable that gives the password when the address has none."""
 MAX_TOPIC_BYTES = 1024
+"""The limit on a topic's length, in bytes of UTF-8. Raising it accepts longer topics."""
 
 
 @dataclass(frozen=True)
 class Broker:
+    """The address of an MQTT broker, and the login for it. Its `str` leaves the login out."""
+
     host: str
     port: int
     tls: bool
@@ -28,9 +33,10 @@ class Broker:
 
 
 def parse_broker(url: str) -> Broker:
-    """Read mqtt[s]://[user[:password]@]host[:port][/prefix].
+    """Return the broker of a `url` of the form mqtt[s]://[user[:password]@]host[:port][/prefix].
 
-    No error quotes the URL, since in a malformed one any part may be the password.
+    A missing password is read from `PASSWORD_VARIABLE`. Raises an `InputError` for a malformed URL. No error
+    quotes the URL, since in a malformed one any part may be the password.
     """
     scheme, _, rest = url.strip().partition("://")
     credentials, _, address = rest.rpartition("@")
@@ -63,14 +69,14 @@ def parse_broker(url: str) -> Broker:
 
 
 def is_topic(text: str) -> bool:
-    """Whether a broker accepts a message on this topic. It would hang up on one that it does not."""
+    """Return whether `text` is a valid topic to publish on. A broker disconnects on an invalid one."""
     return (
         text.isprintable() and 0 < len(text.encode()) <= MAX_TOPIC_BYTES and not re.search(r"^\$|[+#]", text)
     )
 
 
 def topic_segment(text: str) -> str:
-    """Users' text as one level of a topic. Different texts give different levels.
+    """Return a user's `text` escaped as one level of a topic. Different texts give different levels.
 
     Letters and digits of any script, and `_-.~`, stay; all else is percent-encoded, as in a URL.
     """

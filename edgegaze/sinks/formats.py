@@ -1,4 +1,7 @@
-"""CSV, TSV and JSON Lines. Light to import: the command line's help needs it."""
+"""This module names the table formats (CSV, TSV and JSON Lines), and formats delimited lines.
+
+It must stay quick to import, since the command line's help needs it.
+"""
 
 import csv
 import io
@@ -13,6 +16,8 @@ from edgegaze.files import PathLike, is_stream
 
 
 class Format(StrEnum):
+    """The file format of a table."""
+
     CSV = "csv"
     TSV = "tsv"
     JSONL = "jsonl"
@@ -21,10 +26,14 @@ class Format(StrEnum):
 SUFFIXES = {".csv": Format.CSV, ".tsv": Format.TSV, ".tab": Format.TSV}
 SUFFIXES |= dict.fromkeys((".jsonl", ".ndjson", ".json"), Format.JSONL)
 ANY_TEXT = (".txt", ".log", ".dat", ".data", ".out", ".tmp", ".part")
+"""The suffixes that imply no format, and so may hold any of them."""
 
 
 def named_format(path: PathLike) -> Format | None:
-    """The format that a table's name promises, if any. Raises if that is one that is not written."""
+    """Return the format that the suffix of `path` implies, ignoring .gz, or None if it implies none.
+
+    Raises an `InputError` if the suffix belongs to a format that is not written, such as .xlsx.
+    """
     suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
     # The date in `gaze.2026-03-01` is no suffix.
     is_foreign = re.fullmatch(r"\.([a-z][a-z\d]{0,7}|7z)", suffix) and suffix not in (*SUFFIXES, *ANY_TEXT)
@@ -37,11 +46,15 @@ def named_format(path: PathLike) -> Format | None:
 
 
 def spreadsheet_text(text: str) -> str:
-    """Keep a spreadsheet from running users' text as a formula."""
+    """Return `text`, with an apostrophe in front if a spreadsheet would run it as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
+    """Return `cells` joined by `delimiter` as one line, with its newline.
+
+    None becomes an empty cell. Text is quoted where needed, and passed through `spreadsheet_text`.
+    """
     texts = [
         "" if cell is None else _quoted(cell, delimiter) if isinstance(cell, str) else str(cell)
         for cell in cells
@@ -51,6 +64,7 @@ def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
 
 @lru_cache(256)
 def _quoted(text: str, delimiter: str) -> str:
+    """Return a text cell as it is written in a line, quoted if need be."""
     line = io.StringIO()
     # The writer quotes a cell for the characters of its own line ending alone, and a lone empty cell.
     csv.writer(line, delimiter=delimiter).writerow([spreadsheet_text(text), None])

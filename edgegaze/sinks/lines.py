@@ -1,4 +1,4 @@
-"""Text that is written a whole line at a time, so that a kill leaves no half row."""
+"""This module writes text a whole line at a time, so that a killed process leaves no half row."""
 
 import os
 import select
@@ -12,9 +12,12 @@ from typing import Self
 from edgegaze.files import PathLike, Replacement, is_stdout, is_stream, writing
 
 SYNC_SECONDS = 5.0
+"""The seconds between flushes of a live file to disk. Raising it means fewer flushes, and more rows lost in a
+power cut."""
 
 
 def write_all(descriptor: int, data: bytes) -> None:
+    """Write all of `data` to the file `descriptor`, waiting whenever a non-blocking pipe is full."""
     while data:
         try:
             data = data[os.write(descriptor, data) :]
@@ -23,10 +26,14 @@ def write_all(descriptor: int, data: bytes) -> None:
 
 
 class LineFile:
-    """Unbuffered UTF-8 lines to a file, a named pipe, or stdout for `-`. A name in .gz compresses them.
+    """An unbuffered writer of UTF-8 lines, and a context manager that closes it.
 
-    A new file, or one from a `live` source, appears with its first line. Otherwise the run can be repeated,
-    and so an earlier file stays whole until `close(keep=True)`. With `keep_earlier`, or `live`, it is kept.
+    path: a file, a named pipe, or `-` for stdout. A name that ends in .gz compresses the lines.
+    live: whether the lines come from a live source, and so cannot be made again
+    keep_earlier: keep an earlier file under a numbered name, as is always done with `live`
+
+    A new file, or a live one, appears with its first line. Otherwise the run can be repeated, and so an
+    earlier file stays intact until `close(keep=True)`. Raises an `OutputError` if the file cannot be written.
     """
 
     def __init__(self, path: PathLike, *, live: bool, keep_earlier: bool = False) -> None:
@@ -48,12 +55,14 @@ class LineFile:
         self.close(keep=kind is None)
 
     def write(self, lines: str) -> None:
+        """Write `lines`, which must be whole lines, at once. Raises an `OutputError` on failure."""
         data = lines.encode(errors="backslashreplace")
         if self._packer:
             data = self._packer.compress(data) + self._packer.flush(zlib.Z_SYNC_FLUSH)
         self._put(data)
 
     def _put(self, data: bytes) -> None:
+        """Write bytes, opening the file at the first call. A failed write to a file is truncated away."""
         try:
             if self._descriptor is None:
                 self._descriptor = self._open()  # Not earlier: a named pipe waits for its reader.
@@ -73,6 +82,10 @@ class LineFile:
             self._replacement.commit()
 
     def close(self, *, keep: bool) -> None:
+        """Finish and close the file.
+
+        One that has not yet replaced the earlier file does so only if `keep`.
+        """
         with ExitStack() as closing:
             if self._replacement:
                 closing.callback(self._replacement.close)
@@ -88,6 +101,7 @@ class LineFile:
                     self._replacement.commit()
 
     def _open(self) -> int:
+        """Open the destination, and return a descriptor that this object must close."""
         if is_stdout(self._path):
             return os.dup(sys.stdout.fileno())
         return os.open(self._replacement.scratch if self._replacement else Path(self._path), os.O_WRONLY)

@@ -1,4 +1,4 @@
-"""Gaze and events as two streams of the Lab Streaming Layer, which announces them on the network."""
+"""This module publishes gaze and events as two Lab Streaming Layer (LSL) streams on the network."""
 
 import json
 import logging
@@ -21,11 +21,16 @@ from edgegaze.sinks.rows import event_row
 log = logging.getLogger(__name__)
 
 WAITING_SECONDS = 15.0
-"""How long a file waits for its first receiver. A camera never waits."""
+"""The seconds that a recording waits for its first receiver. A camera never waits. Raising it gives more time
+to start a receiver."""
 _OTHER_STREAM_SECONDS = 2.0
+"""The seconds to wait for a receiver of the second stream once the first has one. Raising it delays the start
+when only one stream is wanted."""
 _SENDING_SECONDS = 0.5
+"""The seconds allowed for the last samples to be sent before closing. Raising it delays the exit."""
 _STATUSES, _CAUTIONS = list(Status), list(Caution)
-# Label, type and unit, after the XDF format's conventions for gaze. A unit of None is the model's.
+# Each channel's label, type and unit, after the XDF format's conventions for gaze. A unit of None stands for
+# the model's units.
 _POINT = [
     ("x", "ScreenX", None),
     ("y", "ScreenY", None),
@@ -54,7 +59,18 @@ _EYES = {"left_openness": "right", "right_openness": "left"}  # The picture's le
 
 
 class LslSink(Sink):
-    """liblsl sends from threads of its own, so a camera never waits. A file plays at its own pace."""
+    """A sink that publishes gaze and events over LSL.
+
+    liblsl sends from threads of its own, so a camera never waits. A recording is played in real time.
+
+    stream: the name of the gaze stream; the events' stream has "-events" appended
+    area: the calibrated area, whose size tells screen fractions from pixels; None leaves out the point's
+        channels
+    live: whether the source is live
+    rate: the nominal frames a second, or None for an irregular rate
+
+    Raises an `InputError` for an unusable name, and a `SetupError` if pylsl or liblsl is missing.
+    """
 
     def __init__(self, stream: str, area: Area | None, *, live: bool, rate: float | None) -> None:
         # Receivers put the name into a query, between quotes.
@@ -71,6 +87,7 @@ class LslSink(Sink):
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Describe and open both outlets for the block. For a recording, first wait for receivers."""
         lsl = self._lsl
         channels = [*self._measures, *_FRAME]
         gaze = self._info(
@@ -89,7 +106,7 @@ class LslSink(Sink):
             _describe(
                 gaze.desc().append_child(title), {name or "none": str(n) for n, name in enumerate(names)}
             )
-        # Or a reader would space the samples evenly, and so misdate all that follow a dropped frame.
+        # Without this, a reader would space the samples evenly, and misdate all that follow a dropped frame.
         _describe(gaze.desc().append_child("synchronization"), {"can_drop_samples": "true"})
         events = self._info(f"{self._stream}-events", "Markers", 1, lsl.IRREGULAR_RATE, lsl.cf_string)
         try:
@@ -107,6 +124,7 @@ class LslSink(Sink):
             del self._gaze, self._events
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        """Push `gaze` as one sample, stamped with the time of `frame` on LSL's clock."""
         if not self._live:
             self._pace.wait(frame)
         values = [getattr(gaze, label) for label, _, _ in self._measures]
@@ -115,11 +133,13 @@ class LslSink(Sink):
         self._gaze.push_sample(values, self._pace.moment(frame) + self._clock_offset)
 
     def write_event(self, frame: Frame, event: Event) -> None:
+        """Push `event` as a JSON marker, stamped with the time of the `frame` at which it became known."""
         self._events.push_sample(
             [json.dumps(event_row(frame, event))], self._pace.moment(frame) + self._clock_offset
         )
 
     def _info(self, name: str, kind: str, channels: int, rate: float, form: int) -> Any:
+        """Return the `StreamInfo` of one stream, with edgegaze's name and version in it."""
         # With the same source id, a recorder finds the stream again after a restart.
         info = self._lsl.StreamInfo(
             name, kind, channels, rate, form, f"edgegaze/{socket.gethostname()}/{name}"
@@ -130,6 +150,7 @@ class LslSink(Sink):
         return info
 
     def _wait_for_receivers(self) -> None:
+        """Wait until both streams have a receiver, or the time for that has run out."""
         log.info("%s: waiting up to %g s for a receiver", self.name, WAITING_SECONDS)
         deadline = time.monotonic() + WAITING_SECONDS
         while not all(heard := [self._gaze.have_consumers(), self._events.have_consumers()]):
@@ -141,5 +162,6 @@ class LslSink(Sink):
 
 
 def _describe(element: Any, fields: dict[str, str]) -> None:
+    """Add `fields` as children of an XML element of a stream's description."""
     for name, value in fields.items():
         element.append_child_value(name, value)

@@ -1,4 +1,4 @@
-"""A connection to an MQTT broker that looks after itself, and gaze and events on it."""
+"""This module keeps a self-reconnecting connection to an MQTT broker, and publishes gaze and events on it."""
 
 from __future__ import annotations
 
@@ -31,27 +31,51 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 KEEPALIVE_SECONDS = 5
+"""MQTT's keep-alive interval in seconds. Raising it means fewer pings, and a dead link is noticed later."""
 CONNECT_SECONDS = 3.0
-FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 3.0
+"""The timeout of one connection attempt, in seconds, and a live run's wait for the first. Raising it suits
+slower networks, and can delay the start."""
+FIRST_RETRY_SECONDS = 0.25
+"""The first pause before reconnecting, in seconds. Raising it slows recovery."""
+LONGEST_RETRY_SECONDS = 3.0
+"""The seconds up to which that pause grows. Raising it retries less often in a long outage."""
 MAX_FLEETING = 64
+"""The number of undelivered messages from which new fleeting (QoS 0) ones are dropped. Raising it drops fewer
+on a slow link, and delivers them later."""
 OUTAGE_SECONDS = 30.0
+"""The seconds that a link with `must_connect` waits for the broker. Raising it survives longer outages."""
 FILE_BACKLOG = 100
+"""The number of undelivered messages above which the reading of a recording pauses. Raising it lets the
+reading run farther ahead of the broker."""
 
 Payload = str | Mapping[str, Any]
 
 
 class _Sent(NamedTuple):
+    """A message that was handed to paho, and may not have been delivered yet."""
+
     info: MQTTMessageInfo
     retain: bool
     fleeting: bool
 
 
 class MqttLink:
-    """`with MqttLink(url) as link: link.publish(link.topic("events"), {...})`.
+    """A connection to an MQTT broker that reconnects by itself, and queues messages through outages.
 
-    paho's thread connects, reconnects and sends, so no method but entering, leaving and `flush`
-    waits for the network. `availability_topic` holds `online`, or `offline` after a close or (as the last
-    will) a crash. Topics start with the URL's path, or else edgegaze/HOSTNAME, and then any `subtopic`.
+    Use it as `with MqttLink(url) as link: link.publish(link.topic("events"), {...})`.
+
+    paho's thread connects, reconnects and sends, so only entering, leaving, `flush`, `catch_up` and `close`
+    wait for the network. `availability_topic` holds `online`, or `offline` after a close or (as the last
+    will) a crash.
+
+    url: the broker's address, as `parse_broker` takes it. Topics start with its path, or else
+        edgegaze/HOSTNAME.
+    ca_file: a PEM file of the certificate authorities to trust instead of the system's, for mqtts only
+    queue_size: the most ordinary messages that are kept through an outage
+    must_connect: treat an absent broker as an error, and make `catch_up` wait for it
+    subtopic: one more level for the topics' prefix
+
+    Raises an `InputError` for a wrong address or certificate file, and a `SetupError` if paho is missing.
     """
 
     def __init__(
@@ -72,13 +96,13 @@ class MqttLink:
         self.availability_topic = self.topic("status")
         self.connected = False
         self.dropped = 0
-        """Messages that were given up."""
+        """The number of messages that were given up."""
         if ca_file is not None and not self._broker.tls:
             raise InputError(f"{self.name} is not encrypted, so {ca_file} would go unused: write mqtts://")
         self._client = self._new_client(_tls_context(ca_file) if self._broker.tls else None)
         self._changed = threading.Condition()
         self._sent: deque[_Sent] = deque()
-        """What paho holds, and sends until the broker has it."""
+        """The messages that paho holds, and sends until the broker has them."""
         # Through an outage paho would keep the oldest messages, and every stale retained count.
         self._waiting: deque[tuple[str, str]] = deque(maxlen=queue_size)
         self._retained: dict[str, str] = {}
@@ -90,7 +114,11 @@ class MqttLink:
         self.subscribe(self.availability_topic, self._deny_offline)
 
     def __enter__(self) -> Self:
-        """Start. A refused password or certificate is an error; an absent broker only if `must_connect`."""
+        """Start connecting, and wait for the first outcome.
+
+        Raises an `OutputError` for a refused password or certificate, and with `must_connect` for an absent
+        broker.
+        """
         self._client.connect_async(self._broker.host, self._broker.port, KEEPALIVE_SECONDS)
         self._client.loop_start()
         patience = OUTAGE_SECONDS if self._must_connect else CONNECT_SECONDS
@@ -110,15 +138,19 @@ class MqttLink:
             self.close()
 
     def topic(self, *segments: str) -> str:
-        """The prefix, then each segment made safe."""
+        """Return the topic made of the prefix and then `segments`, each escaped as one level."""
         return "/".join([self.prefix, *map(topic_segment, segments)])
 
     def publish(self, topic: str, payload: Payload, *, retain: bool = False, fleeting: bool = False) -> None:
-        """Queue text, or a mapping as JSON, and return at once.
+        """Queue a message, and return at once.
 
-        An ordinary message (QoS 1) waits out an outage, unless `queue_size` newer ones push it out. Of
-        retained ones the latest of each topic is kept, and sent again on every connection. A fleeting one
-        (QoS 0) is worthless when late, and is dropped during an outage.
+        topic: the full topic, as the method `topic` makes it
+        payload: text, or a mapping that is sent as JSON
+        retain: keep the latest message of this topic, and send it again on every connection
+        fleeting: send it with QoS 0, and drop it during an outage or a backlog, as it is worthless when late
+
+        An ordinary message (QoS 1) waits out an outage, unless `queue_size` newer ones push it out. Raises an
+        `InputError` for an invalid topic.
         """
         if not is_topic(topic):
             raise InputError(f"{topic[:80]!r} cannot be an MQTT topic")
@@ -135,13 +167,19 @@ class MqttLink:
                 self._waiting.append((topic, text))
 
     def subscribe(self, topic_filter: str, callback: Callable[[str, str], None]) -> None:
-        """Call `callback(topic, text)`, on paho's thread, for each message. It may publish."""
+        """Call `callback(topic, text)` for each message that matches `topic_filter`.
+
+        The callback runs on paho's thread, and may publish.
+        """
         self._callbacks.setdefault(topic_filter, []).append(callback)
         if self._client.is_connected():
             self._client.subscribe(topic_filter, qos=1)
 
     def flush(self, seconds: float, *, leaving: int = 0) -> bool:
-        """Wait for a connection with at most `leaving` messages undelivered, and say whether it came."""
+        """Wait up to `seconds` to be connected with at most `leaving` messages undelivered.
+
+        Returns whether that happened in time.
+        """
         deadline = time.monotonic() + seconds
         while not (self.connected and self._backlog() <= leaving):
             if time.monotonic() > deadline:
@@ -150,18 +188,22 @@ class MqttLink:
         return True
 
     def catch_up(self, leaving: int = FILE_BACKLOG) -> None:
-        """With `must_connect`, as for a file that is read faster than a broker takes it: wait, or raise."""
+        """With `must_connect`, wait until at most `leaving` messages are undelivered. Otherwise do nothing.
+
+        This keeps a recording from being read faster than the broker takes it. Raises an `OutputError` after
+        `OUTAGE_SECONDS`.
+        """
         if self._must_connect and not self.flush(OUTAGE_SECONDS, leaving=leaving):
             raise OutputError(f"{self.name}: the broker has taken no message for {OUTAGE_SECONDS:g} s")
 
     def close(self, seconds: float = 2.0) -> None:
-        """Deliver what can be delivered within `seconds`, say `offline` and hang up."""
+        """Deliver the backlog, publish `offline` and disconnect. Each delivery may take up to `seconds`."""
         if self._leaving:
             return
         self._leaving = True
         if is_delivered := self.connected and self.flush(seconds):
             self.publish(self.availability_topic, "offline", retain=True)
-        # After a goodbye the broker discards the will, so say one only if `offline` was delivered.
+        # A clean disconnect makes the broker discard the will, so make one only if `offline` was delivered.
         if is_delivered and self.flush(seconds):
             self._client.disconnect()
         elif isinstance(connection := self._client.socket(), socket.socket):
@@ -175,10 +217,12 @@ class MqttLink:
             self.dropped += len(self._waiting) + sum(not each.retain for each in self._sent)
 
     def _stop_loop(self) -> None:
+        """Stop paho's thread, and wait for it."""
         with suppress(AttributeError):  # paho forgets its thread if that ends during the call.
             self._client.loop_stop()
 
     def _send(self, topic: str, text: str, *, retain: bool = False, fleeting: bool = False) -> None:
+        """Hand one message to paho, and record it as sent or dropped."""
         from paho.mqtt.client import MQTT_ERR_NO_CONN, MQTT_ERR_SUCCESS
 
         info = self._client.publish(topic, text, qos=0 if fleeting else 1, retain=retain)
@@ -190,17 +234,20 @@ class MqttLink:
             self._sent.append(_Sent(info, retain, fleeting))
 
     def _backlog(self) -> int:
+        """Forget the oldest messages that are delivered or have failed, and return how many remain."""
         with self._changed:
             while self._sent and (self._sent[0].info.rc or self._sent[0].info.is_published()):
                 self._sent.popleft()
             return len(self._sent)
 
     def _deny_offline(self, topic: str, text: str) -> None:
+        """Publish `online` again if the availability topic says `offline` while this link runs."""
         # The will of a process that crashed may be published after its successor has started.
         if text == "offline" and not self._leaving:
             self.publish(topic, "online", retain=True)
 
     def _new_client(self, tls: ssl.SSLContext | None) -> Client:
+        """Return a paho client with this link's login, last will and callbacks."""
         from paho.mqtt.client import Client
         from paho.mqtt.enums import CallbackAPIVersion
 
@@ -222,12 +269,14 @@ class MqttLink:
         return client
 
     def _on_connect_fail(self, error: BaseException | None) -> None:
+        """Report a failure to reach the broker. A bad certificate counts as a refusal."""
         if isinstance(error, ssl.SSLCertVerificationError):
             self._report(f"certificate refused: {error.verify_message}: check --mqtt-ca", True)
         else:
             self._report(getattr(error, "strerror", None) or str(error), False)
 
     def _on_connect(self, reason: ReasonCode) -> None:
+        """Report the broker's refusal or, if it accepted, subscribe to every topic filter."""
         if str(reason) in ("Not authorized", "Bad user name or password"):
             self._report(f"the broker refused the user name or password ({str(reason).lower()})", True)
         elif reason.is_failure:
@@ -236,7 +285,10 @@ class MqttLink:
             self._client.subscribe([(topic_filter, 1) for topic_filter in list(self._callbacks)])
 
     def _on_subscribe(self) -> None:
-        """Only by now has paho sent again what the last connection left, which nothing may overtake."""
+        """Mark the link as connected, and send the retained and the waiting messages.
+
+        Only by this point has paho resent what the last connection left, which nothing may overtake.
+        """
         if self.connected or self._leaving:
             return
         if self._problem:
@@ -250,6 +302,7 @@ class MqttLink:
             self._changed.notify_all()
 
     def _on_disconnect(self) -> None:
+        """Mark the link as disconnected, and drop the fleeting messages that were not sent."""
         with self._changed:
             was_connected, self.connected = self.connected, False
             self.dropped += sum(each.fleeting and not each.info.is_published() for each in self._sent)
@@ -258,6 +311,7 @@ class MqttLink:
             self._report("the connection was lost" if was_connected else "no MQTT answer", False)
 
     def _on_message(self, message: MQTTMessage) -> None:
+        """Pass a message to the callbacks whose filters match its topic."""
         from paho.mqtt.client import topic_matches_sub
 
         if message.retain and message.topic == self.availability_topic:
@@ -270,7 +324,7 @@ class MqttLink:
                     log.warning("%s: ignored a message on %r: %r", self.name, message.topic, error)
 
     def _report(self, problem: str, refused: bool) -> None:
-        """Say each new problem once. A refusal of the first attempt is raised by `__enter__` instead."""
+        """Record a problem, and log it if it is new. `__enter__` raises a first attempt's refusal instead."""
         with self._changed:
             refused = refused or (self._must_connect and not self._entered)
             news = problem != self._problem and not self._leaving and (self._entered or not refused)
@@ -281,7 +335,13 @@ class MqttLink:
 
 
 class MqttSink(Sink):
-    """From a live source it never waits. From a file it waits for the broker, and loses nothing."""
+    """A sink that publishes gaze rows and events as JSON, on the topics `gaze` and `events` under the prefix.
+
+    url, ca_file: as in `MqttLink`
+    live: whether the source is live. If so, the sink never waits, and drops gaze rows during an outage. For a
+        recording it waits for the broker, and loses nothing.
+    regions: the named regions from which each row's `region` is found
+    """
 
     def __init__(
         self, url: str, *, live: bool, ca_file: PathLike | None = None, regions: Sequence[Region] = ()
@@ -292,6 +352,7 @@ class MqttSink(Sink):
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Keep the link open during the block, and afterwards count what it dropped."""
         try:
             with self._link:
                 yield
@@ -299,19 +360,23 @@ class MqttSink(Sink):
             self.dropped = self._link.dropped
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        """Publish the row for `frame` and `gaze`."""
         self._link.catch_up()
         self._link.publish(self._gaze_topic, gaze_row(frame, gaze, self._regions), fleeting=self._live)
 
     def write_event(self, frame: Frame, event: Event) -> None:
+        """Publish the row for `event`, which became known at `frame`."""
         self._link.catch_up()
         self._link.publish(self._event_topic, event_row(frame, event))
 
 
 def _send_at_once(_client: Client, _data: object, connection: Any) -> None:
+    """Turn off Nagle's algorithm on a new socket, so that small messages are not delayed."""
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 def _tls_context(ca_file: PathLike | None) -> ssl.SSLContext:
+    """Return a TLS context that trusts the authorities in `ca_file`, or the system's if that is None."""
     try:
         context = ssl.create_default_context(cafile=ca_file)
     except ssl.SSLError as error:

@@ -1,4 +1,4 @@
-"""Gaze and events as Open Sound Control, over UDP."""
+"""This module sends gaze and events as Open Sound Control (OSC) messages over UDP."""
 
 import logging
 import math
@@ -21,7 +21,14 @@ Arguments = tuple[str | float, ...]
 
 
 class OscSink(Sink):
-    """A camera never waits for it. UDP cannot tell that a receiver lags, so a file plays at its own pace."""
+    """A sink that sends one OSC bundle for each frame and each event, with addresses under /edgegaze/.
+
+    address: "PORT" for this machine, or "HOST:PORT", with an IPv6 host in brackets
+    live: whether the source is live. A camera never waits. A recording is played in real time, since UDP
+        cannot tell that a receiver lags.
+
+    Raises an `InputError` for a malformed address, and on entering an `OutputError` for an unknown host.
+    """
 
     def __init__(self, address: str, *, live: bool) -> None:
         parts = re.fullmatch(r"(?:(?:\[([\w:.%]+)\]|([\w.-]+)):)?([0-9]{1,5})", address.strip())
@@ -35,6 +42,7 @@ class OscSink(Sink):
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Resolve the host, and keep a non-blocking socket open during the block."""
         try:
             # Looked up once, since that can take seconds. Most receivers listen on IPv4 alone.
             places = socket.getaddrinfo(self._host, self._port, type=socket.SOCK_DGRAM)
@@ -47,6 +55,7 @@ class OscSink(Sink):
             yield
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        """Send the number and time of `frame`, and every known part of `gaze`, as one bundle."""
         if not self._live:
             self._pace.wait(frame)
         measures: dict[str, tuple[float, ...]] = {
@@ -68,10 +77,12 @@ class OscSink(Sink):
         self._send(messages)
 
     def write_event(self, frame: Frame, event: Event) -> None:
+        """Send the region of `event`, then the finite ones of its start, duration, x, y and progress."""
         numbers = (event.start, event.duration, event.x, event.y, event.progress)
         self._send({f"event/{event.kind}": (event.region, *map(float, filter(math.isfinite, numbers)))})
 
     def _send(self, messages: dict[str, Arguments]) -> None:
+        """Send `messages` as one bundle. A failure is counted as dropped, and only the first is logged."""
         bundle = OscBundleBuilder(IMMEDIATELY)
         for name, arguments in messages.items():
             bundle.add_content(build_msg(f"/edgegaze/{name}", arguments))

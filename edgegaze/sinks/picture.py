@@ -1,4 +1,4 @@
-"""A single picture, written atomically."""
+"""This module saves a single picture atomically."""
 
 from pathlib import Path
 
@@ -10,6 +10,10 @@ from edgegaze.files import PathLike, replacing
 
 
 def save_picture(path: PathLike, image: Bytes) -> None:
+    """Save `image`, grey (h, w) or BGR (h, w, 3), as the PNG or JPEG that the suffix of `path` names.
+
+    Raises an `OutputError` for any other suffix, or if the file cannot be written.
+    """
     suffix = Path(path).suffix.lower()
     if suffix not in (".png", ".jpg", ".jpeg"):
         raise OutputError(f"{path}: a picture's name must end in .png or .jpg")

@@ -1,4 +1,4 @@
-"""The data quality of one recording's gaze, as eye-tracking studies report it."""
+"""This module measures the data quality of one recording's gaze, as eye-tracking studies report it."""
 
 import math
 from array import array
@@ -19,7 +19,7 @@ QUALITY_FIELDS = (
 
 
 class DataQuality(Sink):
-    """Counts what it is given, and writes nothing."""
+    """A sink that accumulates statistics for `figures`, and writes nothing."""
 
     def __init__(self) -> None:
         self.frames = 0
@@ -30,6 +30,7 @@ class DataQuality(Sink):
         self._direction, self._steps = (math.nan, math.nan), array("f")
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        """Add `frame` and its `gaze` to the statistics."""
         self.frames, self._time, self._last_number = self.frames + 1, frame.time, frame.number
         self._statuses[gaze.status] += 1
         if gaze.face is not None:
@@ -46,10 +47,15 @@ class DataQuality(Sink):
         self._direction = gaze.yaw, gaze.pitch
 
     def write_event(self, frame: Frame, event: Event) -> None:
+        """Count `event` if it is a blink."""
         self._blinks += event.kind == Kind.BLINK
 
     def figures(self) -> dict[str, float | None]:
-        """The figures by their `QUALITY_FIELDS`, with None for what is unknown. Shares are from 0 to 1."""
+        """Return the statistics by their names in `QUALITY_FIELDS`, with None for what is unknown.
+
+        Shares are from 0 to 1, and times are in seconds. `precision` is the median change in the gaze's
+        direction between consecutive frames, in degrees.
+        """
         if not self.frames:
             return dict.fromkeys(QUALITY_FIELDS)
         answered = self._statuses[Status.OK]

@@ -1,4 +1,7 @@
-"""The fields of a gaze row and of an event, the same in CSV, JSON and MQTT. docs/outputs.md lists them."""
+"""This module builds the rows for gaze and for events, which are the same in CSV, JSON and MQTT.
+
+docs/outputs.md lists their fields.
+"""
 
 import math
 import time
@@ -13,7 +16,13 @@ EVENT_FIELDS = ("event", "frame", "time", "start", "duration", "x", "y", "region
 
 
 def gaze_row(frame: Frame, gaze: Gaze, regions: Sequence[Region] = (), file: str | None = None) -> Row:
-    """What is unknown is None, never NaN, which JSON lacks. New fields go last, so that no column moves."""
+    """Return the output row for `frame` and its `gaze`. An unknown value is None, since JSON has no NaN.
+
+    regions: the named regions from which the field `region` is found
+    file: the picture's name, which adds the field `file`
+
+    Add new fields last, so that no column moves.
+    """
     left_x, left_y, right_x, right_y = gaze.eyes or (math.nan,) * 4
     return {
         "frame": frame.number,
@@ -47,7 +56,7 @@ def gaze_row(frame: Frame, gaze: Gaze, regions: Sequence[Region] = (), file: str
 
 
 def event_row(frame: Frame, event: Event) -> Row:
-    """`frame` is the one at which the event became known."""
+    """Return the output row for `event`, with `EVENT_FIELDS`. `frame` is the one at which it became known."""
     times = (round(seconds, 6) for seconds in (frame.time, event.start, event.duration))
     place = (_number(event.x), _number(event.y), event.region or None)
     values = (
@@ -62,12 +71,15 @@ def event_row(frame: Frame, event: Event) -> Row:
 
 
 def _number(value: float, form: str = "%.7g") -> float | None:
+    """Return `value` rounded by the printf format `form`, or None if it is not finite."""
     return float(form % value) if math.isfinite(value) else None
 
 
 def _hundredths(value: float) -> float | None:
+    """Return `value` rounded to two decimals, or None if it is not finite."""
     return round(float(value) * 100) / 100 if math.isfinite(value) else None  # Quicker than round(value, 2).
 
 
 def unix_time(frame: Frame) -> float | None:
+    """Return the Unix time, in seconds, at which a live `frame` was captured, or None for a recorded one."""
     return None if frame.captured is None else round(time.time() - time.monotonic() + frame.captured, 3)

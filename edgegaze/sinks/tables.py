@@ -1,4 +1,4 @@
-"""Gaze rows and events as CSV, TSV or JSON Lines."""
+"""This module writes gaze rows and events as tables in CSV, TSV or JSON Lines."""
 
 import csv
 import json
@@ -18,12 +18,14 @@ from edgegaze.sinks.lines import LineFile
 from edgegaze.sinks.rows import EVENT_FIELDS, Row, event_row, gaze_row
 
 BATCH_SECONDS = 0.05
+"""The seconds between writes of a batched table. Raising it saves time, and shows rows later."""
 
 
 def _is_a_cameras(path: PathLike) -> bool:
-    """Whether a table is there whose rows have a `clock`. Unlike a video's, they cannot be made again.
+    """Return whether `path` is a table recorded from a live source, which cannot be made again.
 
-    The rows themselves must tell: a table has no place for a mark that every reader would pass over.
+    Such rows have a `clock`. The rows themselves must tell, since a table has no place for a mark that every
+    reader would ignore.
     """
     lines = opening(path).decode("utf-8-sig", "replace").splitlines() if os.path.isfile(path) else []
     with suppress(LookupError, ValueError, StopIteration, csv.Error):
@@ -34,6 +36,8 @@ def _is_a_cameras(path: PathLike) -> bool:
 
 
 class _Table(Sink):
+    """The base of both tables, which chooses the format and owns the file."""
+
     def __init__(self, path: PathLike, form: Format | None = None, *, live: bool = False) -> None:
         self._path = path
         self._format = named_format(path) or form or Format.CSV
@@ -43,12 +47,16 @@ class _Table(Sink):
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Keep the file open during the block. An earlier live table is kept under a numbered name."""
         with LineFile(self._path, live=self._live, keep_earlier=_is_a_cameras(self._path)) as self._file:
             self.name = self._file.name
             yield
 
     def _write(self, fields: Iterable[str], row: Row | None) -> None:
-        """The header goes with the first row, so that a run that fails at once prints nothing."""
+        """Write one row, or with None only the header of `fields`.
+
+        The header goes with the first row, so that a run that fails at once prints nothing.
+        """
         if self._format == Format.JSONL:
             self._file.write(json.dumps(row, ensure_ascii=False) + "\n" if row else "")
         else:
@@ -59,10 +67,17 @@ class _Table(Sink):
 
 
 class GazeTable(_Table):
-    """One row a frame, or a face. `files`, for a folder, are the pictures' names by frame number.
+    """A sink that writes one row for each frame, or for each face if a frame has several.
 
-    With `batched`, for a recording, rows wait up to BATCH_SECONDS for others. Decoding a frame empties the
-    processor's caches, so a row on its own costs several times as much.
+    path: a file, a named pipe, or `-` for stdout
+    form: the format, if the name implies none; the default is CSV
+    live: whether the source is live, as in `LineFile`
+    regions: the named regions from which each row's `region` is found
+    files: for a folder, the pictures' names by frame number
+    batched: for a recording, collect rows and write them every `BATCH_SECONDS`. Decoding a frame empties the
+        processor's caches, so a row on its own costs several times as much.
+
+    Raises an `InputError` if the name implies a format that is not written.
     """
 
     needs_events = False
@@ -86,6 +101,7 @@ class GazeTable(_Table):
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Keep the file open during the block, and write the last batch after it."""
         with super()._lifetime():
             try:
                 yield
@@ -97,12 +113,14 @@ class GazeTable(_Table):
                 self._write_waiting()
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        """Write the rows for `frame` and `gaze`, or add them to the batch."""
         self._waiting.append((frame.time, frame.number, frame.captured, gaze))
         if not self._batched or time.monotonic() >= self._due:
             self._write_waiting()
             self._due = time.monotonic() + BATCH_SECONDS
 
     def _write_waiting(self) -> None:
+        """Format and write the batched rows."""
         waiting, self._waiting = self._waiting, []
         for seconds, number, captured, gaze in waiting:
             file = self._files[number] if self._files else None
@@ -112,12 +130,14 @@ class GazeTable(_Table):
 
 
 class EventTable(_Table):
-    """One row an event. It starts with the first frame, so that a run with no event leaves an empty table."""
+    """A sink that writes one row for each event. `path`, `form` and `live` are as in `GazeTable`."""
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        """Start the table at the first frame, so that a run with no event leaves an empty table."""
         self.needs_results = False
         if not self._started:
             self._write(EVENT_FIELDS, None)
 
     def write_event(self, frame: Frame, event: Event) -> None:
+        """Write the row for `event`, which became known at `frame`."""
         self._write(EVENT_FIELDS, event_row(frame, event))

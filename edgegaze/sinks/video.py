@@ -1,4 +1,4 @@
-"""A plain H.264 video writer."""
+"""This module writes H.264 video files."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
@@ -19,19 +19,29 @@ from edgegaze.files import PathLike, Replacement
 from edgegaze.guard import VIDEO_MARK, opening
 
 TICKS_PER_SECOND = 90_000
+"""The resolution of the frames' timestamps, which is MPEG's usual 90 kHz."""
 SUFFIXES = (".mp4", ".mov", ".mkv")
 _BT601 = 6
+"""FFmpeg's `AVCOL_SPC_SMPTE170M`, the BT.601 matrix with which OpenCV converts to YUV."""
 _LIVE_MARK = f"{VIDEO_MARK} from a camera"
+"""The header's comment in a video from a live source, by which it is kept from being overwritten."""
 
 
 class VideoWriter:
-    """`with VideoWriter(path) as video: video.write(image, time)`.
+    """An H.264 video writer, used as `with VideoWriter(path) as video: video.write(image, time)`.
 
-    The video takes the place of `path` when the block ends. After an error, or with no frame, an earlier file
-    stays as it was. A video that Ctrl-C ends is kept only if there is no earlier one.
-    A `live` recording cannot be made again, so it takes its place with the first frame and stays whatever
-    happens. Where either is live, the earlier one is kept under a number. `rate` is only the nominal rate in
-    the header; `quality` is x264's constant rate factor.
+    path: the file, whose name ends in .mp4, .mov or .mkv
+    rate: the nominal frames a second in the header; None means 30. Each frame has its own time.
+    quality: x264's constant rate factor; raising it makes a smaller and worse video
+    live: whether the frames come from a live source
+
+    The video replaces `path` when the block ends. After an error, or with no frame, an earlier file stays as
+    it was. A video that Ctrl-C ends is kept only if there is no earlier one.
+
+    A live recording cannot be made again, so it replaces `path` with the first frame and stays whatever
+    happens. If either video is live, the earlier one is kept under a numbered name.
+
+    Raises an `InputError` for another suffix, and an `OutputError` if the file cannot be written.
     """
 
     def __init__(
@@ -76,7 +86,7 @@ class VideoWriter:
         """Add a grey (height, width) or BGR (height, width, 3) picture, to be shown at `time` seconds.
 
         H.264 needs even sides, so an odd one gains a repeated row or column. A picture of another size than
-        the first is scaled to fit.
+        the first is scaled to fit. Raises an `InputError` unless the picture is uint8 of such a shape.
         """
         if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
             raise InputError(
@@ -100,6 +110,7 @@ class VideoWriter:
             self._replacement.commit()
 
     def _add_stream(self, width: int, height: int) -> VideoStream:
+        """Add and return the H.264 stream for frames of this size in pixels."""
         # Without look-ahead each frame is written at once, and the encoder keeps few in memory.
         options = {"crf": str(self._quality), "preset": "veryfast", "tune": "zerolatency"}
         stream = self._container.add_stream("libx264", self._rate, options)
@@ -113,6 +124,7 @@ class VideoWriter:
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:
+        """Turn an FFmpeg error in the block into an `OutputError` that names the file."""
         try:
             yield
         except av.FFmpegError as error:
@@ -120,6 +132,6 @@ class VideoWriter:
 
 
 def _planes(image: Bytes) -> Bytes:
-    """Limited-range BT.601 planes, (height * 3 / 2, width)."""
+    """Return a grey or BGR image as limited-range BT.601 YUV 4:2:0 planes, (height * 3 / 2, width)."""
     colour = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
     return np.asarray(cv2.cvtColor(colour, cv2.COLOR_BGR2YUV_I420), np.uint8)

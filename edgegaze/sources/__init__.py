@@ -1,4 +1,4 @@
-"""Folders, videos, streams and cameras, all as one kind of `Source`."""
+"""This package opens folders, videos, streams and cameras, all as one kind of `Source`."""
 
 from __future__ import annotations
 
@@ -29,12 +29,19 @@ def open_source(
     allow_still: bool = False,
     **settings: Unpack[SourceOptions],
 ) -> Source:
-    """Open a folder, image, video, stream or camera.
+    """Open a folder, image, video, stream or camera, and return it as a `Source` of frames.
 
-    `spec` is a path; an rtsp(s):// or http(s):// address; "picamera" or "picamera:1"; or "usb", "usb:1",
-    a number or /dev/video1. A live source that cannot be opened raises at once. One that fails later is
-    reopened for as long as it takes, and `on_idle` is called about once a second meanwhile. The same
-    goes for one that shows a face and has frozen, unless `allow_still` says that the face may be a poster's.
+    spec: a path; an rtsp(s):// or http(s):// address; "picamera" or "picamera:1"; or "usb", "usb:1", a number
+        or /dev/video1
+    on_idle: called about once a second while a live source gives no frames
+    allow_still: deliver a live picture of a face even if it never changes, as a poster's does not. Otherwise
+        the camera counts as frozen, and the source is idle until the picture moves.
+    settings: the keys of `SourceOptions`
+
+    A live source that fails after it was opened is reopened for as long as it takes.
+
+    Raises a `SourceError` if the source cannot be opened, an `InputError` for a wrong address or setting, and
+    a `SetupError` if a library that it needs is missing or too old.
     """
     check(settings)
     name = str(spec) if isinstance(spec, int) else os.fspath(spec)
@@ -58,7 +65,7 @@ def live_feed(name: str, settings: SourceOptions) -> Feed | None:
         from edgegaze.sources.picamera import PiCameraFeed
 
         return PiCameraFeed(name, int(numbered[1] or 0), settings)
-    is_number = re.fullmatch(r"\d{1,3}", name) and not os.path.exists(name)  # a folder may be named 01
+    is_number = re.fullmatch(r"\d{1,3}", name) and not os.path.exists(name)  # A folder may be named 01.
     if is_number or re.fullmatch(r"usb(:\d{1,3})?|/dev/video\d+|/dev/v4l/.+", name) or _is_video_device(name):
         from edgegaze.sources.usb import UsbFeed
 
@@ -67,11 +74,12 @@ def live_feed(name: str, settings: SourceOptions) -> Feed | None:
 
 
 def _is_video_device(name: str) -> bool:
-    """A link of the user's own, such as a udev rule makes."""
+    """Return whether `name` is a symbolic link to a video device, such as a udev rule makes."""
     return os.path.islink(name) and os.path.realpath(name).startswith("/dev/video")
 
 
 def _open_file(name: str, settings: SourceOptions) -> Source:
+    """Open the folder, image or video at the path `name`, or raise a `SourceError`."""
     from pathlib import Path
 
     from edgegaze.sources.images import SUFFIXES, Stills

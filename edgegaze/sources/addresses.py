@@ -1,4 +1,4 @@
-"""Stream addresses, and the part of one that is safe to show."""
+"""This module parses stream addresses, and keeps their passwords out of messages."""
 
 import hashlib
 import os
@@ -23,11 +23,16 @@ _HIDDEN = "(not shown, since it may hold a password)"
 
 
 def is_address(text: str) -> bool:
+    """Return whether `text` is a URL rather than a path."""
     return "://" in text
 
 
 def public_name(address: str) -> str:
-    """The address's scheme, host and port: a recorder's path may be its only secret."""
+    """Return the part of `address` that is safe to show: its scheme, host and port.
+
+    The path is left out too, since it may be a video recorder's only secret. Raises an `InputError` if the
+    address is malformed or its scheme is not one of `SCHEMES`.
+    """
     parts = _parts(address)
     scheme = parts["scheme"].lower()
     name = f"{scheme}://{parts['host']}{parts['port'] or ''}"
@@ -37,9 +42,10 @@ def public_name(address: str) -> str:
 
 
 def fingerprint(address: str) -> str:
-    """Eight hex digits that tell a recorder's channels apart, or none if the address has no path.
+    """Return eight hex digits that tell a video recorder's channels apart, or "" if `address` has no path.
 
-    The login is left out, so that it can be changed, and cannot be guessed from the digits.
+    The login is left out of the hash, so that it can be changed, and cannot be guessed from the digits.
+    Raises an `InputError` if the address is malformed.
     """
     parts = _parts(address.strip())
     channel = _LOGIN.sub("", parts["rest"] or "").strip("/")
@@ -49,6 +55,7 @@ def fingerprint(address: str) -> str:
 
 
 def _parts(address: str) -> re.Match[str]:
+    """Split an address into scheme, host, port and rest, or raise an `InputError` that does not quote it."""
     parts = _ADDRESS.fullmatch(address)
     if parts is None:
         raise InputError(
@@ -59,17 +66,19 @@ def _parts(address: str) -> re.Match[str]:
 
 
 def without_secrets(path: str) -> str:
-    """A path that does not exist, for a message: it may be a mistyped address."""
+    """Return a missing `path` for a message, or a placeholder if it may be a mistyped address."""
     return f"the source {_HIDDEN}" if _SECRET.search(path) or _MISTYPED.match(path) else path
 
 
 def without_addresses(message: str, arguments: Iterable[str]) -> str:
-    """Hide the addresses among a command's arguments: one in the wrong place is quoted like any mistake."""
+    """Return `message` without any address among a command's `arguments` that may hold a secret.
+
+    An address in the wrong place on the command line would be quoted in the error, like any other mistake.
+    """
     for argument in arguments:
         address = re.sub(r"^(--[\w-]+=|-\w)", "", argument)
-        has_path = re.match(
-            r"\s*(?!mqtt)\w+://[^/?#]*[/?#].", address, re.IGNORECASE
-        )  # a broker's is a topic
+        # The path of an MQTT broker's address is only a topic, and so is no secret.
+        has_path = re.match(r"\s*(?!mqtt)\w+://[^/?#]*[/?#].", address, re.IGNORECASE)
         if has_path or (is_address(address) and _SECRET.search(address)):
             for spelling in (address, str(PurePath(address))):
                 for quoted in (spelling, repr(spelling)[1:-1]):

@@ -1,4 +1,4 @@
-"""Which cameras are attached."""
+"""This module lists the attached cameras, and imports picamera2."""
 
 import os
 import sys
@@ -14,15 +14,17 @@ _DEVICES = Path("/dev")
 
 
 class AttachedCamera(NamedTuple):
+    """A camera that was found on this machine."""
+
     spec: str
-    """What to give `open_source`."""
+    """The name by which `open_source` opens it, such as "usb:1"."""
     model: str
     device: str
     """libcamera's id, or a path that names the same USB port after the camera is plugged in again."""
 
 
 def list_cameras() -> list[AttachedCamera]:
-    """The Pi's cameras, then those on USB (on Linux only). None is opened.
+    """Return the Pi's cameras, then those on USB (on Linux only). None is opened.
 
     Without picamera2 no Pi camera is found: `load_picamera2` then says why.
     """
@@ -35,6 +37,7 @@ def list_cameras() -> list[AttachedCamera]:
 
 
 def usb_cameras() -> list[AttachedCamera]:
+    """Return the USB cameras that Linux lists, in the order of their device numbers."""
     found: list[AttachedCamera] = []
     ports = {os.path.realpath(link): link for link in sorted(_DEVICES.glob("v4l/by-path/*"))}
     for node in sorted(_V4L_CLASS.glob("video*"), key=lambda node: (len(node.name), node.name)):
@@ -50,7 +53,10 @@ def usb_cameras() -> list[AttachedCamera]:
 
 
 def ribbon_receivers() -> list[str]:
-    """The devices that take a Pi camera's raw signal. They open like webcams, and give no frames."""
+    """Return the paths of the video devices that receive a Pi camera's raw signal from the ribbon cable.
+
+    They open like webcams, but give no frames.
+    """
     found = []
     for node in _V4L_CLASS.glob("video*"):
         with suppress(OSError):
@@ -60,12 +66,14 @@ def ribbon_receivers() -> list[str]:
 
 
 def _spec(kind: str, number: int) -> str:
+    """Return the source name of camera `number` of this kind: "usb" for the first, then "usb:1"."""
     return f"{kind}:{number}" if number else kind
 
 
 def load_picamera2() -> ModuleType:
-    """The picamera2 module. Raises SetupError, with the cure, if it cannot be imported."""
-    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:FATAL")  # it would print a dozen lines at each start
+    """Import and return the picamera2 module, or raise a `SetupError` that says how to install it."""
+    # libcamera would otherwise print a dozen lines at each start.
+    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:FATAL")
     try:
         import picamera2
     except Exception as error:
@@ -74,6 +82,7 @@ def load_picamera2() -> ModuleType:
 
 
 def _import_cure(error: Exception) -> str:
+    """Return the advice for the user when importing picamera2 has raised `error`."""
     if isinstance(error, ModuleNotFoundError):
         if sys.platform != "linux":
             return "picamera is for a Raspberry Pi's camera: for a webcam use usb"

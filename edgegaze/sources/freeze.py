@@ -1,4 +1,4 @@
-"""Noticing a camera that goes on sending one picture of a person.
+"""This module detects a frozen camera, which keeps sending one picture of a person.
 
 An empty room may give the same picture for minutes, once a codec has removed the noise. A face never does.
 """
@@ -14,61 +14,77 @@ from edgegaze.sources.feed import SILENCE_SECONDS
 log = logging.getLogger(__name__)
 
 _CHECK_SECONDS = 0.15
+"""The seconds between checks of a moving picture. Raising it saves time, and notices a freeze later."""
 _BLOCK = 8
-# Coding one picture again and again moves a block's mean by 1 or 2 grey levels. Someone who tries to sit
-# still moves one by over 20 in each second.
+"""The side, in pixels, of the blocks whose means are compared. Raising it averages away more coding noise,
+and more real motion."""
 CODING_NOISE = 3
+"""The largest change of a block's mean, in grey levels, that counts as none. Raising it takes more small
+motion for a freeze.
+
+Encoding one picture repeatedly moves a block's mean by 1 or 2 grey levels. Someone who tries to sit still
+moves one by over 20 in each second.
+"""
 
 
 class Standstill:
-    """Since when a picture, or one part of it, has stood still. Live sources and `watch` both go by this."""
+    """Tracks when a picture, or one part of it, last changed. Live sources and `watch` both use it."""
 
     def __init__(self) -> None:
         self.since = -math.inf
+        """The time of the last change, in seconds on the clock that `update` is given."""
         self._sketch: Bytes | None = None
 
     def update(self, image: Bytes, time: float, *, recoded: bool = True) -> float:
-        """Take the next grey picture. Returns the most that it has changed, in grey levels, or 0 if it
-        stands.
+        """Compare the next picture with the one at the last change, and return how much it differs.
 
-        A picture that is `recoded` comes out a little differently in each frame, so its blocks' means are
-        compared.
+        image: (h, w), grey
+        time: the picture's time in seconds, which becomes `since` if it has changed
+        recoded: whether a lossy codec makes even a still picture differ a little in each frame. If so, the
+            means of blocks are compared, with a tolerance of `CODING_NOISE`.
+
+        Returns the largest difference in grey levels, 0 if the picture is unchanged, and infinity for the
+        first picture or one of a new size.
         """
         import cv2
 
         if recoded:
             rows, columns = (max(side // _BLOCK, 1) for side in image.shape[:2])
             # OpenCV averages whole blocks several times as fast as it does a fraction of one.
-            sketch = cv2.resize(
+            thumbnail = cv2.resize(
                 image[: rows * _BLOCK, : columns * _BLOCK], (columns, rows), interpolation=cv2.INTER_AREA
             )
         else:
-            sketch = image[::2, ::2].copy()
+            thumbnail = image[::2, ::2].copy()
         before = self._sketch
         change = (
             math.inf
-            if before is None or before.shape != sketch.shape
-            else cv2.norm(sketch, before, cv2.NORM_INF)
+            if before is None or before.shape != thumbnail.shape
+            else cv2.norm(thumbnail, before, cv2.NORM_INF)
         )
         if change <= CODING_NOISE * recoded:
             return 0.0
-        self._sketch, self.since = np.asarray(sketch, np.uint8), time
+        self._sketch, self.since = np.asarray(thumbnail, np.uint8), time
         return change
 
 
 class FreezeDetector:
-    """Tells when the live source of this `name` has stood on one picture of a face."""
+    """Detects when a live source keeps sending one picture of a face. `name` is for the log."""
 
     def __init__(self, name: str) -> None:
         self._name = name
         self._standstill, self._checked = Standstill(), -math.inf
         self._has_face: bool | None = None
-        """None until the picture has stood for long enough to look."""
+        """None until the picture has been still for long enough to run the face detector."""
         self.is_still = False
         """Whether the last picture was the same as one from a moment before."""
 
     def is_frozen(self, image: Bytes, time: float, *, recoded: bool) -> bool:
-        """`recoded` says that even one picture would come out a little differently in each frame."""
+        """Return whether the source has shown the same picture of a face for `SILENCE_SECONDS`.
+
+        Call it for each frame, with the arguments of `Standstill.update`. It logs when a freeze begins and
+        ends.
+        """
         if not self.is_still and time - self._checked < _CHECK_SECONDS:
             return False
         self._checked = time

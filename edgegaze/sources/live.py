@@ -1,4 +1,4 @@
-"""Cameras and streams: a thread keeps the newest frame, and reopens the device when it fails."""
+"""This module reads a camera or stream in a thread that keeps the newest frame and reopens on failure."""
 
 import logging
 import threading
@@ -19,16 +19,29 @@ from edgegaze.sources.source import Source
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 1.0
-FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 2.0
+"""The seconds without a frame between calls of `on_idle`. Raising it makes them rarer."""
+FIRST_RETRY_SECONDS = 0.25
+"""The first pause, in seconds, before a failed device is reopened. Raising it slows recovery."""
+LONGEST_RETRY_SECONDS = 2.0
+"""The seconds up to which that pause doubles. Raising it retries less often in a long outage."""
 _STEADY_SECONDS = 10.0
+"""The seconds for which a device must work to reset the pause. Raising it keeps the pause long for an
+unreliable device."""
 _CLOSING_SECONDS = 2.0
+"""The seconds that closing waits for the thread. Raising it lets a hung device delay closing for longer."""
 
 
 class LiveSource(Source):
-    """Waits for the feed's first frame, and raises if there is none.
+    """A source of the newest frames of a camera or stream.
 
-    With `may_be_down` it does neither. The source is idle until a frame comes, whatever keeps it away, and
-    the frames' times count from the opening, so that the idle seconds before the first have a place too.
+    feed: the device, not yet opened
+    allow_still: turn the freeze detection off
+    may_be_down: do not wait for the first frame. The source is idle until a frame comes, whatever the fault,
+        and the frames' times count from the opening, so that the idle seconds before the first have times
+        too.
+
+    Without `may_be_down`, the constructor waits for the first frame, and raises the feed's error if there is
+    none.
     """
 
     live = True
@@ -51,6 +64,7 @@ class LiveSource(Source):
         self._first_time = time.monotonic() if may_be_down else None
 
     def _read(self) -> Frame | None:
+        """Return the next frame that is not frozen, or None if none comes within `IDLE_SECONDS`."""
         deadline = time.monotonic() + IDLE_SECONDS
         while (left := deadline - time.monotonic()) > 0:
             self._release()
@@ -78,6 +92,7 @@ class LiveSource(Source):
         return None
 
     def _deliver(self, taken: "_Waiting", image: Bytes) -> Frame:
+        """Return a capture as a `Frame` with a strictly increasing time, and update `dropped`."""
         capture = taken.capture
         if not self._delivered:
             self._first_number = taken.number
@@ -92,16 +107,20 @@ class LiveSource(Source):
         return Frame(image, self._time, number, capture.captured, capture.colour, is_repeat)
 
     def _release(self) -> None:
+        """Give the last delivered frame's buffer back to the device."""
         if self._lent is not None:
             lent, self._lent = self._lent, None
             lent.release()
 
     def close(self) -> None:
-        self._stop()  # first, since it wakes a loop that is waiting
+        """Stop the reading thread and release the device. Any thread may call this, more than once."""
+        self._stop()  # This comes first, since it wakes a loop that is waiting.
         super().close()
 
 
 class _Waiting(NamedTuple):
+    """A capture that waits for the consumer, with its frame number and its `time.monotonic()` of arrival."""
+
     capture: Capture
     number: int
     since: float
@@ -126,7 +145,7 @@ class _Reader:
         self._last_arrival = 0.0
 
     def start(self) -> None:
-        """Wait for the first frame, or raise why there is none."""
+        """Start the thread and, unless the feed may be down, wait for its first frame or raise its error."""
         self._thread.start()
         with self._changed:
             self._changed.wait_for(lambda: self._may_be_down or self._slot or self._failure)
@@ -134,10 +153,11 @@ class _Reader:
             raise self._failure
 
     def take(self, seconds: float) -> _Waiting | None:
+        """Return the newest frame, waiting up to `seconds`, or None. A frame that is too old is discarded."""
         with self._changed:
             # A consumer that drops frames anyway loses little by waiting for the next, which is much fresher.
-            patience = (0.5 if self._overrun else 1.5) * self._period
-            if self._slot and time.monotonic() - self._slot.since > patience:
+            max_age = (0.5 if self._overrun else 1.5) * self._period
+            if self._slot and time.monotonic() - self._slot.since > max_age:
                 self._empty_slot()
             self._changed.wait_for(lambda: self._slot or self._failure or self.stopping.is_set(), seconds)
             if self._failure:
@@ -146,6 +166,7 @@ class _Reader:
             return taken
 
     def stop(self) -> None:
+        """Tell the thread to end, and wait up to `_CLOSING_SECONDS` for it."""
         self.stopping.set()
         with self._changed:
             self._empty_slot()
@@ -154,6 +175,7 @@ class _Reader:
             self._thread.join(_CLOSING_SECONDS)
 
     def _run(self) -> None:
+        """Read the feed, and keep any fatal error for the consumer's thread to raise."""
         try:
             self._keep_reading()
         except BaseException as error:
@@ -162,6 +184,7 @@ class _Reader:
                 self._changed.notify_all()
 
     def _keep_reading(self) -> None:
+        """Read until stopped, reopening the feed with exponential backoff and logging each fault once."""
         pause = FIRST_RETRY_SECONDS
         reported: set[str] = set()
         while not self.stopping.is_set():
@@ -188,9 +211,11 @@ class _Reader:
             pause = min(2 * pause, LONGEST_RETRY_SECONDS)
 
     def _put(self, capture: Capture) -> None:
+        """Replace the waiting frame with `capture`, and wake the consumer."""
         now = time.monotonic()
         with self._changed:
-            # The measured period, since streams often state none or a wrong one. An outage hardly moves it.
+            # The period is measured, since streams often state none or a wrong one. Each interval is capped,
+            # so that an outage hardly moves it.
             if self._count:
                 self._period += 0.1 * (min(now - self._last_arrival, 3 * self._period + 0.01) - self._period)
             self._last_arrival = now
@@ -201,6 +226,7 @@ class _Reader:
             self._changed.notify_all()
 
     def _empty_slot(self) -> None:
+        """Discard the waiting frame, if there is one, and release its buffer."""
         if self._slot is not None:
             waiting, self._slot = self._slot, None
             waiting.capture.release()

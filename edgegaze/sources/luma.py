@@ -1,4 +1,4 @@
-"""From FFmpeg's frames, in any pixel format, to upright full-range luma with square pixels."""
+"""This module converts FFmpeg's frames, in any format, to upright full-range luma with square pixels."""
 
 import re
 import struct
@@ -12,14 +12,23 @@ from av.video.reformatter import VideoReformatter
 from edgegaze.arrays import Array, Bytes
 from edgegaze.sources.orientation import Orientation
 
-_LIMITED, _FULL = 1, 2  # AVColorRange
+_LIMITED = 1
+"""FFmpeg's `AVColorRange` for luma from 16 to 235."""
+_FULL = 2
+"""FFmpeg's `AVColorRange` for luma from 0 to 255."""
 _GREY = ("gray", "mono", "ya")
 _WIDEST_PIXEL = 4
+"""The most extreme pixel aspect ratio, either way, that a video is trusted to state. Beyond it the pixels are
+taken as square. Raising it obeys more extreme ratios."""
 _PLANAR_YUV = re.compile(r"(yuv[aj]?4\d\dp|nv12|nv21)((?P<bits>\d+)le)?")
 
 
 class LumaConverter:
-    """Converts the frames of one stream."""
+    """Converts the frames of one video stream to grey images.
+
+    asked: the user's orientation, which is applied after the one that the video states
+    stream: the stream, from which the pixels' aspect ratio is read
+    """
 
     def __init__(self, asked: Orientation | None = None, stream: VideoStream | None = None) -> None:
         self._reformatter = VideoReformatter()
@@ -27,18 +36,22 @@ class LumaConverter:
         self._stated = Orientation()
         self._form: tuple[object, ...] = ()
         self._decoder = stream.codec_context if stream else None
-        # A container may overrule the codec. If it does not, the codec may change its mind with the size.
+        # The container's pixel aspect ratio overrides the codec's, which may change with the frame size.
         overrules = stream and stream.sample_aspect_ratio != stream.codec_context.sample_aspect_ratio
         self._pixel_aspect = stream.sample_aspect_ratio if stream and overrules else None
 
     def __call__(self, frame: VideoFrame) -> Bytes:
+        """Return `frame` as upright full-range luma (h, w), in memory of its own."""
         if (form := (frame.width, frame.height, frame.format.name, frame.color_range)) != self._form:
             self._adapt(frame)
             self._form = form
         return self._upright(self._luma(frame))
 
     def colour(self, frame: VideoFrame) -> Bytes | None:
-        """BGR, of the frame that was last converted or one like it."""
+        """Return `frame` as upright BGR (h, w, 3), or None if it is grey.
+
+        It must be the frame that was last converted to luma, or one of the same size and format.
+        """
         if frame.format.name.startswith(_GREY):
             return None
         bgr = self._reformatter.reformat(
@@ -47,9 +60,11 @@ class LumaConverter:
         return self._upright(np.array(bgr.to_ndarray(), np.uint8))
 
     def _upright(self, image: Bytes) -> Bytes:
+        """Apply the video's stated orientation, and then the user's."""
         return self._asked.apply(self._stated.apply(image))
 
     def _adapt(self, frame: VideoFrame) -> None:
+        """Prepare for frames with the size, pixel format and range of `frame`."""
         turn = self._stated if self._form else _display_orientation(frame)
         self._stated = turn._replace(aspect=None if self._asked.aspect else self._stated_aspect(frame))
         planar = _PLANAR_YUV.fullmatch(frame.format.name)
@@ -57,12 +72,16 @@ class LumaConverter:
         self._range = _range(frame)
 
     def _stated_aspect(self, frame: VideoFrame) -> float | None:
+        """Return the stated width over height, or None if the pixels are square or implausible."""
         pixel = float(self._pixel_aspect or (self._decoder and self._decoder.sample_aspect_ratio) or 1)
-        is_believable = 1 / _WIDEST_PIXEL <= pixel <= _WIDEST_PIXEL
-        return pixel * frame.width / frame.height if pixel != 1 and is_believable else None
+        is_plausible = 1 / _WIDEST_PIXEL <= pixel <= _WIDEST_PIXEL
+        return pixel * frame.width / frame.height if pixel != 1 and is_plausible else None
 
     def _luma(self, frame: VideoFrame) -> Array:
-        """A copy, since the decoder predicts from its own frames and the user may draw on ours."""
+        """Return the frame's luma in 8 bits and full range.
+
+        It is a copy, since the decoder predicts from its own frames and the user may draw on ours.
+        """
         bits, stated = self._bits, self._range
         if bits == 8 and stated != _FULL:
             plane, luma = frame.planes[0], np.empty((frame.height, frame.width), np.uint8)
@@ -84,7 +103,10 @@ class LumaConverter:
 
 @cache
 def _stretch() -> Callable[[Bytes, int, Bytes], None]:
-    """Nearly all video needs this, and OpenCV's floats would cost more than the tracking does."""
+    """Return the kernel that expands 8-bit luma from limited to full range.
+
+    Nearly all video needs this, and OpenCV's floating-point conversion would cost more than the tracking.
+    """
     from edgegaze.kernels.imaging.luma import stretch_luma
     from edgegaze.kernels.support.jit import bind
 
@@ -92,19 +114,24 @@ def _stretch() -> Callable[[Bytes, int, Bytes], None]:
 
 
 def _first_plane(frame: VideoFrame, kind: type[np.generic]) -> Array:
+    """Return a view (h, w) of the frame's first plane, without the rows' padding."""
     plane = frame.planes[0]
     rows: Array = np.frombuffer(plane, kind).reshape(plane.height, -1)  # type: ignore[call-overload]
     return rows[:, : plane.width]
 
 
 def _range(frame: VideoFrame) -> int:
+    """Return the frame's `AVColorRange`. YUV that states none is taken as limited."""
     if frame.format.is_rgb or frame.format.name.startswith(("yuvj", "pal", *_GREY)):
         return _FULL
     return frame.color_range or _LIMITED
 
 
 def _display_orientation(frame: VideoFrame) -> Orientation:
-    """A player shows the pixel (x, y) at (ax + cy, bx + dy). Unlike `frame.rotation`, this sees mirrors."""
+    """Return the orientation in the frame's display matrix. Unlike `frame.rotation`, it includes mirroring.
+
+    A player shows the pixel (x, y) at (ax + cy, bx + dy).
+    """
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return Orientation()

@@ -1,4 +1,4 @@
-"""From a picture as it is stored to how it should be seen: its shape, mirrors and quarter turns."""
+"""This module stretches, mirrors and rotates a stored picture into the way that it should be seen."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,13 @@ from edgegaze.errors import SourceError
 from edgegaze.sources.settings import SourceOptions
 from edgegaze.vision.image_files import MAX_MEGAPIXELS
 
-_NEARLY_SQUARE = 0.01  # scalers state such pixels to make up for rounding a size
+_NEARLY_SQUARE = 0.01
+"""The relative difference under which pixels count as square. Scalers state such pixels to make up for
+rounding a size. Raising it leaves more distortion uncorrected."""
 
 
 class Orientation(NamedTuple):
-    """A stretch, flips, then a transposition. In this order a camera's sensor can do the flips."""
+    """A stretch, then flips, then a transposition. In this order a camera's sensor can do the flips."""
 
     flip_x: bool = False
     flip_y: bool = False
@@ -21,6 +23,7 @@ class Orientation(NamedTuple):
 
     @classmethod
     def asked(cls, settings: SourceOptions) -> "Orientation":
+        """Return the orientation for the user's `rotate`, `hflip`, `vflip` and `aspect` settings."""
         turn = (settings.get("rotate") or 0) % 360
         transpose = turn in (90, 270)
         across, down = bool(settings.get("hflip")), bool(settings.get("vflip"))
@@ -30,7 +33,10 @@ class Orientation(NamedTuple):
         return cls(flip_x, flip_y, transpose, settings.get("aspect"))
 
     def apply(self, image: Bytes) -> Bytes:
-        """The image itself if there is nothing to do, else a changed copy."""
+        """Return an oriented copy of `image`, (h, w) or (h, w, 3), or the image itself if nothing changes.
+
+        Raises a `SourceError` if the stretch would make it larger than `MAX_MEGAPIXELS`.
+        """
         if not any(self):
             return image
         import cv2
@@ -43,7 +49,7 @@ class Orientation(NamedTuple):
 
 
 def _stretched(image: Bytes, aspect: float) -> Bytes:
-    """One side grows, so that no detail is lost."""
+    """Return the image resized to this width over height. One side grows, so that no detail is lost."""
     import cv2
 
     height, width = image.shape[:2]

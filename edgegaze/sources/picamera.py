@@ -1,4 +1,4 @@
-"""A Raspberry Pi's camera, through picamera2, whose buffers are lent as arrays."""
+"""This module reads a Raspberry Pi's camera through picamera2, and exposes its buffers without copying."""
 
 import logging
 import mmap
@@ -23,18 +23,25 @@ from edgegaze.sources.orientation import Orientation
 from edgegaze.sources.settings import DEFAULT_RATE, SourceOptions
 
 SETTLING_SECONDS = 1.0
-_BUFFER_COUNT = 6  # one with the consumer, one waiting for it, and enough for the camera never to stall
-_DISCARDED_FRAMES = 10  # libcamera keeps back the first 7 or 8, while the exposure settles
+"""The seconds that automatic exposure runs before it is locked. Raising it gives the exposure longer to
+settle, and delays the first frame."""
+_BUFFER_COUNT = 6
+"""The number of frame buffers: one with the consumer, one waiting for it, and enough for the camera never to
+stall. Raising it takes more memory."""
+_DISCARDED_FRAMES = 10
+"""Frame periods added to the timeout for the first frame, since libcamera withholds the first 7 or 8 while
+the exposure settles. Raising it reports a dead camera later."""
 _LUMA_FIRST = ("YUV420", "YVU420", "NV12", "NV21")
+"""The pixel formats whose first plane is the luma."""
 
 
 class Buffers:
-    """The requests taken from one started camera, and their luma planes."""
+    """Keeps the capture requests taken from one started `Picamera2`, and maps their buffers as arrays."""
 
     def __init__(self, camera: Any) -> None:
         self._camera = camera
         self._stream = camera.stream_map["main"]
-        # The camera adjusts what it was asked for, without a word.
+        # The camera silently adjusts the configuration that it was asked for.
         actual = camera.camera_configuration()["main"]
         self.format: str = actual["format"]
         (self._width, self._height), self._stride = actual["size"], actual["stride"]
@@ -43,18 +50,20 @@ class Buffers:
         self._lock = threading.Lock()
 
     def hold(self, request: Any) -> None:
+        """Record that `request` is in use, until `release` or `stop_camera`."""
         with self._lock:
             self._held.append(request)
 
     def release(self, request: Any) -> None:
+        """Give `request` back to the camera, if it is still held. Any thread may call this."""
         with self._lock:
             if request in self._held:
                 self._held.remove(request)
-                with suppress(RuntimeError):  # the camera has gone: its silence will have it reopened
+                with suppress(RuntimeError):  # The camera has gone, and its timeout will reopen it.
                     request.release()
 
     def stop_camera(self) -> None:
-        """Stop, and only then give everything back, so that a frame still in use is not overwritten."""
+        """Stop the camera, and only then release all requests, so that a frame in use is not overwritten."""
         with self._lock:
             try:
                 self._camera.stop()
@@ -63,7 +72,7 @@ class Buffers:
                     self._held.pop().release()
 
     def luma(self, request: Any) -> Bytes:
-        """(height, width), read-only, in the camera's own memory.
+        """Return the luma (height, width) of `request`, as a read-only view of the camera's own memory.
 
         The mapping is ours and lasts as long as any array on it. picamera2's MappedArray would not do:
         closing the camera fails while one exists, and a loop's variable always holds the last frame.
@@ -72,7 +81,7 @@ class Buffers:
         return self._memory(request)[: self._height, : self._width]
 
     def colour(self, request: Any, orientation: Orientation) -> Bytes:
-        """(height, width, 3) in BGR."""
+        """Return the frame of `request` as BGR (height, width, 3), with `orientation` applied."""
         import cv2
 
         chroma = self._memory(request)[self._height :]
@@ -83,12 +92,12 @@ class Buffers:
         red_blue = (second, first) if self.format in ("YUV420", "NV12") else (first, second)
         size = (self._width, self._height)
         planes = [cv2.resize(np.ascontiguousarray(plane[:, : self._width // 2]), size) for plane in red_blue]
-        # OpenCV's YCrCb is sYCC, with its full range; its YUV conversions take video's.
+        # OpenCV's YCrCb is full-range sYCC, whereas its YUV conversions assume video's limited range.
         bgr: Array = cv2.cvtColor(np.dstack([self.luma(request), *planes]), cv2.COLOR_YCrCb2BGR)
         return orientation.apply(bgr)
 
     def _memory(self, request: Any) -> Bytes:
-        """(height * 3 / 2, stride): the luma's rows, and then the chroma."""
+        """Return the request's buffer (height * 3 / 2, stride): the luma's rows, and then the chroma."""
         plane = request.request.buffers[self._stream].planes[0]
         if plane.fd not in self._planes:
             size = plane.offset + self._stride * self._height * 3 // 2
@@ -100,6 +109,15 @@ class Buffers:
 
 
 class PiCameraFeed:
+    """The `Feed` of a Raspberry Pi's camera.
+
+    name: the source's name in messages
+    number: the camera's index in libcamera's list, from 0
+    settings: the user's settings, which are applied at each opening
+
+    Raises a `SetupError` if picamera2 cannot be imported.
+    """
+
     def __init__(self, name: str, number: int, settings: SourceOptions) -> None:
         self.name = name
         self.rate: float | None = None
@@ -110,6 +128,11 @@ class PiCameraFeed:
         """The exposure that the camera settled on. It outlasts a reopening."""
 
     def captures(self, stop: Event) -> Generator[Capture, None, None]:
+        """Open and start the camera, and yield its frames until `stop` is set.
+
+        Raises a `SourceError` if the camera is missing, busy or sends no frames, and an `InputError` for a
+        setting that it cannot meet.
+        """
         try:
             with closing(self._open()) as camera:
                 remaining = self._start(camera)
@@ -122,6 +145,7 @@ class PiCameraFeed:
             raise SourceError(f"{self.name}: {_explanation(error)}") from error
 
     def _open(self) -> Any:
+        """Return the camera as a `Picamera2` that is not yet configured."""
         kind = self._picamera2.Picamera2
         if self._number >= (count := len(kind.global_camera_info())):
             found = (
@@ -133,10 +157,11 @@ class PiCameraFeed:
                 f"{self.name}: {found}: with the power off, reseat both ends of the cable; "
                 "then rpicam-hello --list-cameras should list it"
             )
-        # In two steps, because a failed __init__ leaves a pipe open, and a busy camera is tried for hours.
+        # It is constructed in two steps, so that the pipe which a failed __init__ leaves open can be closed.
+        # A busy camera may be retried for hours.
         camera = kind.__new__(kind)
         logger = logging.getLogger("picamera2.picamera2")
-        was_disabled, logger.disabled = logger.disabled, True  # it logs the error that it also raises
+        was_disabled, logger.disabled = logger.disabled, True  # It logs the error that it also raises.
         try:
             camera.__init__(self._number)
         except Exception:
@@ -153,7 +178,7 @@ class PiCameraFeed:
 
         plan = picamera_setup.plan(camera.sensor_modes, self._settings, self.name)
         wanted = Orientation.asked(self._settings)
-        flips = wanted if plan.sensor else Orientation()  # cameras with no sensor modes only claim to flip
+        flips = wanted if plan.sensor else Orientation()  # Cameras with no sensor modes only claim to flip.
         camera.configure(
             camera.create_video_configuration(
                 main={"format": "YUV420", "size": tuple(plan.size)},
@@ -174,6 +199,7 @@ class PiCameraFeed:
     def _captures(
         self, camera: Any, buffers: Buffers, remaining: Orientation, stop: Event
     ) -> Iterator[Capture]:
+        """Yield the started camera's frames. If the exposure is to be locked, do that first."""
         if buffers.format not in _LUMA_FIRST:
             raise SourceError(f"{self.name}: the camera gives only {buffers.format}: open a webcam as usb")
         settled = previous = None
@@ -199,7 +225,10 @@ class PiCameraFeed:
             yield Capture(luma, taken, taken, missed, partial(buffers.release, request), colour=colour)
 
     def _next_request(self, camera: Any, buffers: Buffers, stop: Event, patience: float) -> Any:
-        """The next frame, held in `buffers`; None when it is time to stop."""
+        """Return the next request, held in `buffers`, or None if `stop` is set.
+
+        Raises a `SourceError` if none comes within `patience` seconds.
+        """
         # One job is awaited again and again: each new one that timed out would swallow a buffer.
         job = camera.capture_request(wait=False)
         deadline = time.monotonic() + patience
@@ -209,7 +238,7 @@ class PiCameraFeed:
                 buffers.hold(request)
                 return request
         camera.cancel_all_and_flush()
-        with suppress(CancelledError, TimeoutError):  # unless it finished at the last moment
+        with suppress(CancelledError, TimeoutError):  # The job may have finished at the last moment.
             buffers.hold(camera.wait(job, POLL_SECONDS))
         if stop.is_set():
             return None
@@ -219,7 +248,10 @@ class PiCameraFeed:
 
 
 def _explanation(error: BaseException) -> str:
-    """picamera2 raises the same words for most faults, and keeps the reason in the chain of causes."""
+    """Return the cause of a picamera2 error, and its remedy, for the user.
+
+    picamera2 raises the same words for most faults, and keeps the reason in the chain of causes.
+    """
     while error.__cause__ is not None:
         error = error.__cause__
     reason = str(error)

@@ -1,4 +1,4 @@
-"""From a user's settings to a Pi camera's sensor mode and controls."""
+"""This module chooses a Pi camera's sensor mode and controls from a user's settings."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -6,21 +6,36 @@ from typing import Any, NamedTuple
 from edgegaze.errors import InputError
 from edgegaze.sources.settings import DEFAULT_RATE, DEFAULT_SIZE, SourceOptions
 
-_WHOLE_VIEW = 0.95  # binned modes lose a few rows and columns
-_MANUAL_FOCUS, _CONTINUOUS_FOCUS = 0, 2  # libcamera's AfMode
+_WHOLE_VIEW = 0.95
+"""The share of the widest mode's sensor area from which a mode counts as uncropped. It is under 1 because
+binned modes lose a few rows and columns. Raising it rules out more modes."""
+_MANUAL_FOCUS = 0
+"""libcamera's `AfMode` for a fixed lens position."""
+_CONTINUOUS_FOCUS = 2
+"""libcamera's `AfMode` for continuous autofocus."""
 
 
 class Plan(NamedTuple):
+    """The configuration chosen for a Pi camera."""
+
     size: tuple[int, int]
+    """The frames' width and height in pixels."""
     rate: float
+    """Frames a second."""
     sensor: dict[str, Any]
     """picamera2's `sensor` configuration. Empty leaves the mode to libcamera."""
 
 
 def plan(modes: Sequence[Mapping[str, Any]], settings: SourceOptions, name: str) -> Plan:
-    """The smallest mode that sees everything, fast and finely enough.
+    """Return the configuration with the smallest sensor mode that has the full view, the size and the rate.
 
     libcamera would choose by size alone, and for small frames it picks modes that see only the middle.
+
+    modes: picamera2's `sensor_modes`
+    settings: the user's `size`, `rate` and `crop_view`, the last of which allows a narrower view
+    name: the source's name in messages
+
+    Raises an `InputError` if no mode is large enough or fast enough.
     """
     size, rate = settings.get("size"), settings.get("rate")
     modes = [mode for mode in modes if "crop_limits" in mode]
@@ -51,18 +66,29 @@ def plan(modes: Sequence[Mapping[str, Any]], settings: SourceOptions, name: str)
 
 
 def _view(mode: Mapping[str, Any]) -> int:
+    """Return the area of the sensor that a mode sees, in sensor pixels."""
     _, _, width, height = mode["crop_limits"]
     return int(width * height)
 
 
 def _pixels(mode: Mapping[str, Any]) -> int:
+    """Return the number of pixels that a mode outputs."""
     return int(mode["size"][0] * mode["size"][1])
 
 
 def controls(offered: Mapping[str, Any], settings: SourceOptions, rate: float, name: str) -> dict[str, Any]:
-    """libcamera's controls. `offered` has the least, greatest and default value of those that exist."""
+    """Return the libcamera controls that set the frame rate, exposure, gain and focus.
+
+    offered: the least, greatest and default value of each control that the camera has
+    settings: the user's settings
+    rate: frames a second
+    name: the source's name in messages
+
+    Raises an `InputError` for a setting that the camera lacks or that is out of its range.
+    """
 
     def require(control: str, setting: str, value: float | None = None) -> None:
+        """Raise an `InputError` unless the camera has this control, with `value` in its range."""
         if control not in offered:
             raise InputError(f"{name}: this camera's {setting} cannot be set")
         if value is not None and not offered[control][0] <= value <= offered[control][1]:

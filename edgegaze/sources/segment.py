@@ -1,6 +1,6 @@
-"""A video file as a part of a longer recording: its exact length, and its frames from any moment on.
+"""This module measures the exact length of a video file that is part of a recording, and seeks in it.
 
-Times are fractions, so that a frame has the very same time however the recording was cut into files.
+Times are `Fraction`s, so that a frame has the very same time however the recording was cut into files.
 """
 
 import math
@@ -20,23 +20,41 @@ from edgegaze.sources.settings import DEFAULT_RATE, SourceOptions
 from edgegaze.sources.video import REORDERED_FRAMES, Video
 
 _INDEXED = ("mov", "matroska")
+"""The container formats that have an index to seek by."""
 _RESTART_SECONDS = 1.0
+"""The least backward jump, in seconds, that counts as a restart of the timestamps. Raising it takes larger
+jumps for reordered frames."""
 _PAST_THE_END = 1e7
+"""A time in seconds beyond the end of any file. Seeking to it finds the last key frame."""
 _PROBE_SECONDS = 120
+"""The seconds between the seeks that test an indexed file for gaps. Raising it measures faster, and misses
+longer gaps."""
 GAP_SECONDS = 3.0
-"""Pictures that lie farther apart have a gap between them."""
+"""The seconds between two frames beyond which the recording has a gap. Raising it finds fewer gaps."""
 
 
 class Extent(NamedTuple):
+    """The measured length of a video file, and its gaps."""
+
     seconds: Fraction
-    """From the first picture to the end of the last. The header would count the sound too."""
+    """The time from the first picture to the end of the last. The header would count the sound too."""
     gaps: list[tuple[float, float]] | None
-    """None if the file was not read through. It then has none of more than a few minutes."""
+    """The start and end of each gap, in seconds. None if the file was only sampled, in which case it has no
+    gap of more than a few minutes."""
 
 
 class Segment(Video):
+    """A video file that can be measured exactly, or read from any time on.
+
+    path: the file
+    options: the user's orientation and, for a raw video, its `rate`
+    only_to_measure: open it faster where the format allows, for a caller that will read no frames
+
+    Raises the same errors as `Video`.
+    """
+
     def __init__(self, path: Path, options: SourceOptions, *, only_to_measure: bool = False) -> None:
-        # FFmpeg decodes a picture on opening a file. These say in their header all that measuring needs.
+        # FFmpeg decodes a picture on opening a file, but these formats' headers hold all that measuring uses.
         is_described = only_to_measure and path.suffix.lower() in (".mp4", ".mov", ".mkv")
         probing = {"skip_frame": "all"} if is_described else {}
         super().__init__(path, Orientation.asked(options), options.get("rate"), **probing)
@@ -47,15 +65,19 @@ class Segment(Video):
 
     @property
     def size(self) -> tuple[int, int]:
+        """The width and height of the stored frames in pixels, before any orientation is applied."""
         return self._stream.codec_context.width, self._stream.codec_context.height
 
     @property
     def frame_seconds(self) -> float:
-        """For how long one picture stands, if no other follows."""
+        """The duration of a frame that no other follows, in seconds."""
         return min(self._period, GAP_SECONDS)
 
     def began(self, seconds: float) -> float | None:
-        """When the metadata says that the file began, in Unix time, given its length."""
+        """Return the Unix time at which the metadata says that the file began, or None if it does not say.
+
+        `seconds` is the file's length, which is needed because Android records the time of the end.
+        """
         tags = {key.lower(): text for key, text in (self._stream.metadata | self._container.metadata).items()}
         is_end = any(key.startswith("com.android.") for key in tags)
         for key in ("com.apple.quicktime.creationdate", "creation_time"):
@@ -66,7 +88,10 @@ class Segment(Video):
         return None
 
     def measure(self, *, thoroughly: bool = False) -> Extent:
-        """A file with an index is only sampled, unless that shows a gap. No frame can be read after this."""
+        """Return the file's length and gaps. No frame can be read after this.
+
+        A file with an index is only sampled, unless that shows a gap or `thoroughly` is set.
+        """
         origin = self._first_stamp(may_trust_index=True)
         if self._kind in _INDEXED and not thoroughly:
             end = max((stop for _, stop in self._shown(origin, _PAST_THE_END)), default=0.0)
@@ -79,7 +104,10 @@ class Segment(Video):
         return Extent(self.exact(max([self.frame_seconds, *(stop for _, stop in shown[-1:])])), gaps)
 
     def skip_to(self, seconds: float) -> None:
-        """Begin with the last key frame up to `seconds`. The frames keep the times that they would have."""
+        """Make reading begin at the last key frame at or before `seconds` into the file.
+
+        Pass the frames' times to `time_of` for those that they would have had without the skip.
+        """
         with self._reopened() as tried:
             origin, key_time = tried._first_stamp(), 0.0
             lands_before = self._kind in _INDEXED and tried._landing(origin, seconds) <= seconds
@@ -97,28 +125,36 @@ class Segment(Video):
             self._skipped = key_time
 
     def time_of(self, frame_time: float) -> Fraction:
+        """Return the exact seconds from the file's start to the frame whose `Frame.time` is `frame_time`."""
         return self.exact(self._skipped + frame_time)
 
     def exact(self, seconds: float) -> Fraction:
-        """A whole number of frames if the stamps' rounding allows it, and otherwise of ticks."""
+        """Return `seconds` as an exact fraction.
+
+        It is a whole number of frame periods if the timestamps' rounding allows that, and otherwise a whole
+        number of ticks of the stream's time base.
+        """
         steady = round(seconds / self._exact_period) * self._exact_period
         if self._is_raw or abs(seconds - steady) <= 1.5 * min(self._tick, 0.001):
             return steady
         return round(seconds / self._tick) * Fraction(self._stream.time_base or 0)
 
     def _packets(self) -> Iterator["av.Packet[Any]"]:
+        """Return the packets that remain after any skip."""
         return self._remaining
 
     def _release(self) -> None:
+        """Close the file, and drop the generators that read it."""
         super()._release()
         # The generators refer back to this, and would keep its decoder's memory until a collection.
         self._pictures = self._remaining = iter(())
 
     def _reopened(self) -> Self:
+        """Return a second reader of the same file, positioned at its start."""
         return type(self)(self._path, self._options)
 
     def _first_stamp(self, *, may_trust_index: bool = False) -> float:
-        """That of the first picture which can be decoded, from which the frames' times count."""
+        """Return the timestamp, in seconds, of the first decodable picture, from which times count."""
         if may_trust_index and self._kind in _INDEXED:
             first = next((each for each in self._remaining if each.stream.index == self._stream.index), None)
             if first is not None and first.is_keyframe and not (first.is_discard or first.pts is None):
@@ -129,10 +165,14 @@ class Segment(Video):
         return self._origin or 0.0
 
     def _landing(self, origin: float, near: float) -> float:
+        """Seek to `near` seconds, and return the time of the first packet there, or infinity if none."""
         return next(self._timed(origin, near), (None, math.inf))[1]
 
     def _timed(self, origin: float, near: float | None) -> Iterator[tuple["av.Packet[Any]", float]]:
-        """The pictures' packets and their times, from a key frame before `near` if the file has an index."""
+        """Yield the video packets with their times in seconds from the timestamp `origin`.
+
+        If `near` is given and the file has an index, they start at a key frame before that time.
+        """
         if near is not None and self._kind in _INDEXED:
             with suppress(av.FFmpegError):
                 self._container.seek(int((origin + near) / self._tick), stream=self._stream)
@@ -154,7 +194,11 @@ class Segment(Video):
             yield packet, time
 
     def _shown(self, origin: float, near: float | None) -> Iterator[tuple[float, float]]:
-        """From when until when each picture stands. An MP4 stretches the one before a gap over it."""
+        """Yield the start and end of each picture's display, in seconds.
+
+        A stated duration over `GAP_SECONDS` is ignored, since an MP4 stretches the picture before a gap over
+        it.
+        """
         for packet, time in self._timed(origin, near):
             stated = 0.0 if self._is_raw else (packet.duration or 0) * self._tick
             yield time, time + (stated if 0 < stated <= GAP_SECONDS else self.frame_seconds)

@@ -1,4 +1,7 @@
-"""What a user may ask of a source. Light to import: the command line's help needs it."""
+"""This module defines, parses and checks the settings of a source.
+
+It must stay quick to import, since the command line's help needs it.
+"""
 
 import math
 import re
@@ -8,8 +11,12 @@ from typing import Literal, TypedDict, cast
 from edgegaze.errors import InputError
 
 DEFAULT_SIZE = (640, 480)
+"""A camera's width and height in pixels, unless the user sets them. Raising it costs more per frame."""
 DEFAULT_RATE = 30.0
+"""The frames a second that a camera is asked for by default, and that are assumed of a source that states
+none. Raising it gives more frames to process."""
 LARGEST_SIDE = 10_000
+"""The largest width or height that a user may ask for, in pixels. Raising it accepts larger sizes."""
 
 
 class SourceOptions(TypedDict, total=False):
@@ -38,19 +45,23 @@ class SourceOptions(TypedDict, total=False):
 
 
 ANY_SOURCE = frozenset({"aspect", "rotate", "hflip", "vflip"})
+"""The settings that every kind of source accepts."""
 
 
 def _size(text: str) -> tuple[int, int]:
+    """Parse a width and a height such as "640x480"."""
     width, height = map(int, re.split("[xX×*,]", text))
     return width, height
 
 
 def _aspect(text: str) -> float:
+    """Parse an aspect ratio such as "16:9" or "1.78"."""
     width, *height = re.split("[:/xX×]", text, maxsplit=1)
     return float(width) / float(height[0] if height else 1)
 
 
 def _exposure(text: str) -> float | Literal["lock"]:
+    """Parse an exposure: "lock", or milliseconds such as "8" or "8ms"."""
     return "lock" if text.lower() == "lock" else float(text.removesuffix("ms"))
 
 
@@ -63,7 +74,11 @@ SPELT_OUT: dict[str, tuple[Callable[[str], object], str]] = {
 
 
 def parsed(settings: Mapping[str, object], *, prefix: str) -> SourceOptions:
-    """Return the settings with their texts read. A message names a setting after `prefix`, such as `--`."""
+    """Return `settings` with the values that were given as text parsed.
+
+    Raises an `InputError` for text that cannot be parsed. The message puts `prefix`, such as `--`, before the
+    setting's name.
+    """
     values = dict(settings)
     if isinstance(size := values.get("size"), list):
         values["size"] = tuple(size)
@@ -77,7 +92,7 @@ def parsed(settings: Mapping[str, object], *, prefix: str) -> SourceOptions:
 
 
 def check(settings: SourceOptions) -> None:
-    """Refuse values that no source could take."""
+    """Raise an `InputError` if `settings` has an unknown key, or a value that no source could take."""
     if unknown := settings.keys() - SourceOptions.__annotations__.keys():
         raise InputError(
             f"{min(unknown)} is not one of the settings {', '.join(SourceOptions.__annotations__)}"
@@ -100,12 +115,16 @@ def check(settings: SourceOptions) -> None:
 
 
 def _check_range(name: str, value: object, least: float, most: float, unit: str) -> None:
+    """Raise an `InputError` unless `value` is None or a number from `least` to `most`."""
     if value is not None and not (isinstance(value, int | float) and least <= value <= most):
         raise InputError(f"{name} must be from {least:g} to {most:g} {unit}, not {value}")
 
 
 def refuse_others(settings: SourceOptions, allowed: frozenset[str], name: str, kind: str) -> None:
-    """Raise for a setting that this kind of source would have to ignore."""
+    """Raise an `InputError` if a setting is given that is not in `allowed`, rather than ignore it.
+
+    The message calls the source `name`, and describes it as `kind`, such as "a file or folder".
+    """
     for key, value in settings.items():
         if value and key not in allowed:
             raise InputError(f"{name}: {key.replace('_', '-')} cannot be set for {kind}")

@@ -1,4 +1,4 @@
-"""What every source has in common."""
+"""This module defines the base class of all sources of frames."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -10,24 +10,24 @@ from edgegaze.records import Frame
 
 
 class Source(ABC):
-    """Frames, once through.
+    """An iterable of `Frame`s that can be read once. `name` identifies it in messages.
 
     Inside a `with` block the source stays open until the block ends, and a second loop goes on where the
     first stopped. Otherwise leaving the loop closes it.
     """
 
     live = False
-    """Frames come at their own pace, and those not taken in time are dropped."""
+    """Whether frames come at their own pace, so that those not taken in time are dropped."""
     stills = False
-    """The pictures may be unrelated, and their times are nominal."""
+    """Whether the pictures may be unrelated, so that their times are only nominal."""
     length: int | None = None
     """How many frames to expect. For a video it may be an estimate."""
     rate: float | None = None
     """Nominal frames a second. Use the frames' times for anything that is measured."""
     dropped = 0
-    """Frames that arrived and were never delivered."""
+    """The number of frames that arrived and were never delivered."""
     damaged = 0
-    """Frames of a video that were lost to damage, so far."""
+    """The number of a video's frames that were lost to damage, so far."""
     reads_ahead = False
     """Set it to let a video decode several frames in a row, so that the work on them finds warm caches."""
     on_idle: Callable[[], object] | None = None
@@ -45,12 +45,13 @@ class Source(ABC):
 
     @abstractmethod
     def _read(self) -> Frame | None:
-        """The next frame, or None after a second without one. Raises StopIteration at the end."""
+        """Return the next frame, or None after a second without one. Raises `StopIteration` at the end."""
 
     def _release(self) -> None:  # noqa: B027
         """Free what the source holds. It may be called again."""
 
     def __iter__(self) -> Iterator[Frame]:
+        """Yield the remaining frames. Raises a `SourceError` if the source was read before and is closed."""
         if self.closed and self._looped:
             raise SourceError(f"{self.name}: the source is closed: open it again")
         self._looped = True

@@ -1,4 +1,4 @@
-"""RTSP and HTTP streams.
+"""This module reads live RTSP and HTTP streams.
 
 A thread of its own empties the socket, so that a decoder that is too slow skips to the next key frame
 instead of falling behind, and so that nobody waits on a call into FFmpeg that cannot be interrupted.
@@ -27,13 +27,22 @@ from edgegaze.sources.luma import LumaConverter
 from edgegaze.sources.orientation import Orientation
 from edgegaze.sources.settings import ANY_SOURCE, SourceOptions, refuse_others
 
-_CHECKS_RTSPS = (62, 12)  # FFmpeg 8.1; version 7 ignores tls_verify for RTSP
+_CHECKS_RTSPS = (62, 12)
+"""The libavformat version (FFmpeg 8.1) required for RTSPS. FFmpeg 7 ignores `tls_verify` for RTSP."""
 _BURST_SECONDS = 0.05
+"""The seconds allowed for the packets that FFmpeg buffered on opening to reach the queue, so that they can be
+skipped. Raising it delays the first frame."""
 _CATCH_UP_SECONDS = 1.0
+"""The most seconds spent skipping those old frames. Raising it lets a slow decoder skip more of them before
+the first frame."""
 OPEN_SECONDS = 5.0
+"""The timeout for connecting, in seconds. Raising it suits slower servers, and reports a dead one later."""
 KEY_FRAME_SECONDS = 30.0
-"""The longest wait for a picture while packets keep coming."""
-_LONGEST_BACKLOG = 300  # packets
+"""The most seconds to wait for a picture while packets keep coming. Raising it suits cameras with rarer key
+frames, and reports an undecodable stream later."""
+_LONGEST_BACKLOG = 300
+"""The most packets that may wait for the decoder before all are dropped until the next key frame. Raising it
+drops fewer, and allows more latency."""
 
 _CAUSES: dict[type[Exception], str] = {
     av.HTTPUnauthorizedError: "the user name or password was refused",
@@ -46,6 +55,12 @@ _CAUSES: dict[type[Exception], str] = {
 
 
 class StreamFeed:
+    """The `Feed` of the RTSP or HTTP stream at `address`. Of the `settings`, only the orientation applies.
+
+    Raises an `InputError` for a malformed address or any other setting, and a `SetupError` for an rtsps
+    address if this PyAV cannot verify certificates.
+    """
+
     def __init__(self, address: str, settings: SourceOptions) -> None:
         self.name = public_name(address)
         self.rate: float | None = None
@@ -57,6 +72,10 @@ class StreamFeed:
         self._orientation = Orientation.asked(settings)
 
     def captures(self, stop: threading.Event) -> Generator[Capture, None, None]:
+        """Connect, and yield the decoded frames until `stop` is set.
+
+        Raises a `SourceError` if the connection fails or ends, or no picture can be decoded.
+        """
         clock = StreamClock()
         missed = 0
         last_picture = time.monotonic()
@@ -95,16 +114,22 @@ class StreamFeed:
 
 
 class StreamClock:
-    """Places a camera's timestamps on our clock, by the frame that came fastest."""
+    """Maps a camera's timestamps to `time.monotonic()`, by tracking the least delay of any frame."""
 
-    _DRIFT = 0.002  # far more than two quartz clocks differ by
+    _DRIFT = 0.002
+    """Seconds a second by which the delay may grow: far more than two quartz clocks differ by."""
     _JUMP_SECONDS = 1.0
+    """A rise in the delay of this many seconds is taken as a jump of the clock, not as jitter."""
 
     def __init__(self) -> None:
         self._delay = math.inf
         self._arrival = 0.0
 
     def place(self, stamp: float, arrival: float) -> float:
+        """Return a frame's time on our clock without the network's jitter, in seconds.
+
+        `stamp` is the camera's timestamp, and `arrival` is the `time.monotonic()` at which the frame came.
+        """
         allowed = self._delay + self._DRIFT * (arrival - self._arrival)
         delay = arrival - stamp
         self._delay = allowed if 0 < delay - allowed < self._JUMP_SECONDS else delay
@@ -113,7 +138,12 @@ class StreamClock:
 
 
 class Connection:
-    """One connection, and the packets that wait to be decoded."""
+    """One connection to a stream, with a thread that queues its packets for decoding.
+
+    address: the full URL, with any credentials
+    name: the stream's name in messages, without them
+    orientation: the user's orientation, for the converter `luma`
+    """
 
     def __init__(self, address: str, name: str, orientation: Orientation) -> None:
         self.rate: float | None = None
@@ -132,15 +162,20 @@ class Connection:
         self._thread.start()
 
     def close(self) -> None:
+        """Tell the thread to end, and wait up to half a second for it."""
         self._abandoned = True
-        self._thread.join(0.5)  # on a silent socket it ends later, at FFmpeg's timeout
+        self._thread.join(0.5)  # On a silent socket it ends later, at FFmpeg's timeout.
 
     @property
     def backlog(self) -> int:
+        """The number of packets that wait to be decoded."""
         return len(self._queue)
 
     def packets(self, stop: threading.Event) -> Iterator[tuple[av.Packet[Any], float, int]]:
-        """Each packet, when it arrived, and how many were skipped before it."""
+        """Yield each packet, its `time.monotonic()` of arrival, and how many were skipped before it.
+
+        It ends when `stop` is set. Raises a `SourceError` if the connection fails, ends or falls silent.
+        """
         while not stop.is_set():
             with self._changed:
                 if not self._changed.wait_for(lambda: self._queue or self._fault, POLL_SECONDS):
@@ -154,17 +189,18 @@ class Connection:
             yield packet, arrival, skipped
 
     def decode(self, packet: av.Packet[Any]) -> list[av.VideoFrame]:
-        """The pictures that this packet completes. A damaged one completes none."""
+        """Return the pictures that `packet` completes. A damaged packet completes none."""
         try:
             return self._decoder.decode(packet)
         except av.FFmpegError:
             return []
 
     def seconds(self, picture: av.VideoFrame) -> float | None:
-        """The camera's own timestamp, if it sends any."""
+        """Return the camera's own timestamp of `picture` in seconds, or None if it sends none."""
         return None if picture.pts is None or not self._tick else picture.pts * self._tick
 
     def _run(self) -> None:
+        """Connect and receive, then store the reason why the connection ended."""
         # Only text leaves this thread: PyAV's exceptions hold the whole address, password and all.
         try:
             timeouts = (OPEN_SECONDS, SILENCE_SECONDS)
@@ -177,6 +213,7 @@ class Connection:
             self._changed.notify()
 
     def _options(self) -> dict[str, str]:
+        """Return FFmpeg's options for opening the stream."""
         # UDP loses packets, and with them the picture until the next key frame.
         options = {"rtsp_transport": "tcp", "allowed_media_types": "video", "analyzeduration": "500000"}
         if self._encrypted:
@@ -186,6 +223,7 @@ class Connection:
         return options
 
     def _cause(self, error: Exception) -> str:
+        """Return an explanation of `error` that does not contain the address."""
         for kind, cause in _CAUSES.items():
             if isinstance(error, kind):
                 return cause
@@ -195,6 +233,7 @@ class Connection:
         return f"{cause}: check the host and the network"
 
     def _why_not_live(self, container: InputContainer) -> str | None:
+        """Return the reason for refusing an address that serves a finite file, or else None."""
         # Read as a stream, it would race by and then repeat for ever.
         endless = container.format.name in ("rtsp", "mpjpeg")
         if not endless and (container.duration or (container.size or 0) > 0):
@@ -202,16 +241,18 @@ class Connection:
         return None
 
     def _receive(self, container: InputContainer) -> str:
+        """Set up the decoder, queue video packets until the stream ends, and return why it ended."""
         stream = container.streams.video[0]
         self._decoder = stream.codec_context
-        self._decoder.thread_type = "SLICE"  # frame threads would each hold a frame back
+        self._decoder.thread_type = "SLICE"  # Frame threads would each hold a frame back.
         self.luma = LumaConverter(self._orientation, stream)
         self.is_recoded = not self._decoder.codec.intra_only
         if not is_raw(container):
             self._tick = float(stream.time_base or 0)
             rate = stream.codec_context.framerate or stream.average_rate
             self.rate = float(rate) if rate and 0.1 <= float(rate) <= 240 else None
-        for packet in packets_of(container):  # all streams, or sound alone would keep this loop from ending
+        # All streams are read, or a connection that sends only sound would keep this loop from ending.
+        for packet in packets_of(container):
             # On giving up, FFmpeg hands over the picture that it had been waiting to see the end of.
             if self._abandoned or time.monotonic() > self._deadline:
                 return "no pictures are coming"
@@ -220,6 +261,7 @@ class Connection:
         return "the stream has ended"
 
     def _enqueue(self, packet: av.Packet[Any]) -> None:
+        """Queue a packet. A key frame discards the backlog, and a full queue skips to the next key frame."""
         now = time.monotonic()
         with self._changed:
             if packet.is_keyframe:

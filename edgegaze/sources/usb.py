@@ -1,4 +1,4 @@
-"""USB and built-in cameras, through OpenCV."""
+"""This module reads USB and built-in cameras through OpenCV."""
 
 import os
 import sys
@@ -19,13 +19,26 @@ from edgegaze.sources.settings import ANY_SOURCE, DEFAULT_RATE, DEFAULT_SIZE, So
 
 _LINUX = sys.platform == "linux"
 _LOG_ERRORS_ONLY = 2
-_WAKING_SECONDS = 10.0  # some cameras take several to give their first frame
+"""OpenCV's `LOG_LEVEL_ERROR`."""
+_WAKING_SECONDS = 10.0
+"""The seconds to wait for the first frame, which takes some cameras several. Raising it reports a dead camera
+later."""
 _RIBBON_CURE = "for the camera on the ribbon cable, name picamera as the source"
 _MANUAL_EXPOSURE = 1  # V4L2_EXPOSURE_MANUAL
-_USB2_PIXEL_RATE = 10e6  # of uncompressed frames, at two bytes a pixel
+_USB2_PIXEL_RATE = 10e6
+"""The most pixels a second that are asked of USB 2 uncompressed, at two bytes a pixel. Above it, Motion JPEG
+is requested. Raising it keeps larger modes uncompressed."""
 
 
 class UsbFeed:
+    """The `Feed` of a USB or built-in camera.
+
+    name: "usb", "usb:1", a device's number, or a device's path
+    settings: the orientation, `size`, `rate` and, on Linux, an `exposure` in milliseconds
+
+    Raises an `InputError` for any other setting, and a `SourceError` if `name` is not an attached webcam.
+    """
+
     def __init__(self, name: str, settings: SourceOptions) -> None:
         self.name = f"camera {name}" if name.isdigit() else name
         self.rate: float | None = None
@@ -45,6 +58,11 @@ class UsbFeed:
             self._open().release()
 
     def captures(self, stop: Event) -> Generator[Capture, None, None]:
+        """Open the camera, and yield its frames until `stop` is set.
+
+        Raises a `SourceError` if it cannot be opened or sends no frames, and an `InputError` for a setting
+        that it cannot meet.
+        """
         camera = self._open()
         try:
             self._configure(camera)
@@ -54,7 +72,8 @@ class UsbFeed:
             camera.release()
 
     def _open(self) -> cv2.VideoCapture:
-        # It would warn of each failed attempt. The function moved after OpenCV 4.11.
+        """Open the device, or raise a `SourceError` that says what to check."""
+        # OpenCV would warn of each failed attempt. The function moved after OpenCV 4.11.
         getattr(cv2.utils, "logging", cv2).setLogLevel(_LOG_ERRORS_ONLY)
         # A read from a camera that has hung would otherwise wait 10 s.
         os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", f"{SILENCE_SECONDS:.0f}")
@@ -75,6 +94,7 @@ class UsbFeed:
         return camera
 
     def _configure(self, camera: cv2.VideoCapture) -> None:
+        """Set the size and the rate. Raises an `InputError` if the camera lacks those that the user set."""
         width, height = self._settings.get("size") or DEFAULT_SIZE
         rate = self._settings.get("rate") or DEFAULT_RATE
         if width * height * rate > _USB2_PIXEL_RATE:
@@ -83,7 +103,7 @@ class UsbFeed:
         camera.set(cv2.CAP_PROP_FRAME_HEIGHT, height)
         camera.set(cv2.CAP_PROP_FPS, rate)
         self.rate = camera.get(cv2.CAP_PROP_FPS) if camera.get(cv2.CAP_PROP_FPS) > 0 else None
-        # A camera takes the nearest mode that it has, without a word.
+        # A camera silently takes the nearest mode that it has.
         actual = (round(camera.get(cv2.CAP_PROP_FRAME_WIDTH)), round(camera.get(cv2.CAP_PROP_FRAME_HEIGHT)))
         if self._settings.get("size") and actual != (width, height):
             raise InputError(f"{self.name}: the camera's nearest size is {actual[0]}x{actual[1]}")
@@ -92,7 +112,10 @@ class UsbFeed:
 
     @contextmanager
     def _exposure(self, camera: cv2.VideoCapture) -> Iterator[None]:
-        """Fix the exposure if asked to, and undo that: a camera would keep it for the next program."""
+        """Fix the exposure during the block, if asked to.
+
+        It is restored, as a camera keeps it after closing.
+        """
         milliseconds = self._settings.get("exposure")
         if not isinstance(milliseconds, int | float):
             yield
@@ -107,11 +130,12 @@ class UsbFeed:
             camera.set(cv2.CAP_PROP_AUTO_EXPOSURE, mode)
 
     def _captures(self, camera: cv2.VideoCapture, stop: Event) -> Iterator[Capture]:
+        """Yield the open camera's frames, and retry failed reads until a timeout."""
         deadline = time.monotonic() + _WAKING_SECONDS
         while not stop.is_set():
             try:
                 read, picture = camera.read()
-            except cv2.error:  # a damaged JPEG from a loose plug
+            except cv2.error:  # A loose plug can cause a damaged JPEG.
                 read = False
             if read:
                 deadline = time.monotonic() + SILENCE_SECONDS
@@ -127,15 +151,17 @@ class UsbFeed:
                 )
 
     def _luma(self, picture: Array) -> Bytes:
+        """Return a grey or BGR picture as oriented grey."""
         grey: Array = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
         return self._orientation.apply(grey)
 
     def _colour(self, picture: Array) -> Bytes | None:
+        """Return a BGR picture oriented, or None if the picture is grey."""
         return None if picture.ndim == 2 else self._orientation.apply(picture)
 
 
 def _device(name: str) -> str | int:
-    """A path on Linux, elsewhere OpenCV's index."""
+    """Return the device that a source's name stands for: a path on Linux, and elsewhere OpenCV's index."""
     if not (name.isdigit() or name.partition(":")[0] == "usb"):
         return name
     number = int(name.removeprefix("usb").removeprefix(":") or 0)

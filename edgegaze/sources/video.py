@@ -1,4 +1,4 @@
-"""Video files, GIFs among them, through PyAV."""
+"""This module reads video files, including GIFs, through PyAV."""
 
 import logging
 from collections import deque
@@ -27,13 +27,32 @@ from edgegaze.sources.source import Source
 
 log = logging.getLogger(__name__)
 
-REORDERED_FRAMES = 16  # the most by which a codec's pictures can trail their packets
-_RESYNCS = 1000  # each skips a stretch of bytes that cannot be parsed
+REORDERED_FRAMES = 16
+"""The most frames by which a codec's pictures can trail their packets. Raising it blames gaps in the times on
+damage for longer after a damaged packet."""
+_RESYNCS = 1000
+"""The most stretches of unparsable bytes that are skipped in a file. Raising it reads on through more damage.
+"""
 _BLOCK_HEADER_BYTES = 256
+"""The most bytes between two Matroska packets that count as headers rather than skipped damage. Raising it
+overlooks more damage."""
 _PIXELS_AHEAD = 20 * 640 * 480
+"""The pixels decoded in one batch with `reads_ahead`. Raising it makes longer batches, and takes more memory.
+"""
 
 
 class Video(Source):
+    """A source of the frames of a video file. Damaged frames are skipped, and counted in `damaged`.
+
+    path: the file
+    orientation: the user's orientation, which is applied after the one that the file states
+    rate: frames a second, only for a raw video, which has no timestamps
+    probing: FFmpeg's options for opening the file
+
+    Raises a `SourceError` if the file is not a readable video, and an `InputError` if `rate` is needed and
+    missing, or given and not allowed. A truncated file raises a `SourceError` after its last good frame.
+    """
+
     def __init__(
         self, path: Path, orientation: Orientation, rate: float | None = None, **probing: str
     ) -> None:
@@ -69,18 +88,19 @@ class Video(Source):
         self._time = 0.0
         self._origin: float | None = None
         self._ruined = 0
-        """Frames known to be lost since the last one that was delivered."""
+        """The number of frames known to be lost since the last one that was delivered."""
         self._wary_until = -1
         """Up to this count of frames, a gap in the times is put down to damage."""
         self._first_loss: float | None = None
 
     def _rate(self, asked: float | None) -> float | None:
+        """Return the nominal frames a second, or None if unknown. Only a raw video may have one `asked`."""
         if not self._is_raw:
             if asked:
                 raise InputError(f"{self.name}: rate cannot be set for a video that has times of its own")
             return float(self._stream.guessed_rate or self._stream.average_rate or 0) or None
         decoder = self._stream.codec_context
-        stated = None if decoder.codec.intra_only else decoder.framerate  # a JPEG cannot state one
+        stated = None if decoder.codec.intra_only else decoder.framerate  # A JPEG cannot state a rate.
         if not (asked or stated):
             raise InputError(
                 f"{self.name}: the video does not state its frames a second: give them with --rate"
@@ -88,6 +108,7 @@ class Video(Source):
         return float(asked or stated or 0)
 
     def _read(self) -> Frame:
+        """Return the next frame, or raise the exception that ended decoding."""
         if not self._ahead:
             self._decode_ahead()
         if isinstance(entry := self._ahead.popleft(), Exception):
@@ -98,6 +119,7 @@ class Video(Source):
         return Frame(image, time, number, None, partial(self._luma.colour, picture))
 
     def _decode_ahead(self) -> None:
+        """Queue one decoded picture, or a batch with `reads_ahead`. The end is queued as an exception."""
         room = _PIXELS_AHEAD if self.reads_ahead and self._is_file else 1
         try:
             while room > 0:
@@ -109,17 +131,20 @@ class Video(Source):
             self._ahead.append(end)
 
     def _advance_clock(self, picture: av.VideoFrame) -> bool:
-        """Time a picture, and count those that were lost before it. False if its turn has passed."""
-        wary = self._count <= self._wary_until
+        """Set the current time from a picture, and count the frames that were lost before it.
+
+        Returns False for a picture that damage has put out of order, which is to be skipped.
+        """
+        after_damage = self._count <= self._wary_until
         time = self._time + (1 + self._ruined) * self._period if self._count else 0.0
         if picture.pts is not None and not self._is_raw:
             stamp = picture.pts * self._tick
             if self._origin is None or stamp - self._origin < self._time:
-                if wary and self._count and not picture.key_frame:
+                if after_damage and self._count and not picture.key_frame:
                     return False
                 self._origin = stamp - time  # Stamps start again where two recordings were joined.
             time = stamp - self._origin
-        if wary and self._count and (lost := round((time - self._time) / self._period) - 1) > 0:
+        if after_damage and self._count and (lost := round((time - self._time) / self._period) - 1) > 0:
             self.damaged += lost
             if self._first_loss is None:
                 self._first_loss = self._time + self._period
@@ -127,13 +152,14 @@ class Video(Source):
         return True
 
     def _note_damage(self, frames: int = 0) -> None:
+        """Record damage at the current position, which is known to have cost this many `frames`."""
         # A recording of a stream may begin between key frames, with packets that nobody could decode.
         if self._count:
             self._ruined += frames
             self._wary_until = self._count + REORDERED_FRAMES
 
     def _decode(self) -> Iterator[av.VideoFrame]:
-        """The pictures that are whole. A file that ends before it should then raises."""
+        """Yield the intact pictures. Raises a `SourceError` after them if the file ends before it should."""
         cut = False
         began = reached = 0.0
         for packet in self._packets():
@@ -141,7 +167,7 @@ class Video(Source):
             is_ours = packet.stream.index == self._stream.index
             if packet.pts is not None:
                 tick = self._tick if is_ours else float(packet.time_base or 0)
-                began = min(began, packet.pts * tick)  # sound may begin before zero
+                began = min(began, packet.pts * tick)  # Sound may begin before zero.
                 reached = max(reached, (packet.pts + (packet.duration or 0)) * tick)
             if is_ours:
                 if packet.is_corrupt:
@@ -156,12 +182,12 @@ class Video(Source):
             raise SourceError(f"{self.name}: the video is truncated or damaged {where}")
 
     def _packets(self) -> Iterator["av.Packet[Any]"]:
-        """Those of every stream, going on past what cannot be parsed."""
+        """Yield the packets of every stream, going on past what cannot be parsed."""
         expected = 0
         for _ in range(_RESYNCS):
             try:
                 for packet in packets_of(self._container):
-                    if self._kind == "matroska" and packet.pos:  # whose reader skips damage without a word
+                    if self._kind == "matroska" and packet.pos:  # Its demuxer skips damage silently.
                         if packet.pos > expected + _BLOCK_HEADER_BYTES:
                             self._note_damage()
                         expected = packet.pos + packet.size
@@ -171,6 +197,7 @@ class Video(Source):
                 self._note_damage(not self._ruined)
 
     def _decode_packet(self, packet: "av.Packet[Any] | None") -> Iterator[av.VideoFrame]:
+        """Yield the intact pictures that a packet completes. None flushes the decoder."""
         try:
             pictures = self._stream.codec_context.decode(packet)
         except av.FFmpegError:
@@ -179,27 +206,29 @@ class Video(Source):
         for picture in pictures:
             if problem := why_too_large(picture.width, picture.height):
                 raise SourceError(f"{self.name}: cannot read on after {self._count} frames: {problem}")
-            if picture.is_corrupt:  # the decoder had to invent part of it
+            if picture.is_corrupt:  # The decoder had to invent part of it.
                 self._note_damage(1)
             else:
                 yield picture
 
     def _is_cut(self, packet: "av.Packet[Any]") -> bool:
-        if self._kind == "gif":  # it states no length, but its last packet holds a closing mark
+        """Return whether a packet is incomplete, as the last one of a truncated file is."""
+        if self._kind == "gif":  # A GIF states no length, but its last packet holds a closing mark.
             is_last = (packet.pos or 0) + packet.size == self._container.size
             return is_last and b"\0;" not in bytes(packet)[-8:]
         # In a transport stream the flag also marks a harmless join; the decoder knows better.
         return packet.is_corrupt and self._kind != "mpegts"
 
     def _stated_end(self) -> float:
-        """Where the header says that the file ends, in seconds; 0 for formats that do not say."""
-        if self._kind == "avi":  # FFmpeg shortens its duration to suit the file's size, but not its count
+        """Return where the header says that the file ends, in seconds, or 0 if the format does not say."""
+        if self._kind == "avi":  # FFmpeg shortens the duration to suit the file's size, but not the count.
             return self._stream.frames * self._tick
         if self._kind in ("mov", "matroska", "flv", "asf"):
             return (self._container.duration or 0) / av.time_base
         return 0.0
 
     def _release(self) -> None:
+        """Close the file, and log once how many frames were lost to damage."""
         self._container.close()
         if self._first_loss is not None:
             frames = f"{self.damaged} frame{'s' * (self.damaged > 1)} ({self.damaged * self._period:.2f} s)"

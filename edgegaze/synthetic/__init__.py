@@ -1,4 +1,4 @@
-"""A rendered person at a screen, for demonstrations, tests and benchmarks that need no camera.
+"""This package renders a person at a screen, for demonstrations, tests and benchmarks without a camera.
 
     scene = Scene(Person(seed=3))
     image = scene.render((0.25, 0.8), Head(yaw=10))

@@ -1,4 +1,7 @@
-"""The flat parts of the picture: the room, and the neck and shoulders, which do not turn with the head."""
+"""This module draws the flat parts of the picture: the room, and the neck and shoulders.
+
+The neck and shoulders move with the head, but do not turn with it.
+"""
 
 from functools import lru_cache
 
@@ -11,17 +14,25 @@ from edgegaze.synthetic.features import Features
 from edgegaze.synthetic.settings import NECK, Head
 from edgegaze.synthetic.shape import bump, step
 
-# The body's drawing: millimetres from the eyes to its left and top edges, and millimetres a cell.
-BODY_LEFT, BODY_TOP, BODY_CELL = -250.0, 30.0, 2.0
+BODY_LEFT = -250.0
+"""Millimetres from the eyes to the left edge of the body's texture. Raising it narrows the texture."""
+BODY_TOP = 30.0
+"""Millimetres from the eyes down to the texture's top edge. Raising it makes the neck start lower."""
+BODY_CELL = 2.0
+"""The side of one pixel of the texture, in millimetres. Raising it makes the body coarser."""
 
 
 @lru_cache(maxsize=4)
 def room(width: int, height: int) -> Floats:
-    """A wall with a door frame and a picture, out of focus. Read only."""
+    """Return the background: a wall with a door frame and a picture, out of focus.
+
+    The result is (height, width), brightness from 0 to 1. It is cached, and so is read-only.
+    """
     x = np.linspace(0, 1, width, dtype=np.float32)
     y = np.linspace(0, 1, height, dtype=np.float32)[:, None]
 
     def panel(middle_x: float, middle_y: float, half_width: float, half_height: float) -> Floats:
+        """Return the mask of a soft-edged rectangle, given in fractions of the picture."""
         return step(half_width - np.abs(x - middle_x), 0.02) * step(half_height - np.abs(y - middle_y), 0.027)
 
     wall = 0.4 + 0.14 * bump(x - 0.25, y - 0.2, 0.7, 0.9)
@@ -33,7 +44,13 @@ def room(width: int, height: int) -> Floats:
 
 
 def draw_body(picture: Floats, camera: Pinhole, face: Features, head: Head) -> None:
-    """Draw the neck and shoulders. The body goes on to the bottom of the picture."""
+    """Draw the neck and shoulders over `picture`, down to its bottom edge.
+
+    picture: (h, w), brightness from 0 to 1, changed in place
+    camera: the projection into `picture`
+    face: the person's measurements and tones
+    head: the pose, of which only the position matters
+    """
     corner = head.neck + np.array([BODY_LEFT, BODY_TOP - NECK[1], 0])
     (x, y), scale = camera.project(corner), BODY_CELL * camera.focal_length / corner[2]
     body = _body(face)
@@ -48,7 +65,7 @@ def draw_body(picture: Floats, camera: Pinhole, face: Features, head: Head) -> N
 
 @lru_cache(maxsize=16)
 def _body(face: Features) -> Floats:
-    """(rows, columns, 2): brightness times cover, and cover."""
+    """Return the body's texture (rows, columns, 2): brightness premultiplied by alpha, and alpha."""
     x, y = np.arange(BODY_LEFT, -BODY_LEFT + 1, BODY_CELL), np.arange(BODY_TOP, 330, BODY_CELL)[:, None]
     side, neck = np.abs(x), 0.71 * face.half_width
     outline = neck + 16 * step(y - 150, 70)

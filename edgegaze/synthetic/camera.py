@@ -1,4 +1,4 @@
-"""A pinhole camera and its sensor."""
+"""This module simulates a pinhole camera and its noisy sensor."""
 
 from functools import cache
 from typing import NamedTuple
@@ -11,22 +11,27 @@ from edgegaze.kernels.imaging.render import expose
 from edgegaze.synthetic.features import generator
 
 LONGEST_SIDE = 8192
+"""The limit on a picture's width and height, in pixels. It must stay well under the length of `_grain()`,
+from which each row takes its noise. Changing it changes the noise for a given seed."""
 
 
 class Pinhole(NamedTuple):
-    """In pixels, whose centres lie at whole numbers."""
+    """A pinhole camera's focal length and principal point, in pixels. Pixel centres lie at whole numbers."""
 
     focal_length: float
     centre_x: float
     centre_y: float
 
     def project(self, points: Array) -> Array:
-        """(..., 3) in the camera's frame -> (..., 2) pixels."""
+        """Return the pixel positions (..., 2) of `points` (..., 3) in the camera's frame."""
         centre = np.array([self.centre_x, self.centre_y])
         return np.asarray(points[..., :2] / points[..., 2:] * self.focal_length + centre)
 
     def window(self, left: int, top: int, samples: int) -> "Pinhole":
-        """The same view from pixel (left, top) on, with each pixel split into `samples` by `samples`."""
+        """Return the camera of a crop that starts at pixel (`left`, `top`) and is supersampled.
+
+        Each pixel is split into `samples` by `samples`.
+        """
         return Pinhole(
             self.focal_length * samples,
             (self.centre_x - left + 0.5) * samples - 0.5,
@@ -35,12 +40,19 @@ class Pinhole(NamedTuple):
 
 
 def check_size(size: tuple[int, int]) -> None:
+    """Raise an `InputError` unless both sides of `size` are 1 to `LONGEST_SIDE` pixels."""
     if not all(1 <= side <= LONGEST_SIDE for side in size):
         raise InputError(f"a picture's width and height must be 1 to {LONGEST_SIDE} pixels, not {size}")
 
 
 def record(picture: Floats, gain: float, noise: float, seed: int) -> Bytes:
-    """Grey levels from brightness of 0 to 1, with Gaussian noise of `noise` levels."""
+    """Return the 8-bit image (h, w) that the sensor makes of `picture`.
+
+    picture: (h, w), brightness from 0 to 1
+    gain: the factor on the brightness
+    noise: the standard deviation of the Gaussian noise, in grey levels
+    seed: chooses the noise
+    """
     image = np.empty(picture.shape, np.uint8)
     starts = generator(seed, purpose=3).integers(len(_grain()) - LONGEST_SIDE, size=len(image))
     expose(picture, 255.0 * gain, float(noise), _grain(), starts, image)
@@ -49,5 +61,8 @@ def record(picture: Floats, gain: float, noise: float, seed: int) -> Bytes:
 
 @cache
 def _grain() -> Floats:
-    """Noise drawn once: drawing it for every pixel would cost as much as the face."""
+    """Return a cached table of Gaussian noise.
+
+    Generating it for each pixel would cost as much as the face.
+    """
     return generator(0, purpose=4).standard_normal(1 << 17, np.float32)

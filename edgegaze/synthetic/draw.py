@@ -1,4 +1,4 @@
-"""Drawing a posed head, and the eyes in it, over a picture."""
+"""This module draws a posed head and its eyes over a picture."""
 
 import math
 from collections.abc import Sequence
@@ -16,21 +16,37 @@ from edgegaze.synthetic.features import Features
 from edgegaze.synthetic.settings import Head, Light, direction_vector
 from edgegaze.synthetic.surfaces import Surface
 
-CORNEA_RADIUS, CORNEA_OFFSET = 7.8, 5.2
+CORNEA_RADIUS = 7.8
+"""The cornea's radius of curvature, in millimetres. Raising it moves the glint farther with the lamp."""
+CORNEA_OFFSET = 5.2
+"""Millimetres from the eyeball's centre to the cornea's centre of curvature. Raising it moves the glint
+farther with the gaze."""
 
 
 class Pose(NamedTuple):
-    """All about a person that changes from frame to frame."""
+    """The state of a person that changes from frame to frame."""
 
     head: Head
     fixation: Array
     """(3,): the point that both eyes look at, in millimetres from the camera."""
     closed: float
+    """The eyelids' closure, from 0 (open) to 1 (shut)."""
 
 
 def draw_head(
     picture: Floats, camera: Pinhole, face: Features, surfaces: Sequence[Surface], pose: Pose, light: Light
 ) -> None:
+    """Draw a head over `picture`, by supersampled rasterisation of the skin and ray casting of the eyes.
+
+    picture: (h, w), brightness from 0 to 1, changed in place
+    camera: the projection into `picture`
+    face: the person's measurements and tones
+    surfaces: the head's textured grids, as `surfaces.whole_head` makes them
+    pose: the head's pose, the point of fixation and the eyelids' closure
+    light: the lamp's direction and the ambient share; the gain is not applied here
+
+    Raises an `InputError` unless `pose.closed` is from 0 to 1.
+    """
     if not 0 <= pose.closed <= 1:
         raise InputError(f"closed must be from 0 (open) to 1 (shut), not {pose.closed}")
     rotation, origin = pose.head.rotation, pose.head.origin
@@ -57,14 +73,14 @@ def draw_head(
 
 
 def _samples(pixel: float) -> int:
-    """Samples along the side of a pixel that covers `pixel` millimetres: enough to resolve lashes."""
+    """Return the supersampling factor that resolves the lashes, for pixels `pixel` millimetres wide."""
     return 1 if pixel < 0.25 else min(max(math.ceil(pixel / 0.7), 2), 16)
 
 
 def _vertices(
     surface: Surface, camera: Pinhole, rotation: Array, origin: Array, lamp: Array, ambient: float
 ) -> Floats:
-    """(rows, columns, 4): picture x, picture y, 1/z, illumination."""
+    """Project and shade a surface. Return (rows, columns, 4): picture x, picture y, 1/z, illumination."""
     x, y, z = rotation @ surface.points.reshape(-1, 3).T + origin[:, None]
     # Skin scatters light a little way past the edge of the shade.
     facing = np.maximum(surface.normals.reshape(-1, 3) @ lamp + 0.15, 0) / 1.15
@@ -79,7 +95,7 @@ def _vertices(
 
 
 def _extent(coordinates: list[Array], limit: int) -> tuple[int, int]:
-    """The first pixel that these coordinates touch and the one past the last, within 0 to `limit`."""
+    """Return the first pixel that the coordinates touch and the one past the last, within 0 to `limit`."""
     least, most = min(part.min() for part in coordinates), max(part.max() for part in coordinates)
     return min(max(math.floor(least), 0), limit), min(max(math.ceil(most) + 1, 0), limit)
 
@@ -87,6 +103,7 @@ def _extent(coordinates: list[Array], limit: int) -> tuple[int, int]:
 def _draw_eyes(
     layer: Floats, nearness: Floats, camera: Pinhole, face: Features, pose: Pose, lamp: Array, ambient: float
 ) -> None:
+    """Draw both eyes and their lids into `layer`, over the skin whose inverse depth is `nearness`."""
     rotation, origin = pose.head.rotation, pose.head.origin
     focal, centre_x, centre_y = camera
     rays = np.array([-origin * focal, [-centre_x, -centre_y, focal], [1, 0, 0], [0, 1, 0]]) / focal @ rotation
@@ -105,7 +122,10 @@ def _draw_eyes(
 
 
 def _lids(face: Features, side: int, downward: float, closed: float) -> Array:
-    """The upper lid follows the iris most of the way, the lower one a little; a blink joins them."""
+    """Return the `lids` argument of `render.draw_eye` for the eye on `side` (-1 for the picture's left).
+
+    The upper lid follows the iris most of the way, and the lower one a little. A blink joins them.
+    """
     drop = render.IRIS_DISTANCE * downward
     opening = face.eye_opening * (1 + 0.03 * side * face.lopsidedness)
     lower = 3.9 * opening + 0.3 * drop
@@ -118,4 +138,5 @@ def _lids(face: Features, side: int, downward: float, closed: float) -> Array:
 
 
 def _unit(vector: Array) -> Array:
+    """Return `vector` scaled to length 1. A zero vector stays zero."""
     return np.asarray(vector / max(math.hypot(*vector), 1e-9))

@@ -1,4 +1,4 @@
-"""The measurements and tones that tell one synthetic person from another."""
+"""This module holds the measurements and tones that distinguish one synthetic person from another."""
 
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
@@ -10,20 +10,28 @@ from edgegaze.errors import InputError
 
 
 def generator(seed: int, purpose: int) -> np.random.Generator:
-    """Random numbers that are unrelated to those of the same seed for another purpose."""
+    """Return a random generator for `seed` that is independent of those with another `purpose` number.
+
+    Raises an `InputError` if the seed is negative.
+    """
     if seed < 0:
         raise InputError(f"a seed must be 0 or more, not {seed}")
     return np.random.default_rng([seed, purpose])
 
 
 def _trait(first: float, least: float, most: float) -> Any:
-    """The first person's value, then the least and the most of everyone else's."""
+    """Return a field whose default is the value for seed 0, with the range from which other seeds draw."""
     return field(default=float(first), metadata={"range": (least, most)})
 
 
 @dataclass(frozen=True)
 class Features:
-    """Lengths are millimetres, heights count from the line of the eyes, and tones run from 0 to 1."""
+    """The measurements and tones of one synthetic face.
+
+    Lengths are in millimetres, and heights count from the line of the eyes. The tones (`skin`, `hair`,
+    `iris`, `sclera` and `shirt`) run from 0 for black to 1 for white. `nose_width`, `lips` and `eye_opening`
+    are scale factors, and `jaw_squareness` is the exponent in the jaw's outline.
+    """
 
     seed: int
     half_width: float = _trait(71, 67, 77)
@@ -60,6 +68,7 @@ class Features:
 
 @lru_cache(maxsize=256)
 def features_of(seed: int) -> Features:
+    """Return the face of the person with this `seed`. Seed 0 gives the defaults of `Features`."""
     random = generator(seed, purpose=0)
     if not seed:
         return Features(seed)

@@ -1,4 +1,4 @@
-"""A person at a screen, seen by the camera on top of it."""
+"""This module renders a person at a screen, as seen by a camera on top of that screen."""
 
 import math
 from collections.abc import Sequence
@@ -24,13 +24,13 @@ from edgegaze.synthetic.settings import (
 )
 from edgegaze.synthetic.surfaces import whole_head
 
-# Metres from the camera down to the screen's top edge.
 BEZEL = 0.01
+"""Metres from the camera down to the screen's top edge. Raising it makes every gaze point lower."""
 
 
 @dataclass(frozen=True)
 class Bystander:
-    """Someone else in the picture. `target` and `closed` are as in `Scene.render`."""
+    """Another person in the picture. `target` and `closed` are as in `Scene.render`."""
 
     person: Person
     head: Head
@@ -40,12 +40,16 @@ class Bystander:
 
 @dataclass(frozen=True)
 class Scene:
-    """A person, a screen, and a camera above the middle of its top edge that looks straight out from it.
+    """A person, a screen, and a camera above the middle of its top edge that points straight out from it.
 
-    `size` is the picture's width and height in pixels, `field_of_view` its width in degrees, `screen` the
-    screen's width and height in metres, and `noise` the sensor's standard deviation in grey levels.
+    person: the person in front of the screen
+    size: the picture's width and height in pixels
+    field_of_view: the horizontal angle of view in degrees, from 1 to 150
+    screen: the screen's width and height in metres
+    noise: the standard deviation of the sensor's noise in grey levels
+
     The picture is not mirrored: someone who looks at the screen's right looks toward the picture's left.
-    Pixel centres lie at whole numbers, as in OpenCV.
+    Pixel centres lie at whole numbers, as in OpenCV. Raises an `InputError` for a value that is out of range.
     """
 
     person: Person = FIRST_PERSON
@@ -72,12 +76,17 @@ class Scene:
         seed: int = 0,
         others: Sequence[Bystander] = (),
     ) -> Bytes:
-        """(h, w): the person looking at `target`. The same arguments always give the same picture.
+        """Return a grey image (h, w) of the person looking at `target`.
 
         target: (x, y) in screen fractions from the top left; it may lie outside 0 to 1
+        head: the head's pose
         closed: from 0, open, to 1, both eyes shut
-        seed:   decides the sensor's noise alone
+        light: the lighting
+        seed: chooses the sensor's noise, and nothing else
         others: more people; whoever is nearer hides whoever is behind
+
+        The same arguments always give the same image. Raises an `InputError` if `target` is not two finite
+        numbers or `closed` is out of range.
         """
         if np.shape(target) != (2,):
             raise InputError(f"a target is one x and one y, not an array of shape {np.shape(target)}")
@@ -93,32 +102,42 @@ class Scene:
         return record(picture, light.gain, self.noise, seed)
 
     def background(self, *, light: Light = USUAL_LIGHT, seed: int = 0) -> Bytes:
-        """(h, w): the room with nobody in it."""
+        """Return a grey image (h, w) of the empty room. `light` and `seed` are as in `render`."""
         return record(backdrop.room(*self.size).copy(), light.gain, self.noise, seed)
 
     def eye_corners(self, head: Head = AT_REST) -> Array:
-        """(2 eyes, 2 corners, xy) in pixels, eyes and corners both from the picture's left."""
+        """Return the true eye corners for the pose `head`, as (2 eyes, 2 corners, xy) in pixels.
+
+        Both the eyes and the corners are ordered from the picture's left.
+        """
         corners = shape.eye_corners(features_of(self.person.seed))
         return self._camera.project(corners @ head.rotation.T + head.origin)
 
     def eye_centres(self, head: Head = AT_REST) -> Array:
-        """(2 eyes, xy) in pixels: the midpoints of the eye corners, the picture's left first."""
+        """Return the midpoints of the eye corners for the pose `head`, as (2 eyes, xy) in pixels.
+
+        The eye on the picture's left comes first.
+        """
         return np.asarray(self.eye_corners(head).mean(axis=1))
 
     def degrees(self, points: ArrayLike, targets: ArrayLike, head: Head = AT_REST) -> Array:
-        """(...): the angles between screen points (..., 2), seen from between the eyes. NaN stays NaN."""
+        """Return the angles (...), in degrees, between `points` and `targets`, as seen from `head`.
+
+        Both are (..., 2) screen fractions, and the vertex lies between the eyes. NaN stays NaN.
+        """
         first, second = self._on_screen(points) - head.origin, self._on_screen(targets) - head.origin
         sine = np.linalg.norm(np.cross(first, second), axis=-1)
         return np.asarray(np.degrees(np.arctan2(sine, (first * second).sum(axis=-1))))
 
     @property
     def _camera(self) -> Pinhole:
+        """The pinhole camera with this scene's size and field of view."""
         width, height = self.size
         focal_length = width / 2 / math.tan(math.radians(self.field_of_view) / 2)
         return Pinhole(focal_length, (width - 1) / 2, (height - 1) / 2)
 
     def _on_screen(self, fractions: ArrayLike) -> Array:
-        """(..., 2) screen fractions -> (..., 3) millimetres from the camera."""
+        """Convert screen fractions (..., 2) to points (..., 3) in millimetres from the camera."""
         x, y = np.moveaxis(np.asarray(fractions, float), -1, 0)
         metres = (0.5 - x) * self.screen[0], BEZEL + y * self.screen[1], np.zeros_like(x)
         return np.stack([1000 * part for part in metres], axis=-1)

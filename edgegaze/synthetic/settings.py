@@ -1,4 +1,4 @@
-"""Who is in the picture, how the head is held, and how it is lit."""
+"""This module describes who is in a synthetic picture, how the head is held, and how it is lit."""
 
 import math
 from dataclasses import dataclass
@@ -8,17 +8,22 @@ import numpy as np
 from edgegaze.arrays import Array
 from edgegaze.errors import InputError
 
-# Where the head turns, from the midpoint of the eyes: millimetres right, down and back.
 NECK = np.array([0.0, 70.0, 80.0])
+"""The head's pivot, in millimetres right, down and back from the midpoint of the eyes. The farther it is, the
+more a turn of the head moves the eyes."""
 
 
 def require_finite(name: str, *values: float) -> None:
+    """Raise an `InputError` about `name` unless all the `values` are finite."""
     if not all(map(math.isfinite, values)):
         raise InputError(f"{name} must be finite, not {', '.join(map(str, values))}")
 
 
 def direction_vector(right: float, up: float) -> Array:
-    """The unit vector that is turned by these degrees from pointing back along the camera's axis."""
+    """Return the unit vector (3,), in the camera's frame, that is turned `right` and `up` by these degrees.
+
+    At (0, 0) it points back along the camera's axis. `right` is toward the picture's right.
+    """
     across, above = math.radians(right), math.radians(up)
     return np.array(
         [math.sin(across) * math.cos(above), -math.sin(above), -math.cos(across) * math.cos(above)]
@@ -27,18 +32,21 @@ def direction_vector(right: float, up: float) -> Array:
 
 @dataclass(frozen=True)
 class Person:
-    """A face. The seed, 0 or more, decides its shape, skin, hair and eyes."""
+    """A synthetic person. The seed, 0 or more, decides the face's shape, skin, hair and eyes."""
 
     seed: int = 0
 
 
 @dataclass(frozen=True)
 class Head:
-    """A head's place in metres and its turn in degrees. At rest it faces the camera from on its axis.
+    """A head's position in metres and rotation in degrees. By default it faces the camera from on its axis.
 
     `x` (toward the picture's right), `y` (down) and `distance` place the midpoint of the eyes before the
-    turn. The head then turns about the neck, which carries the eyes along. Yaw is positive toward the
-    picture's right, pitch up, and roll clockwise in the picture. Faces look right to 35 degrees of yaw.
+    rotation. The head then turns about the neck, which carries the eyes along. Yaw is positive toward the
+    picture's right, pitch up, and roll clockwise in the picture. The rendering is plausible up to 35 degrees
+    of yaw.
+
+    Raises an `InputError` if a value is not finite or the distance is under 0.15 m.
     """
 
     x: float = 0.0
@@ -55,7 +63,7 @@ class Head:
 
     @property
     def rotation(self) -> Array:
-        """(3, 3): turns directions of the head's frame into the camera's."""
+        """The rotation matrix (3, 3) from the head's frame to the camera's."""
         angles = np.radians([self.yaw, self.pitch, self.roll])
         (cos_yaw, cos_pitch, cos_roll), (sin_yaw, sin_pitch, sin_roll) = np.cos(angles), np.sin(angles)
         yaw = np.array([[cos_yaw, 0, -sin_yaw], [0, 1, 0], [sin_yaw, 0, cos_yaw]])
@@ -65,21 +73,25 @@ class Head:
 
     @property
     def neck(self) -> Array:
-        """(3,): the point that the head turns about, in millimetres from the camera."""
+        """The point (3,) that the head turns about, in millimetres from the camera."""
         return np.asarray(1000 * np.array([self.x, self.y, self.distance]) + NECK)
 
     @property
     def origin(self) -> Array:
-        """(3,): the midpoint of the eyes after the turn, in millimetres from the camera."""
+        """The midpoint (3,) of the eyes after the rotation, in millimetres from the camera."""
         return np.asarray(self.neck - self.rotation @ NECK)
 
 
 @dataclass(frozen=True)
 class Light:
-    """One distant lamp, and light from all around.
+    """The lighting of a scene: one distant lamp, and ambient light.
 
-    `gain` scales the whole picture. `direction` is where the lamp stands, in degrees toward the picture's
-    right and up, with (0, 0) behind the camera. `ambient`, from 0 to 1, is the share that casts no shade.
+    gain: scales the whole picture; 0 or more
+    direction: where the lamp stands, in degrees toward the picture's right and up, with (0, 0) behind the
+        camera
+    ambient: the share of the light, from 0 to 1, that casts no shade
+
+    Raises an `InputError` for a value that is out of range or not finite.
     """
 
     gain: float = 1.0
@@ -92,4 +104,9 @@ class Light:
             raise InputError(f"a light needs a gain of 0 or more and an ambient share of 0 to 1, not {self}")
 
 
-FIRST_PERSON, AT_REST, USUAL_LIGHT = Person(), Head(), Light()
+FIRST_PERSON = Person()
+"""The default person."""
+AT_REST = Head()
+"""The default pose, facing the camera from 0.6 m."""
+USUAL_LIGHT = Light()
+"""The default lighting."""

@@ -1,6 +1,8 @@
-"""The form of a head: millimetres from between the eyes, x to the picture's right, y down, z to the back.
+"""This module defines the 3-D shape of a synthetic head.
 
-A place on the head is a height `y` and an `angle` around the vertical axis, in radians from the nose.
+Coordinates are millimetres from between the eyes, with x to the picture's right, y down and z to the back. A
+position on the head's surface is a height `y` and an `angle` around the vertical axis, in radians from the
+nose.
 """
 
 from functools import lru_cache
@@ -11,30 +13,36 @@ from edgegaze.arrays import Array
 from edgegaze.synthetic.features import Features
 
 CROWN = -112.0
+"""The y of the top of the skull, in millimetres. Raising it toward 0 makes the head shorter."""
 
 
 def bump(x: Array, y: Array | float, width: float | Array, height: float) -> Array:
-    """1 at the origin, falling to 1/e at `width` and at `height`."""
+    """Return a Gaussian of `x` and `y` that is 1 at the origin, and 1/e at `width` in x or `height` in y."""
     return np.asarray(np.exp(-np.minimum((x / width) ** 2 + (y / height) ** 2, 40)))
 
 
 def step(distance: Array, width: float) -> Array:
-    """0 well before an edge, 1 well past it, and a smooth rise over `width`."""
+    """Return a smoothstep of the signed `distance` from an edge, which rises from 0 to 1 over `width`."""
     t = np.clip(0.5 + distance / width, 0, 1)
     return np.asarray(t * t * (3 - 2 * t))
 
 
 def mouth_height(face: Features) -> float:
+    """Return the y of the mouth of `face`, in millimetres below the eyes."""
     return face.nose_length + 0.33 * (face.chin - face.nose_length)
 
 
 def half_width(face: Features, y: Array) -> Array:
+    """Return half of the head's width at the heights `y`, in millimetres."""
     jaw = np.sqrt(1 - np.clip(y / face.chin, 0, 1) ** face.jaw_squareness)
     return np.asarray(face.half_width * _dome(y) * jaw)
 
 
 def hair_cover(face: Features, y: Array, angle: Array) -> Array:
-    """About how many millimetres a place lies inside the hair; negative on bare skin."""
+    """Return about how many millimetres the positions (`y`, `angle`) lie inside the hairline.
+
+    The result is negative on bare skin.
+    """
     around = np.abs(angle)
     from_parting = face.half_width * angle - face.parting
     swept = 0.2 * (np.hypot(from_parting, 5) - 5)
@@ -43,27 +51,28 @@ def hair_cover(face: Features, y: Array, angle: Array) -> Array:
 
 
 def head_points(face: Features, y: Array, angle: Array) -> Array:
-    """(..., 3): the places at heights and angles that broadcast together."""
+    """Return the surface points (..., 3) at the heights `y` and the angles, which broadcast together."""
     points = _points(face, y, angle)
     points[..., 2] -= _corners(face)[..., 2].mean()
     return points
 
 
 def eye_corners(face: Features) -> Array:
-    """(2 eyes, 2 corners, 3), both from the picture's left."""
+    """Return the eye corners (2 eyes, 2 corners, 3) of `face`, both ordered from the picture's left."""
     corners = _corners(face)
     return np.asarray(corners - [0, 0, corners[..., 2].mean()])
 
 
 @lru_cache(maxsize=256)
 def eyeball_centres(face: Features) -> Array:
-    """(2, 3), the picture's left first."""
+    """Return the eyeballs' centres (2, 3) of `face`, the one on the picture's left first."""
     x, y = np.array([-0.5, 0.5]) * (face.eye_distance - 1), np.full(2, -1.6)
     return np.asarray(head_points(face, y, np.arcsin(x / half_width(face, y))) + np.array([0, 0, 12.5]))
 
 
 @lru_cache(maxsize=256)
 def _corners(face: Features) -> Array:
+    """Return the eye corners (2, 2, 3) before the head is shifted to put their mean at z = 0."""
     outward = np.array([[1, -1], [-1, 1]])
     x = np.array([[-1], [1]]) * (face.eye_distance / 2 + outward * face.eye_half_width)
     y = -outward * face.eye_rise
@@ -71,10 +80,12 @@ def _corners(face: Features) -> Array:
 
 
 def _dome(y: Array) -> Array:
+    """Return the factor by which the skull narrows at the heights `y`: 1 on the face, and 0 at the crown."""
     return np.asarray(np.sqrt(1 - np.clip((y + 28) / (CROWN + 28), 0, 1) ** 2.2))
 
 
 def _points(face: Features, y: Array, angle: Array) -> Array:
+    """Return the surface points (..., 3) before the head is shifted to put the eye corners' mean at z = 0."""
     x, forward = half_width(face, y) * np.sin(angle), np.cos(angle)
     down = np.clip(y / face.chin, 0, 1)
     widest_at = 76 - 52 * down**2.5
@@ -90,7 +101,7 @@ def _points(face: Features, y: Array, angle: Array) -> Array:
 
 
 def _relief(face: Features, x: Array, y: Array) -> Array:
-    """How far the features stand out from a smooth egg."""
+    """Return the millimetres by which the facial features stand out from a smooth ovoid."""
     side, tip, mouth = np.abs(x), face.nose_length - 8, mouth_height(face)
     from_eye = side - face.eye_distance / 2
     eyes = 5.5 * bump(from_eye, y + 1, 11, 9) - face.socket_depth * bump(from_eye + 3, y + 1, 19, 14)

@@ -1,4 +1,7 @@
-"""A person's shape and skin, sampled into grids that can be drawn. Lids move, and are drawn with the eyes."""
+"""This module samples a person's shape and skin into textured grids that can be drawn.
+
+The eyelids are not part of them: they move, and so are drawn with the eyes.
+"""
 
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -12,18 +15,22 @@ from edgegaze.synthetic.shape import CROWN, bump, hair_cover, half_width, head_p
 
 
 class Surface(NamedTuple):
-    """A grid in the head's frame. Seen from outside, its columns run right and its rows down."""
+    """A textured grid in the head's frame. Seen from outside, its columns run right and its rows down."""
 
     points: Floats
-    """(rows, columns, 3)"""
+    """(rows, columns, 3): the vertices, in millimetres."""
     normals: Floats
+    """(rows, columns, 3): the unit normal at each vertex."""
     albedo: Floats
-    """Finer than the grid, which it spans from corner to corner."""
+    """The texture's tones, from 0 to 1. It is finer than the grid, which it spans from corner to corner."""
 
 
 @lru_cache(maxsize=16)
 def whole_head(face: Features) -> tuple[Surface, ...]:
-    """The head and its ears, with the finest cells on the face and where the outline curves fast."""
+    """Return the surfaces of the head and of the two ears of `face`.
+
+    The cells are finest on the face, and where the outline curves most.
+    """
     down, around = np.linspace(-1, 1, 96 * 4 + 1), np.linspace(-1, 1, 64 * 5 + 1)
     share = 0.5 + 0.5 * (0.65 * down + 0.35 * down**3 + 0.66 * down**5 * (1 - down**2))
     y = CROWN + share * (face.chin - CROWN)
@@ -32,13 +39,20 @@ def whole_head(face: Features) -> tuple[Surface, ...]:
 
 
 def skin_surface(face: Features, y: Array, angle: Array, rows_a_cell: int, columns_a_cell: int) -> Surface:
+    """Return a patch of the head's surface.
+
+    face: the person's measurements and tones
+    y: (rows,), the heights of the texture's rows, in millimetres
+    angle: (columns,), the angles of the texture's columns, in radians from the nose
+    rows_a_cell, columns_a_cell: how many of the texture's rows and columns one cell of the grid spans
+    """
     y, angle = y.astype(np.float32)[:, None], angle.astype(np.float32)
     points = head_points(face, y[::rows_a_cell], angle[::columns_a_cell])
     return _surface(points, _albedo(face, y, angle))
 
 
 def _ear(face: Features, side: int) -> Surface:
-    """An oval dish that stands out from the side of the head, and leans back."""
+    """Return the ear on `side` (-1 or 1): an oval dish that stands out from the head, and leans back."""
     down, across = np.meshgrid(np.linspace(-1, 1, 49), np.linspace(-1, 1, 25), indexing="ij")
     down = np.sin(down * np.pi / 2)
     outward = side * across * np.sqrt(1 - down**2) * (1 - 0.2 * down)
@@ -51,13 +65,14 @@ def _ear(face: Features, side: int) -> Surface:
 
 
 def _surface(points: Array, albedo: Array) -> Surface:
+    """Return the surface with these vertices and this texture, with normals from finite differences."""
     normals = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1))
     normals /= np.maximum(np.linalg.norm(normals, axis=-1, keepdims=True), 1e-9)
     return Surface(*(np.ascontiguousarray(part, np.float32) for part in (points, normals, albedo)))
 
 
 def _albedo(face: Features, y: Floats, angle: Floats) -> Floats:
-    """(rows, columns): the tone at heights (rows, 1) and angles (columns,), soft shadows included."""
+    """Return the tones (rows, columns), with soft shadows, at heights (rows, 1) and angles (columns,)."""
     x = half_width(face, y) * np.sin(angle)
     around = face.half_width * angle
     front = step(np.cos(angle) - 0.2, 0.3)
@@ -79,18 +94,19 @@ def _albedo(face: Features, y: Floats, angle: Floats) -> Floats:
 
 @cache
 def _lattice() -> Floats:
+    """Return the fixed table of random values that `_noise` interpolates."""
     return generator(0, purpose=1).standard_normal((256, 256), np.float32)
 
 
 def _noise(face: Features, u: Array, v: Array) -> Array:
-    """Smooth noise, different for each person, whose features are one unit of u and of v in size."""
+    """Return smooth value noise, different for each person, with features one unit of u and v in size."""
     u_map, v_map = np.broadcast_arrays(u + face.seed * 37 % 251, v + face.seed * 101 % 241)
     maps = u_map.astype(np.float32, order="C"), v_map.astype(np.float32, order="C")
     return cv2.remap(_lattice(), *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
 
 def _shadows(face: Features, x: Array, y: Array) -> Array:
-    """The hollows that less light reaches."""
+    """Return the factor that darkens the hollows around the eyes and the nose."""
     from_eye = np.abs(x) - face.eye_distance / 2
     from_nose, base = np.abs(x - 0.8 * face.lopsidedness) / face.nose_width, face.nose_length
     sockets = 0.2 * bump(from_eye + 1, y + 3, 20, 11) + 0.1 * bump(from_eye + 15, y + 3, 6, 10)
@@ -102,6 +118,7 @@ def _shadows(face: Features, x: Array, y: Array) -> Array:
 
 
 def _brows(face: Features, x: Array, y: Array) -> Array:
+    """Return the eyebrows' coverage, from 0 to 1."""
     along = (np.abs(x) - face.eye_distance / 2 - 2) / 23
     middle = face.brow_height - face.brow_arch * ((along - 0.15) ** 2 - 0.2) + face.lopsidedness * np.sign(x)
     thickness = face.brow_thickness * (1 - 0.5 * np.clip(along, 0, 2) ** 2)
@@ -110,7 +127,7 @@ def _brows(face: Features, x: Array, y: Array) -> Array:
 
 
 def _mouth(face: Features, x: Array, y: Array) -> Array:
-    """Lips, with the trace of a smile."""
+    """Return the factor that darkens the lips, which have the trace of a smile."""
     along = x / face.mouth_half_width
     below = y - mouth_height(face) + 3 * np.minimum(along**2, 1.3) - 0.8 + 0.6 * face.lopsidedness * along
     fullness, within = face.lips * (1 - along**2), step(1.02 - np.abs(along), 0.2)
@@ -122,5 +139,6 @@ def _mouth(face: Features, x: Array, y: Array) -> Array:
 
 
 def _moles(face: Features, x: Array, y: Array) -> Array:
+    """Return the factor that darkens two moles, which the person's seed places."""
     places = generator(face.seed, purpose=2).uniform((-55, 15), (55, 50), (2, 2)).tolist()
     return np.asarray(1 - 0.2 * sum(bump(x - across, y - down, 1.1, 1.1) for across, down in places))

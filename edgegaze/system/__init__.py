@@ -1,1 +1,1 @@
-"""Facts about the machine, and the checks that `edgegaze doctor` makes on it."""
+"""This package reads facts about the machine, and holds the checks that `edgegaze doctor` makes on it."""

@@ -1,4 +1,7 @@
-"""What `edgegaze doctor` checks, with a cure for each problem. No camera is opened, and nothing is moved."""
+"""This module holds the checks of `edgegaze doctor`, with a remedy for each problem.
+
+No check opens a camera or moves the pointer. Throughout, a "cure" is the remedy that is shown to the user.
+"""
 
 import os
 import platform
@@ -18,11 +21,14 @@ from edgegaze.system.machine import UNDER_VOLTAGE, Condition, Machine, package_v
 from edgegaze.vision import detector_file
 
 PI_THROTTLES_CELSIUS = 80
+"""The temperature in °C from which a Pi is reported as too hot. Raising it delays the report."""
 POWER_CURE = "use the official power supply and a short cable, and give USB devices a powered hub"
 VIDEO_GROUP_CURE = "run sudo usermod -aG video $USER, and log in again"
 HEAT_CURE = "add a heat sink or a fan, or open the case"
 REQUIRED = ("numpy", "numba", "llvmlite", "cv2", "av", "PIL")
+"""The modules that every installation must be able to import."""
 OPENCV_BUILDS = [f"opencv{kind}-python{gui}" for kind in ("", "-contrib") for gui in ("", "-headless")]
+"""The pip distributions of OpenCV, all of which install the same `cv2` module."""
 REINSTALL = "remove .venv in the edgegaze folder, and run tools/setup.sh there"
 PI_CURE = (
     "with the power off, reseat both ends of the cable, and look for camera_auto_detect=1 in "
@@ -31,6 +37,8 @@ PI_CURE = (
 
 
 class Level(StrEnum):
+    """The severity of a finding."""
+
     OK = "ok"
     NOTE = "note"
     """Something that only some uses need."""
@@ -38,15 +46,20 @@ class Level(StrEnum):
 
 
 class Finding(NamedTuple):
+    """One line of the report: the `topic` that was checked, the `text` of the result, and its severity."""
+
     topic: str
     text: str
     level: Level = Level.OK
     cure: str | None = None
-    """Given whenever the level is not `ok`."""
+    """What the user can do about it. It is given whenever the level is not `ok`."""
 
 
 def run_checks(machine: Machine, condition: Condition) -> Iterator[Finding]:
-    """A check that fails is itself a finding: a broken installation is when the report is needed most."""
+    """Run every check, on this `machine` in this `condition`, and yield the findings.
+
+    A check that raises becomes a finding itself, since the report is needed most on a broken installation.
+    """
     checks: dict[str, Callable[[], Iterator[Finding]]] = {
         "system": partial(check_machine, machine),
         "throttling": partial(check_condition, machine, condition),
@@ -65,6 +78,7 @@ def run_checks(machine: Machine, condition: Condition) -> Iterator[Finding]:
 
 
 def check_machine(machine: Machine) -> Iterator[Finding]:
+    """Yield findings on the `machine`'s system and processor. A 32-bit Python is a problem."""
     memory = f"{machine.memory_mb} MB" if machine.memory_mb else None
     system = ", ".join(filter(None, [machine.board, machine.system, machine.architecture, memory]))
     if machine.bits == 64:
@@ -77,6 +91,7 @@ def check_machine(machine: Machine) -> Iterator[Finding]:
 
 
 def check_condition(machine: Machine, condition: Condition) -> Iterator[Finding]:
+    """Yield findings on the CPU governor, the temperature and, if `machine` is a Pi, throttling."""
     pi = machine.is_raspberry_pi
     if condition.governor:
         text = condition.governor + (f", at {condition.megahertz:.0f} MHz" if condition.megahertz else "")
@@ -100,6 +115,7 @@ def check_condition(machine: Machine, condition: Condition) -> Iterator[Finding]
 
 
 def _throttling(condition: Condition) -> Finding:
+    """Return the finding on a Pi's throttling. Current causes take precedence over earlier ones."""
     for causes, when, level in (
         (condition.throttling, "now", Level.PROBLEM),
         (condition.throttling_since_boot, "earlier since boot", Level.NOTE),
@@ -113,6 +129,7 @@ def _throttling(condition: Condition) -> Finding:
 
 
 def check_packages() -> Iterator[Finding]:
+    """Yield findings on the versions of edgegaze, its required packages and each optional extra."""
     yield Finding(
         "edgegaze", f"{edgegaze.__version__} on Python {platform.python_version()}, in {sys.prefix}"
     )
@@ -120,7 +137,7 @@ def check_packages() -> Iterator[Finding]:
     if len(builds := list(filter(package_version, OPENCV_BUILDS))) > 1:
         cure = f"pip uninstall {' '.join(builds)}, then pip install 'opencv-python-headless<5'"
         yield Finding("packages", f"{' and '.join(builds)} overwrite each other's files", Level.NOTE, cure)
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or importing ONNX Runtime reports to its maker.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime would send telemetry on import.
     for extra, modules in extras.MODULES.items():
         try:
             extras.require(extra, "it")
@@ -133,7 +150,10 @@ def check_packages() -> Iterator[Finding]:
 
 
 def _imports(topic: str, names: tuple[str, ...]) -> Iterator[Finding]:
-    """Import for real: a package built for another NumPy is installed, and fails in any of many ways."""
+    """Import the modules `names`, and yield a finding for each failure and one with the versions.
+
+    Finding a module is not enough: one that was built for another NumPy fails only when it is imported.
+    """
     versions = []
     for name in names:
         try:
@@ -145,6 +165,7 @@ def _imports(topic: str, names: tuple[str, ...]) -> Iterator[Finding]:
 
 
 def check_compiler() -> Iterator[Finding]:
+    """Yield a finding on whether Numba can compile and run code, and for which processor."""
     import numba
     from llvmlite import binding
 
@@ -166,6 +187,7 @@ def check_compiler() -> Iterator[Finding]:
 
 
 def check_cache() -> Iterator[Finding]:
+    """Yield a finding on whether the cache of compiled kernels is writable. Create its folder if need be."""
     from edgegaze.kernels.support.cache_folders import cache_root
 
     folder = cache_root()
@@ -184,6 +206,7 @@ def check_cache() -> Iterator[Finding]:
 
 
 def check_detector() -> Iterator[Finding]:
+    """Yield a finding on whether the YuNet face detector's file is present, and run it once if so."""
     import numpy as np
 
     from edgegaze.vision.detectors import YuNet
@@ -202,10 +225,12 @@ def check_detector() -> Iterator[Finding]:
 
 
 def describe(error: Exception) -> str:
+    """Return the type and message of `error` on one line, with the message cut to 200 characters."""
     return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
 
 
 def check_cameras(machine: Machine) -> Iterator[Finding]:
+    """Yield findings on the attached cameras and, if `machine` is a Pi, on picamera2."""
     if machine.is_raspberry_pi:
         try:
             cameras.load_picamera2()
@@ -229,6 +254,7 @@ def check_cameras(machine: Machine) -> Iterator[Finding]:
 
 
 def check_pointer() -> Iterator[Finding]:
+    """Yield a finding on whether edgegaze can control the desktop's pointer."""
     try:
         desktop.check_desktop()
     except SetupError as error:

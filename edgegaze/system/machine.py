@@ -1,4 +1,4 @@
-"""The facts that decide how fast a machine is. What it does not tell is None or empty."""
+"""This module reads the facts that decide how fast a machine is. An unavailable fact is None or empty."""
 
 import os
 import platform
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 VECTOR_FEATURES = ("sse4_2", "avx", "avx2", "fma", "avx512f", "neon", "asimd", "asimdhp", "asimddp", "sve")
+"""The flags of /proc/cpuinfo that are reported: the SIMD extensions of x86 and Arm."""
 # An Arm kernel names no model, only the part number.
 ARM_CORES = {"0xd03": "Cortex-A53", "0xd08": "Cortex-A72", "0xd0b": "Cortex-A76"}
 UNDER_VOLTAGE = "under-voltage"
@@ -18,36 +19,44 @@ THROTTLE_BITS = (UNDER_VOLTAGE, "frequency capped", "throttled", "soft temperatu
 
 
 class Machine(NamedTuple):
-    """What stays the same during a run. `_asdict()` suits JSON."""
+    """The facts about a machine that stay the same during a run. `_asdict()` suits JSON."""
 
     board: str | None
+    """The board's model in the device tree, which a PC does not have."""
     system: str
     architecture: str
     bits: int
-    """Of Python, which may be 32 on a 64-bit kernel."""
+    """Python's word size, which may be 32 on a 64-bit kernel."""
     cpu: str
     cores: int
     features: tuple[str, ...]
+    """Those of `VECTOR_FEATURES` that the processor has."""
     memory_mb: int | None
+    """The total memory in MiB."""
 
     @property
     def is_raspberry_pi(self) -> bool:
+        """Whether the board is a Raspberry Pi."""
         return "Raspberry Pi" in (self.board or "")
 
 
 class Condition(NamedTuple):
-    """What changes during a run: read it before a benchmark, and after."""
+    """The facts about a machine that change during a run. Read them before and after a benchmark."""
 
     governor: str | None
+    """The first core's frequency governor, such as "performance"."""
     megahertz: float | None
+    """The first core's current clock rate."""
     celsius: float | None
+    """The processor's temperature."""
     throttling: tuple[str, ...] | None
-    """What holds a Pi back now. None if that cannot be read."""
+    """The entries of `THROTTLE_BITS` that apply to a Pi at present. None if they cannot be read."""
     throttling_since_boot: tuple[str, ...] | None
+    """The same for any time since boot."""
 
 
 def read_machine(root: Path = Path("/")) -> Machine:
-    """`root` holds proc, sys and etc."""
+    """Return the machine's fixed facts. `root` is the folder that holds proc, sys and etc."""
     cpuinfo = read_text(root / "proc/cpuinfo") or ""
     flags = (_field(cpuinfo, "flags|Features") or "").split()
     system = re.search(r'^PRETTY_NAME="?([^"\n]*)', read_text(root / "etc/os-release") or "", re.MULTILINE)
@@ -66,6 +75,7 @@ def read_machine(root: Path = Path("/")) -> Machine:
 
 
 def read_condition(root: Path = Path("/")) -> Condition:
+    """Return the current clock rate, temperature and throttling. `root` is the folder that holds sys."""
     cpufreq = root / "sys/devices/system/cpu/cpu0/cpufreq"
     return Condition(
         read_text(cpufreq / "scaling_governor"),
@@ -76,7 +86,7 @@ def read_condition(root: Path = Path("/")) -> Condition:
 
 
 def package_version(name: str) -> str | None:
-    """The installed version of a distribution, found without importing it."""
+    """Return the installed version of the distribution `name`, or None, without importing it."""
     try:
         return metadata.version(name)
     except metadata.PackageNotFoundError:
@@ -84,7 +94,7 @@ def package_version(name: str) -> str | None:
 
 
 def read_text(path: Path) -> str | None:
-    """One of the kernel's small files."""
+    """Return the text of a small system file without surrounding blanks or NULs, or None if unreadable."""
     try:
         return path.read_text(errors="replace").strip("\0 \n")
     except OSError:
@@ -92,17 +102,22 @@ def read_text(path: Path) -> str | None:
 
 
 def _field(text: str, name: str) -> str | None:
+    """Return the value of the first "name: value" line whose name matches the pattern `name`, or None."""
     match = re.search(rf"^(?:{name})\s*: *(.+)", text, re.MULTILINE)
     return match[1] if match else None
 
 
 def _thousandths(path: Path) -> float | None:
+    """Return the integer in a file divided by 1000, or None if there is none."""
     text = read_text(path) or ""
     return int(text) / 1000 if text.removeprefix("-").isdecimal() else None
 
 
 def _temperature(root: Path) -> float | None:
-    """Of the processor: a laptop's first zone may be its battery or its radio."""
+    """Return the processor's temperature in °C, or None.
+
+    The zone is chosen by type, since a laptop's first zone may be its battery or its radio.
+    """
     for zone in sorted(root.glob("sys/class/thermal/thermal_zone*")):
         if re.search("cpu|soc|pkg", read_text(zone / "type") or ""):
             return _thousandths(zone / "temp")
@@ -110,6 +125,7 @@ def _temperature(root: Path) -> float | None:
 
 
 def _throttling(root: Path) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:
+    """Return a Pi's causes of throttling at present and since boot, each None if it is unknown."""
     try:
         answer = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, timeout=2).stdout
         bits = int(answer.partition(b"throttled=")[2], 16)
