@@ -1,1 +1,1 @@
-"""From labelled pictures to a model, and how good that model is."""
+"""This package fits a personal model to labelled pictures, and measures how accurate that model is."""

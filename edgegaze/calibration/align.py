@@ -1,4 +1,4 @@
-"""From calibration frames to aligned faces and the person's templates."""
+"""This module finds the faces in calibration frames, aligns them, and learns the person's templates."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -25,46 +25,67 @@ from edgegaze.vision.images import resized
 from edgegaze.vision.network import Network
 from edgegaze.vision.search import PacedDetector
 
-# Eye distances from between the eyes to a view's left and top edges, and its sides.
-CORNER, SIDES = np.array([1.6, 1.2]), np.array([3.2, 2.8])
+CORNER = np.array([1.6, 1.2])
+"""Eye distances from between the eyes to a view's left and top edges. Raising them moves the view outward."""
+SIDES = np.array([3.2, 2.8])
+"""A view's width and height, in eye distances. Raising them keeps more of the frame, and costs memory."""
 VIEW_AREA = float(SIDES.prod())
+"""A view's area, in square eye distances."""
 TEMPLATE_FACES = 96
-BORDERLINE = 0.1  # In correlation. A wrong fit can lift some of another sitting's frames by so much.
-# Below this a frame shows no face, or not the same one as the rest.
+"""The most views that a template is learnt from. Raising it makes the alignment slower."""
+BORDERLINE = 0.1
+"""The template correlation by which a wrong alignment can lift some of another session's frames over
+`OTHER_SESSION`. Raising it joins more frames into a run that may be aligned apart.
+"""
 LEAST_CORRELATION = 0.5
+"""The template correlation below which a frame shows no face, or another one. Raising it drops more frames.
+"""
 OTHER_SESSION = 0.75
+"""The median template correlation below which a run of frames is aligned apart, as another recording session.
+They must exceed it against their own template. Raising it sets more runs apart, and drops more.
+"""
 LEAST_RUN = 5
+"""The fewest frames of such a run. Raising it overlooks shorter sessions."""
 
 
 @dataclass
 class View:
-    """The part of a calibration frame that is kept, so that memory does not follow the frames' size."""
+    """The part of a calibration frame around the face, kept so that memory does not grow with frame size."""
 
     number: int
+    """The frame's index among those of the calibration."""
     image: Bytes
     pose: Array
-    """In `image`."""
+    """(8,): the face's pose, in the pixels of `image`."""
     frame_shape: tuple[int, ...]
+    """The whole frame's height and width, in pixels."""
     origin: tuple[int, int] = (0, 0)
+    """The x and y of the view's top left corner, in the frame's pixels."""
     scale: float = 1.0
+    """Pixels of `image` for each pixel of the frame."""
     correlation: float = 1.0
+    """The face's correlation with the template, at most 1."""
     room: Floats | None = None
-    """The edges of the rest of the frame."""
+    """The edge maps of the background, as `personal.view.room_edges` gives them."""
     rough: Array | None = None
-    """The network's pose, in `image`."""
+    """(8,): the pose that the network found before alignment, in the pixels of `image`."""
     head: tuple[float, float] = (0.0, 0.0)
-    """The yaw and pitch that it read, in radians."""
+    """The head's yaw and pitch according to the network, in radians."""
     is_shut: bool = False
-    """Whether it read both eyes as shut."""
+    """Whether the network read both eyes as shut."""
 
     def frame_pose(self) -> Array:
+        """Return the face's pose (8,) in the pixels of the whole frame."""
         pose = poses.rescaled(self.pose, 1 / self.scale)
         pose[[X, Y]] += self.origin
         return pose
 
 
 def find_faces(frames: Iterable[Bytes], detector: Detector, largest: float) -> list[View]:
-    """The largest face in each grey frame, shrunk to at most `largest` pixels between the eyes."""
+    """Return a view of the largest face in each grey frame, skipping frames without one.
+
+    Each view is shrunk to at most `largest` pixels between the eyes.
+    """
     # With an empty correction it is a tracker with no model, and so shares that one's compiled code.
     network, views = Network.shipped(), []
     follower = Follower(
@@ -80,6 +101,7 @@ def find_faces(frames: Iterable[Bytes], detector: Detector, largest: float) -> l
 
 
 def _around(number: int, frame: Bytes, pose: Array, largest: float) -> View:
+    """Cut the view around `pose` out of `frame`, with at most `largest` pixels between the eyes."""
     size = poses.size(pose)
     corner = np.clip(pose[[X, Y]] - size * CORNER, 0, np.array(frame.shape[::-1]) - 1)
     left, top = corner.astype(int).tolist()
@@ -93,10 +115,10 @@ def _around(number: int, frame: Bytes, pose: Array, largest: float) -> View:
 
 
 def align_faces(views: Sequence[View]) -> list[View]:
-    """Align the views with each other, in place, and return those that do show the face."""
+    """Align the views with each other, in place, and return those that match the common face."""
     starts = [view.pose for view in views]
     _congeal(views)
-    # Frames in a row that are unlike the rest but like each other are a sitting in very different light.
+    # Frames in a row that are unlike the rest but like each other are a session in very different light.
     for is_poor, run in groupby(
         zip(views, starts, strict=True), lambda pair: pair[0].correlation < OTHER_SESSION + BORDERLINE
     ):
@@ -112,29 +134,34 @@ def align_faces(views: Sequence[View]) -> list[View]:
 
 
 def _congeal(views: Sequence[View]) -> None:
-    leaders = _spread(views)
+    """Align the views jointly, in place, by alternately learning a mean template and matching to it."""
+    subset = _spread(views)
     for round_number in range(4):
-        matcher = matcher_of(leaders)
-        for view in leaders:
+        matcher = matcher_of(subset)
+        for view in subset:
             match = matcher.approach if round_number < 2 else matcher.refine
             view.correlation, view.pose = match(view.image, view.pose)
-        typical = float(np.median([view.correlation for view in leaders]))
+        typical = float(np.median([view.correlation for view in subset]))
         if round_number == 1:
-            for view in leaders:
+            for view in subset:
                 view.correlation, view.pose = matcher.search(view.image, view.pose, 0.5, 0.9 * typical)
         if round_number >= 1:
-            leaders = [view for view in leaders if view.correlation >= min(0.7 * typical, typical)]
+            subset = [view for view in subset if view.correlation >= min(0.7 * typical, typical)]
         if round_number in (1, 2):
-            _centre_on_eyes(leaders)
-    matcher = matcher_of(leaders)
+            _centre_on_eyes(subset)
+    matcher = matcher_of(subset)
     for view in views:
         view.correlation, view.pose = matcher.search(view.image, view.pose, 0.4, 0.85 * typical)
 
 
 def learn_templates(views: Sequence[View]) -> Templates:
-    """The templates of aligned views, which are then settled on them as the tracker would settle."""
-    leaders = _spread(views)
-    images, at = [view.image for view in leaders], [view.pose for view in leaders]
+    """Return the person's templates, learnt from aligned `views`.
+
+    Each view's pose and correlation are then refined against them, in place, as the tracker would refine
+    them.
+    """
+    subset = _spread(views)
+    images, at = [view.image for view in subset], [view.pose for view in subset]
     templates = Templates(**{name: Template.learn(layout, images, at) for name, layout in LAYOUTS.items()})
     matcher = Matcher(templates.coarse, templates.fine, settled=0.002)
     for view in views:
@@ -143,12 +170,14 @@ def learn_templates(views: Sequence[View]) -> Templates:
 
 
 def _spread(views: Sequence[View]) -> list[View]:
+    """Return up to `TEMPLATE_FACES` of the views, evenly spread."""
     return [views[int(i)] for i in np.unique(np.linspace(0, len(views) - 1, TEMPLATE_FACES).round())]
 
 
 def matcher_of(views: Sequence[View]) -> Matcher:
-    leaders = _spread(views)
-    images, at = [view.image for view in leaders], [view.pose for view in leaders]
+    """Return a matcher whose coarse and fine templates are learnt from the `views` at their poses."""
+    subset = _spread(views)
+    images, at = [view.image for view in subset], [view.pose for view in subset]
     return Matcher(Template.learn(COARSE, images, at), Template.learn(FINE, images, at), settled=0.002)
 
 

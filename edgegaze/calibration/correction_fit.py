@@ -1,4 +1,4 @@
-"""What the network sees in calibration frames, and the personal correction that is fitted to it."""
+"""This module runs the network on calibration frames, and fits the personal correction to its readings."""
 
 import logging
 from itertools import chain
@@ -50,24 +50,35 @@ from edgegaze.vision.network import Network
 
 log = logging.getLogger(__name__)
 
-READINGS = 600  # In all: each view is read up to `MOST_EACH` times, with Ono's errors of positioning.
+READINGS = 600
+"""The most jittered readings over all views. Raising it steadies the samples, and slows the fit.
+
+The jitter stands for the errors of positioning that Ono, Okabe and Sato train on.
+"""
 MOST_EACH = 8
-JITTER = 0.015  # Face sizes.
-LEAST_OPENING = 0.5  # Of the median openness.
+"""The most jittered readings of one view. Raising it does the same for small calibrations."""
+JITTER = 0.015
+"""The standard deviation added to the eyes' places, in face sizes. Raising it averages over larger errors."""
+LEAST_OPENING = 0.5
+"""The share of the median openness under which a view is a blink. Raising it drops more views."""
 
 
 class Seen(NamedTuple):
-    """I views. A row is NaN where the network sees no eye."""
+    """The network's readings of I views. A row is NaN where the network sees no eye."""
 
     vectors: Array
     """(I, S): the feature vector of each view, as the tracker would see it."""
     means: Array
-    """(I, S): over several positionings."""
+    """(I, S): each view's feature vector, averaged with its jittered readings."""
     sigmas: Array
+    """(I,): the network's uncertainty of the gaze, as a standard deviation in radians."""
     openness: Array
+    """(I,): the eyes' openness."""
 
 
 class FittedCorrection(NamedTuple):
+    """A personal correction, with what its fit found out about the calibration."""
+
     correction: Correction
     held_out: Array
     """(I, 2): the point of each of the examples' views, had its target been left out, or NaN."""
@@ -76,7 +87,11 @@ class FittedCorrection(NamedTuple):
 
 
 def fit_correction(examples: Examples, earlier: Correction | None) -> FittedCorrection:
-    """Fit the default method's correction to a calibration. It keeps what `earlier` has learnt in use."""
+    """Fit the default method's correction to the `examples` of a calibration.
+
+    It keeps what the `earlier` correction has learnt in use, unless its labels seem to have other units. A
+    spoilt head pass is left out. Raises a `CalibrationError` if the eyes are open at too few targets.
+    """
     # Feature vectors mean something only to the network that gave them.
     earlier = earlier if earlier and earlier.learnt else None
     network = earlier.network if earlier else Network.shipped()
@@ -116,7 +131,7 @@ def fit_correction(examples: Examples, earlier: Correction | None) -> FittedCorr
 
 
 def _calibrated(network: Network, seen: Seen, targets: Array, chosen: Array, is_still: Array) -> Learner:
-    """Fitted to the `chosen` views. The labels' scale is judged by those in which the head `is_still`."""
+    """Return a learner fitted to the `chosen` views. Those that are `is_still` set the labels' scale."""
     groups = _grouped(seen.means, 2 * target_numbers(targets) + is_still, chosen)
     rows, ones, learner = [group[0] for group in groups], np.ones(len(groups)), Learner(network)
     if groups:
@@ -135,7 +150,7 @@ def _calibrated(network: Network, seen: Seen, targets: Array, chosen: Array, is_
 
 
 def _as_tracked(vectors: Array, eye: int) -> Array:
-    """Feature vectors (N, S) of both eyes, as the tracker makes them for a calibration that trusts `eye`."""
+    """Return feature vectors (N, S) reweighted as the tracker does for a calibration that trusts `eye`."""
     vectors = vectors.copy()
     for vector in vectors:
         reweigh_eyes(vector, *eye_weighting.py_func(eye))  # type: ignore[attr-defined]
@@ -143,7 +158,7 @@ def _as_tracked(vectors: Array, eye: int) -> Array:
 
 
 def _is_spoilt(correction: Correction, vectors: Array, targets: Array) -> bool:
-    """Whether a `correction` that has not seen a head pass finds that the eyes in it went with the head."""
+    """Return whether the eyes went with the head, by a `correction` that has not seen this head pass."""
     metres = (
         correction.estimator.predict(_as_tracked(vectors, correction.eye)) - targets
     ) / correction.tuning.scale
@@ -152,9 +167,10 @@ def _is_spoilt(correction: Correction, vectors: Array, targets: Array) -> bool:
 
 
 def _rounds(targets: Array, is_usual: Array) -> Array:
-    """(N,): counts from 0 how often the targets have been gone through again, with the face as it usually is.
+    """Return each sample's round (N,): how often the targets had been started again before it.
 
-    If that gives other readings, the screen or the camera has moved, and the last round is the one to go by.
+    Only samples that are `is_usual` can start a round. If a new round gives other readings, the screen or the
+    camera has moved, and the last round is the one to go by.
     """
     rounds, seen, last = np.zeros(len(targets)), set[tuple[float, ...]](), None
     for row in np.flatnonzero(is_usual).tolist():
@@ -171,16 +187,17 @@ def _rounds(targets: Array, is_usual: Array) -> Array:
 
 
 def _least_correlation(examples: Examples) -> float:
-    """With the template, of the short sitting that is least like it, or 1."""
+    """Return the lowest median template correlation of any short session, or 1 if there is none."""
     assert examples.templates
     matcher = Matcher(examples.templates.coarse, examples.templates.fine)
-    sittings = (
+    sessions = (
         [matcher.approach(v.image, v.pose).correlation for v in views] for views in examples.short_sessions
     )
-    return float(max(min(map(np.median, sittings), default=1.0), 0.01))
+    return float(max(min(map(np.median, sessions), default=1.0), 0.01))
 
 
 def _read(network: Network, views: list[View], examples: Examples) -> Seen:
+    """Run the network on each view, as it is and with the eyes' places jittered."""
     plan, random, frames = network.plan(), np.random.default_rng(0), frames_of(examples.head, examples.view)
     each, reading = min(READINGS // len(views), MOST_EACH), plan.reading
     rows = np.full((len(views), 1 + each, vector_size(network.features)), np.nan, np.float32)
@@ -214,7 +231,7 @@ def _read(network: Network, views: list[View], examples: Examples) -> Seen:
 
 
 def _grouped(vectors: Array, groups: Array, is_open: Array) -> list[list[int]]:
-    """The numbers of the views, gathered while the target and the posture stay the same."""
+    """Return the indices of the open-eyed views, in groups that share a target and a posture."""
     postures = vectors[:, :POSTURE] / POSTURE_SCALES
     looks: list[list[int]] = []
     latest: dict[int, list[int]] = {}

@@ -1,4 +1,4 @@
-"""From labelled frames to a model."""
+"""This module provides `fit`, which calibrates a personal model on labelled frames."""
 
 from collections.abc import Iterable
 from dataclasses import fields, replace
@@ -25,11 +25,18 @@ def fit(
     earlier: Model | None = None,
     **options: Any,
 ) -> PixelModel:
-    """Calibrate on uint8 grey or BGR frames, in each of which the person looks at a row of targets (N, 2).
+    """Calibrate on frames in which one person looks at known targets, and return the model.
 
-    Frames are read once, in turn, so they may come from a generator. The method is by default `network`, or
-    `kernel` for crops of one eye. The new model keeps what an `earlier` one, with labels in the same units,
-    has learnt in use. `options` are those of `edgegaze train`, as keywords.
+    frames: N uint8 grey or BGR frames. They are read once, in turn, so they may come from a generator.
+    targets: (N, 2), the point looked at in each frame, in any units. The model answers in the same ones.
+    method: by default `network`, or `kernel` for crops of one eye
+    detector: a face detector or its name, by default the built-in one
+    earlier: a model with labels in the same units. The method `network` keeps what it has learnt in use.
+    options: those of `edgegaze train`, as keywords; see `Settings`
+
+    Raises an `InputError` for a bad argument, a `NoFaceError` if the same face is found in under half of the
+    frames, a `CalibrationError` if the targets are too few or the eyes do not follow them, and an
+    `OutOfMemoryError` if memory runs out.
     """
     if unknown := options.keys() - {field.name for field in fields(Settings)}:
         raise InputError(f"fit has no option {min(unknown)!r}")

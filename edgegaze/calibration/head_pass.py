@@ -1,4 +1,7 @@
-"""Telling whether the eyes stayed on the dot while the head turned. A newcomer's easily go with the head."""
+"""This module judges a head pass, in which the head turns while the eyes should stay on one dot.
+
+The eyes of someone who is new to it easily go along with the head, which spoils the pass.
+"""
 
 import numpy as np
 
@@ -12,8 +15,13 @@ SPOILT = "the eyes went with the head, so the head pass is left out"
 
 
 def is_spoilt(turns: Array, misses: Array) -> bool:
-    """Whether a head pass is spoilt, from each picture's yaw and pitch (N, 2): by how much the head has
-    turned, and by how much the gaze misses the dot, in the same unit. Rows with NaN are left out."""
+    """Return whether the gaze followed the head by more than `MOST_FOLLOWING`, as a least-squares slope.
+
+    turns: (N, 2), the yaw and pitch by which the head has turned in each picture
+    misses: (N, 2), the yaw and pitch by which the gaze misses the dot, in the same unit
+
+    Rows with NaN are left out.
+    """
     is_known = np.isfinite(turns + misses).all(axis=1)
     turns, misses = turns[is_known], misses[is_known]
     return bool((turns * misses).sum() > MOST_FOLLOWING * (turns**2).sum())

@@ -1,4 +1,4 @@
-"""labels.csv and logs of targets or adverts, in the forms in which spreadsheets save them."""
+"""This module reads and extends labels.csv and logs of targets or adverts, as spreadsheets save them."""
 
 import csv
 import io
@@ -15,16 +15,20 @@ from edgegaze.calibration import numerals
 from edgegaze.errors import InputError
 
 MAX_MEGABYTES = 32
+"""The largest file that `read_table` takes, in megabytes. Raising it lets a wrong file use more memory."""
 MAX_LINES_ABOVE_HEADER = 50
+"""The most title lines above a header. Raising it searches further before a file is refused."""
 _DELIMITERS = ",;\t|"
 # A spreadsheet runs a cell that begins like this as a formula, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+@-]")
 
 
 class Row(NamedTuple):
+    """One row of a table, with its line number in the file, counted from 1."""
+
     line: int
     cells: dict[str, str]
-    """By lower-case column name, trimmed."""
+    """The trimmed cells, by lower-case column name."""
 
 
 @dataclass
@@ -40,16 +44,22 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
+        """The header's column names, in lower case."""
         return _names(self.head[-1])
 
     def rows(self, required: Sequence[str]) -> Iterator[Row]:
-        """The rows under the header, each with something in every required column."""
+        """Yield the rows under the header. `required` and the errors are as in `records`."""
         columns = self.columns
         for line, cells in self.records(required):
             yield Row(line, dict(zip(columns, map(cell_text, cells), strict=False)))
 
     def records(self, required: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-        """The same rows for a long table: each line's number, and a stripped cell or more for each column."""
+        """Yield each row's line number and stripped cells, which is quicker than `rows` for a long table.
+
+        There is at least one cell for each column. Blank rows and repeated headers are skipped. Raises an
+        `InputError` if a `required` column is missing, repeated or empty in a row, or if a row has more cells
+        than the header.
+        """
         columns = self.columns
         if any(columns.count(name) != 1 for name in required):
             raise InputError(
@@ -77,7 +87,10 @@ class Table:
             yield line, cells
 
     def numbers(self, rows: Sequence[Row], columns: Sequence[str]) -> list[list[float]]:
-        """The values in those columns, a list for each row."""
+        """Return the numbers in these `columns`, as a list for each of the `rows`.
+
+        Raises an `InputError` that names the line if a cell is no number, or an ambiguous one.
+        """
         mark = self._decimal_mark(rows, columns)
 
         def value(row: Row, column: str) -> float:
@@ -91,10 +104,14 @@ class Table:
         return [[value(row, column) for column in columns] for row in rows]
 
     def _decimal_mark(self, rows: Sequence[Row], columns: Sequence[str]) -> str | None:
+        """Return the decimal mark that these cells use, or None if they do not show it."""
         return numerals.decimal_mark(row.cells[column] for row in rows for column in columns)
 
     def text_with(self, additions: Sequence[Mapping[str, str | float]]) -> str:
-        """The whole file with more rows, in its own delimiter, decimal mark and column order."""
+        """Return the whole file's text with more rows, in its own delimiter, decimal mark and column order.
+
+        Each of the `additions` maps column names to values. New names become new columns.
+        """
         records = [*self.head, *(record for _, record in self.body)]
         known = self.columns
         numeric = [name for name in known if any(isinstance(row.get(name), float) for row in additions)]
@@ -108,11 +125,15 @@ class Table:
 
 
 def new_table(path: Path) -> Table:
+    """Return an empty comma-separated table for `path`, with the one column `file`. Nothing is written."""
     return Table(path, ",", [["file"]], [])
 
 
 def read_table(path: Path, expected: Sequence[str] = ("file", "x", "y")) -> Table:
-    """Read a table whose header has the first of the `expected` columns."""
+    """Read the whole table at `path`, whose header must have the first of the `expected` columns.
+
+    Raises an `InputError` if there is no such header, or the file cannot be read.
+    """
     with open_text(path, "labels", MAX_MEGABYTES) as lines:
         if table := find_header(path, lines, expected[:1]):
             return replace(table, body=list(table.body))
@@ -122,7 +143,11 @@ def read_table(path: Path, expected: Sequence[str] = ("file", "x", "y")) -> Tabl
 
 @contextmanager
 def open_text(path: Path, noun: str, megabytes: int) -> Iterator[Iterator[str]]:
-    """Open the lines of a table of `noun`. Whatever goes wrong in reading them is raised as InputError."""
+    """Open the UTF-8 file at `path` for a `with` block, which gets its lines.
+
+    Raises an `InputError` if the file is larger than `megabytes`, or if reading it fails within the block.
+    `noun` names its content in the message.
+    """
     try:
         if path.stat().st_size > megabytes * 1e6:
             raise InputError(f"{path}: the file is over {megabytes} MB, too large for {noun}")
@@ -170,7 +195,7 @@ def likely_header(lines: Iterable[str]) -> list[str]:
 
 
 def _names(record: list[str]) -> list[str]:
-    """A header's column names, without the empty cells that may trail it."""
+    """Return a header's column names, without the empty cells that may trail it."""
     names = [plain(cell_text(cell)).lstrip("#\ufeff ").lower() for cell in record]
     while names and not names[-1]:
         names.pop()
@@ -178,17 +203,19 @@ def _names(record: list[str]) -> list[str]:
 
 
 def cell_text(cell: str) -> str:
+    """Return a `cell` trimmed, and without the apostrophe that keeps a spreadsheet from running it."""
     cell = cell.strip()
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def plain(name: str) -> str:
-    """A zone's or person's name, with accents and spaces in one form however they were typed."""
+    """Return a zone's or person's `name` with accents and spaces in one form, however they were typed."""
     printable = re.sub(r"[\x00-\x1f\x7f]", " ", name)
     return " ".join(unicodedata.normalize("NFC", printable).split())
 
 
 def _cell(value: str | float, mark: str) -> str:
+    """Return a value as a cell: a number with the decimal `mark`, or text that cannot run as a formula."""
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
     return numerals.spell(value, mark)

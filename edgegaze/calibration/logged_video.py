@@ -1,4 +1,4 @@
-"""A video with a log of its targets: the frames in which the eyes rest on each, found in bounded memory."""
+"""This module finds the frames of a video in which the eyes rest on each logged target, in bounded memory."""
 
 import logging
 from array import array
@@ -24,9 +24,13 @@ from edgegaze.vision.detectors import Detector, open_detector
 log = logging.getLogger(__name__)
 
 FRAMES_A_TARGET = 5
+"""The most frames that are taken from each target. Raising it gives more samples and a slower fit."""
 MOST_FRAMES = 2000
-_LEAST_REST = 4  # frames
+"""The frames in all beyond which each target gets fewer, down to one. Raising it slows long logs' fits."""
+_LEAST_REST = 4
+"""The frames that a rest needs in order to count. Raising it falls back on the late frames more often."""
 _COLLECTING_SECONDS = 0.35
+"""Seconds at a showing's end that are reserved for taking frames. Raising it waits less for a saccade."""
 
 
 class Rests(NamedTuple):
@@ -34,27 +38,43 @@ class Rests(NamedTuple):
 
     showing: Showing
     times: list[list[float]]
-    """The times of the frames that were taken in each unbroken rest."""
+    """The times, in seconds, of the frames that were taken in each unbroken rest."""
     late: list[float]
-    """The times of all frames from when a movement was no longer waited for."""
+    """The times of all frames after the wait for a saccade had run out."""
 
     @property
     def steadiest(self) -> list[float]:
-        """The longest rest. A target cannot be shown again, so failing that, the late frames: the fit will
-        drop them if they show a blink or a glance."""
+        """The frame times of the longest rest, or the late ones if no rest is long enough.
+
+        A recorded target cannot be shown again. The fit drops the late frames if they show a blink or a
+        glance.
+        """
         return max(reversed(self._long), key=len, default=self.late)
 
     @property
     def settled(self) -> float:
-        """Never later than the wait for a movement, or a long blink would hide its own loss."""
+        """The time, in seconds, from which the eyes count as being on the target.
+
+        It is never after the first late frame, or a long blink would hide its own data loss.
+        """
         return min((rest[0] for rest in [*self._long, self.late] if rest), default=self.showing.end)
 
     @property
     def _long(self) -> list[list[float]]:
+        """The rests that have at least `_LEAST_REST` frames."""
         return [rest for rest in self.times if len(rest) >= _LEAST_REST]
 
 
 class LoggedVideo:
+    """A video of a person, with the log of the targets that they were shown.
+
+    path: the video file. Anything but a file raises an `InputError`.
+    targets: the log
+    options: the keywords for `open_source`
+    detector: the face detector's name, or None for the built-in one
+    progress: reports each pass through the video
+    """
+
     def __init__(
         self,
         path: Path,
@@ -71,9 +91,11 @@ class LoggedVideo:
     def survey(
         self, tracker: Tracker, note: Callable[[Frame, Gaze], object] = lambda *_: None
     ) -> list[Rests]:
-        """Read the video once, and `note` the gaze whenever a target is on show.
+        """Track the video once with `tracker`, and return the eyes' rests on each showing of a target.
 
-        Raises if the log does not fit. Without a model, the gaze's direction tells that.
+        `note` is called with the frame and its gaze whenever a target is on show. Raises an `InputError` if
+        the log does not fit the video, or if most targets go before the eyes can settle. A tracker without a
+        model checks the log by the gaze's direction.
         """
         showings = self.targets.showings
         finder, seen, seconds = _RestFinder(showings, open_detector(self._detector)), array("d"), 0.0
@@ -105,13 +127,17 @@ class LoggedVideo:
         return finder.found
 
     def samples(self) -> tuple[Iterator[Bytes], list[tuple[float, float]]]:
-        """A few frames from the longest rest on each target, read on demand, and their targets."""
+        """Return a few frames from the longest rest on each target, and each frame's target.
+
+        The frames are read on demand, in a second pass. The errors are those of `survey`.
+        """
         found = self.survey(Tracker(None, self._detector))
         each = int(np.clip(MOST_FRAMES // len(found), 1, FRAMES_A_TARGET))
         chosen = {time: rests.showing.target for rests in found for time in _spread(rests.steadiest, each)}
         return self._images_at(set(chosen)), list(chosen.values())
 
     def _images_at(self, times: set[float]) -> Iterator[Bytes]:
+        """Yield the images of the frames at these `times`, in seconds, emptying the set as it goes."""
         with self._open() as source:
             for frame in self._progress(source, "Reading the samples", source.length):
                 if frame.time in times:
@@ -121,6 +147,7 @@ class LoggedVideo:
                     return
 
     def _open(self) -> Source:
+        """Open the video, and raise an `InputError` if it is a still picture."""
         source = open_source(self.name, **self._options)
         if source.stills:
             raise InputError(f"{self.name}: --targets goes with a video, and a picture has no times")
@@ -128,6 +155,8 @@ class LoggedVideo:
 
 
 class _RestFinder:
+    """Collects the `Rests` of each showing from a video's frames, given in order."""
+
     def __init__(self, showings: list[Showing], detector: Detector) -> None:
         self.found = [Rests(showing, [], []) for showing in showings]
         self._starts = [showing.start for showing in showings]
@@ -136,7 +165,7 @@ class _RestFinder:
         self._pose: Array | None = None
 
     def add(self, frame: Frame) -> bool:
-        """False if no target is on show."""
+        """Take in the next `frame`, and return whether a target is on show in it."""
         rests = self.found[bisect(self._starts, frame.time) - 1]
         if not rests.showing.start <= frame.time < rests.showing.end:
             return False
@@ -155,13 +184,14 @@ class _RestFinder:
 
 
 def _patience(showing: Showing) -> float:
-    """A target that goes soon cannot be waited for as long as in the browser."""
+    """Return the seconds to wait for a saccade, which are fewer for a target that goes soon."""
     return float(
         np.clip(showing.end - showing.start - _COLLECTING_SECONDS, REACTION_SECONDS, PATIENCE_SECONDS)
     )
 
 
 def _spread(times: list[float], count: int) -> list[float]:
+    """Return up to `count` of the `times`, evenly spread."""
     return [float(part[len(part) // 2]) for part in np.array_split(times, count) if len(part)]
 
 
@@ -173,7 +203,11 @@ def logged_video(
     detector: str | None,
     progress: Progress,
 ) -> LoggedVideo | None:
-    """None without a log of `targets`, in which case no option of a video may be given."""
+    """Return the video at `path` with its log `targets`, or None if no log is given.
+
+    `offset` is in seconds, as for `read_target_log`, and the other arguments are as for `LoggedVideo`.
+    Without a log, an offset or a source option raises an `InputError`.
+    """
     if targets is not None:
         return LoggedVideo(path, read_target_log(targets, offset), options, detector, progress)
     for name, value in {"offset": offset, **options}.items():

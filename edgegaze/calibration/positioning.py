@@ -1,4 +1,4 @@
-"""Advice on how the person sits."""
+"""This module advises a person on how to sit and light their face for a calibration."""
 
 from enum import StrEnum
 
@@ -10,14 +10,30 @@ from edgegaze.vision import pose as poses
 from edgegaze.vision.detectors import Detector
 from edgegaze.vision.search import detections
 
-LEAST_EYE_DISTANCE = 40  # Pixels. Gaze is best from 60, and works from about 26.
-MOST_EYE_DISTANCE = 0.36  # Of the picture's shorter side.
-LEAST_ROOM = 1.0  # Eye distances from between the eyes to each edge.
+LEAST_EYE_DISTANCE = 40
+"""Pixels between the eyes under which a face is too far. Raising it asks people to come closer.
+
+Gaze is best from 60, and works from about 26.
+"""
+MOST_EYE_DISTANCE = 0.36
+"""The largest eye distance, as a share of the picture's shorter side. Raising it lets people sit closer."""
+LEAST_ROOM = 1.0
+"""Eye distances from between the eyes to each edge. Raising it asks for a more central face."""
 RIVAL_SIZE = 0.7
-DARK, BURNT_OUT, MOST_BURNT_OUT = 45, 250, 0.3
+"""The size of a second face, relative to the largest, that is objected to. Raising it ignores more faces."""
+DARK = 45
+"""The mean grey level under which the eyes, or a faceless picture, are too dark. Raising it asks for more
+light.
+"""
+BURNT_OUT = 250
+"""The grey level from which a pixel is saturated. Raising it warns less often."""
+MOST_BURNT_OUT = 0.3
+"""The share of the eyes' pixels that may be saturated. Raising it warns less often."""
 
 
 class Advice(StrEnum):
+    """A verdict on the camera's picture, whose value is the text to show."""
+
     GOOD = "Good. Sit as you will sit later."
     NO_FACE = "No face in view. Face the camera."
     TOO_DARK = "Too dark. Light your face from the front, with no window behind you."
@@ -29,12 +45,15 @@ class Advice(StrEnum):
 
 
 def faces_in(detector: Detector, image: Bytes) -> list[Array]:
-    """Rough poses, the largest first."""
+    """Return rough poses (8,), the largest first, from the first pass of `detector` that finds a face."""
     return next(filter(None, detections(detector, image)), [])
 
 
 def eye_regions(image: Bytes, pose: Array) -> list[Bytes]:
-    """The pixels about each eye; never empty, even for an eye outside the picture."""
+    """Return the pixels around each eye of `pose` in a grey `image`, the picture's left first.
+
+    A region is never empty, even for an eye outside the picture.
+    """
     half = poses.size(pose) * np.array([0.33, 0.2])
     last = np.array(image.shape[::-1]) - 1
     boxes = (np.clip([eye - half, eye + half], 0, last).astype(int) for eye in eye_places(pose))
@@ -42,6 +61,7 @@ def eye_regions(image: Bytes, pose: Array) -> list[Bytes]:
 
 
 def advise(image: Bytes, faces: list[Array]) -> Advice:
+    """Return the most pressing advice for a grey `image` and its `faces`, as `faces_in` gives them."""
     if not faces:
         return Advice.TOO_DARK if image.mean() < DARK else Advice.NO_FACE
     pose, size = faces[0], poses.size(faces[0])
@@ -59,5 +79,5 @@ def advise(image: Bytes, faces: list[Array]) -> Advice:
 
 
 def eye_places(pose: Array) -> Array:
-    """(2, 2) pixels."""
+    """Return the x and y (2, 2) of the eyes of `pose`, in pixels, the picture's left first."""
     return np.asarray(pose[[X, Y]] + np.outer([-0.5, 0.5], pose[[A, B]]))

@@ -1,4 +1,4 @@
-"""The first half of fitting: from labelled frames to the examples that are fit to learn from."""
+"""This module is the first half of fitting: it turns labelled frames into aligned and screened examples."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, compress
@@ -29,34 +29,53 @@ from edgegaze.vision.images import checked, grey
 from edgegaze.vision.search import detections
 
 MOST_FRAMES = 20_000
+"""The most frames of a calibration. Raising it allows fits that take more time and memory."""
 MOST_BYTES = 32e6
-LEAST_FACE, LARGEST_FACE = 42.0, 200.0  # Pixels between the eyes: enough for the network, and for any crop.
+"""The bytes that all views together should take. Raising it keeps faces sharper in large calibrations."""
+LEAST_FACE = 42.0
+"""Pixels between the eyes that suffice for the network. No face is shrunk further; raising it costs memory.
+"""
+LARGEST_FACE = 200.0
+"""Pixels between the eyes that suffice for any crop. Larger faces are shrunk; raising it costs memory."""
 
 
 class Examples(NamedTuple):
-    """I aligned views of one person, without blinks and glances. Those of a short sitting are repeated."""
+    """I aligned views of one person, without blinks and glances. Those of a small session are repeated."""
 
     views: list[View]
     targets: Array
-    """(I, 2)."""
+    """(I, 2), in the labels' units."""
     templates: Templates | None
     """None for pictures of one eye."""
     heads: Array
-    """(I, 6)."""
+    """(I, 6): each view's head posture, as `kernels.appearance.posture` defines it."""
     head: HeadRange
+    """The range of those postures."""
     view: CameraView | None
+    """What the camera saw around the face, or None for pictures of one eye."""
     report: Report
-    """All but the hold-out error, which only a fit can tell."""
+    """The calibration's report, complete but for the hold-out error, which only a fit can tell."""
     turning: list[View]
+    """The views of a short head pass. Only the gaze ray's correction is fitted to them."""
     short_sessions: list[list[View]]
-    """More views, that only the ray learns from."""
+    """The views of each recording session with few targets, likewise for that correction only."""
     labels: Array
-    """The target of each frame, by its number."""
+    """(N, 2): the target of each frame, by its number."""
 
 
 def prepare(
     frames: Iterable[Bytes], targets: ArrayLike, settings: Settings, detector: str | Detector | None = None
 ) -> Examples:
+    """Find and align the faces, drop blinks and glances, and return the examples to fit to.
+
+    frames: N uint8 grey or BGR frames, which are read once
+    targets: (N, 2), the point looked at in each
+    settings: the method, the kind of input and the crop
+    detector: a face detector or its name, by default the built-in one
+
+    Raises an `InputError` for malformed frames or targets, a `NoFaceError` if the same face is found in under
+    half of the frames, and a `CalibrationError` if the usable targets are too few or collinear.
+    """
     labels = _checked_targets(targets)
     views, has_face = _views(_grey_frames(frames, len(labels)), len(labels), settings, detector)
     views, turning = without_head_pass(views, labels) if settings.method == "network" else (views, [])
@@ -67,14 +86,14 @@ def prepare(
     _check_spread(found, "where a face is found there are ")
     faceless = sorted(set(map(tuple, labels.tolist())) - {tuple(labels[v.number]) for v in views + turning})
 
-    sittings = find_sessions(views, target_numbers(found)) if has_face else np.zeros(len(views), int)
-    keep, glances = screen(views, found, sittings, has_face=has_face)
+    sessions = find_sessions(views, target_numbers(found)) if has_face else np.zeros(len(views), int)
+    keep, glances = screen(views, found, sessions, has_face=has_face)
     _check_spread(found[keep], "without the blinks and glances there are ")
-    is_aside = keep & in_short_sessions(sittings, found) & (settings.method == "network")
+    is_aside = keep & in_short_sessions(sessions, found) & (settings.method == "network")
     short = [
-        list(compress(views, is_aside & (sittings == number))) for number in np.unique(sittings[is_aside])
+        list(compress(views, is_aside & (sessions == number))) for number in np.unique(sessions[is_aside])
     ]
-    chosen = np.flatnonzero(keep & ~is_aside)[balanced(sittings[keep & ~is_aside])]
+    chosen = np.flatnonzero(keep & ~is_aside)[balanced(sessions[keep & ~is_aside])]
     views, found = [views[index] for index in chosen], found[chosen]
 
     templates = learn_templates(views) if has_face else None
@@ -92,7 +111,7 @@ def prepare(
         frames_without_face=len(labels) - count,
         frames_used=int(keep.sum()) + len(turning),
         targets_used=len(np.unique(found, axis=0)),
-        sittings=len(np.unique(sittings)),
+        sittings=len(np.unique(sessions)),
         dropped_targets=(*(DroppedTarget(x, y, "no face") for x, y in faceless), *glances),
         hold_out_error=np.nan,
         guess_error=guess_error(found),
@@ -102,6 +121,7 @@ def prepare(
 
 
 def _checked_targets(targets: ArrayLike) -> Array:
+    """Return the targets as floats (N, 2), after checking their shape, range, number and spread."""
     try:
         labels = np.array(targets, float)
     except (TypeError, ValueError) as error:
@@ -117,6 +137,7 @@ def _checked_targets(targets: ArrayLike) -> Array:
 
 
 def _check_spread(targets: Array, opening: str) -> None:
+    """Raise a `CalibrationError` that begins with `opening` if the targets are too few or collinear."""
     different = np.unique(targets, axis=0)
     if len(different) < LEAST_TARGETS:
         raise CalibrationError(
@@ -129,6 +150,7 @@ def _check_spread(targets: Array, opening: str) -> None:
 
 
 def _grey_frames(frames: Iterable[Bytes], expected: int) -> Iterator[Bytes]:
+    """Yield the frames in grey, and raise an `InputError` unless there are as many as `expected`."""
     count = 0
     for count, frame in enumerate(frames, 1):
         if count > expected:
@@ -141,7 +163,7 @@ def _grey_frames(frames: Iterable[Bytes], expected: int) -> Iterator[Bytes]:
 def _views(
     frames: Iterator[Bytes], count: int, settings: Settings, detector: str | Detector | None
 ) -> tuple[list[View], bool]:
-    """The frames that show someone, and whether they show a face rather than one eye."""
+    """Return the views of the frames that show someone, and whether they show a face and not one eye."""
     first = next(frames)
     frames = chain([first], frames)
     if settings.input != "eye":
@@ -157,13 +179,14 @@ def _views(
 
 
 def _kept_size(count: int, settings: Settings) -> float:
-    """The most pixels between the eyes at which so many faces fit in memory, and still serve the crop."""
+    """Return the most pixels between the eyes at which `count` faces fit in memory and serve the crop."""
     crop = settings.crop_for(2)
     least = max(LEAST_FACE, crop.columns / crop.width)
     return min(max((MOST_BYTES / (VIEW_AREA * count)) ** 0.5, least), LARGEST_FACE)
 
 
 def _is_eye_crop(image: Bytes, detector: Detector) -> bool:
+    """Return whether `image` has the shape of a ready-cut eye, and shows no whole face."""
     if not has_eye_shape(image.shape):
         return False
     # A detector may take an eye for a face, but not for one small enough to fit the picture whole.

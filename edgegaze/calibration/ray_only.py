@@ -1,6 +1,8 @@
-"""The samples that only the default method's ray learns from: a short head pass, and a top-up in other light.
+"""This module picks out the samples that only the default method's gaze-ray correction is fitted to.
 
-They have too few targets for the pixels, which would only lose their exactness in the rest.
+They are those of a short head pass, in which the head turns while the eyes stay on one target, and those of a
+top-up, a short recording session in other light. Both have too few targets for the pixel estimator, which
+would only lose accuracy on the other samples.
 """
 
 from itertools import groupby
@@ -12,12 +14,23 @@ from edgegaze.calibration.align import View
 from edgegaze.calibration.screening import FEWEST_TARGETS
 
 MOVED, STILL = np.radians([10, 3])
-"""How far the head turns at one target in a pass, and how far from its usual pose it counts as still."""
+"""Two angles of the head, in radians.
+
+MOVED: the yaw or pitch that it must cover at one target. Raising it finds fewer head passes.
+STILL: how far from its usual pose it counts as still. Raising it gives the pixel estimator more of a pass.
+"""
 LEAST_TARGETS = 4
+"""A pass is set aside if it has fewer targets than this, and the still views have at least as many. Raising
+it sets longer passes aside, and needs more still targets.
+"""
 
 
 def without_head_pass(views: list[View], labels: Array) -> tuple[list[View], list[View]]:
-    """The views for the pixels, and those of a head that turns at one target or a few."""
+    """Split the views into those for the pixel estimator and those of a short head pass.
+
+    `views` are in recording order, and `labels` (N, 2) holds each frame's target by frame number. The second
+    list is empty unless the head turns at only a few targets and is still at enough others.
+    """
     runs = [list(run) for _, run in groupby(views, lambda view: tuple(labels[view.number]))]
     is_moving = [np.ptp([view.head for view in run], axis=0).max() > MOVED for run in runs]
     still, moving = (
@@ -33,7 +46,11 @@ def without_head_pass(views: list[View], labels: Array) -> tuple[list[View], lis
 
 
 def in_short_sessions(sittings: Array, targets: Array) -> Array:
-    """(I,): which views are of a sitting with few targets, if any other has enough."""
+    """Return a mask (I,) of the views whose recording session has too few targets.
+
+    `sittings` (I,) is each view's session number, and `targets` (I, 2) its target. If every session is short,
+    no view is marked.
+    """
     counts = {number: len(np.unique(targets[sittings == number], axis=0)) for number in np.unique(sittings)}
     is_short = np.array([counts[number] < FEWEST_TARGETS for number in sittings])
     return np.asarray(is_short & ~is_short.all())

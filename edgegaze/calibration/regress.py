@@ -1,4 +1,4 @@
-"""Fitting a method's estimators, and the head's correction, to aligned frames."""
+"""This module fits a method's pixel estimators, and the correction for head movement, to aligned frames."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,10 +18,14 @@ from edgegaze.kernels.appearance.posture import HEAD_INPUTS, HEAD_SCALE
 from edgegaze.personal.posture import HeadRange
 
 MOST_FOLDS = 40
+"""The most cross-validation folds of `fit_paper`. Raising it holds out fewer targets at once, more slowly."""
 
 
 class Fitted(NamedTuple):
+    """The estimators of a fit, the head's range with its correction, and the hold-out predictions."""
+
     estimators: dict[str, Estimator]
+    """The estimators by the eyes that they use: "left", "right", "both" or "eye"."""
     head: HeadRange
     held_out: dict[str, Array]
     """By the eyes used: each frame's point (I, 2) from a fit that had not seen its target."""
@@ -30,7 +34,17 @@ class Fitted(NamedTuple):
 def fit_joint(
     settings: Settings, variants: Variants, targets: Array, heads: Array, head: HeadRange
 ) -> Fitted:
-    """The kernel and minimum-norm methods, on random variants of every frame."""
+    """Fit the kernel or the minimum-norm estimators to the variants of every frame.
+
+    Both build on Nicolls, "Gaze estimation using appearance models". A face gets an estimator for both eyes
+    and a fall-back for each.
+
+    settings: the method and its options
+    variants: the augmented crops of I frames
+    targets: (I, 2), in the labels' units
+    heads: (I, 6), each frame's head posture
+    head: the range of those postures. The result has a copy with a fitted correction if the head moved.
+    """
     groups, moved = target_numbers(targets), head.moved(heads)
     has_face = variants.eyes.shape[2] == 2
     is_shifted = has_face and bool(moved[HEAD_INPUTS:].any())
@@ -61,6 +75,7 @@ def fit_joint(
 
 
 def _min_norm(samples: Array, answers: Array, groups: Array, rank: int | None) -> tuple[Estimator, Array]:
+    """Fit a ridge regression, choosing its penalty by hold-out. Return it and its hold-out points (I, 2)."""
     each = samples.shape[1]
     problem = Ridge(samples.reshape(-1, samples.shape[2]), np.repeat(answers, each, axis=0), rank=rank)
     ridge, held_out = problem.hold_out(np.repeat(groups, each), RIDGES)
@@ -73,7 +88,11 @@ def _min_norm(samples: Array, answers: Array, groups: Array, rank: int | None) -
 def fit_paper(
     settings: Settings, views: Sequence[View], eyes: int, targets: Array, heads: Array, head: HeadRange
 ) -> Fitted:
-    """The bilinear and PCA methods: for each eye, a tensor of targets by the paper's 25 positionings."""
+    """Fit a bilinear or a PCA estimator for each eye, to a tensor of targets by 25 positionings.
+
+    The methods are those of Ono, Okabe and Sato, "Gaze estimation from low resolution images". `views` are I
+    aligned views that show 1 or 2 `eyes`. The other arguments are as in `fit_joint`.
+    """
     crop, groups = settings.crop_for(eyes), target_numbers(targets)
     errors = paper_positionings(settings.corner_step(eyes))
     # A row is the mean of a target's frames, so it leaves out those in which the head is farther off.

@@ -1,4 +1,4 @@
-"""Samples folders: pictures, and a labels.csv that says where each one looks."""
+"""This module reads and writes samples folders: pictures, and a labels.csv of where each person looks."""
 
 import itertools
 import logging
@@ -22,11 +22,15 @@ _SITE = ("file", "zone")
 
 
 class Sample(NamedTuple):
+    """A picture for a personal calibration, and the target (x, y) looked at, in the labels' units."""
+
     path: Path
     target: tuple[float, float]
 
 
 class SiteSample(NamedTuple):
+    """A picture for training a site's model, with the zone looked at and the person shown."""
+
     path: Path
     zone: str
     """A zone's name, or `none`."""
@@ -35,7 +39,11 @@ class SiteSample(NamedTuple):
 
 
 def read_samples(folder: PathLike) -> list[Sample]:
-    """The rows of `file,x,y` labels, in order. `folder` may also be the labels file itself."""
+    """Return the samples that a folder's `file,x,y` labels list, in order.
+
+    `folder` may also be the labels file itself. Raises an `InputError` if the labels are missing or
+    malformed, name a picture that does not exist, or give one picture two different labels.
+    """
     table = _table(folder)
     rows = _rows(table, _PERSONAL)
     targets = [(x, y) for x, y in table.numbers(rows, ("x", "y"))]
@@ -43,7 +51,10 @@ def read_samples(folder: PathLike) -> list[Sample]:
 
 
 def read_site_samples(folder: PathLike) -> list[SiteSample]:
-    """The rows of `file,zone` or `file,zone,person` labels, in order."""
+    """Return the samples that a folder's `file,zone` or `file,zone,person` labels list, in order.
+
+    `folder` and the errors are as in `read_samples`.
+    """
     table = _table(folder)
     rows = _rows(table, _SITE)
     zones = _one_spelling(["none", *(row.cells["zone"] for row in rows)])[1:]
@@ -52,7 +63,7 @@ def read_site_samples(folder: PathLike) -> list[SiteSample]:
 
 
 def is_site_folder(folder: PathLike) -> bool:
-    """Whether the labels name zones instead of points."""
+    """Return whether a folder's labels name zones instead of points. Unreadable ones raise `InputError`."""
     columns = _table(folder).columns
     return "zone" in columns and not {"x", "y"} <= set(columns)
 
@@ -60,10 +71,15 @@ def is_site_folder(folder: PathLike) -> bool:
 def write_samples(
     folder: PathLike, pictures: Iterable[tuple[Bytes, Sequence[float]]], *, add: bool = False
 ) -> list[Sample]:
-    """Save grey pictures, each with its (x, y), for their owner's eyes only. Returns the new samples.
+    """Save pictures and their labels, readable by their owner only, and return the new samples.
 
-    With `add` they join the folder's labels. Without it they replace them, and the earlier labels are kept
-    as labels.1.csv, labels.2.csv, ... beside their pictures. A failure leaves the folder as it was.
+    folder: the samples folder, which is created if need be
+    pictures: pairs of a uint8 grey or BGR picture and its target (x, y)
+    add: whether the new rows join the folder's labels. Otherwise they replace them, and the earlier labels
+        are kept as labels.1.csv, labels.2.csv, ... beside their pictures.
+
+    Raises an `InputError` for a bad picture or target, or if there are none, and an `OutputError` if writing
+    fails. A failure leaves the folder's files as they were.
     """
     saved = _write(Path(folder), ((image, _point(target)) for image, target in pictures), _PERSONAL, add)
     return [Sample(path, (float(cells["x"]), float(cells["y"]))) for path, cells in saved]
@@ -72,12 +88,16 @@ def write_samples(
 def write_site_samples(
     folder: PathLike, pictures: Iterable[tuple[Bytes, str, str]], *, add: bool = False
 ) -> list[SiteSample]:
-    """As `write_samples`, for pictures that each come with a zone and a person (which may be empty)."""
+    """Save site samples as `write_samples` does, from triples of a picture, a zone and a person.
+
+    The person may be empty. An empty zone raises an `InputError`.
+    """
     saved = _write(Path(folder), ((image, _names(*names)) for image, *names in pictures), _SITE, add)
     return [SiteSample(path, str(cells["zone"]), str(cells["person"])) for path, cells in saved]
 
 
 def _table(folder: PathLike) -> Table:
+    """Read the labels of a samples folder, or a labels file that is named directly."""
     path = Path(folder)
     if not path.exists():
         raise InputError(f"{folder}: no such folder")
@@ -93,6 +113,7 @@ def _table(folder: PathLike) -> Table:
 
 
 def _rows(table: Table, columns: Sequence[str]) -> list[Row]:
+    """Return the table's rows, which must have the `columns` and number at least one."""
     rows = list(table.rows(columns))
     if not rows:
         raise InputError(f"{table.path}: there are no rows under the header")
@@ -100,6 +121,7 @@ def _rows(table: Table, columns: Sequence[str]) -> list[Row]:
 
 
 def _pictures(table: Table, rows: Sequence[Row], labels: Sequence[object]) -> list[Path]:
+    """Return each row's picture path, after checking that it exists and has only one label."""
     paths = [table.path.parent / row.cells["file"].replace("\\", "/") for row in rows]
     first: dict[Path, tuple[Row, object]] = {}
     for row, path, label in zip(rows, paths, labels, strict=True):
@@ -113,7 +135,7 @@ def _pictures(table: Table, rows: Sequence[Row], labels: Sequence[object]) -> li
 
 
 def _one_spelling(names: Sequence[str]) -> list[str]:
-    """Names that differ only in case, as spreadsheets' autocorrection makes them, take the first's form."""
+    """Spell names that differ only in case like the first, since spreadsheets autocorrect the case."""
     first: dict[str, str] = {}
     return [first.setdefault(name.casefold(), name) for name in map(plain, names)]
 
@@ -122,12 +144,14 @@ _Cells = dict[str, str | float]
 
 
 def _point(target: Sequence[float]) -> _Cells:
+    """Return a target as the cells x and y, after checking that it is two finite numbers."""
     if len(target) != 2 or not all(map(math.isfinite, target)):
         raise InputError(f"a sample's target must be two finite numbers, not {target}")
     return {"x": float(target[0]), "y": float(target[1])}
 
 
 def _names(zone: str, person: str) -> _Cells:
+    """Return a zone and a person as normalised cells, after checking that the zone is not empty."""
     if not plain(zone):
         raise InputError("a site sample needs the name of a zone, or none")
     return {"zone": plain(zone), "person": plain(person or "")}
@@ -136,16 +160,17 @@ def _names(zone: str, person: str) -> _Cells:
 def _write(
     folder: Path, pictures: Iterable[tuple[Bytes, _Cells]], columns: Sequence[str], add: bool
 ) -> list[tuple[Path, _Cells]]:
+    """Save the pictures and then the labels, and return each path with its cells. Undo it on failure."""
     labels = folder / LABELS
 
     def current() -> Table:
         if not (add and labels.exists()):
             return new_table(labels)
         table = read_table(labels)
-        list(table.rows(columns))  # refuses labels of the other kind
+        list(table.rows(columns))  # This refuses labels of the other kind.
         return table
 
-    current()  # before the pictures, which may take a while to come
+    current()  # Check the labels before the pictures, which may take a while to come.
     saved: list[tuple[Path, _Cells]] = []
     created: list[Path] = []
     try:
@@ -163,7 +188,7 @@ def _write(
             kept = _create(next(_free_paths(folder, "labels.{}.csv")), labels.read_bytes(), created)
         with replacing(labels) as scratch:
             scratch.chmod(0o600)
-            # Without the mark, Excel takes accented names for another encoding.
+            # Without the byte order mark, Excel takes accented names for another encoding.
             scratch.write_text(text, encoding="utf-8" if text.isascii() else "utf-8-sig")
         created.clear()
     except OSError as error:
@@ -177,12 +202,16 @@ def _write(
 
 
 def _free_paths(folder: Path, pattern: str) -> Iterator[Path]:
+    """Yield the paths in `folder` that `pattern` gives for 1, 2, ... and that are not yet taken."""
     paths = (folder / pattern.format(number) for number in itertools.count(1))
     return (path for path in paths if not os.path.lexists(path))
 
 
 def _create(path: Path, content: bytes, created: list[Path]) -> Path:
-    """Write a new private file, right to the disk: the labels that name it must not outlive it."""
+    """Write a new private file, note it in `created`, and return its path.
+
+    It is synced to the disk, so that a power cut cannot leave labels that name a lost file.
+    """
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         created.append(path)
         file.write(content)
@@ -192,6 +221,7 @@ def _create(path: Path, content: bytes, created: list[Path]) -> Path:
 
 
 def _png(image: Bytes) -> bytes:
+    """Encode a uint8 grey or BGR picture as PNG, or raise an `InputError`."""
     import cv2
 
     if image.dtype != np.uint8 or not image.size or not (image.ndim == 2 or image.shape[2:] == (3,)):

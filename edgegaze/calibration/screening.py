@@ -1,4 +1,4 @@
-"""Finding the calibration frames that show a blink, or a glance at something other than the target."""
+"""This module finds the calibration frames that show a blink, or a glance away from the target."""
 
 from collections.abc import Sequence
 
@@ -15,22 +15,39 @@ from edgegaze.personal.familiarity import CROP, held_out_novelty
 from edgegaze.personal.posture import HeadRange
 from edgegaze.personal.report import DroppedTarget
 
-OUTLIER = 3.0  # Times the median.
-LEAST_ERROR = 0.4  # Blind guesses. A glance is at least this far, however small the other errors.
-FEWEST_TARGETS = 8  # With fewer, holding one out says more about the gap it leaves than about the target.
+OUTLIER = 3.0
+"""The multiple of the median error or novelty that makes an outlier. Raising it drops fewer frames."""
+LEAST_ERROR = 0.4
+"""The least error of a glance, as a share of that of guessing the centre. Raising it drops fewer targets."""
+FEWEST_TARGETS = 8
+"""The fewest targets among which glances are sought. Raising it treats more sessions as short.
+
+With fewer, holding one out says more about the gap that it leaves than about the target.
+"""
 MOST_DROPPED = 0.2
+"""The share of dropped targets at which the search for glances stops. Raising it lets more go."""
 VECTORS = 1200
+"""About how many augmented vectors a session is screened with. Raising it makes screening slower."""
 RIDGES = np.logspace(-2, 1, 4)
+"""The ridge penalties that the hold-out fit chooses among. Raising them smooths that fit more."""
 
 
 def screen(
     views: Sequence[View], targets: Array, sittings: Array, *, has_face: bool
 ) -> tuple[Array, list[DroppedTarget]]:
-    """Which of the I views to keep, and the targets that lose all theirs, judged a sitting at a time."""
+    """Find the views that show a blink or a glance, one recording session at a time.
+
+    views: I aligned views
+    targets: (I, 2), in the labels' units
+    sittings: (I,), the number of each view's recording session
+    has_face: whether the views show a face and not one eye
+
+    Returns a mask (I,) of the views to keep, and the targets that were dropped whole, with the reasons.
+    """
     keep = np.ones(len(views), bool)
     dropped: list[DroppedTarget] = []
-    for sitting in np.unique(sittings):
-        members = np.flatnonzero(sittings == sitting)
+    for session in np.unique(sittings):
+        members = np.flatnonzero(sittings == session)
         own = [views[index] for index in members.tolist()]
         heads = heads_of(own) if has_face else np.zeros((len(own), HEAD_SIZE))
         head, groups = HeadRange.learn(heads, 1.0), target_numbers(targets[members])
@@ -49,7 +66,11 @@ def screen(
 def _screen_session(
     variants: Variants, targets: Array, is_moving: Array, is_shut: Array
 ) -> tuple[Array, list[DroppedTarget]]:
-    """A target at which the head `is_moving` is unlike the others by design, and is never dropped whole."""
+    """Return the mask of the frames to keep in one session, and the targets that were dropped.
+
+    A target at which the head `is_moving` is unlike the others by design, so it is dropped whole only if the
+    eyes are shut.
+    """
     groups = target_numbers(targets)
     count = groups.max() + 1
     novelty = held_out_novelty(variants.eyes, groups).mean(axis=1)
@@ -87,7 +108,10 @@ def _screen_session(
 
 
 def _held_out_errors(vectors: Array, targets: Array, groups: Array) -> Array:
-    """By a linear fit, whatever the method: it is quick, and reaches the corners from the other targets."""
+    """Return each frame's error (I,) by a fit that has not seen its target.
+
+    The fit is linear whatever the method, as that is quick and extrapolates to the corners.
+    """
     each = vectors.shape[1]
     problem = Ridge(vectors.reshape(-1, vectors.shape[2]), np.repeat(targets, each, axis=0))
     estimates = problem.hold_out(np.repeat(groups, each), RIDGES)[1]
@@ -95,7 +119,7 @@ def _held_out_errors(vectors: Array, targets: Array, groups: Array) -> Array:
 
 
 def _medians(values: Array, groups: Array) -> Array:
-    """For each value, the median of its group."""
+    """Return, for each value, the median of its group."""
     medians = np.empty(len(values))
     for group in np.unique(groups):
         medians[groups == group] = np.median(values[groups == group])

@@ -1,4 +1,7 @@
-"""Telling sittings apart by their looks, so that a short top-up is neither outvoted nor thrown out."""
+"""This module tells recording sessions apart by the face's appearance.
+
+A short top-up can then be kept from being outweighed by a longer session, or rejected as outliers.
+"""
 
 from collections.abc import Sequence
 
@@ -9,15 +12,23 @@ from edgegaze.calibration.align import View
 from edgegaze.personal.template import FINE, features
 
 MOST_COMPARED = 600
-LEAST_GAP = 0.06  # In correlation.
+"""The most views that are compared pairwise. Raising it costs time and memory quadratically."""
+LEAST_GAP = 0.06
+"""The distance, as 1 - correlation, under which two faces are always linked. Raising it merges more sessions.
+"""
 LEAST_TARGETS = 3
+"""The targets that a cluster needs to count as a session. Raising it absorbs more small clusters."""
 SMALL_SHARE = 0.4
+"""The share of the largest session's size up to which smaller ones are repeated. Raising it gives a top-up
+more weight.
+"""
 
 
 def find_sessions(views: Sequence[View], groups: Array) -> Array:
-    """(I,): numbers the sets of views that are joined by chains of similar faces.
+    """Return the recording session (I,) of each aligned view, numbered from 0.
 
-    A moving head makes such a chain; another day's light or hair does not.
+    The method is single-linkage clustering on the correlation between faces. A moving head makes a chain of
+    similar faces, whereas another day's light or hair does not. `groups` (I,) numbers the views' targets.
     """
     faces = features(FINE, [view.image for view in views], [view.pose for view in views])
     faces /= np.linalg.norm(faces, axis=1, keepdims=True) + 1e-9
@@ -27,18 +38,22 @@ def find_sessions(views: Sequence[View], groups: Array) -> Array:
     labels = np.arange(len(anchors))
     while not np.array_equal(labels, lowest := np.where(is_linked, labels, len(labels)).min(axis=1)):
         labels = np.minimum(labels, lowest)
-    likeness = faces @ anchors.T
-    sittings = labels[likeness.argmax(axis=1)]
+    correlations = faces @ anchors.T
+    sessions = labels[correlations.argmax(axis=1)]
     # A few odd frames are a grimace or a hand, and belong with whatever is nearest.
     real = [
-        label for label in np.unique(labels) if len(np.unique(groups[sittings == label])) >= LEAST_TARGETS
+        label for label in np.unique(labels) if len(np.unique(groups[sessions == label])) >= LEAST_TARGETS
     ]
-    nearest = np.where(np.isin(labels, real), likeness, -2).argmax(axis=1)
+    nearest = np.where(np.isin(labels, real), correlations, -2).argmax(axis=1)
     return np.unique(labels[nearest], return_inverse=True)[1].ravel()
 
 
 def balanced(sittings: Array) -> Array:
-    """Indices of every view, and then again of small sittings, until each has a share of the largest."""
+    """Return indices of views that give small recording sessions more weight.
+
+    `sittings` (I,) is each view's session number. Every view comes once. Those of small sessions then come
+    again, until each session has about `SMALL_SHARE` of the largest one's size.
+    """
     counts = np.bincount(sittings)
     repeats = np.maximum(np.round(SMALL_SHARE * counts.max() / np.maximum(counts, 1)), 1).astype(int)
     every = np.arange(len(sittings))

@@ -1,4 +1,4 @@
-"""The choices that a user can make in training, and what each method does by default."""
+"""This module defines the choices that a user can make in training, and each method's defaults."""
 
 from dataclasses import dataclass
 
@@ -10,11 +10,17 @@ from edgegaze.personal.model import JOINT_METHODS, METHODS
 from edgegaze.vision.crops import HEIGHT, WIDTH, Crop
 
 PAPER_CROPS = ((12, 4), (24, 8), (48, 16))
-CORNER_TO_CORNER = 0.48  # Eye distances.
-PAPER_STEP = 1 / 12  # Crop widths.
-MANY_TARGETS = 25  # From here on a fourth gaze component is more signal than noise.
+"""The crops (columns, rows) of Ono, Okabe and Sato, which `bilinear` and `pca` take."""
+CORNER_TO_CORNER = 0.48
+"""The width of those crops on a face, in eye distances. Raising it takes in skin beyond the eye corners."""
+PAPER_STEP = 1 / 12
+"""The paper's displacement of an eye corner, in crop widths. Raising it trains for larger cropping errors."""
+MANY_TARGETS = 25
+"""The targets from which a fourth gaze component is more signal than noise. Raising it keeps three longer."""
 MOST_CENTRES = 4096
+"""The most Gaussian centres that a user may ask for. Raising it allows slower and larger fits."""
 MOST_KERNEL_PIXELS = 1024
+"""The most pixels in a crop for the kernel estimator. Raising it allows slower and larger fits."""
 # Each setting, and the methods that have it.
 _USERS = {
     "pupil_centred": ("min-norm",),
@@ -28,17 +34,28 @@ _USERS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """docs/calibration.md describes each. None leaves the choice to the method."""
+    """The options of a fit, which docs/calibration.md describes. None leaves the choice to the method.
+
+    Raises an `InputError` for a value that is out of range, or a setting that the method does not have.
+    """
 
     method: str = "network"
     input: str | None = None
+    """"face" for whole faces, "eye" for crops of one eye, or None to judge by the first picture."""
     crop: tuple[int, int] | None = None
+    """The eye crop's columns and rows."""
     pupil_centred: bool = False
+    """Whether the crop is centred on the pupil instead of the eye."""
     dimensions: int | None = None
+    """The size of the subspace that the crops are projected into."""
     centres: int | None = None
+    """The number of the kernel estimator's Gaussians."""
     gaze_rank: int | None = None
+    """The number of the bilinear model's gaze components."""
     positioning_rank: int | None = None
+    """The number of its components for errors in placing the crop."""
     step: float | None = None
+    """The eye corners' displacement in training, in multiples of `PAPER_STEP`: above 0, and up to 3."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -70,9 +87,14 @@ class Settings:
 
     @property
     def is_joint(self) -> bool:
+        """Whether the method regresses on both eyes together, and not on each apart."""
         return self.method in JOINT_METHODS
 
     def crop_for(self, eyes: int) -> Crop:
+        """Return the eye crop for pictures of a face (`eyes` is 2) or of one eye (1).
+
+        Raises an `InputError` for a size that the method does not take.
+        """
         if self.is_joint:
             columns, rows = self.crop or ((128, 64) if self.pupil_centred else (COLUMNS, ROWS))
             sides = (EYE_WIDTH, EYE_HEIGHT) if self.pupil_centred and eyes == 2 else (WIDTH, HEIGHT)
@@ -84,11 +106,19 @@ class Settings:
         return Crop(columns, rows, width, height, logarithmic=False)
 
     def corner_step(self, eyes: int) -> float:
-        """In crop widths. A followed face is placed better than the paper's eyes, so it takes half."""
+        """Return the eye corners' displacement in training, in crop widths, for 1 or 2 `eyes`.
+
+        A tracked face is placed more exactly than the paper's eyes, so by default it takes half the step.
+        """
         return PAPER_STEP * (self.step or 1 / eyes)
 
     def estimator(self, *, single: bool = False, head_moved: bool = False, targets: int = 0) -> Estimator:
-        """`single` is for the fall-back on one eye of two, which is kept small."""
+        """Return an unfitted estimator for the method.
+
+        single: whether it is the fall-back on one eye of two, for which a kernel estimator is kept small
+        head_moved: whether the head moved in calibration, for which a kernel estimator is made larger
+        targets: the number of distinct targets, which sets the bilinear model's default gaze rank
+        """
         if METHODS[self.method] is Kernel:
             moving = (1024, 48) if self.method == "kernel" else (512, 48)
             centres, dimensions = (128, 24) if single else moving if head_moved else (384, 32)
@@ -104,4 +134,5 @@ class Settings:
         return (MinNorm if self.method == "min-norm" else Pca)(**self._given("dimensions"))
 
     def _given(self, *names: str) -> dict[str, int]:
+        """Return those of the named settings that are not None, by name."""
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}

@@ -1,4 +1,4 @@
-"""Telling that the eyes have come to rest on a target, before there is a model to say where they look."""
+"""This module detects when the eyes have come to rest on a target, without needing a gaze model."""
 
 from collections import deque
 
@@ -9,39 +9,58 @@ from edgegaze.arrays import Array, Bytes
 from edgegaze.calibration.positioning import eye_regions
 
 REACTION_SECONDS = 0.5
-"""A saccade starts after about 0.2 s, and a long one is followed by a small correction."""
+"""The least seconds from a target's appearance to the first frame taken after a movement.
+
+A saccade starts after about 0.2 s, and a long one is followed by a small correction. Raising it is safer for
+slow reactions, and lengthens the calibration.
+"""
 PATIENCE_SECONDS = 1.3
-"""How long a saccade is waited for. A short one may not be seen."""
+"""Seconds to wait for a saccade, since a short one may not be seen. Raising it slows such targets down."""
 QUIET_SECONDS = 0.12
+"""Seconds without movement before a frame is taken. Raising it demands a longer fixation."""
 SPACING_SECONDS = 0.05
-MOVEMENT = 2.5  # Times the usual change between frames.
-LEAST_CHANGE = 0.06  # In the crops' standard deviations.
+"""The least seconds between two frames that are taken. Raising it makes them less alike, and takes longer."""
+MOVEMENT = 2.5
+"""A movement exceeds this multiple of the median change between frames. Raising it misses small saccades."""
+LEAST_CHANGE = 0.06
+"""The least RMS change that is a movement, in the crops' standard deviations. Raising it misses more."""
 CROP = (16, 8)
+"""The width and height in pixels at which an eye is compared. Raising them admits more detail and noise."""
 
 
 class Settling:
     """Collects frames from one unbroken rest of the eyes.
 
-    A movement is a change of the eye crops, from one frame to the next, well above the running median.
-    That median is the camera's noise and the head's sway, as eyes are at rest most of the time.
+    A movement is a change of the eye crops, from one frame to the next, well above the running median. That
+    median is the camera's noise and the head's sway, as eyes are at rest most of the time.
+
+    Call `begin` for each target and `add` for each frame. `frames` then holds copies of the current rest's
+    frames, unless `keep_frames` is False.
     """
 
     def __init__(self, *, keep_frames: bool = True) -> None:
         self.frames: list[Bytes] = []
         self.times: list[float] = []
-        """Of the frames, whether they are kept or not. Each rest has a list of its own."""
+        """The times in seconds of the frames taken, kept or not. Each rest gets a new list."""
         self._keep_frames = keep_frames
         self._changes: deque[float] = deque(maxlen=90)
 
     def begin(self, image: Bytes, pose: Array, time: float, patience: float = PATIENCE_SECONDS) -> None:
-        """A target has just appeared."""
+        """Start collecting for a target that has just appeared.
+
+        image: the current grey frame (height, width)
+        pose: the face's pose (8,), which fixes where the eyes are cut out until the next call
+        time: when the target appeared, in seconds
+        patience: the seconds after which frames are taken even if no saccade has been seen
+        """
         self.frames, self.times, self._pose = [], [], pose
         self._began, self._due = time, time + patience
         self._before = self._look(image)
 
     def add(self, image: Bytes, time: float) -> None:
-        look = self._look(image)
-        change, self._before = float(np.sqrt(np.mean((look - self._before) ** 2))), look
+        """Take the grey `image` at `time` seconds if one is due, or start again if the eyes have moved."""
+        crops = self._look(image)
+        change, self._before = float(np.sqrt(np.mean((crops - self._before) ** 2))), crops
         if change:  # A repeated frame tells nothing of the noise.
             self._changes.append(change)
         if change > LEAST_CHANGE and change > MOVEMENT * np.median(self._changes):
@@ -54,7 +73,7 @@ class Settling:
             self._due = time + SPACING_SECONDS
 
     def _look(self, image: Bytes) -> Array:
-        """Both eyes, standardised, so that flicker and automatic exposure are no movement."""
+        """Return both eye crops, standardised so that flicker and automatic exposure are no movement."""
         regions = (region.astype(np.float32) for region in eye_regions(image, self._pose))
         crops = np.array([cv2.resize(region, CROP, interpolation=cv2.INTER_AREA) for region in regions])
         return np.asarray((crops - crops.mean()) / (crops.std() + 1e-3))

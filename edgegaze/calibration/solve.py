@@ -1,4 +1,4 @@
-"""The second half of fitting: from examples to a model."""
+"""This module is the second half of fitting: it turns prepared examples into a model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,19 +23,35 @@ from edgegaze.personal.familiarity import Familiarity, held_out_novelty
 from edgegaze.personal.match import Matcher
 from edgegaze.personal.model import Model, PixelModel
 
-# The training set has about this many vectors, however many frames there are, and fewer if they are long.
 VECTORS = 8000
-NETWORK_VECTORS = 4000  # The network takes over where the pixels are far from their examples.
+"""About how many augmented vectors the training set has, however many frames there are. Raising it gives more
+variants of each frame, and a slower fit.
+"""
+NETWORK_VECTORS = 4000
+"""The same for the method `network`. It needs fewer, as the network takes over where the crops are far from
+their examples.
+"""
 MOST_VALUES = 8_000_000
+"""The limit on vectors times pixels a crop, so that large crops get fewer. Raising it costs memory."""
 LEAST_VARIANTS = 4
-# Hold-out errors in blind guesses. With few targets even a good fit errs widely at the one held out.
-USELESS, USELESS_WITH_FEW = 0.9, 1.6
+"""The fewest variants of a frame, for methods other than `network`. Raising it slows large calibrations."""
+USELESS = 0.9
+"""The hold-out error at which a fit is refused, as a multiple of the error of guessing the centre. Raising it
+accepts worse models.
+"""
+USELESS_WITH_FEW = 1.6
+"""The same with under `FEWEST_TARGETS` targets, where even a good fit errs widely at the one held out."""
 NARROWEST_BAND = 1.5
 """Mean errors that the targets must span in each direction. Raising it refuses more calibrations."""
 
 
 def solve(examples: Examples, settings: Settings, earlier: Model | None = None) -> PixelModel:
-    """The method `network` also keeps what an `earlier` model has learnt in use."""
+    """Fit the method of `settings` to the `examples`, and return the model with its hold-out error.
+
+    The method `network` also keeps what an `earlier` model has learnt in use. Raises a `CalibrationError` if
+    the eyes look the same throughout, are open at too few targets, or the targets lie in a narrow band; and
+    an `EyesDoNotFollowError` if the hold-out error is about that of a guess, or worse.
+    """
     views, targets, templates, heads, head, view, report, *_ = examples
     vectors, least = (NETWORK_VECTORS, 2) if settings.method == "network" else (VECTORS, LEAST_VARIANTS)
     eyes, usual_head = 2 if templates else 1, head.bounds[0]
@@ -94,8 +110,11 @@ def solve(examples: Examples, settings: Settings, earlier: Model | None = None) 
 
 
 def _refuse_band(targets: Array, error: float) -> None:
-    """Raise if the targets (I, 2) lie in a band so narrow, beside the ray's mean `error`, that the gain
-    across it would be chance, and its sign too."""
+    """Raise a `CalibrationError` if the targets (I, 2) lie in a narrow band.
+
+    Across a band that is narrow beside the gaze ray's mean `error`, the fitted gain and even its sign would
+    be chance.
+    """
     narrow, wide = np.sort(np.ptp(targets, axis=0))
     if narrow < NARROWEST_BAND * error and narrow < wide / 4:
         raise CalibrationError(
@@ -105,6 +124,7 @@ def _refuse_band(targets: Array, error: float) -> None:
 
 
 def _usual(views: Sequence[View], variants: Variants, targets: Array, fitted: Fitted) -> TrustPlan:
+    """Return the calibration's typical measures, against which the tracker judges each frame's eyes."""
     guess = guess_error(targets)
 
     def distance(first: Array, second: Array) -> float:

@@ -1,4 +1,4 @@
-"""A stimulus program's log of when it showed each target, and whether that log fits a video."""
+"""This module reads a stimulus program's log of its targets, and checks that the log fits a video."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -13,14 +13,23 @@ from edgegaze.errors import InputError
 
 COLUMNS = ("start", "end", "x", "y")
 LONGEST_LAG = 10.0
-"""How far, in seconds, a wrong offset is looked for."""
-_OVERLAP = 0.05  # A log may end one target a screen refresh after the next has begun.
+"""Seconds either way over which a wrong clock offset is sought. Raising it finds larger ones, more slowly."""
+_OVERLAP = 0.05
+"""Seconds by which targets may overlap, as a log may end one a screen refresh after the next has begun.
+Raising it accepts sloppier logs.
+"""
 _USUAL_LAG = 0.25
+"""Seconds by which the eyes normally trail a target. Raising it lowers the suggested offset."""
 _TOLERABLE_LAGS = (-0.15, 0.75)
+"""The range of lags, in seconds, that counts as a correct offset. Widening it refuses fewer logs."""
 _MOST_SAMPLES = 5000
+"""The most frames that the search for the lag uses. Raising it makes the search slower and less noisy."""
 _LAG_STEP = 0.05
+"""Seconds between the lags that are tried. Raising it makes the search faster and coarser."""
 _LEAST_EXPLAINED = 0.1
+"""The share of variance that a lag must explain to count against the log. Raising it refuses fewer logs."""
 _CLEARLY_BETTER = 1.25
+"""The ratio of explained variance at which another lag beats the given one. Raising it refuses fewer logs."""
 
 
 class Showing(NamedTuple):
@@ -29,20 +38,26 @@ class Showing(NamedTuple):
     start: float
     end: float
     target: tuple[float, float]
+    """(x, y), in the log's units."""
     line: int
+    """The line of the log, for messages."""
 
 
 class TargetLog(NamedTuple):
+    """The targets that were shown during a video, as read from the file at `path`."""
+
     path: Path
     offset: float
+    """The seconds that were added to the log's times, to give the video's."""
     showings: list[Showing]
     """In order of time."""
 
     def misfit(self, video: str, reason: str) -> InputError:
+        """Return an error, for the caller to raise, that says why this log does not fit the named `video`."""
         return InputError(f"{self.path} does not fit {video}: {reason}")
 
     def check_within(self, video: str, seconds: float) -> None:
-        """Every target must be on show for a part of a video that lasts so long."""
+        """Raise an `InputError` if a target lies wholly outside the named `video`, which lasts `seconds`."""
         outside = [each for each in self.showings if each.end <= 0 or each.start >= seconds]
         if outside:
             first, last = self.showings[0].start, self.showings[-1].end
@@ -56,10 +71,14 @@ class TargetLog(NamedTuple):
             )
 
     def check_followed(self, video: str, times: Array, eyes: Array) -> None:
-        """Refuse a log that the eyes would follow much better at another offset.
+        """Raise an `InputError` if the eyes would follow the log much better at another offset.
 
-        `eyes` (N, D) is anything that changes with the gaze. A fit alone would not notice: shifted by one
-        target, a grid that was shown row by row gives a model with a good hold-out error and wrong answers.
+        video: the video's name, for the message
+        times: (N,), the frames' times in seconds
+        eyes: (N, D), any finite values that change with the gaze
+
+        A fit alone would not notice: shifted by one target, a grid that was shown row by row gives a model
+        with a good hold-out error and wrong answers.
         """
         step = len(times) // _MOST_SAMPLES + 1
         times, eyes = times[::step], eyes[::step]
@@ -78,7 +97,7 @@ class TargetLog(NamedTuple):
             )
 
     def _explained(self, times: Array, eyes: Array, lags: Array) -> Array:
-        """For each lag, the share of the eyes' variance that is linear in the target shown so long before."""
+        """Return, for each lag, the share of the eyes' variance that is linear in the lagged target."""
         starts, ends = np.array([each[:2] for each in self.showings]).T
         targets = np.array([each.target for each in self.showings])
         shares, counts = np.zeros((2, len(lags)))
@@ -96,7 +115,11 @@ class TargetLog(NamedTuple):
 
 
 def read_target_log(path: Path, offset: float = 0.0) -> TargetLog:
-    """Read rows of start,end,x,y. `offset` is added to their times, to give the video's."""
+    """Read a log with the columns start, end, x and y, and add `offset` seconds to its times.
+
+    Repeated rows count once. Raises an `InputError` if the file is malformed or empty, if a target does not
+    end after it starts, or if two are on show at once.
+    """
     if not np.isfinite(offset):
         raise InputError(f"--offset must be a number of seconds, not {offset}")
     table = read_table(path, COLUMNS)
@@ -117,6 +140,7 @@ def read_target_log(path: Path, offset: float = 0.0) -> TargetLog:
 
 
 def _without_overlaps(path: Path, showings: Sequence[Showing]) -> list[Showing]:
+    """Trim each showing to end by the next one's start. An overlap beyond `_OVERLAP` is an error."""
     trimmed = []
     for earlier, later in pairwise(showings):
         if earlier.end > later.start + _OVERLAP:

@@ -1,4 +1,9 @@
-"""Ono, Okabe and Sato's enlarged training set, with light and resolution varied as well as positioning."""
+"""This module augments the training set with variants of each frame's eye crops.
+
+Ono, Okabe and Sato, "Gaze estimation from low resolution images", vary the crop's positioning. Here the light
+and the resolution are varied as well. Raising a constant that sets a spread makes the model tolerate more of
+that disturbance, and fit the undisturbed crops less closely.
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -17,38 +22,57 @@ from edgegaze.vision.crops import Crop, Cutter
 from edgegaze.vision.images import resized
 
 HEAD_NOISE = 0.008
-# Standard deviations. Those of a followed face are in units of its jitter, which is in eye distances.
+"""The standard deviation of the noise on a pose's turn and nod. Raising it makes a fit rely on them less."""
 POSE_ERROR = np.array([1.4, 1.0, 0.7, 0.7, 0.5, 0.5, 0.0, 0.0])
+"""The standard deviations of the errors in a pose's eight entries, in multiples of the jitter."""
 CORNER_ERROR = 0.6
+"""The standard deviation of each eye corner's error, in crop widths per unit of jitter."""
 MOTTLE = 0.5
-JITTER, LEAST_JITTER, MOST_JITTER = 0.14, 0.008, 0.025
+"""The standard deviation of the blotches in the light's logarithm, in multiples of the jitter."""
+JITTER = 0.14
+"""The jitter, in eye distances, per square root of 1 - template correlation. It scales the three above."""
+LEAST_JITTER = 0.008
+"""The lower limit of the jitter, in eye distances. Raising it varies well-matched faces more."""
+MOST_JITTER = 0.025
+"""The upper limit of the jitter, in eye distances. Raising it varies poorly matched faces more."""
 LONE_EYE_CORNER_ERROR = 0.025
-GAIN, GAMMA, SIDE_LIGHT = 0.2, 0.2, 0.3
+"""The average standard deviation of a corner's error in pictures of one eye, in crop widths."""
+GAIN = 0.2
+"""The standard deviation of the logarithm of the brightness factor."""
+GAMMA = 0.2
+"""The standard deviation of the logarithm of the gamma exponent."""
+SIDE_LIGHT = 0.3
+"""The standard deviation of the slope of the light's logarithm, per eye distance."""
 MOST_NOISE = 1.0
+"""The largest standard deviation of the pixel noise, in grey levels."""
 SHRUNK_SHARE = 0.35
-SHRUNK_SIZES = (22.0, 50.0)  # Pixels between the eyes.
+"""The share of variants that are drawn at a lower resolution. Raising it favours distant faces."""
+SHRUNK_SIZES = (22.0, 50.0)
+"""The range of those resolutions, in pixels between the eyes. Raising it shrinks the faces less."""
 CROPS_A_SHRINK = 2
+"""The variants that share one choice of resolution. Raising it is faster, and gives less variety."""
 
 
 class Variants(NamedTuple):
     """J variants of each of I frames. The first variant is the frame as it is."""
 
     eyes: Floats
-    """(I, J, E, K), normalised."""
+    """(I, J, E, K): the normalised crops of E eyes, with K pixels each."""
     turns: Array
-    """(I, J, 2): the offsets of the head's turn and nod."""
+    """(I, J, 2): the head's turn and nod, as offsets from the usual ones."""
 
     def vectors(self, name: str) -> Floats:
-        """(I, J, ...) for a joint method's estimator of that name."""
+        """Return the input vectors (I, J, size) of the estimator `name`: "left", "right", "both" or "eye"."""
         layout = VectorLayout(self.eyes.shape[2], self.eyes.shape[3], is_joint=True)
         return layout.vectors(self.eyes, self.turns)[:, :, layout.spans[name]]
 
     def halved(self) -> "Variants":
+        """Return every second variant of each frame, starting with the unchanged one."""
         return Variants(self.eyes[:, ::2], self.turns[:, ::2])
 
 
 def heads_of(views: Sequence[View]) -> Array:
-    """(I, 6)."""
+    """Return each view's head posture (I, 6), as `kernels.appearance.posture` defines it."""
     heads = np.zeros((len(views), HEAD_SIZE))
     for view, head in zip(views, heads, strict=True):
         height, width = view.frame_shape
@@ -59,6 +83,11 @@ def heads_of(views: Sequence[View]) -> Array:
 def variants_of(
     views: Sequence[View], each: int, crop: Crop, matcher: Matcher | None, usual_head: Array
 ) -> Variants:
+    """Return `each` normalised variants of every view. The random numbers have a fixed seed.
+
+    `crop` and `matcher` are as in `varied_crops`. `usual_head` (6,) is the posture that turns are measured
+    from.
+    """
     random = np.random.default_rng(0)
     crops, directions = varied_crops(views, each, crop, matcher, random)
     # Without this noise, the slight turns of a still head would be trusted more than they deserve.
@@ -69,13 +98,20 @@ def variants_of(
 def varied_crops(
     views: Sequence[View], each: int, crop: Crop, matcher: Matcher | None, random: np.random.Generator
 ) -> tuple[Floats, Array]:
-    """Crops (I, each, E, rows, columns), and the turn and nod (I, each, 2) that the follower finds in them.
+    """Cut eye crops from each view at varied positioning, resolution and light.
 
-    The first of each view is left as it is. Without a matcher the views are pictures of one eye.
+    views: I aligned views
+    each: the number of variants of a view, of which the first is left as it is
+    crop: the crops' geometry
+    matcher: realigns a face that has been shrunk; None if the views are pictures of one eye
+    random: the source of the variations
+
+    Returns the crops (I, each, E, rows, columns) in grey levels, and the turn and nod (I, each, 2) that the
+    template alignment finds in them.
     """
     eyes = 2 if matcher else 1
     cutter = Cutter(crop, eyes)
-    # The worse a face matches its template, the less exactly the follower places its eyes.
+    # The worse a face matches its template, the less exactly the tracker places its eyes.
     mismatch = max(1 - float(np.median([view.correlation for view in views])), 0.0)
     jitter = np.clip(JITTER * np.sqrt(mismatch), LEAST_JITTER, MOST_JITTER)
     crops = np.empty((len(views), each, eyes, crop.rows, crop.columns), np.float32)
@@ -99,7 +135,10 @@ def varied_crops(
 
 
 def positionings(views: Sequence[View], corner_errors: Array, crop: Crop, eyes: int) -> Floats:
-    """(J, E, rows, columns): for each of the corner errors (J, 2, 2), the mean crop of the views."""
+    """Return the mean crops (J, E, rows, columns) of the `views`, at each of J positionings.
+
+    `corner_errors` (J, 2, 2) displaces the two ends of the `crop`, in crop widths. `eyes` is E, 1 or 2.
+    """
     cutter = Cutter(crop, eyes)
     crops = [[cutter(view.image, view.pose, errors) for errors in corner_errors] for view in views]
     return np.asarray(np.mean(crops, axis=0), np.float32)
@@ -108,6 +147,7 @@ def positionings(views: Sequence[View], corner_errors: Array, crop: Crop, eyes: 
 def _at_some_resolution(
     view: View, matcher: Matcher | None, random: np.random.Generator
 ) -> tuple[Bytes, Array]:
+    """Return the view's image and pose, either as they are or shrunk to a random size."""
     scale = np.exp(random.uniform(*np.log(SHRUNK_SIZES))) / poses.size(view.pose)
     if random.random() > SHRUNK_SHARE or scale > 0.9:
         return view.image, view.pose
@@ -121,6 +161,7 @@ def _at_some_resolution(
 
 
 def _relit(crops: Floats, crop: Crop, mottle: float, random: np.random.Generator) -> Floats:
+    """Return crops (N, E, rows, columns) with random gain, gamma, side light, blotches and noise."""
     count, eyes = crops.shape[:2]
 
     def each(deviation: float) -> Array:
@@ -144,7 +185,7 @@ def _relit(crops: Floats, crop: Crop, mottle: float, random: np.random.Generator
 
 @cache
 def _spreader(cells: int, knots: int) -> Array:
-    """(cells, knots): turns independent noise at the knots into smooth noise of the same variance."""
+    """Return a matrix (cells, knots) that smooths independent noise at the knots, keeping its variance."""
     distances = (np.arange(cells)[:, None] + 0.5) * knots / cells - 0.5 - np.arange(knots)
     weights = np.exp(-(distances**2) / 2)
     return np.asarray(weights / np.linalg.norm(weights, axis=1, keepdims=True))

@@ -1,4 +1,7 @@
-"""A model's weights as a picture, like Nicolls' figure 3."""
+"""This module draws a model's weights as a picture, like figure 3 of Nicolls' paper.
+
+The reference is Nicolls, "Gaze estimation using appearance models".
+"""
 
 import cv2
 import numpy as np
@@ -7,12 +10,19 @@ from edgegaze.arrays import Array, Bytes
 from edgegaze.personal.model import PixelModel
 
 TILE_WIDTH = 320
+"""The width at which each eye is drawn, in pixels."""
 CAPTION = 26
+"""The height of the strip for each caption, in pixels."""
 MARGIN = 10
+"""The gap between tiles, in pixels."""
 
 
 def weight_images(model: PixelModel) -> list[tuple[str, Array]]:
-    """Captioned images (E, rows, columns) of what each eye's pixels count for."""
+    """Return pairs of a caption and an image (eyes, rows, columns) of the `model`'s pixel weights.
+
+    `bilinear` and `pca` give up to eight basis images. The other methods give the weights for x and for y,
+    which for a kernel estimator are its gradient at the mean crop.
+    """
     shape = (model.eyes, model.crop.rows, model.crop.columns)
     if model.method in ("bilinear", "pca"):
         eyes = [estimator.arrays() for estimator in model.estimators.values()]
@@ -36,7 +46,10 @@ def weight_images(model: PixelModel) -> list[tuple[str, Array]]:
 
 
 def draw_weights(model: PixelModel) -> Bytes:
-    """BGR: a row for each image, with the eyes side by side; red is positive and blue negative."""
+    """Return a BGR picture of the `model`'s weights, in which red is positive and blue negative.
+
+    Each of `weight_images` has a row, with the eyes side by side.
+    """
     height = round(TILE_WIDTH * model.crop.rows / model.crop.columns)
     rows = []
     for caption, eyes in weight_images(model):

@@ -1,4 +1,7 @@
-"""From gaze to where a pointer goes and when it clicks. Points are screen fractions, and times seconds."""
+"""This module decides from the gaze where a pointer goes and when it clicks.
+
+Points are in screen fractions, and times in seconds.
+"""
 
 import math
 from typing import NamedTuple
@@ -15,22 +18,37 @@ from edgegaze.records import Gaze, Status
 Point = tuple[float, float]
 
 LEAST_JUMP = 0.03
+"""The least distance that counts as a jump, in screen fractions. Raising it follows small saccades later."""
 JUMP_IN_JITTERS = 2.5
-"""A jump is this many times the usual distance between two successive points."""
+"""A jump's multiple of the median distance between successive points. Raising it steadies the pointer."""
 JITTER_STEP = 1.05
+"""The factor by which that median's estimate moves at each frame. Raising it adapts faster, more noisily."""
 DWELL_RADIUS = 0.04
-LEAVING_RADIUS, LEAVING_SECONDS = 0.07, 0.25
-"""How far and how long the gaze must be away from a click before it can click again."""
-OFF_SCREEN, OFF_SCREEN_CLICK = 0.2, 0.05
-"""How far past an edge a gaze still moves the pointer, and at most clicks. A keyboard lies not far beyond."""
-CORNER_SIZE, CORNER_SECONDS = 0.1, 1.5
+"""Screen fractions that the gaze may wander during a dwell. Raising it makes clicks easier and less exact."""
+LEAVING_RADIUS = 0.07
+"""Screen fractions that the gaze must move from a click before the next. Raising it prevents more repeats."""
+LEAVING_SECONDS = 0.25
+"""Seconds that it must stay so far away. Raising it slows repeated clicks."""
+OFF_SCREEN = 0.2
+"""Screen fractions past an edge at which a gaze still moves the pointer. Raising it lets a look at the
+keyboard, which lies not far beyond, move it too.
+"""
+OFF_SCREEN_CLICK = 0.05
+"""The most screen fractions past an edge at which a gaze clicks. Raising it makes edges easier to click."""
+CORNER_SIZE = 0.1
+"""The side of the corner that pauses and resumes, in screen fractions. Raising it makes it easier to hit."""
+CORNER_SECONDS = 1.5
+"""Seconds of dwell on that corner. Raising it gives fewer accidental pauses."""
 CLICK_REACH = 0.2
-"""How near to the pointer the gaze must probably be, for a click. Raising it lets a poorer calibration
-click."""
+"""Screen fractions from the pointer within which the gaze must probably be, for a click. Raising it lets a
+poorer calibration click.
+"""
 SCREEN = 0.0, 0.0, 1.0, 1.0
 
 
 class Action(NamedTuple):
+    """What to do with the pointer after one frame."""
+
     point: Point | None = None
     """Where the pointer goes, or None to leave it."""
     clicks: bool = False
@@ -39,7 +57,10 @@ class Action(NamedTuple):
 
 
 class Steadier:
-    """The running mean of a fixation, which starts afresh once two points in a row lie far from it."""
+    """The running mean of a fixation, which starts afresh once two points in a row lie far from it.
+
+    `seconds` is the mean's time constant, and 0 turns smoothing off.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -49,6 +70,7 @@ class Steadier:
         self._jitter = LEAST_JUMP / JUMP_IN_JITTERS
 
     def update(self, time: float, point: Point) -> Point:
+        """Take in the gaze `point` at `time`, and return the smoothed point."""
         # Equal steps up and down settle on the median, which the saccades do not disturb.
         is_wider = math.dist(point, self._last) > self._jitter
         self._jitter = self._jitter * JITTER_STEP if is_wider else self._jitter / JITTER_STEP
@@ -67,14 +89,20 @@ class Steadier:
 
 
 class DwellAnywhere:
-    """The dwell timer, with a target that lies wherever the gaze rests."""
+    """A dwell timer whose target lies wherever the gaze rests. A dwell takes `seconds`."""
 
     def __init__(self, seconds: float) -> None:
         self._timer, self._time = DwellTimer("pointer", seconds, LEAVING_SECONDS), math.nan
         self._spent_at = (math.nan, math.nan)
 
     def update(self, time: float, status: Status, point: Point | None, doubt: Kind | None) -> set[Kind]:
-        """The kinds of event that a frame completes. `point` is None unless it has a steady answer."""
+        """Advance the timer by one frame, and return the kinds of event that the frame completes.
+
+        time: the frame's time, in seconds
+        status: the tracker's status for it
+        point: the smoothed gaze point, or None if the frame has none
+        doubt: the reason not to act on the point, as `certainty.objection` gives it, or None
+        """
         stay, is_continuous = self._timer.stay, 0 <= time - self._time <= LONGEST_GAP
         if not is_continuous or (point and stay and math.dist(point, (stay.x, stay.y)) > DWELL_RADIUS):
             self._timer.finish()
@@ -93,7 +121,7 @@ class DwellAnywhere:
 
 
 class Pointing:
-    """Give `update` every frame's result in order."""
+    """Turns gaze into pointer moves, clicks and pauses. Give `update` every frame's result in order."""
 
     def __init__(self, settings: PointerSettings) -> None:
         self.is_paused = False
@@ -108,14 +136,17 @@ class Pointing:
         self._parked = (float(not left), float(not top))
         self._finder = EventFinder(SCREEN, [self._corner], dwell_seconds=CORNER_SECONDS, interface=True)
         self._doubt: Kind | None = None
-        """What there is against acting on the last steady answer."""
+        """The reason not to act on the last smoothed point, if there is one."""
         self._closed_at: float | None = None
         self._lids_still_at = -math.inf
         self._error = math.inf
-        """The last answer's expected one, in the model's units."""
+        """The last answer's expected error, in the model's units."""
 
     def update(self, time: float, gaze: Gaze, *, yields: bool = False) -> Action:
-        """With `yields`, a hand is on the real mouse."""
+        """Return the action for a frame's `gaze`, at `time` seconds.
+
+        `yields` says that the real mouse is in use, so that the gaze must neither move, click nor pause.
+        """
         point = self._point(time, gaze)
         x, y = point or (math.nan, math.nan)
         # The corner is small and harmless, so it asks only for the calibrated person, whatever the error.
@@ -154,7 +185,7 @@ class Pointing:
         )
 
     def _point(self, time: float, gaze: Gaze) -> Point | None:
-        """The steadied point, unless there is no answer or the lids are still rising."""
+        """Return the smoothed point, or None if there is no answer or the lids are still rising."""
         if gaze.status == Status.EYES_CLOSED and self._closed_at is None:
             self._closed_at = time
         if gaze.status != Status.OK:
@@ -174,7 +205,10 @@ class Pointing:
         return x, y
 
     def _may_click(self, point: Point) -> bool:
-        """A point beyond the screen clicks on its edge only if the error can explain it."""
+        """Return whether `point` may be clicked: it is on the screen, and not in the pause corner.
+
+        A point beyond the screen clicks on its edge only if the expected error can explain it.
+        """
         reaches = [EDGE_REACH * self._error / side for side in self._settings.resolution or (1, 1)]
         margins = [min(reach, OFF_SCREEN_CLICK) for reach in reaches]
         is_on_screen = all(
@@ -184,12 +218,15 @@ class Pointing:
 
 
 def _toward(start: Point, end: Point, share: float) -> Point:
+    """Return the point that lies `share` of the way from `start` to `end`."""
     return start[0] + share * (end[0] - start[0]), start[1] + share * (end[1] - start[1])
 
 
 def _is_near_screen(point: Point) -> bool:
+    """Return whether `point` is at most `OFF_SCREEN` beyond the screen's edges."""
     return all(-OFF_SCREEN <= value <= 1 + OFF_SCREEN for value in point)
 
 
 def _on_screen(point: Point) -> Point:
+    """Return `point` clamped to the screen."""
     return min(max(point[0], 0.0), 1.0), min(max(point[1], 0.0), 1.0)

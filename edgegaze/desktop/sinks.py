@@ -1,4 +1,4 @@
-"""The sinks that share the system's pointer: one moves it, and one learns from its clicks."""
+"""This module has the sinks that share the system's pointer: one moves it, and one learns from its clicks."""
 
 import logging
 import math
@@ -22,20 +22,32 @@ from edgegaze.sources import Source
 log = logging.getLogger(__name__)
 
 YIELD_SECONDS = 1.5
-"""How long the real mouse keeps the pointer after it has stopped."""
+"""Seconds for which the real mouse keeps the pointer after it stops. Raising it delays the gaze's return."""
 OLDEST_FRAME = 1.0
-"""A desktop that has hung must not then be sent the moves and clicks that it missed."""
+"""The age in seconds beyond which a frame is ignored. Raising it lets a desktop that has hung be sent more of
+the moves and clicks that it missed.
+"""
 ADVICE_SECONDS = 60.0
-"""Between two warnings that clicks are being held back."""
+"""The least seconds between two warnings that clicks are held back. Raising it warns less often."""
 OLDEST_CLICK = 0.3
-"""By then the eyes have left what was clicked."""
+"""The age in seconds beyond which a click is not learnt from, as the eyes have left its place by then.
+Raising it gives more samples, and more wrong ones.
+"""
 
 
 @contextmanager
 def desktop_sinks(
     settings: PointerSettings, source: Source, learn: Learn | None
 ) -> Iterator[list[Output[Gaze, Event]]]:
-    """Not yet entered. The desktop is open for the length of the block, if it is wanted at all."""
+    """Open the desktop for a `with` block, which gets the pointer's sinks, not yet entered.
+
+    settings: what is asked of the pointer. If nothing is, there are no sinks and nothing is opened.
+    source: the frames' source
+    learn: takes a click's x and y as a calibration sample; or None
+
+    Raises an `InputError` for stills, or for learning without a live source, and a `SetupError` if the
+    desktop cannot be opened.
+    """
     if not settings.is_wanted:
         yield []
         return
@@ -53,7 +65,7 @@ def desktop_sinks(
 
 
 class PointerSink(Sink):
-    """A recording is played at its own pace."""
+    """Moves and clicks the `desktop`'s pointer by gaze. Unless it is `live`, it plays at recorded speed."""
 
     name = "the pointer"
     needs_events = False
@@ -65,6 +77,7 @@ class PointerSink(Sink):
         self._pace = Pace()
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        """Act on one frame's `gaze`, unless the `frame` is repeated or old, or the real mouse is in use."""
         if not self._live:
             self._pace.wait(frame)
         hand = self._desktop.hand()
@@ -92,7 +105,12 @@ class PointerSink(Sink):
 
 
 class ClickTeacher(Sink):
-    """Takes each click that a hand has aimed as a look at that place. It runs in the tracking thread."""
+    """Takes each click of the real mouse as a look at that place. It runs in the tracking thread.
+
+    clicks: the queue `Desktop.aimed_clicks`
+    learn: takes a click's x and y in the model's units
+    resolution: the screen's width and height for a model in pixels, or None for one in fractions
+    """
 
     def __init__(
         self, clicks: deque[AimedClick], learn: Learn, resolution: tuple[float, float] | None
@@ -100,6 +118,7 @@ class ClickTeacher(Sink):
         self._clicks, self._learn, self._resolution = clicks, learn, resolution or (1, 1)
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        """Learn from the waiting clicks, except those that are older than `OLDEST_CLICK`."""
         while self._clicks:
             click = self._clicks.popleft()
             if time.monotonic() - click.time <= OLDEST_CLICK:

@@ -1,4 +1,7 @@
-"""The pointer of Wayland or the console: a virtual absolute mouse, which spans the whole desktop."""
+"""This module drives the pointer of Wayland or the console as a virtual absolute mouse.
+
+The device spans the whole desktop, with all its monitors.
+"""
 
 import logging
 import os
@@ -14,17 +17,29 @@ from edgegaze.errors import OutputError, SetupError
 
 log = logging.getLogger(__name__)
 
-NODE, INPUTS, CONNECTORS = Path("/dev/uinput"), Path("/dev/input"), Path("/sys/class/drm")
+NODE = Path("/dev/uinput")
+"""The device through which virtual input devices are made."""
+INPUTS = Path("/dev/input")
+"""The folder of the real input devices."""
+CONNECTORS = Path("/sys/class/drm")
+"""The folder that lists the monitors' connectors."""
 NAME = "edgegaze pointer"
 LARGEST = 65535
+"""The virtual mouse's coordinate at the right and bottom edges. Raising it gives finer steps."""
 RESCAN_SECONDS = 2.0
+"""Seconds between searches for new mice. Raising it notices one that is plugged in later."""
 PRESS_SECONDS = 0.04
-"""libinput takes a release within 25 ms of the press for a bouncing switch."""
+"""Seconds for which a click holds the button. Raising it delays the next move.
+
+libinput takes a release within 25 ms of the press for a bouncing switch.
+"""
 BUTTONS = {ecodes.BTN_LEFT, ecodes.BTN_RIGHT, ecodes.BTN_MIDDLE, ecodes.BTN_TOUCH}
 CURE = "install the udev rule and join the group input, as firmware_notes/README.md says"
 
 
 class UinputDesktop(Desktop):
+    """A virtual mouse, made through uinput. Raises a `SetupError` if the device cannot be made."""
+
     def __init__(self) -> None:
         super().__init__()
         axis = evdev.AbsInfo(value=0, min=0, max=LARGEST, fuzz=0, flat=0, resolution=0)
@@ -47,6 +62,7 @@ class UinputDesktop(Desktop):
 
     @staticmethod
     def check() -> None:
+        """Raise a `SetupError` if uinput cannot be written, or the real input devices cannot be read."""
         if not os.access(NODE, os.W_OK):
             state = "cannot be written" if NODE.exists() else "is missing"
             raise SetupError(f"there is no X11 desktop, and {NODE} {state}: {CURE}")
@@ -54,17 +70,20 @@ class UinputDesktop(Desktop):
             raise SetupError(f"the real mouse cannot be read in {INPUTS}, so the gaze would fight it: {CURE}")
 
     def move(self, x: float, y: float) -> None:
+        """Move the pointer to (x, y) in fractions of the desktop. Raises an `OutputError` if that fails."""
         # The kernel drops a value that has not changed, even if the real mouse has since moved the pointer.
         self._wobble ^= 1
         across, down = round(x * (LARGEST - 1)) & ~1 | self._wobble, round(y * LARGEST)
         self._send((ecodes.EV_ABS, ecodes.ABS_X, across), (ecodes.EV_ABS, ecodes.ABS_Y, down))
 
     def click(self) -> None:
+        """Press and release the left button, which blocks for `PRESS_SECONDS`."""
         self._send((ecodes.EV_KEY, ecodes.BTN_LEFT, 1))
         time.sleep(PRESS_SECONDS)
         self._send((ecodes.EV_KEY, ecodes.BTN_LEFT, 0))
 
     def hand(self) -> Hand:
+        """Read the real mice's waiting events, and return whether any has moved or is pressed."""
         if time.monotonic() - self._scanned_at >= RESCAN_SECONDS:
             self._find_mice()
         has_moved = False
@@ -80,10 +99,12 @@ class UinputDesktop(Desktop):
         return Hand(has_moved, bool(self._pressed))
 
     def close(self) -> None:
+        """Remove the virtual mouse, and close the real ones."""
         for device in (self._device, *self._mice.values()):
             device.close()
 
     def _send(self, *events: tuple[int, int, int]) -> None:
+        """Write events of (type, code, value) as one report."""
         try:
             for event in events:
                 self._device.write(*event)
@@ -92,7 +113,7 @@ class UinputDesktop(Desktop):
             raise OutputError(f"{NODE}: cannot write: {error.strerror}") from error
 
     def _find_mice(self) -> None:
-        """Keep open only what can point, and so never read a plain keyboard."""
+        """Open any new pointing devices. Others are closed again, so a plain keyboard is never read."""
         self._scanned_at = time.monotonic()
         for path in INPUTS.glob("event*"):
             with suppress(OSError):

@@ -1,4 +1,4 @@
-"""The pointer of X11 or macOS, through pynput. The screen is the primary monitor."""
+"""This module drives the pointer of X11 or macOS through pynput. The screen is the primary monitor."""
 
 import logging
 import math
@@ -16,12 +16,17 @@ from edgegaze.errors import OutputError, SetupError
 
 log = logging.getLogger(__name__)
 
-# macOS reports a move of ours a little late, so a place is ours if any of the last few moves went there.
 REMEMBERED_MOVES = 8
+"""How many of our own moves and clicks are remembered, since macOS reports a move a little late. Raising it
+tolerates a longer delay, and takes more of the real mouse's places for ours.
+"""
 SAME_PIXEL = 1.5
+"""Pixels within which two places are the same. Raising it overlooks small moves of the real mouse."""
 
 
 class WindowedDesktop(Desktop):
+    """The pointer of an X11 or macOS desktop. A background thread listens for the real mouse's clicks."""
+
     def __init__(self) -> None:
         super().__init__()
         self._left, self._top, self._width, self._height = _primary_monitor()
@@ -31,7 +36,7 @@ class WindowedDesktop(Desktop):
             aim: tuple[int, int] | None = None
 
             def _position_get(self) -> Any:
-                """On macOS a click goes to this place, which the system updates some time after a move."""
+                """Return the place to click at, since macOS updates its own only some time after a move."""
                 return self.aim or super()._position_get()
 
             def __del__(self) -> None:
@@ -49,6 +54,7 @@ class WindowedDesktop(Desktop):
 
     @staticmethod
     def check() -> None:
+        """Raise a `SetupError` if the display cannot be opened, or macOS forbids control of the pointer."""
         _primary_monitor()
         if sys.platform == "darwin":
             from HIServices import AXIsProcessTrusted
@@ -60,6 +66,7 @@ class WindowedDesktop(Desktop):
                 )
 
     def move(self, x: float, y: float) -> None:
+        """Move the pointer to (x, y) in screen fractions. Raises an `OutputError` if the desktop has gone."""
         place = self._left + round(x * (self._width - 1)), self._top + round(y * (self._height - 1))
         if place != self._seen:
             self._own_places.append(place)
@@ -67,6 +74,7 @@ class WindowedDesktop(Desktop):
                 self._controller.position = self._seen = place
 
     def click(self) -> None:
+        """Click the left button at the pointer's last place. Raises an `OutputError` as `move` does."""
         self._own_clicks.append(self._seen)
         with _lost_display():
             self._controller.aim = self._seen
@@ -74,6 +82,7 @@ class WindowedDesktop(Desktop):
             self._controller.aim = None
 
     def hand(self) -> Hand:
+        """Return the real mouse's state. It has moved if the pointer is somewhere that we did not put it."""
         with _lost_display():
             place = self._controller.position
         has_moved = not _is_among(place, [self._seen, *self._own_places])
@@ -82,12 +91,13 @@ class WindowedDesktop(Desktop):
         return Hand(has_moved, bool(self._pressed))
 
     def close(self) -> None:
+        """Stop listening for clicks."""
         if self._listening.is_alive():
             with suppress(Exception):
                 self._listener.stop()
 
     def _listen(self) -> None:
-        """On pynput's own thread, a desktop that has gone would print a traceback."""
+        """Run the click listener, and log its failure, for which pynput's thread would print a traceback."""
         try:
             self._listener.run()
         except Exception as error:
@@ -95,7 +105,7 @@ class WindowedDesktop(Desktop):
                 log.warning("the real mouse's clicks can no longer be seen: %s", error)
 
     def _note_click(self, x: float, y: float, button: object, is_pressed: bool) -> None:
-        """Runs on the listener's thread, for our own clicks too."""
+        """Record a press or a release. This runs on the listener's thread, for our own clicks too."""
         if not is_pressed:
             self._pressed.discard(button)
             return
@@ -110,11 +120,12 @@ class WindowedDesktop(Desktop):
 
 
 def _is_among(place: tuple[float, float], places: list[Any]) -> bool:
+    """Return whether `place` is within `SAME_PIXEL` of any of the `places`."""
     return any(math.dist(place, other) < SAME_PIXEL for other in places)
 
 
 def _primary_monitor() -> tuple[int, int, int, int]:
-    """Its left, top, width and height, in the units of the pointer's position."""
+    """Return the primary monitor's left, top, width and height, in the units of the pointer's position."""
     if sys.platform == "darwin":
         import Quartz
 
@@ -138,6 +149,7 @@ def _primary_monitor() -> tuple[int, int, int, int]:
 
 @contextmanager
 def _lost_display() -> Iterator[None]:
+    """Turn any exception within the block into an `OutputError` that says that the desktop has gone."""
     try:
         yield
     except Exception as error:  # Each of pynput's back ends has errors of its own.

@@ -1,1 +1,1 @@
-"""What any face shows: images, detectors, crops, the network and its weights, and rays."""
+"""This package has the vision that needs no calibration: images, face detectors, crops and the network."""

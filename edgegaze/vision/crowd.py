@@ -1,4 +1,4 @@
-"""Running the compiled tracker of many faces on frames."""
+"""This module runs the compiled tracker of many faces on frames."""
 
 from collections.abc import Callable
 from math import nan
@@ -26,13 +26,18 @@ from edgegaze.vision.network import Network
 from edgegaze.vision.second_detector import SecondDetector
 
 MEMORY_SECONDS = 2.0
-"""For which a hidden face keeps its number, by default."""
+"""The default seconds for which a hidden face keeps its number. Raising it bridges longer occlusions."""
 MOST_TILES = 4096
-"""Enough for faces of 12 pixels in a frame of 8K. Larger frames are searched for larger faces."""
+"""The most search tiles, enough for faces of 12 pixels in an 8K frame. Larger frames are searched for larger
+faces only. Raising it costs memory.
+"""
 
 
 def crowd_plan(most_faces: int, memory_seconds: float = MEMORY_SECONDS) -> Packed[CrowdPlan]:
-    """The state of a tracker that has seen nothing. `CrowdPlan` explains the arguments."""
+    """Return the state of a tracker of up to `most_faces` that has seen nothing.
+
+    A hidden face keeps its number for `memory_seconds`.
+    """
     most_found = 2 * most_faces
     schedule = SchedulePlan(
         schedule=np.zeros(1, search_schedule.SCHEDULE),
@@ -64,7 +69,8 @@ def crowd_plan(most_faces: int, memory_seconds: float = MEMORY_SECONDS) -> Packe
 class Crowd:
     """Follows up to `most_faces` through frames. After each `update`, `plan` holds their tracks and results.
 
-    The built-in detector always searches. Any other `detector` adds to what it finds.
+    The built-in detector always searches. Any other `detector` adds to what it finds. A hidden face keeps its
+    number for `memory_seconds`.
     """
 
     def __init__(
@@ -93,8 +99,13 @@ class Crowd:
         reads_eyes: bool = True,
         colour: Callable[[], Bytes | None] = no_colour,
     ) -> int:
-        """Track a grey or BGR frame, and return how many faces are in view. `colour` gives a grey one in
-        BGR."""
+        """Track one frame, and return how many faces are in view.
+
+        image: uint8, grey (height, width) or BGR (height, width, 3). Anything else raises an `InputError`.
+        time: the frame's time in seconds, or None for a still
+        reads_eyes: whether the faces' `results` are written, besides their tracks
+        colour: returns the BGR version of a grey `image`, or None, for the second detector
+        """
         image, time = checked(image), nan if time is None else float(time)
         if image.ndim not in self._kernels:
             frame = any_layout(image.ndim)

@@ -1,4 +1,4 @@
-"""Where YuNet's weights are kept, and their one download."""
+"""This module locates YuNet's weights, and downloads them once."""
 
 import hashlib
 import os
@@ -12,14 +12,16 @@ REVISION = "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310"
 URL = f"https://huggingface.co/opencv/face_detection_yunet/resolve/{REVISION}/{NAME}"
 SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 TIMEOUT_SECONDS = 5
+"""Seconds of silence after which the download fails. Raising it suits slow links, and delays the error."""
 
 
 def location() -> Path:
+    """Return the weights' path: in the folder that EDGEGAZE_MODELS names, or else in the cache."""
     return Path(os.environ.get("EDGEGAZE_MODELS") or cache_folder() / "models") / NAME
 
 
 def is_present() -> bool:
-    """Whether the file is there, and whole."""
+    """Return whether the weights' file exists and has the right checksum."""
     try:
         return hashlib.sha256(location().read_bytes()).hexdigest() == SHA256
     except OSError:
@@ -27,6 +29,7 @@ def is_present() -> bool:
 
 
 def download() -> None:
+    """Download the weights to `location()` and verify them. Raises a `SetupError` if that fails."""
     import pooch
 
     path = location()

@@ -1,4 +1,4 @@
-"""The built-in detector's two networks: their weights, and plans for the kernels that run them."""
+"""This module loads the built-in detector's two networks, and makes plans for the kernels that run them."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -21,12 +21,15 @@ from edgegaze.vision.network import schedule_face
 
 SHIPPED = Path(__file__).with_name("weights") / "detector.npz"
 LEAST_SCORE = 2.0
-"""From which a detection is taken for a face. Raising it gives fewer false faces, and finds fewer true
-ones."""
+"""The logit from which a detection is a face. Raising it gives fewer false faces, and fewer true ones."""
 
 
 class DetectorNetwork:
-    """No model file holds these weights: every model is given the detector of the installed edgegaze."""
+    """The weights of the detector's proposal network, and of the network that checks each proposal.
+
+    `arrays` holds them by name, in PyTorch's layouts. Raises a `ModelError` if they do not fit together. No
+    model file holds these weights: every model is given the detector of the installed edgegaze.
+    """
 
     def __init__(self, arrays: Mapping[str, ArrayLike]) -> None:
         layers, schedule = LayerReader(arrays), Schedule()
@@ -52,12 +55,15 @@ class DetectorNetwork:
     @staticmethod
     @cache
     def shipped() -> "DetectorNetwork":
-        """The networks that come with edgegaze."""
+        """Return the networks that come with edgegaze, which are loaded once."""
         with np.load(SHIPPED) as arrays:
             return DetectorNetwork(arrays)
 
     def plan(self, most_faces: int, least_score: float = LEAST_SCORE) -> Packed[DetectorPlan]:
-        """For the kernels of one thread, with room for `most_faces`. All plans share their weights."""
+        """Return a plan for the detection kernels of one thread. All plans share their weights.
+
+        It has room for `most_faces` detections, and reports those whose logit is over `least_score`.
+        """
         memory, nothing = self._schedule.memory(), np.zeros((0, 0), np.float32)
         canvas = new_canvas(COLUMNS, ROWS)._replace(is_rough=True)
         check = NetworkPlan(

@@ -1,4 +1,4 @@
-"""Running the tracker's compiled call on frames, and the detector when that call asks for it."""
+"""This module runs the tracker's compiled call on frames, and the detector when that call asks for it."""
 
 from collections.abc import Callable, Iterable
 from math import inf, nan
@@ -27,15 +27,27 @@ from edgegaze.vision.search import PacedDetector
 
 
 def finding_plan(network: Network, pixels: PixelPlan | None) -> FindingPlan:
+    """Return the state with which the kernels find and follow a face, using `network`.
+
+    It shares the sampling canvas of `pixels`, if that is given.
+    """
     # One canvas for both leaves less to fetch after the caches have cooled between two frames.
     plan = network.plan()._replace(canvas=pixels.canvas) if pixels else network.plan()
-    looks = np.zeros((2, len(plan.face_input)), np.float32)
+    face_crops = np.zeros((2, len(plan.face_input)), np.float32)
     faces, seeds = np.zeros(3, finding.FACE), np.zeros((MOST_SEEDS, 4))
-    return FindingPlan(plan, np.zeros(1, finding.SEARCH), faces, looks, seeds)
+    return FindingPlan(plan, np.zeros(1, finding.SEARCH), faces, face_crops, seeds)
 
 
 class Follower:
-    """The call checks nothing: `admit` must see each new shape of image. No `network` means no face."""
+    """Follows one face with the kernel `track`, which leaves each frame's numbers in `result`.
+
+    The kernel checks nothing, so `admit` must see each new shape of image first.
+
+    network: the gaze network, or None for frames that show one eye and no face
+    detector: finds faces when the kernel asks for them
+    pixels: the plan of the model's pixel estimator, if it has one
+    ray: the plan of the gaze ray's correction, if there is one
+    """
 
     def __init__(
         self,
@@ -53,26 +65,33 @@ class Follower:
         self.detector = detector
         self.call: Callable[..., int] = track
         self.offer_seeds: Callable[[], None] | None = None
-        """Takes the detector's place, where the faces in the frame are known already."""
+        """If set, it is called in place of the detector, where the frame's faces are known already."""
 
     @property
     def seeds(self) -> Array:
-        """(N, 4): the detector's last rough places of eyes, if the last frame asked for any."""
+        """The detector's rough x and y of both eyes (N, 4), in pixels, if the last frame asked for any."""
         return (
             self.finding.seeds[: self.search.seeds] if self.finding and self.search.has_asked else np.empty(0)
         )
 
     def admit(self, image: Bytes) -> None:
+        """Bind the kernel for frames like `image`, grey or BGR, and make the next search due at once."""
         self.call = bind(track, any_layout(image.ndim), 0.0, *self.plans)
         self.detector.succeeded()
 
     def run(self, image: Bytes, time: float = nan) -> int:
-        """The call's outcome, or its wish for a point."""
+        """Track `image` at `time` seconds, NaN for a still, and run the detector if the kernel asks.
+
+        Returns the kernel's outcome, or its request for a point from an outside estimator.
+        """
         outcome = self.call(image, time, *self.plans)
         return self.detect(image) if outcome == WANTS_FACES else outcome
 
     def find(self, image: Bytes) -> Array | None:
-        """The pose of the largest face in a still. The last one's place is tried beside the detector's."""
+        """Return the pose (8,) of the largest face in the still `image`, or None if there is none.
+
+        The previous face's place is tried as well as the detector's.
+        """
         self.admit(image)
         self.search.is_unfamiliar, self.search.searched_at = True, -inf
         self.run(image)
@@ -80,7 +99,10 @@ class Follower:
         return poses.from_eyes(eyes) if self.search.state == FOLLOWING else None
 
     def detect(self, image: Bytes) -> int:
-        """Answer a call that wants faces. While nobody is followed, the detector may decline to look."""
+        """Answer the kernel's request for the faces in `image`, and return its next outcome.
+
+        While no face is followed, the paced detector may skip the search.
+        """
         if self.offer_seeds:
             self.offer_seeds()
             return self.call(image, nan, *self.plans)
@@ -93,7 +115,7 @@ class Follower:
         return outcome
 
     def _offer(self, image: Bytes, passes: Iterable[list[Array]]) -> int:
-        """Give the call each pass's rough poses in turn, until it wants no more."""
+        """Give the kernel each pass's rough poses in turn until it wants no more, and return its outcome."""
         assert self.finding
         outcome, passes = WANTS_FACES, iter(passes)
         while outcome == WANTS_FACES:

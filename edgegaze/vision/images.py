@@ -1,4 +1,4 @@
-"""The pictures that edgegaze accepts: uint8, grey or BGR."""
+"""This module checks and converts the pictures that edgegaze accepts: uint8, grey or BGR."""
 
 from typing import Any
 
@@ -11,7 +11,11 @@ from edgegaze.kernels.imaging.sampling import MAX_SIDE
 
 
 def checked(image: Any, name: str = "the image") -> Bytes:
-    """`image` as (h, w) or (h, w, 3), without a copy."""
+    """Return `image` as (height, width) or (height, width, 3), without a copy. Alpha is dropped.
+
+    Raises an `InputError`, which calls it `name`, unless it is a uint8 array with 1, 3 or 4 channels and
+    sides of 1 to `MAX_SIDE` pixels.
+    """
     if not isinstance(image, np.ndarray):
         raise InputError(f"{name} must be a NumPy array, not {type(image).__name__}")
     if image.dtype != np.uint8:
@@ -26,16 +30,20 @@ def checked(image: Any, name: str = "the image") -> Bytes:
 
 
 def grey(image: Bytes) -> Bytes:
+    """Return a BGR `image` converted to grey (height, width), or a grey one as it is."""
     return image if image.ndim == 2 else np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8)
 
 
 def resized(image: Bytes, scale: float) -> Bytes:
-    """Both sides by exactly `scale`, as far as a pixel is left."""
+    """Return `image` with both sides scaled by exactly `scale`, but to no less than one pixel."""
     method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
     across, down = (max(scale, 1 / side) for side in image.shape[1::-1])
     return np.asarray(cv2.resize(image, None, fx=across, fy=down, interpolation=method), np.uint8)
 
 
 def any_layout(dimensions: int = 2) -> Bytes:
-    """An example for `bind`: code compiled for it takes padded, flipped and read-only frames too."""
+    """Return an example frame for `bind`, with 2 `dimensions` for grey or 3 for BGR.
+
+    Code that is compiled for it takes padded, flipped and read-only frames too.
+    """
     return np.broadcast_to(np.uint8(0), (3,) * dimensions)

@@ -1,4 +1,4 @@
-"""The network that reads gaze, head and eyelids from any face: its weights, and a plain way to run it."""
+"""This module loads and runs the network that reads the gaze, the head's pose and the eyelids of any face."""
 
 import zlib
 from collections.abc import Mapping
@@ -24,7 +24,10 @@ SHIPPED = Path(__file__).with_name("weights") / "gaze.npz"
 
 
 class Network:
-    """Weights in PyTorch's layouts, rounded to float16. `ModelError` says if they do not fit together."""
+    """The weights of the eye network and the face network, rounded to float16.
+
+    `arrays` holds them by name, in PyTorch's layouts. Raises a `ModelError` if they do not fit together.
+    """
 
     def __init__(self, arrays: Mapping[str, ArrayLike]) -> None:
         layers = LayerReader(arrays)
@@ -40,22 +43,23 @@ class Network:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, ArrayLike]) -> "Network":
-        """The inverse of `arrays`. Other names are ignored."""
+        """Return the network that gave these `arrays`. Other names among them are ignored."""
         return cls(arrays)
 
     @staticmethod
     @cache
     def shipped() -> "Network":
-        """The network that comes with edgegaze."""
+        """Return the network that comes with edgegaze, which is loaded once."""
         with np.load(SHIPPED) as arrays:
             return Network(arrays)
 
     def arrays(self) -> dict[str, Array]:
+        """Return the read-only weights by name, as `from_arrays` takes them."""
         return dict(self._arrays)
 
     @property
     def features(self) -> int:
-        """How many describe one eye."""
+        """The number of features that describe one eye."""
         return len(self.eye.dense.bias)
 
     @cached_property
@@ -64,7 +68,7 @@ class Network:
         return zlib.crc32(b"".join(self._arrays[name].tobytes() for name in sorted(self._arrays)))
 
     def plan(self) -> NetworkPlan:
-        """For the kernels of one thread. All of a network's plans share their weights."""
+        """Return the buffers for the kernels of one thread. All of a network's plans share their weights."""
         schedule, eye_steps, face_steps, weights, layout = self._scheduled
         shapes = (2, EYE_OUTPUTS), (2, self.features), (2, *EYE_SHAPE), FACE_SHAPE
         eyes, features, eye_crops, face_crop = (aligned(np.zeros(shape, np.float32)) for shape in shapes)
@@ -78,6 +82,7 @@ class Network:
 
     @cached_property
     def _scheduled(self) -> tuple[Schedule, Array, Array, Array, Any]:
+        """The schedule, both networks' steps, the weights, and the offsets of inputs and outputs."""
         schedule = Schedule()
         eye_steps, eye_inputs, maps = schedule.trunk(self.eye.convolutions, EYE_SHAPE, 2)
         features, hidden = (
@@ -103,7 +108,10 @@ class Network:
 
 
 def schedule_face(schedule: Schedule, trunk: Trunk, last: Layer) -> tuple[list[Step], Block, Block]:
-    """Add a face network to `schedule`. Returns its steps, and where its input and its outputs lie."""
+    """Add a face network, the `trunk` and its `last` layer, to `schedule`.
+
+    Returns its steps, and the blocks of memory that hold its input and its outputs.
+    """
     steps, inputs, maps = schedule.trunk(trunk.convolutions, FACE_SHAPE, 1)
     hidden, outputs = schedule.block(1, 1, len(trunk.dense.bias)), schedule.block(1, 1, NARROWEST)
     steps += schedule.dense(trunk.dense_for_kernels(), maps, hidden)
@@ -111,7 +119,10 @@ def schedule_face(schedule: Schedule, trunk: Trunk, last: Layer) -> tuple[list[S
 
 
 class Reading(NamedTuple):
-    """Angles are radians from the line to the camera, positive to the picture's right, up and clockwise."""
+    """The network's estimates for one face.
+
+    Angles are radians from the line to the camera, positive to the picture's right, up and clockwise.
+    """
 
     yaw: float
     pitch: float
@@ -128,24 +139,32 @@ class Reading(NamedTuple):
     shift: float
     """How far the last round moved an eye, in face sizes."""
     eyes: Array
-    """(2, 2): better places, the picture's left first."""
+    """(2, 2): the refined x and y of the eyes, in pixels, the picture's left first."""
     each_eye: Floats
     """(2, 7), by the `EYE_` indices of `kernels.networks.network`."""
     features: Floats
-    """(2, F)."""
+    """(2, F): the eye network's features of each eye."""
 
 
 class FaceReader:
-    """Reads one face at a time, and remembers nothing between them. For one thread."""
+    """Runs `network`, by default the shipped one, on one face at a time, in one thread.
+
+    It remembers nothing from one face to the next.
+    """
 
     def __init__(self, network: Network | None = None) -> None:
         self.plan = (network or Network.shipped()).plan()
         self._kernels: dict[int, Any] = {}
 
     def read(self, image: Bytes, eyes: ArrayLike, rounds: int = 4, head_yaw: float = 0.0) -> Reading:
-        """From a grey or BGR frame and rough places of the eyes: x and y of the picture's left, then right.
+        """Return the network's reading of the face whose eyes are roughly at `eyes`.
 
-        Each round reads the head and the eyes, and gives the next better places. `head_yaw` is a first guess.
+        image: a uint8 grey or BGR frame
+        eyes: (2, 2) or (4,), x and y in pixels of the eye on the picture's left, and then of the other
+        rounds: how often the head and the eyes are read. Each round gives the next better places.
+        head_yaw: a first guess, in radians
+
+        Raises an `InputError` for a bad image, for numbers that are missing or not finite, or for no rounds.
         """
         image, plan, reading = checked(image), self.plan, self.plan.reading
         places = tuple(np.asarray(eyes, np.float64).ravel().tolist())

@@ -1,4 +1,4 @@
-"""YuNet beside the built-in detector, for the small, turned and masked faces that that one misses.
+"""This module runs YuNet beside the built-in detector, for the small, turned and masked faces that it misses.
 
 YuNet costs several times as much for each pixel. So it sees a whole frame only in a still and at the start of
 a video, where the built-in detector then seeks only the large faces. Otherwise it gets a few small windows a
@@ -19,29 +19,43 @@ from edgegaze.vision.detectors import Detector, passes_check
 from edgegaze.vision.images import resized
 
 LEAST_YUNET_SCORE = 0.4
-"""From which its detections are worth checking."""
-WHOLE_SIZE, CLOSE_SIZE = 9.0, 18.0
-"""Pixels between the eyes at which it is shown the smallest face that is sought, and a face that is doubtful
-or lost."""
+"""The YuNet score, 0 to 1, from which a detection is checked. Raising it saves time, and misses more faces.
+"""
+WHOLE_SIZE = 9.0
+"""Pixels between the eyes at which YuNet sees the smallest face sought in a whole frame. Raising it enlarges
+the frame, which takes longer.
+"""
+CLOSE_SIZE = 18.0
+"""Pixels between the eyes at which it sees an unconfirmed or lost face. Raising it narrows the window."""
 TILE_SCALE = 1.2
-"""It is shown a tile of the built-in detector enlarged by so much."""
+"""The factor by which a tile of the built-in detector is enlarged for it. Raising it covers less of the tile.
+"""
 MOST_HINTS = 3
-"""Doubtful faces of a whole frame that get a closer window."""
-MOST_PIXELS, MOST_SCALE = 4e6, 1.5
-"""Limits on a whole frame, once it has been resized."""
-WINDOW_RATE, SAVED_WINDOWS = 2.0, 4.0
-"""Windows a second, and how many may be saved up. Raising the rate finds hard faces sooner, at 1.5 ms
-each."""
-LEVEL, CONTRAST, MOST_GAIN = 100.0, 45.0, 30.0
-"""A dim picture is amplified until it has this mean or this standard deviation."""
+"""The unconfirmed faces of a whole frame that get a closer window. Raising it finds more, and takes longer.
+"""
+MOST_PIXELS = 4e6
+"""The most pixels of a whole frame after resizing. Raising it finds smaller faces, and takes longer."""
+MOST_SCALE = 1.5
+"""The most that a whole frame is enlarged by. Raising it does the same for small frames."""
+WINDOW_RATE = 2.0
+"""Windows a second. Raising it finds hard faces sooner, at 1.5 ms each."""
+SAVED_WINDOWS = 4.0
+"""The most windows that may be saved up. Raising it allows longer bursts of work in one frame."""
+LEVEL = 100.0
+"""The mean grey level at which amplifying a dim picture stops. Raising it brightens more."""
+CONTRAST = 45.0
+"""The standard deviation, in grey levels, at which it stops too. Raising it brightens more."""
+MOST_GAIN = 30.0
+"""The largest factor of that amplification. Raising it brightens very dark pictures, and their noise."""
 
 
 class Window(NamedTuple):
     """A part of a frame that YuNet is shown."""
 
     centre: complex | None
-    """As x + iy, or None for the whole frame."""
+    """As x + iy in the frame's pixels, or None for the whole frame."""
     scale: float
+    """The factor by which it is resized."""
 
 
 class SecondDetector:
@@ -53,7 +67,11 @@ class SecondDetector:
         self._budget, self._asked_at = 0.0, np.zeros(len(self._schedule.tiles))
 
     def add_faces(self, image: Bytes, colour: Callable[[], Bytes | None]) -> None:
-        """`colour` gives a grey `image` in BGR, in which masked faces are found far better."""
+        """Search this frame's windows of the grey or BGR `image`, and add the faces found to the plan.
+
+        `colour` returns the BGR version of a grey `image`, or None. Masked faces are found far better in
+        colour.
+        """
         if not (windows := self._windows(image.shape)):
             return
         coloured = None if image.ndim == 3 else colour()
@@ -67,7 +85,7 @@ class SecondDetector:
             self._budget -= windows[0].centre is not None
 
     def _search(self, image: Bytes, shown: Bytes, window: Window) -> list[tuple[float, complex, float]]:
-        """Add a window's faces to the plan's. Returns the score, centre and size of those that fall short."""
+        """Add a window's faces to the plan, and return the score, centre and size of small rejected ones."""
         (pixels, corner), hints = _cut(shown, window), []
         for face in self._detector.detect(pixels):
             centre, axis = face.scaled(1 / window.scale).placing()
@@ -77,7 +95,7 @@ class SecondDetector:
         return hints
 
     def _windows(self, shape: tuple[int, ...]) -> list[Window]:
-        """Those that this frame gets, which are taken from the budget."""
+        """Return the windows to search in a frame of this `shape`, and take them from the budget."""
         plan, tiles, (schedule,) = self._plan, self._schedule.tiles, self._schedule.schedule
         if schedule["is_whole"]:
             largest = min(MOST_SCALE, (MOST_PIXELS / shape[0] / shape[1]) ** 0.5)
@@ -111,7 +129,7 @@ class SecondDetector:
 
 
 def _cut(image: Bytes, window: Window) -> tuple[Bytes, complex]:
-    """A window's pixels, resized and amplified, and its top left corner in the frame.
+    """Return a window's pixels, resized and amplified, and its top left corner in the frame.
 
     All but the whole frame have one shape, so that YuNet keeps its buffers.
     """

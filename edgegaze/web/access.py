@@ -1,4 +1,4 @@
-"""Who may reach the server, and the links that lead to it."""
+"""This module decides who may reach the server, and makes the links that lead to it."""
 
 import fcntl
 import ipaddress
@@ -13,8 +13,10 @@ from contextlib import suppress
 from edgegaze.errors import InputError
 
 TOKEN_VARIABLE = "EDGEGAZE_TOKEN"
-# 80 bits, from signs that are not mistaken for each other when a link is typed on a tablet.
-TOKEN_SIGNS, TOKEN_LENGTH = "abcdefghijkmnpqrstuvwxyz23456789", 16
+TOKEN_SIGNS = "abcdefghijkmnpqrstuvwxyz23456789"
+"""A token's 32 characters, which are not mistaken for each other when a link is typed on a tablet."""
+TOKEN_LENGTH = 16
+"""Characters in a token, which give 80 bits. Raising it makes a link harder to guess and to type."""
 WRONG_TOKEN = (
     "The token is missing or wrong. Open the whole link that edgegaze printed, up to its last letter. "
     "The token is new at each start."
@@ -27,13 +29,15 @@ FROM_A_FILE = (
 )
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
 _SIOCGIFADDR = 0x8915
+"""Linux's ioctl request for an interface's IPv4 address."""
 
 
 class Access:
     """The rules for a server that was asked to listen on `name`, and is bound to `address`.
 
     Pages from `origins` may use the gaze's WebSocket, and nothing else. The token is needed on loopback too,
-    which every account on the machine can reach.
+    which every account on the machine can reach. It is random, unless EDGEGAZE_TOKEN gives it. Raises an
+    `InputError` for a malformed origin or token.
     """
 
     def __init__(self, name: str, address: str, origins: Sequence[str] = ()) -> None:
@@ -50,14 +54,21 @@ class Access:
 
     @property
     def is_local(self) -> bool:
+        """Whether the server is bound to a loopback address."""
         return self._address.is_loopback
 
     def refusal(self, path: str, host: str, origin: str | None, token: str) -> str | None:
-        """Why a request is refused, or None."""
+        """Return the reason for refusing a request, or None if it is allowed.
+
+        path: the URL's path
+        host: the Host header
+        origin: the Origin header, or None if there is none
+        token: the token in the URL's query, or an empty string
+        """
         if not self._is_ours(host.lower()):
             return "This server does not answer to that name. Open the link that edgegaze printed."
-        guests = self._origins if path == "/gaze" else ()
-        if origin is not None and origin.lower() not in (f"http://{host.lower()}", *guests):
+        other_origins = self._origins if path == "/gaze" else ()
+        if origin is not None and origin.lower() not in (f"http://{host.lower()}", *other_origins):
             return FROM_A_FILE if _is_file(origin) else FROM_ELSEWHERE
         is_public = path.startswith("/static/")  # The package's own scripts and styles.
         return (
@@ -65,16 +76,17 @@ class Access:
         )
 
     def links(self, port: int, scheme: str = "http", path: str = "/") -> list[str]:
-        """The likeliest to work comes first."""
+        """Return the URLs of `path` on `port`, with the token. The likeliest to work comes first."""
         hosts = [f"[{self._address}]" if self._address.version == 6 else str(self._address)]
         if self._address.is_unspecified:
             hosts = [*_interface_addresses(), f"{self._machine}.local"]
         return [f"{scheme}://{host}:{port}{path}?token={self.token}" for host in hosts]
 
     def _is_ours(self, host: str) -> bool:
-        """Another site can point its own name at this machine, but cannot pass for a bare address.
+        """Return whether the Host header names this server, which guards against DNS rebinding.
 
-        Any port will do, since a tunnel may change it.
+        Another site can point its own name at this machine, but cannot pass for a bare address. Any port will
+        do, since a tunnel may change it.
         """
         if not (parts := _HOST.fullmatch(host)):
             return False
@@ -86,11 +98,12 @@ class Access:
 
 
 def _is_file(origin: str) -> bool:
-    """Any site can give a frame the origin null too, so it can never be allowed."""
+    """Return whether `origin` is a local file's. Any site can send null too, so it is never allowed."""
     return origin.lower() == "null" or origin.lower().startswith("file:")
 
 
 def _checked_origin(text: str) -> str:
+    """Return an --origin as browsers send it, or raise an `InputError` if it is not a site."""
     if _is_file(text.strip()):
         raise InputError(f"--origin {text}: {FROM_A_FILE}")
     parts = re.fullmatch(r"(https?)://([^/]+)/?", text.strip().lower())
@@ -101,7 +114,7 @@ def _checked_origin(text: str) -> str:
 
 
 def _interface_addresses() -> Iterator[str]:
-    """This machine's IPv4 addresses, from Linux itself: no packet is sent and no name looked up."""
+    """Yield this machine's IPv4 addresses, except loopback, without sending a packet or a DNS query."""
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         for _, interface in socket.if_nameindex():
             with suppress(OSError):

@@ -1,4 +1,4 @@
-"""The camera's picture on a page."""
+"""This module encodes the camera's picture for a page."""
 
 import base64
 
@@ -10,10 +10,11 @@ from edgegaze.vision import pose as poses
 from edgegaze.vision.images import resized
 
 PREVIEW_SIDE = 360
+"""The preview's longer side, in pixels. Raising it gives a sharper picture and larger messages."""
 
 
 def preview(image: Bytes, faces: list[Array]) -> str:
-    """A data address of the picture as in a mirror, with the eyes ringed."""
+    """Return a data URL of the grey `image`, mirrored, with the eyes of the first of `faces` ringed."""
     scale = PREVIEW_SIDE / max(image.shape)
     picture = cv2.cvtColor(resized(image, scale), cv2.COLOR_GRAY2BGR)
     if faces:
@@ -24,5 +25,6 @@ def preview(image: Bytes, faces: list[Array]) -> str:
 
 
 def data_address(picture: Array) -> str:
+    """Return a grey or BGR `picture` as a JPEG data URL."""
     jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}"

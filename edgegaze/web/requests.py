@@ -1,4 +1,4 @@
-"""What a page may ask of a running `track`: to watch other regions, and to learn from a look."""
+"""This module serves a page's requests to a running `track`: to watch other regions, or learn from a look."""
 
 import time
 from collections.abc import Sequence
@@ -8,16 +8,27 @@ from edgegaze.personal.events import Area, EventFinder, Region, parse_region
 from edgegaze.sinks.base import Learn
 from edgegaze.web.channel import Channel, Message
 
-MOST_REGIONS, LONGEST_NAME = 200, 100
-MOST_A_FRAME = 4  # Learning takes milliseconds, and the next frame must not wait.
+MOST_REGIONS = 200
+"""The most regions that a client may set. Raising it allows more work in each frame."""
+LONGEST_NAME = 100
+"""The most characters in a region's name. Raising it allows longer messages."""
+MOST_A_FRAME = 4
+"""The most requests served after a frame. Learning takes milliseconds, so raising it delays the next frame.
+"""
 OLDEST_SAMPLE_SECONDS = 0.5
+"""The most seconds that a request to learn may have waited. Raising it pairs more points with a later look.
+"""
 
 
 class Requests:
-    """Call `serve` in the tracking thread, after each frame.
+    """Answers the requests that arrive on `channel`. Call `serve` in the tracking thread, after each frame.
 
-    The regions are those of the last client to have set some. When it leaves, the earlier ones return.
-    A client is told when its regions give way to another's, and when they are back.
+    The regions are those of the last client to have set some. When it leaves, the earlier ones return. A
+    client is told when its regions give way to another's, and when they are back.
+
+    screen: the screen's edges in the model's units, or None without a model
+    finder: the event finder whose regions are set, or None for stills
+    learn: takes x and y as a calibration sample, or None if the model cannot learn
     """
 
     def __init__(
@@ -29,7 +40,7 @@ class Requests:
         self._emptied = time.monotonic()
 
     def serve(self) -> bool:
-        """Returns whether the regions may have changed."""
+        """Answer up to `MOST_A_FRAME` requests, and return whether the regions may have changed."""
         claims, inbox = self._claims, self._channel.inbox
         if claims and not claims.keys() <= set(clients := self._channel.clients):
             self._settle({client: claims[client] for client in claims if client in clients})
@@ -44,6 +55,7 @@ class Requests:
         return self._claims is not claims
 
     def _answer(self, client: int, request: Message) -> Message:
+        """Carry out one request and return the reply's details, or raise an `EdgegazeError`."""
         if request.get("do") not in ("regions", "learn"):
             raise InputError('"do" must be "regions" or "learn"')
         if self._screen is None:
@@ -61,6 +73,7 @@ class Requests:
         return {}
 
     def _teach(self, x: float, y: float) -> bool:
+        """Learn that the person looks at (x, y), in the model's units, and return whether it was learnt."""
         if self._learn is None:
             raise InputError("this model cannot learn: calibrate with the network method")
         assert self._screen is not None
@@ -73,6 +86,7 @@ class Requests:
         return time.monotonic() - self._emptied <= OLDEST_SAMPLE_SECONDS and self._learn(x, y)
 
     def _settle(self, claims: dict[int, list[Region]]) -> None:
+        """Apply the latest of the clients' `claims` to regions, and tell those who lose or regain them."""
         assert self._finder is not None
         regions, interface = (claims[next(reversed(claims))], True) if claims else self._own
         self._finder.set_regions(regions)
@@ -85,6 +99,7 @@ class Requests:
 
 
 def _regions(boxes: object) -> list[Region]:
+    """Return the regions of a request's {name: [x0, y0, x1, y1]}, or raise an `InputError`."""
     if not isinstance(boxes, dict) or len(boxes) > MOST_REGIONS:
         raise InputError(f'"regions" must be {{"name": [x0, y0, x1, y1], ...}}, with at most {MOST_REGIONS}')
     if any(len(name) > LONGEST_NAME for name in boxes):
@@ -94,6 +109,7 @@ def _regions(boxes: object) -> list[Region]:
 
 
 def _numbers(values: object, count: int, name: str) -> Sequence[float]:
+    """Return `values` as `count` floats, or raise an `InputError` that calls them `name`."""
     if not (
         isinstance(values, list)
         and len(values) == count

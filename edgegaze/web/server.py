@@ -1,4 +1,4 @@
-"""The pages and their two WebSockets, served from a thread."""
+"""This module serves the pages and their two WebSockets from a background thread."""
 
 import errno
 import html
@@ -29,9 +29,13 @@ log = logging.getLogger(__name__)
 STATIC = Path(__file__).with_name("static")
 PAGES = {"/": "index.html", "/board": "board.html"}
 MAX_MESSAGE_BYTES = 32_768
+"""The largest message that a client may send, in bytes. Raising it lets a client take more memory."""
 MOST_ORIGINS_LOGGED = 8
+"""The most refused origins that are warned about. Raising it lets other sites fill more of the log."""
 POLICY_VIOLATION = 1008
+"""The WebSocket close code for a refused client."""
 CLOSING_SECONDS = 1.0
+"""Seconds that queued messages get at shutdown. Raising it lets a stalled client delay the exit longer."""
 HEADERS = [
     ("Content-Security-Policy", "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"),
     ("Referrer-Policy", "no-referrer"),
@@ -41,7 +45,15 @@ HEADERS = [
 
 
 class Server:
-    """Listens for the length of a `with` block. Port 0 is any free one."""
+    """An HTTP and WebSocket server that listens for the length of a `with` block.
+
+    host: the name or address to listen on
+    port: the TCP port, or 0 for any free one. The attribute `port` has the real one once it listens.
+    origins: other sites whose pages may use the gaze's WebSocket
+    pages: for each URL path, its file in the static folder
+
+    Raises an `InputError` for a malformed setting, and an `OutputError` on entry if it cannot listen.
+    """
 
     def __init__(
         self,
@@ -108,20 +120,25 @@ class Server:
 
     @property
     def links(self) -> list[str]:
+        """The main page's URLs with the token, the likeliest to work first. The server must be listening."""
         return self.access.links(self.port)
 
     @property
     def gaze_link(self) -> str:
+        """The URL of the gaze's WebSocket, with the token."""
         return self.access.links(self.port, "ws", "/gaze")[0]
 
     @property
     def board_link(self) -> str:
+        """The URL of the look-to-select board, with the token."""
         return self.access.links(self.port, path="/board")[0]
 
     async def _serve_page(self, client: WebSocket) -> None:
+        """Connect a page's WebSocket to the channel of the camera that it names, or else to `page`."""
         await self.cameras.get(client.query_params.get("camera", ""), self.page).serve(client)
 
     def _listen(self) -> socket.socket:
+        """Return the listening socket, or raise an error that says what to change."""
         is_ipv6 = self._host.count(":") > 1
         if ":" in self._host and not is_ipv6:
             raise InputError(f"--host takes an address alone, not {self._host!r}: the port goes in --port")
@@ -139,6 +156,7 @@ class Server:
             raise OutputError(f"cannot listen on {self._host}, port {self.port}: {cure}") from error
 
     async def _guarded(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass an ASGI request on to the application if `access` allows it, and otherwise refuse it."""
         request = HTTPConnection(scope)
         refusal = self.access.refusal(
             scope["path"],
@@ -155,7 +173,7 @@ class Server:
             await HTMLResponse(page, 403)(scope, receive, send)
 
     async def _turn_away(self, client: WebSocket, refusal: str) -> None:
-        """A browser hides a refusal's text from the page, so the terminal says what to do."""
+        """Close a refused WebSocket, and log a refused origin, as a browser hides the reason from a page."""
         origin, logged = client.headers.get("origin", "")[:100], self._refused_origins
         if (
             refusal in (FROM_A_FILE, FROM_ELSEWHERE)

@@ -1,4 +1,4 @@
-"""`edgegaze calibrate` from start to finish: the views between calibrations, and what their buttons do."""
+"""This module runs `edgegaze calibrate`: the views between calibrations, and what their buttons do."""
 
 import logging
 import time
@@ -34,11 +34,22 @@ from edgegaze.web.stage import Cancelled, PageStage, shrunk
 log = logging.getLogger(__name__)
 
 PREVIEW_SECONDS = 0.1
-PREVIEW_SHARE = 0.4  # Of a core, at most: the kernels may be compiling.
+"""The least seconds between two previews. Raising it saves work, and makes the preview jerkier."""
+PREVIEW_SHARE = 0.4
+"""The most of a core that previews may take. Raising it leaves less for kernels that may be compiling."""
 
 
 class Session:
-    """Serves the pages' requests, in the thread that reads the camera. `top_up` makes that the main offer."""
+    """Serves the pages' requests in the thread that reads the camera. Call `run` inside a `with` block.
+
+    source: the camera
+    page: the channel for the views and the person's requests
+    gaze: the channel for the live view's gaze
+    store: where the model and its samples are kept
+    detector: finds the face
+    method: the method of a new calibration
+    top_up: whether a top-up is the page's main offer
+    """
 
     def __init__(
         self,
@@ -93,7 +104,7 @@ class Session:
         return not all(job.done() for job in self._jobs)
 
     def run(self) -> None:
-        """Until a page asks to finish."""
+        """Show the start view, and serve the pages until one asks to finish."""
         self._show("start")
         while True:
             frame = self._stage.next_frame()
@@ -118,6 +129,7 @@ class Session:
                     self._attempt(request)
 
     def _show(self, view: str, **details: object) -> None:
+        """Show a view between calibrations, with the actions that the saved model allows."""
         self._stage.owner, self._view, self._tracker = None, view, None
         self._stage.notify("")
         self._actions = ["calibrate", "start", "finish"]
@@ -141,6 +153,7 @@ class Session:
         )
 
     def _attempt(self, request: Message) -> None:
+        """Run the calibration, top-up or check that was requested, and show its result or why it ended."""
         try:
             screen = Screen.from_page(request)
             if request["do"] != "check":
@@ -155,6 +168,7 @@ class Session:
             self._show("start", message=wording.why_failed(error))
 
     def _new_candidate(self, request: Message) -> Candidate:
+        """Run the requested calibration or top-up, and return its unchecked model."""
         if request["do"] == "top_up":
             return self._procedure.top_up(Recipe.topping_up(*self._store.earlier()))
         count = request.get("targets")
@@ -163,6 +177,7 @@ class Session:
         return self._procedure.calibrate(self._recipe, count, move_head=bool(request.get("head")))
 
     def _conclude(self, candidate: Candidate, comparison: Comparison) -> None:
+        """Save the candidate if it won the comparison, and show the result."""
         for name, check in (("new", comparison.new), ("earlier", comparison.earlier)):
             if check:
                 log.info(
@@ -182,6 +197,7 @@ class Session:
         self._show("result", copy=str(copy) if copy else None, **wording.result(candidate, comparison))
 
     def _save(self, candidate: Candidate) -> Path | None:
+        """Save the candidate and its pictures, and return where the previous model is kept, if any."""
         copy = self._store.save(candidate.model, pictures_of(candidate.takes), add=candidate.is_top_up)
         self.has_saved = True
         log.info("wrote %s%s", self._store.model, f", and kept the one before it as {copy}" if copy else "")
@@ -190,6 +206,7 @@ class Session:
         return copy
 
     def _send_preview(self, frame: Frame) -> None:
+        """Send the pages the frame and advice on positioning, if a preview is due."""
         if (began := time.monotonic()) >= self._preview_due:
             spent, image = time.thread_time(), shrunk(frame.image)
             faces = faces_in(self._detector, image)
@@ -199,6 +216,7 @@ class Session:
             self._preview_due = began + max(PREVIEW_SECONDS, (time.thread_time() - spent) / PREVIEW_SHARE)
 
     def _send_gaze(self, frame: Frame) -> None:
+        """Send the frame's gaze to the live view, once a tracker has been prepared in the background."""
         if self._tracker is None:
             model = self._store.current()
             if model is None:
@@ -209,20 +227,24 @@ class Session:
             self._gaze.publish(gaze_row(frame, self._tracker.result().update(frame.image, frame.time)))
 
     def _submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
+        """Run a function on the worker thread, and remember the job for `is_busy`."""
         job = self._worker.submit(function, *arguments)
         self._jobs = [*(earlier for earlier in self._jobs if not earlier.done()), job]
         return job
 
 
 def warm_up(method: str, detector: str) -> None:
-    """Have the kernels compiled or loaded, by fitting and tracking a rendered face."""
+    """Compile or load the kernels of the named `method` and `detector`, on a rendered face."""
     shots = list(calibration_shots(Scene(size=(320, 240)), grid_targets(3, 3), 1))
     model = Recipe(method).fit([Take(shot.target, [shot.image]) for shot in shots], detector)
     ready_tracker(model, detector, shots[0].image)
 
 
 def ready_tracker(model: Model, detector: str, image: Bytes) -> Tracker:
-    """A tracker for a camera, whose first frame, the slow one, is behind it."""
+    """Return a tracker of `model` for a camera, which has already run its slow first frame on `image`.
+
+    `detector` is a detector's name.
+    """
     tracker = Tracker(model, detector, throttle=True)
     tracker.update(image, 0.0)
     return tracker

@@ -1,4 +1,4 @@
-"""Gaze and events on a WebSocket, and the pages that show them."""
+"""This module sends gaze and events to a WebSocket, and serves the pages that show them."""
 
 import logging
 import time
@@ -17,10 +17,16 @@ log = logging.getLogger(__name__)
 
 
 class WebSink(Sink):
-    """It never waits for a live source's clients.
+    """Publishes each frame's gaze and events through `server`, which it starts and stops.
 
-    A file would be over before anyone had opened the link, so it waits for the first client, and then
-    plays at its own pace. It must run in the tracking thread, where pages change the `finder` and `learn`.
+    It must run in the tracking thread, where pages change the `finder` and call `learn`.
+
+    area: the model's calibrated area, or None without a model
+    live: whether the source is live, for which it never waits. A file would be over before anyone had opened
+        the link, so it waits for the first client, and then plays at recorded speed.
+    regions: the regions to report, if there is no `finder`
+    finder: the event finder, whose regions a page may replace
+    learn: takes a page's x and y as a calibration sample; or None
     """
 
     name = "the WebSocket"
@@ -44,6 +50,7 @@ class WebSink(Sink):
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Run the server for the length of the block, and log its links."""
         with self._server:
             log.info("the live view is at %s", " or ".join(self._server.links))
             if self._view["has_board"]:
@@ -55,6 +62,7 @@ class WebSink(Sink):
                 self.dropped = self._server.gaze.dropped
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        """Publish the `frame`'s `gaze` to any clients, and serve their waiting requests."""
         if not self._live:
             if not self._is_running:
                 log.info("playing starts when a page or a program connects")
@@ -68,8 +76,10 @@ class WebSink(Sink):
             self._show()
 
     def write_event(self, frame: Frame, event: Event) -> None:
+        """Publish an `event` that this `frame` completed."""
         self._server.gaze.publish(event_row(frame, event))
 
     def _show(self) -> None:
+        """Send the pages the live view, with the current regions."""
         view = {"view": "live", "actions": [], "regions": self._regions, "is_running": self._is_running}
         self._server.page.publish({"type": "view", **view, **self._view}, state="view")

@@ -1,4 +1,4 @@
-"""How a calibration ended and what to do next, in the words of the person who sat for it."""
+"""This module tells the person who was calibrated how it ended and what to do next, in everyday words."""
 
 from edgegaze.calibration.guided.check import Check, Comparison, Fault, Verdict
 from edgegaze.calibration.guided.procedure import Candidate, EyesNotAtRestError
@@ -17,12 +17,14 @@ STOPS = {
 TIPS = (
     "For a better result, light your face from the front, come closer, and look at each dot until it moves."
 )
-# The greatest error of each grade, in screen fractions, and what it is enough for.
 GRADES = (
     (0.07, "Good", "It can tell apart about twelve areas of the screen."),
     (0.12, "Fair", f"It can tell apart about six areas of the screen. {TIPS}"),
     (float("inf"), "Rough", f"It can tell little more than the screen's quarters apart. {TIPS}"),
 )
+"""Each grade's greatest error in screen fractions, its name, and what it is enough for. Raising a limit
+grades more leniently.
+"""
 FAULTS = {
     Fault.FEW_ANSWERS: "In much of the check your eyes could not be seen. Face the camera with your eyes "
     "open, and tilt it or the lamp away from any glare on your glasses.",
@@ -32,11 +34,15 @@ FAULTS = {
 
 
 def why_stopped(reason: str) -> str:
+    """Return the message for a calibration that was cancelled for `reason`, a key of `STOPS`."""
     return f"{STOPS.get(reason, STOPS[''])} {UNCHANGED}"
 
 
 def why_failed(error: EdgegazeError) -> str:
-    """A fit's own messages speak of labels and pictures, which a sitter has never seen."""
+    """Return the message for a calibration that ended in `error`.
+
+    A fit's own messages speak of labels and pictures, which the person has never seen.
+    """
     if isinstance(error, EyesNotAtRestError):
         cause = (
             "Your eyes did not come to rest on most dots. Sit still, and add light if the picture is grainy."
@@ -58,18 +64,20 @@ def why_failed(error: EdgegazeError) -> str:
 
 
 def error_of(check: Check) -> str:
+    """Return the `check`'s mean error as text: a share of the screen, and degrees if they are known."""
     if not len(check.answers):
         return "no answers"
     return f"{check.error:.1%} of the screen" + ("" if check.degrees is None else f" ({check.degrees:.1f}°)")
 
 
 def counts_of(check: Check) -> str:
+    """Return text that says how many of the `check`'s pictures were answered."""
     rest = "; the others count as guesses" if 0 < len(check.answers) < check.frames else ""
     return f"answered {len(check.answers)} of {check.frames} pictures{rest}"
 
 
 def result(candidate: Candidate, comparison: Comparison) -> Message:
-    """All that the result view shows."""
+    """Return what the result view shows of a `candidate`: the verdict, a title, advice and the checks."""
     (new, earlier, moving), verdict = comparison, comparison.verdict
     if verdict == Verdict.NEITHER:
         assert new.fault
@@ -115,4 +123,5 @@ def result(candidate: Candidate, comparison: Comparison) -> Message:
 
 
 def _grade(check: Check) -> tuple[str, str]:
+    """Return the name of the check's grade, and the sentences on what it is enough for."""
     return next((grade, use) for limit, grade, use in GRADES if check.error <= limit)

@@ -1,1 +1,4 @@
-"""What the commands do, from opened sources to finished outputs. Nothing here parses or prints."""
+"""This package does the commands' work, from opened sources to finished outputs.
+
+Nothing here parses arguments or prints.
+"""

@@ -1,4 +1,4 @@
-"""What `edgegaze track` does with many videos: a table for each, and one summary of their data quality."""
+"""This module tracks many videos for `edgegaze track`, into a table each and a summary of data quality."""
 
 import hashlib
 import json
@@ -33,20 +33,25 @@ log = logging.getLogger(__name__)
 SUMMARY = "summary.csv"
 SUMMARY_FIELDS = ("video", "table", "model", *QUALITY_FIELDS, "problem")
 DONE = ".tracked.json"
-"""Beside the tables: what each was made from, and its row of the summary. A spreadsheet may resave the
-summary."""
+"""The file beside the tables that records what each was made from, and its row of the summary.
+
+The summary itself is not read back, since a spreadsheet may have saved it in another form.
+"""
 
 
 def videos_in(folder: Path) -> list[Path]:
-    """The videos that lie directly in a folder, by name, without hidden files."""
+    """Return the videos that lie directly in `folder`, sorted by name, without hidden files."""
     return sorted(
         path for path in folder.glob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()
     )
 
 
 def is_batch(sources: Sequence[str], outputs: Sequence[Path]) -> bool:
-    """Whether `track`'s arguments ask for a table for each of some videos. A folder of pictures is one
-    source."""
+    """Return whether `track`'s `sources` and `outputs` ask for a table for each of some videos.
+
+    They do with several sources, a folder as an output, or a folder of videos as the source. A folder that
+    holds pictures is one source.
+    """
     first = Path(sources[0])
     if len(sources) > 1 or any(os.path.isdir(path) for path in outputs):
         return True
@@ -54,6 +59,8 @@ def is_batch(sources: Sequence[str], outputs: Sequence[Path]) -> bool:
 
 
 class _Job(NamedTuple):
+    """One video to track, with its model and the table to write."""
+
     video: Path
     model: Path | None
     table: Path
@@ -61,16 +68,20 @@ class _Job(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:
-    """Tracks videos into `folder`, side by side. `model` is one for all, or a folder with NAME.gaze for
-    NAME.mp4."""
+    """Tracks videos in parallel, into a table each in `folder`."""
 
     folder: Path
     model: Path | None
+    """One model for all, a folder with NAME.gaze for each NAME.mp4, or None for directions only."""
     form: Format
+    """The tables' format."""
     regions: Sequence[Region]
     detector: str | None
+    """The face detector's name, or None for the built-in one."""
     all_faces: bool
+    """Whether the tables get a row for every face in view."""
     source_options: SourceOptions
+    """The keywords for `open_source`."""
 
     def run(
         self,
@@ -81,8 +92,12 @@ class Batch:
     ) -> str:
         """Track each video that has changed since it was last tracked, or whose model or options have.
 
-        `sources` are videos and folders of them. Returns a line about what happened. A bad video does not
-        stop the others, but an `InputError` at the end counts them.
+        sources: videos, and folders of them
+        stopped: is polled, and ends the run once it returns True
+        progress: reports the finished videos
+
+        Returns a line about what happened. A bad video does not stop the others, but an `InputError` at the
+        end counts them.
         """
         jobs = self._jobs(sources)
         if self.model and not self.model.is_dir():
@@ -122,6 +137,7 @@ class Batch:
         return f"{line}: see {self.folder / SUMMARY}"
 
     def _jobs(self, sources: Sequence[str]) -> list[_Job]:
+        """Return a job for each video, or raise for a stream, an empty folder or a clash of names."""
         jobs: dict[str, _Job] = {}
         for source in sources:
             if is_address(source):
@@ -145,13 +161,13 @@ class Batch:
         return list(jobs.values())
 
     def _fingerprint(self, job: _Job) -> str:
-        """A hash of all that a table depends on."""
+        """Return a hash of the version, the settings, and the video's and model's size and time of change."""
         files = [(path.stat().st_size, path.stat().st_mtime_ns) for path in job[:2] if path and path.exists()]
         settings = self.regions, self.detector, self.all_faces, sorted(self.source_options.items())
         return hashlib.sha256(repr((__version__, files, settings)).encode()).hexdigest()
 
     def _track(self, job: _Job, stopped: Callable[[], bool]) -> dict[str, Any] | None:
-        """The video's entry for `DONE`, or None if it was stopped."""
+        """Track one video, and return its entry for `DONE`, or None if it was stopped."""
         if stopped():
             return None
         fingerprint, quality, problem = self._fingerprint(job), DataQuality(), None
@@ -177,11 +193,13 @@ class Batch:
         }
 
     def _read_done(self) -> dict[str, dict[str, Any]]:
+        """Return the entries of `DONE` by table name, or none if it is missing or is not JSON."""
         with suppress(OSError, ValueError):
             return dict(json.loads((self.folder / DONE).read_bytes()))
         return {}
 
     def _write_summary(self, done: dict[str, dict[str, Any]]) -> None:
+        """Write the entries to `DONE`, and their rows to the summary."""
         rows = [[done[name]["row"].get(field) for field in SUMMARY_FIELDS] for name in sorted(done)]
         with replacing(self.folder / DONE) as record:
             record.write_text(json.dumps(done))

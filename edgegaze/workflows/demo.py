@@ -1,4 +1,4 @@
-"""What `edgegaze demo` does: the whole pipeline, from files, on a rendered face."""
+"""This module runs `edgegaze demo`: the whole pipeline, from files, on a rendered face."""
 
 import os
 import shlex
@@ -30,15 +30,30 @@ from edgegaze.vision.detectors import open_detector
 from edgegaze.vision.image_files import read_image
 
 RATE = 30
+"""The video's frames a second. Raising it gives more frames to render and track."""
 EACH = 3
-"""Pictures of each target."""
+"""Pictures of each calibration target. Raising it makes the demo slower."""
 NOTE = "Made by edgegaze demo, which replaces these files when it runs again. The face is synthetic.\n"
-FACES, PORTRAIT_SIDE = 4, 180
-INK, TRUTH, STILL, MOVING = (60, 60, 60), (190, 190, 190), (180, 100, 20), (0, 140, 240)
+FACES = 4
+"""The number of portraits in the result picture, whose layout has room for four."""
+PORTRAIT_SIDE = 180
+"""A portrait's side in pixels. The layout has room for 188."""
+INK = (60, 60, 60)
+"""The BGR colour of text and outlines."""
+TRUTH = (190, 190, 190)
+"""The BGR colour of the true path."""
+STILL = (180, 100, 20)
+"""The BGR colour of the answers with a still head."""
+MOVING = (0, 140, 240)
+"""The BGR colour of the answers with a moving head."""
 
 
 def demonstrate(folder: Path, seconds: float, progress: Progress = quietly) -> Iterator[str]:
-    """Do the work, and yield what there is to say as it goes."""
+    """Render samples and a video of `seconds`, calibrate, track, and yield lines of text as it goes.
+
+    The samples, the model, the video and a picture of the result are written to `folder`. Raises an
+    `OutputError` if it holds other files than an earlier demo's.
+    """
     _prepare(folder)
     yield "The face is synthetic: it is cleaner than a real one, so its errors are smaller."
     yield "A first run also compiles the kernels, which takes a minute or more."
@@ -90,6 +105,7 @@ def demonstrate(folder: Path, seconds: float, progress: Progress = quietly) -> I
 
 
 def _prepare(folder: Path) -> None:
+    """Make `folder` ready and mark it as the demo's, or raise an `OutputError` if it holds other files."""
     note = folder / "README.txt"
     if note.is_file() and note.read_bytes() == NOTE.encode():
         shutil.rmtree(folder / "samples", ignore_errors=True)
@@ -100,13 +116,13 @@ def _prepare(folder: Path) -> None:
 
 
 def _portrait(image: Bytes, gaze: Gaze) -> Bytes:
-    """The middle of the frame, with the gaze's direction drawn on it."""
+    """Return the middle of the frame, with the gaze's direction drawn on it."""
     middle = marked_picture(image, gaze)[40:480, 100:540]
     return np.asarray(cv2.resize(middle, (PORTRAIT_SIDE,) * 2, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def _picture(faces: list[Bytes], truth: Array, points: Array) -> Bytes:
-    """Moments of the video, beside the screen with the true path and the answers."""
+    """Draw the portraits beside the screen, with the `truth` and the answered `points`, both (N, 2)."""
     page = np.full((420, 1080, 3), 255, np.uint8)
     for number, face in enumerate(faces):
         top, left = 40 + 188 * (number // 2), 14 + 188 * (number % 2)

@@ -1,4 +1,4 @@
-"""Teaching a model while it tracks, and keeping what it has learnt."""
+"""This module adds calibration samples to a model while it tracks, and saves what it has learnt."""
 
 import logging
 import math
@@ -20,22 +20,25 @@ from edgegaze.sinks.base import Sink
 log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 10.0
+"""The least seconds between two saves. Raising it writes less often, and loses more in a power cut."""
 CLOSING_SECONDS = 30.0
+"""Seconds to wait for the disk at the end. Raising it tolerates a slower disk, and delays the error."""
 WATCH_SECONDS = 0.5
-"""Between two looks at whether another program has changed the file."""
+"""Seconds between checks on whether another program has changed the file. Raising it notices that later."""
 
 
 class ModelKeeper(Sink):
-    """Keeps a tracker's model and its file alike, without holding up the tracking.
+    """Keeps the `tracker`'s model and its file at `path` alike, without holding up the tracking.
 
     What is learnt is saved over the file. When `edgegaze forget` has been run on the file, the tracker
-    forgets.
+    forgets too. If another model has replaced the file, this one is saved beside it as NAME.learnt.gaze.
     """
 
     name = "the model"
 
     def __init__(self, tracker: Tracker, path: Path) -> None:
         self.lessons = 0
+        """The number of calibration samples that have been learnt in this run, and not forgotten."""
         self._tracker, self._path, self._stamp = tracker, path, _stamp(path)
         self._submitted = self._saved = 0
         self._submitted_at = self._watched_at = -math.inf
@@ -46,7 +49,7 @@ class ModelKeeper(Sink):
         """Why the last save failed."""
 
     def check(self) -> None:
-        """Refuse now a model whose lessons would be lost later."""
+        """Raise an `EdgegazeError` if the model cannot learn, or what it learns could not be saved."""
         if not self._tracker.can_learn:
             raise InputError(
                 f"{self._path}: this model cannot learn in use: calibrate with the default method"
@@ -56,20 +59,27 @@ class ModelKeeper(Sink):
         guard((self._path, FileKind.MODEL))
 
     def learn_or_refuse(self, x: float, y: float) -> bool:
-        """`learn`, for a caller who is told the outcome. It raises if the lesson could not be kept."""
+        """Learn as `learn` does, but first raise if `check` fails or the last save has failed.
+
+        It is for a caller that reports the outcome to the user.
+        """
         self.check()
         if self._fault:
             raise self._fault
         return self.learn(x, y)
 
     def learn(self, x: float, y: float) -> bool:
-        """`Tracker.learn`, for callers in the tracking thread."""
+        """Learn that the person looks at (x, y), in the model's units, and return whether it was learnt.
+
+        Call it in the tracking thread only.
+        """
         has_learnt = self._tracker.learn(x, y)
         self.lessons += has_learnt
         return has_learnt
 
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
+        """Run the background worker for the length of the block, and then save what is still unsaved."""
         self._worker = Worker(2)
         try:
             yield
@@ -86,6 +96,7 @@ class ModelKeeper(Sink):
                 log.info("%s has learnt from %d more looks", self._path, self.lessons)
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
+        """Apply any `edgegaze forget`, and start a check of the file or a save when one is due."""
         self._forget_if_told()
         if time.monotonic() - self._watched_at >= WATCH_SECONDS:
             self._watched_at = time.monotonic()
@@ -106,6 +117,7 @@ class ModelKeeper(Sink):
                 self._stamp, self._must_forget = stamp, True
 
     def _forget_if_told(self) -> None:
+        """Make the tracker forget what it learnt in use, if `_watch` has found the file reset."""
         if self._must_forget:
             self._tracker.forget()
             self.lessons = self._submitted = self._saved = 0
@@ -113,10 +125,12 @@ class ModelKeeper(Sink):
             log.info("%s is as it was calibrated again, so what was learnt in use is forgotten", self._path)
 
     def _model(self) -> Model:
+        """Return the tracker's current model."""
         assert self._tracker.model, "only a model can have had a lesson"
         return self._tracker.model
 
     def _save_or_warn(self, model: Model, lessons: int) -> None:
+        """Save the model. A failure is remembered, and logged if it is the first in a row."""
         try:
             self._save(model, lessons)
             self._fault = None
@@ -126,6 +140,7 @@ class ModelKeeper(Sink):
             self._fault = error
 
     def _save(self, model: Model, lessons: int) -> None:
+        """Save `model`, which has learnt `lessons` samples in this run, unless the file has been reset."""
         self._watch()
         if self._must_forget:
             return
@@ -140,7 +155,7 @@ class ModelKeeper(Sink):
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
-    """Changes when another program replaces the file."""
+    """Return the file's inode and time of change, which show a replacement, or None if it is missing."""
     try:
         status = path.stat()
     except OSError:

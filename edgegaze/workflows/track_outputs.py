@@ -1,4 +1,4 @@
-"""From the outputs that the user asked `track` for to the sinks of one run."""
+"""This module turns the outputs that a user asked `track` for into the sinks of one run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,23 +23,38 @@ from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
 
 @dataclass(frozen=True)
 class OutputPlan:
-    """Where results go. Rows without a file go to stdout, unless events do or the pointer is used."""
+    """Where the results of `track` go.
+
+    Rows without a file go to stdout, unless events do or the pointer is used. Options that contradict each
+    other raise an `InputError`, and those that need a missing extra are refused too.
+    """
 
     gaze: Sequence[Path] = ()
+    """The files for rows of gaze. "-" is stdout."""
     events: Path | None = None
+    """The file for events."""
     form: Format | None = None
+    """The tables' format, or None to go by their names."""
     regions: Sequence[Region] = ()
     video: Path | None = None
+    """The file for an annotated video."""
     mqtt: str | None = None
+    """The MQTT broker's address."""
     mqtt_ca: Path | None = None
+    """The certificate file by which the broker is verified."""
     osc: str | None = None
+    """The address for Open Sound Control messages."""
     lsl: str | None = None
+    """The name under which Lab Streaming Layer streams are announced."""
     bids: Path | None = None
+    """The folder and name of a BIDS run to add. It needs the screen's geometry in `display`."""
     display: Display | None = None
     serve: bool = False
+    """Whether the pages and the WebSocket are served, on `host` and `port`."""
     host: str = DEFAULT_HOST
     port: int = DEFAULT_PORT
     origins: Sequence[str] = ()
+    """Other sites whose pages may use the WebSocket."""
     pointer: PointerSettings = field(default_factory=PointerSettings)
 
     def __post_init__(self) -> None:
@@ -60,15 +75,18 @@ class OutputPlan:
 
     @property
     def gaze_tables(self) -> Sequence[Path]:
+        """The paths that get rows of gaze, including "-" where stdout gets them by default."""
         is_quiet = self.pointer.is_wanted or (self.events and is_stdout(self.events))
         return self.gaze or ([] if is_quiet else [Path("-")])
 
     @property
     def tables(self) -> list[Path]:
+        """The paths of all tables: those of gaze, and then that of events."""
         return [*self.gaze_tables, *filter(None, [self.events])]
 
     @property
     def uses_stdout(self) -> bool:
+        """Whether any table goes to stdout."""
         return any(map(is_stdout, self.tables))
 
     @property
@@ -77,7 +95,11 @@ class OutputPlan:
         return [option for option, value in {"--region": self.regions, "--bids": self.bids}.items() if value]
 
     def check(self, source: Source, inputs: Sequence[PathLike]) -> None:
-        """Refuse what would destroy a file, mislead by its name, or ask more than the source has."""
+        """Raise an `EdgegazeError` if an output would destroy a file, or its name contradicts the format.
+
+        It also refuses events and BIDS files if `source` has only stills. `inputs` are the files and folders
+        that the run reads, which no output may replace.
+        """
         guard(
             *((path, FileKind.ROWS) for path in self.gaze_tables),
             (self.events, FileKind.EVENTS),
@@ -100,9 +122,11 @@ class OutputPlan:
         finder: EventFinder | None = None,
         learn: Learn | None = None,
     ) -> list[Output[Gaze, Event]]:
-        """Not yet entered. `area` is None without a model. With a live source, none of them ever waits.
+        """Return the sinks for one run, not yet entered. With a live `source`, none of them ever waits.
 
-        A served page may change the `finder`'s regions, which every sink then follows, and call `learn`.
+        area: the model's calibrated area, or None without a model
+        finder: the event finder. A served page may change its regions, which every sink then follows.
+        learn: takes a served page's x and y as a calibration sample; or None
         """
         live, files = source.live, [picture.name for picture in _pictures(source)]
         regions = finder.regions if finder else self.regions
@@ -144,4 +168,5 @@ class OutputPlan:
 
 
 def _pictures(source: Source) -> list[Path]:
+    """Return the paths of a source of still pictures, or none for another source."""
     return getattr(source, "paths", [])

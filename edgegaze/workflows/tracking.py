@@ -1,4 +1,4 @@
-"""What `edgegaze track` does: one person's gaze and events, from a source to the outputs."""
+"""This module runs `edgegaze track`: it takes one person's gaze and events from a source to the outputs."""
 
 import logging
 from collections import Counter
@@ -23,11 +23,24 @@ from edgegaze.workflows.track_outputs import OutputPlan
 log = logging.getLogger(__name__)
 
 ANY_AREA = (0.0, 0.0, 1.0, 1.0)
-"""Where there is no point, blinks are the only events, and they need no area."""
+"""A stand-in area for runs without a model, where blinks are the only events and need no area."""
 
 
 class Tracking:
-    """Checks the model and the settings at once, before any camera is opened."""
+    """One run of `track`, whose model and settings are checked at once, before any camera is opened.
+
+    model: the .gaze file, or None for directions only
+    plan: where the results go
+    detector: the face detector's name, or None for the built-in one
+    onnx: whether the model's estimator runs as an ONNX graph
+    dwell_seconds: how long a look at a region must last to be a dwell
+    fixation_radius: in the model's units, by default a share of the calibrated area's diagonal
+    interface_events: whether to add the events that an interface needs, such as a dwell's progress
+    all_faces: whether the tables get a row for every face in view
+
+    Raises an `InputError` for settings that do not go together, and the errors of loading the model and of
+    `check_desktop`.
+    """
 
     def __init__(
         self,
@@ -84,7 +97,12 @@ class Tracking:
         progress: Progress = quietly,
         more_sinks: Sequence[Sink] = (),
     ) -> str:
-        """Go on until the source ends or `stopped()` holds. Returns a line about what happened."""
+        """Track `source` until it ends or `stopped()` is true, and return a line about what happened.
+
+        inputs: the paths that are being read, which no output may replace
+        progress: reports the frames
+        more_sinks: sinks that get the results besides those of the plan
+        """
         self._plan.check(source, [*inputs, *filter(None, [self._path])])
         if self._model is None and not more_sinks:
             log.info("without --model, rows have the gaze's direction, and no point on a screen")
@@ -92,7 +110,7 @@ class Tracking:
             self._model, self._detector, throttle=source.live, estimator=self._estimator, directions=True
         )
         source.reads_ahead = True
-        # Even one that learns nothing now must forget when it is told to, if it runs for long.
+        # A long run must follow `edgegaze forget`, even if it learns nothing itself.
         is_kept = self._pointer.learns or (tracker.can_learn and (self._plan.serve or source.live))
         learner = ModelKeeper(tracker, self._path) if self._path and is_kept else None
         if learner and self._pointer.learns:
@@ -112,7 +130,11 @@ class Tracking:
 
 
 class GazeProcessor:
-    """Frames to gaze and events. Without a `finder` the frames are stills, whose times mean nothing."""
+    """Turns frames into gaze and events with `tracker` and `finder`, and counts them.
+
+    Without a `finder` the frames are stills, whose times mean nothing. With `all_faces`, a `MultiTracker`
+    follows every face in view.
+    """
 
     def __init__(self, tracker: Tracker, finder: EventFinder | None, *, all_faces: bool = False) -> None:
         self._tracker, self._finder = tracker, finder
@@ -122,6 +144,7 @@ class GazeProcessor:
         self._events: Counter[Kind] = Counter()
 
     def update(self, frame: Frame) -> tuple[Gaze, list[Event]]:
+        """Track one `frame`, and return its gaze and the events that it completes."""
         gaze = self._update(frame.image, frame.time if self._finder else None)
         self._statuses[gaze.status] += 1
         if gaze.caution:
@@ -133,11 +156,13 @@ class GazeProcessor:
         return gaze, self._noted(self._finder.update(frame.time, gaze))
 
     def finish(self) -> tuple[None, list[Event]]:
+        """End the events in progress, and return None for the gaze, and those events."""
         return None, self._noted(self._finder.finish() if self._finder else [])
 
     idle = finish
 
     def counts(self, dropped: int) -> list[str]:
+        """Return phrases that count the frames, cautions and events. `dropped` frames were never tracked."""
         frames, answered = self._statuses.total(), self._statuses[Status.OK]
         counts = [_counted(frames, "frame"), f"{answered} answered ({answered / max(frames, 1):.1%})"]
         counts += [f"{count} {status}" for status, count in self._statuses.items() if status != Status.OK]
@@ -153,10 +178,12 @@ class GazeProcessor:
         return parts
 
     def _noted(self, events: list[Event]) -> list[Event]:
+        """Count the `events` by kind, and return them."""
         for event in events:
             self._events[event.kind] += 1
         return events
 
 
 def _counted(count: int, noun: str) -> str:
+    """Return `count` and `noun`, in the plural unless it is 1."""
     return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -1,1 +1,1 @@
-"""Measuring a model on frames that it was not trained on."""
+"""This package measures a model on frames that it was not trained on."""

@@ -1,4 +1,4 @@
-"""How close a model's answers come to known targets."""
+"""This module summarises how close a model's gaze points come to known targets."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,22 +13,31 @@ from edgegaze.records import Gaze, Status
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Errors are distances in the labels' units, over the answered frames; None if there are none."""
+    """Error statistics of a model over a set of frames.
+
+    Errors are distances in the labels' units. The statistics cover the answered frames, and are None if there
+    are none.
+    """
 
     frames: int
     answered: int
+    """The number of frames with the status OK."""
     refused: dict[str, int]
-    """Counts by status."""
+    """The number of other frames, by status."""
     mean_error: float | None
     median_error: float | None
     p95_error: float | None
+    """The 95th percentile."""
     rms_error: float | None
     mean_expected_error: float | None
+    """The mean of the tracker's own estimates of its error."""
     mean_confidence: float | None
     guess_error: float
+    """The mean error of always answering the centre of the distinct targets."""
 
     @classmethod
     def of(cls, gazes: Sequence[Gaze], targets: ArrayLike) -> "Evaluation":
+        """Compute the statistics of N `gazes` against their `targets` (N, 2), in the labels' units."""
         points = np.asarray(targets, float)
         answered = [
             (gaze, target) for gaze, target in zip(gazes, points, strict=True) if gaze.status == Status.OK
@@ -50,6 +59,7 @@ class Evaluation:
         )
 
     def lines(self) -> list[str]:
+        """Return the statistics as lines of text for a terminal."""
         refusals = "".join(f", {count} {status}" for status, count in self.refused.items())
         lines = [f"answered {self.answered} of {self.frames} frames{refusals}"]
         if self.answered:

@@ -1,4 +1,4 @@
-"""Data quality in one picture: where the answers fell, and each target's measures."""
+"""This module plots data quality: where the gaze points fell, and each target's accuracy and precision."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +13,19 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_DOTS = 20_000
+"""The most frames that are drawn as dots. Raising it makes the plot denser and slower to draw."""
 
 
 def save_quality(path: PathLike, trials: list[Trial], quality: Quality, title: str = "") -> None:
-    """Write it in the format that the name's ending asks for."""
+    """Save a figure of the gaze points, with bar charts of accuracy, precision and data loss.
+
+    path: the file, whose ending chooses the format: .png, .svg, .pdf, .jpg or .jpeg
+    trials: the looks at the targets
+    quality: the measures of those trials
+    title: the text above the figure
+
+    Raises an `OutputError` for another ending, or if the file cannot be written.
+    """
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -57,7 +66,11 @@ def save_quality(path: PathLike, trials: list[Trial], quality: Quality, title: s
 
 
 def draw_arrows(axes: "Axes", targets: ArrayLike, estimates: ArrayLike) -> None:
-    """Draw points (N, 2) with y running down, as on a screen. An estimate of NaN is marked as refused."""
+    """Draw an arrow on `axes` from each target to its estimate, with y running down as on a screen.
+
+    `targets` and `estimates` are (N, 2), in the same units. An estimate of NaN is marked as refused. Raises
+    an `InputError` for other shapes, or if a target is not finite.
+    """
     targets, estimates = np.asarray(targets, float), np.asarray(estimates, float)
     if targets.shape != estimates.shape or targets.shape[1:] != (2,) or not np.isfinite(targets).all():
         raise InputError("arrows need finite targets (N, 2) and as many estimates")

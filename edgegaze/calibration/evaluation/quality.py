@@ -1,4 +1,4 @@
-"""Data quality as eye-tracking studies report it: accuracy, precision and data loss."""
+"""This module computes data quality as eye-tracking studies report it: accuracy, precision and data loss."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -8,21 +8,23 @@ import numpy as np
 from edgegaze.arrays import Array
 
 MOST_LISTED_TARGETS = 40
+"""The most targets that are listed in a table or numbered in a plot. Raising it allows longer tables."""
 
 Distance = Callable[[Array, Array], Array]
-"""From two arrays of points (N, 2) to their distances (N,)."""
+"""A function from two arrays of points (N, 2) to their distances (N,)."""
 
 
 class Trial(NamedTuple):
     """One unbroken look at a target."""
 
     target: tuple[float, float]
+    """(x, y), in the labels' units."""
     points: Array
-    """(N, 2) for consecutive frames, and NaN where a frame had no answer."""
+    """(N, 2): the gaze points of consecutive frames, in the same units, and NaN where there was no answer."""
 
 
 class Measures(NamedTuple):
-    """A measure is None if too few frames were answered."""
+    """The data quality of some trials. Distances are in `Quality.unit`, or None with too few answers."""
 
     frames: int
     accuracy: float | None
@@ -36,15 +38,21 @@ class Measures(NamedTuple):
 
 
 class Quality(NamedTuple):
+    """Data quality over all trials, and for each target."""
+
     unit: str
+    """The name of the distances' unit, such as "degrees"."""
     overall: Measures
     targets: dict[tuple[float, float], Measures]
+    """The measures by target (x, y), ordered by y and then by x."""
 
     def as_json(self) -> dict[str, object]:
+        """Return the unit, the overall measures and a list of each target's, ready for `json.dumps`."""
         targets = [{"x": x, "y": y, **measures._asdict()} for (x, y), measures in self.targets.items()]
         return {"unit": self.unit, **self.overall._asdict(), "targets": targets}
 
     def lines(self) -> list[str]:
+        """Return a text table of the measures, with a row for each target unless they are too many."""
         rows = {"overall": self.overall}
         if len(self.targets) <= MOST_LISTED_TARGETS:
             rows = {
@@ -64,12 +72,14 @@ class Quality(NamedTuple):
 
 
 def straight(points: Array, others: Array) -> Array:
+    """Return the Euclidean distances (N,) between `points` and `others`, both (N, 2)."""
     return np.asarray(np.linalg.norm(points - others, axis=1))
 
 
 def quality_of(
     trials: Sequence[Trial], distance: Distance = straight, unit: str = "the labels' units"
 ) -> Quality:
+    """Return the data quality of the `trials`, measured by `distance`, whose unit is named `unit`."""
     by_target: dict[tuple[float, float], list[Trial]] = {}
     for trial in sorted(trials, key=lambda trial: trial.target[::-1]):
         by_target.setdefault(trial.target, []).append(trial)
@@ -78,6 +88,7 @@ def quality_of(
 
 
 def _measures(trials: Sequence[Trial], distance: Distance) -> Measures:
+    """Pool accuracy, precision and data loss over the `trials`."""
     offsets: list[float] = []
     steps: list[float] = []
     spreads: list[float] = []
@@ -100,4 +111,5 @@ def _measures(trials: Sequence[Trial], distance: Distance) -> Measures:
 
 
 def _rms(distances: list[float]) -> float | None:
+    """Return the root mean square of the `distances`, or None if there are none."""
     return float(np.sqrt(np.mean(np.square(distances)))) if distances else None

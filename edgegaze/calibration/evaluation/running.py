@@ -1,4 +1,4 @@
-"""What `edgegaze evaluate` does: running a model over labelled pictures, or over a video with a log."""
+"""This module runs a model over labelled pictures or a logged video, for `edgegaze evaluate`."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -21,12 +21,15 @@ from edgegaze.vision.image_files import read_image
 
 
 class Answers(NamedTuple):
-    """The tracker's results during one look at a target, by frame number. A gap is frames that were lost."""
+    """The tracker's results during one look at a target."""
 
     target: tuple[float, float]
+    """(x, y), in the labels' units."""
     gazes: dict[int, Gaze]
+    """The results by frame number. A gap in the numbers stands for frames that were lost."""
 
     def trial(self) -> Trial:
+        """Return this look as a `Trial`, in which lost and refused frames are NaN."""
         first = min(self.gazes, default=0)
         points = np.full((max(self.gazes, default=-1) - first + 1, 2), np.nan)
         for number, gaze in self.gazes.items():
@@ -35,6 +38,11 @@ class Answers(NamedTuple):
 
 
 def track_samples(tracker: Tracker, samples: Sequence[Sample], progress: Progress = quietly) -> list[Answers]:
+    """Track each sample's picture as a still, and return one `Answers` per run of the same target.
+
+    Raises a `SourceError` for a picture that cannot be read, and an `InputError` that names the file for one
+    that the tracker rejects.
+    """
     looks = []
     for target, run in groupby(progress(samples, "Evaluating"), lambda sample: sample.target):
         looks.append(
@@ -44,6 +52,7 @@ def track_samples(tracker: Tracker, samples: Sequence[Sample], progress: Progres
 
 
 def _answer(tracker: Tracker, path: Path) -> Gaze:
+    """Track the picture at `path`, and add the path to the message of any `InputError`."""
     image = read_image(path)
     try:
         return tracker.update(image)
@@ -52,7 +61,12 @@ def _answer(tracker: Tracker, path: Path) -> Gaze:
 
 
 def track_video(tracker: Tracker, video: LoggedVideo) -> list[Answers]:
-    """Every frame counts from when the eyes have settled until the target goes, blinks included."""
+    """Track a logged video, and return one `Answers` for each target on which the eyes settled.
+
+    Every frame counts from when the eyes have settled until the target goes, blinks included. Raises an
+    `InputError` if the log does not fit the video, or if the error over three or more looks is worse than
+    that of guessing the centre.
+    """
     tracked: list[tuple[float, int, Gaze]] = []
     found = video.survey(tracker, lambda frame, gaze: tracked.append((frame.time, frame.number, gaze)))
     times = np.array([time for time, _, _ in tracked])
@@ -74,11 +88,16 @@ def track_video(tracker: Tracker, video: LoggedVideo) -> list[Answers]:
 
 
 def summarise(looks: Sequence[Answers]) -> Evaluation:
+    """Return the error statistics over all frames of the `looks`."""
     gazes = [gaze for look in looks for gaze in look.gazes.values()]
     return Evaluation.of(gazes, [look.target for look in looks for _ in look.gazes])
 
 
 def measure_quality(trials: Sequence[Trial], display: Display | None) -> Quality:
+    """Return the trials' data quality: in degrees with a `display`, and otherwise in the labels' units.
+
+    Raises an `InputError` if the targets are neither fractions nor pixels of that display.
+    """
     if display is None:
         return quality_of(trials)
     span = np.array(display.span([trial.target for trial in trials]))

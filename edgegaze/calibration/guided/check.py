@@ -1,4 +1,4 @@
-"""A new model and the one that it would replace, measured on the same targets, which neither has seen."""
+"""This module compares a new model with the one that it would replace, on targets that neither has seen."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,9 +15,15 @@ from edgegaze.personal.tracker import Tracker
 from edgegaze.records import Status
 from edgegaze.screen import Screen
 
-WORST_ERROR = 0.6  # Of a blind guess's.
+WORST_ERROR = 0.6
+"""The largest acceptable error, as a share of that of guessing the centre. Raising it keeps worse models."""
 LEAST_ANSWERED = 0.5
-CLEAR_WIN = 0.85  # On a few dots, a model that is no better can come out a little ahead by chance.
+"""The share of a check's frames that must be answered. Raising it fails more checks."""
+CLEAR_WIN = 0.85
+"""The share of the earlier model's error that a new one must get below. Raising it replaces models sooner.
+
+On a few dots, a model that is no better can come out a little ahead by chance.
+"""
 
 
 class Fault(StrEnum):
@@ -28,13 +34,19 @@ class Fault(StrEnum):
 
 
 class Verdict(StrEnum):
+    """Which of the two models to keep."""
+
     NEW = "new"
     EARLIER = "earlier"
     NEITHER = "neither"
 
 
 def answers_of(model: Model, detector: str, takes: list[Take]) -> Array:
-    """(N, 2, 2): each picture's target, then the model's point, in screen fractions. NaN if it gave none."""
+    """Return (N, 2, 2): for each picture of the `takes`, its target and then the `model`'s gaze point.
+
+    Both are in screen fractions, and the point is NaN if the model gave none. `detector` is a detector's
+    name.
+    """
     tracker, (least, most) = Tracker(model, detector), np.reshape(screen_of(model.area), (2, 2))
     gazes = ((target, tracker.update(image)) for image, target in pictures_of(takes))
     return np.array([(target, ((gaze.x, gaze.y) - least) / (most - least)) for target, gaze in gazes])
@@ -42,18 +54,24 @@ def answers_of(model: Model, detector: str, takes: list[Take]) -> Array:
 
 @dataclass(frozen=True)
 class Check:
-    """In `error` and `degrees` a refused frame counts as a blind guess, so that no model wins by silence."""
+    """One model's accuracy on the dots of a check.
+
+    In `error` and `degrees`, a refused frame counts as a guess of the centre, so that no model wins by
+    refusing.
+    """
 
     error: float
     """The mean distance, in screen fractions."""
     degrees: float | None
+    """The same as a visual angle, or None if the screen's geometry is unknown."""
     guess_error: float
+    """The mean error of guessing the centre, in screen fractions."""
     answers: Array
     """(N, 2, 2): each answered frame's target, then its point."""
     frames: int
     targets: int
     missed_targets: int
-    """Those at which the eyes never came to rest."""
+    """The number of targets at which the eyes never came to rest."""
 
     @classmethod
     def of(
@@ -64,7 +82,13 @@ class Check:
         screen: Screen | None,
         guess_error: float | None = None,
     ) -> Self:
-        """`guess_error` is what a refusal counts as, for takes of one dot, where a guess would be exact."""
+        """Measure `model` on the pictures of `takes`.
+
+        detector: the face detector's name
+        screen: the geometry that gives degrees, or None
+        guess_error: what a refusal counts as, in screen fractions. It is for takes of one dot, where guessing
+            the centre would be exact.
+        """
         answers = answers_of(model, detector, takes)
         targets, points = answers[:, 0], answers[:, 1]
         centre, is_answered = np.full_like(targets, targets.mean(axis=0)), ~np.isnan(points[:, 0])
@@ -86,15 +110,17 @@ class Check:
 
     @property
     def fault(self) -> Fault | None:
+        """The reason why the model is not worth keeping, or None if it passed."""
         if len(self.answers) / self.frames * (1 - self.missed_targets / self.targets) < LEAST_ANSWERED:
             return Fault.FEW_ANSWERS
         return Fault.LIKE_A_GUESS if self.error > WORST_ERROR * self.guess_error else None
 
 
 def is_true_pass(detector: str, takes: list[Take]) -> bool:
-    """Whether most pictures of a head that turns at one dot show the eyes, and those stay on the dot.
+    """Return whether a head pass at one dot is usable: most pictures show the eyes, and they stay on it.
 
-    It goes by the network's own directions, so that it favours no model.
+    `detector` is a detector's name. The `takes` are judged by the network's uncalibrated directions, which
+    favour neither model.
     """
     tracker = Tracker(None, detector)
     gazes = [tracker.update(image) for image, _ in pictures_of(takes)]
@@ -108,10 +134,12 @@ def is_true_pass(detector: str, takes: list[Take]) -> bool:
 
 
 class Comparison(NamedTuple):
+    """The checks of a new model and of the earlier one, if there is one, on the same pictures."""
+
     new: Check
     earlier: Check | None
     moving: tuple[Check, Check] | None = None
-    """The new model's and the earlier one's, for a head that turns at one more dot."""
+    """The new model's check and the earlier one's, for a head that turns at one more dot."""
 
     @classmethod
     def of(
@@ -123,7 +151,11 @@ class Comparison(NamedTuple):
         turning: list[Take],
         screen: Screen | None,
     ) -> Self:
-        """`takes` are of a still head, and `turning` of one that turns, or empty."""
+        """Check the `new` model and any `earlier` one.
+
+        `takes` are of a still head, and `turning` of one that turns, or empty. `detector` and `screen` are as
+        in `Check.of`.
+        """
         after = Check.of(new, detector, takes, screen)
         if earlier is None:
             return cls(after, None)
@@ -137,7 +169,7 @@ class Comparison(NamedTuple):
 
     @property
     def verdict(self) -> Verdict:
-        """Which model proved the better. If both fail, the check itself may have gone wrong."""
+        """The model that proved the better. If both fail, the check itself may have gone wrong."""
         new, earlier, moving = self
         if new.fault:
             return Verdict.EARLIER if earlier and not earlier.fault else Verdict.NEITHER

@@ -1,4 +1,4 @@
-"""Dots that were not looked at, in runs too short for a fit to tell them by the other dots' pictures."""
+"""This module finds dots that were not looked at, in runs too short for a hold-out fit to reveal them."""
 
 from itertools import combinations
 
@@ -11,20 +11,33 @@ from edgegaze.calibration.guided.targets import Point
 from edgegaze.personal.model import Model
 from edgegaze.personal.tracker import Tracker
 
-OUTLIER_MISSES = 4.0  # Times the median miss.
-LEAST_MISS = 0.35  # Screen fractions. Neighbouring dots are 0.45 apart.
-MOST_OUTLIERS, LEAST_TRUSTED = 2, 6
+OUTLIER_MISSES = 4.0
+"""The multiple of the median error beyond which a dot is an outlier. Raising it rejects fewer dots."""
+LEAST_MISS = 0.35
+"""The least error of an outlier, in screen fractions. Dots are 0.45 apart. Raising it rejects fewer."""
+MOST_OUTLIERS = 2
+"""The dots that the robust fit leaves out. Raising it tolerates more bad dots, and needs more dots."""
+LEAST_TRUSTED = 6
+"""The fewest dots that the robust fit must keep. Raising it leaves more short runs unjudged."""
 
 
 def unanswered(model: Model, detector: str, takes: list[Take]) -> list[Point]:
-    """Closed or hidden eyes, unless it is most dots: then the model is at fault, as its check will show."""
+    """Return the targets at which `model` answers no picture, as when the eyes are closed or hidden.
+
+    If that is half of the `takes` or more, none is returned: the model is then at fault, as its check will
+    show. `detector` is a detector's name.
+    """
     answered = _by_target(answers_of(model, detector, takes))[0].tolist()
     silent = [take.target for take in takes if take.images and list(take.target) not in answered]
     return silent if len(silent) < len(takes) / 2 else []
 
 
 def by_model(earlier: Model, detector: str, takes: list[Take]) -> list[Point]:
-    """An offset that all dots share is what a top-up is for, and counts against none."""
+    """Return the targets of a top-up's `takes` that the `earlier` model misses by far more than the rest.
+
+    The median offset is subtracted first, since correcting it is what a top-up is for. None is returned if
+    more than one target has no answer. `detector` is a detector's name.
+    """
     targets, points = _by_target(answers_of(earlier, detector, takes))
     if len(targets) < len(takes) - 1:
         return []
@@ -33,14 +46,24 @@ def by_model(earlier: Model, detector: str, takes: list[Take]) -> list[Point]:
 
 
 def by_direction(detector: str, takes: list[Take]) -> list[Point]:
-    """The network's directions need no calibration."""
+    """Return the outlying targets of `takes`, judged by the network's uncalibrated gaze directions.
+
+    `detector` is a detector's name.
+    """
     tracker = Tracker(None, detector)
     gazes = ((target, tracker.update(image)) for image, target in pictures_of(takes))
     return off_the_map(*_by_target(np.array([(target, (gaze.yaw, gaze.pitch)) for target, gaze in gazes])))
 
 
 def off_the_map(targets: Array, directions: Array) -> list[Point]:
-    """Both (T, 2). The map is the affine one that best fits all but `MOST_OUTLIERS` of the targets."""
+    """Return the targets that lie far from a robust affine map from gaze directions to targets.
+
+    targets: (T, 2), in screen fractions
+    directions: (T, 2), the yaw and pitch at each
+
+    The method is least trimmed squares: the map best fits all but `MOST_OUTLIERS` of the targets. With too
+    few targets, none is returned.
+    """
     trusted = len(targets) - MOST_OUTLIERS
     if trusted < LEAST_TRUSTED:
         return []
@@ -54,7 +77,7 @@ def off_the_map(targets: Array, directions: Array) -> list[Point]:
 
 
 def _by_target(answers: Array) -> tuple[Array, Array]:
-    """From each picture's target and answer (N, 2, 2) to the answered targets and their median answers."""
+    """Return the answered targets and their median answers, from (N, 2, 2) pairs of the two."""
     answers = answers[~np.isnan(answers[:, 1, 0])]
     targets = np.unique(answers[:, 0], axis=0)
     medians = [np.median(answers[(answers[:, 0] == at).all(axis=1), 1], axis=0) for at in targets]
@@ -62,6 +85,7 @@ def _by_target(answers: Array) -> tuple[Array, Array]:
 
 
 def _far(targets: Array, misses: Array) -> list[Point]:
+    """Return the `targets` (T, 2) whose error vectors `misses` (T, 2), in screen fractions, are outliers."""
     lengths = np.linalg.norm(misses, axis=1)
     return [
         (x, y) for x, y in targets[lengths > max(OUTLIER_MISSES * np.median(lengths), LEAST_MISS)].tolist()

@@ -1,4 +1,4 @@
-"""The steps of a calibration, of a top-up and of their check."""
+"""This module runs the steps of a guided calibration, of a top-up and of their check."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -18,10 +18,15 @@ from edgegaze.screen import Screen
 from edgegaze.vision.detectors import Detector
 
 CHECK_FRAMES = 3
-SHORT_CHECK, LONG_CHECK = (3, 2), (4, 2)  # Columns and rows.
+"""Pictures of each dot of a check. Raising it steadies the measured error, and takes longer."""
+SHORT_CHECK = (3, 2)
+"""Columns and rows of check dots after the shortest grid or a top-up. More are more exact, and slower."""
+LONG_CHECK = (4, 2)
+"""The same for a check that is a step of its own."""
 MOST_REFITS = 3
+"""The most fits that are repeated after targets were rejected. Raising it can lengthen the wait."""
 PASS_TURNS = 2
-"""How often a head pass is asked for, before a spoilt one is left out."""
+"""How often a head pass is asked for before a spoilt one is left out. Raising it allows more tries."""
 FITTING = "Working. You may blink and rest your eyes."
 
 
@@ -34,10 +39,10 @@ class Candidate(NamedTuple):
 
     model: Model
     takes: list[Take]
-    """What it was fitted to, besides any earlier samples."""
+    """The takes that it was fitted to, besides any earlier samples."""
     is_top_up: bool
     left_out: int
-    """Targets that gave no usable picture at their second turn either."""
+    """The number of targets that gave no usable picture at their second turn either."""
     fresh: Sequence[Take] = ()
     """The check's pictures, if they have been taken already."""
     is_pass_left_out: bool = False
@@ -45,7 +50,12 @@ class Candidate(NamedTuple):
 
 
 class Procedure:
-    """`submit` runs a function in the background."""
+    """Leads a person through the dots, and fits and checks models on the pictures.
+
+    stage: the screen and the camera. Whatever it raises to end the calibration passes through the methods.
+    detector: finds the face
+    submit: runs a function with its arguments in the background, as `Executor.submit` does
+    """
 
     def __init__(self, stage: Stage, detector: Detector, submit: Callable[..., Future[Any]]) -> None:
         self._stage, self._detector, self._submit = stage, detector.name, submit
@@ -53,6 +63,11 @@ class Procedure:
         self._photographer = Photographer(stage, detector, self._random)
 
     def calibrate(self, recipe: Recipe, count: int, *, move_head: bool) -> Candidate:
+        """Show a grid of `count` dots, a key of `targets.GRIDS`, and return the model fitted by `recipe`.
+
+        With `move_head`, a head pass follows the grid. Raises an `EyesNotAtRestError` if the eyes do not
+        settle on most dots, and any error of the fit.
+        """
         points = targets.grid(count)
         if count == targets.SHORTEST:
             takes, first_fit, fresh = self._in_one_go(recipe, "still", points)
@@ -61,7 +76,7 @@ class Procedure:
             takes, fresh = self._settled("still", points, recipe.frames), []
             first_fit = self._fit(recipe, takes)
         # The still targets are judged by a fit of their own, which the head pass gives time for. Among
-        # moving heads, a fit cannot tell a glance.
+        # pictures of a moving head, a fit cannot detect a glance.
         moving = self._head_pass(recipe) if move_head else []
         candidate = self._mended(recipe, first_fit, takes)._replace(fresh=fresh)
         for turns_left in range(PASS_TURNS if moving else 0, 0, -1):
@@ -74,10 +89,19 @@ class Procedure:
         return candidate
 
     def top_up(self, recipe: Recipe) -> Candidate:
+        """Show five dots, and return the `recipe`'s earlier model refitted with them.
+
+        The errors are those of `calibrate`.
+        """
         takes, first_fit, fresh = self._in_one_go(recipe, "top_up", targets.corners_and_centre())
         return self._mended(recipe, first_fit, takes)._replace(fresh=fresh)
 
     def check(self, candidate: Candidate, earlier: Model | None, screen: Screen | None) -> Comparison:
+        """Measure the `candidate` and any `earlier` model on new dots, and return their comparison.
+
+        The dots are shown unless the candidate brings their pictures along. `screen` gives errors in degrees
+        too. Raises an `EyesNotAtRestError` if the eyes do not settle on most dots.
+        """
         if not (takes := list(candidate.fresh)):
             points = targets.fresh(*LONG_CHECK, [take.target for take in candidate.takes], self._random)
             self._stage.ask("ready", part="check", dots=len(points))
@@ -90,7 +114,7 @@ class Procedure:
         return self._stage.wait(job, FITTING)
 
     def _turning_check(self, candidate: Candidate) -> list[Take]:
-        """A head that turns at one fresh dot. It is empty if that is skipped, or is spoilt at each turn."""
+        """Return the take of a head that turns at one new dot, or none if it is skipped or always spoilt."""
         points = targets.fresh(1, 1, [take.target for take in candidate.takes], self._random)
         for turn in range(PASS_TURNS):
             if self._stage.ask("ready", part="turn", dots=1, is_check=True, is_repeat=turn > 0) == "skip":
@@ -101,7 +125,7 @@ class Procedure:
         return []
 
     def _fit_with_pass(self, recipe: Recipe, candidate: Candidate, moving: list[Take]) -> Model | None:
-        """The model with a head pass too, or None if the pass is spoilt or most of it shows no face."""
+        """Return the model refitted with a head pass, or None if the pass is spoilt or mostly faceless."""
         try:
             model = recipe.fit(candidate.takes + moving, self._detector)
         except CalibrationError:
@@ -113,7 +137,7 @@ class Procedure:
     def _in_one_go(
         self, recipe: Recipe, part: str, points: list[Point]
     ) -> tuple[list[Take], Future[Fit], list[Take]]:
-        """The takes, their fit, and the check's takes. These follow at once, and the fit runs behind them."""
+        """Return the takes, their fit, and the check's takes, which are collected while the fit runs."""
         fresh = targets.fresh(*SHORT_CHECK, points, self._random)
         self._stage.ask("ready", part=part, dots=len(points) + len(fresh))
         takes = self._settled(part, points, recipe.frames)
@@ -121,14 +145,17 @@ class Procedure:
         return takes, first_fit, self._settled("check", fresh, CHECK_FRAMES)
 
     def _head_pass(self, recipe: Recipe, *, is_repeat: bool = False) -> list[Take]:
-        """Pixels must see the head move at dots all over the screen. The network needs only one."""
+        """Return the takes of a head pass, or none if it is skipped.
+
+        The pixel methods must see the head move at dots all over the screen. The network needs only one.
+        """
         part, points = ("head", targets.grid(9)) if recipe.needs_head_pass else ("turn", [targets.CENTRE])
         if self._stage.ask("ready", part=part, dots=len(points), is_repeat=is_repeat) == "skip":
             return []
         return self._photographer.moving(part, points)
 
     def _settled(self, part: str, points: list[Point], frames: int) -> list[Take]:
-        """Targets at which the eyes did not come to rest get a second turn."""
+        """Return the takes of a still head. Targets at which the eyes did not rest get a second turn."""
         takes = self._photographer.still(part, points, frames)
         missed = [take.target for take in takes if not take.images]
         if len(missed) > len(points) / 2:
@@ -136,7 +163,10 @@ class Procedure:
         return [take for take in takes if take.images] + self._photographer.still(part, missed, frames)
 
     def _mended(self, recipe: Recipe, first_fit: Future[Fit], takes: list[Take]) -> Candidate:
-        """A rejected target is taken once more. Rejected pictures go, so that no later fit meets them."""
+        """Take each rejected target once more, refit, and return the candidate.
+
+        Rejected pictures are discarded, so that no later fit meets them.
+        """
         model, rejected = self._stage.wait(first_fit, FITTING)
         count, repeated = len(takes), set[Point]()
         for _ in range(MOST_REFITS):
@@ -152,4 +182,5 @@ class Procedure:
         return Candidate(model, takes, is_top_up=recipe.earlier is not None, left_out=left_out)
 
     def _fit(self, recipe: Recipe, takes: list[Take]) -> Future[Fit]:
+        """Start fitting and judging the takes in the background."""
         return self._submit(recipe.fit_and_judge, takes, self._detector)

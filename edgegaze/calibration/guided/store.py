@@ -1,4 +1,4 @@
-"""A model file and the samples folder beside it, which change together or not at all."""
+"""This module keeps a model file and the samples folder beside it, which change together or not at all."""
 
 import itertools
 import os
@@ -19,15 +19,17 @@ from edgegaze.personal.model import Model, PixelModel, load, with_pixels
 
 @dataclass(frozen=True)
 class Store:
+    """The model file at the path `model`, and its samples folder."""
+
     model: Path
 
     @property
     def samples(self) -> Path:
-        """me.samples for me.gaze."""
+        """The samples folder's path: me.samples for me.gaze."""
         return self.model.with_name(f"{self.model.name.removesuffix('.gaze')}.samples")
 
     def check_writable(self) -> None:
-        """Refuse now what would otherwise fail after the person has sat through it all."""
+        """Raise an `OutputError` if saving would fail, before the person has sat through a calibration."""
         guard((self.model, FileKind.MODEL))
         if self.model.exists() and not self.model.is_file():
             raise OutputError(f"{self.model}: cannot write: it is not a regular file")
@@ -38,14 +40,18 @@ class Store:
                 raise OutputError(f"{folder}: cannot write: the folder is read-only")
 
     def current(self) -> Model | None:
-        """The saved model, if there is one that can answer a camera's frames."""
+        """Return the saved model, or None if it cannot be loaded or is for crops of one eye."""
         with suppress(EdgegazeError):
             if (model := load(self.model)).eyes == 2:
                 return model
         return None
 
     def earlier(self) -> tuple[PixelModel, list[Sample]]:
-        """The model and the samples that it was fitted to. Raises if a top-up cannot build on them."""
+        """Return the saved model and the samples that it was fitted to, for a top-up.
+
+        Raises an `EdgegazeError` if either is missing, if they do not match, or if the model cannot be topped
+        up.
+        """
         model = with_pixels(load(self.model), "a top-up")
         if model.eyes != 2 or not is_in_fractions(model.area):
             raise InputError(f"{self.model}: only a face calibrated in screen fractions can be topped up")
@@ -62,7 +68,11 @@ class Store:
         return model, samples
 
     def save(self, model: Model, pictures: list[tuple[Bytes, Point]], *, add: bool) -> Path | None:
-        """Returns where the model before it is kept, if there was one: me.1.gaze, me.2.gaze, ..."""
+        """Save `model` and its `pictures`, each with its target. With `add`, they join the earlier samples.
+
+        Returns the path at which the previous model is kept (me.1.gaze, me.2.gaze, ...), or None if there was
+        none. Raises an `OutputError` if writing fails.
+        """
         kept = self._keep_copy() if self.model.exists() else None
         try:
             # All that can run out of room comes first. The model then takes its place by a rename.
@@ -76,6 +86,7 @@ class Store:
         return kept
 
     def _keep_copy(self) -> Path:
+        """Copy the model file to the first free numbered name, and return that path."""
         names = (self.model.with_stem(f"{self.model.stem}.{number}") for number in itertools.count(1))
         copy = next(name for name in names if not os.path.lexists(name))
         with replacing(copy) as scratch:

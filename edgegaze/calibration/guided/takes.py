@@ -1,4 +1,4 @@
-"""Showing targets, and photographing the person who looks at them."""
+"""This module shows targets, and photographs the person who looks at them."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -14,54 +14,73 @@ from edgegaze.vision.detectors import Detector
 
 Result = TypeVar("Result")
 REST_PATIENCE_SECONDS = 4.0
+"""Seconds after which a target without a rest of the eyes is given up. Raising it waits longer."""
 SEARCH_SECONDS = 0.25
+"""Seconds between searches for a missing face. Raising it saves work, and notices a return later."""
 HEAD_LEAD_SECONDS = 0.7
+"""Seconds from a head pass's dot to its first picture. Raising it gives the eyes longer to arrive."""
 HEAD_SECONDS = {"head": 3.2, "turn": 5.0}
-"""At each of nine dots, and at the one of a short pass."""
+"""Seconds of head movement at each of nine dots ("head"), and at the one dot of a short pass ("turn").
+Raising them spreads the same number of pictures over a longer movement.
+"""
 HEAD_FRAMES = 27
+"""The most pictures at each dot of a head pass. Raising it costs memory and fitting time."""
 
 
 class Stage(Protocol):
-    """Any call may raise, to end the calibration."""
+    """The screen and the camera of a calibration. Any call may raise, to end the calibration."""
 
     def pictures(self) -> Iterator[tuple[Bytes, float]]:
-        """The camera's pictures and their times, without end."""
+        """Yield the camera's grey pictures and their times in seconds, without end."""
 
     def ask(self, view: str, **details: object) -> str:
-        """Show a view, and wait for the reply to it."""
+        """Show the named `view` with its `details`, and wait for the reply and return it."""
 
     def wait(self, job: Future[Result], text: str) -> Result:
-        """Show the text until the job is done."""
+        """Show the `text` until the `job` is done, and return its result."""
 
     def notify(self, text: str) -> None:
         """Show a notice over the view, or none for an empty text."""
 
 
 class Take(NamedTuple):
-    """The pictures of one target; none if the eyes never came to rest."""
+    """The pictures of one target, in screen fractions. There are none if the eyes never came to rest."""
 
     target: Point
     images: list[Bytes]
 
 
 def pictures_of(takes: list[Take]) -> list[tuple[Bytes, Point]]:
+    """Return every picture of the `takes`, each paired with its target."""
     return [(image, take.target) for take in takes for image in take.images]
 
 
 class Photographer:
+    """Shows targets on `stage` in an order drawn from `random`, and takes pictures of each.
+
+    It waits at each target until `detector` finds a face.
+    """
+
     def __init__(self, stage: Stage, detector: Detector, random: np.random.Generator) -> None:
         self._stage, self._detector, self._random = stage, detector, random
         self._settling = Settling()
 
     def still(self, part: str, targets: list[Point], frames: int) -> list[Take]:
-        """`frames` pictures of resting eyes for each target."""
+        """Return a take for each of the `targets`, with `frames` pictures of resting eyes or with none.
+
+        `part` tells the page which step of the calibration this is.
+        """
         return self._each(part, targets, lambda: self._at_rest(frames))
 
     def moving(self, part: str, targets: list[Point]) -> list[Take]:
-        """Pictures spread over a few seconds for each target, in which the head moves."""
+        """Return a take for each of the `targets`, spread over a few seconds in which the head moves.
+
+        `part` is a key of `HEAD_SECONDS`.
+        """
         return self._each(part, targets, lambda: self._in_motion(HEAD_SECONDS[part]))
 
     def _each(self, part: str, targets: list[Point], collect: Callable[[], list[Bytes]]) -> list[Take]:
+        """Show the targets in random order, and return a take of what `collect` gives at each."""
         takes = []
         for number, (x, y) in enumerate(shuffled(targets, self._random)):
             # The page replies once it has drawn the dot, so a slow network cannot mislabel a picture.
@@ -70,6 +89,7 @@ class Photographer:
         return takes
 
     def _at_rest(self, frames: int) -> list[Bytes]:
+        """Return so many `frames` from one rest of the eyes, or none if they do not settle in time."""
         image, pose, began, has_paused = self._face()
         self._settling.begin(image, pose, began + has_paused)  # Whoever has just come back gets a second.
         for image, time in self._stage.pictures():
@@ -81,6 +101,7 @@ class Photographer:
         return []
 
     def _in_motion(self, seconds: float) -> list[Bytes]:
+        """Return up to `HEAD_FRAMES` pictures, evenly spread over `seconds`."""
         _, _, began, has_paused = self._face()
         start = began + has_paused + HEAD_LEAD_SECONDS
         images: list[Bytes] = []
@@ -92,17 +113,17 @@ class Photographer:
         return images
 
     def _face(self) -> tuple[Bytes, Array, float, bool]:
-        """Wait for a face: its picture, pose and time, and whether it had been missed."""
-        due, misses, is_doubtful = 0.0, 0, False
+        """Wait for a face, and return its picture, pose and time, and whether it had been away."""
+        due, misses, was_missed = 0.0, 0, False
         for image, time in self._stage.pictures():
             if time < due:
                 continue
             faces = faces_in(self._detector, image)
-            if faces and not is_doubtful:
+            if faces and not was_missed:
                 break
-            # After a miss it takes two sightings: now and then a detector finds a face in an empty room.
-            due, misses, is_doubtful = time + SEARCH_SECONDS, misses + (not faces), not faces
-            if misses > 2 and not faces:  # Words draw the eyes from the dot, so one miss is not worth any.
+            # After a miss it takes two detections: now and then a detector finds a face in an empty room.
+            due, misses, was_missed = time + SEARCH_SECONDS, misses + (not faces), not faces
+            if misses > 2 and not faces:  # A notice draws the eyes from the dot, so a brief miss gets none.
                 self._stage.notify(advise(image, faces))
         self._stage.notify("")
         return image, faces[0], time, misses > 2

@@ -1,4 +1,4 @@
-"""Where the dots go, in screen fractions from the top left."""
+"""This module places the calibration dots, in screen fractions from the top left."""
 
 from itertools import product
 
@@ -9,23 +9,29 @@ from edgegaze.personal.events.regions import MARGIN
 Point = tuple[float, float]
 
 GRIDS = {9: (3, 3), 20: (5, 4), 36: (6, 6)}
-"""Columns and rows. Ono, Okabe and Sato used 20 targets, and Nicolls 36."""
+"""The columns and rows for each number of targets. Ono, Okabe and Sato used 20, and Nicolls 36."""
 SHORTEST = min(GRIDS)
 CENTRE = 0.5, 0.5
 FRESH_DISTANCE = 0.04
+"""Screen fractions that a check's dot keeps from calibrated ones. Raising it makes the check stricter."""
 
 
 def grid(count: int) -> list[Point]:
+    """Return the regular grid of `count` targets, column by column. `count` is a key of `GRIDS`."""
     across, down = (np.linspace(MARGIN, 1 - MARGIN, steps).round(4).tolist() for steps in GRIDS[count])
     return list(product(across, down))
 
 
 def corners_and_centre() -> list[Point]:
+    """Return the five targets of a top-up: the grid's four corners and its centre."""
     return grid(9)[::2]
 
 
 def fresh(columns: int, rows: int, used: list[Point], random: np.random.Generator) -> list[Point]:
-    """A random point in each cell of the calibrated area, away from the `used` ones if there is room."""
+    """Return a random point in each of `columns` by `rows` cells of the calibrated area.
+
+    If there is room, each is at least `FRESH_DISTANCE` from the `used` points, of which there must be some.
+    """
     points = []
     for cell in product(range(columns), range(rows)):
         tries = MARGIN + (1 - 2 * MARGIN) * (cell + random.random((50, 2))) / (columns, rows)
@@ -36,5 +42,5 @@ def fresh(columns: int, rows: int, used: list[Point], random: np.random.Generato
 
 
 def shuffled(points: list[Point], random: np.random.Generator) -> list[Point]:
-    """In an order that cannot be foreseen, so that neither the eyes nor a drifting head follow a pattern."""
+    """Return the `points` in random order, so that neither the eyes nor a drifting head follow a pattern."""
     return [points[index] for index in random.permutation(len(points))]
