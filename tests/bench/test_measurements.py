@@ -125,7 +125,8 @@ def test_numpy_gives_the_kernels_answers(subject, linear):
 
 def test_back_ends_go_on_without_onnx(linear, monkeypatch):
     monkeypatch.setattr("edgegaze.extras.find_spec", lambda name: None)
-    names = [row.name for row in methods.back_ends(linear, 5, notes := [])]
+    notes = []
+    names = [row.name for row in methods.back_ends(linear, 5, notes)]
     assert "onnx" in " ".join(notes).lower()
     assert names == ["min-norm 12x4, Numba", "min-norm 12x4, NumPy"]
 

@@ -76,7 +76,7 @@ def test_takes_any_real_array(fitted):
 
 def test_bad_input_is_named(make, fitted):
     for vectors in (VECTORS[0], VECTORS[:, :-1], [["a"] * 40], [[1], [1, 2]]):
-        with pytest.raises(InputError, match="vectors must|expecting 40 features"):
+        with pytest.raises(InputError, match=r"vectors must|expecting 40 features"):
             fitted.predict(vectors)
     for samples, targets, cause in [
         (SAMPLES[:, 0, 0], TARGETS, "samples must have the shape"),
