@@ -21,7 +21,7 @@ from benchmarks.accuracy.recordings import DESKS, Frames, shaken
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.bench.tables import Row, markdown
 from edgegaze.exporters import export_c, export_network_onnx, export_onnx, onnx_session
-from edgegaze.exporters.onnx_file import difference, network_ends
+from edgegaze.exporters.onnx_file import difference, network_inputs_and_outputs
 from edgegaze.exporters.runtime import open_session
 from edgegaze.personal.model import Model
 from edgegaze.records import Caution
@@ -124,7 +124,7 @@ def network_calls(images: Iterable[Bytes]) -> list[tuple[dict[str, Floats], dict
     """The networks' inputs and outputs in each picture that the tracker answers."""
     tracker = edgegaze.Tracker()
     plan = tracker.follower.finding.network
-    return [network_ends(plan) for image in images if tracker.update(image).status == "ok"]
+    return [network_inputs_and_outputs(plan) for image in images if tracker.update(image).status == "ok"]
 
 
 def quantised(plain: Path, examples: list[dict[str, Floats]], *, keeps_ends: bool) -> Any:

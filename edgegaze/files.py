@@ -17,7 +17,7 @@ PathLike = str | os.PathLike[str]
 
 LABELS = "labels.csv"
 """The name of the table of targets in a folder of labelled samples."""
-DATABASE_OPENING = b"SQLite format 3\0"
+SQLITE_MAGIC = b"SQLite format 3\0"
 """The first bytes of every SQLite database."""
 
 
@@ -138,4 +138,4 @@ def _clear_leftovers(target: Path) -> None:
 def _is_database(path: Path) -> bool:
     """Return whether the file is an SQLite database."""
     with path.open("rb") as file:
-        return file.read(len(DATABASE_OPENING)) == DATABASE_OPENING
+        return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC

@@ -11,7 +11,7 @@ from pathlib import Path
 from edgegaze.errors import InputError, OutputError
 from edgegaze.files import PathLike, is_stdout, is_stream
 
-OPENING_BYTES = 8192
+HEADER_BYTES = 8192
 """Bytes read from the start of a file to identify it. Raising it finds marks deeper in a header."""
 VIDEO_MARK = "Drawn by edgegaze"
 """The comment in the header of each video that is written."""
@@ -43,7 +43,7 @@ class FileKind(Enum):
     ADVERTS = "a report's table of adverts", rb"\W*name\W+camera\W+zone\W+plays\W"
     DATABASE = "a database", rb"SQLite format 3\0"
 
-    def __init__(self, noun: str, pattern: bytes, length: int = OPENING_BYTES) -> None:
+    def __init__(self, noun: str, pattern: bytes, length: int = HEADER_BYTES) -> None:
         self.noun, self._pattern, self._length = noun, pattern, length
 
     def fits(self, path: PathLike) -> bool:
@@ -90,20 +90,20 @@ def guard(*outputs: tuple[PathLike | None, FileKind], inputs: Iterable[PathLike 
             raise OutputError(f"{path}: it is a labelled sample, and would be destroyed: choose another name")
 
 
-def opening(path: PathLike, length: int = OPENING_BYTES) -> bytes:
+def opening(path: PathLike, length: int = HEADER_BYTES) -> bytes:
     """Return the first `length` bytes of the file at `path`, for identifying its kind.
 
-    For a gzipped file or a model, return instead up to `OPENING_BYTES` of the decompressed contents, which
+    For a gzipped file or a model, return instead up to `HEADER_BYTES` of the decompressed contents, which
     for a model are its header.
     """
     with open(path, "rb") as file:
         start = file.read(length)
     with suppress(zlib.error):
         if _GZIP.match(start):
-            return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start, OPENING_BYTES)
+            return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start, HEADER_BYTES)
         if entry := _MODEL.match(start):
             data = start[entry.end() + int.from_bytes(start[28:30], "little") :]  # After the extra field.
-            return zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, OPENING_BYTES)
+            return zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, HEADER_BYTES)
     return start.removeprefix(b"\x93")  # This keeps a plain .npy file from matching as a model.
 
 

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from types import TracebackType
 from typing import Generic, Protocol, Self, TypeVar
 
-from edgegaze.progress import Progress, quietly
+from edgegaze.progress import Progress, no_progress
 from edgegaze.records import Frame
 
 Result = TypeVar("Result")
@@ -94,7 +94,7 @@ def run(
     outputs: Sequence[Output[Result, Event]],
     *,
     stopped: Callable[[], bool] = lambda: False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
     title: str = "",
     placeholder: Frame | None = None,
 ) -> bool:

@@ -16,6 +16,6 @@ class Progress(Protocol):
         """
 
 
-def quietly(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+def no_progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
     """Return `items` unchanged. This is the `Progress` that shows nothing."""
     return items

@@ -44,7 +44,9 @@ class Screen:
             raise InputError("for degrees, give both the screen's diagonal and your distance, or neither")
         diagonal = _number(typed[0], "the screen's diagonal", 3, 200, ("inches", "inch", "in", '"', "″"))
         distance = _number(typed[1], "your distance", 15, 1000, ("cm",))
-        aspect = _number(str(request.get("aspect")), "the screen's shape", 0.1, 10, ("widths a height",))
+        aspect = _number(
+            str(request.get("aspect")), "the screen's shape", 0.1, 10, ("times as wide as high",)
+        )
         height = diagonal * CENTIMETRES_PER_INCH / math.hypot(aspect, 1)
         return cls(aspect * height, height, distance)
 

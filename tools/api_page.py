@@ -1,12 +1,7 @@
-"""Write docs/api.md from the docstrings: python tools/api_page.py"""
+"""Write docs/api.md from the docstrings, with griffe2md: python tools/api_page.py"""
 
-import ast
-import inspect
 import re
-import textwrap
-from collections.abc import Iterator
 from importlib import import_module
-from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +16,7 @@ PUBLIC = {
         "fit",
         "load",
         "Model method area report save",
-        "Tracker update learn can_learn model advice crops head_offsets",
+        "Tracker update learn forget can_learn model advice crops head_offsets",
         "MultiTracker update is_full",
         "Gaze *",
         "Status *",
@@ -48,7 +43,8 @@ PUBLIC = {
         "Watcher update pause finish",
     ],
     "edgegaze.estimators": [
-        "Estimator fit predict hold_one_out arrays from_arrays",
+        "Estimator fit predict score get_params set_params hold_one_out arrays from_arrays",
+        "training_tensor",
         "MinNorm",
         "Kernel",
         "Bilinear",
@@ -70,68 +66,51 @@ PUBLIC = {
 }
 
 
+CONFIG = {
+    "heading_level": 3,
+    "show_root_full_path": False,
+    "show_object_full_path": False,
+    "show_root_members_full_path": False,
+    "show_bases": False,
+    "show_if_no_docstring": True,
+    "inherited_members": True,
+    "members_order": "source",
+    "group_by_category": False,
+    "summary": False,
+    "docstring_style": None,
+    "line_length": 110,
+}
+
+
 def page() -> str:
-    parts = [HEADING]
+    """The text of the page."""
+    import griffe
+    import griffe2md
+
+    package, parts = (
+        griffe.load("edgegaze", search_paths=[PAGE.parent.parent], resolve_aliases=True),
+        [HEADING],
+    )
     for module, entries in PUBLIC.items():
         parts.append(f"## `{module}`")
         for name, *members in map(str.split, entries):
-            parts += section(name, getattr(import_module(module), name), members)
-    return "\n\n".join(parts) + "\n"
-
-
-def section(name: str, thing: Any, shown: list[str]) -> Iterator[str]:
-    thing = getattr(thing, "py_func", thing)  # A Numba kernel keeps its source there.
-    yield f"### {name}"
-    if inspect.isfunction(thing):
-        yield f"    {call(name, thing)}"
-    elif "def __init__(" in inspect.getsource(thing) and not inspect.isabstract(thing):
-        yield f"    {call(name, thing.__init__)}"
-    if text := ast.get_docstring(definition(thing)):
-        yield as_markdown(text)
-    if shown:
-        bases = [base for base in reversed(thing.__mro__) if base.__module__.startswith("edgegaze")]
-        found = {member: text for base in bases for member, text in members(definition(base))}
-        public = [member for member in found if not member.startswith("_")]
-        yield "\n".join(
-            member_lines(thing, {key: found[key] for key in (public if shown == ["*"] else shown)})
-        )
-
-
-def definition(thing: Any) -> Any:
-    return ast.parse(textwrap.dedent(inspect.getsource(thing))).body[0]
-
-
-def call(name: str, function: Any) -> str:
-    """The signature without its types, which the docstrings give as shapes and units."""
-    parameters = inspect.signature(function).parameters.values()
-    plain = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
-    return f"{name}{inspect.Signature(plain)}"
-
-
-def members(node: ast.ClassDef | ast.FunctionDef) -> Iterator[tuple[str, str]]:
-    """The name and docstring of each field and method, and of each attribute that `__init__` documents."""
-    for statement, following in pairwise([*node.body, None]):
-        if isinstance(statement, ast.FunctionDef) and statement.name == "__init__":
-            yield from ((name, text) for name, text in members(statement) if text)
-        elif isinstance(statement, ast.FunctionDef):
-            yield statement.name, ast.get_docstring(statement) or ""
-        elif isinstance(statement, ast.Assign | ast.AnnAssign):
-            is_text = isinstance(following, ast.Expr) and isinstance(following.value, ast.Constant)
-            for target in statement.targets if isinstance(statement, ast.Assign) else [statement.target]:
-                yield ast.unparse(target).removeprefix("self."), following.value.value if is_text else ""
-
-
-def member_lines(owner: type, texts: dict[str, str]) -> Iterator[str]:
-    """A list item for each member, which neighbours without a docstring share."""
-    for text, names in groupby(texts, texts.get):
-        values = {name: getattr(owner, name, None) for name in names}
-        labels = (call(name, value) if inspect.isroutine(value) else name for name, value in values.items())
-        yield f"- `{'`, `'.join(labels)}`" + (f": {' '.join(text.split())}" if text else "")
+            # Some packages export their names lazily, so only the imported object knows where it is defined.
+            found = getattr(import_module(module), name)
+            found = getattr(found, "py_func", found)
+            thing: Any = package[f"{found.__module__}.{name}".removeprefix("edgegaze.")]
+            shown = [each for each in thing.all_members if each[0] != "_"] if members == ["*"] else members
+            for each in (thing, *(thing.all_members[member] for member in shown)):
+                if each.docstring:
+                    each.docstring.value = as_markdown(each.docstring.value)
+            config: Any = griffe2md.default_config | CONFIG | {"members": shown or False}
+            parts.append(griffe2md.render_object_docs(thing, config))
+    return re.sub(r"\n{3,}", "\n\n", "\n\n".join(parts)).rstrip() + "\n"
 
 
 def as_markdown(text: str) -> str:
-    """Docstrings list parameters as aligned `name: meaning` lines, which Markdown would run together."""
-    return re.sub(r"^([a-z_]+(?:, [a-z_]+)*): +", r"- `\1`: ", text, flags=re.MULTILINE)
+    """Turn a docstring's `name: meaning` lines into a list, and its examples into blocks of code."""
+    text = re.sub(r"(^>>> .*(?:\n.+)*)", r"```pycon\n\1\n```", text, flags=re.MULTILINE)
+    return re.sub(r"^([a-zX_]+(?:, [a-z_]+)*): +", r"- `\1`: ", text, flags=re.MULTILINE)
 
 
 if __name__ == "__main__":

@@ -147,7 +147,7 @@ class Frigate:
             if not self._link.connected:
                 self._is_online, self._states = None, {}
             tracks, self._new, total = self._new, [], self._total
-            outage, suspicion = self._outage(), None if total else self._doubt_of_names()
+            outage, suspicion = self._outage(), None if total else self._name_problem()
             was_trusted = self._watchdog.is_trusted
             dead = self._watchdog.poll(time, is_paused=bool(outage))
             if not self._watchdog.is_trusted:
@@ -172,7 +172,7 @@ class Frigate:
         stopped = (f"{topic} says {text}" for topic, text in self._states.items() if text in SWITCHED_OFF)
         return next(stopped, None)
 
-    def _doubt_of_names(self) -> str | None:
+    def _name_problem(self) -> str | None:
         """Return why the camera's or the zone's name may be wrong, in which case nobody would be counted."""
         camera, zone, _ = self._view
         for kind, name, known in (("camera", camera, self._cameras), ("zone", zone, self._zones)):

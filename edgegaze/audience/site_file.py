@@ -120,7 +120,7 @@ def _options(camera: dict[str, Any]) -> SourceOptions:
         if isinstance(value, bool) != (key in _SWITCHES):
             kind = "must be true or false, without quotes" if key in _SWITCHES else "cannot be true or false"
             raise InputError(f"camera.{key} {kind}")
-        if isinstance(value, str) and key not in settings.SPELT_OUT:
+        if isinstance(value, str) and key not in settings.TEXT_PARSERS:
             raise InputError(f"camera.{key} must be a number, without quotes")
     try:
         options = settings.parsed(given, prefix="")

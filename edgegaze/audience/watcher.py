@@ -36,13 +36,13 @@ MIN_VISIT_SECONDS = 0.35
 PARK_SECONDS = 1.0
 """Seconds after which a face that has never moved is parked. Raising it forgets more posters when they are
 hidden."""
-PARKED_PATIENCE = 30.0
+PARKED_MEMORY_SECONDS = 30.0
 """Seconds for which a hidden parked face is remembered if its detections were too weak to count. Raising it
 keeps more false detections in memory."""
-POSTER_PATIENCE = 600.0
+POSTER_MEMORY_SECONDS = 600.0
 """Seconds for which any other hidden parked face is remembered. Raising it lets a poster be hidden for longer
 without coming back as a new face."""
-EARLY_VERDICT = 1 / 8
+LOST_POSTER_SHARE = 1 / 8
 """A share of `poster_after`. A face that is lost after so long without ever moving is classed as a poster.
 Raising it counts more such faces as people."""
 LEAST_VERDICT_SECONDS = 10.0
@@ -142,7 +142,7 @@ class Watcher:
     def finish(self) -> list[VisitEvent]:
         """End every visit because the frames have ended, and return the events."""
         self.closed, self._events = [], []
-        self._let_go([person for person in self.people if not person.is_poster])
+        self._forget([person for person in self.people if not person.is_poster])
         return self._events
 
     def open_visits(self) -> list[Visit]:
@@ -184,11 +184,11 @@ class Watcher:
             if person.track.is_parked:
                 person.notice_light(self._lighting.level, elapsed, is_gap)
         followed = set(self._crowd.plan.tracks["number"].tolist())
-        self._let_go([person for person in self.people if self._is_gone(person, time, followed)])
+        self._forget([person for person in self.people if self._is_gone(person, time, followed)])
         self._examine(image, faces, time)
         self._recognise_still_faces(image)
         if self._crowd.is_full:
-            self._turn_away(time)
+            self._note_crowding(time)
         self._lighting.judge(image, time, (each.track.place for each in self.people if not each.track.misses))
         self._check_freeze(image, time)
         has_face = any(each.stillness.has_ever_moved and not each.track.misses for each in self.people)
@@ -208,7 +208,7 @@ class Watcher:
 
     def _pause(self) -> None:
         """Forget the faces that have moved, and close the visits of the others and park them."""
-        self._let_go([each for each in self.people if not each.may_be_poster])
+        self._forget([each for each in self.people if not each.may_be_poster])
         for person in self.people:
             self._close(person)
             person.track.park()
@@ -249,7 +249,7 @@ class Watcher:
                 self.people.remove(duplicate)
                 hidden.track.number = duplicate.track.number
 
-    def _turn_away(self, time: float) -> None:
+    def _note_crowding(self, time: float) -> None:
         """Record that the tracker is full, and warn unless it also was recently."""
         if time - self._last_crowded > CROWD_WARNING_SECONDS:
             log.warning("more than %d faces are in view: the others are not counted", MOST_FACES)
@@ -303,13 +303,15 @@ class Watcher:
         """Return whether to forget a face. `followed` holds the numbers of the kernels' current tracks."""
         track, unseen = person.track, time - person.track.last_seen
         if track.is_parked:
-            return unseen - person.excused > (POSTER_PATIENCE if person.is_a_face else PARKED_PATIENCE)
+            return unseen - person.excused > (
+                POSTER_MEMORY_SECONDS if person.is_a_face else PARKED_MEMORY_SECONDS
+            )
         # The kernels go on following a face under a mask.
         return track.number == 0 or track.number not in followed or unseen > self._counting.forget_after
 
-    def _let_go(self, people: list[Passerby]) -> None:
+    def _forget(self, people: list[Passerby]) -> None:
         """Forget `people` and announce their visits, except those of faces that prove to be posters."""
-        enough = max(EARLY_VERDICT * self._counting.poster_after, LEAST_VERDICT_SECONDS)
+        enough = max(LOST_POSTER_SHARE * self._counting.poster_after, LEAST_VERDICT_SECONDS)
         for person in people:
             still = person.stillness
             if (

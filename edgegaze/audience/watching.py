@@ -32,7 +32,7 @@ from edgegaze.errors import InputError
 from edgegaze.extras import require
 from edgegaze.files import PathLike
 from edgegaze.guard import FileKind, guard
-from edgegaze.progress import Progress, quietly
+from edgegaze.progress import Progress, no_progress
 from edgegaze.records import Frame
 from edgegaze.sinks.background import Background
 from edgegaze.sinks.mqtt import MqttLink
@@ -154,7 +154,7 @@ def watch(
     start: float | None = None,
     *,
     stopped: Callable[[], bool] = lambda: False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
 ) -> str:
     """Count the visits in one source until it ends or `stopped()` is true, and return a summary sentence.
 
@@ -254,7 +254,7 @@ class CameraRun:
             host = shared.directory if shared and shared.directory else serving.directory()
             self._sinks.append(LivePage(host, self._processor, editor, camera, stored, serves=shared is None))
 
-    def count(self, source: Source, *, stopped: Callable[[], bool], progress: Progress = quietly) -> None:
+    def count(self, source: Source, *, stopped: Callable[[], bool], progress: Progress = no_progress) -> None:
         """Open the outputs, count until the source ends or `stopped()` holds, and close them all."""
         if source.live:
             self._clock.restart()

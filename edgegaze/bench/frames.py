@@ -13,7 +13,7 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes
 from edgegaze.bench.deadline import Deadline
-from edgegaze.bench.results import FACES, LIBRARY, WHOLE, YARDSTICK, Timing
+from edgegaze.bench.results import FACES, LIBRARY, REFERENCE_WORKLOAD, WHOLE, Timing
 from edgegaze.bench.subject import USUAL_RATE, Subject
 from edgegaze.errors import InputError
 from edgegaze.exporters.library import Library
@@ -35,7 +35,7 @@ REFUSED = "whole frame, refused"
 """The name of the row for frames that got no gaze."""
 EYES, HEAD, FOLLOW, ESTIMATE = "network, both eyes", "network, head", "follow and crop", "estimate"
 """The names of the rows for the tracker's stages."""
-ROWS = FACES, LIBRARY, EYES, HEAD, FOLLOW, ESTIMATE, REFUSED, YARDSTICK
+ROWS = FACES, LIBRARY, EYES, HEAD, FOLLOW, ESTIMATE, REFUSED, REFERENCE_WORKLOAD
 """The order of the rows that follow those of the whole frame and of other trackers."""
 ROUNDS = 20
 """Turns into which each row's frames are divided. Raising it interleaves the rows more finely."""
@@ -156,7 +156,7 @@ def yardstick() -> Lane:
     """
     matrices = np.ones((3, 12, 48, 48), np.float32)
     while True:
-        yield {YARDSTICK: timed(np.matmul, *matrices)[0]}
+        yield {REFERENCE_WORKLOAD: timed(np.matmul, *matrices)[0]}
 
 
 def tracking(

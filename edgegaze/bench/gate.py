@@ -13,8 +13,8 @@ from edgegaze.bench.results import (
     FACES,
     LEAST_CALLS,
     LIBRARY,
+    REFERENCE_WORKLOAD,
     WHOLE,
-    YARDSTICK,
     Key,
     Results,
     Timing,
@@ -33,7 +33,7 @@ alarms."""
 LEAST_NOISE = 1.03
 """The ratio under which nothing is a change, however alike the runs are. Raising it ignores larger
 changes."""
-LONE_NOISE = 1.1
+FEW_RUNS_NOISE = 1.1
 """That ratio for fewer than LEAST_RUNS runs, which cannot show how memory layout varies between processes.
 Raising it ignores larger changes."""
 TAIL_NOISE = 3.0
@@ -62,7 +62,7 @@ def differences(before: Sequence[Results], after: Sequence[Results]) -> dict[Key
     found = {key: each for key in old if key in new and (each := _difference(old[key], new[key]))}
     # The yardstick shows how the machine's own speed changed, and that widens the other rows' noise.
     for (group, name), (ratio, noise) in found.items():
-        if name != YARDSTICK and (machine := found.get((group, YARDSTICK))):
+        if name != REFERENCE_WORKLOAD and (machine := found.get((group, REFERENCE_WORKLOAD))):
             drift = machine.ratio if ratio > 1 else 1 / machine.ratio
             found[group, name] = Difference(ratio, noise * max(drift, 1))
     return found
@@ -77,10 +77,10 @@ def _difference(before: list[Timing], after: list[Timing]) -> Difference | None:
     if min(len(old), len(new)) >= LEAST_RUNS:
         error = np.sqrt(old.var(ddof=1) / len(old) + new.var(ddof=1) / len(new))
         noise = max(np.exp(STANDARD_ERRORS * error), LEAST_NOISE)
-    elif rows[0].name in (*WHOLE_FRAMES, YARDSTICK) and all(
+    elif rows[0].name in (*WHOLE_FRAMES, REFERENCE_WORKLOAD) and all(
         r.rounds and r.calls >= LEAST_CALLS for r in rows
     ):
-        noise = max(LONE_NOISE, *(row.p50 / _quiet(row) for row in rows))
+        noise = max(FEW_RUNS_NOISE, *(row.p50 / _quiet(row) for row in rows))
     else:
         return None
     return Difference(float(np.exp(new.mean() - old.mean())), float(noise))
@@ -119,7 +119,9 @@ def check(sides: Mapping[str, Sequence[Results]], percent: float) -> None:
     (_, before), *others = sides.items()
     slower = []
     for name, after in others:
-        judged = {key: found for key, found in differences(before, after).items() if key[1] != YARDSTICK}
+        judged = {
+            key: found for key, found in differences(before, after).items() if key[1] != REFERENCE_WORKLOAD
+        }
         if not judged:
             raise InputError(
                 f"no row can be judged: time tracking for {LEAST_CALLS} frames on each side, "

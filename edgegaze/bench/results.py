@@ -16,7 +16,7 @@ FORMAT = 2
 LARGEST_FILE = 16 << 20
 """The most bytes that are read from a file of results. Raising it allows more runs in one file."""
 STATISTICS = ("p50", "p95", "p99", "max")
-WHOLE, FACES, LIBRARY, YARDSTICK = (
+WHOLE, FACES, LIBRARY, REFERENCE_WORKLOAD = (
     "whole frame",
     "whole frame, MultiTracker",
     "whole frame, C library",
@@ -138,6 +138,7 @@ def read_results(path: Path) -> list[Results]:
 def _checked(stored: dict[str, Any]) -> Results:
     """Return the results in decoded JSON, and raise `ValueError` for a number or name of the wrong kind."""
     run = Results(dict(stored["setting"]), [Timing(**row) for row in stored["timings"]], stored["figures"])
+    run.notes.extend(map(str, stored.get("notes", ())))
     numbers = [*run.figures.values(), *(getattr(row, name) for row in run.timings for name in STATISTICS)]
     numbers += [median for row in run.timings for median in (*row.rounds, *row.longest, row.mean)]
     names = [name for row in run.timings for name in row.key]

@@ -38,7 +38,7 @@ from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
 
 log = logging.getLogger(__name__)
 
-TIGHT_FRAMES = 2000
+UNPACED_FRAMES = 2000
 """Frames that a row times back to back, by default. Raising it steadies the figures, and takes longer."""
 PACED_FRAMES = 300
 """Frames that a row times at a camera's pace, with `--paced` or from a live source. Raising it takes
@@ -149,7 +149,7 @@ def _measure_flashes(request: Request, run: Results) -> None:
 
 def _measure_tracker(request: Request, run: Results) -> None:
     """Add the results of every requested part but `watch` to `run`."""
-    count = request.frames or TIGHT_FRAMES
+    count = request.frames or UNPACED_FRAMES
     subject, name, rate = _subject(request, run)
 
     def part(which: Part, doing: str, rows: Callable[[], list[Timing]]) -> None:
@@ -215,7 +215,7 @@ def _tracking(request: Request, subject: Subject, rate: float, notes: list[str])
         if library:
             yield frames.library_frames(library, subject.clip)
 
-    count = request.frames or (PACED_FRAMES if request.paced else TIGHT_FRAMES)
+    count = request.frames or (PACED_FRAMES if request.paced else UNPACED_FRAMES)
     if count < LEAST_CALLS and not request.paced:
         notes.append(
             f"This run is too short to judge: that needs {LEAST_CALLS} frames a row, or 3 runs a side."
@@ -277,7 +277,7 @@ def _subject(request: Request, run: Results) -> tuple[Subject, str, float]:
         if Part.STAGES in request.parts:
             log.info("following the source's frames")
             source = source if source.live else opened.enter_context(open_source(request.source, **options))
-            most = request.frames or (PACED_FRAMES if source.live else TIGHT_FRAMES)
+            most = request.frames or (PACED_FRAMES if source.live else UNPACED_FRAMES)
             outputs = open_deliveries(request.outputs, request.mqtt, request.mqtt_ca)
             timings, figures = stages.follow_frames(
                 source, subject.tracker(throttle=source.live), outputs, most, request.deadline

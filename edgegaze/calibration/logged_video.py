@@ -15,7 +15,7 @@ from edgegaze.calibration.settling import PATIENCE_SECONDS, REACTION_SECONDS, Se
 from edgegaze.calibration.target_log import LONGEST_LAG, Showing, TargetLog, read_target_log
 from edgegaze.errors import InputError
 from edgegaze.personal.tracker import Tracker
-from edgegaze.progress import Progress, quietly
+from edgegaze.progress import Progress, no_progress
 from edgegaze.records import Frame, Gaze
 from edgegaze.sources import Source, SourceOptions, open_source
 from edgegaze.vision.crops import whole_picture
@@ -81,7 +81,7 @@ class LoggedVideo:
         targets: TargetLog,
         options: SourceOptions,
         detector: str | None = None,
-        progress: Progress = quietly,
+        progress: Progress = no_progress,
     ) -> None:
         if not path.is_file():
             raise InputError(f"{path}: --targets goes with a video, which comes first, and this is no file")

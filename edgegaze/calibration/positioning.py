@@ -19,13 +19,13 @@ MOST_EYE_DISTANCE = 0.36
 """The largest eye distance, as a share of the picture's shorter side. Raising it lets people sit closer."""
 LEAST_ROOM = 1.0
 """Eye distances from between the eyes to each edge. Raising it asks for a more central face."""
-RIVAL_SIZE = 0.7
+SECOND_FACE_SIZE = 0.7
 """The size of a second face, relative to the largest, that is objected to. Raising it ignores more faces."""
 DARK = 45
 """The mean grey level under which the eyes, or a faceless picture, are too dark. Raising it asks for more
 light.
 """
-BURNT_OUT = 250
+SATURATED = 250
 """The grey level from which a pixel is saturated. Raising it warns less often."""
 MOST_BURNT_OUT = 0.3
 """The share of the eyes' pixels that may be saturated. Raising it warns less often."""
@@ -69,8 +69,8 @@ def advise(image: Bytes, faces: list[Array]) -> Advice:
     room = min(*pose[[X, Y]], *(image.shape[::-1] - pose[[X, Y]]))
     faults = {
         Advice.TOO_DARK: pixels.mean() < DARK,
-        Advice.TOO_BRIGHT: (pixels >= BURNT_OUT).mean() > MOST_BURNT_OUT,
-        Advice.NOT_ALONE: len(faces) > 1 and poses.size(faces[1]) > RIVAL_SIZE * size,
+        Advice.TOO_BRIGHT: (pixels >= SATURATED).mean() > MOST_BURNT_OUT,
+        Advice.NOT_ALONE: len(faces) > 1 and poses.size(faces[1]) > SECOND_FACE_SIZE * size,
         Advice.TOO_FAR: size < LEAST_EYE_DISTANCE,
         Advice.TOO_CLOSE: size > MOST_EYE_DISTANCE * min(image.shape),
         Advice.AT_THE_EDGE: room < LEAST_ROOM * size,

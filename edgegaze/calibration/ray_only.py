@@ -45,12 +45,12 @@ def without_head_pass(views: list[View], labels: Array) -> tuple[list[View], lis
     return [view for view in views if view.number not in turning], [v for v in views if v.number in turning]
 
 
-def in_short_sessions(sittings: Array, targets: Array) -> Array:
+def in_short_sessions(sessions: Array, targets: Array) -> Array:
     """Return a mask (I,) of the views whose recording session has too few targets.
 
-    `sittings` (I,) is each view's session number, and `targets` (I, 2) its target. If every session is short,
+    `sessions` (I,) is each view's session number, and `targets` (I, 2) its target. If every session is short,
     no view is marked.
     """
-    counts = {number: len(np.unique(targets[sittings == number], axis=0)) for number in np.unique(sittings)}
-    is_short = np.array([counts[number] < FEWEST_TARGETS for number in sittings])
+    counts = {number: len(np.unique(targets[sessions == number], axis=0)) for number in np.unique(sessions)}
+    is_short = np.array([counts[number] < FEWEST_TARGETS for number in sessions])
     return np.asarray(is_short & ~is_short.all())

@@ -10,7 +10,7 @@ from edgegaze.calibration.target_groups import guess_error, target_numbers
 from edgegaze.calibration.variants import Variants, heads_of, variants_of
 from edgegaze.estimators.ridge import Ridge
 from edgegaze.kernels.appearance.posture import HEAD_SIZE
-from edgegaze.kernels.appearance.trust import STRANGE
+from edgegaze.kernels.appearance.trust import NOVELTY_LIMIT
 from edgegaze.personal.familiarity import CROP, held_out_novelty
 from edgegaze.personal.posture import HeadRange
 from edgegaze.personal.report import DroppedTarget
@@ -33,21 +33,21 @@ RIDGES = np.logspace(-2, 1, 4)
 
 
 def screen(
-    views: Sequence[View], targets: Array, sittings: Array, *, has_face: bool
+    views: Sequence[View], targets: Array, sessions: Array, *, has_face: bool
 ) -> tuple[Array, list[DroppedTarget]]:
     """Find the views that show a blink or a glance, one recording session at a time.
 
     views: I aligned views
     targets: (I, 2), in the labels' units
-    sittings: (I,), the number of each view's recording session
+    sessions: (I,), the number of each view's recording session
     has_face: whether the views show a face and not one eye
 
     Returns a mask (I,) of the views to keep, and the targets that were dropped whole, with the reasons.
     """
     keep = np.ones(len(views), bool)
     dropped: list[DroppedTarget] = []
-    for session in np.unique(sittings):
-        members = np.flatnonzero(sittings == session)
+    for session in np.unique(sessions):
+        members = np.flatnonzero(sessions == session)
         own = [views[index] for index in members.tolist()]
         heads = heads_of(own) if has_face else np.zeros((len(own), HEAD_SIZE))
         head, groups = HeadRange.learn(heads, 1.0), target_numbers(targets[members])
@@ -75,13 +75,15 @@ def _screen_session(
     count = groups.max() + 1
     novelty = held_out_novelty(variants.eyes, groups).mean(axis=1)
     own_novelty = _medians(novelty, groups)
-    is_closed = ~is_moving & (own_novelty > max(STRANGE, 2 * OUTLIER * float(np.median(novelty))))
+    is_closed = ~is_moving & (own_novelty > max(NOVELTY_LIMIT, 2 * OUTLIER * float(np.median(novelty))))
     is_closed |= _medians(1.0 * is_shut, groups) > 0.5
-    keep = ~is_closed & ~is_shut & (novelty < np.maximum(STRANGE, OUTLIER * own_novelty))
+    keep = ~is_closed & ~is_shut & (novelty < np.maximum(NOVELTY_LIMIT, OUTLIER * own_novelty))
     for group in np.unique(groups[~is_moving]):
         crops = variants.eyes[groups == group, 0]
         if len(crops) >= 3:
-            keep[groups == group] &= ((crops - np.median(crops, axis=0)) ** 2).mean(axis=(1, 2)) < STRANGE
+            keep[groups == group] &= ((crops - np.median(crops, axis=0)) ** 2).mean(
+                axis=(1, 2)
+            ) < NOVELTY_LIMIT
     closed = np.unique(targets[is_closed], axis=0).tolist()
     dropped = [DroppedTarget(x, y, "the eyes are closed or hidden") for x, y in closed]
     vectors = variants.vectors("both" if variants.eyes.shape[2] == 2 else "eye")

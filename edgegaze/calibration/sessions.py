@@ -48,13 +48,13 @@ def find_sessions(views: Sequence[View], groups: Array) -> Array:
     return np.unique(labels[nearest], return_inverse=True)[1].ravel()
 
 
-def balanced(sittings: Array) -> Array:
+def balanced(sessions: Array) -> Array:
     """Return indices of views that give small recording sessions more weight.
 
-    `sittings` (I,) is each view's session number. Every view comes once. Those of small sessions then come
+    `sessions` (I,) is each view's session number. Every view comes once. Those of small sessions then come
     again, until each session has about `SMALL_SHARE` of the largest one's size.
     """
-    counts = np.bincount(sittings)
+    counts = np.bincount(sessions)
     repeats = np.maximum(np.round(SMALL_SHARE * counts.max() / np.maximum(counts, 1)), 1).astype(int)
-    every = np.arange(len(sittings))
-    return np.concatenate([every, np.repeat(every, repeats[sittings] - 1)])
+    every = np.arange(len(sessions))
+    return np.concatenate([every, np.repeat(every, repeats[sessions] - 1)])

@@ -58,7 +58,7 @@ class Action(NamedTuple):
     """Why a click was not made, as `certainty.objection` gives it."""
 
 
-class Steadier:
+class FixationSmoother:
     """The running mean of a fixation, which starts afresh once two points in a row lie far from it.
 
     `seconds` is the mean's time constant, and 0 turns smoothing off.
@@ -97,13 +97,13 @@ class DwellAnywhere:
         self._timer, self._time = DwellTimer("pointer", seconds, LEAVING_SECONDS), math.nan
         self._spent_at = (math.nan, math.nan)
 
-    def update(self, time: float, status: Status, point: Point | None, doubt: Kind | None) -> set[Kind]:
+    def update(self, time: float, status: Status, point: Point | None, hold_reason: Kind | None) -> set[Kind]:
         """Advance the timer by one frame, and return the kinds of event that the frame completes.
 
         time: the frame's time, in seconds
         status: the tracker's status for it
         point: the smoothed gaze point, or None if the frame has none
-        doubt: the reason not to act on the point, as `certainty.objection` gives it, or None
+        hold_reason: the reason not to act on the point, as `certainty.objection` gives it, or None
         """
         stay, is_continuous = self._timer.stay, 0 <= time - self._time <= LONGEST_GAP
         if not is_continuous or (point and stay and math.dist(point, (stay.x, stay.y)) > DWELL_RADIUS):
@@ -112,7 +112,8 @@ class DwellAnywhere:
             stay.start += max(time - self._time - LONGEST_PERIOD, 0.0)
         self._time, is_away = time, point is not None and math.dist(point, self._spent_at) > LEAVING_RADIUS
         kinds = {
-            event.kind for event in self._timer.update(time, status, point, is_away=is_away, doubt=doubt)
+            event.kind
+            for event in self._timer.update(time, status, point, is_away=is_away, hold_reason=hold_reason)
         }
         if point and Kind.DWELL in kinds:
             self.spend(point)
@@ -130,7 +131,10 @@ class Pointing:
     def __init__(self, settings: PointerSettings) -> None:
         self.is_paused = False
         self._settings = settings
-        self._steadier, self._dwell = Steadier(settings.smoothing), DwellAnywhere(settings.dwell_seconds)
+        self._smoother, self._dwell = (
+            FixationSmoother(settings.smoothing),
+            DwellAnywhere(settings.dwell_seconds),
+        )
         left, top = settings.pause_corner.endswith("left"), settings.pause_corner.startswith("top")
         (x_min, x_max), (y_min, y_max) = (
             (-OFF_SCREEN, CORNER_SIZE) if is_low else (1 - CORNER_SIZE, 1 + OFF_SCREEN)
@@ -139,7 +143,7 @@ class Pointing:
         self._corner = Region("pause", x_min, y_min, x_max, y_max)
         self._parked = (float(not left), float(not top))
         self._finder = EventFinder(SCREEN, [self._corner], dwell_seconds=CORNER_SECONDS, interface=True)
-        self._doubt: Kind | None = None
+        self._objection: Kind | None = None
         """The reason not to act on the last smoothed point, if there is one."""
         self._closed_at: float | None = None
         self._lids_still_at = -math.inf
@@ -159,7 +163,7 @@ class Pointing:
             y=y,
             smooth_x=math.nan,
             smooth_y=math.nan,
-            expected_error=math.ulp(1.0) if self._doubt else math.nan,
+            expected_error=math.ulp(1.0) if self._objection else math.nan,
         )
         blinked_at = None
         for event in self._finder.update(time, steadied):
@@ -174,18 +178,18 @@ class Pointing:
                 self._dwell.spend(point)
             return Action()
         if self._settings.click == Click.BLINK and blinked_at:
-            if self._doubt:
-                return Action(held_back=self._doubt)
+            if self._objection:
+                return Action(held_back=self._objection)
             if self._may_click(blinked_at):
                 return Action(_on_screen(blinked_at), clicks=True)
         is_dwelling = self._settings.click == Click.DWELL
-        kinds = self._dwell.update(time, gaze.status, point, self._doubt) if is_dwelling else set()
+        kinds = self._dwell.update(time, gaze.status, point, self._objection) if is_dwelling else set()
         if not point:
             return Action()
         return Action(
             _on_screen(point) if _is_near_screen(point) else None,
             Kind.DWELL in kinds and self._may_click(point),
-            self._doubt if self._doubt in kinds else None,
+            self._objection if self._objection in kinds else None,
         )
 
     def _point(self, time: float, gaze: Gaze) -> Point | None:
@@ -202,10 +206,10 @@ class Pointing:
             return None
         self._error = math.inf if math.isnan(gaze.expected_error) else gaze.expected_error
         width, height = self._settings.resolution or (1, 1)
-        x, y = self._steadier.update(time, (gaze.x / width, gaze.y / height))
+        x, y = self._smoother.update(time, (gaze.x / width, gaze.y / height))
         near = Region("", x - CLICK_REACH, y - CLICK_REACH, x + CLICK_REACH, y + CLICK_REACH)
         in_fractions = gaze._replace(expected_error=gaze.expected_error / math.sqrt(width * height))
-        self._doubt = objection(in_fractions, (x, y), near, SCREEN)
+        self._objection = objection(in_fractions, (x, y), near, SCREEN)
         return x, y
 
     def _may_click(self, point: Point) -> bool:

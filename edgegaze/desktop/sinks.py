@@ -57,7 +57,7 @@ def desktop_sinks(
     with closing(open_desktop()) as desktop:
         sinks: list[Output[Gaze, Event]] = []
         if settings.learns and learn:
-            sinks.append(ClickTeacher(desktop.aimed_clicks, learn, settings.resolution))
+            sinks.append(ClickLearner(desktop.aimed_clicks, learn, settings.resolution))
         if settings.moves:
             pointer = PointerSink(desktop, settings, live=source.live)
             sinks.append(Background(pointer) if source.live else pointer)
@@ -104,7 +104,7 @@ class PointerSink(Sink):
             log.info("pointer %s", state)
 
 
-class ClickTeacher(Sink):
+class ClickLearner(Sink):
     """Takes each click of the real mouse as a look at that place. It runs in the tracking thread.
 
     clicks: the queue `Desktop.aimed_clicks`

@@ -85,6 +85,8 @@ class Kernel(Estimator):
         """
         samples, labels = self._begin_fit(samples, targets, any_columns=True)
         kinds = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+        if groups is not None and np.shape(groups) != kinds.shape:
+            raise InputError(f"groups must have the shape {kinds.shape}, not {np.shape(groups)}")
         positionings = samples.shape[1]
         mean = samples.mean(axis=(0, 1), dtype=np.float64).astype(np.float32)
         axes = _axes(samples - mean, self.dimensions) / self.width
@@ -93,13 +95,13 @@ class Kernel(Estimator):
         centres = _short(points[np.random.default_rng(0).permutation(len(points))[: self.centres]])
 
         # In these coordinates the ridge penalises the norm in the kernel's space.
-        energies, directions = np.linalg.eigh(_bumps(centres, centres))
+        energies, directions = np.linalg.eigh(_gaussians(centres, centres))
         whitening = directions / np.sqrt(np.maximum(energies, 0) + 1e-5 * energies[-1])
         # This is the largest array of a fit, and a Pi may have 1 GB, so it is float32 and filled in blocks.
         columns = np.empty((len(rows), len(axes) + len(centres)), np.float32)
         for start in range(0, len(rows), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
-            columns[block] = np.hstack([rows[block] @ axes.T, _bumps(points[block], centres) @ whitening])
+            columns[block] = np.hstack([rows[block] @ axes.T, _gaussians(points[block], centres) @ whitening])
         del rows, directions
         problem = Ridge(columns, np.repeat(labels, positionings, axis=0))
         del columns
@@ -184,7 +186,7 @@ def _short(values: Array) -> Floats:
     return np.asarray(np.ldexp(np.round(mantissas * 256) / 256, exponents), np.float32)
 
 
-def _bumps(points: Array, centres: Array) -> Array:
+def _gaussians(points: Array, centres: Array) -> Array:
     """Return the Gaussian kernel exp(-|p - c|^2 / 2) (N, M) between `points` (N, R) and `centres` (M, R)."""
     points, centres = points.astype(np.float64), centres.astype(np.float64)
     exponents = points @ centres.T - (points**2).sum(axis=1)[:, None] / 2 - (centres**2).sum(axis=1) / 2

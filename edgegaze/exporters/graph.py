@@ -25,11 +25,11 @@ def _arithmetic(operator: str, *, is_reflected: bool = False) -> Callable[["Tens
     return apply
 
 
-def _logic(operator: str) -> Callable[["Tensor", Any], "Truth"]:
+def _logic(operator: str) -> Callable[["Tensor", Any], "BoolTensor"]:
     """Return an operator method that adds a node of `operator`, whose result is boolean."""
 
-    def apply(tensor: "Tensor", other: Any) -> "Truth":
-        return Truth(tensor.graph, tensor.graph(operator, tensor, other).name)
+    def apply(tensor: "Tensor", other: Any) -> "BoolTensor":
+        return BoolTensor(tensor.graph, tensor.graph(operator, tensor, other).name)
 
     return apply
 
@@ -96,13 +96,13 @@ class Tensor:
         return self.graph("Min", self.graph("Where", self > low, self, low), high)
 
 
-class Truth(Tensor):
+class BoolTensor(Tensor):
     """A boolean tensor, such as the result of a comparison. It supports `&`, `|` and `~`."""
 
     __and__, __or__ = _logic("And"), _logic("Or")
 
-    def __invert__(self) -> "Truth":
-        return Truth(self.graph, self.graph("Not", self).name)
+    def __invert__(self) -> "BoolTensor":
+        return BoolTensor(self.graph, self.graph("Not", self).name)
 
 
 Operand = Tensor | ArrayLike

@@ -23,7 +23,7 @@ from edgegaze.vision.crowd import crowd_plan
 
 PLAN_OFFSET = CACHE_LINE
 """The offset of the outermost plan's table in the block, in bytes."""
-LARGEST_MEMO = 1024
+LARGEST_WRITABLE_BYTES = 1024
 """Bytes above which an array that is not all zeros is taken to be constant. Every array that kernels write to
 must be this small, or start as zeros. Raising it moves more constants into each state."""
 
@@ -51,7 +51,7 @@ class _Region:
     @property
     def is_blank(self) -> bool:
         """Whether the region is large and all zeros, so that its content need not be stored."""
-        return len(self.content) > LARGEST_MEMO and not any(self.content)
+        return len(self.content) > LARGEST_WRITABLE_BYTES and not any(self.content)
 
     def holds(self, array: Array) -> bool:
         """Return whether `array` lies wholly within this region."""
@@ -82,7 +82,7 @@ def laid_out(packed: Packed[Any]) -> Memory:
     arrays = [entry for plan in plans for entry in entries(plan.plan) if isinstance(entry, np.ndarray)]
     for array in sorted(arrays, key=lambda array: array.nbytes, reverse=True):
         if not any(region.holds(array) for region in regions):
-            is_constant = array.nbytes > LARGEST_MEMO and any(array.tobytes())
+            is_constant = array.nbytes > LARGEST_WRITABLE_BYTES and any(array.tobytes())
             regions.append(_Region(array.ctypes.data, array.tobytes(), IN_ROM if is_constant else IN_BLOCK))
 
     writable = [region for region in regions if region.base == IN_BLOCK]

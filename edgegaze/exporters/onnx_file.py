@@ -76,7 +76,7 @@ def export_network_onnx(model: Model | None, path: PathLike) -> float:
 
     network = model.correction.network if model and model.correction else Network.shipped()
     graph = bare(network).SerializeToString()
-    inputs, outputs = network_ends(_read_rendered_face(network)[0])
+    inputs, outputs = network_inputs_and_outputs(_read_rendered_face(network)[0])
     answers = open_session(graph).run(list(outputs), inputs)
     worst = np.max([abs(a - b).max() for a, b in zip(answers, outputs.values(), strict=True)])
     return _write(graph, path, worst, NETWORK_TOLERANCE)
@@ -149,7 +149,7 @@ def difference(model: PixelModel, first: Array, second: Array) -> float:
     return float((abs(first - second) / (right - left, bottom - top)).max())
 
 
-def network_ends(plan: NetworkPlan) -> tuple[dict[str, Floats], dict[str, Floats]]:
+def network_inputs_and_outputs(plan: NetworkPlan) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """Return the bare networks' inputs and their outputs, by name, from a `plan`'s last reading."""
     eyes, face, _, eye_outputs, face_outputs = (plan.memory[start:] for start in plan.layout)
 

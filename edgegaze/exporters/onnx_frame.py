@@ -7,8 +7,8 @@ import numpy as np
 from onnx import ModelProto
 
 from edgegaze.exporters.contract import frame_metadata
-from edgegaze.exporters.graph import Graph, Tensor, Truth
-from edgegaze.exporters.onnx_network import Gazing, Readings, combined, settled
+from edgegaze.exporters.graph import BoolTensor, Graph, Tensor
+from edgegaze.exporters.onnx_network import CombinedGaze, Readings, combined, settled
 from edgegaze.exporters.onnx_pixels import PixelAnswer, kernel_point, pixel_answer
 from edgegaze.exporters.onnx_sampling import frame_size
 from edgegaze.kernels.appearance.follow import SMALLEST_FACE
@@ -17,13 +17,23 @@ from edgegaze.kernels.appearance.trust import BOTH
 from edgegaze.kernels.correction import blend, identity
 from edgegaze.kernels.correction.plan import LOCAL_REACH
 from edgegaze.kernels.correction.rays import (
+    DISTANCE,
     EYE_DISTANCE,
     FOCAL_LENGTH,
+    HIT,
     LEAST_APPROACH,
+    LOG_DISTANCE,
     POSTURE,
     eye_weighting,
 )
-from edgegaze.kernels.networks.network import NO_FACE, UNSETTLED_MOVE
+from edgegaze.kernels.networks.network import (
+    EYE_PITCH,
+    EYE_SIGMA,
+    EYE_YAW,
+    NO_FACE,
+    SQUINT_SIGMAS,
+    UNSETTLED_MOVE,
+)
 from edgegaze.kernels.trackers.finding import EDGE
 from edgegaze.personal.learner import Learner
 from edgegaze.personal.model import PixelModel
@@ -47,7 +57,8 @@ def build(model: PixelModel) -> ModelProto:
     # A frame of another shape is taken to be cut from the middle of the calibration's.
     field = graph("Max", size[0], size[1] * model.head.aspect)
     pixels = pixel_answer(model, frame, found.places, turn, field)
-    point, error = _blended(learner, _feature_vector(found, gazing, size, field), gazing, turn, pixels)
+    vector, squint = _feature_vector(found, gazing, size, field), _squint(learner, found, gazing)
+    point, error = _blended(learner, vector, gazing, turn, pixels, squint)
 
     is_face = _is_face(found, gazing, shift, size)
     is_open = is_face & (gazing.open > 0)
@@ -71,18 +82,20 @@ def build(model: PixelModel) -> ModelProto:
     )
 
 
-def _is_face(found: Readings, gazing: Gazing, shift: Tensor, size: Tensor) -> Truth:
+def _is_face(found: Readings, gazing: CombinedGaze, shift: Tensor, size: Tensor) -> BoolTensor:
     """Return whether the reading is of a face, by the tests of `kernels.trackers.finding`."""
     places, face, logit = found.places, gazing.size, found.face[2]
     margins = face * [EDGE, EDGE / 2]
     is_inside = ((places > margins) & (places < size - margins)).cast().sum() > 3
     is_likely = (logit > 0) | ((logit > NO_FACE) & (gazing.visible > 1))
     is_upright = (places[1] - places[0])[0] > 0
-    is_face: Truth = is_inside & is_likely & is_upright & (face > SMALLEST_FACE) & (shift < UNSETTLED_MOVE)
+    is_face: BoolTensor = (
+        is_inside & is_likely & is_upright & (face > SMALLEST_FACE) & (shift < UNSETTLED_MOVE)
+    )
     return is_face
 
 
-def _feature_vector(found: Readings, gazing: Gazing, size: Tensor, field: Tensor) -> Tensor:
+def _feature_vector(found: Readings, gazing: CombinedGaze, size: Tensor, field: Tensor) -> Tensor:
     """Return the feature vector for the personal correction, as `kernels.correction.rays` makes it."""
     graph, focal = size.graph, FOCAL_LENGTH * field
     place = (found.places.mean(0).reshape(2) + 0.5 - size / 2) / focal
@@ -97,28 +110,40 @@ def _feature_vector(found: Readings, gazing: Gazing, size: Tensor, field: Tensor
     return graph.join(place, graph("Log", distance), gazing.head, eyes)
 
 
+def _squint(learner: Learner, found: Readings, gazing: CombinedGaze) -> Tensor:
+    """Return the eyes' disagreement in radians, as `kernels.correction.blend.squint_of` does."""
+    eyes = learner.correction_plan.mean[POSTURE:].reshape(2, -1)
+    left, right = eyes[:, HIT : HIT + 2] / eyes[:, [DISTANCE]]
+    angle = (
+        (found.eyes[0] - found.eyes[1])[[EYE_YAW, EYE_PITCH]] - np.arctan((left - right) * (1, -1))
+    ).length()
+    sigma = angle.graph("Exp", found.eyes.take([EYE_SIGMA], 1).reshape(2)).length()
+    return angle * ((angle > SQUINT_SIGMAS * sigma) & (gazing.open > 1)).cast()
+
+
 def _blended(
-    learner: Learner, vector: Tensor, gazing: Gazing, turn: Tensor, pixels: PixelAnswer
+    learner: Learner, vector: Tensor, gazing: CombinedGaze, turn: Tensor, pixels: PixelAnswer, squint: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Return the blend (2,) of the corrected ray's point and the pixels', and its expected error.
 
-    It follows `kernels.correction.blend` and `kernels.correction.identity`, but lacks the error that `blend`
-    adds when the two eyes disagree.
+    It follows `kernels.correction.blend` and `kernels.correction.identity`.
     """
     graph, estimator, own = vector.graph, learner.estimator(), learner.calibration
     summary, mismatch = learner.correction_plan.summary[0], learner.correction_plan.usual_mismatch
     (point, similarity), metre = kernel_point(estimator, vector), float(abs(own.scale).mean())
-    unfamiliar_mismatch = min(blend.STRANGE_MISMATCHES * mismatch, blend.STRANGE_MISMATCH)
+    unfamiliar_mismatch = min(blend.UNFAMILIAR_MISMATCHES * mismatch, blend.UNFAMILIAR_MISMATCH)
     unfamiliarity = ((1 - mismatch - pixels.correlation) / unfamiliar_mismatch).clamp(0, 1)
     usual_sigma = float(own.sigma) * (1 if own.eye == BOTH else 2**0.5)
     square = (float(own.error) / usual_sigma * gazing.sigma) ** 2 + (
-        metre * blend.STRANGE_FACE * unfamiliarity
+        metre * blend.UNFAMILIAR_FACE_ERROR * unfamiliarity
     ) ** 2
     error = (
         float(own.ray_error_ratio) * (square + (metre * blend.OTHER_POSTURE) ** 2 * (1 - similarity)) ** 0.5
     )
     mismatch_error = (
-        metre * blend.PIXELS_ERROR_PER_MISMATCH * graph("Relu", blend.PIXELS_SOUND - pixels.correlation)
+        metre
+        * blend.PIXELS_ERROR_PER_MISMATCH
+        * graph("Relu", blend.RELIABLE_CORRELATION - pixels.correlation)
     )
     other = graph.join(float(own.pixel_error_ratio) * pixels.error, mismatch_error).length()
     share, apart = 1 / (1 + (other / error) ** blend.SHARPNESS), pixels.point - point
@@ -126,6 +151,7 @@ def _blended(
 
     hit = LOCAL_REACH * (vector @ estimator.projection[POSTURE:].T - estimator.offsets[POSTURE : POSTURE + 2])
     beyond = graph("Relu", graph("Max", -hit + summary["hit_low"], hit - summary["hit_high"]))
+    square += (metre / 2 * graph("Exp", vector[LOG_DISTANCE]) * squint) ** 2
     error = (square + (beyond * summary["gain_error"]).length() ** 2) ** 0.5
 
     low, high = identity.TEMPLATE_RANGE

@@ -45,7 +45,7 @@ class Readings(NamedTuple):
     """Each eye's features (2, F) from the eye network's trunk."""
 
 
-class Gazing(NamedTuple):
+class CombinedGaze(NamedTuple):
     """The two eyes' readings combined, in the frame's own axes."""
 
     direction: Tensor
@@ -157,7 +157,7 @@ def eye_outputs(network: Network, crops: Tensor, face: Tensor) -> tuple[Tensor, 
     return features, _affine(network.eye_out, graph("Relu", _affine(network.eye_hidden, inputs)))
 
 
-def combined(found: Readings, weighting: tuple[float, float] = (1.0, 1.0)) -> Gazing:
+def combined(found: Readings, weighting: tuple[float, float] = (1.0, 1.0)) -> CombinedGaze:
     """Combine the eyes' readings `found` by inverse variance, and undo the crops' roll.
 
     It follows `kernels.networks.network.combine_eyes` and `place_head`. The two eyes' weights are multiplied
@@ -186,7 +186,7 @@ def combined(found: Readings, weighting: tuple[float, float] = (1.0, 1.0)) -> Ga
     variances = graph("Exp", 2 * log_sigmas.clamp(-MOST_LOG_SIGMA, MOST_LOG_SIGMA))
     weights = visible * graph("Max", is_open, 1e-3) / variances * np.reshape(weighting, (2, 1))
     shares, angles = weights / weights.sum(), found.eyes.take([kernels.EYE_YAW, kernels.EYE_PITCH], 1)
-    return Gazing(
+    return CombinedGaze(
         direction=unrolled(shares.reshape(2) @ angles),
         sigma=(graph("Min", visible.sum(), 1) / weights.sum()) ** 0.5,
         openness=(visible * openness).sum() / visible.sum(),

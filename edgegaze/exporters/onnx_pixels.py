@@ -70,7 +70,7 @@ def pixel_answer(
     # As `trust.unfamiliarity`.
     seen, known = novelties.sum() / 2, sum(usual.novelty) / 2
     face = graph("Relu", 1 - trust.MISMATCHES * (1 - usual.correlation) - trust.MISMATCH - correlation)
-    excess_novelty = graph("Relu", seen - min(known, trust.STRANGE / 2))
+    excess_novelty = graph("Relu", seen - min(known, trust.NOVELTY_LIMIT / 2))
     novelty, drift = seen / known, trust.DRIFT * (excess_novelty * face**0.5) ** 0.5
 
     vector = graph.join(vectors[0], HEAD_WEIGHT * offsets[range(HEAD_INPUTS)], vectors[1])
@@ -86,15 +86,19 @@ def pixel_answer(
     error = graph.join(usual.errors[trust.BOTH] * ratio, guess * drift, guess * head_error).length()
 
     reach = APART * start[[A, B]].length()
-    is_held = (correlation > LEAST_CORRELATION) & ((pose - start)[[X, Y]].length() < reach)
-    limit = max(trust.STRANGE, trust.STRANGE_RATIO * float(trust.new_evidence(usual).recent_novelty))
+    is_aligned = (correlation > LEAST_CORRELATION) & ((pose - start)[[X, Y]].length() < reach)
+    limit = max(
+        trust.NOVELTY_LIMIT, trust.NOVELTY_LIMIT_RATIO * float(trust.new_evidence(usual).recent_novelty)
+    )
     are_seen = graph("ReduceMax", novelties, keepdims=0) < trust.HIDDEN_RATIO * limit
-    is_usable = is_held & are_seen & (drift < trust.STALE_DRIFT + graph("Min", head_error, 0.3))
+    is_usable = is_aligned & are_seen & (drift < trust.STALE_DRIFT + graph("Min", head_error, 0.3))
     point, error = graph("Where", is_usable, point, 0), graph("Where", is_usable, error, USELESS * guess)
     common, template = common_components(), model.templates.fine.mean.ravel()
     face, template = features - features @ common.T @ common, template - template @ common.T @ common
     partial = (face * (template / np.linalg.norm(template))).sum() / face.length()
-    return PixelAnswer(point, error, *(graph("Where", is_held, each, 0) for each in (correlation, partial)))
+    return PixelAnswer(
+        point, error, *(graph("Where", is_aligned, each, 0) for each in (correlation, partial))
+    )
 
 
 def pose_of(places: Tensor, turn: Tensor) -> Tensor:

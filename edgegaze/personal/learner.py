@@ -37,6 +37,7 @@ REFUSALS = {
     saving.DAMAGED: "damaged: its checksum or its size is wrong",
     saving.OTHER_VERSION: "saved in a newer format: upgrade edgegaze",
     saving.OTHER_WEIGHTS: "saved by a library with other weights than this edgegaze has: calibrate again",
+    saving.OTHER_MODEL: "saved by a library with another model in it",
 }
 
 

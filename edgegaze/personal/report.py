@@ -41,11 +41,11 @@ class Report:
         unfit = self.frames - self.frames_without_face - self.frames_used
         lines = [
             f"used {self.frames_used} of {self.frames} frames, on {self.targets_used} targets "
-            f"({self.frames_without_face} without the face, {unfit} dropped as blinks or glances)",
+            f"({self.frames_without_face} without the face, {unfit} dropped as blinks, glances or a spoilt head pass)",
             f"hold-one-target-out error: {self.hold_out_error:.4g} "
             f"(guessing the centre: {self.guess_error:.4g})",
             f"dropped targets: {len(self.dropped_targets) or 'none'}",
         ]
-        lines[1:1] = [f"pooled {self.sittings} sittings"] if self.sittings > 1 else []
+        lines[1:1] = [f"pooled {self.sittings} recording sessions"] if self.sittings > 1 else []
         lines += [f"  ({target.x:g}, {target.y:g}): {target.reason}" for target in self.dropped_targets]
         return [*lines, f"head movement: {'calibrated' if self.head_moved else 'not calibrated'}"]

@@ -8,14 +8,14 @@ import numpy as np
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError
 from edgegaze.estimators.checks import adopt_arrays
-from edgegaze.kernels.appearance.mirror import COLUMNS, ROWS, describe_room, new_room, sameness
+from edgegaze.kernels.appearance.mirror import COLUMNS, ROWS, describe_room, new_room, room_orientation_score
 from edgegaze.kernels.support.jit import bind
 from edgegaze.personal.posture import HeadRange
 from edgegaze.vision.images import any_layout
 
 STEADY = 0.6
-"""The `sameness` with the median background, from -1 to 1, that nine frames in ten must exceed for it to be
-kept. Raising it discards more backgrounds."""
+"""The `room_orientation_score` with the median background, from -1 to 1, that nine frames in ten must exceed
+for it to be kept. Raising it discards more backgrounds."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,9 @@ class CameraView:
     def learn(cls, width: int, rooms: Sequence[Floats]) -> "CameraView":
         """Return the view of frames `width` pixels wide, from the median of their `room_edges` in `rooms`."""
         room = np.median(rooms, axis=0)
-        return cls(width, room * (np.percentile([sameness(room, seen) for seen in rooms], 10) > STEADY))
+        return cls(
+            width, room * (np.percentile([room_orientation_score(room, seen) for seen in rooms], 10) > STEADY)
+        )
 
 
 def frames_of(head: HeadRange, view: CameraView | None) -> tuple[float, float]:

@@ -38,7 +38,8 @@ _SAMPLES = {
     "confidence": {"Description": "From 1 for no expected error to 0 for that of a blind guess."},
     "eyes_closed": {"Description": "1 if the eyes were closed or hidden, else 0."},
     "caution": {
-        "Description": "0, or why the point is less sure: 1 one eye, 2 head out of range, 3 unfamiliar."
+        "Description": "0, or why the point is less sure: 1 one eye, 2 head out of range, 3 unfamiliar, "
+        "4 eyes disagree."
     },
 }
 """The columns of the table of samples, in order, as its JSON sidecar describes them."""
@@ -93,13 +94,13 @@ class BidsSink(Sink):
         self._rows = self._number = 0
         self._time, self._has_events = 0.0, False
         self._first_clock: float | None = None
-        self._refuse_losses()
+        self._check_overwrite()
 
     def _path(self, ending: str) -> Path:
         """Return the path of this run's file whose name has this `ending`."""
         return Path(f"{self._prefix}_{ending}")
 
-    def _refuse_losses(self) -> None:
+    def _check_overwrite(self) -> None:
         """Raise an `OutputError` if writing would destroy a recording or contradict a sidecar."""
         earlier = _read_json(self._path("recording-eye1_physio.json"))
         is_repeatable = earlier.get("Manufacturer") == "edgegaze" and "FirstSampleUnixTime" not in earlier
@@ -228,7 +229,7 @@ def _read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes()) if path.exists() else {}
     except ValueError as error:
-        raise OutputError(f"{path}: it is not JSON ({error}): mend it first") from None
+        raise OutputError(f"{path}: it is not JSON ({error}): fix it first") from None
     if not isinstance(content, dict) or not isinstance(content.get("StimulusPresentation", {}), dict):
         raise OutputError(f"{path}: it is not a BIDS sidecar, and would be destroyed")
     return content

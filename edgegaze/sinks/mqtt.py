@@ -39,7 +39,7 @@ FIRST_RETRY_SECONDS = 0.25
 """The first pause before reconnecting, in seconds. Raising it slows recovery."""
 LONGEST_RETRY_SECONDS = 3.0
 """The seconds up to which that pause grows. Raising it retries less often in a long outage."""
-MAX_FLEETING = 64
+MAX_BEST_EFFORT_BACKLOG = 64
 """The number of undelivered messages from which new fleeting (QoS 0) ones are dropped. Raising it drops fewer
 on a slow link, and delivers them later."""
 OUTAGE_SECONDS = 30.0
@@ -158,7 +158,7 @@ class MqttLink:
         with self._changed:
             if retain:
                 self._retained[topic] = text
-            if self.connected and not (self._backlog() >= MAX_FLEETING and fleeting):
+            if self.connected and not (self._backlog() >= MAX_BEST_EFFORT_BACKLOG and fleeting):
                 self._send(topic, text, retain=retain, fleeting=fleeting)
             elif fleeting:
                 self.dropped += 1

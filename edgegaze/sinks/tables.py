@@ -21,7 +21,7 @@ BATCH_SECONDS = 0.05
 """The seconds between writes of a batched table. Raising it saves time, and shows rows later."""
 
 
-def _is_a_cameras(path: PathLike) -> bool:
+def _is_live_recording(path: PathLike) -> bool:
     """Return whether `path` is a table recorded from a live source, which cannot be made again.
 
     Such rows have a `clock`. The rows themselves must tell, since a table has no place for a mark that every
@@ -48,7 +48,7 @@ class _Table(Sink):
     @contextmanager
     def _lifetime(self) -> Iterator[None]:
         """Keep the file open during the block. An earlier live table is kept under a numbered name."""
-        with LineFile(self._path, live=self._live, keep_earlier=_is_a_cameras(self._path)) as self._file:
+        with LineFile(self._path, live=self._live, keep_earlier=_is_live_recording(self._path)) as self._file:
             self.name = self._file.name
             yield
 

@@ -77,11 +77,11 @@ def load_picamera2() -> ModuleType:
     try:
         import picamera2
     except Exception as error:
-        raise SetupError(_import_cure(error)) from error
+        raise SetupError(_import_remedy(error)) from error
     return picamera2  # type: ignore[no-any-return]
 
 
-def _import_cure(error: Exception) -> str:
+def _import_remedy(error: Exception) -> str:
     """Return the advice for the user when importing picamera2 has raised `error`."""
     if isinstance(error, ModuleNotFoundError):
         if sys.platform != "linux":

@@ -27,7 +27,7 @@ moves one by over 20 in each second.
 """
 
 
-class Standstill:
+class ChangeDetector:
     """Tracks when a picture, or one part of it, last changed. Live sources and `watch` both use it."""
 
     def __init__(self) -> None:
@@ -73,7 +73,7 @@ class FreezeDetector:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._standstill, self._checked = Standstill(), -math.inf
+        self._standstill, self._checked = ChangeDetector(), -math.inf
         self._has_face: bool | None = None
         """None until the picture has been still for long enough to run the face detector."""
         self.is_still = False
@@ -82,8 +82,8 @@ class FreezeDetector:
     def is_frozen(self, image: Bytes, time: float, *, recoded: bool) -> bool:
         """Return whether the source has shown the same picture of a face for `SILENCE_SECONDS`.
 
-        Call it for each frame, with the arguments of `Standstill.update`. It logs when a freeze begins and
-        ends.
+        Call it for each frame, with the arguments of `ChangeDetector.update`. It logs when a freeze begins
+        and ends.
         """
         if not self.is_still and time - self._checked < _CHECK_SECONDS:
             return False

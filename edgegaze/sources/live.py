@@ -58,7 +58,7 @@ class LiveSource(Source):
             self._stop()
             raise
         self.rate = feed.rate
-        self._lent: Capture | None = None
+        self._held_capture: Capture | None = None
         self._delivered = self._first_number = 0
         self._time = 0.0
         self._first_time = time.monotonic() if may_be_down else None
@@ -69,7 +69,7 @@ class LiveSource(Source):
         while (left := deadline - time.monotonic()) > 0:
             self._release()
             taken = self._reader.take(left)
-            self._lent = taken.capture if taken else None
+            self._held_capture = taken.capture if taken else None
             if self._reader.stopping.is_set():
                 self._release()
                 raise StopIteration
@@ -108,8 +108,8 @@ class LiveSource(Source):
 
     def _release(self) -> None:
         """Give the last delivered frame's buffer back to the device."""
-        if self._lent is not None:
-            lent, self._lent = self._lent, None
+        if self._held_capture is not None:
+            lent, self._held_capture = self._held_capture, None
             lent.release()
 
     def close(self) -> None:

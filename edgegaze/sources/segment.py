@@ -96,7 +96,7 @@ class Segment(Video):
         if self._kind in _INDEXED and not thoroughly:
             end = max((stop for _, stop in self._shown(origin, _PAST_THE_END)), default=0.0)
             probes = range(_PROBE_SECONDS, int(end), _PROBE_SECONDS)
-            if end and all(abs(self._landing(origin, near) - near) < _PROBE_SECONDS for near in probes):
+            if end and all(abs(self._seek_time(origin, near) - near) < _PROBE_SECONDS for near in probes):
                 return Extent(self.exact(max(end, self.frame_seconds)), None)
         with self._reopened() as scanned:
             shown = sorted(scanned._shown(origin, None))
@@ -110,7 +110,7 @@ class Segment(Video):
         """
         with self._reopened() as tried:
             origin, key_time = tried._first_stamp(), 0.0
-            lands_before = self._kind in _INDEXED and tried._landing(origin, seconds) <= seconds
+            lands_before = self._kind in _INDEXED and tried._seek_time(origin, seconds) <= seconds
         held: list[av.Packet[Any]] = []
         for packet, time in self._timed(origin, seconds if lands_before else None):
             if packet.is_keyframe and time <= seconds:
@@ -164,7 +164,7 @@ class Segment(Video):
         self._advance_clock(next(self._pictures))
         return self._origin or 0.0
 
-    def _landing(self, origin: float, near: float) -> float:
+    def _seek_time(self, origin: float, near: float) -> float:
         """Seek to `near` seconds, and return the time of the first packet there, or infinity if none."""
         return next(self._timed(origin, near), (None, math.inf))[1]
 

@@ -65,7 +65,7 @@ def _exposure(text: str) -> float | Literal["lock"]:
     return "lock" if text.lower() == "lock" else float(text.removesuffix("ms"))
 
 
-SPELT_OUT: dict[str, tuple[Callable[[str], object], str]] = {
+TEXT_PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "size": (_size, "a width and a height such as 640x480"),
     "aspect": (_aspect, "a width and a height such as 16:9"),
     "exposure": (_exposure, "a number of milliseconds or lock"),
@@ -82,7 +82,7 @@ def parsed(settings: Mapping[str, object], *, prefix: str) -> SourceOptions:
     values = dict(settings)
     if isinstance(size := values.get("size"), list):
         values["size"] = tuple(size)
-    for name, (parse, form) in SPELT_OUT.items():
+    for name, (parse, form) in TEXT_PARSERS.items():
         if isinstance(text := settings.get(name), str):
             try:
                 values[name] = parse(text)

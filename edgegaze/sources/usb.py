@@ -23,7 +23,7 @@ _LOG_ERRORS_ONLY = 2
 _WAKING_SECONDS = 10.0
 """The seconds to wait for the first frame, which takes some cameras several. Raising it reports a dead camera
 later."""
-_RIBBON_CURE = "for the camera on the ribbon cable, name picamera as the source"
+_RIBBON_REMEDY = "for the camera on the ribbon cable, name picamera as the source"
 _MANUAL_EXPOSURE = 1  # V4L2_EXPOSURE_MANUAL
 _USB2_PIXEL_RATE = 10e6
 """The most pixels a second that are asked of USB 2 uncompressed, at two bytes a pixel. Above it, Motion JPEG
@@ -52,7 +52,7 @@ class UsbFeed:
         self._orientation = Orientation.asked(settings)
         self._device = _device(name)
         if isinstance(self._device, str) and os.path.realpath(self._device) in ribbon_receivers():
-            raise SourceError(f"{self.name}: this device is not a webcam: {_RIBBON_CURE}")
+            raise SourceError(f"{self.name}: this device is not a webcam: {_RIBBON_REMEDY}")
         if sys.platform == "darwin":
             # macOS asks for the user's permission only from the main thread, and another will do the reading.
             self._open().release()
@@ -174,6 +174,6 @@ def _device(name: str) -> str | int:
         others = ", ".join(camera.spec for camera in attached)
         cure = f"try {others}" if others else "plug one in"
         raise SourceError(
-            f"{name}: no such USB camera: {cure}" + (f"; {_RIBBON_CURE}" if ribbon_receivers() else "")
+            f"{name}: no such USB camera: {cure}" + (f"; {_RIBBON_REMEDY}" if ribbon_receivers() else "")
         )
     return attached[number].device

@@ -87,9 +87,9 @@ class Video(Source):
         self._count = 0
         self._time = 0.0
         self._origin: float | None = None
-        self._ruined = 0
+        self._pending_losses = 0
         """The number of frames known to be lost since the last one that was delivered."""
-        self._wary_until = -1
+        self._damage_window_end = -1
         """Up to this count of frames, a gap in the times is put down to damage."""
         self._first_loss: float | None = None
 
@@ -135,8 +135,8 @@ class Video(Source):
 
         Returns False for a picture that damage has put out of order, which is to be skipped.
         """
-        after_damage = self._count <= self._wary_until
-        time = self._time + (1 + self._ruined) * self._period if self._count else 0.0
+        after_damage = self._count <= self._damage_window_end
+        time = self._time + (1 + self._pending_losses) * self._period if self._count else 0.0
         if picture.pts is not None and not self._is_raw:
             stamp = picture.pts * self._tick
             if self._origin is None or stamp - self._origin < self._time:
@@ -148,15 +148,15 @@ class Video(Source):
             self.damaged += lost
             if self._first_loss is None:
                 self._first_loss = self._time + self._period
-        self._time, self._ruined = time, 0
+        self._time, self._pending_losses = time, 0
         return True
 
     def _note_damage(self, frames: int = 0) -> None:
         """Record damage at the current position, which is known to have cost this many `frames`."""
         # A recording of a stream may begin between key frames, with packets that nobody could decode.
         if self._count:
-            self._ruined += frames
-            self._wary_until = self._count + REORDERED_FRAMES
+            self._pending_losses += frames
+            self._damage_window_end = self._count + REORDERED_FRAMES
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         """Yield the intact pictures. Raises a `SourceError` after them if the file ends before it should."""
@@ -177,7 +177,7 @@ class Video(Source):
         yield from self._decode_packet(None)
         if not self._count:
             raise SourceError(f"{self.name}: the video is truncated or damaged: no frame can be read")
-        if cut or self._ruined or reached - began < self._stated_end() - max(2 * self._period, 0.1):
+        if cut or self._pending_losses or reached - began < self._stated_end() - max(2 * self._period, 0.1):
             where = f"after {self._count} frames ({self._time:.1f} s)"
             raise SourceError(f"{self.name}: the video is truncated or damaged {where}")
 
@@ -194,7 +194,7 @@ class Video(Source):
                     yield packet
                 return
             except av.FFmpegError:
-                self._note_damage(not self._ruined)
+                self._note_damage(not self._pending_losses)
 
     def _decode_packet(self, packet: "av.Packet[Any] | None") -> Iterator[av.VideoFrame]:
         """Yield the intact pictures that a packet completes. None flushes the decoder."""

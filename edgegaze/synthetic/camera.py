@@ -11,8 +11,8 @@ from edgegaze.kernels.imaging.render import expose
 from edgegaze.synthetic.features import generator
 
 LONGEST_SIDE = 8192
-"""The limit on a picture's width and height, in pixels. It must stay well under the length of `_grain()`,
-from which each row takes its noise. Changing it changes the noise for a given seed."""
+"""The limit on a picture's width and height, in pixels. It must stay well under the length of
+`_noise_table()`, from which each row takes its noise. Changing it changes the noise for a given seed."""
 
 
 class Pinhole(NamedTuple):
@@ -54,13 +54,13 @@ def record(picture: Floats, gain: float, noise: float, seed: int) -> Bytes:
     seed: chooses the noise
     """
     image = np.empty(picture.shape, np.uint8)
-    starts = generator(seed, purpose=3).integers(len(_grain()) - LONGEST_SIDE, size=len(image))
-    expose(picture, 255.0 * gain, float(noise), _grain(), starts, image)
+    starts = generator(seed, purpose=3).integers(len(_noise_table()) - LONGEST_SIDE, size=len(image))
+    expose(picture, 255.0 * gain, float(noise), _noise_table(), starts, image)
     return image
 
 
 @cache
-def _grain() -> Floats:
+def _noise_table() -> Floats:
     """Return a cached table of Gaussian noise.
 
     Generating it for each pixel would cost as much as the face.

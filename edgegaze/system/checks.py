@@ -170,7 +170,9 @@ def check_compiler() -> Iterator[Finding]:
     from llvmlite import binding
 
     if numba.config.DISABLE_JIT:
-        yield Finding("compiler", "turned off, so kernels crawl", Level.PROBLEM, "unset NUMBA_DISABLE_JIT")
+        yield Finding(
+            "compiler", "turned off, so kernels run very slowly", Level.PROBLEM, "unset NUMBA_DISABLE_JIT"
+        )
         return
     try:
         numba.njit(lambda value: value + 1)(1)

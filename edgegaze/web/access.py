@@ -13,7 +13,7 @@ from contextlib import suppress
 from edgegaze.errors import InputError
 
 TOKEN_VARIABLE = "EDGEGAZE_TOKEN"
-TOKEN_SIGNS = "abcdefghijkmnpqrstuvwxyz23456789"
+TOKEN_ALPHABET = "abcdefghijkmnpqrstuvwxyz23456789"
 """A token's 32 characters, which are not mistaken for each other when a link is typed on a tablet."""
 TOKEN_LENGTH = 16
 """Characters in a token, which give 80 bits. Raising it makes a link harder to guess and to type."""
@@ -48,7 +48,7 @@ class Access:
         self.token = os.environ.get(TOKEN_VARIABLE, "")
         if self.token and not re.fullmatch(rf"[A-Za-z0-9_-]{{{TOKEN_LENGTH},}}", self.token):
             raise InputError(f"{TOKEN_VARIABLE} must be {TOKEN_LENGTH} or more letters, digits, - or _")
-        self.token = self.token or "".join(secrets.choice(TOKEN_SIGNS) for _ in range(TOKEN_LENGTH))
+        self.token = self.token or "".join(secrets.choice(TOKEN_ALPHABET) for _ in range(TOKEN_LENGTH))
         if not self._address.is_loopback:
             self._names |= {socket.gethostname().lower(), self._machine, f"{self._machine}.local"}
 

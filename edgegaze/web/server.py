@@ -167,12 +167,12 @@ class Server:
         if refusal is None:
             await self._app(scope, receive, send)
         elif scope["type"] == "websocket":
-            await self._turn_away(WebSocket(scope, receive, send), refusal)
+            await self._note_crowding(WebSocket(scope, receive, send), refusal)
         else:
             page = (STATIC / "refused.html").read_text().replace("{reason}", html.escape(refusal))
             await HTMLResponse(page, 403)(scope, receive, send)
 
-    async def _turn_away(self, client: WebSocket, refusal: str) -> None:
+    async def _note_crowding(self, client: WebSocket, refusal: str) -> None:
         """Close a refused WebSocket, and log a refused origin, as a browser hides the reason from a page."""
         origin, logged = client.headers.get("origin", "")[:100], self._refused_origins
         if (

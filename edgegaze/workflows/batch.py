@@ -18,7 +18,7 @@ from edgegaze.files import replacing, writing
 from edgegaze.guard import FileKind, guard
 from edgegaze.personal.events import Region
 from edgegaze.personal.model import load
-from edgegaze.progress import Progress, quietly
+from edgegaze.progress import Progress, no_progress
 from edgegaze.sinks.formats import Format, csv_line
 from edgegaze.sinks.quality import QUALITY_FIELDS, DataQuality
 from edgegaze.sources import SourceOptions, open_source
@@ -88,7 +88,7 @@ class Batch:
         sources: Sequence[str],
         *,
         stopped: Callable[[], bool] = lambda: False,
-        progress: Progress = quietly,
+        progress: Progress = no_progress,
     ) -> str:
         """Track each video that has changed since it was last tracked, or whose model or options have.
 
@@ -115,7 +115,7 @@ class Batch:
             for job in jobs
             if not job.table.exists() or done.get(job.table.name, {}).get("from") != self._fingerprint(job)
         ]
-        stopping, failed = threading.Event(), 0
+        stopping, tracked, failed = threading.Event(), 0, 0
         # Threads share one compilation and its memory, and both the decoder and the kernels release the GIL.
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             try:
@@ -124,14 +124,13 @@ class Batch:
                 }
                 for finished in progress(as_completed(pending), "Tracking videos", len(due)):
                     if entry := finished.result():
-                        done[pending[finished].table.name], failed = entry, failed + (entry["from"] is None)
+                        done[pending[finished].table.name] = entry
+                        tracked, failed = tracked + bool(entry["from"]), failed + (not entry["from"])
                         self._write_summary(done)
             finally:
                 stopping.set()
         self._write_summary(done)
-        line = (
-            f"tracked {len(due) - failed} of {len(jobs)} videos, and {len(jobs) - len(due)} had been already"
-        )
+        line = f"tracked {tracked} of {len(jobs)} videos, and {len(jobs) - len(due)} had been already"
         if failed:
             raise InputError(f"{line}; {failed} failed: see {self.folder / SUMMARY}")
         return f"{line}: see {self.folder / SUMMARY}"
@@ -194,7 +193,7 @@ class Batch:
 
     def _read_done(self) -> dict[str, dict[str, Any]]:
         """Return the entries of `DONE` by table name, or none if it is missing or is not JSON."""
-        with suppress(OSError, ValueError):
+        with suppress(OSError, TypeError, ValueError):
             return dict(json.loads((self.folder / DONE).read_bytes()))
         return {}
 

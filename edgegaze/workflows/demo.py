@@ -19,7 +19,7 @@ from edgegaze.calibration.samples import write_samples
 from edgegaze.errors import OutputError
 from edgegaze.personal.model import load
 from edgegaze.personal.tracker import Tracker
-from edgegaze.progress import Progress, quietly
+from edgegaze.progress import Progress, no_progress
 from edgegaze.records import Gaze, Status
 from edgegaze.sinks.annotated import marked_picture
 from edgegaze.sinks.picture import save_picture
@@ -48,7 +48,7 @@ MOVING = (0, 140, 240)
 """The BGR colour of the answers with a moving head."""
 
 
-def demonstrate(folder: Path, seconds: float, progress: Progress = quietly) -> Iterator[str]:
+def demonstrate(folder: Path, seconds: float, progress: Progress = no_progress) -> Iterator[str]:
     """Render samples and a video of `seconds`, calibrate, track, and yield lines of text as it goes.
 
     The samples, the model, the video and a picture of the result are written to `folder`. Raises an

@@ -37,7 +37,7 @@ class ModelKeeper(Sink):
     name = "the model"
 
     def __init__(self, tracker: Tracker, path: Path) -> None:
-        self.lessons = 0
+        self.samples_learnt = 0
         """The number of calibration samples that have been learnt in this run, and not forgotten."""
         self._tracker, self._path, self._stamp = tracker, path, _stamp(path)
         self._submitted = self._saved = 0
@@ -74,7 +74,7 @@ class ModelKeeper(Sink):
         Call it in the tracking thread only.
         """
         has_learnt = self._tracker.learn(x, y)
-        self.lessons += has_learnt
+        self.samples_learnt += has_learnt
         return has_learnt
 
     @contextmanager
@@ -86,14 +86,14 @@ class ModelKeeper(Sink):
         finally:
             if not self._worker.close(CLOSING_SECONDS):
                 raise OutputError(
-                    f"{self._path}: the disk does not answer, so the last lessons were not saved"
+                    f"{self._path}: the disk does not answer, so the last calibration samples were not saved"
                 )
             self._watch()
             self._forget_if_told()
-            if self.lessons > self._saved:
-                self._save(self._model(), self.lessons)
-            if self.lessons:
-                log.info("%s has learnt from %d more looks", self._path, self.lessons)
+            if self.samples_learnt > self._saved:
+                self._save(self._model(), self.samples_learnt)
+            if self.samples_learnt:
+                log.info("%s has learnt from %d more calibration samples", self._path, self.samples_learnt)
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
         """Apply any `edgegaze forget`, and start a check of the file or a save when one is due."""
@@ -101,10 +101,10 @@ class ModelKeeper(Sink):
         if time.monotonic() - self._watched_at >= WATCH_SECONDS:
             self._watched_at = time.monotonic()
             self._worker.submit(self._watch)
-        is_unsaved = self.lessons > self._submitted or self._fault
+        is_unsaved = self.samples_learnt > self._submitted or self._fault
         if is_unsaved and time.monotonic() - self._submitted_at >= SAVE_SECONDS:
-            self._submitted, self._submitted_at = self.lessons, time.monotonic()
-            self._worker.submit(partial(self._save_or_warn, self._model(), self.lessons))
+            self._submitted, self._submitted_at = self.samples_learnt, time.monotonic()
+            self._worker.submit(partial(self._save_or_warn, self._model(), self.samples_learnt))
 
     def _watch(self) -> None:
         """Note if another program has left the same calibration in the file, with nothing learnt."""
@@ -120,27 +120,28 @@ class ModelKeeper(Sink):
         """Make the tracker forget what it learnt in use, if `_watch` has found the file reset."""
         if self._must_forget:
             self._tracker.forget()
-            self.lessons = self._submitted = self._saved = 0
+            self.samples_learnt = self._submitted = self._saved = 0
             self._must_forget = False
             log.info("%s is as it was calibrated again, so what was learnt in use is forgotten", self._path)
 
     def _model(self) -> Model:
         """Return the tracker's current model."""
-        assert self._tracker.model, "only a model can have had a lesson"
+        assert self._tracker.model, "only a model can have learnt a sample"
         return self._tracker.model
 
-    def _save_or_warn(self, model: Model, lessons: int) -> None:
+    def _save_or_warn(self, model: Model, samples_learnt: int) -> None:
         """Save the model. A failure is remembered, and logged if it is the first in a row."""
         try:
-            self._save(model, lessons)
+            self._save(model, samples_learnt)
             self._fault = None
         except EdgegazeError as error:
             if not self._fault:
                 log.warning("%s; it will be tried again", error)
             self._fault = error
 
-    def _save(self, model: Model, lessons: int) -> None:
-        """Save `model`, which has learnt `lessons` samples in this run, unless the file has been reset."""
+    def _save(self, model: Model, samples_learnt: int) -> None:
+        """Save `model`, which has learnt `samples_learnt` samples in this run, unless the file has been
+        reset."""
         self._watch()
         if self._must_forget:
             return
@@ -151,7 +152,7 @@ class ModelKeeper(Sink):
             self._path = other
         model.save(self._path)
         self._stamp = self._judged = _stamp(self._path)
-        self._saved = lessons
+        self._saved = samples_learnt
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

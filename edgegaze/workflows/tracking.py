@@ -13,7 +13,7 @@ from edgegaze.personal.events import DWELL_SECONDS, Event, EventFinder, Kind
 from edgegaze.personal.model import load
 from edgegaze.personal.multi_tracker import MultiTracker
 from edgegaze.personal.tracker import Tracker
-from edgegaze.progress import Progress, quietly
+from edgegaze.progress import Progress, no_progress
 from edgegaze.records import Caution, Frame, Gaze, Status
 from edgegaze.sinks.base import Sink
 from edgegaze.sources import Source
@@ -94,7 +94,7 @@ class Tracking:
         *,
         inputs: Sequence[str] = (),
         stopped: Callable[[], bool] = lambda: False,
-        progress: Progress = quietly,
+        progress: Progress = no_progress,
         more_sinks: Sequence[Sink] = (),
     ) -> str:
         """Track `source` until it ends or `stopped()` is true, and return a line about what happened.

@@ -81,7 +81,7 @@ def test_a_look_at_the_camera_takes_out_the_bias_whoever_else_is_there(by_eyes):
             lambda at, place=place: {1: face((1, 0, 3), (4, 0, 0)), 2: face(place, at, by_eyes=by_eyes)},
         )
     assert survey.centre.point == pytest.approx(POSTER, abs=1e-6)
-    assert (survey.centre.doubt > 0.5) != by_eyes
+    assert (survey.centre.uncertainty > 0.5) != by_eyes
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,6 @@ def test_no_read_leaves_the_image_for_any_pose(model, shape):
         for _ in range(400):
             pose = random.normal(size=8) * np.r_[[shape[1]] * 2, [10 ** random.uniform(0, 4)] * 2, [0.5] * 4]
             plan.plan.pose[:] = np.where(random.random(8) < 0.05, random.choice(oddities, 8), pose)
-            plan.plan.evidence["is_held"] = True
+            plan.plan.evidence["is_aligned"] = True
             follow(image, plan, poses.places(plan.plan.pose), np.inf, BOTH, False)
             assert 99.9 < plan.plan.crop.crops.min() <= plan.plan.crop.crops.max() < 110.1

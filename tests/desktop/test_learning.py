@@ -19,7 +19,7 @@ def teach(sitter, model_path):
     learner = learning.ModelKeeper(tracker, model_path)
 
     def lesson():
-        image = sitter.render((0.3, 0.4), seed=learner.lessons)
+        image = sitter.render((0.3, 0.4), seed=learner.samples_learnt)
         gaze = tracker.update(image)
         assert learner.learn(0.35, 0.4)
         learner.write(Frame(image, 0.0, 0), gaze)

@@ -29,7 +29,8 @@ TWO_TARGETS = dict.fromkeys(
 TWO_PIXELS = dict.fromkeys(
     (
         "check_estimators_overwrite_params", "check_estimators_fit_returns_self",
-        "check_readonly_memmap_input", "check_fit_idempotent", "check_fit_check_is_fitted", "check_n_features_in",
+        "check_readonly_memmap_input", "check_fit_idempotent", "check_fit_check_is_fitted",
+        "check_n_features_in",
     ),
     "it has two features, and the lowest ranks need three",
 )  # fmt: skip

@@ -9,7 +9,7 @@ import pytest
 import edgegaze
 from edgegaze.errors import ModelError
 from edgegaze.exporters import export_network_onnx
-from edgegaze.exporters.onnx_file import network_ends
+from edgegaze.exporters.onnx_file import network_inputs_and_outputs
 from edgegaze.exporters.runtime import open_session
 from edgegaze.synthetic import Head, Scene
 from edgegaze.vision.network import FaceReader
@@ -38,7 +38,7 @@ def test_shapes_are_fixed_and_operators_plain(path):
 def test_both_runtimes_answer_as_the_kernels_do(path, head):
     scene, reader, network = Scene(), FaceReader(), cv2.dnn.readNetFromONNX(str(path))
     reader.read(scene.render((0.8, 0.2), head), scene.eye_centres(head))
-    inputs, outputs = network_ends(reader.plan)
+    inputs, outputs = network_inputs_and_outputs(reader.plan)
     for name, crops in inputs.items():
         network.setInput(crops, name)
     for answers in open_session(path.read_bytes()).run(list(outputs), inputs), network.forward(list(outputs)):

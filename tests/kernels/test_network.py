@@ -15,7 +15,7 @@ from edgegaze.errors import InputError, ModelError
 from edgegaze.kernels.imaging.sampling import cut, new_canvas
 from edgegaze.kernels.networks import network as kernels
 from edgegaze.kernels.networks.schedule import Layer, Schedule, table
-from edgegaze.kernels.networks.tiles import GATHER, run_steps
+from edgegaze.kernels.networks.tiles import OUTPUT_TRANSFORM, run_steps
 from edgegaze.kernels.support.jit import bind
 from edgegaze.vision.images import any_layout
 from edgegaze.vision.network import FaceReader, Network
@@ -82,7 +82,7 @@ def test_convolutions_of_any_shape():
 
         found = view(target, run(schedule, steps, fill)).transpose(2, 0, 1)
         np.testing.assert_allclose(found, np.pad(expected, [(0, 0), (1, 1), (1, 1)]), atol=1e-4)
-    assert kinds == set(range(GATHER + 1))
+    assert kinds == set(range(OUTPUT_TRANSFORM + 1))
 
 
 def test_every_float16_is_widened_exactly():

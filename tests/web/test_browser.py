@@ -207,7 +207,7 @@ def test_the_sitter_picks_a_sequence_on_the_board(open_page, serving, calibrated
         sitter.look_at(centre("No"))
         expect(page.locator(".picked")).to_have_text("No", timeout=20_000)
         page.get_by_role("button", name="No").click()  # The look has picked it already.
-        expect(page.locator("#lessons")).to_have_text("(1 learnt)")
+        expect(page.locator("#learnt")).to_have_text("(1 learnt)")
         expect(page.locator("#picked")).to_have_text("Help Drink Yes Yes Thanks No")
         process.terminate()
         assert process.wait(10) == 0

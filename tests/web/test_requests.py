@@ -24,9 +24,9 @@ class Tracking:
     """A sink whose frames come when a test says, with the gaze at (0.25, 0.5)."""
 
     def __init__(self, area=AREA, can_learn=True):
-        self.server, self.lessons = Server(port=0, origins=["http://localhost:3000"]), []
+        self.server, self.samples_learnt = Server(port=0, origins=["http://localhost:3000"]), []
         self.finder = EventFinder(area, [OWN]) if area else None
-        learn = (lambda *point: self.lessons.append(point) or True) if can_learn else None
+        learn = (lambda *point: self.samples_learnt.append(point) or True) if can_learn else None
         self.sink = WebSink(self.server, area, live=True, finder=self.finder, learn=learn)
 
     @contextmanager
@@ -56,7 +56,7 @@ def tracking(_shared, monkeypatch):
     monkeypatch.setattr(requests, "OLDEST_SAMPLE_SECONDS", 60)
     wait_until(lambda: not _shared.server.gaze.clients)
     _shared.frame()
-    _shared.lessons.clear()
+    _shared.samples_learnt.clear()
     return _shared
 
 
@@ -82,7 +82,7 @@ def test_a_look_is_learnt_unless_it_waited_for_the_camera(tracking, monkeypatch)
         assert tracking.ask(client, {"do": "learn", "x": 0.25, "y": 1})["learnt"] is True
         monkeypatch.setattr(requests, "OLDEST_SAMPLE_SECONDS", 0.01)
         assert tracking.ask(client, {"do": "learn", "x": 0.5, "y": 0.5}, wait=0.02)["learnt"] is False
-    assert tracking.lessons == [(0.25, 1.0)]
+    assert tracking.samples_learnt == [(0.25, 1.0)]
 
 
 @pytest.mark.parametrize("query", ["", "?token=wrong"])
@@ -110,7 +110,9 @@ def test_even_on_loopback_nothing_is_read_without_the_token(tracking, query):
 def test_a_bad_request_is_named_and_changes_nothing(tracking, request_, cause):
     with tracking.client() as client:
         assert cause in tracking.ask(client, request_)["error"]
-        assert tracking.finder.regions == [OWN] and not tracking.finder.interface and not tracking.lessons
+        assert (
+            tracking.finder.regions == [OWN] and not tracking.finder.interface and not tracking.samples_learnt
+        )
 
 
 @pytest.mark.parametrize(("area", "cause"), [(None, "--model"), (AREA, "cannot learn")])

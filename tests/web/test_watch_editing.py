@@ -33,7 +33,7 @@ SCREEN = '# By the till\n[[zone]]\nname = "Screen"\nx = 1\ny = -0.4\nwidth = 0.8
 FILE = f'[camera]\nid = "door"\nsource = "usb"\n\n[counting]\nmin_look = 0.5\n\n{POSTER}{SCREEN}'
 TILL = "<i>till</i> & 2"
 FOUND = {"type": "survey", "cue": "done", "say": "That is enough.", "places": 3, "has_room": True}
-FOUND |= {"centre": {"x": 0.1, "y": 0.6, "z": 0}, "doubt": 0.2}
+FOUND |= {"centre": {"x": 0.1, "y": 0.6, "z": 0}, "uncertainty": 0.2}
 BOXES = """selector => [...document.querySelectorAll(selector)]
     .filter(each => each.checkVisibility({visibilityProperty: true}))
     .map(each => each.getBoundingClientRect().toJSON())"""

@@ -126,7 +126,7 @@ class Tiles:
     def __init__(self, scenes: Scenes, pools: Mapping[str, Pool], count: int, seed: int) -> None:
         self._scenes, self._pools, self._count = scenes, pools, count
         self._rng = np.random.default_rng(seed)
-        self._grain = self._rng.standard_normal(1 << 18, np.float32)
+        self._noise_table = self._rng.standard_normal(1 << 18, np.float32)
         self._canvas, self._scratch = new_canvas(SIDE, SIDE), new_scratch(SIDE, SIDE)
         self._faces = [(each.faces[each.is_possible], each.is_sure[each.is_possible]) for each in scenes]
         self._people = [
@@ -175,7 +175,7 @@ class Tiles:
             self._paste_some(out, targets)
         else:
             _mark_scene(*self._faces[view.scene], view.centre, view.step, mirror, targets)
-        _finish(out, self._grain, self._scratch, out)
+        _finish(out, self._noise_table, self._scratch, out)
         return view
 
     def _view(self, fate: float) -> View:

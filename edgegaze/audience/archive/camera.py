@@ -178,10 +178,10 @@ class Camera:
     def _note(self, holes: list[Hole]) -> set[Recording]:
         """Record holes in their files, so that later runs skip them, and return the changed files."""
         changed = set()
-        for path, (start, stop), problem, may_pass in holes:
+        for path, (start, stop), problem, is_transient in holes:
             file = self._files[path]
             file.problem = file.problem or problem
-            if not may_pass:
+            if not is_transient:
                 file.gaps = [*(file.gaps or ()), (start - file.start, stop - file.start)]
                 if problem and file.damage is None:
                     file.damage = start - file.start

@@ -74,7 +74,7 @@ class Hole(NamedTuple):
     span: Span
     problem: str = ""
     """What went wrong. It is empty if the file merely has a gap in its timestamps."""
-    may_pass: bool = False
+    is_transient: bool = False
     """Whether the fault may be temporary: the file could not be opened, so the next run tries again."""
 
 
@@ -217,7 +217,7 @@ class _Footage:
                 segment = Segment(part.path, self._options)
             except EdgegazeError as error:
                 problem = str(error).removeprefix(f"{part.path}: ")
-                self.holes.append(Hole(part.path, (float(begin), float(stop)), problem, may_pass=True))
+                self.holes.append(Hole(part.path, (float(begin), float(stop)), problem, is_transient=True))
                 continue
             with segment:
                 yield from self._read_part(segment, part, begin, stop)

@@ -34,7 +34,7 @@ from edgegaze.audience.visits.writing import VisitWriter
 from edgegaze.audience.watcher import Watcher
 from edgegaze.audience.watching import NO_FRAME, WatchOutputs
 from edgegaze.errors import InputError
-from edgegaze.progress import Progress, quietly
+from edgegaze.progress import Progress, no_progress
 from edgegaze.sinks.video import VideoWriter
 from edgegaze.sources import open_source, settings
 
@@ -52,7 +52,7 @@ def watch_archive(
     request: Request,
     *,
     stopped: Callable[[], bool] = lambda: False,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
 ) -> None:
     """Count the visits in the part of an archive that the database does not have yet.
 

@@ -10,7 +10,7 @@ from edgegaze.audience.archive.request import Request
 from edgegaze.audience.archive.stamps import unix_times
 from edgegaze.audience.visits.clock import EARLIEST
 
-WITNESS_SECONDS = 600.0
+METADATA_TOLERANCE_SECONDS = 600.0
 """Seconds within which a stored or metadata time must lie of one reading of an ambiguous name to choose
 it. Raising it tolerates worse clocks, until both readings are that near."""
 ZONE_STEP = 1800
@@ -81,7 +81,7 @@ def _read_name(file: Recording, orders: set[str], request: Request) -> None:
     if reading.is_summer is not None:
         file.times = file.times[:1] if reading.is_summer else file.times[-1:]
     for evidence in (*(known.start for known in file.stored), file.created, file.modified - file.seconds):
-        near = [time for time in file.times if evidence and abs(time - evidence) < WITNESS_SECONDS]
+        near = [time for time in file.times if evidence and abs(time - evidence) < METADATA_TOLERANCE_SECONDS]
         if len(near) == 1:
             file.times = near
 
@@ -121,11 +121,11 @@ def _follow_neighbours(files: list[Recording]) -> None:
     settled = [file for file in files if len(file.times) == 1]
     stops, starts = [file.times[0] + file.seconds for file in settled], [file.times[0] for file in settled]
     reached = defaultdict(set)
-    for time, file in sorted(candidates, key=lambda doubt: doubt[0]):
+    for time, file in sorted(candidates, key=lambda pair: pair[0]):
         if any(abs(time - stop) <= JOIN_SECONDS for stop in stops):
             reached[file].add(time)
             stops.append(time + file.seconds)
-    for time, file in sorted(candidates, key=lambda doubt: -doubt[0]):
+    for time, file in sorted(candidates, key=lambda pair: -pair[0]):
         if any(abs(time + file.seconds - start) <= JOIN_SECONDS for start in starts):
             reached[file].add(time)
             starts.append(time)

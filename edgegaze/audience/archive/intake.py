@@ -14,7 +14,7 @@ from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import EARLIEST
 from edgegaze.audience.visits.spans import Span
 from edgegaze.errors import InputError
-from edgegaze.progress import Progress, quietly
+from edgegaze.progress import Progress, no_progress
 from edgegaze.sources import SourceOptions
 from edgegaze.sources.containers import FRAGMENT
 
@@ -46,7 +46,7 @@ class Intake:
         self._completed: set[Known] = set()
         """Stored files that have changed in their places, and may have regained lost frames."""
 
-    def take(self, progress: Progress = quietly, stopped: Callable[[], bool] = lambda: False) -> None:
+    def take(self, progress: Progress = no_progress, stopped: Callable[[], bool] = lambda: False) -> None:
         """Examine, date and name the files, and fill `cameras`. `progress` shows the examination.
 
         Raises `KeyboardInterrupt` once `stopped` returns True. Raises an `InputError` if `--start` is given
@@ -87,13 +87,13 @@ class Intake:
         request = self._request
         originals = {(file.path.parent, file.path.stem) for file in self.files if not file.reading.rest}
         for files in naming.by_label(file for file in self.files if not file.problem).values():
-            is_mixed = any(file.reading.doubt == layouts.NUMBERED_FOLDER for file in files)
+            is_mixed = any(file.reading.ambiguity == layouts.NUMBERED_FOLDER for file in files)
             for file in files:
                 # Words that are added to another file's name mark a copy of it, and no camera.
                 is_copy = (file.path.parent, file.path.stem.removesuffix(file.reading.rest)) in originals
-                is_told = self._is_alone and request.start is not None
-                if not (is_told or (is_copy and file.reading.doubt == layouts.WORDS_AFTER)):
-                    file.problem = layouts.NUMBERED_FOLDER if is_mixed else file.reading.doubt
+                is_reported = self._is_alone and request.start is not None
+                if not (is_reported or (is_copy and file.reading.ambiguity == layouts.WORDS_AFTER)):
+                    file.problem = layouts.NUMBERED_FOLDER if is_mixed else file.reading.ambiguity
             dating.date([file for file in files if not file.problem], request, is_alone=self._is_alone)
         if self._is_alone and (file := self.files[0]).problem == dating.NO_DATE:
             log.warning("%s does not say when it began, so its visits get no date: give --start", self.root)

@@ -33,7 +33,7 @@ class Layout(NamedTuple):
     """Whether the time in the name is that of the file's end."""
     skipped: str = ""
     """A description of such files, if they are not footage of their own and are skipped."""
-    doubt: str = ""
+    ambiguity: str = ""
     """The message that says which option to give, if such names are too ambiguous to count the files."""
     is_clip: bool = False
     """Whether such files are cut from the recorder's continuous footage, from a little before their time."""
@@ -77,7 +77,7 @@ LAYOUTS = (
     Layout(
         "ZoneMinder", rf"(events/)?(?P<camera>[^/]+)/(?P<y>\d\d)/(?P<m>\d\d)/(?P<d>\d\d)/{CLOCK}/\d+{_VIDEO}"
     ),
-    Layout("ZoneMinder", rf"({_DAY}/)?(?<=/)(?P<id>\d+)/(?P=id){_VIDEO}", doubt=EVENT_ID),
+    Layout("ZoneMinder", rf"({_DAY}/)?(?<=/)(?P<id>\d+)/(?P=id){_VIDEO}", ambiguity=EVENT_ID),
     Layout("ZoneMinder", r"(?<=\d/)incomplete(\.\w+)?", skipped="ZoneMinder's unfinished events"),
     Layout("Viseron", rf"{_TIER}segments/(?P<camera>[^/]+)/{UNIX}"),
     Layout(
@@ -95,7 +95,7 @@ LAYOUTS = (
     Layout("Pixel phones", rf"(?<=/)PXL_{DATE}_{CLOCK}(?P<f>\d{{3}})[^/]*", UTC),
     Layout("other phones", rf"(?<=/)(VID|IMG|MOV)_({DATE}_{CLOCK}[^/]*|\d{{4}})"),
     Layout("", rf"{DATE}T(?P<H>\d\d)[-.:]?(?P<M>\d\d)[-.:]?(?P<S>\d\d)(?P<z>-\d{{4}})(?!\d)[^/]*"),
-    Layout("", rf"{DATE}[-_. ]*{CLOCK}-(0[1-9]|1[0-2])[03]0", doubt=OFFSET_OR_END),
+    Layout("", rf"{DATE}[-_. ]*{CLOCK}-(0[1-9]|1[0-2])[03]0", ambiguity=OFFSET_OR_END),
 )
 """The known layouts, in the order in which they are tried."""
 
@@ -130,7 +130,7 @@ class Reading(NamedTuple):
     """Whether the file is a sub-stream."""
     is_summer: bool | None = None
     """Whether the name says that summer time was in force, or None if its layout does not say."""
-    doubt: str = ""
+    ambiguity: str = ""
     """The message that says which option to give, if the path is ambiguous."""
 
 
@@ -149,7 +149,7 @@ def read_path(path: PurePath, root: PurePath, own_pattern: str | None = None) ->
         is_channel = any(found.end() == len(text) for found in _CHANNEL.finditer(text))
         named = text if is_alone or is_channel else re.sub(r"\d+( ?\(\d+\))?$", "", text)
         return _reading(named, inside, layout, {})
-    groups, rest, ambiguity = match.groupdict(), text[match.end() :], layout.doubt
+    groups, rest, ambiguity = match.groupdict(), text[match.end() :], layout.ambiguity
     is_plain = not (layout.recorder or own_pattern)
     start, stop = match.span("camera") if groups.get("camera") else (match.start(),) * 2
     # A number that is given as the camera is not to be taken for the hour of the date before it.
@@ -163,7 +163,7 @@ def read_path(path: PurePath, root: PurePath, own_pattern: str | None = None) ->
     reading = _reading(named, inside, layout, moments_of(match, layout.zone))
     summer = bool(groups["summer"]) if "summer" in groups else None
     return reading._replace(
-        rest=rest, is_sub=bool(groups.get("sub")), is_summer=summer, doubt=ambiguity or reading.doubt
+        rest=rest, is_sub=bool(groups.get("sub")), is_summer=summer, ambiguity=ambiguity or reading.ambiguity
     )
 
 
@@ -237,7 +237,7 @@ def _reading(named: str, inside: int, layout: Layout, moments: dict[str, datetim
     if below and words_of(below[-1]) <= words_of(own):
         below.pop()
     label = fitted(" ".join([*below, own]).strip() or above)
-    return Reading(label, is_only_camera, is_word, layout, moments, doubt=ambiguity)
+    return Reading(label, is_only_camera, is_word, layout, moments, ambiguity=ambiguity)
 
 
 def _unblanked(text: str) -> str:

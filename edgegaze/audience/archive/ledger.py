@@ -32,7 +32,7 @@ RECOUNTING = -2
 _SAME_SETTINGS = "settings = :settings AND version = :version"
 
 
-class Standing(NamedTuple):
+class FootageStatus(NamedTuple):
     """How much of one camera's footage has been counted. All spans are in Unix seconds."""
 
     footage: list[Span]
@@ -143,7 +143,7 @@ class Ledger:
                 ({"camera": camera} for camera in cameras),
             )
 
-    def standing(self, camera: str, footage: list[Span], *, recount: bool = False) -> Standing:
+    def standing(self, camera: str, footage: list[Span], *, recount: bool = False) -> FootageStatus:
         """Return which parts of a `camera`'s `footage` are counted, and which are to be watched.
 
         `footage` is sorted spans of Unix seconds, and must not be empty. With `recount`, what was counted
@@ -181,7 +181,7 @@ class Ledger:
         to_watch = [span for span in left if span[1] - span[0] >= SLIVER_SECONDS or span in footage]
         counted, outdated = spans.shared(footage, counted), spans.shared(footage, outdated)
         is_recounting = spans.seconds(spans.shared(to_watch, spans.union(marked))) >= SLIVER_SECONDS
-        return Standing(footage, to_watch, counted, outdated, seen_live, is_recounting)
+        return FootageStatus(footage, to_watch, counted, outdated, seen_live, is_recounting)
 
     def renew(self, camera: str, footage: Sequence[Span], keep_days: float | None) -> None:
         """Restart the expiry of the counts in a `camera`'s `footage`, and delete its expired ones.

@@ -11,7 +11,7 @@ from edgegaze.audience.archive.recording import JOIN_SECONDS, Recording
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.spans import Span
 
-MENDED_SECONDS = 3600
+REJOIN_SECONDS = 3600
 """Seconds after a newly added file in which the stored files that continue it may be moved, by a second or
 so, to join it. Raising it moves more files, which are then counted again."""
 
@@ -51,7 +51,7 @@ def join(files: list[Recording], fixed: Sequence[Span] = ()) -> None:
                 if abs(each.stop - time) <= min(JOIN_SECONDS, abs(each.stop - rival))
             ]
             file.start = min(ends, key=lambda end: abs(end - time), default=Fraction(time))
-            is_mended = ends and time - latest_new < MENDED_SECONDS and not spans.holds(fixed, time + 1)
+            is_mended = ends and time - latest_new < REJOIN_SECONDS and not spans.holds(fixed, time + 1)
             if known and abs(known.start - file.start) > 0.001 and not is_mended:
                 file.start = Fraction(known.start)
             open_ended = [each for each in open_ended if each.stop != file.start]

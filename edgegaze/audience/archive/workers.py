@@ -55,7 +55,7 @@ def on_this_machine(
     lifeline, held = context.Pipe(duplex=False)
     with ProcessPoolExecutor(processes, context, _serve, (lifeline,)) as pool, lifeline, held:
         try:
-            yield from _in_order(partial(_submit_deaf, pool), jobs, lambda: processes, stopped)
+            yield from _in_order(partial(_submit_without_sigint, pool), jobs, lambda: processes, stopped)
         except BrokenExecutor:
             raise SetupError(
                 "a worker was killed, most likely for want of memory: go on with fewer --jobs"
@@ -123,7 +123,7 @@ def _result(future: Any, stopped: Stopped) -> Any:
     return future.result()
 
 
-def _submit_deaf(pool: ProcessPoolExecutor, job: Job[Result]) -> Any:
+def _submit_without_sigint(pool: ProcessPoolExecutor, job: Job[Result]) -> Any:
     """Submit a job while SIGINT is blocked, and return its future.
 
     A worker that this starts inherits the signal mask, so Ctrl-C cannot make it print a traceback.

@@ -25,7 +25,7 @@ MAX_YAW = 60.0
 heads nearer to profile choose a zone."""
 MAX_PITCH = 45.0
 """Degrees above or below the camera, beyond which a zone is out of reach. Raising it gives fewer warnings."""
-SCORE_LOYALTY = 0.15
+SCORE_HYSTERESIS = 0.15
 """The hysteresis that is added to the current zone's site model score. Raising it makes looks flicker less
 and switch later."""
 
@@ -99,10 +99,12 @@ class ZoneMap:
 def choose_by_scores(scores: dict[str, float], current: str | None) -> str | None:
     """Return the zone with the best of a site model's `scores`, or None if looking at no zone is best.
 
-    Looking at no zone scores 1 minus the sum of the others. The zone `current` gets `SCORE_LOYALTY` more.
+    Looking at no zone scores 1 minus the sum of the others. The zone `current` gets `SCORE_HYSTERESIS` more.
     """
     options = [(None, 1 - sum(scores.values())), *scores.items()]
-    return max(options, key=lambda option: option[1] + SCORE_LOYALTY * (option[0] == current is not None))[0]
+    return max(options, key=lambda option: option[1] + SCORE_HYSTERESIS * (option[0] == current is not None))[
+        0
+    ]
 
 
 def viewpoint(site: Site) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from edgegaze.arrays import Bytes
 from edgegaze.sources.feed import SILENCE_SECONDS
-from edgegaze.sources.freeze import Standstill
+from edgegaze.sources.freeze import ChangeDetector
 from edgegaze.vision.detectors import Box
 
 CHANGE = 16
@@ -25,7 +25,7 @@ class FacePatch:
     """The region in which one face was when its pixels last changed, and for how long they have not."""
 
     def __init__(self) -> None:
-        self.standstill = Standstill()
+        self.standstill = ChangeDetector()
         self._place = np.s_[0:0, 0:0]
 
     def notice(self, image: Bytes, box: Box, time: float) -> bool:

@@ -47,16 +47,16 @@ disturbances."""
 RESTING_SECONDS = 1.0
 """Seconds without movement after which a face that has moved is compared again. Sampling its surroundings is
 costly, so raising it saves time."""
-CREEP = 0.08
+SMALL_SHIFT = 0.08
 """Face heights by which a face that was moving a moment ago must shift to count as still moving, without a
 comparison. Raising it causes more comparisons of moving faces."""
 COMPARE_SECONDS = 0.45
 """Seconds between comparisons of a face that has rested for `RESTING_SECONDS`, unless it changes. Raising it
 saves time and misses more brief sways."""
-STIRS = 3
+WEAK_SIGNS = 3
 """The number of weak signs of movement that together prove it: eyes that change, or a shift before a bare
 wall. Raising it takes more motionless people for posters."""
-STIR_SECONDS = 30.0
+WEAK_SIGN_SECONDS = 30.0
 """Seconds within which those signs must come. Raising it lets rarer ones add up."""
 EYE_ROWS = slice(7, 16)
 """The patch's rows that hold the eyes."""
@@ -155,11 +155,13 @@ class Stillness:
             if not 1 / APPROACH < seen.box[3] / self._first_height < APPROACH:
                 self.since, self.has_ever_moved = time, True
         if self.has_ever_moved and not is_resting:
-            if abs(place - self._moved_to) > CREEP * seen.box[3]:
+            if abs(place - self._moved_to) > SMALL_SHIFT * seen.box[3]:
                 self.since, self._moved_to, self._rest = time, place, None
             return
         is_due = not is_resting or time - self._compared_at >= COMPARE_SECONDS
-        if not (is_due or abs(place - self._moved_to) > CREEP * seen.box[3] or self._may_have_blinked(image)):
+        if not (
+            is_due or abs(place - self._moved_to) > SMALL_SHIFT * seen.box[3] or self._may_have_blinked(image)
+        ):
             return
         self._moved_to, self._compared_at = place, time
         if self._rest is None or self._has_changed(self._rest, image, seen, is_whole, time):
@@ -193,7 +195,7 @@ class Stillness:
         if pinned:
             self._unlike_since = math.inf
             if before is not None and is_whole and _have_eyes_changed(before, patch):
-                self._stir(time)
+                self._note_weak_sign(time)
             return False
 
         matches = cv2.matchTemplate(patch, rest.template, cv2.TM_CCOEFF_NORMED)
@@ -205,13 +207,14 @@ class Stillness:
         if is_far or turned or (shifted and not is_featureless):
             self.since, self.has_ever_moved = time, True
         elif shifted:
-            self._stir(time)
+            self._note_weak_sign(time)
         return is_far or shifted or changed
 
-    def _stir(self, time: float) -> None:
-        """Record a weak sign of movement. `STIRS` of them within `STIR_SECONDS` count as movement."""
-        self._stirs = [*self._stirs[1 - STIRS :], time]
-        if len(self._stirs) == STIRS and time - self._stirs[0] <= STIR_SECONDS:
+    def _note_weak_sign(self, time: float) -> None:
+        """Record a weak sign of movement. `WEAK_SIGNS` of them within `WEAK_SIGN_SECONDS` count as
+        movement."""
+        self._stirs = [*self._stirs[1 - WEAK_SIGNS :], time]
+        if len(self._stirs) == WEAK_SIGNS and time - self._stirs[0] <= WEAK_SIGN_SECONDS:
             self.since, self.has_ever_moved = time, True
 
     def _compare(self, rest: _Rest, image: Bytes, seen: Observation) -> tuple[bool, bool]:

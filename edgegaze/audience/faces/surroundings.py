@@ -45,7 +45,7 @@ def _beyond_the_person() -> Bytes:
     return np.asarray(~head & ~body, np.uint8)
 
 
-BEYOND_THE_PERSON = _beyond_the_person()
+BACKGROUND_MASK = _beyond_the_person()
 
 
 class Surroundings:
@@ -68,12 +68,12 @@ class Surroundings:
         Kanade, "An Iterative Image Registration Technique with an Application to Stereo Vision"). The answer
         is the median shift of the largest group that agrees.
         """
-        strength = cv2.cornerMinEigenVal(self._then, 5) * BEYOND_THE_PERSON
+        strength = cv2.cornerMinEigenVal(self._then, 5) * BACKGROUND_MASK
         if (strongest := float(strength.max())) <= LEAST_STRENGTH:
             return None
         quality = max(LEAST_STRENGTH / strongest, 0.01)
         before = cv2.goodFeaturesToTrack(
-            self._then, CORNERS, quality, WINDOW, mask=BEYOND_THE_PERSON, blockSize=5
+            self._then, CORNERS, quality, WINDOW, mask=BACKGROUND_MASK, blockSize=5
         )
         if before is None or len(before) < LEAST_CORNERS:
             return None

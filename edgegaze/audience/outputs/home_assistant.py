@@ -115,7 +115,7 @@ class Publisher(Output[VisitUpdate, Message]):
         if result.changed or is_new_sensor:
             self._announce()
         if result.has_news:
-            told = [visit for visit in result.still_open if visit.is_told]
+            told = [visit for visit in result.still_open if visit.is_reported]
             self.counts(result.tally, len(told), Counter(each.current.zone for each in told if each.current))
 
     def write_event(self, frame: Frame, event: Message) -> None:

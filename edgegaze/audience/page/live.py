@@ -250,14 +250,14 @@ def _faces(moment: Moment, site: Site) -> list[Message]:
             "distance": round(seen.distance, 1),
             "zone": seen.zone,
             "decided_by": seen.decided_by,
-            "lands": None if title == "poster" else _landing(seen, site),
+            "lands": None if title == "poster" else _seek_time(seen, site),
         }
         for box, title, seen in moment.marks
         if seen is not None
     ]
 
 
-def _landing(seen: Observation, site: Site) -> list[float] | None:
+def _seek_time(seen: Observation, site: Site) -> list[float] | None:
     """Return the x and y, in metres, at which a look meets its zone's plane of z, or else the wall.
 
     Returns None if the look leads away from that plane or cannot be read.

@@ -86,6 +86,6 @@ class Surveys:
                 "places": len(survey.lines),
                 "has_room": len(survey.lines) < MOST_PLACES,
                 "centre": found,
-                "doubt": centre and round(centre.doubt, 1),
+                "uncertainty": centre and round(centre.uncertainty, 1),
             },
         )

@@ -131,7 +131,7 @@ class CameraDigest:
         seconds = spans.seconds(spans.shared(parts, self.footfall))
         return count if count or seconds else None, seconds
 
-    def doubts(self) -> list[tuple[str, str, float, float]]:
+    def ambiguous_pairs(self) -> list[tuple[str, str, float, float]]:
         """Return each pair of zones that can be confused, as (first, second, ambiguous, total).
 
         The last two are seconds: the attention that may belong to the other zone, and both zones' whole

@@ -29,7 +29,7 @@ LEAST_DETECTIONS = 5
 MOST_BIAS = 20.0
 """Degrees from the camera, beyond which a person is not looking at it. Raising it accepts larger personal
 biases, and mistakes more bystanders for the operator."""
-MOST_WANDER = 5.0
+MOST_SCATTER = 5.0
 """Degrees from a look's median within which 70% of its directions must lie. Raising it accepts less steady
 looks."""
 LEAST_STEP = 0.5
@@ -161,7 +161,7 @@ def _offsets(seen: Sequence[Observation], by_eyes: bool) -> Array:
 def _steady(offsets: Array) -> Array:
     """Return the median (2,) of `offsets` (N, 2). Raises a `CalibrationError` if they scatter too much."""
     middle: Array = np.median(offsets, axis=0)
-    if np.quantile(np.hypot(*(offsets - middle).T), 0.7) > MOST_WANDER:
+    if np.quantile(np.hypot(*(offsets - middle).T), 0.7) > MOST_SCATTER:
         raise CalibrationError("That look wandered. Stand still, and hold it until the next sound.")
     return middle
 

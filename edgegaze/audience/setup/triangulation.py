@@ -34,7 +34,8 @@ MOST_PLACES = 6
 NEAREST = 0.4
 """The least metres from a standing place to the zone, along the look. Raising it rejects more answers."""
 MOST_SIGMA = 1.5
-"""The largest `Centre.doubt` that is accepted, in metres. Raising it accepts more nearly parallel looks."""
+"""The largest `Centre.uncertainty` that is accepted, in metres. Raising it accepts more nearly parallel
+looks."""
 
 
 class Sightline(NamedTuple):
@@ -59,7 +60,7 @@ class Centre(NamedTuple):
     """A zone's estimated centre (3,), in metres, and its uncertainty."""
 
     point: Array
-    doubt: float
+    uncertainty: float
     """The uncertainty, as two sigmas: metres within which the true centre lies about 19 times in 20."""
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.audience.attention.room import HeadPose
 from edgegaze.kernels.networks.network import SHUT
-from edgegaze.kernels.trackers.looking import eyes_say_more
+from edgegaze.kernels.trackers.looking import prefers_eyes
 from edgegaze.vision.network import FaceReader, Network, Reading
 
 PREFIX = "network_"
@@ -67,7 +67,7 @@ class NetworkFeatures:
 
 def is_gaze(reading: Reading) -> bool:
     """Return whether a `reading`'s eyes are open, and clear enough to say more than the head does."""
-    return reading.openness >= SHUT and eyes_say_more(math.degrees(reading.sigma))
+    return reading.openness >= SHUT and prefers_eyes(math.degrees(reading.sigma))
 
 
 def vector_of(reading: Reading) -> Floats:

@@ -21,7 +21,7 @@ from edgegaze.calibration.samples import SiteSample, read_site_samples
 from edgegaze.errors import CalibrationError, InputError
 from edgegaze.estimators import Kernel
 from edgegaze.estimators.ridge import Ridge
-from edgegaze.progress import Progress, quietly
+from edgegaze.progress import Progress, no_progress
 from edgegaze.vision.image_files import read_image
 from edgegaze.vision.network import Network, Reading
 
@@ -65,7 +65,7 @@ class SiteExamples(NamedTuple):
 
 
 def train_site(
-    folders: list[Path], output: Path, *, method: str, detector: str | None, progress: Progress = quietly
+    folders: list[Path], output: Path, *, method: str, detector: str | None, progress: Progress = no_progress
 ) -> list[str]:
     """Fit a site model, save it, and return the lines of a report on its held-out accuracy.
 
@@ -111,7 +111,7 @@ def train_site(
 
 
 def gather(
-    samples: Sequence[SiteSample], detector: str | None = None, progress: Progress = quietly
+    samples: Sequence[SiteSample], detector: str | None = None, progress: Progress = no_progress
 ) -> tuple[SiteExamples, Counter[str]]:
     """Return the feature vectors of each sample's largest face, and the counts of rejections by cause.
 

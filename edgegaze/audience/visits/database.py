@@ -19,7 +19,7 @@ from edgegaze.audience.visits.coverage import Covered
 from edgegaze.audience.visits.duplicates import Overlap
 from edgegaze.audience.visits.measures import Figures, VisitRecord
 from edgegaze.audience.visits.spans import Span
-from edgegaze.audience.visits.stored_runs import CHUNK, Database, StoredRun, open_database, runs_in
+from edgegaze.audience.visits.stored_runs import BATCH_ROWS, Database, StoredRun, open_database, runs_in
 from edgegaze.files import PathLike
 
 _RECENT = """WITH seen AS (
@@ -124,7 +124,7 @@ def read_footfall(paths: Sequence[PathLike]) -> tuple[dict[str, list[Span]], Map
             known[camera].append((start, stop))
         query = "camera, track, start FROM passers WHERE (camera, track) > (?, ?) ORDER BY 1, 2 LIMIT ?"
         rows = [("", "", 0.0)]
-        while rows := database.select(query, *rows[-1][:2], CHUNK):
+        while rows := database.select(query, *rows[-1][:2], BATCH_ROWS):
             yield from rows
 
     with ExitStack() as stack:

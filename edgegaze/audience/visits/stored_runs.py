@@ -14,7 +14,7 @@ from edgegaze.audience.visits.spans import Span
 from edgegaze.errors import InputError
 from edgegaze.files import PathLike
 
-CHUNK = 2000
+BATCH_ROWS = 2000
 """Rows that are read at a time. Raising it locks a running `watch` out of the database for longer."""
 
 
@@ -61,7 +61,7 @@ class StoredRun(NamedTuple):
                 rows = self.select(
                     "number, start, dwell, distance, decided_by, finished FROM visits "
                     "WHERE run = ? AND number > ? ORDER BY number LIMIT ?",
-                    last, CHUNK,
+                    last, BATCH_ROWS,
                 )  # fmt: skip
                 if not rows:
                     return

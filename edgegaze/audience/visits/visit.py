@@ -92,7 +92,7 @@ class Visit:
         self.current: Look | None = None
         """The last of `looks`, while it lasts."""
         self._min_look = min_look
-        self._budding: Look | None = None
+        self._candidate: Look | None = None
         """A candidate look, which has not yet lasted for `min_look`."""
         self._last_zone: str | None = None
         self._distances = self._judged_seconds = 0.0
@@ -108,7 +108,7 @@ class Visit:
         return self.end - self.start
 
     @property
-    def is_told(self) -> bool:
+    def is_reported(self) -> bool:
         """Whether `news` has reported the visit's start."""
         return self._told > 0
 
@@ -129,26 +129,26 @@ class Visit:
         A change of zone is placed halfway between two observations, so that the frame rate adds no bias.
         """
         half_step = min((time - self.end) / 2, MAX_HALF_STEP)
-        for look in (self.current, self._budding):
+        for look in (self.current, self._candidate):
             if look is not None and look.zone == self._last_zone != seen.zone:
                 look.end += half_step
                 self._promote()
-        for look in (self.current, self._budding):
+        for look in (self.current, self._candidate):
             if (
                 look is not None
                 and look.zone != self._last_zone
                 and time - half_step - look.end >= BRIDGE_SECONDS
             ):
                 self.current = None if look is self.current else self.current
-                self._budding = None if look is self._budding else self._budding
+                self._candidate = None if look is self._candidate else self._candidate
 
         if seen.zone is not None:
             if self.current is not None and self.current.zone == seen.zone:
-                look, self._budding = self.current, None
-            elif self._budding is not None and self._budding.zone == seen.zone:
-                look = self._budding
+                look, self._candidate = self.current, None
+            elif self._candidate is not None and self._candidate.zone == seen.zone:
+                look = self._candidate
             else:
-                look = self._budding = Look(seen.zone, time - half_step, time)
+                look = self._candidate = Look(seen.zone, time - half_step, time)
             look.end = time
             look.votes.add(seen)
             self._promote()
@@ -159,7 +159,7 @@ class Visit:
 
     def finish(self, end: float | None = None) -> None:
         """Close the visit, and drop whatever came after the frame time `end`, if that is given."""
-        self.current = self._budding = None
+        self.current = self._candidate = None
         self.is_finished = True
         if end is not None:
             self.end = max(self.start, min(self.end, end))
@@ -189,6 +189,6 @@ class Visit:
 
     def _promote(self) -> None:
         """Make the candidate look the current one, if it has lasted long enough."""
-        if self._budding is not None and self._budding.seconds >= self._min_look - SLACK:
-            self.current, self._budding = self._budding, None
+        if self._candidate is not None and self._candidate.seconds >= self._min_look - SLACK:
+            self.current, self._candidate = self._candidate, None
             self.looks.append(self.current)

@@ -14,7 +14,7 @@ from edgegaze.calibration.logged_video import LoggedVideo
 from edgegaze.calibration.samples import Sample
 from edgegaze.errors import InputError
 from edgegaze.personal.tracker import Tracker
-from edgegaze.progress import Progress, quietly
+from edgegaze.progress import Progress, no_progress
 from edgegaze.records import Gaze
 from edgegaze.screen import Display
 from edgegaze.vision.image_files import read_image
@@ -37,7 +37,9 @@ class Answers(NamedTuple):
         return Trial(self.target, points)
 
 
-def track_samples(tracker: Tracker, samples: Sequence[Sample], progress: Progress = quietly) -> list[Answers]:
+def track_samples(
+    tracker: Tracker, samples: Sequence[Sample], progress: Progress = no_progress
+) -> list[Answers]:
     """Track each sample's picture as a still, and return one `Answers` per run of the same target.
 
     Raises a `SourceError` for a picture that cannot be read, and an `InputError` that names the file for one
@@ -82,7 +84,7 @@ def track_video(tracker: Tracker, video: LoggedVideo) -> list[Answers]:
         raise video.targets.misfit(
             video.name,
             f"the error of {result.mean_error:.3g} is worse than a guess: check that the log is this video's "
-            "and in the model's units, and that the model is this sitting's",
+            "and in the model's units, and that the model is from this recording session",
         )
     return looks
 

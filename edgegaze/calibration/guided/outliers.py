@@ -52,10 +52,12 @@ def by_direction(detector: str, takes: list[Take]) -> list[Point]:
     """
     tracker = Tracker(None, detector)
     gazes = ((target, tracker.update(image)) for image, target in pictures_of(takes))
-    return off_the_map(*_by_target(np.array([(target, (gaze.yaw, gaze.pitch)) for target, gaze in gazes])))
+    return affine_outliers(
+        *_by_target(np.array([(target, (gaze.yaw, gaze.pitch)) for target, gaze in gazes]))
+    )
 
 
-def off_the_map(targets: Array, directions: Array) -> list[Point]:
+def affine_outliers(targets: Array, directions: Array) -> list[Point]:
     """Return the targets that lie far from a robust affine map from gaze directions to targets.
 
     targets: (T, 2), in screen fractions

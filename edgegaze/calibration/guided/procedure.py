@@ -78,7 +78,7 @@ class Procedure:
         # The still targets are judged by a fit of their own, which the head pass gives time for. Among
         # pictures of a moving head, a fit cannot detect a glance.
         moving = self._head_pass(recipe) if move_head else []
-        candidate = self._mended(recipe, first_fit, takes)._replace(fresh=fresh)
+        candidate = self._retake_rejected(recipe, first_fit, takes)._replace(fresh=fresh)
         for turns_left in range(PASS_TURNS if moving else 0, 0, -1):
             if model := self._stage.wait(
                 self._submit(self._fit_with_pass, recipe, candidate, moving), FITTING
@@ -94,7 +94,7 @@ class Procedure:
         The errors are those of `calibrate`.
         """
         takes, first_fit, fresh = self._in_one_go(recipe, "top_up", targets.corners_and_centre())
-        return self._mended(recipe, first_fit, takes)._replace(fresh=fresh)
+        return self._retake_rejected(recipe, first_fit, takes)._replace(fresh=fresh)
 
     def check(self, candidate: Candidate, earlier: Model | None, screen: Screen | None) -> Comparison:
         """Measure the `candidate` and any `earlier` model on new dots, and return their comparison.
@@ -162,7 +162,7 @@ class Procedure:
             raise EyesNotAtRestError("the eyes did not come to rest on most targets")
         return [take for take in takes if take.images] + self._photographer.still(part, missed, frames)
 
-    def _mended(self, recipe: Recipe, first_fit: Future[Fit], takes: list[Take]) -> Candidate:
+    def _retake_rejected(self, recipe: Recipe, first_fit: Future[Fit], takes: list[Take]) -> Candidate:
         """Take each rejected target once more, refit, and return the candidate.
 
         Rejected pictures are discarded, so that no later fit meets them.

@@ -13,7 +13,7 @@ from edgegaze.cli.values import display_of, pixels_of
 from edgegaze.desktop.settings import Click, Corner, PointerSettings
 from edgegaze.errors import InputError
 from edgegaze.personal.events import DWELL_SECONDS, parse_region
-from edgegaze.progress import quietly
+from edgegaze.progress import no_progress
 from edgegaze.sinks.formats import SUFFIXES, Format
 from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
 
@@ -142,7 +142,19 @@ def command(
 
     regions = [parse_region(text) for text in region or []]
     if is_batch(sources, output or []):
-        others = events, video, mqtt, osc, lsl, bids, serve, pointer, learn_clicks, backend == "onnx"
+        others = (
+            events,
+            interface_events,
+            video,
+            mqtt,
+            osc,
+            lsl,
+            bids,
+            serve,
+            pointer,
+            learn_clicks,
+            backend == "onnx",
+        )
         if (
             any(others)
             or not output
@@ -171,7 +183,7 @@ def command(
                     progress=progress if sys.stderr.isatty() else progress_in_lines,
                 ),
             )
-        return
+        raise typer.Exit(128 + signals.received if signals.received else 0)
 
     (source,) = sources
     is_for_pointer = (pointer or learn_clicks) and screen is None and distance is None
@@ -211,7 +223,7 @@ def command(
         interface_events=interface_events,
         all_faces=faces == "all",
     )
-    bar = quietly if plan.uses_stdout and sys.stdout.isatty() else progress
+    bar = no_progress if plan.uses_stdout and sys.stdout.isatty() else progress
     with (
         open_source(source, **source_options) as frames,
         StopSignals() as signals,

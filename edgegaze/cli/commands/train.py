@@ -31,7 +31,7 @@ def command(
     pictures: Annotated[
         str | None,
         typer.Option(
-            "--input", metavar="face|eye", help="Faces, or ready-cut crops of one eye. Told by default."
+            "--input", metavar="face|eye", help="Faces, or ready-cut crops of one eye. Detected by default."
         ),
     ] = None,
     crop: Annotated[str | None, typer.Option(metavar="WxH", help="Pixels of each eye, such as 24x8.")] = None,

@@ -13,7 +13,7 @@ from edgegaze.cli.options import HostOption, MqttCaOption, MqttOption, PortOptio
 from edgegaze.cli.source_options import SOURCE_HELP, SourceOptions, with_source_options
 from edgegaze.cli.values import parse_moment, parse_time_zone
 from edgegaze.errors import InputError
-from edgegaze.progress import quietly
+from edgegaze.progress import no_progress
 from edgegaze.web import DEFAULT_HOST, DEFAULT_PORT
 
 log = logging.getLogger(__name__)
@@ -181,7 +181,7 @@ def command(
             print(save_snapshot(frames, observer, snapshot, blur=outputs.blur))
             return
         with StopSignals(between_frames=True) as signals, background_logging(frames.live):
-            bar = progress if has_bar else quietly
+            bar = progress if has_bar else no_progress
             line = watch(frames, source, observer, outputs, name, began, stopped=signals.asked, progress=bar)
             log.info("%s", line)
     if signals.received and not frames.live:

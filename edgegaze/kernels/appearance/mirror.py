@@ -29,11 +29,12 @@ SHOULDERS = 2.0
 FAINT = 0.02
 """The gradient that shading and noise can make, in log brightness per shrunken pixel. Raising it ignores more
 of the weak edges."""
-BARE = 0.1
+EDGE_ENERGY_FLOOR = 0.1
 """An energy that is added to that of the edges, so that a few edges decide nothing however well they agree.
 Raising it needs a room with more edges."""
 CLEAR_ROOM = 0.5
-"""The magnitude of `sameness` above which the room is clear evidence. Raising it relies more on the face."""
+"""The magnitude of `room_orientation_score` above which the room is clear evidence. Raising it relies more on
+the face."""
 DECISIVE = 0.35
 """The mirrored template's mismatch over the template's, under which it fits far better. Raising it suspects a
 mirror sooner when the head is turned."""
@@ -104,13 +105,13 @@ def describe_room(image: Bytes, pose: Array, plan: RoomPlan) -> None:
 
 
 @kernel
-def sameness(known: Floats, seen: Floats) -> float:
+def room_orientation_score(known: Floats, seen: Floats) -> float:
     """Return 1 if a room is the same way round as before, -1 if it is mirrored, and near 0 if it is unclear.
 
     `known` and `seen` (3, ROWS, COLUMNS) are the calibration's and this frame's results of `describe_room`.
     The score is the correlation of their antisymmetric parts.
     """
-    shared, known_energy, seen_energy = 0.0, BARE, BARE
+    shared, known_energy, seen_energy = 0.0, EDGE_ENERGY_FLOOR, EDGE_ENERGY_FLOOR
     for kind in range(3):
         flip = -1.0 if kind == 2 else 1.0
         for row in range(ROWS):
@@ -138,7 +139,7 @@ def mirror_verdict(evidence: Record, pose: Array, usual: float, room: float, riv
     evidence: a record of `trust.EVIDENCE`, which holds this frame's template correlation
     pose:     (POSE_SIZE,) the face's pose
     usual:    the template correlation in calibration
-    room:     the result of `sameness`
+    room:     the result of `room_orientation_score`
     rival:    the face's correlation with the mirrored template
 
     Returns `UNSETTLED`, `STRAIGHT`, `MIRRORED` or `SUSPECT`.
@@ -147,7 +148,7 @@ def mirror_verdict(evidence: Record, pose: Array, usual: float, room: float, riv
     if room > CLEAR_ROOM:
         evidence.handedness = STRAIGHT
         return STRAIGHT
-    if (room < -CLEAR_ROOM and (ratio < LEVEL or not evidence.is_held)) or (
+    if (room < -CLEAR_ROOM and (ratio < LEVEL or not evidence.is_aligned)) or (
         ratio < BETTER and _fits(rival, usual, EXACT)
     ):
         evidence.handedness = MIRRORED

@@ -38,7 +38,7 @@ from edgegaze.kernels.appearance.mirror import (
     RoomPlan,
     describe_room,
     mirror_verdict,
-    sameness,
+    room_orientation_score,
 )
 from edgegaze.kernels.appearance.posture import (
     HEAD_SCALE,
@@ -56,10 +56,10 @@ from edgegaze.kernels.appearance.trust import (
     UNKNOWN_DRIFT,
     TrustPlan,
     expected_error,
-    get_used_to,
     is_stale,
     opening,
     unfamiliarity,
+    update_running_medians,
     usable_eyes,
 )
 from edgegaze.kernels.imaging.sampling import Canvas
@@ -73,7 +73,7 @@ COARSE, MIRROR_COARSE, MIRROR_FINE = NEITHER, 4, 5
 """Indices into a plan's templates. The fine ones are at `LEFT`, `RIGHT` and `BOTH`."""
 LEAST_CORRELATION = 0.45
 """The template correlation above which the template is on the face. Raising it loses the face sooner."""
-FLICKER = 0.03
+CORRELATION_NOISE = 0.03
 """The usual change in template correlation between two frames. Raising it realigns less often."""
 APART = 0.4
 """Face sizes between the network's eyes and the template's, from which they are on different things. Raising
@@ -171,7 +171,7 @@ def note_turn(plan: PixelPlan, reading: Array) -> None:
 @internal
 def has_slipped(before: float, now: float) -> bool:
     """Return whether the template correlation has fallen from `before` to `now` by more than its noise."""
-    return now < before - FLICKER - (1 - before) / 2
+    return now < before - CORRELATION_NOISE - (1 - before) / 2
 
 
 @kernel
@@ -191,10 +191,15 @@ def align_and_crop(
     side = visible if visible != BOTH else evidence.side
     for _ in range(2):
         correlation = 0.0
-        if evidence.is_held:
+        if evidence.is_aligned:
             correlation = align(image, unpack(plan.templates[side]), pose, SETTLED, plan.canvas)
         is_misplaced = not apart(eye_places(pose, 2), eyes) < APART * size
-        if is_still or is_misplaced or not evidence.is_held or has_slipped(evidence.correlation, correlation):
+        if (
+            is_still
+            or is_misplaced
+            or not evidence.is_aligned
+            or has_slipped(evidence.correlation, correlation)
+        ):
             coarse = plan.templates[COARSE if side == BOTH else side]
             fresh_correlation = approach(
                 image, coarse, plan.templates[side], eyes, evidence.turn, plan.trial, plan.canvas
@@ -202,7 +207,7 @@ def align_and_crop(
             if is_misplaced or fresh_correlation > correlation:
                 evidence.recent_drift = (
                     UNKNOWN_DRIFT
-                    if fresh_correlation > correlation + FLICKER or is_misplaced
+                    if fresh_correlation > correlation + CORRELATION_NOISE or is_misplaced
                     else evidence.recent_drift
                 )
                 correlation = fresh_correlation
@@ -210,15 +215,15 @@ def align_and_crop(
                     pose[k] = plan.trial[k]
         is_placed = apart(eye_places(pose, 2), eyes) < APART * size
         is_placed &= shows_eyes(pose, image.shape[1], image.shape[0])
-        evidence.is_held = is_placed and correlation > LEAST_CORRELATION
+        evidence.is_aligned = is_placed and correlation > LEAST_CORRELATION
         evidence.correlation, evidence.side = correlation if is_placed else 0.0, side
         cut_eyes(image, packed)
         if evidence.used == side or evidence.used == NEITHER or visible != BOTH:
             break
         side = evidence.used
-    evidence.used &= visible if evidence.is_held else NEITHER
+    evidence.used &= visible if evidence.is_aligned else NEITHER
     if evidence.field == 0:
-        height = eye_distance(pose) * (1 + pose[STRETCH]) if evidence.is_held else size
+        height = eye_distance(pose) * (1 + pose[STRETCH]) if evidence.is_aligned else size
         evidence.field = field_width(
             np.exp(plan.head.bounds[0, HEAD_SCALE]), plan.frames, image.shape[1], image.shape[0], height
         )
@@ -254,14 +259,14 @@ def check_for_mirror(
     if is_fresh or is_due or has_slipped(then, now) or has_slipped(now, then):
         evidence.checked_correlation, evidence.checked_at = now, clock.now
         describe_room(image, plan.pose, plan.room)
-        room, mirror_correlation = sameness(plan.known_room, plan.room.edges), 0.0
+        room, mirror_correlation = room_orientation_score(plan.known_room, plan.room.edges), 0.0
         if room <= CLEAR_ROOM:
             mirrored = plan.templates[MIRROR_COARSE], plan.templates[MIRROR_FINE]
             mirror_correlation = approach(
                 image, mirrored[0], mirrored[1], eyes, evidence.turn, plan.trial, plan.canvas
             )
         verdict = mirror_verdict(evidence, plan.pose, usual, room, mirror_correlation)
-        is_known_light = verdict == SUSPECT and abs(now - plan.top_up_correlation) < 2 * FLICKER
+        is_known_light = verdict == SUSPECT and abs(now - plan.top_up_correlation) < 2 * CORRELATION_NOISE
         evidence.verdict = (
             evidence.handedness if is_known_light and plan.top_up_correlation < usual else verdict
         )
@@ -281,7 +286,7 @@ def is_plain(packed: Packed[PixelPlan]) -> bool:
     """Return whether the template is on the face with both eyes wide open, so the network can be skipped."""
     plan = unpack(packed)
     evidence = plan.evidence[0]
-    is_same = evidence.is_held and not has_slipped(evidence.checked_correlation, evidence.correlation)
+    is_same = evidence.is_aligned and not has_slipped(evidence.checked_correlation, evidence.correlation)
     is_open = evidence.used == BOTH and seen_opening(plan) > WIDE_OPEN * evidence.recent_openness
     return bool(is_same and is_open and evidence.verdict < MIRRORED)
 
@@ -298,7 +303,7 @@ def estimate(packed: Packed[PixelPlan], are_open: bool) -> tuple[float, float, f
     used = evidence.used
     head_error, evidence.is_beyond, rarity = locate_head(plan.head, evidence.head)
     novelty, evidence.drift = unfamiliarity(trust, evidence, used, eyes)
-    evidence.is_stale = is_stale(trust, evidence, evidence.drift, head_error) or not evidence.is_held
+    evidence.is_stale = is_stale(trust, evidence, evidence.drift, head_error) or not evidence.is_aligned
     if evidence.is_stale or used == NEITHER or not are_open:
         return np.nan, np.nan, np.nan
     left, right, both = plan.estimators
@@ -309,5 +314,5 @@ def estimate(packed: Packed[PixelPlan], are_open: bool) -> tuple[float, float, f
     if not np.isfinite(x + y + error):
         return np.nan, np.nan, np.nan
     if used == BOTH or eyes == 1:
-        get_used_to(trust, evidence, eyes)
+        update_running_medians(trust, evidence, eyes)
     return x, y, error

@@ -22,7 +22,7 @@ from edgegaze.kernels.support.state import Record, new_record
 EVIDENCE = np.dtype(
     [
         ("correlation", float),  # The template correlation.
-        ("is_held", bool),  # Whether the template lies on the face.
+        ("is_aligned", bool),  # Whether the template lies on the face.
         ("side", int),  # The part of it that was matched: LEFT, RIGHT or BOTH.
         ("field", float),  # The calibration's frame width, in this frame's pixels, or 0 if unknown.
         ("frame", float, 2),  # The width and height for which that was worked out.
@@ -48,18 +48,18 @@ EVIDENCE = np.dtype(
 NEITHER, LEFT, RIGHT, BOTH = range(4)
 """Sets of eyes, with one bit for each eye. Left and right are the picture's."""
 
-STRANGE = 0.33
+NOVELTY_LIMIT = 0.33
 """The lowest value of the novelty limit, above which an eye may be refused. Raising it refuses fewer eyes."""
-STRANGE_RATIO = 3.0
+NOVELTY_LIMIT_RATIO = 3.0
 """The novelty limit as a multiple of the recent novelty, where that is higher. Raising it refuses fewer
 eyes."""
 HIDDEN_RATIO = 1.5
 """The multiple of the novelty limit at which eyes that seem open are refused as hidden. Raising it refuses
 fewer."""
-LOPSIDED = 4.0
+ONE_EYE_NOVELTY_RATIO = 4.0
 """The ratio of the two eyes' novelties above which only the more familiar eye is used. Raising it uses both
 eyes more often."""
-FADED_IRIS = 0.75
+SHUT_IRIS_SHARE = 0.75
 """The share of their recent openness under which eyes seem shut. Raising it applies the stricter novelty
 limit more often."""
 DRIFT = 2.1
@@ -120,7 +120,7 @@ class TrustPlan(NamedTuple):
 def new_evidence(plan: TrustPlan) -> Record:
     """Return a record of `EVIDENCE` for a first frame, with running medians that start from the `plan`."""
     evidence = new_record(EVIDENCE)
-    evidence.recent_novelty, evidence.recent_openness = min(sum(plan.novelty) / 3, STRANGE / 2), 1.0
+    evidence.recent_novelty, evidence.recent_openness = min(sum(plan.novelty) / 3, NOVELTY_LIMIT / 2), 1.0
     evidence.recent_drift, evidence.side = UNKNOWN_DRIFT, BOTH
     return evidence
 
@@ -132,14 +132,14 @@ def usable_eyes(plan: TrustPlan, evidence: Record, eyes: int) -> int:
     The eye in a picture of one eye counts as `LEFT`.
     """
     second = eyes - 1
-    limit = max(STRANGE, STRANGE_RATIO * evidence.recent_novelty)
+    limit = max(NOVELTY_LIMIT, NOVELTY_LIMIT_RATIO * evidence.recent_novelty)
     left, right = evidence.novelty[0], evidence.novelty[second]
-    if left > limit > right and left > LOPSIDED * right:
+    if left > limit > right and left > ONE_EYE_NOVELTY_RATIO * right:
         return RIGHT
-    if right > limit > left and right > LOPSIDED * left:
+    if right > limit > left and right > ONE_EYE_NOVELTY_RATIO * left:
         return LEFT
     novelty = (left + right) / 2
-    is_shut = opening(plan, evidence, 0, second) < FADED_IRIS * evidence.recent_openness
+    is_shut = opening(plan, evidence, 0, second) < SHUT_IRIS_SHARE * evidence.recent_openness
     if not novelty < (limit if is_shut else HIDDEN_RATIO * limit):
         return NEITHER
     return BOTH if eyes == 2 else LEFT
@@ -156,12 +156,12 @@ def opening(plan: TrustPlan, evidence: Record, first: int, second: int) -> float
 
 
 @inline
-def get_used_to(plan: TrustPlan, evidence: Record, eyes: int) -> None:
+def update_running_medians(plan: TrustPlan, evidence: Record, eyes: int) -> None:
     """Move the running medians of novelty and openness toward those of an answered frame.
 
     Refused frames must not count, so that the eyes of someone who sleeps stay refused.
     """
-    novelty = min((evidence.novelty[0] + evidence.novelty[eyes - 1]) / 2, STRANGE / 2)
+    novelty = min((evidence.novelty[0] + evidence.novelty[eyes - 1]) / 2, NOVELTY_LIMIT / 2)
     evidence.recent_novelty = toward(evidence.recent_novelty, novelty)
     evidence.recent_openness = toward(evidence.recent_openness, opening(plan, evidence, 0, eyes - 1))
 
@@ -185,7 +185,7 @@ def unfamiliarity(plan: TrustPlan, evidence: Record, used: int, eyes: int) -> tu
     usual = (plan.novelty[first] + plan.novelty[second]) / 2
     if eyes == 1:
         return seen / usual, LONE_DRIFT * float(np.sqrt(max(seen - LONE_RATIO * usual, 0.0)))
-    excess_novelty = max(seen - min(usual, STRANGE / 2), 0.0)
+    excess_novelty = max(seen - min(usual, NOVELTY_LIMIT / 2), 0.0)
     excess_mismatch = max(1 - evidence.correlation - MISMATCHES * (1 - plan.correlation) - MISMATCH, 0.0)
     return seen / usual, DRIFT * float(np.sqrt(excess_novelty * np.sqrt(excess_mismatch)))
 
@@ -193,7 +193,7 @@ def unfamiliarity(plan: TrustPlan, evidence: Record, used: int, eyes: int) -> tu
 @inline
 def is_lone_eye_mirrored(evidence: Record) -> bool:
     """Return whether a picture of one eye is far more familiar flipped: a mirror image, or the other eye."""
-    return bool(evidence.novelty[1] < min(LONE_MIRROR * evidence.novelty[0], STRANGE))
+    return bool(evidence.novelty[1] < min(LONE_MIRROR * evidence.novelty[0], NOVELTY_LIMIT))
 
 
 @inline

@@ -25,19 +25,19 @@ the errors are correlated. Raising it leans harder on the better estimate."""
 OTHER_POSTURE = 0.015
 """Metres of error added to the ray's for a posture unlike any sample's. Raising it favours the pixels there,
 and lowers the confidence."""
-PIXELS_SOUND = 0.9
+RELIABLE_CORRELATION = 0.9
 """The template correlation under which the pixel estimate begins to fail, as in another posture or light.
 Raising it discounts the pixels sooner."""
 PIXELS_ERROR_PER_MISMATCH = 0.4
-"""Metres added to the pixel estimate's error for each unit of correlation under `PIXELS_SOUND`. Raising it
-discounts the pixels more steeply."""
-STRANGE_FACE = 0.027
+"""Metres added to the pixel estimate's error for each unit of correlation under `RELIABLE_CORRELATION`.
+Raising it discounts the pixels more steeply."""
+UNFAMILIAR_FACE_ERROR = 0.027
 """Metres of error added to the ray's for a face that is wholly unlike the template. Raising it lowers the
 confidence in other light."""
-STRANGE_MISMATCHES = 12.0
+UNFAMILIAR_MISMATCHES = 12.0
 """The extra template mismatch (1 - correlation) at which a face is wholly unfamiliar, as a multiple of the
 calibration's usual mismatch. Raising it tolerates larger changes of appearance."""
-STRANGE_MISMATCH = 0.5
+UNFAMILIAR_MISMATCH = 0.5
 """The upper limit on that extra mismatch, in units of correlation. Raising it tolerates more in a model whose
 template fitted badly from the start."""
 OTHER_PERSON_ERROR = 0.75
@@ -56,9 +56,9 @@ pixel_share = _share.py_func  # type: ignore[attr-defined]
 
 
 @inline
-def strangeness_of(plan: CorrectionPlan, correlation: float) -> float:
+def template_mismatch_of(plan: CorrectionPlan, correlation: float) -> float:
     """Return how unfamiliar a face is, from 0 (as in calibration) to 1, given its template `correlation`."""
-    strange = min(STRANGE_MISMATCHES * plan.usual_mismatch, STRANGE_MISMATCH)
+    strange = min(UNFAMILIAR_MISMATCHES * plan.usual_mismatch, UNFAMILIAR_MISMATCH)
     return float(min(max(1 - correlation - plan.usual_mismatch, 0.0) / strange, 1.0))
 
 
@@ -106,9 +106,9 @@ def blend(
         similarity = max(similarity, activation)
     x, y = float(answers[0]), float(answers[1])
     usual_sigma = calibration.sigma * (1.0 if calibration.eye == BOTH else np.sqrt(2))
-    unfamiliarity = strangeness_of(plan, correlation)
+    unfamiliarity = template_mismatch_of(plan, correlation)
     square = (calibration.error * network.reading[SIGMA] / usual_sigma) ** 2
-    square += metre**2 * (OTHER_POSTURE**2 * (1 - similarity) + (STRANGE_FACE * unfamiliarity) ** 2)
+    square += metre**2 * (OTHER_POSTURE**2 * (1 - similarity) + (UNFAMILIAR_FACE_ERROR * unfamiliarity) ** 2)
     # Blending does not reduce two errors: that of extrapolating beyond the samples, and that of averaging two
     # eyes that disagree. So they are added after the blend.
     shared = (metre * np.exp(plan.vector[LOG_DISTANCE]) * squint_of(plan, network) / 2) ** 2
@@ -126,7 +126,7 @@ def blend(
     if not np.isnan(pixels[2]):
         other = calibration.pixel_error_ratio * pixels[2]
         other = np.sqrt(
-            other**2 + (PIXELS_ERROR_PER_MISMATCH * metre * max(PIXELS_SOUND - correlation, 0.0)) ** 2
+            other**2 + (PIXELS_ERROR_PER_MISMATCH * metre * max(RELIABLE_CORRELATION - correlation, 0.0)) ** 2
         )
         share = _share(other, error)
         apart = (pixels[0] - x) ** 2 + (pixels[1] - y) ** 2

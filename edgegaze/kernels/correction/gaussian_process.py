@@ -50,7 +50,7 @@ eyes' weighted distances, through which an error of angle acts."""
 BASE, GRAM, FACTOR, GROUP = range(4)
 """Indices of the plan's `matrices`: the covariance without the features and the noise, the features' Gram
 matrix, the factorisation of the whole covariance, and the block of its inverse for one target."""
-HEEDED, RESIDUAL, DUAL, VARIANCE, SQUARES, MEMBERS, SPARE = range(SCRATCH_ROWS := 7)
+FIT_WEIGHT, RESIDUAL, DUAL, VARIANCE, SQUARES, MEMBERS, SPARE = range(SCRATCH_ROWS := 7)
 """Rows of the plan's scratch `columns`, with a value for each sample: its share times its robust weight; the
 centred target less the ray, in metres; its dual weight; its noise variance; and its squared leave-one-out
 error, in variances. `MEMBERS` holds lists of indices, and `SPARE` is for any use."""
@@ -66,13 +66,14 @@ LINEAR_PRIORS = (0.05, 0.05, 0.0, 0.02, 0.02, 0.02, 0.0, 0.0, 0.06, 0.02)
 follows the targets cannot stand in for the eyes."""
 OFFSET = 0.3
 """The prior of a constant offset."""
-SWING = 0.15
+HEAD_ROTATION_PRIOR = 0.15
 """The prior of the head's yaw and pitch, for each metre of distance. It applies once the samples can tell the
 head's rotation from the eyes'."""
 HEAD_SPREADS = (0.05, 0.12)
-"""Standard deviations, in radians, of the head's rotation that the targets do not explain. `SWING` is phased
-in from the first, which happens by chance, to the second, which a head pass reaches (the part of a
-calibration in which the person moves their head). Raising them demands more head movement."""
+"""Standard deviations, in radians, of the head's rotation that the targets do not explain.
+`HEAD_ROTATION_PRIOR` is phased in from the first, which happens by chance, to the second, which a head pass
+reaches (the part of a calibration in which the person moves their head). Raising them demands more head
+movement."""
 LOCAL = 0.01
 """The prior of a local offset, shared by samples whose postures and rays are alike."""
 DRIFT = 0.015
@@ -221,7 +222,7 @@ def _swing(packed: Packed[SamplePlan], angle: int, heeded: Array) -> float:
     explained = (tx * tx * yy - 2 * tx * ty * xy + ty * ty * xx) / max(xx * yy - xy * xy, 1e-300)
     apart = np.sqrt(max(covariance(turns, turns, heeded) - explained, 0.0))
     shown = min(max((apart - HEAD_SPREADS[0]) / (HEAD_SPREADS[1] - HEAD_SPREADS[0]), 0.0), 1.0)
-    return float(SWING * np.exp(unpack(plan.correction).mean[LOG_DISTANCE]) * shown)
+    return float(HEAD_ROTATION_PRIOR * np.exp(unpack(plan.correction).mean[LOG_DISTANCE]) * shown)
 
 
 @inline
@@ -243,7 +244,7 @@ def _prepare(packed: Packed[SamplePlan]) -> tuple[float, tuple[float, float]]:
     plan = unpack(packed)
     correction, table, gram = unpack(plan.correction), plan.table, plan.matrices[GRAM]
     count, estimator = correction.calibration[0].count, estimator_of(correction)
-    shares, weights, squares = table[SHARE][:count], plan.columns[HEEDED][:count], plan.columns[SPARE]
+    shares, weights, squares = table[SHARE][:count], plan.columns[FIT_WEIGHT][:count], plan.columns[SPARE]
     share_out(table, count)
     _centre(packed, shares)
     for i in range(count):
@@ -304,7 +305,7 @@ def _factorise(packed: Packed[SamplePlan], count: int, noise: float, effect: flo
         factor[entry] = base[entry] + effect**2 * gram[entry]
     for i in range(count):
         deviation = noise if is_anchor(table, i) else max(noise, LEAST_USE_NOISE)
-        columns[VARIANCE, i] = deviation**2 / (table[COUNT, i] * columns[HEEDED, i])
+        columns[VARIANCE, i] = deviation**2 / (table[COUNT, i] * columns[FIT_WEIGHT, i])
         factor[i * (i + 3) // 2] += columns[VARIANCE, i]
     return solve_packed(factor, columns[RESIDUAL][:count], columns[DUAL][:count])
 
@@ -419,7 +420,7 @@ def solve(packed: Packed[SamplePlan], rounds: int, holds_out: bool | np.bool_) -
             invert_factor(factor, count)
             for i in range(count):
                 precision = inverse_entry(factor, count, i, i)
-                expected = 1 / precision - columns[VARIANCE, i] * (1 - columns[HEEDED, i])
+                expected = 1 / precision - columns[VARIANCE, i] * (1 - columns[FIT_WEIGHT, i])
                 square = (columns[DUAL, i] / precision) ** 2 / expected
                 columns[SQUARES, i] = columns[SQUARES, i] + square if axis else square
             if holds_out and rounds_left == 1:

@@ -16,9 +16,9 @@ from edgegaze.kernels.networks.network import (
     HEAD_ROLL,
     HEAD_YAW,
     NetworkPlan,
-    better_places,
     combine_eyes,
     eye_weight,
+    refined_eyes,
     unrolled,
 )
 from edgegaze.kernels.support.jit import Floats, inline, kernel
@@ -111,7 +111,7 @@ def describe_face(plan: NetworkPlan, width: float, height: float, field: float, 
     out:           (`vector_size(F)`,) for F features an eye, which receives the vector
     """
     reading, eyes, count = plan.reading, plan.eyes, plan.features.shape[1]
-    left, left_y, right, right_y = better_places(plan)
+    left, left_y, right, right_y = refined_eyes(plan)
     focal = FOCAL_LENGTH * field
     across, down = (left + right + 1 - width) / (2 * focal), (left_y + right_y + 1 - height) / (2 * focal)
     distance = EYE_DISTANCE * focal / reading[FACE_SIZE]

@@ -24,9 +24,9 @@ from edgegaze.kernels.networks.network import (
     UPRIGHT_YAW,
     NetworkPlan,
     Places,
-    better_places,
     face_axis,
     read_head,
+    refined_eyes,
 )
 from edgegaze.kernels.networks.tiles import NARROWEST, run_steps
 from edgegaze.kernels.support.fastmath import length
@@ -186,7 +186,7 @@ def eye_places_of(centre: complex, axis: complex, yaw: float, drop: float) -> Pl
 @inline
 def _fitted(network: NetworkPlan) -> tuple[complex, complex]:
     """Return the `centre` and the `axis` of the face that `network` has just read."""
-    places = better_places(network)
+    places = refined_eyes(network)
     x, y = face_axis(places, network.reading)
     middle = complex(places[0] + places[2], places[1] + places[3]) * 0.5
     return middle + 1j * network.face_drop * complex(x, y), complex(x, y)
@@ -257,7 +257,7 @@ def check(
     reading[UPRIGHT_YAW] = 0.0
     read_head(image, places, network)
     if reading[FACE_LOGIT] > LEAST_FIRST_CHECK:
-        read_head(image, better_places(network), network)
+        read_head(image, refined_eyes(network), network)
         fitted_centre, fitted_axis = _fitted(network)
         _average_with_mirror(network)
         # The network's fit is unreliable where it sees no face, though the prior may still get it accepted.

@@ -68,7 +68,7 @@ FIRST_SETTLED = 0.0015
 converge slowly, and the answer must not depend on which detector has placed them."""
 MOST_ROUNDS = 7
 """The most rounds of reading the head and the eyes in one frame. Raising it allows slower convergence."""
-MOST_APPROACHES = 3
+MOST_FACE_REFITS = 3
 """The most runs of the face network alone before those rounds. Raising it recovers from a worse start."""
 
 YAW, PITCH, SIGMA, OPENNESS, VISIBLE, HEAD_YAW, HEAD_PITCH, HEAD_ROLL, FACE_LOGIT, FACE_SIZE = range(10)
@@ -128,7 +128,7 @@ def unrolled(yaw: float, pitch: float, roll: float) -> tuple[float, float]:
 
 
 @inline
-def better_places(plan: NetworkPlan) -> Places:
+def refined_eyes(plan: NetworkPlan) -> Places:
     """Return the refined positions of the eyes from the plan's last reading."""
     reading = plan.reading
     return reading[PLACES], reading[PLACES + 1], reading[PLACES + 2], reading[PLACES + 3]
@@ -283,27 +283,27 @@ def settle(
 
     Returns the last move, in face sizes. The results are in the `plan`.
     """
-    reading, places, move, approaches = plan.reading, start, np.inf, MOST_APPROACHES
+    reading, places, move, approaches = plan.reading, start, np.inf, MOST_FACE_REFITS
     if keeps_head:
         read_eyes(image, places, plan)
-        move = apart(places, better_places(plan)) / reading[FACE_SIZE]
+        move = apart(places, refined_eyes(plan)) / reading[FACE_SIZE]
         if move < tolerance and min(plan.eyes[0, EYE_LOGIT], plan.eyes[1, EYE_LOGIT]) > SHARED_HIDING / 2:
             return float(move)
-        places = better_places(plan) if reading[VISIBLE] == 2 else places
+        places = refined_eyes(plan) if reading[VISIBLE] == 2 else places
     while rounds > 0:
         read_head(image, places, plan)
         is_face = reading[FACE_LOGIT] > NO_FACE
         if is_face and approaches > 0 and reading[MISFIT] > OUT_OF_REACH:
-            places, approaches = better_places(plan), approaches - 1
+            places, approaches = refined_eyes(plan), approaches - 1
             continue
         if is_in_profile(reading):
             hide_eyes(plan)
             return 0.0 if reading[MISFIT] < OUT_OF_REACH else float(reading[MISFIT])
         read_eyes(image, places, plan)
-        move = apart(places, better_places(plan)) / reading[FACE_SIZE]
+        move = apart(places, refined_eyes(plan)) / reading[FACE_SIZE]
         if move < tolerance or not (is_face or tolerance == 0):
             break
-        places, tolerance, approaches, rounds = better_places(plan), min(tolerance, SETTLED), 0, rounds - 1
+        places, tolerance, approaches, rounds = refined_eyes(plan), min(tolerance, SETTLED), 0, rounds - 1
     return move
 
 

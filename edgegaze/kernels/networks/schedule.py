@@ -11,7 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgegaze.kernels.networks.tiles import GATHER, NARROWEST, SPREAD, TILES, WIDTH, Step, Tile, Walk
+from edgegaze.kernels.networks.tiles import (
+    INPUT_TRANSFORM,
+    NARROWEST,
+    OUTPUT_TRANSFORM,
+    TILES,
+    WIDTH,
+    Step,
+    Tile,
+    Walk,
+)
 from edgegaze.kernels.support.intrinsics import CACHE_LINE
 from edgegaze.kernels.support.jit import Array, Floats, aligned
 
@@ -214,7 +223,7 @@ class Schedule:
             group = list(enumerate(patches[start : start + tile.pixels]))
             steps += [
                 Step(
-                    SPREAD,
+                    INPUT_TRANSFORM,
                     spreads,
                     Walk(source.at(y - 1, x - 1), source.pixel, source.row, spread_by),
                     Walk(terms.at(number, 0), terms.pixel, 6 * terms.pixel, spread_by),
@@ -236,7 +245,7 @@ class Schedule:
             ]
             steps += [
                 Step(
-                    GATHER,
+                    OUTPUT_TRANSFORM,
                     gathers,
                     Walk(sums.at(number, 0), sums.pixel, 6 * sums.pixel, gather_by),
                     Walk(target.at(y, x), target.pixel, target.row, gather_by),

@@ -55,7 +55,7 @@ if WIDTH > NARROWEST:
     )
 # A step's kind is its tile's number, or one of the two transforms of Winograd's F(2x4, 3x3), as given in
 # Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks".
-SPREAD, GATHER = len(TILES), len(TILES) + 1
+INPUT_TRANSFORM, OUTPUT_TRANSFORM = len(TILES), len(TILES) + 1
 
 
 class Walk(NamedTuple):
@@ -74,12 +74,12 @@ class Step(NamedTuple):
     """One operation of a network, which is repeated with its source, weights and target moved on each time.
 
     A product computes, for each of its tile's pixels, bias + `rows` runs of `length` inputs @ weights.
-    SPREAD, Winograd's input transform, turns 4x6 pixels into 24 terms. GATHER, the output transform, turns 24
-    terms into 2x4 rectified pixels. Both take one vector of channels in each repeat.
+    INPUT_TRANSFORM, Winograd's input transform, turns 4x6 pixels into 24 terms. OUTPUT_TRANSFORM, the output
+    transform, turns 24 terms into 2x4 rectified pixels. Both take one vector of channels in each repeat.
     """
 
     kind: Any
-    """An index into `TILES`, or `SPREAD` or `GATHER`."""
+    """An index into `TILES`, or `INPUT_TRANSFORM` or `OUTPUT_TRANSFORM`."""
     repeats: Any
     source: Walk
     target: Walk
@@ -260,7 +260,7 @@ def _take_step(typing_context: Any, step: Any, weights: Any, memory: Any) -> Any
         fields, weights, memory = (builder.inttoptr(address, BYTE.as_pointer()) for address in arguments)
         end = builder.append_basic_block()
         choice = builder.switch(code.load(fields, INT), end)
-        for kind in range(GATHER + 1):
+        for kind in range(OUTPUT_TRANSFORM + 1):
             choice.add_case(INT(kind), case := builder.append_basic_block())
             builder.position_at_end(case)
             step = _read_step(code, fields)
@@ -279,7 +279,7 @@ def _take_step(typing_context: Any, step: Any, weights: Any, memory: Any) -> Any
                 if kind < len(TILES):
                     _product(code, moved, TILES[kind])
                 else:
-                    (_spread if kind == SPREAD else _gather)(code, moved)
+                    (_spread if kind == INPUT_TRANSFORM else _gather)(code, moved)
             builder.branch(end)
         builder.position_at_end(end)
 

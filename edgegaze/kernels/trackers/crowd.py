@@ -29,12 +29,12 @@ from edgegaze.kernels.networks.network import (
     UPRIGHT_YAW,
     NetworkPlan,
     apart,
-    better_places,
     hide_eyes,
     is_in_profile,
     place_head,
     read_eyes,
     read_head,
+    refined_eyes,
 )
 from edgegaze.kernels.networks.network import NO_FACE as NOTHING
 from edgegaze.kernels.support.clock import is_within, tick
@@ -223,7 +223,7 @@ def _follow(
     reading[UPRIGHT_YAW] = track.yaw
     for _ in range(3):
         read_head(image, places, network)
-        places = better_places(network)
+        places = refined_eyes(network)
         if reading[MISFIT] < PLACED or not reading[FACE_LOGIT] > NOTHING:
             break
     x, y, logit = (places[0] + places[2]) / 2, (places[1] + places[3]) / 2, reading[FACE_LOGIT]
@@ -303,7 +303,7 @@ def _read_face(image: Bytes, packed: Packed[CrowdPlan], row: int) -> None:
             read_head(image, places, network)
         for _ in range(2 if track.detections > 1 else 4):
             read_eyes(image, places, network)
-            shift, places = apart(places, better_places(network)), better_places(network)
+            shift, places = apart(places, refined_eyes(network)), refined_eyes(network)
             if shift < (EYES_PLACED if track.detections > 1 else SETTLED) * track.size:
                 break
     else:

@@ -26,7 +26,7 @@ from edgegaze.kernels.networks.network import (
     NetworkPlan,
     Places,
     apart,
-    better_places,
+    refined_eyes,
 )
 from edgegaze.kernels.support.clock import is_within
 from edgegaze.kernels.support.fastmath import dot
@@ -52,10 +52,10 @@ TURNS = 8
 roll of someone who lies down. Raising it tries finer steps, and makes a false seed cost more."""
 SURE_FACE = 4.5
 """The face logit above which a reading is certainly a face. Raising it calls the detector more often."""
-FALL = 4.0
+LOGIT_DROP = 4.0
 """How far a followed face's logit may fall below its recent mean and still count as steady. Raising it keeps
 a face through more occlusion before the detector is called."""
-STIRRED = 0.02
+FOLLOWING_TOLERANCE = 0.02
 """The error of a followed face's crops, in face sizes, under which no second reading is made. Raising it
 saves time, and accepts crops that are farther off."""
 HEAD_SECONDS = 0.12
@@ -70,7 +70,7 @@ rejected, as when one crop rests on a temple. Raising it accepts worse alignment
 EDGE = 0.2
 """The least distance from an eye to the picture's sides, in face sizes, and half of it to the top and bottom.
 Raising it loses a face sooner at the edge."""
-LEAP = 0.5
+SEARCH_DISTANCE = 0.5
 """The distance from its expected position, in face sizes, within which a face needs no search. Raising it
 follows larger jumps without the detector."""
 FASTEST = 20.0
@@ -99,7 +99,7 @@ HIDDEN_SECONDS = 5.0
 """Seconds for which a face that is out of sight keeps its number. Raising it bridges longer absences."""
 HOME_SECONDS = 60.0
 """Seconds for which the `HOME` face is awaited while another is followed. Raising it waits longer."""
-LIFELESS = 20.0
+NO_BLINK_SECONDS = 20.0
 """Seconds without a blink after which a face may be a photograph. Raising it searches for a live face
 later."""
 SHORTEST_SEARCH_GAP = 1.0
@@ -134,7 +134,7 @@ SEARCH = np.dtype(
         ("is_fresh", bool),  # Whether this frame's face was not followed here from the frame before.
         ("is_unfamiliar", bool),  # Whether it seems not to be the calibrated person's. The tracker sets it.
         ("blinked_at", float),  # When the eyes were last closed. The tracker sets this too.
-        ("met_at", float),  # When the followed face was taken for a new one.
+        ("first_seen_at", float),  # When the followed face was taken for a new one.
         ("searched_at", float),  # When the detector last ran, or the face was new.
         ("has_asked", bool),  # Whether the detector has run on this frame.
         ("is_own_seen", bool),  # Whether the followed face is still there in this frame, chosen or not.
@@ -208,7 +208,7 @@ def next_start(plan: FindingPlan) -> tuple[Places, float]:
     search, reading = plan.search[0], plan.network.reading
     if search.stage == AT_LAST:
         reading[UPRIGHT_YAW] = plan.faces[OWN].yaw
-        return places_of(search.expected), STIRRED if search.state == FOLLOWING else SETTLED
+        return places_of(search.expected), FOLLOWING_TOLERANCE if search.state == FOLLOWING else SETTLED
     if search.stage != AT_SEEDS:
         face = plan.faces[HOME if search.stage == AT_HOME else BEST]
         reading[UPRIGHT_YAW] = face.yaw
@@ -262,7 +262,7 @@ def judge(plan: FindingPlan, clock: Record, shift: float, template_correlation: 
     search, own, reading = plan.search[0], plan.faces[OWN], plan.network.reading
     logit, stage = reading[FACE_LOGIT], search.stage
     is_face = shift < UNSETTLED_MOVE and reading[MISFIT] < MOST_MISFIT and _is_inside(plan)
-    is_steady = search.state == FOLLOWING and logit > min(own.logit, SURE_FACE + FALL) - FALL
+    is_steady = search.state == FOLLOWING and logit > min(own.logit, SURE_FACE + LOGIT_DROP) - LOGIT_DROP
     # A partly covered face has a low logit, and is accepted if the detector has found it that way round.
     is_detected = stage >= AT_SEEDS and search.trial % TURNS == 0
     is_face &= logit > (NO_FACE if reading[VISIBLE] == 2 and (is_detected or is_steady) else 0.0)
@@ -272,7 +272,9 @@ def judge(plan: FindingPlan, clock: Record, shift: float, template_correlation: 
         search.stage = CHOSEN if is_back else AT_LAST
         is_face = is_back
     elif stage == AT_LAST:
-        is_expected = apart(better_places(plan.network), places_of(search.expected)) < LEAP * own.size
+        is_expected = (
+            apart(refined_eyes(plan.network), places_of(search.expected)) < SEARCH_DISTANCE * own.size
+        )
         is_tracked = is_face and is_expected and (is_sure or is_steady)
         search.stage = CHOSEN if is_tracked and not _is_time_to_search(plan, clock) else ASKING
         # The background that a person leaves behind can look a little like a face, but has no eyes.
@@ -313,7 +315,7 @@ def _end_seeds(plan: FindingPlan) -> None:
 @internal
 def _is_inside(plan: FindingPlan) -> bool:
     """Return whether the face just read is large enough, and has both eyes clear of the picture's edges."""
-    left, left_y, right, right_y = better_places(plan.network)
+    left, left_y, right, right_y = refined_eyes(plan.network)
     frame, size = plan.search[0].frame, plan.network.reading[FACE_SIZE]
     across = min(left, right, frame[0] - left, frame[0] - right)
     down = min(left_y, right_y, frame[1] - left_y, frame[1] - right_y)
@@ -324,7 +326,7 @@ def _is_inside(plan: FindingPlan) -> bool:
 def _may_be_wrong(plan: FindingPlan, clock: Record) -> bool:
     """Return whether the followed face may be another person's, or a photograph."""
     search = plan.search[0]
-    has_not_blinked = clock.is_video and not is_within(clock, search.blinked_at, LIFELESS)
+    has_not_blinked = clock.is_video and not is_within(clock, search.blinked_at, NO_BLINK_SECONDS)
     return bool(is_other_face(plan) or search.is_unfamiliar or has_not_blinked)
 
 
@@ -342,7 +344,7 @@ def _is_time_to_search(plan: FindingPlan, clock: Record) -> bool:
     The longer that face has been followed, the less often the detector runs.
     """
     search = plan.search[0]
-    wait = min(max(search.searched_at - search.met_at, SHORTEST_SEARCH_GAP), LONGEST_SEARCH_GAP)
+    wait = min(max(search.searched_at - search.first_seen_at, SHORTEST_SEARCH_GAP), LONGEST_SEARCH_GAP)
     return is_uncertain(plan, clock) and not is_within(clock, search.searched_at, wait)
 
 
@@ -353,7 +355,7 @@ def _is_better(plan: FindingPlan, clock: Record, template_correlation: float) ->
     Of two readings of one face, the higher logit wins. Of two faces, the order of preference is a positive
     logit, the higher template correlation, the followed face, and the larger one.
     """
-    best, reading, places = plan.faces[BEST], plan.network.reading, better_places(plan.network)
+    best, reading, places = plan.faces[BEST], plan.network.reading, refined_eyes(plan.network)
     if best.size == 0 or apart(places, places_of(best.places)) < FARTHEST * best.size:
         return bool(best.size == 0 or reading[FACE_LOGIT] > best.logit)
     if (reading[FACE_LOGIT] > 0) != (best.logit > 0):
@@ -382,9 +384,13 @@ def _is_near(plan: FindingPlan, clock: Record, which: int) -> bool:
     """Return whether the face `which` can have moved from where it was last seen to the one just read."""
     face, size = plan.faces[which], plan.network.reading[FACE_SIZE]
     expected = places_of(plan.search[0].expected if which == OWN else face.places)
-    reach = min(LEAP + FASTEST * abs(clock.now - face.seen_at), FARTHEST) if clock.is_video else FARTHEST
+    reach = (
+        min(SEARCH_DISTANCE + FASTEST * abs(clock.now - face.seen_at), FARTHEST)
+        if clock.is_video
+        else FARTHEST
+    )
     is_as_large = face.size > 0 and abs(np.log(size / face.size)) < GROWTH
-    return bool(is_as_large and apart(better_places(plan.network), expected) < reach * face.size)
+    return bool(is_as_large and apart(refined_eyes(plan.network), expected) < reach * face.size)
 
 
 @internal
@@ -416,7 +422,7 @@ def end_frame(plan: FindingPlan, clock: Record) -> bool:
     is_unmoved &= clock.is_video and search.state == FOLLOWING
     search.is_fresh = not (is_remembered and _is_same(plan, clock, OWN, NOT_UNLIKE if is_unmoved else ALIKE))
     if search.is_fresh:
-        search.met_at = search.blinked_at = search.searched_at = clock.now
+        search.first_seen_at = search.blinked_at = search.searched_at = clock.now
         is_home = is_other_face(plan) and _is_same(plan, clock, HOME, NOT_UNLIKE)
         is_known = is_home and _is_same(plan, clock, HOME, ALIKE)
         if own.size > 0 and clock.is_video and not (is_near or is_other_face(plan) or search.is_own_seen):
@@ -432,7 +438,7 @@ def end_frame(plan: FindingPlan, clock: Record) -> bool:
     own.logit += share * (best.logit - own.logit)
     if search.has_asked:
         search.searched_at, own.has_company = clock.now, search.seeds > 1
-    if best.logit > SURE_FACE or search.met_at == clock.now:
+    if best.logit > SURE_FACE or search.first_seen_at == clock.now:
         # The crop is averaged twice as fast as the logit, because a grin can go in a tenth of a second.
         mean_crop, weight = plan.mean_crops[OWN], np.float32(min(2 * share, 1.0))
         for i in range(len(crop)):
@@ -444,7 +450,7 @@ def end_frame(plan: FindingPlan, clock: Record) -> bool:
 def _filter(plan: FindingPlan, clock: Record) -> None:
     """Run an alpha-beta filter on the eyes' positions, with one velocity for both. A jump resets it."""
     search, own, seen = plan.search[0], plan.faces[OWN], plan.faces[BEST].places
-    is_smooth = apart(places_of(seen), places_of(search.expected)) < LEAP * own.size
+    is_smooth = apart(places_of(seen), places_of(search.expected)) < SEARCH_DISTANCE * own.size
     is_smooth &= clock.is_video and clock.step > 0 and not search.is_fresh
     search.move[0] = search.move[1] = 0.0
     for k in range(4):

@@ -86,7 +86,7 @@ say."""
 MOST_RAY_RATIO = 1.5
 """The limit on the ray's ratio, so that no run of careless clicks can make a model refuse every frame.
 Raising it lets use lower the confidence further."""
-WANDERING = 0.3
+LEAST_UNEXPLAINED = 0.3
 """The share of an eye's variance that the targets must leave unexplained, for that eye to be left out.
 Raising it keeps both eyes more often."""
 CLEAR_GAIN = 0.4
@@ -139,7 +139,7 @@ def _choose_eye(packed: Packed[SamplePlan]) -> None:
             _unexplained(plan, still, variable(RIGHT)),
             _unexplained(plan, still, variable(BOTH)),
         )
-        if max(first, second) > WANDERING and min(first, second) < CLEAR_GAIN * both:
+        if max(first, second) > LEAST_UNEXPLAINED and min(first, second) < CLEAR_GAIN * both:
             calibration.eye = LEFT if first < second else RIGHT
     left, right = eye_weighting(calibration.eye)
     for i in range(len(still)):

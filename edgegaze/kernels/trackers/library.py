@@ -263,7 +263,9 @@ def update(
     # A still gives only one chance, and is searched whole. In a video a search takes several frames, and it
     # goes on for a better face while a new or uncertain one is followed.
     clock, is_still = unpack(plan.common).clock[0], np.isnan(time)
-    may_have_rival = is_within(clock, search.met_at, SHORTEST_SEARCH_GAP) or is_uncertain(finder, clock)
+    may_have_rival = is_within(clock, search.first_seen_at, SHORTEST_SEARCH_GAP) or is_uncertain(
+        finder, clock
+    )
     if is_still or not (outcome == WANTS_FACES or may_have_rival):
         pyramid.stage = pyramid.tile = 0
     if outcome != WANTS_FACES:

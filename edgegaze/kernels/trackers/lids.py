@@ -18,10 +18,10 @@ LEVEL_SECONDS = 0.15
 """Seconds over which each eye's resting openness is averaged. Raising it catches slower falls of the lids."""
 WHOLE = 0.97
 """The share of the openness before a blink from which the lids have fully risen. Raising it waits longer."""
-SUNK = 0.75
+LOWERED_SHARE = 0.75
 """The share of that openness under which the lids count as moving. Raising it catches shallower blinks, and
 takes more downward looks for them."""
-STIR = 0.02
+LEAST_LID_CHANGE = 0.02
 """The change in that share between two frames that is more than noise. Raising it ends a slow rise sooner."""
 NEARLY_WHOLE = 0.9
 """The share that one eye must regain, while the other is still shut, for a closure to become a wink. Raising
@@ -113,10 +113,12 @@ def are_open(
     was_at_rest = lids.state == AT_REST
     if was_at_rest:
         is_wink, lids.since = abs(openings[0] - openings[1]) > WINK, clock.now
-        is_moving = share < SUNK and max(lids.levels[0], lids.levels[1]) > AJAR and not is_wink
+        is_moving = share < LOWERED_SHARE and max(lids.levels[0], lids.levels[1]) > AJAR and not is_wink
     else:
-        is_unfinished = share < SUNK or (share < WHOLE and abs(change) > STIR)
-        is_early = is_within(clock, lids.since, QUICKEST_RISE * (1.0 if lids.state >= CLOSED else SUNK))
+        is_unfinished = share < LOWERED_SHARE or (share < WHOLE and abs(change) > LEAST_LID_CHANGE)
+        is_early = is_within(
+            clock, lids.since, QUICKEST_RISE * (1.0 if lids.state >= CLOSED else LOWERED_SHARE)
+        )
         # An eye reads as open while its lid is a little low, unless the whole rise fell between frames.
         is_early &= change < WHOLE
         is_moving = is_early or (is_unfinished and is_within(clock, lids.since, SLOWEST_MOVE))

@@ -58,20 +58,20 @@ def gaze_deviations(sigma: float) -> Angles:
 
 
 @kernel
-def eyes_say_more(sigma: float) -> bool:
+def prefers_eyes(sigma: float) -> bool:
     """Return whether a gaze with this `sigma`, in degrees, is clearly a better guide than the head."""
     across, up = gaze_deviations(sigma)
     return bool(across * up < HEAD_DEVIATION[0] * HEAD_DEVIATION[1] / 2)
 
 
 @inline
-def is_look(offset: Angles, half_size: Angles, deviation: Angles, is_held: bool) -> bool:
+def is_look(offset: Angles, half_size: Angles, deviation: Angles, is_aligned: bool) -> bool:
     """Return whether a direction meets a target. All angles are degrees.
 
     offset:    from the target's middle to the direction
     half_size: of the target, as the person sees it
     deviation: the direction's standard deviation
-    is_held:   whether the person was looking at this target a moment ago
+    is_aligned:   whether the person was looking at this target a moment ago
 
     The target's size and the direction's reach add in squares. So a point is met within `REACH` deviations,
     and a large target up to a little past its edge.
@@ -79,7 +79,7 @@ def is_look(offset: Angles, half_size: Angles, deviation: Angles, is_held: bool)
     squares = 0.0
     for axis in range(2):
         half = half_size[axis]
-        margin = length(complex(half, REACH * deviation[axis])) - half + HOLD[axis] * is_held
+        margin = length(complex(half, REACH * deviation[axis])) - half + HOLD[axis] * is_aligned
         squares += (max(abs(offset[axis]) - half, 0.0) / margin) ** 2
     return bool(squares <= 1)
 
@@ -97,7 +97,7 @@ def update_looking(
     head:    the head's yaw and pitch in degrees
     is_shut: whether the lids are shut or moving
 
-    The eyes decide while `eyes_say_more`, and otherwise the head does.
+    The eyes decide while `prefers_eyes`, and otherwise the head does.
     """
     is_recent = clock.has_time and is_within(clock, state.decided_at, BRIDGE_SECONDS)
     state.shut_at = clock.now if is_shut else state.shut_at
@@ -110,18 +110,18 @@ def update_looking(
     if state.is_shut:
         state.is_looking &= is_recent
         return bool(state.is_looking)
-    is_by_eyes = eyes_say_more(sigma)
+    is_by_eyes = prefers_eyes(sigma)
     direction = complex(gaze[0], gaze[1]) if is_by_eyes else complex(head[0], head[1])
     is_steady = is_by_eyes == state.is_by_eyes and length(direction - state.direction) < SACCADE
     if is_recent and is_steady and clock.step > 0:
         direction += (state.direction - direction) * np.exp(
             (state.decided_at - clock.now) / SMOOTHING_SECONDS
         )
-    deviation, is_held = (
+    deviation, is_aligned = (
         gaze_deviations(sigma) if is_by_eyes else HEAD_DEVIATION,
         state.is_looking and is_recent,
     )
     state.direction, state.is_by_eyes, state.decided_at = direction, is_by_eyes, clock.now
     state.deviation[0], state.deviation[1] = deviation
-    state.is_looking = is_look((direction.real, direction.imag), (0.0, 0.0), deviation, is_held)
+    state.is_looking = is_look((direction.real, direction.imag), (0.0, 0.0), deviation, is_aligned)
     return bool(state.is_looking)

@@ -12,10 +12,10 @@ from edgegaze.kernels.networks.network import (
     YAW,
     NetworkPlan,
     Places,
-    better_places,
     disagreement,
     open_eyes,
     opening,
+    refined_eyes,
 )
 from edgegaze.kernels.support.jit import Array, inline, internal
 from edgegaze.kernels.support.state import Record
@@ -71,7 +71,7 @@ def write_face(network: NetworkPlan, lids: Record, looking: Record, clock: Recor
     """
     reading, left, right = network.reading, opening(network.eyes[0]), opening(network.eyes[1])
     is_open = are_open(lids, clock, (left, right), not open_eyes(network), not (left > AJAR or right > AJAR))
-    write_eyes(result, better_places(network))
+    write_eyes(result, refined_eyes(network))
     for k in range(3):
         result[HEAD + k] = DEGREES * reading[HEAD_YAW + k]
     gaze, head = (

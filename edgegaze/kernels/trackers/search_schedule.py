@@ -41,7 +41,7 @@ BODY_LENGTH = 24.0
 PERIODS = (8.0, 1.5, 0.15)
 """Seconds between two searches of a tile, for each kind of movement. Raising one searches those tiles less
 often."""
-MOST_PATIENCE = 8.0
+MOST_BACKOFF = 8.0
 """The limit on a tile's back-off factor. Each search of lasting unexplained movement, such as a tree's,
 doubles the tile's period up to this factor. Raising it spends less on such tiles."""
 TILE_RATE = 5.0
@@ -67,7 +67,7 @@ TILE = np.dtype(
         ("searched_at", float),  # Seconds, by the schedule's `now`.
         ("motion", int),  # The most that it has had since then.
         ("moved_at", float),  # When it was last searched for movement that nobody explains.
-        ("patience", float),  # The back-off factor on its period, from 1 to `MOST_PATIENCE`.
+        ("patience", float),  # The back-off factor on its period, from 1 to `MOST_BACKOFF`.
     ]
 )
 SCHEDULE = np.dtype(
@@ -216,7 +216,7 @@ def begin_search(image: Bytes, plan: SchedulePlan, tracks: Array, elapsed: float
 @inline
 def _has_new_motion(tile: Record) -> bool:
     """Return whether a tile has unexplained movement that has only just begun."""
-    return bool(tile.motion == UNEXPLAINED and tile.patience < MOST_PATIENCE / 2)
+    return bool(tile.motion == UNEXPLAINED and tile.patience < MOST_BACKOFF / 2)
 
 
 @internal
@@ -244,7 +244,7 @@ def next_tile(plan: SchedulePlan, has_faces: bool) -> int:
             schedule.budget - (1.0 if _has_new_motion(tile) else ROUTINE_COST),
             schedule.allowed - 1,
         )
-        tile.patience = min(2 * tile.patience, MOST_PATIENCE) if tile.motion == UNEXPLAINED else tile.patience
+        tile.patience = min(2 * tile.patience, MOST_BACKOFF) if tile.motion == UNEXPLAINED else tile.patience
     tile.moved_at = now if tile.motion == UNEXPLAINED else -np.inf
     tile.searched_at, tile.motion = now, STILL
     return best

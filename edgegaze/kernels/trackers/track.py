@@ -14,7 +14,7 @@ from edgegaze.kernels.appearance import mirror
 from edgegaze.kernels.appearance.follow import X, Y, eye_places, is_whole
 from edgegaze.kernels.appearance.pixels import (
     COARSE,
-    FLICKER,
+    CORRELATION_NOISE,
     PixelPlan,
     align_and_crop,
     approach,
@@ -27,7 +27,7 @@ from edgegaze.kernels.appearance.pixels import (
 )
 from edgegaze.kernels.appearance.posture import field_width
 from edgegaze.kernels.appearance.trust import BOTH, NEITHER, UNFAMILIAR_DRIFT, is_lone_eye_mirrored
-from edgegaze.kernels.correction.blend import blend, squint_of, strangeness_of
+from edgegaze.kernels.correction.blend import blend, squint_of, template_mismatch_of
 from edgegaze.kernels.correction.identity import score_by_features, score_by_template
 from edgegaze.kernels.correction.plan import CorrectionPlan
 from edgegaze.kernels.correction.rays import EYE_DISTANCE, FOCAL_LENGTH, LOG_DISTANCE, prefer_eye
@@ -38,9 +38,9 @@ from edgegaze.kernels.networks.network import (
     MOST_ROUNDS,
     OPENNESS,
     Places,
-    better_places,
     is_in_profile,
     open_eyes,
+    refined_eyes,
     settle,
 )
 from edgegaze.kernels.support.clock import is_within, tick
@@ -79,7 +79,7 @@ from edgegaze.kernels.trackers.smoothing import smooth, wait
 WANTS_FACES, WANTS_POINT = -2, -1
 """The requests that `track` can return: to run the detector, and to supply an outside estimator's point.
 Otherwise it returns one of the outcomes in `results`."""
-BARRED_SECONDS = 3.0
+OTHER_FACE_SECONDS = 3.0
 """Seconds after the first face was last seen, during which another face gets no point. The limit exists
 because it may have been the camera that jumped. Raising it refuses the other face for longer."""
 RECOGNISED_SECONDS = 10.0
@@ -247,7 +247,7 @@ def _template_correlation(image: Bytes, faces: Packed[FindingPlan], pixels: Pack
     finder, own = unpack(faces), unpack(pixels)
     template_correlation = finder.faces[OWN].template_correlation
     if finder.search[0].stage == AT_SEEDS and finder.network.reading[FACE_LOGIT] > 0:
-        eyes = better_places(finder.network)
+        eyes = refined_eyes(finder.network)
         note_turn(own, finder.network.reading)
         template_correlation = approach(
             image,
@@ -272,7 +272,7 @@ def _read_face(plan: TrackPlan, finder: FindingPlan) -> None:
     """Update the lids, and write the part of the result that needs no model."""
     network, result, lids, search = finder.network, plan.result, plan.lids[0], finder.search[0]
     search.is_unfamiliar = False
-    if search.met_at == plan.clock[0].now:
+    if search.first_seen_at == plan.clock[0].now:
         plan.progress[0].same_person = 0.0
         forget_face(lids, plan.looking[0])
     plan.progress[0].are_open = write_face(network, lids, plan.looking[0], plan.clock[0], result)
@@ -292,9 +292,9 @@ def _read_pixels(image: Bytes, clock: Record, faces: Packed[FindingPlan], pixels
     own.pose[X] += search.move[0]
     own.pose[Y] += search.move[1]
     if search.is_fresh:
-        evidence.is_held, evidence.side = False, BOTH
+        evidence.is_aligned, evidence.side = False, BOTH
     note_turn(own, network.reading)
-    eyes, visible = better_places(network), open_eyes(network)
+    eyes, visible = refined_eyes(network), open_eyes(network)
     align_and_crop(image, pixels, eyes, network.reading[FACE_SIZE], int(visible or BOTH), not clock.has_time)
     check_for_mirror(image, pixels, clock, eyes, search.is_fresh)
 
@@ -304,7 +304,7 @@ def _read_lone_eye(plan: TrackPlan, pixels: Packed[PixelPlan]) -> None:
     """Update the lids and the mirror verdict for a frame that shows one eye only."""
     own = unpack(pixels)
     evidence = own.evidence[0]
-    evidence.is_held, evidence.correlation = True, 1.0
+    evidence.is_aligned, evidence.correlation = True, 1.0
     evidence.verdict = mirror.MIRRORED if is_lone_eye_mirrored(evidence) else mirror.STRAIGHT
     is_shut, openings = evidence.used == NEITHER, (seen_opening(own), np.nan)
     plan.progress[0].are_open = are_open(plan.lids[0], plan.clock[0], openings, is_shut, is_shut)
@@ -317,7 +317,7 @@ def _pixels_answer(
     """Write the pixel estimator's `point` (x, y, expected error) as the result, and return the outcome."""
     own = unpack(pixels)
     evidence, result, eyes = own.evidence[0], plan.result, len(own.crop.crops)
-    if evidence.is_held:
+    if evidence.is_aligned:
         write_eyes(result, eye_places(own.pose, eyes))
     if not plan.progress[0].needs_directions:
         for k in range(DIRECTION, NUMBER):
@@ -422,7 +422,7 @@ def _blended_answer(
         return ONE_EYE
     if similarity < UNLIKE_POSTURE:
         return HEAD_OUT_OF_RANGE
-    return UNFAMILIAR if strangeness_of(correction, correlation) == 1 else ANSWERED
+    return UNFAMILIAR if template_mismatch_of(correction, correlation) == 1 else ANSWERED
 
 
 @internal
@@ -438,12 +438,15 @@ def _checked_for_person(plan: TrackPlan, finder: FindingPlan, evidence: Record, 
     # A face that may have been seen beside the first one is someone else's, however alike the two are.
     is_recognised = plan.progress[0].same_person == 1 and not home.has_company
     if is_other_face(finder) and (
-        is_recognised or 1 - face.template_correlation < 2 * (1 - home.template_correlation) + FLICKER / 2
+        is_recognised
+        or 1 - face.template_correlation < 2 * (1 - home.template_correlation) + CORRELATION_NOISE / 2
     ):
         home.size = 0
     # Nobody crosses the picture between two frames: a face that does, and fits worse, is another's.
     return (
-        STALE if is_other_face(finder) and is_within(plan.clock[0], home.seen_at, BARRED_SECONDS) else outcome
+        STALE
+        if is_other_face(finder) and is_within(plan.clock[0], home.seen_at, OTHER_FACE_SECONDS)
+        else outcome
     )
 
 

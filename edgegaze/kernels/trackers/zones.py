@@ -11,7 +11,7 @@ from edgegaze.kernels.support.jit import Array, inline, kernel
 from edgegaze.kernels.trackers.looking import REACH, Angles, is_look
 
 NO_ZONE = -1
-LOYALTY = 0.5
+HYSTERESIS = 0.5
 """The hysteresis between zones: by how many standard deviations another must fit better to take a look over.
 Raising it switches zones less readily."""
 DEGREES = 180 / np.pi
@@ -87,7 +87,7 @@ def choose_zone(
                 (abs(offset.imag) - half.imag) / deviation[1],
             )
             miss = length(complex(max(across, 0.0), max(up, 0.0))) + min(max(across, up, -0.25), 0.0)
-            miss += 0.01 * REACH * separation(offset, 0j, deviation) - LOYALTY * (zone == current)
+            miss += 0.01 * REACH * separation(offset, 0j, deviation) - HYSTERESIS * (zone == current)
             if miss < least:
                 best, least = zone, miss
     rival, nearest = NO_ZONE, 1.0

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from edgegaze.personal.events.certainty import objection
 from edgegaze.personal.events.kinds import Event, Kind
-from edgegaze.personal.events.regions import Area, Region, meant_point, steady_point
+from edgegaze.personal.events.regions import Area, Region, point_on_screen, steady_point
 from edgegaze.personal.events.rules import LID_SECONDS, LONGEST_BLINK, ROUNDING, Stay
 from edgegaze.records import Gaze, Status
 
@@ -47,7 +47,7 @@ class DwellTimer:
         point: tuple[float, float] | None,
         *,
         is_away: bool,
-        doubt: Kind | None,
+        hold_reason: Kind | None,
     ) -> list[Event]:
         """Take one frame, and return the events that it completes.
 
@@ -55,7 +55,7 @@ class DwellTimer:
         status:  the frame's status
         point:   the gaze in the labels' units if it is on the target, and otherwise None
         is_away: whether the gaze is clearly elsewhere
-        doubt:   the result of `certainty.objection`. A frame with an objection does not count, and a stay of
+        hold_reason: the result of `certainty.objection`. A frame that has one does not count, and a stay of
                  such frames that lasts the dwell time gives one event of that kind.
         """
         if status == Status.EYES_CLOSED:
@@ -66,8 +66,8 @@ class DwellTimer:
         patience = DWELL_PATIENCE + (LONGEST_BLINK if is_blinking or has_blinked else 0)
         if self.is_spent:
             self._recover(time, is_away=is_away and not is_blinking and status == Status.OK)
-        events = self._hold_back(time, point, doubt, patience)
-        if point and not doubt:
+        events = self._hold_back(time, point, hold_reason, patience)
+        if point and not hold_reason:
             if self.stay:
                 self.stay.add(time, *point)
             elif is_away or not self.is_spent:
@@ -100,15 +100,15 @@ class DwellTimer:
         return []
 
     def _hold_back(
-        self, time: float, point: tuple[float, float] | None, doubt: Kind | None, patience: float
+        self, time: float, point: tuple[float, float] | None, hold_reason: Kind | None, patience: float
     ) -> list[Event]:
         """Time the stay of frames that have an objection, and report it once it lasts the dwell time."""
-        if point and doubt and not self.is_spent:
+        if point and hold_reason and not self.is_spent:
             self._held_back = self._held_back or Stay(time, time, *point, count=0)
             self._held_back.add(time, *point)
             if self._held_back.has_lasted(self._seconds) and not self._has_objected:
                 self._has_objected = True
-                return [self._held_back.event(doubt, self._name, 0.0)]
+                return [self._held_back.event(hold_reason, self._name, 0.0)]
         elif self._held_back and self._held_back.miss(time) > patience:
             self._held_back, self._has_objected = None, False
         return []
@@ -160,8 +160,8 @@ class RegionDwells:
     def update(self, time: float, gaze: Gaze) -> list[Event]:
         """Take one frame's `gaze` at `time`, in seconds, and return the events that it completes."""
         point = steady_point(gaze)
-        point = point if self._region.holds(*point) else meant_point(gaze, self._screen)
+        point = point if self._region.holds(*point) else point_on_screen(gaze, self._screen)
         if not self._region.holds(*point):
-            return self.timer.update(time, gaze.status, None, is_away=True, doubt=None)
+            return self.timer.update(time, gaze.status, None, is_away=True, hold_reason=None)
         self._point, reason = point, objection(gaze, point, self._region, self._screen)
-        return self.timer.update(time, gaze.status, point, is_away=False, doubt=reason)
+        return self.timer.update(time, gaze.status, point, is_away=False, hold_reason=reason)

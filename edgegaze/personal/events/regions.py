@@ -90,7 +90,7 @@ def screen_of(area: Area) -> Area:
     return left - across, top - down, right + across, bottom + down
 
 
-def meant_point(gaze: Gaze, screen: Area) -> tuple[float, float]:
+def point_on_screen(gaze: Gaze, screen: Area) -> tuple[float, float]:
     """Return the `steady_point` of a `gaze`, moved just inside the `screen` if it is only a little beyond.
 
     A little is up to `EDGE_REACH` expected errors.

@@ -16,7 +16,7 @@ const TAKEN = "Another board has taken over. Click here to use this one.";
 const asked = (new URLSearchParams(location.search).get("words") || WORDS).split(",").map((word) => word.trim());
 const words = [...new Set(asked)].filter((word) => word && word !== UNDO);
 const cells = new Map(), picks = [], latest = new Latest(showGaze);
-let screenBox = null, send = null, lessons = 0, isTaken = false, lastPick = null, heldBackTimer = null;
+let screenBox = null, send = null, learnt = 0, isTaken = false, lastPick = null, heldBackTimer = null;
 
 function build() {
   const all = [...words, UNDO];
@@ -48,7 +48,7 @@ function receive(message) {
   if (message.event === "regions") setTaken(!message.are_yours);
   if (message.event === "reply") {
     byId("fault").textContent = message.error ?? "";
-    if (message.learnt) byId("lessons").textContent = `(${++lessons} learnt)`;
+    if (message.learnt) byId("learnt").textContent = `(${++learnt} learnt)`;
   }
   const cell = cells.get(message.region);
   if (!cell || isTaken || !message.event.startsWith("dwell")) return;

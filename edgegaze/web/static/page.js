@@ -106,8 +106,8 @@ function say(title, text) {
 }
 
 function offer(section, { view, verdict, actions, model, samples, prefers_top_up }) {
-  const liking = ["check", verdict ? "live" : prefers_top_up && "top_up", "calibrate"];
-  const main = view === "live" ? "top_up" : liking.find((action) => actions.includes(action));
+  const preferred = ["check", verdict ? "live" : prefers_top_up && "top_up", "calibrate"];
+  const main = view === "live" ? "top_up" : preferred.find((action) => actions.includes(action));
   for (const button of every("[data-action]", section)) {
     button.hidden = !actions.includes(button.dataset.action);
     button.classList.toggle("main", button.dataset.action === main);

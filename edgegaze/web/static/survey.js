@@ -33,14 +33,14 @@ function show(panel) {
 }
 
 function draw() {
-  const { cue, say, places, centre, doubt, has_room: hasRoom } = state;
+  const { cue, say, places, centre, uncertainty, has_room: hasRoom } = state;
   keep(storageKey, centre ? { name, state, isOnWall: byId("on-wall").checked } : undefined);
   const isLooking = cue === "camera" || cue === "zone";
   Object.assign(byId("say"), { textContent: say.replace("{zone}", () => name), className: `wide ${cue}` });
   const side = (metres, more, less) => `${Math.abs(metres).toFixed(1)} m ${metres < 0 ? less : more}`;
   byId("found").textContent = centre
     ? `${name} is ${side(centre.x, "right of", "left of")} the camera and ${side(centre.y, "above", "below")} it, ` +
-      `to within ${doubt.toFixed(1)} m, from ${places} places.`
+      `to within ${uncertainty.toFixed(1)} m, from ${places} places.`
     : "";
   byId("look").textContent = `I am at place ${places + 1}`;
   byId("look").hidden = !hasRoom;

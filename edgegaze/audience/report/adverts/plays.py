@@ -127,7 +127,12 @@ class PlayLog:
                 f"No visits are stored for {', or '.join(unknown[:5])}, so its plays are left out."
             )
         for place in sorted(found):
-            yield *place, self._in_turn(Plays(*map(np.concatenate, zip(*found.pop(place), strict=True))))
+            yield (
+                *place,
+                self._sorted_without_overlaps(
+                    Plays(*map(np.concatenate, zip(*found.pop(place), strict=True)))
+                ),
+            )
 
     def _read(self, columns: Mapping[str, str], conditions: Sequence[Condition]) -> dict[Place, Plays]:
         """Read all the files, and return their undated plays by the camera and zone that the rows name."""
@@ -311,7 +316,7 @@ class PlayLog:
             )
         return places
 
-    def _in_turn(self, plays: Plays) -> Plays:
+    def _sorted_without_overlaps(self, plays: Plays) -> Plays:
         """Return the plays sorted, without repeats and with small overlaps trimmed.
 
         A larger overlap is an `InputError`.
@@ -325,9 +330,7 @@ class PlayLog:
             pair = plays.take(clashes[0] + np.arange(2))
             first, second = map(self._line_name, sorted(pair.line))
             names = " and ".join(repr(self.names[advert][:40]) for advert in pair.advert)
-            cure = (
-                "mend those rows, leave some out with --plays-where, or tell screens apart in a column zone"
-            )
+            cure = "fix those rows, leave some out with --plays-where, or tell screens apart in a column zone"
             if len(self._regions) > 1:
                 cure = f"give the part of the screen that shows adverts, as {_either(sorted(self._regions))}"
             raise InputError(

@@ -18,7 +18,7 @@ from edgegaze.audience.visits.spans import Span
 
 NO_ADVERT = "(no advert)"
 """The name of the row for attention during which the log has no advert."""
-PARTY_SECONDS = 10.0
+GROUP_SECONDS = 10.0
 """Visits that begin in the same interval of so many seconds are one random sample, since people who arrive
 together tend to look together. Raising it tends to widen the confidence intervals."""
 TOUCH_SECONDS = 0.001
@@ -145,7 +145,7 @@ def _adverts(
     faces = total(grouped(advert, visit, seconds)[0])
     look, advert, seconds = _overlaps(plays, looks)
     watchers, attention = total(grouped(advert, looks[look, 3], seconds)[0]), total(advert, seconds)
-    advert, seconds = grouped(advert, looks[look, 2] // PARTY_SECONDS, seconds)
+    advert, seconds = grouped(advert, looks[look, 2] // GROUP_SECONDS, seconds)
     variances = total(advert, seconds**2)
     usual = variances.sum() / attention.sum() if attention.any() else shown.sum() / max(counts.sum(), 1)
     for index in np.flatnonzero(counts + faces).tolist():
