@@ -36,7 +36,10 @@ def random_network(
         arrays[f"{name}_strides"] = np.array(strides)
     add("eye_hidden", features, features + 2)
     add("eye_out", 7, features, gain=0.1)
-    add("face_out", 7, features, gain=0.3)
+    add("face_out", 3, features, gain=0.3)
+    # Random outputs for the face's place would send each crop somewhere else.
+    arrays["face_out_weight"] = np.pad(arrays["face_out_weight"], [(0, 4), (0, 0)])
+    arrays["face_out_bias"] = np.pad(arrays["face_out_bias"], (0, 4))
     return Network(arrays)
 
 

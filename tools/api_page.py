@@ -73,7 +73,6 @@ CONFIG = {
     "show_root_members_full_path": False,
     "show_bases": False,
     "show_if_no_docstring": True,
-    "inherited_members": True,
     "members_order": "source",
     "group_by_category": False,
     "summary": False,
@@ -102,7 +101,9 @@ def page() -> str:
             for each in (thing, *(thing.all_members[member] for member in shown)):
                 if each.docstring:
                     each.docstring.value = as_markdown(each.docstring.value)
-            config: Any = griffe2md.default_config | CONFIG | {"members": shown or False}
+            config: Any = (
+                griffe2md.default_config | CONFIG | {"members": shown or False, "inherited_members": shown}
+            )
             parts.append(griffe2md.render_object_docs(thing, config))
     return re.sub(r"\n{3,}", "\n\n", "\n\n".join(parts)).rstrip() + "\n"
 

@@ -51,13 +51,13 @@ def follow_frames(
             asked = time.monotonic()
             if (frame := next(frames, None)) is None:
                 break
-            spent = {}
+            spent, ends = {}, source.stage_ends or {"read and decode": time.monotonic()}
             spent[TRACKING], gaze = timed(tracker.update, frame.image, frame.time)
             for name, deliver in deliveries.items():
                 spent[name], _ = timed(deliver, frame, gaze)
             began = asked if frame.captured is None else frame.captured
             total, stages = 1e9 * (time.monotonic() - began), {}
-            for name, ended in source.stage_ends.items():
+            for name, ended in ends.items():
                 stages[name], began = 1e9 * (ended - began), ended
             stages |= spent
             for name, nanoseconds in (

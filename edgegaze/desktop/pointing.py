@@ -108,8 +108,9 @@ class DwellAnywhere:
         stay, is_continuous = self._timer.stay, 0 <= time - self._time <= LONGEST_GAP
         if not is_continuous or (point and stay and math.dist(point, (stay.x, stay.y)) > DWELL_RADIUS):
             self._timer.finish()
-        elif stay:
-            stay.start += max(time - self._time - LONGEST_PERIOD, 0.0)
+        elif stay and point and not hold_reason:
+            # A click is harder to undo than an event, so only the time that the gaze was seen counts.
+            stay.start += time - stay.last - min(time - self._time, LONGEST_PERIOD)
         self._time, is_away = time, point is not None and math.dist(point, self._spent_at) > LEAVING_RADIUS
         kinds = {
             event.kind

@@ -118,7 +118,8 @@ def _squint(learner: Learner, found: Readings, gazing: CombinedGaze) -> Tensor:
         (found.eyes[0] - found.eyes[1])[[EYE_YAW, EYE_PITCH]] - np.arctan((left - right) * (1, -1))
     ).length()
     sigma = angle.graph("Exp", found.eyes.take([EYE_SIGMA], 1).reshape(2)).length()
-    return angle * ((angle > SQUINT_SIGMAS * sigma) & (gazing.open > 1)).cast()
+    squint: Tensor = angle * ((angle > SQUINT_SIGMAS * sigma) & (gazing.open > 1)).cast()
+    return squint
 
 
 def _blended(

@@ -21,7 +21,7 @@ class Report:
     frames_without_face: int
     """How many of them did not show the face."""
     frames_used: int
-    """How many were used. The report's text counts the rest as blinks or glances."""
+    """How many were used. The report's text counts the rest as blinks or looks away."""
     targets_used: int
     """How many different targets those have."""
     sittings: int
@@ -41,7 +41,7 @@ class Report:
         unfit = self.frames - self.frames_without_face - self.frames_used
         lines = [
             f"used {self.frames_used} of {self.frames} frames, on {self.targets_used} targets "
-            f"({self.frames_without_face} without the face, {unfit} dropped as blinks, glances or a spoilt head pass)",
+            f"({self.frames_without_face} without the face, {unfit} left out as blinks or looks away)",
             f"hold-one-target-out error: {self.hold_out_error:.4g} "
             f"(guessing the centre: {self.guess_error:.4g})",
             f"dropped targets: {len(self.dropped_targets) or 'none'}",

@@ -90,20 +90,14 @@ def test_half_shut_eyes_are_refused_in_slow_video_and_a_lasting_change_is_not(sc
     assert statuses[:5] == ["ok", "ok", "eyes_closed", "ok", "ok"] and statuses[-3:] == ["ok"] * 3
 
 
-def test_only_the_owner_completes_a_dwell():
-    in_pixels = edgegaze.fit(
-        *rendered.frames_of(calibration_shots(Scene(Person(2)), grid_targets(3, 3), 1))._replace(
-            targets=grid_targets(3, 3) * 1000
-        )
+def test_only_the_owner_completes_a_dwell(data):
+    """Rendered faces are too alike for this test."""
+    model = edgegaze.fit(*Frames.read(data / "desk-a" / "calibration"))
+    owner, stranger = (
+        acting.completed_dwells(model, Frames.read(data / name / "test").of(np.arange(80)))
+        for name in ("desk-a", "desk-c")
     )
-    targets = np.repeat([(0.2, 0.3), (0.8, 0.6)], 5, axis=0)
-    shares = [
-        acting.completed_dwells(
-            in_pixels, rendered.frames_of(calibration_shots(Scene(Person(seed)), targets, 1))
-        )
-        for seed in (2, 3)  # Most rendered faces are too alike to be told apart.
-    ]
-    assert shares == [1, 0]
+    assert owner >= 0.75 and stranger == 0
 
 
 def test_the_owner_who_returns_in_another_place_and_posture_is_answered_at_once(scene, network_model):

@@ -19,6 +19,7 @@ from tests.services import HOST
 EXAMPLES = {
     f"{name_of(page)}-{number}": code
     for page in PAGES
+    if page.name != "api.md"  # Its blocks are signatures.
     for number, code in enumerate(blocks(page, "python"), 1)
     if "pymovements" not in code  # tests/sinks/test_bids.py runs that one, on a dataset
 }

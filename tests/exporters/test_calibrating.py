@@ -44,8 +44,12 @@ def test_it_learns_what_python_does_and_python_opens_what_it_saves(taught, tmp_p
     (tmp_path / "visitor").write_bytes(library.save())
     opened = edgegaze.Tracker(edgegaze.load(tmp_path / "visitor"))
     assert library.update(image)[:2] == pytest.approx(TARGET, abs=0.08)
-    assert opened.update(image)[:2] == pytest.approx(library.update(image)[:2], abs=0.01)
-    saved = library.save()
+    saved, expected = library.save(), opened.update(image)
+    library.reset()
+    library.load(saved)
+    for seed in opened.follower.seeds:
+        library.seed(*seed)
+    assert library.update(image)[:2] == pytest.approx(expected[:2], abs=1e-4)
     library.reset()
     assert np.isnan(library.update_all(image)[0].x) and library.load(saved) == 0
     assert library.update_all(image)[0][:2] == pytest.approx(TARGET, abs=0.08)

@@ -124,12 +124,13 @@ def test_crops_and_outputs(network):
     unit = (right - left) / np.cos(0.5)
     face = crop((left + right) / 2 + 0.4j * unit, 2.2 * unit, 2.2j * unit, (32, 32), True)
     np.testing.assert_allclose(plan.face_crop, face, atol=0.01)
-    yaw, pitch, logit = reference.face_outputs(network, face)
+    yaw, pitch, logit = reference.face_outputs(network, face)[:3]
     np.testing.assert_allclose(plan.reading[kernels.UPRIGHT_YAW :][:2], (yaw, pitch), atol=1e-4)
     assert reading.face_logit == pytest.approx(logit, abs=1e-4)
 
     unit = (right - left) / np.cos(yaw)
     assert (reading.size, reading.head_roll) == pytest.approx((abs(unit), np.angle(unit)), abs=1e-3)
+    expected = []
     for eye, (centre, side) in enumerate([(left, 1), (right, -1)]):
         pixels = crop(centre, 0.7 * unit, 0.44j * unit, (20, 32))[:, ::side]
         np.testing.assert_allclose(plan.eye_crops[eye], pixels, atol=0.01)
@@ -138,7 +139,10 @@ def test_crops_and_outputs(network):
         )
         outputs = reference.eye_outputs(network, pixels, side * yaw, pitch) * [side, 1, 1, 1, side, 1, 1]
         outputs[2] = np.exp(outputs[2])
-        np.testing.assert_allclose(reading.each_eye[eye], outputs, atol=2e-4)
+        expected.append(outputs)
+    expected = np.array(expected)
+    expected[:, kernels.EYE_LOGIT] += expected[::-1, kernels.EYE_LOGIT].clip(-kernels.SHARED_HIDING, 0)
+    np.testing.assert_allclose(reading.each_eye, expected, atol=2e-4)
 
 
 def test_both_eyes_are_weighed_and_the_roll_is_put_back():
@@ -157,7 +161,9 @@ def test_both_eyes_are_weighed_and_the_roll_is_put_back():
 
 def test_a_hidden_eye_has_no_say_and_moves_with_the_other():
     logits = FaceReader(with_visibility(0)).read(IMAGE, EYES, rounds=1).each_eye[:, kernels.EYE_LOGIT]
-    reading = FaceReader(with_visibility(-logits.mean())).read(IMAGE, EYES, rounds=1)
+    reading = FaceReader(with_visibility(-0.75 * logits.min() - 0.25 * logits.max())).read(
+        IMAGE, EYES, rounds=1
+    )
     seen = reading.each_eye[logits.argmax()]
     assert reading[:2] == pytest.approx(kernels.unrolled(*map(float, seen[:2]), reading.head_roll), abs=1e-6)
     assert reading[2:4] == pytest.approx(seen[2:4])

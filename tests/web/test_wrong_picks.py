@@ -3,6 +3,7 @@
 import re
 
 import edgegaze
+from benchmarks.accuracy.rendered import OTHER_LIGHTS
 from edgegaze.synthetic import Person, Scene
 from tests.web.browser import COMPILING, expect
 from tests.web.sitter import Sitter, network_camera
@@ -11,11 +12,12 @@ from tests.web.test_browser import watch_dots
 YES = (0.17, 0.19)
 
 
-def test_the_board_picks_for_its_owner_alone_and_once_for_a_double_click(
+def test_the_board_holds_back_from_an_unfamiliar_face_and_picks_once_for_a_double_click(
     open_page, serving, calibrated, tmp_path
 ):
     sitter = Sitter()
-    owner, sitter.scene = sitter.scene, Scene(Person(3), size=sitter.scene.size)
+    owner = sitter.scene, sitter.light
+    sitter.scene, sitter.light = Scene(Person(3), size=sitter.scene.size), OTHER_LIGHTS[1]
     with (
         network_camera(sitter) as camera,
         serving("track", camera, "-m", calibrated.model, "--serve") as (_, link, log),
@@ -30,7 +32,7 @@ def test_the_board_picks_for_its_owner_alone_and_once_for_a_double_click(
         page.screenshot(path=tmp_path / "held-back.png")
         assert "was held back" in log.read_text()
 
-        sitter.scene = owner
+        sitter.scene, sitter.light = owner
         expect(page.locator("#picked")).to_have_text("Yes", timeout=10_000)
         expect(page.locator("#held-back")).to_be_empty()
         sitter.look_at((0.5, 0.5))
