@@ -1,6 +1,6 @@
 """The C library on real recordings: its agreement, its own search, its size, and the Pi's objects under qemu.
 
-EDGEGAZE_DATA=... python -m benchmarks.library [agreement] [example] [pi]
+EDGEGAZE_DATA=... python -m benchmarks.library [agreement] [teaching] [example] [pi]
 
 `pi` needs Debian's qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
 """
@@ -132,6 +132,50 @@ def agreement(data: Path, folder: Path) -> None:
     print(markdown(alike), markdown(alone), sep="\n\n")
 
 
+def teaching(data: Path, folder: Path) -> None:
+    """Print the error of a library that is taught each desk's 16 stills, and the time of `edgegaze_learn`."""
+    export_library(None, folder / "libgaze.so")
+    rows: list[Row] = [
+        ("Desk", "Taught in C, px", "`fit`, px", "Saves Python's bytes", "16th, ms", "Full store, ms")
+    ]
+    for name in DESKS:
+        dots, test = (
+            Frames.read(data / name / part).changed(lambda image, _: grey(image))
+            for part in ("calibration", "test")
+        )
+        library, tracker, seconds = Library(folder / "libgaze.so"), edgegaze.Tracker(), []
+        _teach(dots, library, tracker, seconds)
+        is_same, sixteenth = (
+            tracker.learner is not None and library.save() == tracker.learner.saved(),
+            seconds[-1],
+        )
+        taught = test.error_with_guesses([_both_update(library, tracker, image) for image in test.images])
+        fitted = test.error_with_guesses(test.track(edgegaze.fit(*dots)))
+        for _ in range(1 + 400 // len(test.images)):
+            _teach(test, library, tracker, seconds)
+        times = f"{1e3 * sixteenth:.2f}", f"{1e3 * np.median(seconds[-50:]):.1f}"
+        rows.append((f"`{name}`", f"{taught:.0f}", f"{fitted:.0f}", str(is_same), *times))
+    print(markdown(rows))
+
+
+def _teach(frames: Frames, library: Library, tracker: edgegaze.Tracker, seconds: list[float]) -> None:
+    """Teach both each still, and add the time of each of the library's samples to `seconds`."""
+    for image, target in zip(frames.images, frames.targets.tolist(), strict=True):
+        _both_update(library, tracker, image)
+        tracker.learn(*target)
+        start = time.perf_counter()
+        if library.learn(*target):
+            seconds.append(time.perf_counter() - start)
+
+
+def _both_update(library: Library, tracker: edgegaze.Tracker, still: Bytes) -> Gaze:
+    """Give a still to both, with the same first faces, and return the library's answer."""
+    tracker.update(still)
+    for seed in tracker.follower.seeds:
+        library.seed(*seed)
+    return library.update(still)
+
+
 def example(data: Path, folder: Path) -> None:
     model, _, frames = _grid(data)
     export_library(model, folder / "libgaze.so")
@@ -182,7 +226,7 @@ def pi(data: Path, folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {"agreement": agreement, "example": example, "pi": pi}
+    parts = {"agreement": agreement, "teaching": teaching, "example": example, "pi": pi}
     if not os.environ.get("EDGEGAZE_DATA") or not parts.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)
     for name in sys.argv[1:] or parts:
