@@ -5,6 +5,7 @@ a video, where the built-in detector then seeks only the large faces. Otherwise 
 second: on faces that have been lost, and on movement in which the built-in detector has just searched.
 """
 
+import threading
 from collections.abc import Callable
 from math import ceil
 from typing import NamedTuple
@@ -15,6 +16,7 @@ import numpy as np
 from edgegaze.arrays import Bytes
 from edgegaze.kernels.networks.detection import COLUMNS, ROWS
 from edgegaze.kernels.trackers.crowd import SMALLEST_FOLLOWED, CrowdPlan
+from edgegaze.memory import return_freed_memory
 from edgegaze.vision.detectors import Detector, passes_check
 from edgegaze.vision.images import resized
 
@@ -48,6 +50,9 @@ CONTRAST = 45.0
 MOST_GAIN = 30.0
 """The largest factor of that amplification. Raising it brightens very dark pictures, and their noise."""
 
+_FIRST_FRAMES = threading.Lock()
+"""YuNet needs about 100 MB for a whole 1080p frame, so cameras that start together take turns."""
+
 
 class Window(NamedTuple):
     """A part of a frame that YuNet is shown."""
@@ -76,6 +81,17 @@ class SecondDetector:
             return
         coloured = None if image.ndim == 3 else colour()
         shown = image if coloured is None else coloured
+        if windows[0].centre is None and self._plan.clock["has_time"][0]:
+            with _FIRST_FRAMES:
+                self._search_windows(image, shown, windows)
+                # A video needs only small windows from now on, and YuNet keeps the buffers of its last size.
+                self._detector.detect(np.zeros((ROWS, COLUMNS), np.uint8))
+                return_freed_memory()
+        else:
+            self._search_windows(image, shown, windows)
+
+    def _search_windows(self, image: Bytes, shown: Bytes, windows: list[Window]) -> None:
+        """Search `windows` of `shown`, and then more closely where the check has rejected a small face."""
         hints = sorted(
             (hint for each in windows for hint in self._search(image, shown, each)), key=lambda hint: -hint[0]
         )
