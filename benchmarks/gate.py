@@ -1,6 +1,6 @@
 """How often `bench --compare` cries wolf, and whether it catches a slowdown of 30% and a rare stall.
 
-python -m benchmarks.gate FOLDER    keeps its 50 runs there, which take five minutes
+python -m benchmarks.gate FOLDER    keeps its 50 runs there, and resumes; they take about eight minutes
 
 Half of the unchanged pairs have their second run, or both, under a load on every core.
 """
@@ -63,9 +63,8 @@ def main(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
 
     def saved(name: str, command: list[str]) -> Path:
-        (path := folder / f"{name}.json").write_bytes(
-            subprocess.check_output(command, stderr=subprocess.PIPE)
-        )
+        if not (path := folder / f"{name}.json").exists():
+            path.write_bytes(subprocess.check_output(command, stderr=subprocess.PIPE))
         return path
 
     def is_alarm(*runs: Path) -> bool:
