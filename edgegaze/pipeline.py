@@ -138,7 +138,8 @@ def run(
                         if stopped():
                             break
                 finally:
-                    source.close()  # First, as a stalled consumer may take seconds to give up on.
+                    # The source is closed before the outputs, as closing a stalled output may take seconds.
+                    source.close()
             except KeyboardInterrupt:
                 # Ctrl-C is the normal end of a live run. A recording is cut short, and waits for no consumer.
                 if not source.live:

@@ -75,7 +75,9 @@ class Gaze(NamedTuple):
     expected_error: float = nan
     """The expected distance from the true point, in the labels' units."""
     confidence: float = 0.0
-    """From 1 for no expected error to 0 for that of a blind guess. NaN without a model."""
+    """From 1 for no expected error to 0 for the error of always answering the targets' centre. NaN without a
+    model.
+    """
     caution: Caution = Caution.NONE
     eyes: tuple[float, float, float, float] | None = None
     """Pixel x and y of the eye on the picture's left, then of the other. None without a face."""

@@ -1,6 +1,23 @@
 """This package measures an uncalibrated audience: who looked, at which zone, and for how long.
 
 docs/audience.md is the manual.
+
+Its modules use these terms:
+
+- A *site* is one camera and the zones around it, as site.toml describes them.
+- A *zone* is a named box in the room that people may look at, such as a screen or a shelf.
+- A *visit* is one face's stay in view, and its *dwell* is the length of that stay in seconds.
+- A *look* is a stretch of a visit spent looking at one zone. The figures count looks as *glances*.
+- The *watcher* is the `Watcher` object, which turns one camera's frames into visits.
+- In the figures, a *watcher* is a visit with at least one look, and *conversion* is the watchers' share of
+  the faces that were large enough to judge.
+- An *observation* is what was measured of one face in one picture.
+- A *poster* is any face that does not move, such as a printed one. It is not counted.
+- *Coverage* is the record of when a camera delivered frames, and whether people could be counted in them.
+- A *site model* is an optional model that scores each zone from anyone's eyes, fitted to labelled pictures
+  taken at one site.
+- A *survey* locates a zone by triangulating an operator's looks at it from a few standing places.
+- *Footfall* is the count of passers-by, with or without a visible face, from the Frigate video recorder.
 """
 
 from importlib import import_module

@@ -1,4 +1,8 @@
-"""This module finds every face in a picture, places it in the room and decides which zone it looks at."""
+"""This module finds every face in a picture, places it in the room and decides which zone it looks at.
+
+A *site model* is an optional model that scores each zone from anyone's eyes, fitted to labelled pictures
+taken at one site.
+"""
 
 import cmath
 import math
@@ -104,7 +108,8 @@ class Observer:
         """Return a new multi-face tracker that knows this site's masks and has no tracks yet."""
         crowd = Crowd(MOST_FACES, self._detector, self.site.counting.forget_after)
         cells = crowd.plan.schedule.plan.is_masked
-        for mask in self.site.masks:  # Only the cells that lie wholly under it.
+        # A cell of the search grid is masked only if it lies wholly under a mask.
+        for mask in self.site.masks:
             top, left = math.ceil(mask.top * cells.shape[0]), math.ceil(mask.left * cells.shape[1])
             cells[top : int(mask.bottom * cells.shape[0]), left : int(mask.right * cells.shape[1])] = True
         return crowd

@@ -1,4 +1,7 @@
-"""This module holds the state of each face in view, and keeps stationary faces apart from passers-by."""
+"""This module holds the state of each face in view, and keeps stationary faces apart from passers-by.
+
+A *poster* is any face that does not move, such as a printed one. It is not counted.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""This module runs a watcher as the pipeline's processor, which dates, totals and announces visits."""
+"""This module runs a watcher as the pipeline's processor, which dates, totals and announces visits.
+
+A *survey* locates a zone by triangulating an operator's looks at it from a few standing places. The *watcher*
+is the `Watcher` object, which turns one camera's frames into visits.
+"""
 
 import logging
 from collections import deque

@@ -260,7 +260,8 @@ def _table(kind: type[Table], values: object, where: str, others: Sequence[str] 
         raise InputError(f"{where} must be a table: write its keys under a heading in brackets")
     refuse_unknown(values, [*(each.name for each in fields(kind)), *others], f"{where}.")
     values = {key: value for key, value in values.items() if key not in others}
-    if kind is Zone and "depth" in values:  # It is on a side wall.
+    # A zone with a depth may lie flat on a side wall, so its width is optional.
+    if kind is Zone and "depth" in values:
         values = {"width": 0} | values
     for each in fields(kind):
         if each.default is MISSING and each.name not in values:

@@ -2,6 +2,9 @@
 
 These settings are kept out of `Site`, which is shown on pages and sent to workers, because a source's address
 may hold a password.
+
+A *site model* is an optional model that scores each zone from anyone's eyes, fitted to labelled pictures
+taken at one site.
 """
 
 import os

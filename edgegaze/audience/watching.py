@@ -1,4 +1,7 @@
-"""This module does the work of `edgegaze watch`: it joins a source, a watcher and the outputs."""
+"""This module does the work of `edgegaze watch`: it joins a source, a watcher and the outputs.
+
+The *watcher* is the `Watcher` object, which turns one camera's frames into visits.
+"""
 
 import logging
 from collections.abc import Callable, Iterable

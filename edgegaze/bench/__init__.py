@@ -1,6 +1,13 @@
 """This package takes the measurements of `edgegaze bench`, whose manual is docs/benchmarking.md.
 
 This file imports no NumPy, since `--help` reads it.
+
+Its modules use these terms:
+
+- The *subject* is what is timed: a model, a detector and frames held in memory.
+- A *round* is one of the turns into which a row's timed calls are divided, so that rows are interleaved.
+- The *yardstick* is a fixed workload that measures the machine's own speed.
+- A *side* is a set of runs that is compared with another.
 """
 
 from enum import StrEnum

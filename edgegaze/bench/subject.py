@@ -104,7 +104,8 @@ def with_estimator_of(model: Model, subject: Subject) -> Subject:
         area=model.area,
         estimators=model.estimators,
         correction=model.correction,
-        # Its answers to this face are wild, and would be refused as no better than a guess.
+        # The model was fitted to another face, so its answers would be refused as no better than a blind
+        # guess. A huge baseline error prevents that.
         trust=own.trust._replace(errors=(LARGEST_LABEL**2, *model.trust.errors[1:])),
     )
     return replace(subject, model=joined)

@@ -1,4 +1,9 @@
-"""This module runs the network on calibration frames, and fits the personal correction to its readings."""
+"""This module runs the network on calibration frames, and fits the personal correction to its readings.
+
+A *reading* is one run of the gaze networks on a face, and the array of results that it gives. A *face size*
+is the distance that the eyes would be apart in a frontal view. A *head pass* is the step of a calibration in
+which the head turns while the eyes stay on one dot.
+"""
 
 import logging
 from itertools import chain

@@ -1,4 +1,7 @@
-"""This module is the first half of fitting: it turns labelled frames into aligned and screened examples."""
+"""This module is the first half of fitting: it turns labelled frames into aligned and screened examples.
+
+A *head pass* is the step of a calibration in which the head turns while the eyes stay on one dot.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, compress

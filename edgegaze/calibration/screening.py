@@ -1,4 +1,7 @@
-"""This module finds the calibration frames that show a blink, or a glance away from the target."""
+"""This module finds the calibration frames that show a blink, or a glance away from the target.
+
+A crop's *novelty* is its mean squared difference, once normalised, from the nearest calibration example.
+"""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,8 @@
 """This module tells recording sessions apart by the face's appearance.
 
 A short top-up can then be kept from being outweighed by a longer session, or rejected as outliers.
+
+A *top-up* is a short further calibration, usually in other light, that is added to an earlier one.
 """
 
 from collections.abc import Sequence

@@ -28,8 +28,8 @@ VECTORS = 8000
 variants of each frame, and a slower fit.
 """
 NETWORK_VECTORS = 4000
-"""The same for the method `network`. It needs fewer, as the network takes over where the crops are far from
-their examples.
+"""About how many augmented vectors there are for the method `network`. It needs fewer, as the network takes
+over where the crops are far from their examples.
 """
 MOST_VALUES = 8_000_000
 """The limit on vectors times pixels a crop, so that large crops get fewer. Raising it costs memory."""

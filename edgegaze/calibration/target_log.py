@@ -110,7 +110,7 @@ class TargetLog(NamedTuple):
                 seen = seen - seen.mean(axis=0)
                 basis = np.linalg.qr(labels - labels.mean(axis=0))[0]
                 shares[number] = ((basis.T @ seen) ** 2).sum() / ((seen**2).sum() + 1e-12)
-        # A lag that leaves targets outside the video explains nothing of those.
+        # The share is scaled down for a lag that puts some of the targets outside the video.
         return np.asarray(shares * counts / max(counts.max(), 1))
 
 

@@ -3,6 +3,8 @@
 Ono, Okabe and Sato, "Gaze estimation from low resolution images", vary the crop's positioning. Here the light
 and the resolution are varied as well. Raising a constant that sets a spread makes the model tolerate more of
 that disturbance, and fit the undisturbed crops less closely.
+
+A *positioning* is one deliberate misplacement of the crop on the eye, used in training.
 """
 
 from collections.abc import Sequence

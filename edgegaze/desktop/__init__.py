@@ -1,6 +1,11 @@
 """This package moves the system's pointer by gaze.
 
 It works through pynput on X11 and macOS, and through uinput on Wayland and consoles.
+
+Its modules use these terms:
+
+- A *dwell* is a stay of the gaze on one target that lasts long enough to select it.
+- A *sink* is an output of `track`, which is given each frame's result.
 """
 
 import os
@@ -40,7 +45,7 @@ class Desktop(ABC):
 
     def __init__(self) -> None:
         self.aimed_clicks: deque[AimedClick] = deque(maxlen=16)
-        """Left clicks at places to which a hand moved the pointer, if the system tells of them."""
+        """Left clicks at places to which a hand moved the pointer, if the system reports them."""
 
     @staticmethod
     @abstractmethod

@@ -1,6 +1,8 @@
 """This module fits a bilinear model that separates gaze from errors in the crop's position.
 
 The method is that of Ono, Okabe and Sato, "Gaze estimation from low resolution images".
+
+A *positioning* is one deliberate misplacement of the crop on the eye, used in training.
 """
 
 from collections.abc import Mapping

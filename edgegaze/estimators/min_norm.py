@@ -1,6 +1,8 @@
 """This module fits gaze as a linear function of the pixels.
 
 The method is that of Nicolls, "Gaze estimation using appearance models".
+
+A *positioning* is one deliberate misplacement of the crop on the eye, used in training.
 """
 
 from collections.abc import Mapping

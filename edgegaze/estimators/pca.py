@@ -1,6 +1,8 @@
 """This module fits the PCA baseline of Ono, Okabe and Sato.
 
 It is described in section 3.2 of "Gaze estimation from low resolution images".
+
+A *positioning* is one deliberate misplacement of the crop on the eye, used in training.
 """
 
 from collections.abc import Mapping

@@ -1,4 +1,8 @@
-"""This module writes ONNX graphs, after checking that ONNX Runtime's answers match the Numba kernels'."""
+"""This module writes ONNX graphs, after checking that ONNX Runtime's answers match the Numba kernels'.
+
+A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays. A *reading* is one run of
+the gaze networks on a face, and the array of results that it gives.
+"""
 
 import cv2
 import numpy as np
@@ -26,9 +30,9 @@ TOLERANCE = 1e-4
 """The largest difference that is accepted for the graph of crops, as a share of the targets' range along each
 axis. Raising it lets less exact graphs be written."""
 MOST_DEGREES = 0.05
-"""The same limit for the angles of the graph that takes a frame, in degrees."""
+"""The largest difference in degrees that is accepted for the angles of the graph that takes a frame."""
 NETWORK_TOLERANCE = 1e-3
-"""The same limit for the bare networks, in the units of their raw outputs."""
+"""The largest difference that is accepted for the networks alone, in the units of their raw outputs."""
 
 
 def export_onnx(model: Model, path: PathLike) -> float:
@@ -55,7 +59,7 @@ def export_frame_onnx(model: Model, path: PathLike) -> float:
     """
     graph = serialised(model, "frame")
     assert model.correction
-    plan, frame, rough = _read_rendered_face(model.correction.network)
+    plan, frame, rough = _run_on_rendered_face(model.correction.network)
     prefer_eye(plan, model.correction.eye)
     angles = kernels.YAW, kernels.PITCH, kernels.HEAD_YAW, kernels.HEAD_PITCH, kernels.HEAD_ROLL
     answers = open_session(graph).run(["direction", "head"], {"frame": frame, "eyes": np.float32(rough)})
@@ -76,7 +80,7 @@ def export_network_onnx(model: Model | None, path: PathLike) -> float:
 
     network = model.correction.network if model and model.correction else Network.shipped()
     graph = bare(network).SerializeToString()
-    inputs, outputs = network_inputs_and_outputs(_read_rendered_face(network)[0])
+    inputs, outputs = network_inputs_and_outputs(_run_on_rendered_face(network)[0])
     answers = open_session(graph).run(list(outputs), inputs)
     worst = np.max([abs(a - b).max() for a, b in zip(answers, outputs.values(), strict=True)])
     return _write(graph, path, worst, NETWORK_TOLERANCE)
@@ -111,8 +115,9 @@ def probes(model: PixelModel) -> tuple[Floats, Floats]:
     """Return test inputs for a `model`: crops (N, E, rows, columns) of E eyes, and head offsets (N, 6).
 
     The crops resemble the calibration's, in varied light. A model holds no picture, so they are rebuilt from
-    the examples that it keeps for measuring novelty. Noise would not do: it lies far from all of a `kernel`
-    estimator's centres, and would leave their weights unchecked.
+    the PCA-compressed calibration crops in `model.familiarity`. Random noise would be a poor test: it lies
+    far from the centres of all of a `kernel` estimator's radial basis functions, so their weights would go
+    unchecked.
     """
     known, crop, random = model.familiarity, model.crop, np.random.default_rng(0)
     examples = (known.examples @ known.axes).swapaxes(0, 1) + known.mean
@@ -126,7 +131,9 @@ def probes(model: PixelModel) -> tuple[Floats, Floats]:
 
 
 def numba_gaze(model: PixelModel, crops: Floats, heads: Array | None = None) -> Array:
-    """Return the points (N, 2) that the tracker's kernels give, without ever refusing a crop.
+    """Return the points (N, 2) that the tracker's kernels give, in the labels' units.
+
+    Every crop gets a point: the tracker's tests for closed, hidden or unfamiliar eyes are not applied.
 
     model: the model to run
     crops: (N, E, rows, columns), in grey levels
@@ -154,6 +161,7 @@ def network_inputs_and_outputs(plan: NetworkPlan) -> tuple[dict[str, Floats], di
     eyes, face, _, eye_outputs, face_outputs = (plan.memory[start:] for start in plan.layout)
 
     def crops(memory: Floats, count: int, rows: int, columns: int) -> Floats:
+        """Return `count` crops (count, 1, rows, columns) from `memory`, without their one-pixel padding."""
         bordered = memory[: count * (rows + 2) * (columns + 2)].reshape(count, 1, rows + 2, columns + 2)
         return bordered[..., 1:-1, 1:-1].copy()
 
@@ -164,8 +172,11 @@ def network_inputs_and_outputs(plan: NetworkPlan) -> tuple[dict[str, Floats], di
     }
 
 
-def _read_rendered_face(network: Network) -> tuple[NetworkPlan, Bytes, Array]:
-    """Read a rendered face, and return the plan, the frame and the rough eye places (2, 2) it began at."""
+def _run_on_rendered_face(network: Network) -> tuple[NetworkPlan, Bytes, Array]:
+    """Run the networks on a rendered face until the eye positions converge.
+
+    Returns the plan that holds the results, the frame, and the starting eye positions (2, 2) in pixels.
+    """
     scene, head, plan = Scene(), Head(yaw=8, pitch=-5, roll=6), network.plan()
     frame, rough = scene.render((0.3, 0.6), head), scene.eye_centres(head).round() + 3
     start = tuple(rough.ravel().tolist()), plan, kernels.FIRST_SETTLED, kernels.MOST_ROUNDS, False

@@ -1,6 +1,9 @@
 """This module expresses `kernels.networks.network`, the face and eye networks, as ONNX operators.
 
 The eyes' places are (2, 2): x and y in pixels, with the picture's left eye first. Angles are in radians.
+
+A *reading* is one run of the gaze networks on a face, and the array of results that it gives. A *face size*
+is the distance that the eyes would be apart in a frontal view.
 """
 
 from typing import NamedTuple

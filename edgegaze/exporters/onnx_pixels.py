@@ -1,6 +1,9 @@
 """This module expresses a person's template alignment and `kernel` estimators as ONNX operators.
 
 A pose is the vector of `POSE_SIZE` numbers that `kernels.appearance.follow` defines.
+
+A *blind guess* always answers the centre of the targets. Its mean error is the baseline for other errors. A
+crop's *novelty* is its mean squared difference, once normalised, from the nearest calibration example.
 """
 
 from typing import Any, NamedTuple

@@ -1,6 +1,8 @@
 """This module expresses `kernels.imaging.sampling` as ONNX operators.
 
 Points and vectors are (x, y) in a frame's pixels.
+
+A *cell* is one pixel of a resampled crop or grid, as opposed to a pixel of the frame.
 """
 
 import numpy as np

@@ -40,7 +40,7 @@ def serialised(model: Model, input: Input = "crops", *, corrected: bool = True) 
     if input not in get_args(Input):
         raise InputError(f"a graph's input is crops or frame, not {input!r}")
     model = with_pixels(model, "an ONNX graph")
-    # Installing the extra would be no cure for a method that has no graph.
+    # The model is checked first, so that nobody is told to install ONNX for one that cannot be exported.
     (check_for_frames if input == "frame" else exported_estimator)(model)
     require("onnx", "ONNX")
     import onnx

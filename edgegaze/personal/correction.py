@@ -1,4 +1,7 @@
-"""This module holds the personal correction, which maps the network's gaze rays to points on a screen."""
+"""This module holds the personal correction, which maps the network's gaze rays to points on a screen.
+
+A *top-up* is a short further calibration, usually in other light, that is added to an earlier one.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

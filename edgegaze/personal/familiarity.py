@@ -1,4 +1,7 @@
-"""This module models the calibration's eye crops, to tell an open eye from a closed or unfamiliar one."""
+"""This module models the calibration's eye crops, to tell an open eye from a closed or unfamiliar one.
+
+A crop's *novelty* is its mean squared difference, once normalised, from the nearest calibration example.
+"""
 
 from dataclasses import dataclass
 

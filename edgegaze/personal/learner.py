@@ -1,4 +1,8 @@
-"""This module holds a correction while it can still learn, and converts it to and from a model's form."""
+"""This module holds a correction while it can still learn, and converts it to and from a model's form.
+
+A *top-up* is a short further calibration, usually in other light, that is added to an earlier one. A *head
+pass* is the step of a calibration in which the head turns while the eyes stay on one dot.
+"""
 
 from dataclasses import replace
 

@@ -2,6 +2,8 @@
 
 `kernels.appearance.follow` does the alignment, and defines a pose. A face's coordinates are in eye distances
 from the point between the eyes: u to the picture's right, and v down.
+
+A *cell* is one pixel of a resampled crop or grid, as opposed to a pixel of the frame.
 """
 
 from collections.abc import Sequence

@@ -14,7 +14,9 @@ from edgegaze.records import Frame, no_colour
 MAX_WAITING_ROWS = 2048
 """The most results and events that wait for an output. Raising it rides out a longer stall without loss."""
 MAX_WAITING_IMAGES = 8
-"""The same limit for an output that needs images. Each one more may hold a copy of a frame."""
+"""The most results and events that wait for an output that needs images. Each one more may hold a copy of a
+frame.
+"""
 NO_IMAGE = np.zeros((0, 0), np.uint8)
 """The placeholder for the image of a queued frame whose pixels are not needed."""
 

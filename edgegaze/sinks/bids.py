@@ -51,7 +51,7 @@ _EVENTS = {
     "y_coordinate": {"Description": "The mean gaze, from the screen's top edge.", "Units": "pixel"},
     "region": {"Description": "The region that was looked at."},
 }
-"""The same for the table of events."""
+"""The sidecar's descriptions of the columns in the table of events."""
 
 
 class BidsSink(Sink):

@@ -1,4 +1,11 @@
-"""This package opens folders, videos, streams and cameras, all as one kind of `Source`."""
+"""This package opens folders, videos, streams and cameras, all as one kind of `Source`.
+
+Its modules use these terms:
+
+- A *feed* is the interface between a camera or stream and the thread that reads it.
+- A *raw* video is one whose frames have no timestamps, such as a bare H.264 stream.
+- A *segment* is one video file of a longer recording.
+"""
 
 from __future__ import annotations
 

@@ -74,9 +74,9 @@ class Buffers:
     def luma(self, request: Any) -> Bytes:
         """Return the luma (height, width) of `request`, as a read-only view of the camera's own memory.
 
-        The mapping is ours and lasts as long as any array on it. picamera2's MappedArray would not do:
-        closing the camera fails while one exists, and a loop's variable always holds the last frame.
-        The request itself keeps the processor's cache in step with the buffer.
+        The mapping is ours and lasts as long as any array on it. picamera2's MappedArray is not used: closing
+        the camera fails while one exists, and a loop's variable always holds the last frame. The request
+        itself keeps the processor's cache in step with the buffer.
         """
         return self._memory(request)[: self._height, : self._width]
 

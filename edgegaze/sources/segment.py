@@ -1,6 +1,8 @@
 """This module measures the exact length of a video file that is part of a recording, and seeks in it.
 
 Times are `Fraction`s, so that a frame has the very same time however the recording was cut into files.
+
+A *raw* video is one whose frames have no timestamps, such as a bare H.264 stream.
 """
 
 import math
@@ -22,13 +24,15 @@ from edgegaze.sources.video import REORDERED_FRAMES, Video
 _INDEXED = ("mov", "matroska")
 """The container formats that have an index to seek by."""
 _RESTART_SECONDS = 1.0
-"""The least backward jump, in seconds, that counts as a restart of the timestamps. Raising it takes larger
-jumps for reordered frames."""
+"""The least backward jump, in seconds, that counts as a restart of the timestamps. Smaller jumps are treated
+as reordered frames. Raising it lets larger restarts go unnoticed.
+"""
 _PAST_THE_END = 1e7
 """A time in seconds beyond the end of any file. Seeking to it finds the last key frame."""
 _PROBE_SECONDS = 120
-"""The seconds between the seeks that test an indexed file for gaps. Raising it measures faster, and misses
-longer gaps."""
+"""The seconds between the seeks that test an indexed file for gaps. Raising it measures faster, but lets
+longer gaps go unnoticed.
+"""
 GAP_SECONDS = 3.0
 """The seconds between two frames beyond which the recording has a gap. Raising it finds fewer gaps."""
 
@@ -70,7 +74,7 @@ class Segment(Video):
 
     @property
     def frame_seconds(self) -> float:
-        """The duration of a frame that no other follows, in seconds."""
+        """The seconds that a frame is assumed to last if it has no usable duration, as before a gap."""
         return min(self._period, GAP_SECONDS)
 
     def began(self, seconds: float) -> float | None:
@@ -106,7 +110,8 @@ class Segment(Video):
     def skip_to(self, seconds: float) -> None:
         """Make reading begin at the last key frame at or before `seconds` into the file.
 
-        Pass the frames' times to `time_of` for those that they would have had without the skip.
+        After a skip, `Frame.time` may count from that key frame. `time_of` converts it to seconds from the
+        start of the file.
         """
         with self._reopened() as tried:
             origin, key_time = tried._first_stamp(), 0.0
@@ -171,7 +176,8 @@ class Segment(Video):
     def _timed(self, origin: float, near: float | None) -> Iterator[tuple["av.Packet[Any]", float]]:
         """Yield the video packets with their times in seconds from the timestamp `origin`.
 
-        If `near` is given and the file has an index, they start at a key frame before that time.
+        If `near` is given and the file has an index, they start at a key frame before that time. Where the
+        timestamps restart, as at a join of two recordings, the times carry on from the latest one.
         """
         if near is not None and self._kind in _INDEXED:
             with suppress(av.FFmpegError):
@@ -185,7 +191,8 @@ class Segment(Video):
             time = latest + self._period if recent else 0.0
             if packet.pts is not None and not self._is_raw:
                 stamp = packet.pts * self._tick
-                # The stamps have begun again. A reordered picture can fall as far behind across a gap.
+                # The timestamps have restarted. The second test excludes a reordered picture just after a
+                # gap, which is also far behind the latest one, but not behind all of the recent ones.
                 if stamp - origin < latest - lag and stamp - origin <= min(recent):
                     origin = stamp - time
                 time = stamp - origin

@@ -1,4 +1,7 @@
-"""This module cuts out the eyes, in the same way for training and for tracking."""
+"""This module cuts out the eyes, in the same way for training and for tracking.
+
+A *cell* is one pixel of a resampled crop or grid, as opposed to a pixel of the frame.
+"""
 
 from dataclasses import dataclass
 

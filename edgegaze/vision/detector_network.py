@@ -1,4 +1,7 @@
-"""This module loads the built-in detector's two networks, and makes plans for the kernels that run them."""
+"""This module loads the built-in detector's two networks, and makes plans for the kernels that run them.
+
+A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays.
+"""
 
 from collections.abc import Mapping
 from functools import cache

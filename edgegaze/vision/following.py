@@ -1,4 +1,7 @@
-"""This module runs the tracker's compiled call on frames, and the detector when that call asks for it."""
+"""This module runs the tracker's compiled call on frames, and the detector when that call asks for it.
+
+A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays.
+"""
 
 from collections.abc import Callable, Iterable
 from math import inf, nan

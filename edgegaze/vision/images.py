@@ -42,8 +42,9 @@ def resized(image: Bytes, scale: float) -> Bytes:
 
 
 def any_layout(dimensions: int = 2) -> Bytes:
-    """Return an example frame for `bind`, with 2 `dimensions` for grey or 3 for BGR.
+    """Return a dummy frame whose Numba type fits any strides, with 2 `dimensions` for grey or 3 for BGR.
 
-    Code that is compiled for it takes padded, flipped and read-only frames too.
+    `kernels.support.jit.bind` compiles a kernel for the types of example arguments. Code that is compiled for
+    this example takes padded, flipped and read-only frames too.
     """
     return np.broadcast_to(np.uint8(0), (3,) * dimensions)

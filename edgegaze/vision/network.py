@@ -1,4 +1,7 @@
-"""This module loads and runs the network that reads the gaze, the head's pose and the eyelids of any face."""
+"""This module loads and runs the network that reads the gaze, the head's pose and the eyelids of any face.
+
+A *face size* is the distance that the eyes would be apart in a frontal view.
+"""
 
 import zlib
 from collections.abc import Mapping

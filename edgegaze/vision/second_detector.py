@@ -3,6 +3,8 @@
 YuNet costs several times as much for each pixel. So it sees a whole frame only in a still and at the start of
 a video, where the built-in detector then seeks only the large faces. Otherwise it gets a few small windows a
 second: on faces that have been lost, and on movement in which the built-in detector has just searched.
+
+A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays.
 """
 
 from collections.abc import Callable

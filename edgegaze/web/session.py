@@ -1,4 +1,7 @@
-"""This module runs `edgegaze calibrate`: the views between calibrations, and what their buttons do."""
+"""This module runs `edgegaze calibrate`: the views between calibrations, and what their buttons do.
+
+A *top-up* is a short further calibration, usually in other light, that is added to an earlier one.
+"""
 
 import logging
 import time
@@ -187,7 +190,7 @@ class Session:
         if comparison.verdict == Verdict.NEITHER:
             log.warning("the new model was not saved: %s", comparison.new.fault)
         elif comparison.verdict == Verdict.EARLIER:
-            # The loser gets no second check: with enough of them it would win one by chance.
+            # The rejected model is discarded, because with repeated checks it would pass one by chance.
             self.has_kept, self._candidate = True, None
             log.info("kept %s, as the new model was no better", self._store.model)
         else:

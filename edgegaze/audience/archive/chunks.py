@@ -3,6 +3,8 @@
 Chunks lie on a fixed grid of Unix time, so that the visits do not depend on how the files are cut, on
 interruptions, or on the number of workers. Each chunk has a fresh watcher, which starts early to know who was
 already there, and goes on until the visits that began in the chunk have ended.
+
+The *watcher* is the `Watcher` object, which turns one camera's frames into visits.
 """
 
 import gc
@@ -158,7 +160,9 @@ def watch_chunk(
         raise SetupError(
             f"a worker has edgegaze {edgegaze.__version__}: install {method.version} on all of them"
         )
-    gc.collect()  # Earlier chunks' decoders and detectors are large, and too few to set off a collection.
+    # Earlier chunks' decoders and detectors use much memory, but are too few objects to trigger Python's
+    # garbage collector.
+    gc.collect()
     footage, watcher = _Footage(parts, chunk, method.options), Watcher(method.observer())
     origin = float(footage.origin)
     processor = VisitProcessor(watcher, camera, Clock(origin), live=False)

@@ -1,6 +1,8 @@
 """This module records an archive's files and chunks, so that no footage is counted twice or forgotten.
 
 The database's table `shifts` has a row for each span of a chunk that was counted.
+
+*Coverage* is the record of when a camera delivered frames, and whether people could be counted in them.
 """
 
 import json

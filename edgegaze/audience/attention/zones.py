@@ -1,4 +1,8 @@
-"""This module decides which zone a gaze or a head points at, and which zones cannot be told apart."""
+"""This module decides which zone a gaze or a head points at, and which zones cannot be told apart.
+
+A *site model* is an optional model that scores each zone from anyone's eyes, fitted to labelled pictures
+taken at one site.
+"""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +23,7 @@ zones as too close together."""
 HEAD = HEAD_DEVIATION
 """The standard deviations of a head's direction, in degrees of azimuth and elevation."""
 EYES = (math.hypot(USUAL_SIGMA, PERSONAL_OFFSET[0]), math.hypot(USUAL_SIGMA, PERSONAL_OFFSET[1]))
-"""The same for a gaze of `USUAL_SIGMA`, including the offset that each person has."""
+"""The standard deviations of a gaze in degrees: `USUAL_SIGMA` combined with each person's own offset."""
 MAX_YAW = 60.0
 """Degrees of yaw from the camera, beyond which a head says little about what the eyes are on. Raising it lets
 heads nearer to profile choose a zone."""

@@ -1,4 +1,7 @@
-"""This module measures how far the background of a face has shifted, as when the camera is knocked."""
+"""This module measures how far the background of a face has shifted, as when the camera is knocked.
+
+A *cell* is one pixel of a resampled crop or grid, as opposed to a pixel of the frame.
+"""
 
 import cv2
 import numpy as np
@@ -81,7 +84,7 @@ class Surroundings:
             self._then, self._cut(image), before, before.copy(), winSize=(WINDOW, WINDOW), maxLevel=2
         )
         moves = (after - before)[found.ravel() > 0, 0] @ np.array([1, 1j])
-        # Passers-by carry some of the corners off, so the largest group that agrees is the scenery.
+        # Some corners lie on moving people, so the largest group that agrees is taken as the background.
         groups = np.abs(moves - moves[:, None]) < AGREEMENT
         if groups.sum(axis=1).max(initial=0) < LEAST_CORNERS:
             return None

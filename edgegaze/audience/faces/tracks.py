@@ -1,4 +1,7 @@
-"""This module records where a watcher last saw a face, which outlasts the kernels' own track of it."""
+"""This module records where a watcher last saw a face, which outlasts the kernels' own track of it.
+
+The *watcher* is the `Watcher` object, which turns one camera's frames into visits.
+"""
 
 from edgegaze.arrays import Floats
 from edgegaze.vision.detectors import Box, box_centre

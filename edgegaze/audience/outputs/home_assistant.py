@@ -1,4 +1,9 @@
-"""This module publishes a camera's events and counts on MQTT, with discovery for Home Assistant."""
+"""This module publishes a camera's events and counts on MQTT, with discovery for Home Assistant.
+
+A *look* is a stretch of a visit spent looking at one zone. The figures count looks as *glances*. A *watcher*
+is a visit with at least one look, and *conversion* is the watchers' share of the faces that were large enough
+to judge.
+"""
 
 import hashlib
 import re
@@ -90,8 +95,8 @@ class Publisher(Output[VisitUpdate, Message]):
         self.link.subscribe(
             "homeassistant/status", lambda _, text: self._announce() if text == "online" else None
         )
-        # Home Assistant sees a total start again only if it falls, and an archive's first chunk may pass
-        # the last run's total. So the zeros go out by themselves.
+        # Home Assistant detects the reset of a total only when its value falls. An archive's first counts may
+        # already exceed the last run's total, so zeros are published before them.
         self.counts(Tally(), 0, Counter())
         if self._is_shared:
             self.link.publish(self._topic("status"), "online", retain=True)

@@ -1,4 +1,7 @@
-"""This module draws what the watcher sees on a frame, for aiming the camera and checking its counts."""
+"""This module draws what the watcher sees on a frame, for aiming the camera and checking its counts.
+
+The *watcher* is the `Watcher` object, which turns one camera's frames into visits.
+"""
 
 import math
 from collections.abc import Sequence

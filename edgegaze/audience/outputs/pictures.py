@@ -1,4 +1,7 @@
-"""This module saves what the watcher sees, as a video or as one picture for aiming the camera."""
+"""This module saves what the watcher sees, as a video or as one picture for aiming the camera.
+
+The *watcher* is the `Watcher` object, which turns one camera's frames into visits.
+"""
 
 import math
 from collections.abc import Iterable, Iterator

@@ -1,6 +1,9 @@
 """This module makes the live page an output of the pipeline.
 
 The counting thread only hands over its results, and a thread of the page's own does the rest.
+
+A *survey* locates a zone by triangulating an operator's looks at it from a few standing places. A *poster* is
+any face that does not move, such as a printed one. It is not counted.
 """
 
 import math
@@ -35,10 +38,11 @@ from edgegaze.web.preview import data_address
 TICK_SECONDS = 0.2
 """Seconds between the page thread's updates. Raising it saves time and lowers the preview's frame rate."""
 COUNT_SECONDS = 1.0
-"""Seconds between readings of the figures while a camera's page is open. Raising it makes them lag more."""
+"""Seconds between updates of the figures while a camera's page is open. Raising it makes them lag more."""
 LISTED_COUNT_SECONDS = 5.0
-"""The same for a camera that is only in the list. It is longer, because each reading holds up the database's
-writers."""
+"""Seconds between database queries for a camera that is listed but whose page is not open. It is longer than
+`COUNT_SECONDS`, because each query holds up the database's writers.
+"""
 LONGEST_SIDE = 960
 """The most pixels along the preview's longer side. Raising it costs time and bandwidth."""
 MOST_MOMENTS = 100
@@ -53,6 +57,7 @@ class Moment(NamedTuple):
     shape: tuple[int, ...]
     """The frame's height and width in pixels."""
     marks: list[Mark]
+    """The box, label and observation of each face that the preview blurs or labels."""
     living: dict[Hashable, Observation]
     """The faces seen in this frame that are not posters, by person."""
 
@@ -60,7 +65,7 @@ class Moment(NamedTuple):
 class LivePage(Output[VisitUpdate, Message]):
     """The output that feeds one camera's page, and answers the page's requests.
 
-    directory: the server, to which the camera is added
+    directory: runs the server and lists its cameras, to which this one is added
     processor: is given each site that is saved, and is paused during a survey
     editor:    checks and saves the site file
     camera:    the camera's id
@@ -115,7 +120,8 @@ class LivePage(Output[VisitUpdate, Message]):
         if result.view is None:
             return
         view = self._processor.view if result.is_setting_up else result.view
-        # A codec can make a dark picture repeat itself, and light is then the cure.
+        # A codec can make dark frames identical, so that they seem frozen. Darkness is reported first,
+        # because the operator then needs to add light.
         self._view = Visibility.DARK if self._watcher.is_dark else view
         self._last_frame = time.monotonic()
         if self._is_watched:
@@ -149,7 +155,14 @@ class LivePage(Output[VisitUpdate, Message]):
                 self._show_counts()
 
     def _answer(self, client: int, request: Message) -> Message:
-        """Carry out one request of a page, and return the fields of the reply."""
+        """Carry out one request of a page, and return the fields of the reply.
+
+        `request["do"]` is `name` (check a new zone's name), `look` (survey from one more standing place),
+        `cancel` (discard the survey), `resume` (end the pause in counting), `check` or `save` (the draft).
+        `name` and `look` pause counting. `draft` is the page's edited zones and masks, and `base` the saved
+        ones that it began as. `on_wall` says that the zone is on the camera's wall, and `afresh` discards the
+        survey's earlier places.
+        """
         draft, base = request.get("draft"), request.get("base")
         self._pause.prolong()
         match request["do"]:
@@ -205,7 +218,8 @@ class LivePage(Output[VisitUpdate, Message]):
         scene["is_setting_up"] = bool(self._result and self._result.is_setting_up)
         if self._has_no_picture():
             self._surveys.interrupt("No picture came. Try again.")
-            # Counting goes on without frames if the camera has stopped, and is silent while it compiles.
+            # If the camera has stopped, the processor still sends a result each second, with no `view`. If no
+            # such result has come, the counting thread is busy, as when Numba compiles the kernels.
             has_stopped = self._result and self._result.view is None
             scene["advice"] = [("fault", FAULTS[Visibility.NONE]) if has_stopped else ("caution", WAITING)]
         elif self._picture:
@@ -250,15 +264,17 @@ def _faces(moment: Moment, site: Site) -> list[Message]:
             "distance": round(seen.distance, 1),
             "zone": seen.zone,
             "decided_by": seen.decided_by,
-            "lands": None if title == "poster" else _seek_time(seen, site),
+            "lands": None if title == "poster" else _landing_point(seen, site),
         }
         for box, title, seen in moment.marks
         if seen is not None
     ]
 
 
-def _seek_time(seen: Observation, site: Site) -> list[float] | None:
-    """Return the x and y, in metres, at which a look meets its zone's plane of z, or else the wall.
+def _landing_point(seen: Observation, site: Site) -> list[float] | None:
+    """Return the x and y, in metres, at which a person's line of sight meets a plane facing the room.
+
+    The plane passes through the centre of the zone that is looked at, or is the wall (z = 0) if no zone is.
 
     Returns None if the look leads away from that plane or cannot be read.
     """

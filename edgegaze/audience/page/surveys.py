@@ -1,4 +1,7 @@
-"""This module runs a zone survey for each open page, and sends its operator the instructions."""
+"""This module runs a zone survey for each open page, and sends its operator the instructions.
+
+A *survey* locates a zone by triangulating an operator's looks at it from a few standing places.
+"""
 
 from collections.abc import Hashable, Mapping
 

@@ -1,6 +1,10 @@
 """This module lays out the report's charts as shapes for the page's templates.
 
 Horizontal positions are percentages, so that text keeps its size on a page of any width.
+
+A *watcher* is a visit with at least one look, and *conversion* is the watchers' share of the faces that were
+large enough to judge. *Coverage* is the record of when a camera delivered frames, and whether people could be
+counted in them.
 """
 
 import math

@@ -1,4 +1,9 @@
-"""This module adds up the visits and coverage in some databases by camera, zone and hour, in one pass."""
+"""This module adds up the visits and coverage in some databases by camera, zone and hour, in one pass.
+
+A *watcher* is a visit with at least one look, and *conversion* is the watchers' share of the faces that were
+large enough to judge. *Coverage* is the record of when a camera delivered frames, and whether people could be
+counted in them.
+"""
 
 import math
 import time
@@ -219,7 +224,8 @@ def digest(selection: Selection, on_visit: Callable[[Run, VisitRecord], object] 
     since, until, earliest, latest = selection.since, selection.until, math.inf, -math.inf
     notes: list[str] = []
     runs = read_runs(selection.databases, lambda found: notes.extend(merge_notes(found, since, until)))
-    first = list(islice(runs, 1))  # This checks the databases.
+    # Reading the first run opens the databases, so a bad one is reported here.
+    first = list(islice(runs, 1))
     footfall, came = read_footfall(selection.databases)
     for name in {*footfall, *came}:
         camera = cameras[name]

@@ -1,4 +1,8 @@
-"""This module implements `edgegaze report`, which writes a page and spreadsheets from visit databases."""
+"""This module implements `edgegaze report`, which writes a page and spreadsheets from visit databases.
+
+The *digest* holds the databases' figures, added up by camera, zone and hour. A *screen* is one zone of one
+camera, with the figures of the adverts that were shown in it.
+"""
 
 import logging
 import tempfile
@@ -32,8 +36,8 @@ def report(
     """Write the report's files, and return a line that says what was written.
 
     selection: the databases and the period
-    output:    the HTML page. A .csv name stands for `hours` if that is None, and with no outputs at all it is
-               report.html.
+    output:    the HTML page, or None. If it ends in .csv and `hours` is None, the hourly figures are written
+               there and no page is. If all four outputs are None, the page is written to report.html.
     hours:     the CSV file of hourly figures, or None
     visits:    the CSV file of single visits and looks, or None
     plays:     a signage player's log, for figures by advert
@@ -64,6 +68,7 @@ def report(
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as lines:
 
         def note(run: Run, visit: VisitRecord) -> None:
+            """Pass one visit on to the CSV file of visits and to the adverts' figures, if they are wanted."""
             if visits:
                 lines.writelines(map(csv_line, spreadsheets.visit_rows(run, visit, selection.time_zone)))
             if plays:

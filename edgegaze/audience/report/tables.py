@@ -1,4 +1,8 @@
-"""This module formats the report's tables as text, with a single unit in each column."""
+"""This module formats the report's tables as text, with a single unit in each column.
+
+A *watcher* is a visit with at least one look, and *conversion* is the watchers' share of the faces that were
+large enough to judge.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -107,7 +111,8 @@ def of_hours(camera: CameraDigest, period: Period) -> ReportTable:
     lines, clocks = [], Counter(hour.replace(tzinfo=None) for hour in period.hours)
     for hour, span in list(period.hours.items())[-LISTED_HOURS:]:
         name, tally = f"{wording.day(hour)}, {hour:%H:%M}", camera.hours.get(hour, Tally())
-        if clocks[hour.replace(tzinfo=None)] > 1:  # Autumn repeats it.
+        # This hour occurs twice when daylight saving ends, so the time zone is added.
+        if clocks[hour.replace(tzinfo=None)] > 1:
             name += f" {hour:%Z}"
         lines.append(Line(name, tally.overall, camera.cover([span])))
         if len(tally.zones) > 1:

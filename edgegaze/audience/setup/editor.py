@@ -74,7 +74,8 @@ class Editor:
         tables = _checked(draft)
         try:
             name = checked_name("The name", typed)
-        except InputError as error:  # Quotes are for the file.
+        # The advice to use quotes applies to the site file, not to a name typed on the page.
+        except InputError as error:
             raise InputError(str(error).replace(" in quotes,", "")) from None
         if all(zone["name"].casefold() != name.casefold() for zone in tables["zone"]):
             tables["zone"].append(asdict(CAMERA_ZONE) | {"name": name})
@@ -202,7 +203,8 @@ def _replace(path: Path, text: str) -> Path | None:
         if path.exists() and path.stat().st_size:
             names = (path.with_name(f"{path.name}.{number}") for number in count(1))
             earlier = next(name for name in names if not name.exists())
-            # It may hold a password, and is forgotten when the file itself is made private.
+            # The backup is private, as it may hold a password and a user who protects the file may overlook
+            # it.
             earlier.touch(0o600, exist_ok=False)
             earlier.write_bytes(path.read_bytes())
     return earlier

@@ -1,4 +1,7 @@
-"""This module pauses counting, so that the operator who surveys a zone is not stored as its audience."""
+"""This module pauses counting, so that the operator who surveys a zone is not stored as its audience.
+
+A *survey* locates a zone by triangulating an operator's looks at it from a few standing places.
+"""
 
 import logging
 import math

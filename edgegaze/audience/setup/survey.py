@@ -141,7 +141,7 @@ class Survey:
             try:
                 self.centre = triangulation.triangulate(lines, on_wall=self.on_wall)
             except CalibrationError as refusal:
-                # Any of them may be the wrong one.
+                # There is no telling which line of sight is wrong, so all are discarded.
                 self.lines, self.centre = [], None
                 raise CalibrationError(f"{refusal} Start again from the first place.") from None
         self.lines = lines

@@ -17,7 +17,7 @@ EYES_ERROR = 3.0
 """The standard deviation in degrees of a look read from the eyes, less the person's bias, when the head has
 turned a little. Raising it accepts looks that agree less, and reports more uncertainty."""
 HEAD_ERROR = 6.0
-"""The same for a look that is read from the head's direction."""
+"""The standard deviation in degrees of a look that is read from the head's direction."""
 SHARED_ERROR = 0.12
 """The error that more places cannot reduce, as a share of the zone's distance from the lens. A person's eye
 spacing and gain err alike at every place. Raising it reports more uncertainty."""

@@ -1,6 +1,8 @@
 """This module makes a site model's feature vector, version 1, from re-centred crops of the eyes.
 
 Only stored models use it, and they depend on the constants that shape the vector.
+
+A *cell* is one pixel of a resampled crop or grid, as opposed to a pixel of the frame.
 """
 
 from collections.abc import Mapping

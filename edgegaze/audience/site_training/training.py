@@ -1,6 +1,9 @@
 """This module fits a site model to labelled pictures of any number of people, and cross-validates it.
 
 Each picture is augmented with several positionings, which are readings with the eye crops slightly misplaced.
+
+A *site model* is an optional model that scores each zone from anyone's eyes, fitted to labelled pictures
+taken at one site.
 """
 
 from collections import Counter

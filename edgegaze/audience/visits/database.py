@@ -96,7 +96,8 @@ def read_runs(
             if not run.footage:
                 live[run.uuid].append(run)
         runs = [*map(_on_one_clock, live.values()), *([run] for run in stored if run.footage)]
-        runs.sort(key=lambda copies: copies[0].coverage is None)  # Schema 1 says least about its time.
+        # Runs of schema 1 go last: they have no coverage, so their times are the least certain.
+        runs.sort(key=lambda copies: copies[0].coverage is None)
         left_out, counted, overlaps = duplicates.compare(runs)
         if on_overlaps:
             on_overlaps([*overlaps, *duplicates.find_copies(counted)])

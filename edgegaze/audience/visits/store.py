@@ -1,4 +1,7 @@
-"""This module stores a live run's visits, despite kills, full disks, moved files and clock jumps."""
+"""This module stores a live run's visits, despite kills, full disks, moved files and clock jumps.
+
+*Coverage* is the record of when a camera delivered frames, and whether people could be counted in them.
+"""
 
 import logging
 import sqlite3
@@ -45,7 +48,8 @@ nothing is deleted on the run's first day. Raising it trusts larger jumps."""
 
 _LIVE_RUNS = "SELECT id FROM runs WHERE camera = :camera AND settings IS NULL"
 _PRUNING = (
-    # A visit from before the clock was set has no age. It goes when one from a later run does.
+    # A visit from before the clock was set has no known date. It is deleted once a dated visit of a later run
+    # has expired.
     f"DELETE FROM visits WHERE start < :cutoff AND (finished OR run != :run) AND run IN ({_LIVE_RUNS}) "
     "AND (start >= :earliest "
     "OR run < (SELECT max(run) FROM visits WHERE start >= :earliest AND start < :cutoff))",

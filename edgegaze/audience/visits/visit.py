@@ -21,7 +21,7 @@ SLACK = 1e-6
 
 @dataclass
 class Votes:
-    """A tally of how the zone was decided in a series of observations."""
+    """A count of the observations whose zone the eyes decided (not the head), and of runner-up zones."""
 
     count: int = 0
     """The number of observations."""
@@ -88,7 +88,9 @@ class Visit:
         self.votes = Votes()
         self.is_finished = False
         self.is_withdrawn = False
-        """Whether it turned out to be a poster, or was in view while a zone was being set up."""
+        """Whether the visit is left out of the counts, because its face never moved (a poster) or was in view
+        while a zone was being set up.
+        """
         self.current: Look | None = None
         """The last of `looks`, while it lasts."""
         self._min_look = min_look
@@ -99,8 +101,9 @@ class Visit:
         self._told = 0
         """The number of events that `news` has yielded."""
         self._to_tell = self.looks
-        """The looks to report. One that was cut too short stays if its start was reported, so that its end
-        is too."""
+        """The looks for which `news` yields events. These are `looks`, plus any that `finish` removed after
+        their `look_start` was yielded, since each start needs a `look_end`.
+        """
 
     @property
     def dwell(self) -> float:
@@ -119,14 +122,20 @@ class Visit:
 
     @property
     def decided_by(self) -> str:
-        """`eyes` or `head`, or TOO_SMALL if the face was large enough too briefly to show a look."""
+        """The direction that decided most of the observations, `eyes` or `head`, or else TOO_SMALL.
+
+        It is TOO_SMALL if the visit has no look, and the face was large enough to judge for less than
+        `min_look` seconds and less than half of the visit.
+        """
         is_judged = self.looks or self._judged_seconds >= min(self._min_look, self.dwell / 2)
         return self.votes.decided_by if is_judged else TOO_SMALL
 
     def see(self, seen: Observation, time: float) -> None:
         """Add the observation `seen`, made at the frame time `time`, and begin, extend or end a look.
 
-        A change of zone is placed halfway between two observations, so that the frame rate adds no bias.
+        A change of zone is placed halfway between two observations, so that the frame rate adds no bias. A
+        look continues across a lapse shorter than `BRIDGE_SECONDS`, such as a blink, and counts once it has
+        lasted `min_look` seconds.
         """
         half_step = min((time - self.end) / 2, MAX_HALF_STEP)
         for look in (self.current, self._candidate):
@@ -158,7 +167,10 @@ class Visit:
         self._distances += seen.distance
 
     def finish(self, end: float | None = None) -> None:
-        """Close the visit, and drop whatever came after the frame time `end`, if that is given."""
+        """Close the visit, and drop whatever came after the frame time `end`, if that is given.
+
+        Looks are cut off at `end`, and any that are then shorter than `min_look` are removed from `looks`.
+        """
         self.current = self._candidate = None
         self.is_finished = True
         if end is not None:

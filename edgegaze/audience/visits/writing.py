@@ -1,4 +1,7 @@
-"""This module changes a visit database. Live and archived visits all go through `VisitWriter.store`."""
+"""This module changes a visit database. Live and archived visits all go through `VisitWriter.store`.
+
+*Coverage* is the record of when a camera delivered frames, and whether people could be counted in them.
+"""
 
 import logging
 import os
@@ -220,7 +223,8 @@ def erase_recorded(database: sqlite3.Connection, camera: str, start: float, stop
     ]
     for table, rest in _STRETCHES.items():
         touched = f"WHERE run IN ({RECORDED_RUNS}) AND stop > :start AND start < :stop"
-        if table != "coverage":  # No other row is so long, and this bounds the search.
+        # Only coverage rows can last an hour, so the search of the other tables can be bounded.
+        if table != "coverage":
             touched += " AND stop < :stop + 3600"
         statements += [
             f"INSERT INTO {table} SELECT run, :stop, stop, {rest} FROM {table} {touched} AND stop > :stop",

@@ -1,4 +1,7 @@
-"""This module compares a new model with the one that it would replace, on targets that neither has seen."""
+"""This module compares a new model with the one that it would replace, on targets that neither has seen.
+
+A *head pass* is the step of a calibration in which the head turns while the eyes stay on one dot.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum

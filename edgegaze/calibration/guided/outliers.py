@@ -1,4 +1,7 @@
-"""This module finds dots that were not looked at, in runs too short for a hold-out fit to reveal them."""
+"""This module finds dots that were not looked at, in runs too short for a hold-out fit to reveal them.
+
+A *top-up* is a short further calibration, usually in other light, that is added to an earlier one.
+"""
 
 from itertools import combinations
 

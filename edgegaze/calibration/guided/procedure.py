@@ -1,4 +1,9 @@
-"""This module runs the steps of a guided calibration, of a top-up and of their check."""
+"""This module runs the steps of a guided calibration, of a top-up and of their check.
+
+A *top-up* is a short further calibration, usually in other light, that is added to an earlier one. A *head
+pass* is the step of a calibration in which the head turns while the eyes stay on one dot. A *take* is the set
+of pictures taken of the person looking at one target.
+"""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -22,7 +27,7 @@ CHECK_FRAMES = 3
 SHORT_CHECK = (3, 2)
 """Columns and rows of check dots after the shortest grid or a top-up. More are more exact, and slower."""
 LONG_CHECK = (4, 2)
-"""The same for a check that is a step of its own."""
+"""Columns and rows of dots for a check that is a step of its own."""
 MOST_REFITS = 3
 """The most fits that are repeated after targets were rejected. Raising it can lengthen the wait."""
 PASS_TURNS = 2

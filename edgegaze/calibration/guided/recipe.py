@@ -1,4 +1,8 @@
-"""This module fits a model to new takes, with or without an earlier model, and tells which takes are bad."""
+"""This module fits a model to new takes, with or without an earlier model, and tells which takes are bad.
+
+A *top-up* is a short further calibration, usually in other light, that is added to an earlier one. A *take*
+is the set of pictures taken of the person looking at one target.
+"""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -17,9 +21,10 @@ NETWORK_FRAMES = 3
 each dot up for longer.
 """
 FRAMES = 5
-"""The same for the other methods, which learn the eyes' appearance from these pictures alone."""
+"""Pictures of each target for the other methods, which learn the eyes' appearance from these pictures alone.
+"""
 TOP_UP_FRAMES = 8
-"""The same for a top-up of those methods."""
+"""Pictures of each target in a top-up, for methods other than `network`."""
 
 
 class Fit(NamedTuple):

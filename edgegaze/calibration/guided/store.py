@@ -1,4 +1,7 @@
-"""This module keeps a model file and the samples folder beside it, which change together or not at all."""
+"""This module keeps a model file and the samples folder beside it, which change together or not at all.
+
+A *top-up* is a short further calibration, usually in other light, that is added to an earlier one.
+"""
 
 import itertools
 import os

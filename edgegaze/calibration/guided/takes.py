@@ -1,4 +1,7 @@
-"""This module shows targets, and photographs the person who looks at them."""
+"""This module shows targets, and photographs the person who looks at them.
+
+A *head pass* is the step of a calibration in which the head turns while the eyes stay on one dot.
+"""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -91,7 +94,8 @@ class Photographer:
     def _at_rest(self, frames: int) -> list[Bytes]:
         """Return so many `frames` from one rest of the eyes, or none if they do not settle in time."""
         image, pose, began, has_paused = self._face()
-        self._settling.begin(image, pose, began + has_paused)  # Whoever has just come back gets a second.
+        # If the face was missing, the person gets one more second to find the dot.
+        self._settling.begin(image, pose, began + has_paused)
         for image, time in self._stage.pictures():
             self._settling.add(image, time)
             if len(self._settling.frames) == frames:

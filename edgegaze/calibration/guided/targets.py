@@ -1,4 +1,7 @@
-"""This module places the calibration dots, in screen fractions from the top left."""
+"""This module places the calibration dots, in screen fractions from the top left.
+
+A *top-up* is a short further calibration, usually in other light, that is added to an earlier one.
+"""
 
 from itertools import product
 

@@ -60,7 +60,8 @@ def command(
     observer = Observer(site, detector=detector)
 
     def say(text: str) -> None:
-        bell = "\a" if sys.stderr.isatty() else ""  # The person is looking elsewhere.
+        # The bell is needed because the person is looking at a zone, not at the terminal.
+        bell = "\a" if sys.stderr.isatty() else ""
         print(f"{bell}{text}", file=sys.stderr, flush=True)
 
     with open_source(source, **source_options) as frames:

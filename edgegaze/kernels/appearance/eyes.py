@@ -2,6 +2,8 @@
 
 A crop's *novelty* is its mean squared difference from the nearest calibration example. Lengths on the face
 are in eye distances (the distance between the two eyes), and poses are those of `follow`.
+
+A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays.
 """
 
 from typing import NamedTuple

@@ -9,6 +9,8 @@ and (0.5, 0, 0). It appears in the frame at
 which is an affine camera. TURN and NOD are the parallax of the nose, and so measure the head's direction.
 Throughout, a `pose` is an array (POSE_SIZE,) of these eight numbers, an `image` is a grey or BGR frame, and a
 `canvas` is scratch space for resampling.
+
+A *cell* is one pixel of a resampled crop or grid, as opposed to a pixel of the frame.
 """
 
 from typing import NamedTuple
@@ -37,9 +39,9 @@ MAX_STEPS = 24
 COARSELY_SETTLED = 0.01
 """Eye distances: the step under which the coarse template has converged. Raising it stops sooner."""
 SETTLED = 0.008
-"""The same for tracking from the previous frame's pose."""
+"""Eye distances: the step under which tracking from the previous frame's pose has converged."""
 FINELY_SETTLED = 0.003
-"""The same for the fine template, when it is aligned from a rough start."""
+"""Eye distances: the step under which the fine template has converged, when aligned from a rough start."""
 SURE_CORRELATION = 0.75
 """A template correlation that no background and no wrong place on a face reaches. Raising it needs a better
 match before the frames are suspected of being mirrored."""

@@ -1,4 +1,8 @@
-"""This module turns eye crops into gaze points, with whichever estimator a model was fitted with."""
+"""This module turns eye crops into gaze points, with whichever estimator a model was fitted with.
+
+A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays. A crop's *novelty* is its
+mean squared difference, once normalised, from the nearest calibration example.
+"""
 
 from typing import Any, NamedTuple
 

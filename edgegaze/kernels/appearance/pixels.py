@@ -3,6 +3,10 @@
 The face template refines the eyes' positions, the eyes are cropped, and an estimator reads the crops.
 Throughout, `image` is a grey or BGR frame, `eyes` holds the eyes' rough positions in its pixels, and `packed`
 is the person's `PixelPlan`.
+
+A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays. A *face size* is the
+distance that the eyes would be apart in a frontal view. A crop's *novelty* is its mean squared difference,
+once normalised, from the nearest calibration example.
 """
 
 from typing import Any, NamedTuple

@@ -1,6 +1,8 @@
 """This module blends the corrected gaze ray with the estimate from pixels, by their expected errors.
 
 The blend is the answer of the default method, `network`. Points and errors are in the labels' units.
+
+A *reading* is one run of the gaze networks on a face, and the array of results that it gives.
 """
 
 import numpy as np

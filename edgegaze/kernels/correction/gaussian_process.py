@@ -7,6 +7,9 @@ under Student's t distribution. The fit works in metres on the camera's plane, s
 whatever the labels' units are. At arm's length a centimetre is about a degree.
 
 Throughout, `packed` is a `samples.SamplePlan` with N samples, and `axis` is 0 for x and 1 for y.
+
+A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays. A *head pass* is the step
+of a calibration in which the head turns while the eyes stay on one dot.
 """
 
 import numpy as np

@@ -1,4 +1,7 @@
-"""These tests give a face its same-person score, from 1 for the calibrated person to 0 for anyone else."""
+"""These tests give a face its same-person score, from 1 for the calibrated person to 0 for anyone else.
+
+A *top-up* is a short further calibration, usually in other light, that is added to an earlier one.
+"""
 
 import numpy as np
 

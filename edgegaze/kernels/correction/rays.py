@@ -2,6 +2,10 @@
 
 A screen lies nearly in that plane. Lengths are metres from the camera: x to the picture's right, y down, and
 z toward the person.
+
+A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays. A *reading* is one run of
+the gaze networks on a face, and the array of results that it gives. The *correction* is the regression,
+fitted to one person, from the networks' gaze rays to screen points.
 """
 
 import numpy as np
@@ -26,23 +30,27 @@ from edgegaze.kernels.support.jit import Floats, inline, kernel
 EYE_DISTANCE = 0.063
 """The assumed distance between a person's eyes, in metres. Raising it places every face farther away."""
 FOCAL_LENGTH = 0.8
-"""The assumed focal length in frame widths, which gives a view of 64 degrees. Raising it places every face
-farther away. A personal fit absorbs most of any difference from the real camera."""
+"""The assumed focal length, in widths of the camera's whole view (`field` in `describe_face`), which makes
+that view 64 degrees wide. Raising it places every face farther away. A personal fit absorbs most of any
+difference from the real camera.
+"""
 LEAST_APPROACH = 0.25
 """The least cosine between a ray and the plane's normal, so that a ray along the plane still meets it.
 Raising it keeps the points of such rays nearer to the face."""
 
 # A feature vector is what the personal correction takes. First comes the posture: the face's place as
 # tangents and the logarithm of its distance, and the head's angles. Then for each eye, times its share of the
-# answer: where its ray lands, its distance, and that distance times each of the network's features.
+# answer: where its ray lands and the face's distance, both in metres, and that distance times each of the
+# network's features.
 ACROSS, DOWN, LOG_DISTANCE, TURN, NOD, TILT = range(POSTURE := 6)
 HIT, DISTANCE, FEATURES = 0, 2, 3
 """Offsets within one eye's part of a feature vector. `HIT` has x and then y."""
 
 
 UNTRUSTED_WEIGHT = 1e-3
-"""The factor on the weight of an eye that does not follow the targets. It is not 0, so that it can be undone.
-Raising it lets that eye pull the answer more."""
+"""The factor on the weight of an eye whose gaze did not follow the calibration's targets, as with a squint.
+It is not 0, so that it can be undone. Raising it lets that eye pull the answer more.
+"""
 
 
 def vector_size(features: int) -> int:
@@ -66,7 +74,8 @@ def eye_weighting(trusted: int) -> tuple[float, float]:
 def prefer_eye(network: NetworkPlan, trusted: int) -> None:
     """Recombine the `network`'s reading so that the `trusted` eye, `LEFT` or `RIGHT`, dominates it.
 
-    With `BOTH`, nothing changes.
+    The other eye's sigma is inflated in place, so call this only once for each reading. With `BOTH`, nothing
+    changes.
     """
     if trusted != BOTH:
         network.eyes[int(trusted == LEFT), EYE_SIGMA] /= np.sqrt(UNTRUSTED_WEIGHT)
@@ -105,9 +114,12 @@ def hit(across: float, down: float, distance: float, yaw: float, pitch: float) -
 def describe_face(plan: NetworkPlan, width: float, height: float, field: float, out: Floats) -> None:
     """Build the feature vector of the network's last reading, which must have a visible eye.
 
+    Both eyes' rays start at the point midway between the eyes.
+
     plan:          holds the reading
     width, height: the frame's size in pixels
-    field:         the width of the camera's whole view, in this frame's pixels
+    field:         the width of the camera's whole view in this frame's pixels, which is `width` unless the
+                   frame is cropped
     out:           (`vector_size(F)`,) for F features an eye, which receives the vector
     """
     reading, eyes, count = plan.reading, plan.eyes, plan.features.shape[1]

@@ -2,6 +2,9 @@
 
 A sample is either an anchor, which comes from the calibration, or was learnt in use. Each kind has its own
 capacity, so that no amount of use can displace the calibration.
+
+A *top-up* is a short further calibration, usually in other light, that is added to an earlier one. A *head
+pass* is the step of a calibration in which the head turns while the eyes stay on one dot.
 """
 
 from typing import NamedTuple

@@ -35,7 +35,7 @@ FINEST = 3.3
 """The most canvas pixels along a cell that a three-tap blur can spread over. Raising it makes blocks smaller,
 and leaves samples blurred too little."""
 ROUGH = 2.5
-"""The same for rough sampling. Raising it makes that more exact and slower."""
+"""The most canvas pixels along a cell in rough sampling. Raising it makes that more exact and slower."""
 SUMS = 4096
 """Column sums in a batch, which should stay in the L1 cache. Raising it makes fewer, larger batches."""
 BATCH = 256

@@ -6,6 +6,8 @@ squared residual. There are I gazes, J positionings and K pixels, and a and b ha
 
 The crop is projected on B once. All else works on that projection and on B's Gram tensor, so an iteration
 costs the same at any K.
+
+A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays.
 """
 
 import math

@@ -28,7 +28,8 @@ OPTIONS = {
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call, for the types that it is given, and keep the code on disk."""
-    dispatcher = numba.njit(forceinline=False, **OPTIONS)(function)  # Unset, it would be inherited.
+    # Without an explicit `forceinline`, Numba would inherit the calling kernel's setting.
+    dispatcher = numba.njit(forceinline=False, **OPTIONS)(function)
     manage(dispatcher, cache_folder())
     return cast(Function, dispatcher)
 

@@ -2,6 +2,8 @@
 
 Numba unwraps every array of a tuple at every call, and a tracker's plans have a hundred. So a plan is written
 once into a table of addresses, shapes and numbers, from which kernels read what they use.
+
+A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays.
 """
 
 import zlib
@@ -66,7 +68,8 @@ class _PackedType(types.Type):  # type: ignore[misc]
 
     def __init__(self, plan: Any) -> None:
         self.plan = plan
-        super().__init__(f"Packed{zlib.crc32(str(plan).encode())}")  # Every symbol repeats the name.
+        # The type's name is a short hash, because every compiled symbol repeats it.
+        super().__init__(f"Packed{zlib.crc32(str(plan).encode())}")
 
     @property
     def key(self) -> Any:

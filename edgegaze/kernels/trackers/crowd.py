@@ -5,6 +5,9 @@
 
 Following a face takes one reading of the face network, and so costs the same however large the frame is. The
 detector is sent after faces that have been lost, and to the tiles that `search_schedule` chooses.
+
+A *reading* is one run of the gaze networks on a face, and the array of results that it gives. A *face size*
+is the distance that the eyes would be apart in a frontal view.
 """
 
 from typing import NamedTuple
@@ -156,7 +159,8 @@ def find_faces(image: Bytes, time: float, packed: Packed[CrowdPlan]) -> None:
         track.is_seen = track.number > 0 and _follow(image, track, clock, plan.network, plan.detector)
     for track in tracks:
         is_due = track.was_seen or not is_within(clock, track.sought_at, SEARCH_SECONDS)
-        # What is read where a lost face should be may be the one that hides it, so that is still sought.
+        # A face found where a lost one was expected may be another person in front of it, so the detector
+        # still searches there.
         if track.number and not (track.is_seen and track.was_seen) and is_due:
             track.sought_at = clock.now
             search_tile(image, expected_centre(track, clock.now), track.axis / USUAL_SIZE, plan.detector)
@@ -246,7 +250,8 @@ def _update_tracks(plan: CrowdPlan, detector: DetectorPlan) -> int:
     match(plan.tracks[: crowd.slots], plan.thumbnails, found, plan.new_thumbnails, now)
     for track in plan.tracks[: crowd.slots]:
         track.is_seen = False
-    # The faces that were left out are met only now and then, but they are there while all tracks are in use.
+    # The detector finds the untracked faces only now and then, so `is_full` stays set for as long as every
+    # track is in use.
     crowd.is_full, count = detector.search[0].is_full or (crowd.is_full and len(found) >= len(plan.tracks)), 0
     for index in range(len(found)):
         slot = found[index].track

@@ -4,6 +4,9 @@ A frame goes through the stages below until one of them is enough. `track.track`
 `next_start` and `judge` for each reading, and then `end_frame`. A seed is a rough pair of eye positions from
 the detector. Lengths are in face sizes: the distance between the eyes, corrected for the head's yaw.
 Throughout, `clock` is the frame's `clock.CLOCK` record.
+
+A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays. A *reading* is one run of
+the gaze networks on a face, and the array of results that it gives.
 """
 
 from typing import NamedTuple

@@ -3,6 +3,8 @@
 A whole search costs as much as a hundred followed faces, so a video gets a few tiles a second. They go first
 to movement that no known person explains, then to other movement, and last to whatever was searched longest
 ago. The budget is counted in the frames' own time, so a file gives the same result on any machine.
+
+A *face size* is the distance that the eyes would be apart in a frontal view.
 """
 
 from typing import NamedTuple

@@ -3,6 +3,8 @@
 A track moves at a constant velocity, with an uncertainty that grows while it is unseen. A pair of a track and
 a detection costs its negative log likelihood, from their distance, their sizes and their thumbnails. Pairs
 are taken greedily, the cheapest first. Lengths are in face sizes, unless they are said to be pixels.
+
+A *face size* is the distance that the eyes would be apart in a frontal view.
 """
 
 import numpy as np

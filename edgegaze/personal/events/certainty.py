@@ -26,7 +26,7 @@ ADVICE = {
     Kind.DWELL_UNCERTAIN: "the gaze may well be elsewhere, given its expected error. Look at the middle of a "
     "larger target, or run edgegaze calibrate SOURCE -o MODEL --top-up",
 }
-"""Why a dwell or a click was held back, and the cure."""
+"""Why a dwell or a click was held back, and what the user can do about it."""
 
 
 def objection(gaze: Gaze, point: tuple[float, float], region: Region | None, screen: Area) -> Kind | None:

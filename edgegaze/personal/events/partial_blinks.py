@@ -51,7 +51,8 @@ class PartialBlinks:
     def forget(self) -> None:
         """Reset the usual openness and its scatter, and drop any dip that is under way."""
         self._left = self._right = self._time = math.nan
-        self._noise = LOWERED / 2  # That of a noisy face, until this one has shown its own.
+        # The openness is assumed to be noisy until its scatter has been measured on this face.
+        self._noise = LOWERED / 2
         self._dip: _Dip | None = None
 
     def update(self, time: float, gaze: Gaze) -> list[Event]:

@@ -64,7 +64,8 @@ def check_regions(regions: Sequence[Region], area: Area) -> None:
     for name, x_min, y_min, x_max, y_max in regions:
         if not (x_min < x_max and y_min < y_max):
             raise InputError(f"region {name!r}: give two corners, the lesser x and y first, and not a size")
-        # Pixels given to a model of screen fractions would always be hit, and the reverse never.
+        # A region of an absurd size is probably in the wrong units: pixels for screen fractions, or the
+        # reverse.
         if not size / 400 < math.hypot(x_max - x_min, y_max - y_min) < size * 25:
             raise InputError(
                 f"region {name!r} is not in the model's units: it was calibrated on "

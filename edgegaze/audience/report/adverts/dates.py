@@ -110,7 +110,8 @@ def _quarters(midnight: datetime) -> Array:
     """Return the Unix times (Q, 2) of each quarter hour after a midnight, for both values of `fold`."""
     clocks = (midnight + timedelta(seconds=second) for second in range(0, int(STRIDE), QUARTER))
     times = np.array([[clock.timestamp(), clock.replace(fold=1).timestamp()] for clock in clocks])
-    return np.maximum.accumulate(times, axis=1)  # The hour that spring skips has no second time.
+    # The hour that is skipped when daylight saving begins has no second occurrence.
+    return np.maximum.accumulate(times, axis=1)
 
 
 @lru_cache(maxsize=100_000)

@@ -193,7 +193,8 @@ class PlayLog:
             try:
                 began, ended = code(cells[at := start]), ending(cells[at := end])
                 is_total = count is not None and seconds(cells[at := count] or "1") > 1
-                # A total of one play gives itself away by spanning whole hours, and lasting less than one.
+                # A summary row with a count of 1 is recognised by its times: they span whole hours, while its
+                # duration is under an hour.
                 if played is not None and has_ends and _are_whole_hours_apart(began, ended):
                     is_total |= seconds(cells[at := played] or str(HOUR)) < HOUR - OVERLAP_SECONDS
             except ValueError as error:
@@ -270,7 +271,7 @@ class PlayLog:
         """Convert plays to Unix time, check them, and return those within a day of the period."""
         start, late = unix(coded.start, reading), unix(coded.start, reading, 1)
         is_known = start == late
-        # In the hour that autumn repeats, the log's clock steps back once.
+        # In the hour that is repeated when daylight saving ends, the log's clock steps back once.
         repeated, direction = np.flatnonzero(~is_known), 1 if start[0] <= start[-1] else -1
         for day in np.unique(days := coded.start[repeated] // STRIDE):
             rows = repeated[days == day][::direction]

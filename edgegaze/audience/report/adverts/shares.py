@@ -1,4 +1,7 @@
-"""This module divides a zone's faces and attention among its adverts, with confidence intervals."""
+"""This module divides a zone's faces and attention among its adverts, with confidence intervals.
+
+*Coverage* is the record of when a camera delivered frames, and whether people could be counted in them.
+"""
 
 from array import array
 from collections import defaultdict
