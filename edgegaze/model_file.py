@@ -48,7 +48,9 @@ def write(path: PathLike, contents: Contents) -> None:
 
 
 def read(path: PathLike) -> Contents:
-    """Return the contents of the model file at `path`. The model checks whether the arrays fit together.
+    """Return the contents of the model file at `path`.
+
+    It does not check that the arrays' names and shapes make a model. That is left to the caller.
 
     Raises a `ModelError` if the file is unreadable, damaged, too large or of a newer format, or if an array
     holds a value that is not finite.

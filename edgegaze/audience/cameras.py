@@ -31,7 +31,11 @@ _camera: ContextVar[str | None] = ContextVar("camera", default=None)
 
 
 class _Camera:
-    """A camera's site file, checked as far as is possible without opening its source."""
+    """A camera's site file, checked as far as is possible without opening its source.
+
+    `id` names the camera in the outputs. `former_id` is the default id under which older databases hold the
+    same stream, or None. What is stored under that id becomes this camera's.
+    """
 
     def __init__(self, file: SiteFile) -> None:
         self.file, address = file, file.address()
@@ -46,7 +50,11 @@ class _Camera:
         self.former_id = None if file.site.camera.id else former_camera_id(address, feed.name)
 
     def prepare(self, outputs: WatchOutputs, shared: Shared, detector: str | None) -> CameraRun:
-        """Load the camera's networks, and return its run, which has not started."""
+        """Load the camera's networks, and return the `CameraRun` that will count it, not yet started.
+
+        `outputs` says which outputs the user asked for, and `shared` holds those that all cameras use
+        together. `detector` is the face detector's name, or None for the default.
+        """
         file = self.file
         method = Method(file.site, file.model, detector, file.options)
         serving = outputs.serving and outputs.serving._replace(
@@ -107,7 +115,10 @@ def _refuse_repeated_ids(cameras: Sequence[_Camera]) -> None:
 def _count_side_by_side(
     runs: Sequence[CameraRun], feeds: Sequence[Feed], stopped: Callable[[], bool]
 ) -> None:
-    """Give each run a thread, wait for all of them, and raise the first error that any has met."""
+    """Count each run's feed in a thread of its own, until `stopped()` is true or any one thread ends.
+
+    All the threads are then stopped and joined, and the first error that any has met is raised.
+    """
     failures: list[BaseException] = []
     stopping = threading.Event()
 
@@ -146,7 +157,10 @@ def _as_camera(camera: str, job: Callable[..., Any], *arguments: object) -> Any:
 
 @contextmanager
 def _naming_cameras_in_log() -> Iterator[None]:
-    """Begin each camera's messages with its id, since the channels of one recorder share a host and port."""
+    """Begin each camera's log messages with its id while this context is open.
+
+    Messages otherwise name a stream by its host and port, which all cameras of one video recorder share.
+    """
     plain = logging.getLogRecordFactory()
 
     def named(*arguments: Any, **options: Any) -> logging.LogRecord:

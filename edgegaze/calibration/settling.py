@@ -1,4 +1,7 @@
-"""This module detects when the eyes have come to rest on a target, without needing a gaze model."""
+"""This module detects when the eyes have come to rest on a target, without needing a gaze model.
+
+A frame is *taken* when it is chosen as a calibration picture for the current target.
+"""
 
 from collections import deque
 
@@ -9,7 +12,7 @@ from edgegaze.arrays import Array, Bytes
 from edgegaze.calibration.positioning import eye_regions
 
 REACTION_SECONDS = 0.5
-"""The least seconds from a target's appearance to the first frame taken after a movement.
+"""Seconds after a target appears in which no frame is taken, even if the eyes have moved and come to rest.
 
 A saccade starts after about 0.2 s, and a long one is followed by a small correction. Raising it is safer for
 slow reactions, and lengthens the calibration.
@@ -49,7 +52,8 @@ class Settling:
         """Start collecting for a target that has just appeared.
 
         image: the current grey frame (height, width)
-        pose: the face's pose (8,), which fixes where the eyes are cut out until the next call
+        pose: the eight numbers that place the face in the frame (see `vision.pose`), which fix where the eyes
+            are cut out until the next call
         time: when the target appeared, in seconds
         patience: the seconds after which frames are taken even if no saccade has been seen
         """

@@ -80,7 +80,11 @@ def _samples(pixel: float) -> int:
 def _vertices(
     surface: Surface, camera: Pinhole, rotation: Array, origin: Array, lamp: Array, ambient: float
 ) -> Floats:
-    """Project and shade a surface. Return (rows, columns, 4): picture x, picture y, 1/z, illumination."""
+    """Project and shade a surface. Return (rows, columns, 4): picture x, picture y, 1/z, illumination.
+
+    `rotation` and `origin` take the head's coordinates to the camera's. `lamp` is the unit direction to the
+    light in the head's coordinates, and `ambient` is the share of the light that has no direction.
+    """
     x, y, z = rotation @ surface.points.reshape(-1, 3).T + origin[:, None]
     # Skin scatters light a little way past the edge of the shade.
     facing = np.maximum(surface.normals.reshape(-1, 3) @ lamp + 0.15, 0) / 1.15
@@ -103,19 +107,26 @@ def _extent(coordinates: list[Array], limit: int) -> tuple[int, int]:
 def _draw_eyes(
     layer: Floats, nearness: Floats, camera: Pinhole, face: Features, pose: Pose, lamp: Array, ambient: float
 ) -> None:
-    """Draw both eyes and their lids into `layer`, over the skin whose inverse depth is `nearness`."""
+    """Draw both eyes and their lids into `layer`, over the skin whose inverse depth is `nearness`.
+
+    `camera` projects into `layer`, and `lamp` and `ambient` are as for `_vertices`. This function only
+    prepares the arrays that `render.draw_eye` describes, with positions in the head's coordinates.
+    """
     rotation, origin = pose.head.rotation, pose.head.origin
     focal, centre_x, centre_y = camera
+    # The rows are the camera's place, the ray of pixel (0, 0), and that ray's change per column and per row.
     rays = np.array([-origin * focal, [-centre_x, -centre_y, focal], [1, 0, 0], [0, 1, 0]]) / focal @ rotation
     fixation = (pose.fixation - origin) @ rotation
     pixel = origin[2] / focal
     highlight = 1.4 * (1 - ambient)
+    # Four levels of brightness are followed by three sizes in millimetres.
     tones = np.array([face.sclera, face.iris, highlight, ambient, face.iris_radius, face.pupil_radius, pixel])
     for side, ball in zip((-1, 1), shape.eyeball_centres(face), strict=True):
         gaze = _unit(fixation - ball)
         glint = ball + CORNEA_OFFSET * gaze + CORNEA_RADIUS * _unit(lamp + _unit(rays[0] - ball))
         vectors = np.array([ball, gaze, lamp, glint])
         place = rotation @ (ball - [0, 0, render.BALL_RADIUS]) + origin
+        # Only the pixels within 23 mm of the front of the eyeball are visited.
         middle, reach = camera.project(place), 23 * focal / place[2]
         box = np.concatenate([middle - reach, middle + reach]).astype(np.int64)
         render.draw_eye(rays, vectors, _lids(face, side, gaze[1], pose.closed), tones, box, layer, nearness)
@@ -123,6 +134,11 @@ def _draw_eyes(
 
 def _lids(face: Features, side: int, downward: float, closed: float) -> Array:
     """Return the `lids` argument of `render.draw_eye` for the eye on `side` (-1 for the picture's left).
+
+    `downward` is the downward component of the unit gaze in the head's coordinates, and `closed` runs from 0
+    (open) to 1 (shut). The seven values are in millimetres: x of the eye's middle, its half width times
+    `side`, the rise of its outer corner, y of the upper lid, of the lower lid and of the crease, and the
+    thickness of the lashes. y grows downward.
 
     The upper lid follows the iris most of the way, and the lower one a little. A blink joins them.
     """

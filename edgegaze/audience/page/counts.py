@@ -1,4 +1,7 @@
-"""This module provides the page's figures: today's from the database, or else those since the start."""
+"""This module provides the counts on the live web page of `edgegaze watch --serve`.
+
+They are today's if there is a database, and otherwise those since the command started.
+"""
 
 import sqlite3
 import time
@@ -37,9 +40,11 @@ class PageCounts:
         self._failing_since: float | None = None
 
     def message(self, result: VisitUpdate, zone_names: Sequence[str]) -> Message:
-        """Return the `counts` message for the step `result`, with a row for each of `zone_names`.
+        """Return the `counts` message for the browser, with a row for each of `zone_names`.
 
-        It has no figures if none could be read yet.
+        `result` is the state of the visits after the latest frame. The message's `is_today` says whether the
+        figures come from the database, and `problem` why that cannot be read or written, or None. The figures
+        are under `overall`, `zones` and `footfall` (passers-by), which are absent if none could be read yet.
         """
         tally, footfall, problem = result.tally, result.footfall, None
         if self._stored:
@@ -55,7 +60,10 @@ class PageCounts:
         return message
 
     def _read(self, stored: Stored) -> str | None:
-        """Read today's figures, and return why that has failed for some time, if it has."""
+        """Replace the kept figures with today's from the database, if it can be read.
+
+        Returns the error's text once reading has failed for `BRIEF_SECONDS`, and otherwise None.
+        """
         today = datetime.now(stored.time_zone).replace(hour=0, minute=0, second=0, microsecond=0)
         try:
             # A long wait would silence the page, which then takes the connection for lost.

@@ -3,6 +3,9 @@
 A *watcher* is a visit with at least one look, and *conversion* is the watchers' share of the faces that were
 large enough to judge. *Coverage* is the record of when a camera delivered frames, and whether people could be
 counted in them.
+
+A *visit* is one stay of a face in view, and a *look* is a part of it spent looking at one *zone*, such as a
+sign. A *run* is one session of `edgegaze watch` on one camera. A *span* is a pair of a start and an end time.
 """
 
 import math
@@ -65,13 +68,13 @@ class Cover(NamedTuple):
     dark: float
     """The time in which it was too dark to count."""
     unknown: float
-    """The time for which coverage was not recorded, as in schema 1."""
+    """The time for which coverage was not recorded, as in the oldest databases (schema 1)."""
     crowded: float
     """The part of `watched` with too many faces to count them all."""
     overloaded: float = 0.0
     """The part of `watched` in which the machine dropped too many frames."""
     faceless: float = 0.0
-    """The part of `watched` with much movement and hardly a face."""
+    """The part of `watched` with much movement and hardly a face, so people may have looked unseen."""
 
     @property
     def off(self) -> float:
@@ -98,6 +101,7 @@ class CameraDigest:
     zones: dict[str, Zone | None] = field(default_factory=dict)
     """Each zone's latest position, by its name."""
     close_zones: set[tuple[str, str]] = field(default_factory=set)
+    """The pairs of zones that are too close to tell apart reliably."""
     total: Tally = field(default_factory=Tally)
     hours: defaultdict[datetime, Tally] = field(default_factory=lambda: defaultdict(Tally))
     """The visits, by the local hour in which they began."""
@@ -106,7 +110,7 @@ class CameraDigest:
     unfinished: int = 0
     """The number of visits that were still open when they were last stored."""
     undated: int = 0
-    """The number of visits that have no real date."""
+    """The number of visits that began before the machine's clock was set, and so have no real date."""
     watched: list[Span] = field(default_factory=list)
     dark: list[Span] = field(default_factory=list)
     unknown: list[Span] = field(default_factory=list)
@@ -116,6 +120,7 @@ class CameraDigest:
     running: list[Span] = field(default_factory=list)
     """When `watch` was running, whether or not frames arrived."""
     zones_watched: defaultdict[str, list[Span]] = field(default_factory=lambda: defaultdict(list))
+    """The parts of `watched` in which each zone was defined, by the zone's name."""
     footfall: list[Span] = field(default_factory=list)
     """When passers-by were being counted."""
     passers: Sequence[float] = ()
@@ -126,8 +131,9 @@ class CameraDigest:
     """The figures of the visits that began while passers-by were being counted."""
 
     def passers_by(self, parts: Sequence[Span]) -> tuple[int | None, float]:
-        """Return the passers-by in some spans, or None if unknown, and the seconds that Frigate counted.
+        """Return the number of passers-by in the spans `parts`, and for how many seconds they were counted.
 
+        The video recorder Frigate does that counting. The number is None if it was not counting at all.
         Like a visit, someone who comes on the stroke of an hour belongs to the hour that begins.
         """
         count = sum(
@@ -264,7 +270,11 @@ def digest(selection: Selection, on_visit: Callable[[Run, VisitRecord], object] 
 
 
 def _bounds(since: float, until: float, edges: Sequence[float]) -> Span:
-    """Return the period that was asked for, up to the present. The stored `edges` close an open end."""
+    """Return the period that was asked for, cut off at the present.
+
+    `edges` are the Unix times at which stored visits and coverage begin and end. An infinite `since` becomes
+    the earliest of them, and an infinite `until` the latest.
+    """
     if not edges and math.isinf(since) and math.isinf(until):
         return 0, 0
     last, now = max(edges, default=-math.inf), time.time()

@@ -52,8 +52,9 @@ class Store:
     def earlier(self) -> tuple[PixelModel, list[Sample]]:
         """Return the saved model and the samples that it was fitted to, for a top-up.
 
-        Raises an `EdgegazeError` if either is missing, if they do not match, or if the model cannot be topped
-        up.
+        Raises an `EdgegazeError` if either is missing, or if the samples' number or outermost targets are not
+        those that the model records. It also refuses a model that was taught rather than fitted to pictures,
+        one for crops of one eye, and one whose targets are not in fractions of the screen.
         """
         model = with_pixels(load(self.model), "a top-up")
         if model.eyes != 2 or not is_in_fractions(model.area):
@@ -72,6 +73,8 @@ class Store:
 
     def save(self, model: Model, pictures: list[tuple[Bytes, Point]], *, add: bool) -> Path | None:
         """Save `model` and its `pictures`, each with its target. With `add`, they join the earlier samples.
+
+        Without `add` they replace them, and the earlier labels are kept as labels.1.csv and so on.
 
         Returns the path at which the previous model is kept (me.1.gaze, me.2.gaze, ...), or None if there was
         none. Raises an `OutputError` if writing fails.

@@ -1,7 +1,8 @@
 """This module decides whether a direction that is only roughly known is a look at something.
 
-One rule serves the eyes and the head, a camera and a sign. Angles are degrees, and come in pairs: one for the
-horizontal axis and one for the vertical.
+The same test, `is_look`, is used whether the direction is that of the eyes or of the head, and whether the
+target is the camera or a sign. Angles are degrees, and come in pairs: one for the horizontal axis and one for
+the vertical.
 """
 
 import numpy as np
@@ -22,7 +23,8 @@ directions that count as a look.
 """
 HEAD_DEVIATION = (8.5, 16.5)
 """The standard deviation of the head's direction from the gaze's, in degrees. People turn their heads toward
-a thing, but seldom raise or bow them all the way. Raising it widens the head's cone, and prefers the eyes."""
+a thing, but seldom raise or bow them all the way. Raising it lets more head directions count as a look, and
+makes `prefers_eyes` true more often."""
 REACH = 1.8
 """Standard deviations from a point within which a direction is a look at it. Four true looks in five fall
 there. Raising it misses fewer of them, and takes more near misses for looks."""
@@ -33,8 +35,8 @@ SMOOTHING_SECONDS = 0.1
 """Seconds over which a video's directions are averaged. Raising it steadies the decision, and makes it
 later."""
 SACCADE = 20.0
-"""Degrees between two readings from which a direction has jumped, and is not averaged. Raising it smooths
-over larger jumps."""
+"""A change of direction of at least so many degrees is a jump, and is not averaged with the readings before
+it. Raising it smooths over larger jumps."""
 BRIDGE_SECONDS = 0.4
 """Seconds of lapse, such as a blink, through which a look goes on. Raising it bridges longer ones."""
 
@@ -53,13 +55,19 @@ LOOKING = np.dtype(
 
 @kernel
 def gaze_deviations(sigma: float) -> Angles:
-    """Return the standard deviations of an uncalibrated gaze, from the eye network's `sigma`, in degrees."""
+    """Return the standard deviations of an uncalibrated gaze, from the eye network's `sigma`, in degrees.
+
+    On each axis, the result is the root of the sum of the squares of `sigma` and `PERSONAL_OFFSET`.
+    """
     return length(complex(sigma, PERSONAL_OFFSET[0])), length(complex(sigma, PERSONAL_OFFSET[1]))
 
 
 @kernel
 def prefers_eyes(sigma: float) -> bool:
-    """Return whether a gaze with this `sigma`, in degrees, is clearly a better guide than the head."""
+    """Return whether a gaze with this `sigma`, in degrees, is clearly a better guide than the head.
+
+    It is if its ellipse of uncertainty has less than half the area of the head's. A NaN gives False.
+    """
     across, up = gaze_deviations(sigma)
     return bool(across * up < HEAD_DEVIATION[0] * HEAD_DEVIATION[1] / 2)
 
@@ -68,13 +76,14 @@ def prefers_eyes(sigma: float) -> bool:
 def is_look(offset: Angles, half_size: Angles, deviation: Angles, is_aligned: bool) -> bool:
     """Return whether a direction meets a target. All angles are degrees.
 
-    offset:    from the target's middle to the direction
-    half_size: of the target, as the person sees it
-    deviation: the direction's standard deviation
-    is_aligned:   whether the person was looking at this target a moment ago
+    offset:     the angle from the target's middle to the direction
+    half_size:  half the target's width and height, as the person sees it
+    deviation:  the direction's standard deviation
+    is_aligned: whether the person was looking at this target a moment ago, which adds `HOLD` to the limit
 
-    The target's size and the direction's reach add in squares. So a point is met within `REACH` deviations,
-    and a large target up to a little past its edge.
+    On each axis, the limit on the offset is the root of the sum of the squares of `half_size` and `REACH`
+    deviations. So a point is met within `REACH` deviations, and a large target up to a little past its edge.
+    The corners of the accepted area are rounded.
     """
     squares = 0.0
     for axis in range(2):
@@ -97,7 +106,9 @@ def update_looking(
     head:    the head's yaw and pitch in degrees
     is_shut: whether the lids are shut or moving
 
-    The eyes decide while `prefers_eyes`, and otherwise the head does.
+    The eyes decide while `prefers_eyes`, and otherwise the head does. In a video, the direction is smoothed
+    over `SMOOTHING_SECONDS`. While the lids are shut, or the eyes have only just been hidden, no new decision
+    is made: a look that was under way goes on for up to `BRIDGE_SECONDS`, and then ends.
     """
     is_recent = clock.has_time and is_within(clock, state.decided_at, BRIDGE_SECONDS)
     state.shut_at = clock.now if is_shut else state.shut_at

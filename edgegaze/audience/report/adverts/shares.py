@@ -1,6 +1,9 @@
 """This module divides a zone's faces and attention among its adverts, with confidence intervals.
 
-*Coverage* is the record of when a camera delivered frames, and whether people could be counted in them.
+The *log* is a signage player's list of *plays*, each of which is one showing of an advert. A *zone* is a
+place that people may look at, here a screen, and its *attention* is the seconds for which they looked. A
+*visit* is one stay of a face in view. *Coverage* is the record of when a camera delivered frames, and whether
+people could be counted in them.
 """
 
 from array import array
@@ -68,17 +71,20 @@ class Screen(NamedTuple):
 
 
 class Attendance:
-    """A compact record of when faces were in view and when they looked. Pass its `add` to `digest`."""
+    """A compact record of when faces were in view and when they looked.
+
+    Pass its `add` method to `digest.digest` as `on_visit`, and then read the record with `of`.
+    """
 
     def __init__(self) -> None:
         self._visits: defaultdict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))
-        """Start and end, by the camera and all its zones at the time."""
+        """Each visit adds its start and end to a flat array. The key is the camera and its zones' names."""
         self._looks: defaultdict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
-        """Start, end, and the visit's start and number, by the camera and the zone."""
+        """Each look adds the four numbers that `of` describes to a flat array for its camera and zone."""
         self._count = 0
 
     def add(self, run: Run, visit: VisitRecord) -> None:
-        """Record a `visit` of a `run`, with its looks."""
+        """Record a `visit` and its looks. `run` is the session of counting, which names camera and zones."""
         self._count += 1
         self._visits[run.camera, *run.zones].extend((visit.start, visit.start + visit.dwell))
         for look in visit.looks:
@@ -96,10 +102,10 @@ class Attendance:
 
 
 def screens(log: PlayLog, digest: Digest, attendance: Attendance) -> Iterator[Screen]:
-    """Yield the adverts' figures for each screen in the `log`.
+    """Yield the adverts' figures for each screen in the signage player's `log`.
 
     `digest` gives the period and the coverage, and `attendance` the visits that it read. Raises an
-    `InputError` as `PlayLog.screens` does.
+    `InputError` if the log is ambiguous, overlaps itself, or misses the report's period or zones.
     """
     for camera, zone, plays in log.screens(digest):
         visits, looks = attendance.of(camera, zone)
@@ -129,9 +135,18 @@ def _adverts(
     zone: str,
     period: Period,
 ) -> Iterator[Advert]:
-    """Yield the figures of each advert that played or had faces. The arrays are from `Attendance.of`."""
+    """Yield the figures of each advert that played or had faces in one `zone` of a `camera`.
+
+    `names` are the adverts' names, which `plays.advert` indexes. `visits` and `looks` are as `Attendance.of`
+    returns them, and `period` is the report's.
+
+    For the confidence interval, an advert's attention is summed within each group of visits (see
+    `GROUP_SECONDS`), and those sums are the amounts that `interval` takes. The usual amount is their mean
+    over all adverts, weighted by size. If nobody looked, it is the watched seconds for each play.
+    """
 
     def total(adverts: Array, amounts: Array | None = None) -> Array:
+        """Return the sum of the `amounts` for each advert, or without them how often its index occurs."""
         return np.bincount(adverts, amounts, len(names))
 
     def grouped(adverts: Array, groups: Array, amounts: Array) -> tuple[Array, Array]:
@@ -140,6 +155,7 @@ def _adverts(
         return pairs % len(names), np.bincount(which, amounts)
 
     def during(spans: Sequence[Span]) -> tuple[Array, Array]:
+        """Return the advert and the shared seconds for each overlap of a play with one of the `spans`."""
         return _overlaps(plays, np.reshape(spans, (-1, 2)))[1:]
 
     counts = total(plays.advert[(plays.end > period.start) & (plays.start < period.stop)])
@@ -173,7 +189,10 @@ def interval(total: float, variance: float, usual: float) -> tuple[float, float]
     """
 
     def quantile(mean: float, spread: float, normal: float) -> float:
-        """Return a gamma quantile by the Wilson-Hilferty approximation. `spread` is the variance."""
+        """Return a gamma quantile by the Wilson-Hilferty approximation.
+
+        `spread` is the variance, and `normal` is the same quantile of the standard normal distribution.
+        """
         ninth = spread / mean**2 / 9
         return float(mean * max(0.0, 1 - ninth + normal * ninth**0.5) ** 3)
 
@@ -182,7 +201,11 @@ def interval(total: float, variance: float, usual: float) -> tuple[float, float]
 
 
 def _overlaps(plays: Plays, spans: Array) -> tuple[Array, Array, Array]:
-    """Return the span's index, the advert and the shared seconds for each overlap of a span and a play."""
+    """Return the span's index, the advert and the shared seconds for each overlap of a span and a play.
+
+    The three arrays are parallel. Each row of `spans` begins with a start and an end, in Unix seconds. The
+    `plays` must be sorted, and must not overlap one another.
+    """
     first = np.searchsorted(plays.end, spans[:, 0] + TOUCH_SECONDS, "right")
     counts = np.maximum(np.searchsorted(plays.start, spans[:, 1] - TOUCH_SECONDS) - first, 0)
     span = np.repeat(np.arange(len(spans), dtype=np.int32), counts)
