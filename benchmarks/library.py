@@ -87,7 +87,7 @@ def _answers(gazes: Sequence[Gaze]) -> Answers:
 
 
 def _grid(data: Path) -> tuple[Model, list[Bytes], Array]:
-    """Its model, its recording, and the start of that made restless."""
+    """Its model, its recording, and the start of that with a moving face."""
     video = [frame.image.copy() for frame in edgegaze.open_source(data / "grid" / "recording.mp4")]
     shaken = np.array(list(map(moving_frame, video, range(MOVING_FRAMES))))
     return edgegaze.fit(*Frames.read(data / "grid" / "calibration")), video, shaken
@@ -106,7 +106,7 @@ def agreement(data: Path, folder: Path) -> None:
 
     model, video, shaken = _grid(data)
     compare("`grid`", model, video, is_video=True)
-    compare("`grid`, restless", model, shaken, is_video=True)
+    compare("`grid`, moving", model, shaken, is_video=True)
     for name in DESKS:
         model = edgegaze.fit(*Frames.read(data / name / "calibration"))
         test = Frames.read(data / name / "test").changed(lambda image, _: grey(image))

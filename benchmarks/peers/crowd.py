@@ -20,7 +20,7 @@ OURS, THEIRS = "edgegaze, `MultiTracker`", "mediapipe 0.10.21, face mesh"
 
 
 def frames(data: Path) -> list[Bytes]:
-    """960×480, in which five parts of `grid`'s recording play at half their size, each restless in its own
+    """960×480, in which five parts of `grid`'s recording play at half their size, each moving in its own
     way."""
     source = edgegaze.open_source(data / "grid" / "recording.mp4")
     halves = [

@@ -1,4 +1,4 @@
-"""Time per frame on the luma of grid/recording.mp4, as it is and made restless, the trackers taking turns."""
+"""Time per frame on the luma of grid/recording.mp4, as it is and made moving, the trackers taking turns."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
@@ -42,14 +42,14 @@ class Timing(NamedTuple):
 
 
 def measure(data: Path, every_peer: bool, paced: int) -> dict[tuple[str, str], Timing]:
-    """By tracker and condition. The first `paced` restless frames are also shown at the camera's rate."""
+    """By tracker and condition. The first `paced` moving frames are also shown at the camera's rate."""
     with TemporaryDirectory() as scratch, ExitStack() as stack:
         calibration = Frames.read(data / "grid" / "calibration")
         for method in ("network", "kernel"):
             edgegaze.fit(*calibration, method).save(f"{scratch}/{method}.gaze")
         export_library(edgegaze.load(f"{scratch}/network.gaze"), f"{scratch}/libgaze.so")
         recording = [frame.image.copy() for frame in edgegaze.open_source(data / "grid" / "recording.mp4")]
-        steady_file, moving_file = f"{scratch}/steady.npy", f"{scratch}/restless.npy"
+        steady_file, moving_file = f"{scratch}/steady.npy", f"{scratch}/moving.npy"
         np.save(steady_file, recording)
         np.save(moving_file, [moving_frame(image, n) for n, image in enumerate(recording[:MOVING_FRAMES])])
 

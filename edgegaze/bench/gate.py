@@ -106,7 +106,10 @@ def tail_differences(before: Sequence[Results], after: Sequence[Results]) -> dic
                 for side in (old, new)
             )
             if first > 0 and min(row.calls for row in old[key]) >= LEAST_CALLS:
-                found[key] = Difference(float(second / first), TAIL_NOISE)
+                # On a busy machine preemption does come in every round, and then the yardstick has it too.
+                pauses = [each for row in new.get((key[0], REFERENCE_WORKLOAD), []) for each in row.longest]
+                excused = max(float(np.median(pauses or [0]) / first), 1.0)
+                found[key] = Difference(float(second / first), TAIL_NOISE * excused)
     return found
 
 

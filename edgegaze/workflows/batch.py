@@ -50,12 +50,14 @@ def is_batch(sources: Sequence[str], outputs: Sequence[Path]) -> bool:
     """Return whether `track`'s `sources` and `outputs` ask for a table for each of some videos.
 
     They do with several sources, a folder as an output, or a folder of videos as the source. A folder that
-    holds pictures is one source.
+    holds pictures too is one source of pictures, unless the output is named as a folder is, with no suffix.
     """
     first = Path(sources[0])
     if len(sources) > 1 or any(os.path.isdir(path) for path in outputs):
         return True
-    return os.path.isdir(first) and bool(videos_in(first)) and not list_images(first)
+    if not (os.path.isdir(first) and videos_in(first)):
+        return False
+    return any(not path.suffix and str(path) != "-" for path in outputs) or not list_images(first)
 
 
 class _Job(NamedTuple):

@@ -1,6 +1,7 @@
 """Stages, flashes, other trackers, the tail and deadlines."""
 
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -125,6 +126,18 @@ def test_the_gate_sees_a_stall_on_every_50th_frame_and_not_a_busy_machine():
     with pytest.raises(EdgegazeError, match="the tail of whole frame"):
         check({"before": [run_with()], "after": [run_with(0.02, seed=1)]}, 15)
     check({"before": [run_with()], "after": [run_with(disturbed_rounds=15, seed=1)]}, 15)
+
+
+def test_pauses_in_every_round_are_excused_only_if_the_yardstick_has_them():
+    def on_a_busy_machine(stalled_share):
+        run = run_with(stalled_share, disturbed_rounds=20, seed=1)
+        run.timings.append(replace(run_with(disturbed_rounds=20).timings[0], name="yardstick"))
+        return run
+
+    check({"before": [run_with()], "after": [on_a_busy_machine(0)]}, 15)
+    for after in (on_a_busy_machine(0.02), run_with(disturbed_rounds=20)):
+        with pytest.raises(EdgegazeError, match="the tail of whole frame"):
+            check({"before": [run_with()], "after": [after]}, 15)
 
 
 def test_a_run_of_format_1_is_compared_tail_and_all(cli, tmp_path):

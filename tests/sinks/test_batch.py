@@ -7,6 +7,7 @@ import pytest
 
 from edgegaze.sinks.video import VideoWriter
 from edgegaze.synthetic import Person, Scene, calibration_shots, grid_targets
+from edgegaze.workflows.batch import is_batch
 
 
 @pytest.fixture
@@ -53,6 +54,13 @@ def test_a_folder_gets_tables_and_a_summary_and_a_bad_file_stops_nothing(cli, vi
         "=anna.csv",
         "summary.csv",
     }
+
+
+def test_a_picture_among_the_videos_does_not_hide_them(tmp_path):
+    for name in ("a.mp4", "thumbnail.jpg"):
+        (tmp_path / name).write_bytes(b"x")
+    assert is_batch([str(tmp_path)], [tmp_path / "tables"])
+    assert not is_batch([str(tmp_path)], [tmp_path / "rows.csv"]) and not is_batch([str(tmp_path)], [])
 
 
 def test_each_video_takes_its_own_model(cli, videos, tmp_path):

@@ -3,7 +3,6 @@
 It lets the program survive a damaged cache, and compile within the memory of a 512 MB board.
 """
 
-import ctypes
 import gc
 from contextlib import suppress
 from functools import partial
@@ -14,6 +13,8 @@ from weakref import WeakSet
 import numba
 from llvmlite import binding
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+
+from edgegaze.memory import return_freed_memory
 
 _DISPATCHERS: WeakSet[Any] = WeakSet()
 
@@ -98,8 +99,7 @@ def _free_compilers_memory() -> None:
             result.fndesc.typemap = result.fndesc.calltypes = result.library._shared_module = None
             dispatcher.overloads[signature] = result._replace(type_annotation=None, metadata=None)
     gc.collect()
-    with suppress(AttributeError, OSError, TypeError):  # Only glibc has it.
-        ctypes.CDLL(None).malloc_trim(0)
+    return_freed_memory()
 
 
 def _mend_pass_managers() -> None:
