@@ -17,8 +17,8 @@ import numpy as np
 
 from edgegaze.arrays import Bytes
 from edgegaze.kernels.networks.detection import COLUMNS, ROWS
+from edgegaze.kernels.support.memory import return_freed_memory
 from edgegaze.kernels.trackers.crowd import SMALLEST_FOLLOWED, CrowdPlan
-from edgegaze.memory import return_freed_memory
 from edgegaze.vision.detectors import Detector, passes_check
 from edgegaze.vision.images import resized
 
@@ -87,7 +87,7 @@ class SecondDetector:
             with _FIRST_FRAMES:
                 self._search_windows(image, shown, windows)
                 # A video needs only small windows from now on, and YuNet keeps the buffers of its last size.
-                self._detector.detect(np.zeros((ROWS, COLUMNS), np.uint8))
+                self._detector.detect(np.zeros((ROWS, COLUMNS, *shown.shape[2:]), np.uint8))
                 return_freed_memory()
         else:
             self._search_windows(image, shown, windows)

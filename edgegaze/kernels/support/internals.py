@@ -14,7 +14,7 @@ import numba
 from llvmlite import binding
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 
-from edgegaze.memory import return_freed_memory
+from edgegaze.kernels.support.memory import return_freed_memory
 
 _DISPATCHERS: WeakSet[Any] = WeakSet()
 
