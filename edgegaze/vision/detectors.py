@@ -169,6 +169,11 @@ class YuNet:
             if np.isfinite(row).all()
         ]
 
+    def free_buffers(self) -> None:
+        """Free the buffers of the last picture's size, which OpenCV keeps until it gets another size."""
+        self._network.setInputSize((64, 64))
+        self._network.detect(np.zeros((64, 64, 3), np.uint8))
+
     def passes(self, image: Bytes) -> Iterator[list[Face]]:
         """Yield the faces at each of `YUNET_SIDES`, as far as `image` has such detail, the largest first.
 

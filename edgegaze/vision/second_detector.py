@@ -19,7 +19,7 @@ from edgegaze.arrays import Bytes
 from edgegaze.kernels.networks.detection import COLUMNS, ROWS
 from edgegaze.kernels.support.memory import return_freed_memory
 from edgegaze.kernels.trackers.crowd import SMALLEST_FOLLOWED, CrowdPlan
-from edgegaze.vision.detectors import Detector, passes_check
+from edgegaze.vision.detectors import Detector, YuNet, passes_check
 from edgegaze.vision.images import resized
 
 LEAST_YUNET_SCORE = 0.4
@@ -86,8 +86,8 @@ class SecondDetector:
         if windows[0].centre is None and self._plan.clock["has_time"][0]:
             with _FIRST_FRAMES:
                 self._search_windows(image, shown, windows)
-                # A video needs only small windows from now on, and YuNet keeps the buffers of its last size.
-                self._detector.detect(np.zeros((ROWS, COLUMNS, *shown.shape[2:]), np.uint8))
+                if isinstance(self._detector, YuNet):
+                    self._detector.free_buffers()  # A video needs only small windows from now on.
                 return_freed_memory()
         else:
             self._search_windows(image, shown, windows)
