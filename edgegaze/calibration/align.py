@@ -1,4 +1,9 @@
-"""This module finds the faces in calibration frames, aligns them, and learns the person's templates."""
+"""This module finds the faces in calibration frames, aligns them, and learns the person's templates.
+
+A *view* is the part of one frame around the face. A *template* is the person's mean face, and a view's
+*correlation* says how well the two match. A *pose* is the eight numbers that place a face in a picture (see
+`vision.pose`). A *run* is a stretch of consecutive views.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -34,18 +39,20 @@ VIEW_AREA = float(SIDES.prod())
 TEMPLATE_FACES = 96
 """The most views that a template is learnt from. Raising it makes the alignment slower."""
 BORDERLINE = 0.1
-"""The template correlation by which a wrong alignment can lift some of another session's frames over
-`OTHER_SESSION`. Raising it joins more frames into a run that may be aligned apart.
+"""The margin of template correlation above `OTHER_SESSION` within which a frame still joins a run of poor
+matches, because a wrong alignment can lift some of another session's frames that far. Raising it joins more
+frames into a run that may be aligned on its own.
 """
 LEAST_CORRELATION = 0.5
 """The template correlation below which a frame shows no face, or another one. Raising it drops more frames.
 """
 OTHER_SESSION = 0.75
-"""The median template correlation below which a run of frames is aligned apart, as another recording session.
-They must exceed it against their own template. Raising it sets more runs apart, and drops more.
+"""The median template correlation below which a run of frames is taken for another recording session, and
+aligned on its own. Each of its frames is then kept only if it exceeds this value against the run's own
+template. Raising it sets more runs apart, and drops more frames.
 """
 LEAST_RUN = 5
-"""The fewest frames of such a run. Raising it overlooks shorter sessions."""
+"""The fewest frames in a run that is aligned on its own. Raising it overlooks shorter sessions."""
 
 
 @dataclass
@@ -55,6 +62,7 @@ class View:
     number: int
     """The frame's index among those of the calibration."""
     image: Bytes
+    """The grey pixels around the face, shrunk by `scale`."""
     pose: Array
     """(8,): the face's pose, in the pixels of `image`."""
     frame_shape: tuple[int, ...]
@@ -86,7 +94,8 @@ def find_faces(frames: Iterable[Bytes], detector: Detector, largest: float) -> l
 
     Each view is shrunk to at most `largest` pixels between the eyes.
     """
-    # With an empty correction it is a tracker with no model, and so shares that one's compiled code.
+    # An empty correction gives the follower the argument types of a `Tracker` with no model, so that the two
+    # share their compiled code.
     network, views = Network.shipped(), []
     follower = Follower(
         network, PacedDetector(detector, throttle=False), None, Packed(correction_plan(network))
@@ -95,6 +104,7 @@ def find_faces(frames: Iterable[Bytes], detector: Detector, largest: float) -> l
         if (pose := follower.find(frame)) is not None:
             yaw, pitch = np.radians(follower.result[HEAD : HEAD + 2]).tolist()
             view = _around(number, frame, pose, largest)
+            # The two entries after the mean openness are the left eye's and the right eye's.
             view.is_shut = bool(follower.result[OPENNESSES + 1 : OPENNESSES + 3].max() < SHUT)
             views.append(replace(view, room=room_edges(frame, pose), head=(yaw, pitch)))
     return views
@@ -115,7 +125,11 @@ def _around(number: int, frame: Bytes, pose: Array, largest: float) -> View:
 
 
 def align_faces(views: Sequence[View]) -> list[View]:
-    """Align the views with each other, in place, and return those that match the common face."""
+    """Align the views with each other, in place, and return those that match the common face.
+
+    The `views` must be in recording order. Each one's `pose` and `correlation` are overwritten, and those
+    under `LEAST_CORRELATION` are left out of the result.
+    """
     starts = [view.pose for view in views]
     _congeal(views)
     # Frames in a row that are unlike the rest but like each other are a session in very different light.
@@ -134,7 +148,12 @@ def align_faces(views: Sequence[View]) -> list[View]:
 
 
 def _congeal(views: Sequence[View]) -> None:
-    """Align the views jointly, in place, by alternately learning a mean template and matching to it."""
+    """Align the views jointly, in place, by alternately learning a mean template and matching to it.
+
+    Four rounds work on a subset of the views: two from coarse to fine, and then two with the fine template
+    alone. From the second round on, views that match much worse than the median leave the subset. Every view
+    is finally matched to the template of those that remain.
+    """
     subset = _spread(views)
     for round_number in range(4):
         matcher = matcher_of(subset)
@@ -182,9 +201,10 @@ def matcher_of(views: Sequence[View]) -> Matcher:
 
 
 def _centre_on_eyes(views: Sequence[View]) -> None:
-    """Move all poses alike, to put the eyes' places on the pupils' median ones.
+    """Move every view's pose by one common step, in place, so that its eyes lie on the median pupils.
 
-    Each detector has its own bias, of up to a tenth of the eye distance; this frees the model of it.
+    Each detector places the eyes with its own bias, of up to a tenth of the eye distance, and this removes
+    that bias. The step also brings the median stretch, shear, turn and nod to 0.
     """
     rows, columns = PUPIL_SEARCH
     cutter, radius = Cutter(Crop(columns, rows, EYE_WIDTH, EYE_HEIGHT)), IRIS_RADIUS / EYE_WIDTH * columns
@@ -192,6 +212,7 @@ def _centre_on_eyes(views: Sequence[View]) -> None:
     for view, found in zip(views, pupils, strict=True):
         for crop, pupil in zip(cutter(view.image, view.pose), found, strict=True):
             locate_pupil(crop, radius, scratch, pupil)
+    # These are each eye's median pupil, as an offset from its crop's centre in eye distances.
     left, right = ((np.median(pupils, axis=0) + 0.5) / (columns, rows) - 0.5) * (EYE_WIDTH, EYE_HEIGHT)
     step = np.zeros(POSE_SIZE)
     step[[X, Y]], step[A : A + 2] = (left + right) / 2, right - left

@@ -31,7 +31,8 @@ def fit(
     targets: (N, 2), the point looked at in each frame, in any units. The model answers in the same ones.
     method: by default `network`, or `kernel` for crops of one eye
     detector: a face detector or its name, by default the built-in one
-    earlier: a model with labels in the same units. The method `network` keeps what it has learnt in use.
+    earlier: a model whose labels are in the units of `targets`. With the method `network`, the samples that
+        `Tracker.learn` has added to it are carried over into the new model.
     options: those of `edgegaze train`, as keywords; see `Settings`
 
     Raises an `InputError` for a bad argument, a `NoFaceError` if the same face is found in under half of the

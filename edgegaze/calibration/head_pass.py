@@ -1,6 +1,6 @@
-"""This module judges a head pass, in which the head turns while the eyes should stay on one dot.
+"""This module judges a head pass, the calibration step in which the head turns while the eyes stay on a dot.
 
-The eyes of someone who is new to it easily go along with the head, which spoils the pass.
+Someone who is new to the task easily lets their eyes go along with the head, which spoils the pass.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ MOST_FOLLOWING = 0.3
 """The share of the head's turn by which the gaze may seem to go along. Eyes that stay on the dot read as up
 to 0.25, and eyes that are fixed in the head as 1. Raising it lets a pass through that is partly spoilt."""
 SPOILT = "the eyes went with the head, so the head pass is left out"
-"""The reason in a model's report."""
+"""The reason that a model's report gives for dropping the target of a spoilt head pass."""
 
 
 def is_spoilt(turns: Array, misses: Array) -> bool:

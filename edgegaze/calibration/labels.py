@@ -1,4 +1,7 @@
-"""This module reads and extends labels.csv and logs of targets or adverts, as spreadsheets save them."""
+"""This module reads and extends labels.csv and logs of targets or adverts, as spreadsheets save them.
+
+A *record* is a line's cells as the CSV reader gives them. *Titles* are any lines above the header.
+"""
 
 import csv
 import io
@@ -38,7 +41,7 @@ class Table:
     path: Path
     delimiter: str
     head: list[list[str]]
-    """Any titles, and then the header."""
+    """The cells of each title line, and last those of the header."""
     body: Iterable[tuple[int, list[str]]]
     """Every record under the header, blank ones too, with its line number."""
 
@@ -69,7 +72,7 @@ class Table:
         width, places = len(columns), [columns.index(name) for name in required]
         for line, record in self.body:
             cells = [*map(str.strip, record)]
-            # Joined files repeat their header.
+            # Files that were concatenated repeat their header.
             if not any(cells) or (cells[0].lower().endswith(columns[0]) and _names(record) == columns):
                 continue
             if len(cells) < width:
@@ -94,6 +97,7 @@ class Table:
         mark = self._decimal_mark(rows, columns)
 
         def value(row: Row, column: str) -> float:
+            """Return the number in one cell, or raise an `InputError` that names its line and column."""
             try:
                 return numerals.parse(row.cells[column], mark, point_is_decimal=self.delimiter == ",")
             except ValueError as error:
@@ -181,9 +185,14 @@ def find_header(path: Path, lines: Iterator[str], columns: Collection[str]) -> T
 
 
 def likely_header(lines: Iterable[str]) -> list[str]:
-    """Return the cells of the first line with the most words in cells of their own, if any has two."""
+    """Return the cells of the line that looks most like a header, or an empty list if none does.
+
+    Each line is split at every known delimiter in turn. The first split with the most cells that begin with a
+    letter wins, provided that it has two or more.
+    """
 
     def words(cells: list[str]) -> int:
+        """Return how many of the `cells` begin with a letter."""
         return sum(cell[:1].isalpha() for cell in cells)
 
     records = (

@@ -1,4 +1,10 @@
-"""This module finds the frames of a video in which the eyes rest on each logged target, in bounded memory."""
+"""This module finds the frames of a video in which the eyes rest on each logged target, in bounded memory.
+
+A *showing* is one target of the log, from when it appeared to when it went. A *rest* is a stretch of frames
+in which the eyes do not move, and a frame is *taken* when `Settling` chooses it from a rest. The *late*
+frames of a showing are all those after the wait for a saccade has run out, and serve if no rest is long
+enough.
+"""
 
 import logging
 from array import array
@@ -44,10 +50,10 @@ class Rests(NamedTuple):
 
     @property
     def steadiest(self) -> list[float]:
-        """The frame times of the longest rest, or the late ones if no rest is long enough.
+        """The frame times of the longest rest, or those of the late frames if no rest is long enough.
 
-        A recorded target cannot be shown again. The fit drops the late frames if they show a blink or a
-        glance.
+        Of equally long rests, the last is chosen. The late frames are a fall-back because a recorded target
+        cannot be shown again. The fit drops them if they show a blink or a look away from the target.
         """
         return max(reversed(self._long), key=len, default=self.late)
 
@@ -55,7 +61,9 @@ class Rests(NamedTuple):
     def settled(self) -> float:
         """The time, in seconds, from which the eyes count as being on the target.
 
-        It is never after the first late frame, or a long blink would hide its own data loss.
+        It is the start of the first long rest or the first late frame, whichever is earlier, and the
+        showing's end if there is neither. Waiting for a rest alone would leave a long blink out of the data
+        loss.
         """
         return min((rest[0] for rest in [*self._long, self.late] if rest), default=self.showing.end)
 
@@ -107,6 +115,7 @@ class LoggedVideo:
                     break
                 if seconds > showings[0].start - LONGEST_LAG:
                     gaze = tracker.update(frame.image, frame.time)
+                    # Each frame adds three numbers to the flat array: its time, and the gaze's two values.
                     seen.extend(
                         (seconds, gaze.x, gaze.y) if tracker.model else (seconds, gaze.yaw, gaze.pitch)
                     )
@@ -173,6 +182,7 @@ class _RestFinder:
             rests.late.append(frame.time)
         if rests is self._current:
             self._settling.add(frame.image, frame.time)
+            # A rest has just begun. Its list is shared, so it grows as `Settling` takes more frames.
             if self._settling.times == [frame.time]:
                 rests.times.append(self._settling.times)
             return True

@@ -13,6 +13,7 @@ _FORMS = {
     )
     for mark, other in (".,", ",.")
 }
+"""For each decimal mark, the pattern of a well-formed number. The other mark may separate its thousands."""
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -1,4 +1,8 @@
-"""This module advises a person on how to sit and light their face for a calibration."""
+"""This module advises a person on how to sit and light their face for a calibration.
+
+A *pose* is the eight numbers that place a face in a picture (see `vision.pose`). Its size is the *eye
+distance*, the pixels between the eyes.
+"""
 
 from enum import StrEnum
 
@@ -18,7 +22,9 @@ Gaze is best from 60, and works from about 26.
 MOST_EYE_DISTANCE = 0.36
 """The largest eye distance, as a share of the picture's shorter side. Raising it lets people sit closer."""
 LEAST_ROOM = 1.0
-"""Eye distances from between the eyes to each edge. Raising it asks for a more central face."""
+"""The least gap, in eye distances, from the point between the eyes to each edge of the picture. Raising it
+asks for a more central face.
+"""
 SECOND_FACE_SIZE = 0.7
 """The size of a second face, relative to the largest, that is objected to. Raising it ignores more faces."""
 DARK = 45
@@ -45,14 +51,17 @@ class Advice(StrEnum):
 
 
 def faces_in(detector: Detector, image: Bytes) -> list[Array]:
-    """Return rough poses (8,), the largest first, from the first pass of `detector` that finds a face."""
+    """Return the rough poses (8,) of the faces in `image`, the largest first, or an empty list.
+
+    The `detector` makes several passes, and the poses are from the first that finds any face.
+    """
     return next(filter(None, detections(detector, image)), [])
 
 
 def eye_regions(image: Bytes, pose: Array) -> list[Bytes]:
     """Return the pixels around each eye of `pose` in a grey `image`, the picture's left first.
 
-    A region is never empty, even for an eye outside the picture.
+    A region is 0.66 by 0.4 eye distances, clipped to the picture. It is never empty, even for an eye outside.
     """
     half = poses.size(pose) * np.array([0.33, 0.2])
     last = np.array(image.shape[::-1]) - 1

@@ -1,6 +1,8 @@
 """This module is the first half of fitting: it turns labelled frames into aligned and screened examples.
 
-A *head pass* is the step of a calibration in which the head turns while the eyes stay on one dot.
+A *view* is the part of one frame around the face (`align.View`). A *glance* is a frame in which the eyes were
+off the target. A *head pass* is the step of a calibration in which the head turns while the eyes stay on one
+dot. The *correction* is the regression from the networks' gaze rays to screen points.
 """
 
 from collections.abc import Iterable, Iterator
@@ -53,7 +55,7 @@ class Examples(NamedTuple):
     heads: Array
     """(I, 6): each view's head posture, as `kernels.appearance.posture` defines it."""
     head: HeadRange
-    """The range of those postures."""
+    """The range of the postures in `heads`."""
     view: CameraView | None
     """What the camera saw around the face, or None for pictures of one eye."""
     report: Report
@@ -61,7 +63,8 @@ class Examples(NamedTuple):
     turning: list[View]
     """The views of a short head pass. Only the gaze ray's correction is fitted to them."""
     short_sessions: list[list[View]]
-    """The views of each recording session with few targets, likewise for that correction only."""
+    """The views of each recording session with few targets. Like `turning`, they serve the correction only.
+    """
     labels: Array
     """(N, 2): the target of each frame, by its number."""
 
@@ -103,7 +106,8 @@ def prepare(
     heads = heads_of(views) if has_face else np.zeros((len(views), HEAD_SIZE))
     aspects = np.array([view.frame_shape[1] / view.frame_shape[0] for view in views])
     aspect = float(max(np.unique(aspects), key=lambda a: np.sum(abs(aspects - a) < SAME_SHAPE * a)))
-    # Place and size count only in frames of the commonest shape.
+    # The head's place and size are relative to the frame, so they cannot be compared between frame shapes.
+    # Frames that are not of the commonest shape get the median of those that are.
     is_common, placing = abs(aspects - aspect) < SAME_SHAPE * aspects, slice(HEAD_X, HEAD_SCALE + 1)
     heads[~is_common, placing] = np.median(heads[is_common, placing], axis=0)
     head = HeadRange.learn(heads, aspect)
@@ -166,7 +170,11 @@ def _grey_frames(frames: Iterable[Bytes], expected: int) -> Iterator[Bytes]:
 def _views(
     frames: Iterator[Bytes], count: int, settings: Settings, detector: str | Detector | None
 ) -> tuple[list[View], bool]:
-    """Return the views of the frames that show someone, and whether they show a face and not one eye."""
+    """Return the views of the frames that show someone, and whether they show a face and not one eye.
+
+    The `frames` are `count` grey ones. Unless `settings.input` says which kind they are, the first decides.
+    Raises a `NoFaceError` if faces are expected and none is found.
+    """
     first = next(frames)
     frames = chain([first], frames)
     if settings.input != "eye":

@@ -3,6 +3,8 @@
 They are those of a short head pass, in which the head turns while the eyes stay on one target, and those of a
 top-up, a short recording session in other light. Both have too few targets for the pixel estimator, which
 would only lose accuracy on the other samples.
+
+A *view* is the part of one frame around the face (`align.View`). A *target* is the point looked at.
 """
 
 from itertools import groupby
@@ -16,12 +18,13 @@ from edgegaze.calibration.screening import FEWEST_TARGETS
 MOVED, STILL = np.radians([10, 3])
 """Two angles of the head, in radians.
 
-MOVED: the yaw or pitch that it must cover at one target. Raising it finds fewer head passes.
-STILL: how far from its usual pose it counts as still. Raising it gives the pixel estimator more of a pass.
+MOVED: the range of yaw or pitch at one target above which the head is moving. Raising it finds fewer passes.
+STILL: the distance from the median still pose within which a view of a pass counts as still. Raising it gives
+the pixel estimator more of a pass.
 """
 LEAST_TARGETS = 4
-"""A pass is set aside if it has fewer targets than this, and the still views have at least as many. Raising
-it sets longer passes aside, and needs more still targets.
+"""A head pass is kept from the pixel estimator only if the head moves at fewer targets than this, and is
+still at this many or more. Raising it sets longer passes aside, and needs more still targets.
 """
 
 
@@ -46,7 +49,7 @@ def without_head_pass(views: list[View], labels: Array) -> tuple[list[View], lis
 
 
 def in_short_sessions(sessions: Array, targets: Array) -> Array:
-    """Return a mask (I,) of the views whose recording session has too few targets.
+    """Return a mask (I,) of the views whose recording session has under `FEWEST_TARGETS` distinct targets.
 
     `sessions` (I,) is each view's session number, and `targets` (I, 2) its target. If every session is short,
     no view is marked.

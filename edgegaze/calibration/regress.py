@@ -1,4 +1,8 @@
-"""This module fits a method's pixel estimators, and the correction for head movement, to aligned frames."""
+"""This module fits a method's pixel estimators, and the correction for head movement, to aligned frames.
+
+A *variant* is a copy of a frame's eye crops with random positioning, resolution and light. A *positioning* is
+one deliberate misplacement of the crop on the eye. A *view* is the part of one frame around the face.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -50,6 +54,10 @@ def fit_joint(
     is_shifted = has_face and bool(moved[HEAD_INPUTS:].any())
 
     def fitted(name: str, *, trial: bool = False) -> tuple[Estimator, Array]:
+        """Fit the estimator `name`, and return it with its hold-out points (I, 2), uncorrected for the head.
+
+        A `trial` is a cheaper fit, which serves only to refine the correction for the head.
+        """
         estimator = settings.estimator(single=name in ("left", "right"), head_moved=is_shifted and not trial)
         # Trials and the fall-backs on one eye make do with half of the variants.
         seen = variants.halved() if trial or name in ("left", "right") else variants
@@ -60,6 +68,8 @@ def fit_joint(
         held_out = estimator.fit_and_hold_out(samples, answers, groups)
         return estimator, held_out[:, 0].astype(float)
 
+    # The estimators see the head's turn and nod, but not its place, distance or roll. If those varied, a
+    # correction for them is fitted in alternation with trial estimators.
     if is_shifted:
         if moved[HEAD_SCALE]:
             head = head.with_perspective(targets.mean(axis=0))
@@ -75,7 +85,13 @@ def fit_joint(
 
 
 def _min_norm(samples: Array, answers: Array, groups: Array, rank: int | None) -> tuple[Estimator, Array]:
-    """Fit a ridge regression, choosing its penalty by hold-out. Return it and its hold-out points (I, 2)."""
+    """Fit a ridge regression, choosing its penalty by hold-out. Return it and its hold-out points (I, 2).
+
+    samples: (I, J, K), J variants of each frame's vector, of which the first is the unchanged one
+    answers: (I, 2), the points to fit
+    groups: (I,), a number for each frame. Frames with equal numbers are held out together.
+    rank: the principal directions that the weights are confined to, or None for all
+    """
     each = samples.shape[1]
     problem = Ridge(samples.reshape(-1, samples.shape[2]), np.repeat(answers, each, axis=0), rank=rank)
     ridge, held_out = problem.hold_out(np.repeat(groups, each), RIDGES)
@@ -95,7 +111,8 @@ def fit_paper(
     """
     crop, groups = settings.crop_for(eyes), target_numbers(targets)
     errors = paper_positionings(settings.corner_step(eyes))
-    # A row is the mean of a target's frames, so it leaves out those in which the head is farther off.
+    # A row of the tensor is the mean of one target's frames, which different head poses would blur. It takes
+    # only the frames whose turn and nod are nearly as close to the usual ones as the closest frame's.
     distances = np.linalg.norm(head.offsets(heads)[:, :HEAD_INPUTS], axis=1)
     rows, row_targets = [], np.unique(targets, axis=0)
     for group in range(len(row_targets)):

@@ -1,4 +1,8 @@
-"""This module reads and writes samples folders: pictures, and a labels.csv of where each person looks."""
+"""This module reads and writes samples folders: pictures, and a labels.csv of where each person looks.
+
+A *personal* folder labels each picture with a point (x, y), in any units. A *site* folder labels it with a
+zone: the name of the place that the person is looking at.
+"""
 
 import itertools
 import logging
@@ -113,7 +117,7 @@ def _table(folder: PathLike) -> Table:
 
 
 def _rows(table: Table, columns: Sequence[str]) -> list[Row]:
-    """Return the table's rows, which must have the `columns` and number at least one."""
+    """Return the table's rows. Raises an `InputError` if there are none, or a column is missing."""
     rows = list(table.rows(columns))
     if not rows:
         raise InputError(f"{table.path}: there are no rows under the header")
@@ -135,7 +139,10 @@ def _pictures(table: Table, rows: Sequence[Row], labels: Sequence[object]) -> li
 
 
 def _one_spelling(names: Sequence[str]) -> list[str]:
-    """Spell names that differ only in case like the first, since spreadsheets autocorrect the case."""
+    """Return the `names` normalised, with those that differ only in case all spelt like the first of them.
+
+    Spreadsheets autocorrect the case of what is typed.
+    """
     first: dict[str, str] = {}
     return [first.setdefault(name.casefold(), name) for name in map(plain, names)]
 
@@ -160,10 +167,17 @@ def _names(zone: str, person: str) -> _Cells:
 def _write(
     folder: Path, pictures: Iterable[tuple[Bytes, _Cells]], columns: Sequence[str], add: bool
 ) -> list[tuple[Path, _Cells]]:
-    """Save the pictures and then the labels, and return each path with its cells. Undo it on failure."""
+    """Save the pictures and then the labels, and return each picture's path with the cells of its row.
+
+    pictures: pairs of an image and its label, as values by column name
+    columns: the columns that existing labels must have if the new rows are to join them
+
+    `folder` and `add` are as in `write_samples`. On any failure, the files created so far are deleted.
+    """
     labels = folder / LABELS
 
     def current() -> Table:
+        """Return the table that the new rows join: the folder's labels with `add`, or else an empty one."""
         if not (add and labels.exists()):
             return new_table(labels)
         table = read_table(labels)

@@ -1,6 +1,9 @@
 """This module finds the calibration frames that show a blink, or a glance away from the target.
 
 A crop's *novelty* is its mean squared difference, once normalised, from the nearest calibration example.
+
+A *view* is the part of one frame around the face, and its *variants* are augmented copies of its eye crops. A
+glance shows as a large error in a fit from which the frame's target was held out.
 """
 
 from collections.abc import Sequence
@@ -69,10 +72,16 @@ def screen(
 def _screen_session(
     variants: Variants, targets: Array, is_moving: Array, is_shut: Array
 ) -> tuple[Array, list[DroppedTarget]]:
-    """Return the mask of the frames to keep in one session, and the targets that were dropped.
+    """Return the mask (I,) of the frames to keep in one session, and the targets that were dropped.
 
-    A target at which the head `is_moving` is unlike the others by design, so it is dropped whole only if the
-    eyes are shut.
+    variants: the augmented eye crops of the session's I frames
+    targets: (I, 2), in the labels' units
+    is_moving: (I,), whether the head moved among the frames of this frame's target
+    is_shut: (I,), whether the network read both eyes as shut
+
+    Blinks are found first, by `is_shut` and by novelty. Glances are then found by hold-out error, with a new
+    fit after each batch of dropped targets. A target at which the head moves is unlike the others by design,
+    so it is dropped whole only if the eyes are shut.
     """
     groups = target_numbers(targets)
     count = groups.max() + 1
@@ -81,6 +90,7 @@ def _screen_session(
     is_closed = ~is_moving & (own_novelty > max(NOVELTY_LIMIT, 2 * OUTLIER * float(np.median(novelty))))
     is_closed |= _medians(1.0 * is_shut, groups) > 0.5
     keep = ~is_closed & ~is_shut & (novelty < np.maximum(NOVELTY_LIMIT, OUTLIER * own_novelty))
+    # With a still head, a frame that is far from its own target's median crop is dropped too.
     for group in np.unique(groups[~is_moving]):
         crops = variants.eyes[groups == group, 0]
         if len(crops) >= 3:
@@ -116,6 +126,9 @@ def _held_out_errors(vectors: Array, targets: Array, groups: Array) -> Array:
     """Return each frame's error (I,) by a fit that has not seen its target.
 
     The fit is linear whatever the method, as that is quick and extrapolates to the corners.
+
+    `vectors` (I, J, K) holds J variants of each frame, and the error is that of the first, unchanged one.
+    `groups` (I,) numbers the `targets` (I, 2).
     """
     each = vectors.shape[1]
     problem = Ridge(vectors.reshape(-1, vectors.shape[2]), np.repeat(targets, each, axis=0))

@@ -1,8 +1,8 @@
 """This module tells recording sessions apart by the face's appearance.
 
-A short top-up can then be kept from being outweighed by a longer session, or rejected as outliers.
-
-A *top-up* is a short further calibration, usually in other light, that is added to an earlier one.
+A *top-up* is a short further calibration, usually in other light, that is added to an earlier one. Knowing
+the sessions keeps a top-up from being outweighed by a longer session, or rejected as outliers. A *view* is
+the part of one frame around the face (`align.View`).
 """
 
 from collections.abc import Sequence
@@ -34,10 +34,12 @@ def find_sessions(views: Sequence[View], groups: Array) -> Array:
     """
     faces = features(FINE, [view.image for view in views], [view.pose for view in views])
     faces /= np.linalg.norm(faces, axis=1, keepdims=True) + 1e-9
+    # Only an evenly spaced subset is clustered. Every view then joins the cluster of its nearest member.
     anchors = faces[:: -(-len(views) // MOST_COMPARED)]
     gaps = 1 - anchors @ anchors.T
     is_linked = gaps < max(LEAST_GAP, 3 * float(np.median(np.sort(gaps)[:, 1])))
     labels = np.arange(len(anchors))
+    # Each face takes the lowest label that it is linked to, until every connected component has one label.
     while not np.array_equal(labels, lowest := np.where(is_linked, labels, len(labels)).min(axis=1)):
         labels = np.minimum(labels, lowest)
     correlations = faces @ anchors.T

@@ -1,4 +1,7 @@
-"""This module defines the choices that a user can make in training, and each method's defaults."""
+"""This module defines the choices that a user can make in training, and each method's defaults.
+
+"The paper" is Ono, Okabe and Sato, "Gaze estimation from low resolution images".
+"""
 
 from dataclasses import dataclass
 
@@ -12,11 +15,15 @@ from edgegaze.vision.crops import HEIGHT, WIDTH, Crop
 PAPER_CROPS = ((12, 4), (24, 8), (48, 16))
 """The crops (columns, rows) of Ono, Okabe and Sato, which `bilinear` and `pca` take."""
 CORNER_TO_CORNER = 0.48
-"""The width of those crops on a face, in eye distances. Raising it takes in skin beyond the eye corners."""
+"""The width of the `PAPER_CROPS` on a face, in eye distances. Raising it takes in skin beyond the eye
+corners.
+"""
 PAPER_STEP = 1 / 12
 """The paper's displacement of an eye corner, in crop widths. Raising it trains for larger cropping errors."""
 MANY_TARGETS = 25
-"""The targets from which a fourth gaze component is more signal than noise. Raising it keeps three longer."""
+"""The number of targets from which the bilinear model's default gaze rank is 4 instead of 3. With fewer, a
+fourth component is mostly noise. Raising it uses rank 3 for larger calibrations too.
+"""
 MOST_CENTRES = 4096
 """The most Gaussian centres that a user may ask for. Raising it allows slower and larger fits."""
 MOST_KERNEL_PIXELS = 1024
@@ -40,6 +47,7 @@ class Settings:
     """
 
     method: str = "network"
+    """`network`, `kernel`, `bilinear`, `min-norm` or `pca`."""
     input: str | None = None
     """"face" for whole faces, "eye" for crops of one eye, or None to judge by the first picture."""
     crop: tuple[int, int] | None = None
@@ -53,7 +61,7 @@ class Settings:
     gaze_rank: int | None = None
     """The number of the bilinear model's gaze components."""
     positioning_rank: int | None = None
-    """The number of its components for errors in placing the crop."""
+    """The number of the bilinear model's components for errors in placing the crop."""
     step: float | None = None
     """The eye corners' displacement in training, in multiples of `PAPER_STEP`: above 0, and up to 3."""
 
@@ -120,6 +128,7 @@ class Settings:
         targets: the number of distinct targets, which sets the bilinear model's default gaze rank
         """
         if METHODS[self.method] is Kernel:
+            # Each pair is a number of centres and a number of dimensions.
             moving = (1024, 48) if self.method == "kernel" else (512, 48)
             centres, dimensions = (128, 24) if single else moving if head_moved else (384, 32)
             chosen = {} if single else self._given("centres", "dimensions")

@@ -1,6 +1,7 @@
 """This module detects when the eyes have come to rest on a target, without needing a gaze model.
 
-A frame is *taken* when it is chosen as a calibration picture for the current target.
+A *rest* is a stretch of frames in which the eyes do not move. A frame is *taken* when it is chosen as a
+calibration picture for the current target.
 """
 
 from collections import deque
@@ -18,13 +19,17 @@ A saccade starts after about 0.2 s, and a long one is followed by a small correc
 slow reactions, and lengthens the calibration.
 """
 PATIENCE_SECONDS = 1.3
-"""Seconds to wait for a saccade, since a short one may not be seen. Raising it slows such targets down."""
+"""Seconds after a target appears from which frames are taken even if no saccade has been seen, as a short one
+may go unnoticed. Raising it lengthens the wait at such targets.
+"""
 QUIET_SECONDS = 0.12
 """Seconds without movement before a frame is taken. Raising it demands a longer fixation."""
 SPACING_SECONDS = 0.05
 """The least seconds between two frames that are taken. Raising it makes them less alike, and takes longer."""
 MOVEMENT = 2.5
-"""A movement exceeds this multiple of the median change between frames. Raising it misses small saccades."""
+"""The multiple of the median change between frames that counts as a movement. Raising it misses small
+saccades.
+"""
 LEAST_CHANGE = 0.06
 """The least RMS change that is a movement, in the crops' standard deviations. Raising it misses more."""
 CROP = (16, 8)
@@ -52,7 +57,8 @@ class Settling:
         """Start collecting for a target that has just appeared.
 
         image: the current grey frame (height, width)
-        pose: the eight numbers that place the face in the frame (see `vision.pose`), which fix where the eyes
+        pose: (8,), the face's pose (see `vision.pose`). Only the first four entries are used: the x and y of
+            the point between the eyes, and the vector from eye to eye, in pixels. They fix where the eyes
             are cut out until the next call
         time: when the target appeared, in seconds
         patience: the seconds after which frames are taken even if no saccade has been seen
@@ -77,7 +83,7 @@ class Settling:
             self._due = time + SPACING_SECONDS
 
     def _look(self, image: Bytes) -> Array:
-        """Return both eye crops, standardised so that flicker and automatic exposure are no movement."""
+        """Return both eye crops (2, rows, columns), standardised so that a change of light is no movement."""
         regions = (region.astype(np.float32) for region in eye_regions(image, self._pose))
         crops = np.array([cv2.resize(region, CROP, interpolation=cv2.INTER_AREA) for region in regions])
         return np.asarray((crops - crops.mean()) / (crops.std() + 1e-3))

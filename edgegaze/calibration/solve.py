@@ -1,4 +1,9 @@
-"""This module is the second half of fitting: it turns prepared examples into a model."""
+"""This module is the second half of fitting: it turns prepared examples into a model.
+
+The examples come from `prepare`. A *variant* is a copy of a frame's eye crops with random positioning,
+resolution and light, and gives one training vector. The *hold-out error* is the mean error at each target of
+a fit that has not seen that target.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,17 +45,23 @@ USELESS = 0.9
 accepts worse models.
 """
 USELESS_WITH_FEW = 1.6
-"""The same with under `FEWEST_TARGETS` targets, where even a good fit errs widely at the one held out."""
+"""The limit that replaces `USELESS` with under `FEWEST_TARGETS` targets, where even a good fit errs widely at
+the one held out. Raising it accepts worse models.
+"""
 NARROWEST_BAND = 1.5
-"""Mean errors that the targets must span in each direction. Raising it refuses more calibrations."""
+"""The least width of a band of targets, in multiples of the gaze ray's mean error. Raising it refuses more
+calibrations.
+"""
 
 
 def solve(examples: Examples, settings: Settings, earlier: Model | None = None) -> PixelModel:
     """Fit the method of `settings` to the `examples`, and return the model with its hold-out error.
 
-    The method `network` also keeps what an `earlier` model has learnt in use. Raises a `CalibrationError` if
-    the eyes look the same throughout, are open at too few targets, or the targets lie in a narrow band; and
-    an `EyesDoNotFollowError` if the hold-out error is about that of a guess, or worse.
+    The method `network` also carries over the samples that `Tracker.learn` has added to an `earlier` model.
+
+    Raises a `CalibrationError` if the eyes look the same throughout, are open at too few targets, or the
+    targets lie in a narrow band; and an `EyesDoNotFollowError` if the hold-out error is about that of
+    guessing the centre, or worse.
     """
     views, targets, templates, heads, head, view, report, *_ = examples
     vectors, least = (NETWORK_VECTORS, 2) if settings.method == "network" else (VECTORS, LEAST_VARIANTS)
@@ -82,6 +93,7 @@ def solve(examples: Examples, settings: Settings, earlier: Model | None = None) 
                 head_moved=bool(head.moved(heads).any()),
             )
         _refuse_band(targets, correction.usual.error)
+        # The reported error is that of the blend of the gaze ray's point and the pixel estimator's.
         share, pixels = pixel_share(error, correction.usual.error), fitted.held_out["both"]
         points = np.where(np.isnan(rays), pixels, rays + share * (pixels - rays))
         error = float(np.linalg.norm(points - targets, axis=1).mean())
@@ -114,6 +126,8 @@ def _refuse_band(targets: Array, error: float) -> None:
 
     Across a band that is narrow beside the gaze ray's mean `error`, the fitted gain and even its sign would
     be chance.
+
+    A band is narrow if its width is under both `NARROWEST_BAND` errors and a quarter of its length.
     """
     narrow, wide = np.sort(np.ptp(targets, axis=0))
     if narrow < NARROWEST_BAND * error and narrow < wide / 4:
@@ -128,6 +142,7 @@ def _usual(views: Sequence[View], variants: Variants, targets: Array, fitted: Fi
     guess = guess_error(targets)
 
     def distance(first: Array, second: Array) -> float:
+        """Return the mean distance between two sets of points (I, 2), with a floor that keeps it above 0."""
         return max(float(np.linalg.norm(first - second, axis=1).mean()), 1e-4 * guess)
 
     left, right, both = (
@@ -136,7 +151,8 @@ def _usual(views: Sequence[View], variants: Variants, targets: Array, fitted: Fi
     assert left is not None and right is not None and both is not None
     novelty = np.median(held_out_novelty(variants.eyes, target_numbers(targets)), axis=0) + 1e-4
     opening = np.median([[openness(eye) for eye in frame] for frame in variants.eyes[:, 0]], axis=0) + 1e-4
-    # A lone eye has no other to be checked against, however well it did in calibration.
+    # A lone eye has no other to be checked against, however well it did in calibration. Its error therefore
+    # counts as at least that of all eyes together, times the square root of their number.
     joint = distance(both, targets)
     least = joint * np.sqrt(variants.eyes.shape[2]).item()
     return TrustPlan(

@@ -1,4 +1,8 @@
-"""This module reads a stimulus program's log of its targets, and checks that the log fits a video."""
+"""This module reads a stimulus program's log of its targets, and checks that the log fits a video.
+
+A *showing* is one row of the log: one target, from when it appeared to when it went. The *offset* is the time
+added to the log's clock to give the video's. A *lag* is a trial delay of the eyes behind the targets.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -62,6 +66,7 @@ class TargetLog(NamedTuple):
         if outside:
             first, last = self.showings[0].start, self.showings[-1].end
             cure = "align the clocks with --offset, or delete those rows"
+            # A log that is so much longer than the video is probably in milliseconds or frames.
             if last - first > 20 * seconds:
                 cure = "its times must be in seconds"
             raise self.misfit(
@@ -86,6 +91,7 @@ class TargetLog(NamedTuple):
         explained = self._explained(times, eyes, lags)
         is_tolerable = (lags >= _TOLERABLE_LAGS[0]) & (lags <= _TOLERABLE_LAGS[1])
         best, as_given = explained.max(), explained[is_tolerable].max()
+        # Another lag wins if it explains clearly more, or leaves less than half as much unexplained.
         if best > _LEAST_EXPLAINED and (
             best > _CLEARLY_BETTER * as_given or 1 - as_given > 2 * (1 - best) + 0.02
         ):
@@ -97,7 +103,12 @@ class TargetLog(NamedTuple):
             )
 
     def _explained(self, times: Array, eyes: Array, lags: Array) -> Array:
-        """Return, for each lag, the share of the eyes' variance that is linear in the lagged target."""
+        """Return the share of the eyes' variance that the targets explain at each of the `lags`, in seconds.
+
+        The share is the R² of a linear regression of `eyes` (N, D) on the target that was on show one lag
+        before each of the `times` (N,). It is 0 if under eight showings, or under three quarters of them,
+        have frames.
+        """
         starts, ends = np.array([each[:2] for each in self.showings]).T
         targets = np.array([each.target for each in self.showings])
         shares, counts = np.zeros((2, len(lags)))
@@ -140,7 +151,10 @@ def read_target_log(path: Path, offset: float = 0.0) -> TargetLog:
 
 
 def _without_overlaps(path: Path, showings: Sequence[Showing]) -> list[Showing]:
-    """Trim each showing to end by the next one's start. An overlap beyond `_OVERLAP` is an error."""
+    """Return the `showings`, which must be sorted by start, each trimmed to end by the next one's start.
+
+    Raises an `InputError` that names the log's `path` for an overlap of more than `_OVERLAP`.
+    """
     trimmed = []
     for earlier, later in pairwise(showings):
         if earlier.end > later.start + _OVERLAP:

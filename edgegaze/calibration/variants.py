@@ -4,7 +4,10 @@ Ono, Okabe and Sato, "Gaze estimation from low resolution images", vary the crop
 and the resolution are varied as well. Raising a constant that sets a spread makes the model tolerate more of
 that disturbance, and fit the undisturbed crops less closely.
 
-A *positioning* is one deliberate misplacement of the crop on the eye, used in training.
+A *positioning* is one deliberate misplacement of the crop on the eye, used in training. The *jitter* is the
+scale of those misplacements, in eye distances, and grows as the face matches its template less well. A *view*
+is the part of one frame around the face. *Turn* and *nod* are the entries of a pose that follow the head's
+yaw and pitch.
 """
 
 from collections.abc import Sequence
@@ -26,13 +29,17 @@ from edgegaze.vision.images import resized
 HEAD_NOISE = 0.008
 """The standard deviation of the noise on a pose's turn and nod. Raising it makes a fit rely on them less."""
 POSE_ERROR = np.array([1.4, 1.0, 0.7, 0.7, 0.5, 0.5, 0.0, 0.0])
-"""The standard deviations of the errors in a pose's eight entries, in multiples of the jitter."""
+"""The standard deviations of the errors in a pose's entries, in multiples of the jitter: x, y, size, roll,
+stretch, shear, turn and nod.
+"""
 CORNER_ERROR = 0.6
 """The standard deviation of each eye corner's error, in crop widths per unit of jitter."""
 MOTTLE = 0.5
 """The standard deviation of the blotches in the light's logarithm, in multiples of the jitter."""
 JITTER = 0.14
-"""The jitter, in eye distances, per square root of 1 - template correlation. It scales the three above."""
+"""The jitter, in eye distances, per square root of 1 - template correlation. The jitter in turn scales
+`POSE_ERROR`, `CORNER_ERROR` and `MOTTLE`.
+"""
 LEAST_JITTER = 0.008
 """The lower limit of the jitter, in eye distances. Raising it varies well-matched faces more."""
 MOST_JITTER = 0.025
@@ -50,7 +57,7 @@ MOST_NOISE = 1.0
 SHRUNK_SHARE = 0.35
 """The share of variants that are drawn at a lower resolution. Raising it favours distant faces."""
 SHRUNK_SIZES = (22.0, 50.0)
-"""The range of those resolutions, in pixels between the eyes. Raising it shrinks the faces less."""
+"""The range of the shrunk variants' sizes, in pixels between the eyes. Raising it shrinks the faces less."""
 CROPS_A_SHRINK = 2
 """The variants that share one choice of resolution. Raising it is faster, and gives less variety."""
 
@@ -149,7 +156,10 @@ def positionings(views: Sequence[View], corner_errors: Array, crop: Crop, eyes: 
 def _at_some_resolution(
     view: View, matcher: Matcher | None, random: np.random.Generator
 ) -> tuple[Bytes, Array]:
-    """Return the view's image and pose, either as they are or shrunk to a random size."""
+    """Return the view's image and pose, either as they are or shrunk to a random size.
+
+    A shrunk face is aligned again by the `matcher`, so that its pose has the errors of that resolution.
+    """
     scale = np.exp(random.uniform(*np.log(SHRUNK_SIZES))) / poses.size(view.pose)
     if random.random() > SHRUNK_SHARE or scale > 0.9:
         return view.image, view.pose
@@ -163,10 +173,15 @@ def _at_some_resolution(
 
 
 def _relit(crops: Floats, crop: Crop, mottle: float, random: np.random.Generator) -> Floats:
-    """Return crops (N, E, rows, columns) with random gain, gamma, side light, blotches and noise."""
+    """Return crops (N, E, rows, columns) with random gain, gamma, side light, blotches and noise.
+
+    `crops` are in grey levels, and `crop` gives their geometry. `mottle` is the standard deviation of the
+    blotches in the light's logarithm.
+    """
     count, eyes = crops.shape[:2]
 
     def each(deviation: float) -> Array:
+        """Return a normal random number for each variant, (N, 1, 1, 1), with this standard `deviation`."""
         return random.normal(0, deviation, (count, 1, 1, 1))
 
     across = (

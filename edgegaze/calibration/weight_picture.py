@@ -60,6 +60,7 @@ def draw_weights(model: PixelModel) -> Bytes:
             row, caption, (MARGIN, CAPTION - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (0, 0, 0), 1, cv2.LINE_AA
         )
         for number, eye in enumerate(eyes / max(abs(eyes).max(), 1e-30)):
+            # The levels are those of blue, green and red, at the weights -1, 0 and 1.
             colours = [
                 np.interp(eye, [-1, 0, 1], levels)
                 for levels in ((170, 240, 40), (90, 240, 30), (30, 240, 180))

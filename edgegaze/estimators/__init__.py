@@ -1,4 +1,4 @@
-"""These estimators map feature vectors to gaze. NumPy fits them, and Numba kernels predict.
+"""This package's estimators map feature vectors to gaze. NumPy fits them, and Numba kernels predict.
 
 Its modules use these terms:
 

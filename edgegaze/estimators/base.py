@@ -2,6 +2,8 @@
 
 Throughout, there are I gazes, J positionings of each, and K values in a vector. A *positioning* is one way of
 misplacing the crop on the eye: see `positionings`.
+
+A *plan* is a named tuple of a compiled kernel's parameters and scratch space.
 """
 
 import copy
@@ -69,6 +71,7 @@ class Estimator(ABC):
     @property
     def outputs(self) -> int:
         """The number of values that `gaze_kernel` writes."""
+        # An estimator without an intercept always gives two values, x and y.
         return len(self.arrays().get("intercept", "xy"))
 
     def arrays(self) -> dict[str, Array]:

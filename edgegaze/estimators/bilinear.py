@@ -3,6 +3,8 @@
 The method is that of Ono, Okabe and Sato, "Gaze estimation from low resolution images".
 
 A *positioning* is one deliberate misplacement of the crop on the eye, used in training.
+
+A *plan* is a named tuple of the prediction kernel's parameters and scratch space.
 """
 
 from collections.abc import Mapping
@@ -32,7 +34,7 @@ class Bilinear(Estimator):
     N-mode SVD, and predicts by alternating least squares.
 
     gaze_rank:        R, the length of a, which is 2 or more. Samples of a lower rank give a shorter one.
-    positioning_rank: S, the length of b, likewise. Raising it models more kinds of misplacement, and is
+    positioning_rank: S, the most entries in b. Raising it models more kinds of misplacement, and is
                       slower.
     threshold:        a prediction stops once an iteration explains less than this share of the crop's sum of
                       squares. Raising it stops sooner.

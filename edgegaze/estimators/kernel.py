@@ -2,6 +2,10 @@
 
 It is Nicolls' minimum-norm solution ("Gaze estimation using appearance models") in the kernel's space, on the
 enlarged training set of Ono, Okabe and Sato ("Gaze estimation from low resolution images").
+
+That set has J *positionings* of each of I gazes: crops that are deliberately misplaced on the eye, each a
+vector of K values. Targets have D columns. A *plan* is a named tuple of the compiled prediction's parameters
+and scratch space.
 """
 
 from collections.abc import Mapping
@@ -27,7 +31,9 @@ SLACK = 0.02
 """The fraction of the least hold-out error within which ridges are equally good. The strongest of these is
 taken, since it holds up best when conditions change. Raising it chooses stronger ridges."""
 RIDGES = np.logspace(-3, 1, 9)
-"""The strengths that cross-validation chooses from, in the units of `Ridge`."""
+"""The strengths that cross-validation chooses from, in the units of `Ridge`. Raising them smooths the fit
+more.
+"""
 
 
 class Kernel(Estimator):
@@ -166,13 +172,16 @@ class Kernel(Estimator):
 def _axes(centred: Floats, dimensions: int) -> Array:
     """Return the principal directions, as rows, once the variation within each gaze is partly whitened away.
 
-    They are scaled to give the first `dimensions` of them a total variance of 1.
+    `centred` (I, J, K) holds the vectors less their mean. The whitening makes directions that vary with the
+    positioning count for less. There are `dimensions` or `LINEAR_DIMENSIONS` rows, whichever is more, if the
+    data allow. They are scaled to give the first `dimensions` of them a total variance of 1.
     """
     size = centred.shape[2]
     rows = centred.reshape(-1, size)
     scatter = (rows.T @ rows).astype(np.float64) / len(rows)
     means = centred.mean(axis=1, dtype=np.float64)
     nuisance, directions = np.linalg.eigh(scatter - means.T @ means / len(means))
+    # Adding the mean of the ten largest variances keeps the whitening from amplifying quiet directions.
     softening = nuisance[-10:].mean() + 1e-4 * np.trace(scatter)
     whitening = directions / np.sqrt(nuisance + softening)
     energies, axes = np.linalg.eigh(whitening.T @ scatter @ whitening)
@@ -181,7 +190,10 @@ def _axes(centred: Floats, dimensions: int) -> Array:
 
 
 def _short(values: Array) -> Floats:
-    """Round values to 8 significant bits. The fit that follows makes up for it, and the file is halved."""
+    """Return `values` as float32, rounded to 8 significant bits.
+
+    The weights are fitted after the rounding and so make up for it, and the model file is half as large.
+    """
     mantissas, exponents = np.frexp(values)
     return np.asarray(np.ldexp(np.round(mantissas * 256) / 256, exponents), np.float32)
 

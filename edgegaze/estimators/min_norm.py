@@ -3,6 +3,8 @@
 The method is that of Nicolls, "Gaze estimation using appearance models".
 
 A *positioning* is one deliberate misplacement of the crop on the eye, used in training.
+
+A *plan* is a named tuple of the prediction kernel's parameters.
 """
 
 from collections.abc import Mapping

@@ -3,6 +3,8 @@
 It is described in section 3.2 of "Gaze estimation from low resolution images".
 
 A *positioning* is one deliberate misplacement of the crop on the eye, used in training.
+
+A *plan* is a named tuple of the prediction kernel's parameters and scratch space.
 """
 
 from collections.abc import Mapping

@@ -46,6 +46,7 @@ class Ridge:
         residuals = cache(lambda index: self._held_out_residuals(groups, float(strengths[index])))
 
         def error(index: int) -> float:
+            """Return the mean hold-out error at `strengths[index]`, or infinity for an index out of range."""
             is_offered = 0 <= index < len(strengths)
             return float(np.linalg.norm(residuals(index), axis=1).mean()) if is_offered else np.inf
 

@@ -1,6 +1,9 @@
 """This module holds the personal correction, which maps the network's gaze rays to points on a screen.
 
 A *top-up* is a short further calibration, usually in other light, that is added to an earlier one.
+
+A *sample* is a feature vector with the target that was looked at. It comes from the calibration, or is learnt
+*in use* through `Tracker.learn`. The *labels' units* are those of the calibration's targets.
 """
 
 from collections.abc import Callable
@@ -25,7 +28,8 @@ class Tuning(NamedTuple):
     """The hyperparameters that a calibration sets once. Each is (2,), for x and for y."""
 
     scale: Array
-    """The labels' units in a metre, signed."""
+    """The number of label units to a metre on the screen. It is negative for an axis that runs the other way.
+    """
     noise: Array
     """The standard deviation of a sample's target, in metres."""
     effect: Array
@@ -45,7 +49,7 @@ class Usual(NamedTuple):
     ray_doubt: float = 1.0
     """The ray's real error over the expected one, as samples in use have shown it."""
     pixel_doubt: float = 1.0
-    """The same ratio for the estimator on pixels."""
+    """The pixel estimator's real error over the expected one, as samples in use have shown it."""
     correlation: float = 1.0
     """The template correlation of the short recording session, such as a top-up in other light, that fits the
     template least. It is 1 if there is none."""

@@ -1,6 +1,8 @@
 """This module models the calibration's eye crops, to tell an open eye from a closed or unfamiliar one.
 
 A crop's *novelty* is its mean squared difference, once normalised, from the nearest calibration example.
+
+A *plan* is a named tuple of the parameters, scratch space and result arrays that a compiled kernel takes.
 """
 
 from dataclasses import dataclass
@@ -91,6 +93,8 @@ def held_out_novelty(vectors: Floats, groups: Array) -> Array:
 
     vectors: (I, J, E, K): the normalised crops of I frames, in J variants each
     groups:  (I,): an integer for each frame. Frames of one group are held out together.
+
+    Variants are augmented copies of a frame's crops, and the first is the unchanged one.
     """
     folds = groups % FOLDS
     novelty = np.empty((len(vectors), vectors.shape[2]))

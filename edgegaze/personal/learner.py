@@ -1,5 +1,9 @@
 """This module holds a correction while it can still learn, and converts it to and from a model's form.
 
+The *correction* is the regression, fitted to one person, from the networks' gaze rays to screen points. Its
+samples come from the calibration or are learnt *in use*, through `Tracker.learn`. A *plan* is a named tuple
+of the arrays that a compiled kernel takes.
+
 A *top-up* is a short further calibration, usually in other light, that is added to an earlier one. A *head
 pass* is the step of a calibration in which the head turns while the eyes stay on one dot.
 """
@@ -43,6 +47,7 @@ REFUSALS = {
     saving.OTHER_WEIGHTS: "saved by a library with other weights than this edgegaze has: calibrate again",
     saving.OTHER_MODEL: "saved by a library with another model in it",
 }
+"""For each failure code of `saving.load`, the end of a message that begins "this calibration was"."""
 
 
 def correction_plan(network: Network, room: int = 0, correlation: float = 1.0) -> CorrectionPlan:
@@ -138,6 +143,7 @@ class Learner:
     def estimator(self) -> KernelPlan:
         """Return views of the estimator's arrays, as `kernels.correction.plan.estimator_of` does."""
         size, count = len(self.correction_plan.mean), int(self.calibration.count)
+        # These are in the order of the buffer, which is that of the names that they are unpacked into below.
         shapes = [
             (DIMENSIONS, size),
             (2, size),
@@ -157,6 +163,7 @@ class Learner:
         is_still: (N,), or one value for all: 0 for a sample of a head pass (the head moved on purpose) or of
                   a top-up (a later addition to the calibration), and otherwise 1
         """
+        # The stored rows are followed by two of the kernels' own, of which the second is `IS_STILL`.
         rows = np.vstack([added.table(), np.ones(len(added)), is_still * np.ones(len(added))])
         for vector, column in zip(added.vectors, rows.T, strict=True):
             newest = self.calibration.count
@@ -203,7 +210,11 @@ class Learner:
 
 
 def with_use_of(earlier: Correction, correction: Correction) -> Correction:
-    """Return `correction` refitted with the samples that `earlier` learnt in use, dated before its own."""
+    """Return `correction` refitted with the samples that `earlier` learnt in use.
+
+    There must be some such samples. They are backdated to `LONG_AGO` before the oldest sample of
+    `correction`.
+    """
     used = earlier.samples.subset(~earlier.samples.is_anchor)
     serials = used.serials - used.serials.max() + correction.samples.serials.min() - LONG_AGO
     return _refitted(correction, replace(used, serials=serials), correction.samples)

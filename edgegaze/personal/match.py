@@ -1,4 +1,8 @@
-"""This module aligns a person's templates to a picture, from a start too far off for plain tracking."""
+"""This module aligns a person's templates to a picture, from a start too far off for plain tracking.
+
+A *template* is the person's mean face on a grid (see `template`). A *pose* is the eight numbers that place a
+face in a picture.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -67,6 +71,7 @@ class Matcher:
         """
         best = self.approach(image, start)
         upright = np.r_[start[:STRETCH], np.zeros(POSE_SIZE - STRETCH)]
+        # The face is sought at the starting size, then 15% smaller, then 17% larger.
         for growth in (0.0, -0.15, 0.17):
             if best.correlation >= good or not reach:
                 break
@@ -81,6 +86,7 @@ class Matcher:
         self._scan(image, self._coarse, centre, self._canvas, scores)
         for _ in range(2):
             row, column = np.unravel_index(scores.argmax(), scores.shape)
+            # The peak's neighbourhood is suppressed, so that the next peak is a different one.
             scores[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3] = -1
             peak = centre.copy()
             peak[[X, Y]] += np.array([column - steps, row - steps]) * self._coarse.cell * poses.size(centre)

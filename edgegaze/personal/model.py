@@ -1,4 +1,10 @@
-"""This module defines the personal models, and reads and writes them as model files."""
+"""This module defines the personal models, and reads and writes them as model files.
+
+The *correction* is the regression, fitted to one person, from the networks' gaze rays to screen points. A
+`PixelModel` is *fitted* to pictures, and also estimates gaze from the grey levels of the eye crops. A
+`TaughtModel` is *taught* one look at a time, through `Tracker.learn`, and has only a correction. The *labels'
+units* are those of the calibration's targets, such as screen fractions or pixels.
+"""
 
 import zlib
 from collections.abc import Iterable, Mapping
@@ -76,6 +82,7 @@ class Model:
             settings["correction"], more = self.correction.contents()
             groups |= more
         arrays = {f"{group}_{name}": array for group in groups for name, array in groups[group].items()}
+        # The last value is the file's format version.
         return model_file.Contents("personal", settings, arrays, 4 if self.correction else 1)
 
     def learner(self) -> Learner:
@@ -272,6 +279,7 @@ def _assemble(settings: dict[str, Any], arrays: dict[str, Array]) -> Model:
     """Build a model from a model file's settings and arrays, which are in the current format."""
 
     def group(prefix: str) -> dict[str, Array]:
+        """Return the arrays whose names start with `prefix`, under their names without it."""
         return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
 
     method, (left, top, right, bottom) = settings["method"], map(float, settings["area"])
@@ -305,6 +313,7 @@ def _checked_trust(trust: TrustPlan) -> TrustPlan:
     """Return `trust` with plain floats. Raises an `InputError` for a wrong count or a value out of range."""
 
     def positive(values: Iterable[float], count: int) -> Any:
+        """Return `values` as a tuple of `count` positive finite floats, or raise an `InputError`."""
         numbers = tuple(map(float, values))
         if len(numbers) != count or not all(0 < number < np.inf for number in numbers):
             raise InputError(f"what was usual in calibration must be {count} positive numbers, not {numbers}")

@@ -98,7 +98,11 @@ class MultiTracker:
         return together
 
     def _answer_with(self, tracker: Tracker) -> None:
-        """Attach a single-face `tracker`, which takes its seeds from this one's faces."""
+        """Attach the single-face `tracker` that gives the calibrated person's points.
+
+        It runs no detector of its own: it starts from the largest faces that this tracker has found. Raises
+        an `InputError` if its model takes crops of one eye.
+        """
         follower, crowd = tracker.follower, self._crowd.packed
         if follower.finding is None:
             raise InputError("this model takes ready-cut crops of one eye, and cannot follow several faces")

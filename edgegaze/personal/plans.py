@@ -16,7 +16,8 @@ from edgegaze.personal.view import frames_of
 def pixel_plan(model: PixelModel, given: GivenPlan | None = None) -> PixelPlan:
     """Return a fresh `PixelPlan` for a `model`. It holds a tracker's state, so each tracker needs its own.
 
-    With `given`, an outside estimator supplies the point for all the eyes together.
+    `given` holds the point that an outside estimator will write. If it is passed, it takes the place of the
+    model's estimator for all the eyes together.
     """
     crop, crops, room = model.crop, model.crop.plan(model.eyes), new_room()
     familiarity = model.familiarity.plan(crop, crops)

@@ -45,7 +45,9 @@ class HeadRange:
     correction: Array
     """(6, 2, 3): for a unit of each entry's offset, an affine map from the point to the point's shift."""
     spread: Array
-    """(6, 6): the mean products of the calibration's offsets."""
+    """(6, 6): the second moments of the calibration's offsets, which are like a covariance about the median
+    head.
+    """
 
     def __post_init__(self) -> None:
         adopt_arrays(self, float, bounds="36", correction="623", spread="66")
@@ -121,7 +123,10 @@ class HeadRange:
         return HeadPlan(self.bounds.copy(), costs, self.correction.copy(), rarity, np.zeros(HEAD_SIZE))
 
     def _units(self) -> Array:
-        """Return the factors (6,) that turn this module's constants into a head's own units."""
+        """Return the factors (6,) that turn this module's constants into a head's own units.
+
+        Those for x and y are the usual eye distance in frame widths, and the others are 1.
+        """
         units = np.ones(HEAD_SIZE)
         units[[HEAD_X, HEAD_Y]] = np.exp(self.bounds[0, HEAD_SCALE])
         return units

@@ -21,9 +21,9 @@ class Report:
     frames_without_face: int
     """How many of them did not show the face."""
     frames_used: int
-    """How many were used. The report's text counts the rest as blinks or looks away."""
+    """How many frames were used. `lines` reports the other frames with a face as blinks or looks away."""
     targets_used: int
-    """How many different targets those have."""
+    """How many different targets the fit used."""
     sittings: int
     """The number of recording sessions, as told apart by the face's appearance. The model file stores this
     name."""

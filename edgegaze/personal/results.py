@@ -22,9 +22,15 @@ _new_tuple = tuple.__new__
 
 
 def gaze_of(values: list[float], outcome: int) -> Gaze:
-    """Return the `Gaze` for a result's `RESULT_SIZE` `values` and its `outcome`."""
+    """Return the `Gaze` for one face's result.
+
+    values: the `RESULT_SIZE` numbers that the kernel wrote, in the order of `kernels.trackers.results`, with
+        NaN for what is unknown
+    outcome: the kernel's code for the frame, a key of `MEANINGS`
+    """
     # The interpreter's code drops out of the processor's cache between a camera's frames, so this function
     # does as little as it can.
+    # A sum that differs from itself shows that one of its terms is NaN.
     if (total := values[POINT] + values[OPENNESSES + 1] + values[OPENNESSES + 2]) != total:
         # Tuples compare by identity first, so using the one NaN object makes equal results compare equal.
         values = [value if value == value else nan for value in values]
@@ -32,6 +38,7 @@ def gaze_of(values: list[float], outcome: int) -> Gaze:
         x, y, smooth_x, smooth_y, error, confidence, a, b, c, d,
         yaw, pitch, head_yaw, head_pitch, head_roll, openness, left, right, face, looking,
     ) = values  # fmt: skip
+    # The values a, b, c and d are the x and y of one eye and then of the other.
     status, caution = MEANINGS[outcome]
     fields = (
         x, y, status, smooth_x, smooth_y, error, confidence, caution, None if a is nan else (a, b, c, d),

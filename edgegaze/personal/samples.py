@@ -1,4 +1,9 @@
-"""This module holds a correction's calibration samples: feature vectors with targets, not pictures."""
+"""This module holds a correction's calibration samples: feature vectors with targets, not pictures.
+
+The *correction* is the regression, fitted to one person, from the networks' gaze rays to screen points. A
+sample is either an *anchor*, which comes from the calibration, or was learnt *in use*, through
+`Tracker.learn`.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,7 +39,7 @@ class CalibrationSamples:
     weights: Array
     """(N,): the robust weights, from 1 to nearly 0 for an outlier."""
     serials: Array
-    """(N,): when each came, counted in samples of use."""
+    """(N,): when each sample came, on a clock that counts the samples learnt in use."""
     in_use: Array
     """(N,): 1 if it was learnt in use, and 0 if it is from the calibration."""
     openness: Array
@@ -43,6 +48,7 @@ class CalibrationSamples:
     def __post_init__(self) -> None:
         columns = dict.fromkeys(("counts", "weights", "serials", "in_use", "openness"), "N")
         adopt_arrays(self, float, vectors="NS", targets="N2", **columns)
+        # The clip keeps the values within the range of half precision.
         vars(self)["vectors"] = self.vectors.clip(-6e4, 6e4).astype(np.float16)
         if self.counts.min() <= 0 or self.weights.min() <= 0 or len(self) > MOST_STORED:
             raise InputError(f"samples need positive counts and weights, and there may be {MOST_STORED}")
@@ -52,7 +58,10 @@ class CalibrationSamples:
 
     @classmethod
     def of_table(cls, vectors: Array, table: Array) -> "CalibrationSamples":
-        """Build samples from the kernels' `vectors` (N, S) and the stored rows of their `table` (7, N)."""
+        """Build samples from the kernels' `vectors` (N, S) and the stored rows of their `table` (7, N).
+
+        The rows are the target's x and y, and then `counts`, `weights`, `serials`, `in_use` and `openness`.
+        """
         return cls(vectors, table[:2].T, *table[2:])
 
     def table(self) -> Array:

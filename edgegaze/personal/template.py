@@ -4,6 +4,8 @@
 from the point between the eyes: u to the picture's right, and v down.
 
 A *cell* is one pixel of a resampled crop or grid, as opposed to a pixel of the frame.
+
+A *plan* is a named tuple of the parameters and scratch space that a compiled kernel takes.
 """
 
 from collections.abc import Sequence
@@ -48,6 +50,8 @@ class Layout(NamedTuple):
             (np.arange(self.columns) - (self.columns - 1) / 2) * self.cell,
             self.top + (np.arange(self.rows) + 0.5) * self.cell,
         )
+        # The depth is a rough model in eye distances: a ridge for the nose, one for the brows, and cheeks
+        # that fall away to the sides.
         nose_height = np.interp(v, [-0.3, 0, 0.62, 0.9], [0.03, 0.08, 0.34, 0.08])
         nose = nose_height * np.exp(-0.5 * (u / np.interp(v, [0, 0.7], [0.12, 0.19])) ** 2)
         brow = 0.14 * np.exp(-0.5 * ((v + 0.35) / 0.16) ** 2)
@@ -57,6 +61,7 @@ class Layout(NamedTuple):
     def mask(self) -> Floats:
         """Return (rows, columns): 1 on the face, and 0 on the eye openings and where background may show."""
         u, v, _ = self.points()
+        # The eye openings are ellipses around u = ±0.5, and the face's outline narrows toward the chin.
         openings = ((abs(u) - 0.5) / 0.21) ** 2 + ((v + 0.01) / 0.12) ** 2 < 1
         mask: Floats = (~openings & (abs(u) < np.interp(v, [0.3, 0.9], [0.8, 0.55]))).astype(np.float32)
         mask[u * self.side < 0] = 0
@@ -112,6 +117,7 @@ class Template:
         shape = (layout.rows, layout.columns)
 
         def average(step: Array) -> Array:
+            """Return the faces' mean features (rows, columns), with each pose moved by `step` (8,)."""
             moved = [poses.moved(pose, step) for pose in at]
             return np.reshape(features(layout, images, moved).mean(axis=0), shape)
 
@@ -136,6 +142,8 @@ class Template:
         blank = blank_plan(self.layout)
         u, v, depth = blank.points.astype(float)
         mean, (right, down) = self.mean.ravel(), self.slopes.reshape(2, -1)
+        # Each pair is the cells' motion (du, dv) for one entry of a pose: x, y, size, roll, stretch, shear,
+        # turn and nod.
         motions = [(1, 0), (0, 1), (u, v), (-v, u), (0, v), (v, 0), (depth, 0), (0, depth)]
         jacobian = np.array([right * du + down * dv for du, dv in motions], float)
         jacobian -= np.outer(jacobian @ mean, mean) / max(mean @ mean, 1e-9)

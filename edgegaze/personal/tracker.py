@@ -1,4 +1,8 @@
-"""This module provides `Tracker`, which turns each frame into one person's `Gaze`."""
+"""This module provides `Tracker`, which turns each frame into one person's `Gaze`.
+
+A model is either *fitted* to pictures, by `edgegaze.fit`, or *taught* from nothing through `Tracker.learn`.
+What `learn` adds to either is learnt *in use*. The *labels' units* are those of the calibration's targets.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -113,7 +117,7 @@ class Tracker:
         x, y: in the model's units or, with no model, in any units that you then keep to
 
         A tracker with no model gives points once it has four different targets that are not on one line. Its
-        first twenty are its calibration, and frames that follow each other at one target count as one. A
+        first twenty samples are its calibration, and consecutive frames at one target count as one. A
         later point that is far from the answer counts only if others bear it out, and many in one place count
         as few. `model.save` keeps what has been learnt.
 
@@ -217,7 +221,11 @@ class Tracker:
         return _ADVICE.get(status, "")
 
     def _admitted(self, given: Bytes) -> Bytes:
-        """Return a checked frame, and prepare for its shape if that is new. Raises an `InputError`."""
+        """Return the `given` frame once it is checked, and prepare the kernels for its shape if that is new.
+
+        Raises an `InputError` for a wrong type or shape, or for a crop of one eye whose aspect ratio is far
+        from the calibration's.
+        """
         image = checked(given)
         if image.shape == self._shape:
             return image
@@ -234,9 +242,10 @@ class Tracker:
         return image
 
     def _served(self, image: Bytes, outcome: int) -> int:
-        """Serve the kernel's requests for the detector or an outside estimator, and return the outcome.
+        """Serve the kernel's request for the detector or an outside estimator, and return the final outcome.
 
-        If that fails, the next frame starts afresh.
+        `outcome` is the request, `WANTS_FACES` or `WANTS_POINT`, with which the kernel paused on `image`. If
+        the detector or the estimator raises, the next frame starts afresh.
         """
         follower = self.follower
         try:

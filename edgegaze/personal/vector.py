@@ -1,4 +1,7 @@
-"""This module lays out an estimator's input: the left eye's pixels, the head's inputs, the right eye's."""
+"""This module lays out an estimator's input: the left eye's pixels, the head's inputs, the right eye's.
+
+The head's inputs are its turn and nod, as offsets from the calibration's usual ones, scaled by `HEAD_WEIGHT`.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,7 @@
-"""This module records the calibration's frame size and background, to detect mirrored or cropped frames."""
+"""This module records the calibration's frame size and background, to detect mirrored or cropped frames.
+
+The *room* is the background: maps of its edges, on a coarse grid of cells over the frame.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +17,9 @@ from edgegaze.personal.posture import HeadRange
 from edgegaze.vision.images import any_layout
 
 STEADY = 0.6
-"""The `room_orientation_score` with the median background, from -1 to 1, that nine frames in ten must exceed
-for it to be kept. Raising it discards more backgrounds."""
+"""The agreement with the median background that nine frames in ten must exceed for the background to be kept.
+It is a `room_orientation_score`, from -1 to 1. Raising it discards more backgrounds.
+"""
 
 
 @dataclass(frozen=True)

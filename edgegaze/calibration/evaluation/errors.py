@@ -1,4 +1,8 @@
-"""This module summarises how close a model's gaze points come to known targets."""
+"""This module summarises how close a model's gaze points come to known targets.
+
+A frame is *answered* if its status is OK, and otherwise *refused*. The *labels' units* are those of the
+calibration's targets, such as screen fractions or pixels.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -32,6 +36,7 @@ class Evaluation:
     mean_expected_error: float | None
     """The mean of the tracker's own estimates of its error."""
     mean_confidence: float | None
+    """The mean of the tracker's confidence, from 0 to 1."""
     guess_error: float
     """The mean error of always answering the centre of the distinct targets."""
 

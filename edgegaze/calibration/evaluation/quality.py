@@ -1,4 +1,8 @@
-"""This module computes data quality as eye-tracking studies report it: accuracy, precision and data loss."""
+"""This module computes data quality as eye-tracking studies report it: accuracy, precision and data loss.
+
+A *trial* is one unbroken look at a target. An *answer* is the gaze point of a frame for which the tracker
+gave one.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -40,10 +40,10 @@ class Answers(NamedTuple):
 def track_samples(
     tracker: Tracker, samples: Sequence[Sample], progress: Progress = no_progress
 ) -> list[Answers]:
-    """Track each sample's picture as a still, and return one `Answers` per run of the same target.
+    """Track each sample's picture as a still, and return an `Answers` for each look.
 
-    Raises a `SourceError` for a picture that cannot be read, and an `InputError` that names the file for one
-    that the tracker rejects.
+    A look is a series of consecutive `samples` with one target. Raises a `SourceError` for a picture that
+    cannot be read, and an `InputError` that names the file for one that the tracker rejects.
     """
     looks = []
     for target, run in groupby(progress(samples, "Evaluating"), lambda sample: sample.target):
@@ -105,6 +105,7 @@ def measure_quality(trials: Sequence[Trial], display: Display | None) -> Quality
     span = np.array(display.span([trial.target for trial in trials]))
 
     def degrees(points: Array, others: Array) -> Array:
+        """Return the angles (N,), in degrees, between two sets of points (N, 2) in the labels' units."""
         return display.screen.degrees(points / span, others / span)
 
     return quality_of(trials, degrees, "degrees")

@@ -1,6 +1,8 @@
 """This module compares a new model with the one that it would replace, on targets that neither has seen.
 
-A *head pass* is the step of a calibration in which the head turns while the eyes stay on one dot.
+That comparison is the *check*. A *take* is the set of pictures taken of the person looking at one target. A
+frame is *answered* if the model gives a point for it, and otherwise *refused*. A *head pass* is the step of a
+calibration in which the head turns while the eyes stay on one dot.
 """
 
 from dataclasses import dataclass
@@ -66,13 +68,15 @@ class Check:
     error: float
     """The mean distance, in screen fractions."""
     degrees: float | None
-    """The same as a visual angle, or None if the screen's geometry is unknown."""
+    """The mean error as a visual angle, in degrees, or None if the screen's geometry is unknown."""
     guess_error: float
     """The mean error of guessing the centre, in screen fractions."""
     answers: Array
     """(N, 2, 2): each answered frame's target, then its point."""
     frames: int
+    """The number of pictures, answered or not."""
     targets: int
+    """The number of dots that were shown."""
     missed_targets: int
     """The number of targets at which the eyes never came to rest."""
 
@@ -97,6 +101,7 @@ class Check:
         centre, is_answered = np.full_like(targets, targets.mean(axis=0)), ~np.isnan(points[:, 0])
 
         def mean(errors: Array, blind: Array) -> float:
+            """Return the mean of `errors` (N,), with each refused frame's replaced by the mean of `blind`."""
             return float(np.where(is_answered, errors, blind.mean()).mean())
 
         errors, blind = (np.linalg.norm(at - targets, axis=1) for at in (points, centre))
@@ -172,7 +177,12 @@ class Comparison(NamedTuple):
 
     @property
     def verdict(self) -> Verdict:
-        """The model that proved the better. If both fail, the check itself may have gone wrong."""
+        """The model to keep.
+
+        The new one must pass its check. If there is an earlier one, the new one's error, summed over a still
+        and a turning head, must also be under `CLEAR_WIN` times the earlier one's. The verdict is `NEITHER`
+        if the new one fails and no earlier one passes; the check itself may then have gone wrong.
+        """
         new, earlier, moving = self
         if new.fault:
             return Verdict.EARLIER if earlier and not earlier.fault else Verdict.NEITHER

@@ -1,6 +1,7 @@
-"""This module finds dots that were not looked at, in runs too short for a hold-out fit to reveal them.
+"""This module finds dots that were not looked at, where they are too few for a hold-out fit to reveal them.
 
-A *top-up* is a short further calibration, usually in other light, that is added to an earlier one.
+A *take* is the set of pictures taken of the person looking at one dot. A *top-up* is a short further
+calibration, usually in other light, that is added to an earlier one.
 """
 
 from itertools import combinations
@@ -27,8 +28,8 @@ LEAST_TRUSTED = 6
 def unanswered(model: Model, detector: str, takes: list[Take]) -> list[Point]:
     """Return the targets at which `model` answers no picture, as when the eyes are closed or hidden.
 
-    If that is half of the `takes` or more, none is returned: the model is then at fault, as its check will
-    show. `detector` is a detector's name.
+    If they make up half of the `takes` or more, the list is empty: the model is then at fault, as its check
+    will show. `detector` is a detector's name.
     """
     answered = _by_target(answers_of(model, detector, takes))[0].tolist()
     silent = [take.target for take in takes if take.images and list(take.target) not in answered]
@@ -38,7 +39,7 @@ def unanswered(model: Model, detector: str, takes: list[Take]) -> list[Point]:
 def by_model(earlier: Model, detector: str, takes: list[Take]) -> list[Point]:
     """Return the targets of a top-up's `takes` that the `earlier` model misses by far more than the rest.
 
-    The median offset is subtracted first, since correcting it is what a top-up is for. None is returned if
+    The median offset is subtracted first, since correcting it is what a top-up is for. The list is empty if
     more than one target has no answer. `detector` is a detector's name.
     """
     targets, points = _by_target(answers_of(earlier, detector, takes))
@@ -67,7 +68,7 @@ def affine_outliers(targets: Array, directions: Array) -> list[Point]:
     directions: (T, 2), the yaw and pitch at each
 
     The method is least trimmed squares: the map best fits all but `MOST_OUTLIERS` of the targets. With too
-    few targets, none is returned.
+    few targets, the list is empty.
     """
     trusted = len(targets) - MOST_OUTLIERS
     if trusted < LEAST_TRUSTED:
@@ -75,6 +76,7 @@ def affine_outliers(targets: Array, directions: Array) -> list[Point]:
     inputs = np.column_stack([directions, np.ones(len(targets))])
 
     def misses(rows: list[int]) -> Array:
+        """Return every target's error vector (T, 2) under the affine map that is fitted to these `rows`."""
         return np.asarray(inputs @ np.linalg.lstsq(inputs[rows], targets[rows], rcond=None)[0] - targets)
 
     choices = map(list, combinations(range(len(targets)), trusted))
@@ -82,7 +84,10 @@ def affine_outliers(targets: Array, directions: Array) -> list[Point]:
 
 
 def _by_target(answers: Array) -> tuple[Array, Array]:
-    """Return the answered targets and their median answers, from (N, 2, 2) pairs of the two."""
+    """Return the distinct targets (T, 2) that have an answer, and the median answer (T, 2) at each.
+
+    `answers` (N, 2, 2) holds each picture's target and then its answer, which is NaN if there is none.
+    """
     answers = answers[~np.isnan(answers[:, 1, 0])]
     targets = np.unique(answers[:, 0], axis=0)
     medians = [np.median(answers[(answers[:, 0] == at).all(axis=1), 1], axis=0) for at in targets]

@@ -3,6 +3,10 @@
 A *top-up* is a short further calibration, usually in other light, that is added to an earlier one. A *head
 pass* is the step of a calibration in which the head turns while the eyes stay on one dot. A *take* is the set
 of pictures taken of the person looking at one target.
+
+The *check* compares the new model with the earlier one, on dots that neither was fitted to. A *part* is the
+name by which the screen knows a step: "still", "top_up", "check", "repeat", or for a head pass "head" (nine
+dots) or "turn" (one).
 """
 
 from collections.abc import Callable, Sequence
@@ -25,9 +29,13 @@ from edgegaze.vision.detectors import Detector
 CHECK_FRAMES = 3
 """Pictures of each dot of a check. Raising it steadies the measured error, and takes longer."""
 SHORT_CHECK = (3, 2)
-"""Columns and rows of check dots after the shortest grid or a top-up. More are more exact, and slower."""
+"""Columns and rows of check dots after the shortest grid or a top-up. Raising them measures the error more
+exactly, and takes longer.
+"""
 LONG_CHECK = (4, 2)
-"""Columns and rows of dots for a check that is a step of its own."""
+"""Columns and rows of check dots after the larger grids, where the check is a step of its own. Raising them
+measures the error more exactly, and takes longer.
+"""
 MOST_REFITS = 3
 """The most fits that are repeated after targets were rejected. Raising it can lengthen the wait."""
 PASS_TURNS = 2
@@ -47,11 +55,11 @@ class Candidate(NamedTuple):
     """The takes that it was fitted to, besides any earlier samples."""
     is_top_up: bool
     left_out: int
-    """The number of targets that gave no usable picture at their second turn either."""
+    """The number of targets that gave no usable picture, even when they were shown again."""
     fresh: Sequence[Take] = ()
     """The check's pictures, if they have been taken already."""
     is_pass_left_out: bool = False
-    """Whether a head pass was spoilt or showed no face, at its second turn too."""
+    """Whether the head pass was spoilt or showed no face, and its repeat was no better or was skipped."""
 
 
 class Procedure:
@@ -80,7 +88,7 @@ class Procedure:
             self._stage.ask("ready", part="still", dots=count)
             takes, fresh = self._settled("still", points, recipe.frames), []
             first_fit = self._fit(recipe, takes)
-        # The still targets are judged by a fit of their own, which the head pass gives time for. Among
+        # The still targets are judged by a fit of their own, which runs during the head pass. Among
         # pictures of a moving head, a fit cannot detect a glance.
         moving = self._head_pass(recipe) if move_head else []
         candidate = self._retake_rejected(recipe, first_fit, takes)._replace(fresh=fresh)
@@ -142,7 +150,10 @@ class Procedure:
     def _in_one_go(
         self, recipe: Recipe, part: str, points: list[Point]
     ) -> tuple[list[Take], Future[Fit], list[Take]]:
-        """Return the takes, their fit, and the check's takes, which are collected while the fit runs."""
+        """Show the `points` and then the check's dots without a break, fitting in the background meanwhile.
+
+        Returns the takes of the `points`, the future of their fit, and the check's takes.
+        """
         fresh = targets.fresh(*SHORT_CHECK, points, self._random)
         self._stage.ask("ready", part=part, dots=len(points) + len(fresh))
         takes = self._settled(part, points, recipe.frames)
@@ -160,7 +171,11 @@ class Procedure:
         return self._photographer.moving(part, points)
 
     def _settled(self, part: str, points: list[Point], frames: int) -> list[Take]:
-        """Return the takes of a still head. Targets at which the eyes did not rest get a second turn."""
+        """Return a take of `frames` pictures for each of the `points`, with the head still.
+
+        Targets at which the eyes did not rest are shown once more, and their takes may still be empty. Raises
+        an `EyesNotAtRestError` instead if they are more than half.
+        """
         takes = self._photographer.still(part, points, frames)
         missed = [take.target for take in takes if not take.images]
         if len(missed) > len(points) / 2:

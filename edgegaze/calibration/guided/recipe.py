@@ -21,10 +21,13 @@ NETWORK_FRAMES = 3
 each dot up for longer.
 """
 FRAMES = 5
-"""Pictures of each target for the other methods, which learn the eyes' appearance from these pictures alone.
+"""Pictures of each target for methods other than `network`, which learn the eyes' appearance from these
+pictures alone. Raising it keeps each dot up for longer.
 """
 TOP_UP_FRAMES = 8
-"""Pictures of each target in a top-up, for methods other than `network`."""
+"""Pictures of each target in a top-up, for methods other than `network`. Raising it keeps each dot up for
+longer.
+"""
 
 
 class Fit(NamedTuple):
@@ -68,7 +71,7 @@ class Recipe(NamedTuple):
         return fit(frames, targets, self.method, detector=detector, input="face", **self._options())
 
     def fit_and_judge(self, takes: list[Take], detector: str) -> Fit:
-        """Fit as `fit` does, and also find the targets of `takes` that were not looked at."""
+        """Fit as `fit` does, and return the model with the targets of `takes` that were not looked at."""
         model = self.fit(takes, detector)
         if self.earlier:
             # A top-up shares its targets with earlier sessions, so the fit's report cannot say whose are bad.

@@ -72,9 +72,10 @@ class Store:
         return model, samples
 
     def save(self, model: Model, pictures: list[tuple[Bytes, Point]], *, add: bool) -> Path | None:
-        """Save `model` and its `pictures`, each with its target. With `add`, they join the earlier samples.
+        """Save `model` and its `pictures`, each of which is paired with its target in screen fractions.
 
-        Without `add` they replace them, and the earlier labels are kept as labels.1.csv and so on.
+        With `add`, the pictures join the earlier samples. Without it they replace them, though the earlier
+        pictures stay in the folder and their labels are kept as labels.1.csv and so on.
 
         Returns the path at which the previous model is kept (me.1.gaze, me.2.gaze, ...), or None if there was
         none. Raises an `OutputError` if writing fails.

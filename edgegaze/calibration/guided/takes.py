@@ -1,6 +1,9 @@
 """This module shows targets, and photographs the person who looks at them.
 
 A *head pass* is the step of a calibration in which the head turns while the eyes stay on one dot.
+
+A *take* is the set of pictures taken of the person looking at one target. A *rest* is a stretch of frames in
+which the eyes do not move.
 """
 
 from collections.abc import Callable, Iterator
@@ -37,7 +40,11 @@ class Stage(Protocol):
         """Yield the camera's grey pictures and their times in seconds, without end."""
 
     def ask(self, view: str, **details: object) -> str:
-        """Show the named `view` with its `details`, and wait for the reply and return it."""
+        """Show the named `view` with its `details`, wait for the screen's reply, and return it.
+
+        The view "target" draws a dot, and replies once it is drawn. The view "ready" announces a step, and
+        the reply "skip" declines a head pass.
+        """
 
     def wait(self, job: Future[Result], text: str) -> Result:
         """Show the `text` until the `job` is done, and return its result."""
@@ -117,7 +124,11 @@ class Photographer:
         return images
 
     def _face(self) -> tuple[Bytes, Array, float, bool]:
-        """Wait for a face, and return its picture, pose and time, and whether it had been away."""
+        """Wait for a face, showing advice if it stays away.
+
+        Returns the picture, the face's pose (8,), the time in seconds, and whether more than two searches had
+        failed first.
+        """
         due, misses, was_missed = 0.0, 0, False
         for image, time in self._stage.pictures():
             if time < due:

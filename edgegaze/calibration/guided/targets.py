@@ -14,9 +14,12 @@ Point = tuple[float, float]
 GRIDS = {9: (3, 3), 20: (5, 4), 36: (6, 6)}
 """The columns and rows for each number of targets. Ono, Okabe and Sato used 20, and Nicolls 36."""
 SHORTEST = min(GRIDS)
+"""The number of targets in the smallest grid."""
 CENTRE = 0.5, 0.5
 FRESH_DISTANCE = 0.04
-"""Screen fractions that a check's dot keeps from calibrated ones. Raising it makes the check stricter."""
+"""The distance, in screen fractions, that a dot for checking a model keeps from the dots that it was fitted
+to. Raising it makes the check stricter.
+"""
 
 
 def grid(count: int) -> list[Point]:
@@ -39,6 +42,7 @@ def fresh(columns: int, rows: int, used: list[Point], random: np.random.Generato
     for cell in product(range(columns), range(rows)):
         tries = MARGIN + (1 - 2 * MARGIN) * (cell + random.random((50, 2))) / (columns, rows)
         gaps = np.linalg.norm(tries[:, None] - np.array(used), axis=2).min(axis=1)
+        # This picks the first try that is far enough, or else the farthest.
         x, y = tries[np.minimum(gaps, FRESH_DISTANCE).argmax()].round(4).tolist()
         points.append((x, y))
     return points

@@ -1,6 +1,9 @@
 """This module decides whether a gaze is certain enough to act on.
 
-Dwells, long blinks, the pointer and the board all use this one rule.
+Dwells, long blinks, the gaze-driven pointer and the on-screen board all use this one rule.
+
+A *dwell* is a stay of the gaze on one region that lasts long enough to select it. The *expected error* is the
+tracker's own estimate of a point's mean distance from the true gaze.
 """
 
 import math
@@ -57,6 +60,8 @@ def probability_inside(point: tuple[float, float], mean_error: float, region: Re
     lengths are in the labels' units.
     """
     spread, probability = math.sqrt(2) * mean_error / MEAN_ERROR_PER_SIGMA, 1.0
+    # The axes are independent. On each, `low` and `high` are the region's sides, and `first` and `last` the
+    # screen's. A side on the screen's edge is moved out to infinity, where erf is ±1.
     for place, low, high, first, last in zip(
         point, region[1:3], region[3:], screen[:2], screen[2:], strict=True
     ):

@@ -1,4 +1,8 @@
-"""This module provides `EventFinder`, which runs every event rule on each frame's result."""
+"""This module provides `EventFinder`, which runs every event rule on each frame's result.
+
+A *region* is a named rectangle of the screen, and a *dwell* is a stay of the gaze on one that lasts long
+enough to select it. The *labels' units* are those of the calibration's targets.
+"""
 
 import logging
 import math
@@ -65,6 +69,7 @@ class EventFinder:
         )
         self._partial_blinks = PartialBlinks()
         self._dwells: dict[Region, RegionDwells] = {}
+        # These are the events of regions that `set_regions` removed, which the next result will include.
         self._waiting: list[Event] = []
         self._time = math.nan
         self._advised: set[Kind] = set()
@@ -88,7 +93,11 @@ class EventFinder:
         self._waiting += [event for dwells in earlier.values() for event in dwells.timer.finish()]
 
     def update(self, time: float, gaze: Gaze) -> list[Event]:
-        """Take one frame's `gaze` at `time`, in seconds, and return the events that it completes."""
+        """Take one frame's `gaze` at `time`, in seconds, and return the events that it completes.
+
+        If `time` goes backward, or more than `LONGEST_GAP` has passed since the last frame, everything under
+        way is first ended as by `finish`.
+        """
         events = [] if 0 <= time - self._time <= LONGEST_GAP else self.finish()
         self._time = time
         events += self._fixations.update(time, gaze)

@@ -1,4 +1,8 @@
-"""This module defines the record of a gaze event, and the kinds of event."""
+"""This module defines the record of a gaze event, and the kinds of event.
+
+A *region* is a named rectangle of the screen. A *stay* is a series of gaze points in one place, and a *dwell*
+is a stay on one region that lasts long enough to select it.
+"""
 
 from enum import StrEnum
 from math import nan

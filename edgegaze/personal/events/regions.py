@@ -1,4 +1,8 @@
-"""This module defines regions, the named rectangles on which the gaze can dwell."""
+"""This module defines regions, the named rectangles on which the gaze can dwell.
+
+The *labels' units* are those of the calibration's targets, such as screen fractions or pixels. A model's
+*area* is the bounding box of those targets.
+"""
 
 import math
 import re

@@ -1,6 +1,10 @@
 """This module holds the rules that find fixations, and closures of the eyes.
 
 All time limits are in seconds, so that the frame rate does not change what is found.
+
+A *stay* is a series of gaze points in one place, which is a fixation if it lasts long enough. A *closure* is
+a series of frames with closed eyes. By rising duration it is a *blink*, a deliberate *long blink*, which can
+act as a click, or a *rest*. A frame is *answered* if its status is OK.
 """
 
 import math
@@ -137,10 +141,12 @@ class Closures:
 
     def __init__(self, regions: Sequence[Region], screen: Area) -> None:
         self._regions, self._screen = regions, screen
+        # These are the times and gazes of the latest answered frames, reaching back about `LID_SECONDS`.
         self._before: deque[tuple[float, Gaze]] = deque()
         self._closed_at: float | None = None
         self._seen_at = -math.inf
-        self._hidden_lead = 0  # The closure's frames in which the lids were out of sight, less the others.
+        # This is the number of the closure's frames with the lids hidden, minus those with them in sight.
+        self._hidden_lead = 0
         self._is_a_look_down = False
 
     def update(self, time: float, gaze: Gaze) -> list[Event]:
@@ -173,7 +179,11 @@ class Closures:
         self._closed_at = None
 
     def _judge(self, start: float, time: float, *, is_open: bool) -> list[Event]:
-        """Return the event, if one is due, for a closure that has lasted from `start` to `time`."""
+        """Return the event, if one is due, for a closure that has lasted from `start` to `time`.
+
+        `is_open` says whether the eyes have opened again at `time`. Blinks and long blinks are reported only
+        then, and a rest as soon as the closure has lasted long enough. The list has at most one event.
+        """
         seconds = round(time - start, 6)
         if seconds <= LONGEST_BLINK:
             return [Event(Kind.BLINK, start, time - start)] if is_open and seconds >= SHORTEST_BLINK else []
