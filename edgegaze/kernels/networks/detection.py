@@ -7,6 +7,9 @@ moves it onto the face and scores it.
 
 Positions are complex numbers, x + iy, in frame pixels. A face's size is the distance that its eyes would be
 apart in a frontal view. Throughout, `image` is a grey or BGR frame, and `packed` is a `DetectorPlan`.
+
+A *cell* is one position in the first network's output. A *pass* is the part of a search that seeks one kind
+of face: `LARGE`, `SMALL` or `ROLLED`. A *reading* is one run of a face network, and its array of results.
 """
 
 from typing import NamedTuple
@@ -36,7 +39,7 @@ from edgegaze.kernels.support.packing import Packed, unpack
 ROWS = 96
 """A tile's height in pixels. Raising it makes fewer tiles, each of which takes longer."""
 COLUMNS = 128
-"""A tile's width in pixels, with the same effect."""
+"""A tile's width in pixels. Raising it also makes fewer, slower tiles."""
 STRIDE = 8
 """Pixels of a tile per cell of the first network's output. The network's layers fix it."""
 LOGIT, CELL_X, CELL_Y, LOG_SIZE, ROLL = range(CELL_OUTPUTS := 5)
@@ -60,11 +63,11 @@ LARGE_SHARE = 1 / 32
 """The face size that divides the `LARGE` pass from the `SMALL` one, as a share of the frame's longer side.
 Raising it moves levels to the `SMALL` pass."""
 ROLLED_SHARE = 1 / 16
-"""The smallest size in the `ROLLED` pass, in the same unit. Raising it saves time, and misses smaller
-faces."""
+"""The smallest face size in the `ROLLED` pass, as a share of the frame's longer side. Raising it saves time,
+and misses smaller faces."""
 SMALL_SHARE = 1 / 160
-"""The smallest size in the `SMALL` pass, in the same unit, where that is above `SMALLEST_SIZE`. Raising it
-saves time on large frames, and misses distant faces."""
+"""The smallest face size in the `SMALL` pass, as a share of the frame's longer side, where that is above
+`SMALLEST_SIZE`. Raising it saves time on large frames, and misses distant faces."""
 LARGE, SMALL, ROLLED = range(PASSES := 3)
 """The passes of a search. The last is for someone who lies down, or a camera that is on its side."""
 ROLLS = (1.05, -1.05, 2.1, -2.1, 3.14)
@@ -92,7 +95,7 @@ DETECTION = np.dtype(
         ("axis", complex),  # One size, along the line from the eye on the picture's left to the other.
         ("size", float),  # Pixels.
         ("yaw", float),  # Radians, with the roll taken out.
-        ("pitch", float),
+        ("pitch", float),  # Likewise.
         ("score", float),  # In logits.
         ("is_checked", bool),  # Whether the score is the second network's, and not a tracker's.
         ("track", int),  # The slot of the track that the face belongs to, for a tracker's use.
@@ -126,10 +129,13 @@ class DetectorPlan(NamedTuple):
     steps: Array
     """The first network's steps, which `run_steps` takes with `weights` and `memory`."""
     weights: Array
+    """The first network's weights, as bytes."""
     memory: Floats
+    """The first network's input, activations and outputs."""
     layout: tuple[int, int]
     """The indices in `memory` at which the tile and the cells' outputs start."""
     canvas: Canvas
+    """Scratch space for resampling."""
     check: Packed[NetworkPlan]
     """The second network. This plan has a face network, and no eye network."""
 
@@ -150,7 +156,10 @@ def propose(image: Bytes, centre: complex, step: complex, packed: Packed[Detecto
 
 @inline
 def _is_peak(cells: Floats, row: int, column: int) -> bool:
-    """Return whether no neighbouring cell has a higher logit, and this one reaches `LEAST_PROPOSAL`."""
+    """Return whether no neighbouring cell has a higher logit, and this one reaches `LEAST_PROPOSAL`.
+
+    `cells` is the first network's flat output, row by row, with `NARROWEST` values for each cell.
+    """
     wide, highest = COLUMNS // STRIDE, np.float32(LEAST_PROPOSAL)
     for y in range(max(row - 1, 0), min(row + 2, ROWS // STRIDE)):
         for x in range(max(column - 1, 0), min(column + 2, wide)):
@@ -234,6 +243,7 @@ def _average_with_mirror(network: NetworkPlan) -> None:
             line[left], line[columns - 1 - left] = line[columns - 1 - left], line[left]
     run_steps(network.face_steps, network.weights, network.memory)
     reading, mirrored = network.reading, network.memory[outputs:]
+    # The outputs begin with yaw, pitch and the logit. Mirroring negates the yaw.
     reading[UPRIGHT_YAW] = (reading[UPRIGHT_YAW] - mirrored[0]) / 2
     reading[UPRIGHT_PITCH] = (reading[UPRIGHT_PITCH] + mirrored[1]) / 2
     reading[FACE_LOGIT] = (reading[FACE_LOGIT] + mirrored[2]) / 2
@@ -293,13 +303,19 @@ def search_tile(image: Bytes, centre: complex, step: complex, packed: Packed[Det
 
 @inline
 def _tiles_over(span: float, side: int, step: float) -> int:
-    """Return how many tiles of `side` pixels, which are `step` apart, cover `span` pixels of a frame."""
+    """Return how many overlapping tiles cover `span` pixels of a frame, along one axis.
+
+    A tile is `side` of its own pixels long, and each of those is `step` frame pixels.
+    """
     return max(int(np.ceil((span / step - 2 * MARGIN) / (side - 2 * MARGIN))), 1)
 
 
 @inline
 def _tile_middle(index: int, count: int, span: float, side: int, step: float) -> float:
-    """Return the centre of one of `count` such tiles. The outer ones end at the frame's edges."""
+    """Return the centre, in frame pixels along one axis, of tile `index` of `count` evenly spaced tiles.
+
+    The outer tiles end at the frame's edges. `span`, `side` and `step` are as in `_tiles_over`.
+    """
     return (span - 1) / 2 + (span - side * step) * (index / (count - 1) - 0.5 if count > 1 else 0.0)
 
 
@@ -342,7 +358,8 @@ def pyramid_tile(
 def search_frame(image: Bytes, packed: Packed[DetectorPlan], tiles: int) -> int:
     """Continue a search for at most `tiles` tiles, or to the end of its pass, and return how many were read.
 
-    After the last pass, the search's `stage` is the first again.
+    The faces are added to the plan's `found`. A result under `tiles` means that the pass has ended, and that
+    the search's `stage` has moved on to the next pass, or from the last back to the first.
     """
     search = unpack(packed).search[0]
     smallest = max(SMALLEST_SIZE, SMALL_SHARE * max(image.shape[0], image.shape[1]))

@@ -2,6 +2,11 @@
 
 The weights are stored in their order of use. Large convolutions use Winograd's minimal filtering (Lavin and
 Gray, "Fast Algorithms for Convolutional Neural Networks").
+
+A *step* is one operation on a strip of a layer, as `tiles.Step` describes it. A *block* is a tensor's place
+in memory. A *tile* is the group of output pixels and channels that are computed together in registers, and a
+*panel* is the part of a weight matrix for one tile's channels. A *term* is one of the 24 values of a patch in
+Winograd's transformed domain.
 """
 
 from collections.abc import Iterable, Sequence
@@ -25,8 +30,8 @@ from edgegaze.kernels.support.intrinsics import CACHE_LINE
 from edgegaze.kernels.support.jit import Array, Floats, aligned
 
 TERMS = 24
-"""The products for a pair of channels from which Winograd's F(2x4, 3x3) makes 2x4 pixels. The direct sum
-takes 72."""
+"""The multiplications, for each pair of an input and an output channel, with which Winograd's F(2x4, 3x3)
+makes 2x4 pixels. The direct sum takes 72."""
 # These transform a 3x3 filter into Winograd's terms, vertically and horizontally.
 _DOWN = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]]) / 2
 _ACROSS = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
@@ -177,6 +182,7 @@ class Schedule:
         matrix = np.vstack([layer.bias, layer.weight.transpose(2, 3, 1, 0).reshape(3 * run, -1)])
         whole, rest = divmod(target.columns, tile.pixels)
         # A last tile that would overhang is moved back, and makes some pixels again.
+        # Each span is a first column and a number of tiles.
         spans = [(0, whole)] * (whole > 0) + [(max(target.columns - tile.pixels, 0), 1)] * (rest > 0)
         steps, is_wide = [], target.columns > 1
         for first, panel, line in self._panels(matrix, tile):
@@ -255,9 +261,10 @@ class Schedule:
         return steps
 
     def _panels(self, matrix: Array, tile: Tile) -> list[tuple[int, int, int]]:
-        """Store (..., 1 + inputs, outputs), whose first row is the bias, in panels as wide as the tile.
+        """Append a `matrix` (..., 1 + inputs, outputs) to the weights, in panels as wide as the `tile`.
 
-        Returns each panel's first output, its place, and the bytes in one of its rows.
+        The matrix's first row is the bias. Returns, for each panel, the index of its first output, its offset
+        in the weights in bytes, and the bytes in one of its rows.
         """
         width, panels = tile.vectors * tile.lanes, []
         for first in _starts(matrix.shape[-1], width):
@@ -283,16 +290,25 @@ def _starts(size: int, part: int) -> list[int]:
 
 
 def _vectors(channels: int) -> tuple[int, ...]:
-    """Return how many vectors cover a pixel at even steps, and the step in bytes; or () if none do."""
+    """Return how many evenly spaced SIMD vectors cover a pixel's `channels`, and their spacing in bytes.
+
+    The vectors may overlap. The result is () if there are too few channels, or the spacing would not be
+    whole.
+    """
     count = ceil(channels / WIDTH)
     step, rest = divmod(channels - WIDTH, max(count - 1, 1))
     return (count, 4 * step) if channels >= max(WIDTH, 2 * NARROWEST) and not rest else ()
 
 
 def _best_tile(pixels: int, channels: int, tiles: Iterable[Tile] | None = None) -> Tile:
-    """Return the quickest of `tiles`, or by default of those that fit in a row of `pixels`."""
+    """Return the tile that is estimated to compute `pixels` by `channels` outputs soonest.
+
+    The candidates are `tiles`, or by default those that fit in a row of `pixels`. One that is wider than
+    `channels` is never chosen.
+    """
 
     def cycles(tile: Tile) -> float:
+        """Estimate a tile's relative cost. Fewer than ten sums leave the multipliers waiting."""
         count = ceil(pixels / tile.pixels) * ceil(channels / (tile.vectors * tile.lanes))
         return count * (max(tile.pixels * tile.vectors, 10) + tile.has_half_weights * tile.vectors / 2)
 

@@ -3,6 +3,9 @@
 It works on explicit vectors of float32s: one register of AVX2 or AVX-512, or two of NEON's. A step is a row
 of numbers that says where to read and write, so the same machine code runs layers of any size. `schedule`
 writes the rows. Nothing here checks bounds.
+
+A *tile* is the group of output pixels and channels that are computed together in registers. A *term* is one
+of the 24 values of a patch in Winograd's transformed domain.
 """
 
 from collections.abc import Iterator
@@ -81,8 +84,11 @@ class Step(NamedTuple):
     kind: Any
     """An index into `TILES`, or `INPUT_TRANSFORM` or `OUTPUT_TRANSFORM`."""
     repeats: Any
+    """How many times the operation is run, which must be at least once."""
     source: Walk
+    """Where the inputs lie in the memory."""
     target: Walk
+    """Where the outputs go in the memory."""
     bias: Any = 0
     """The bias's offset in the weights array, in bytes."""
     weights: Any = 0
@@ -90,13 +96,19 @@ class Step(NamedTuple):
     weights_repeat: Any = 0
     """Bytes by which both offsets move on in each repeat."""
     rows: Any = 1
+    """How many separate runs of inputs a product sums over: the filter's rows that lie inside the picture."""
     length: Any = 0
+    """The number of consecutive float32 inputs in each run."""
     is_rectified: Any = False
     """Whether a ReLU follows a product."""
 
 
 class _Code:
-    """A helper that emits LLVM vector instructions. An address is a pointer to bytes."""
+    """A helper that emits LLVM vector instructions. An address is a pointer to bytes.
+
+    `can_widen` says whether the processor converts float16 to float32 itself, and `lanes` is the number of
+    float32s in a vector.
+    """
 
     def __init__(self, builder: Any, can_widen: bool, lanes: int = WIDTH) -> None:
         self.builder, self.can_widen = builder, can_widen
@@ -228,6 +240,7 @@ def _gather(code: _Code, step: Step) -> None:
     add, subtract, fma = code.builder.fadd, code.builder.fsub, code.multiply_add
 
     def across(row: int) -> list[Any]:
+        """Emit the horizontal transform of one row of six terms, and return its four values."""
         a, b, c, d, e, f = _load_six(code, step, row)
         near, far, odd, wide = add(b, c), add(d, e), subtract(b, c), subtract(d, e)
         return [add(add(a, near), far), fma(2.0, wide, odd), fma(4.0, far, near), add(fma(8.0, wide, odd), f)]
@@ -243,6 +256,7 @@ def _read_step(code: _Code, address: Any) -> Step:
     numbers = (code.builder.sext(code.load(code.at(address, 4, at), INT), LONG) for at in count())
 
     def take(amount: int) -> list[Any]:
+        """Emit loads of the next `amount` fields, and return them."""
         return list(islice(numbers, amount))
 
     kind, repeats = take(2)
@@ -255,6 +269,7 @@ def _take_step(typing_context: Any, step: Any, weights: Any, memory: Any) -> Any
     """Run one step, given the addresses of its int32 fields, of the weights and of the memory."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        """Emit a switch on the step's kind, in which each case loops over the step's repeats."""
         triple, _, features = context.codegen().magic_tuple()
         code = _Code(builder, can_widen="+f16c" in features or triple.startswith(("aarch64", "arm64")))
         fields, weights, memory = (builder.inttoptr(address, BYTE.as_pointer()) for address in arguments)

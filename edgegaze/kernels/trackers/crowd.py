@@ -8,6 +8,11 @@ detector is sent after faces that have been lost, and to the tiles that `search_
 
 A *reading* is one run of the gaze networks on a face, and the array of results that it gives. A *face size*
 is the distance that the eyes would be apart in a frontal view.
+
+A *track* is one face's state between frames, and a *slot* is its index in the array of tracks. A *tile* is
+one window of the image pyramid. A *check* scores a face with the detector's second network. A *still* is a
+picture with no time, which is unrelated to the one before. For each frame, call `find_faces` and then
+`finish_frame`.
 """
 
 from typing import NamedTuple
@@ -90,8 +95,8 @@ PLACED = 0.1
 """The error of a face's crop, in face sizes, from which it is read again. Raising it saves time, and accepts
 crops that are farther off."""
 EYES_PLACED = 0.035
-"""The error of the eyes' crops, in face sizes, from which they are read again. Raising it has the same
-effect."""
+"""The error of the eyes' crops, in face sizes, from which they are read again. Raising it saves time, and
+accepts crops that are farther off."""
 SEARCH_SECONDS = 0.25
 """Seconds between two searches for one lost face. Raising it saves time, and finds the face later."""
 SMALLEST_FOLLOWED = 5.0
@@ -105,7 +110,7 @@ CROWD = np.dtype(
         ("numbers", int),  # How many face numbers have been given out.
         ("is_full", bool),  # Whether a face has been left out, because every track was in use.
         ("smallest", float),  # Pixels between the eyes, from which faces are sought in frames of a new size.
-        ("slots", int),  # The tracks from here on are all free.
+        ("slots", int),  # The index from which all the tracks are free.
     ]
 )
 
@@ -136,8 +141,11 @@ class CrowdPlan(NamedTuple):
     memory_seconds: float
     """Seconds for which a hidden face keeps its number."""
     network: Packed[NetworkPlan]
+    """The face network and the eye network, which all the faces share."""
     detector: Packed[DetectorPlan]
+    """The face detector, whose `found` holds this frame's detections."""
     schedule: Packed[SchedulePlan]
+    """The state that chooses the tiles to search for new faces."""
 
 
 @kernel
@@ -190,7 +198,12 @@ def finish_frame(image: Bytes, packed: Packed[CrowdPlan], reads_eyes: bool | np.
 
 @internal
 def _begin_frame(plan: CrowdPlan, time: float, width: int, height: int) -> None:
-    """Forget the faces that have gone, and fit the others to a frame of another size."""
+    """Advance the clock to `time`, in seconds, and prepare the tracks for a frame of this size in pixels.
+
+    A track is freed if it has been hidden for over `memory_seconds`, or is hidden and predicted to be well
+    outside the frame. All are freed after a jump in time, or for a still. If the frame's size has changed,
+    the tracks are rescaled. After either a jump, a still or a change of size, the frame is searched whole.
+    """
     clock, crowd, schedule = plan.clock[0], plan.crowd[0], unpack(plan.schedule)
     tick(clock, time)
     is_related, known = clock.has_time and 0 <= clock.step <= plan.memory_seconds, schedule.schedule[0]
@@ -221,7 +234,12 @@ def _begin_frame(plan: CrowdPlan, time: float, width: int, height: int) -> None:
 def _follow(
     image: Bytes, track: Record, clock: Record, faces: Packed[NetworkPlan], detector: Packed[DetectorPlan]
 ) -> bool:
-    """Read the face where it is expected. Returns whether one is there, and then adds it to those found."""
+    """Run the face network where a track's face is expected, and return whether a face is there.
+
+    The crop is moved onto the face in up to three readings. A face that is uncertain, or was not seen in the
+    frame before, must also pass the detector's `check`. An accepted face is added to the detector's `found`,
+    and the result is False if that has no room. The track itself is not changed.
+    """
     network, centre = unpack(faces), expected_centre(track, clock.now)
     reading, places = network.reading, eye_places_of(centre, track.axis, track.yaw, network.face_drop)
     reading[UPRIGHT_YAW] = track.yaw
@@ -245,7 +263,11 @@ def _follow(
 
 @internal
 def _update_tracks(plan: CrowdPlan, detector: DetectorPlan) -> int:
-    """Give each detection to its track, or to a new one. Fills the plan's `order`, and returns its length."""
+    """Give each detection to its track, or to a new one. Fills the plan's `order`, and returns its length.
+
+    Only a detection that has passed the detector's check starts a track. `order` lists the slots of the faces
+    in view, sorted by face number.
+    """
     crowd, now, found = plan.crowd[0], plan.clock[0].now, detector.found[: detector.search[0].count]
     match(plan.tracks[: crowd.slots], plan.thumbnails, found, plan.new_thumbnails, now)
     for track in plan.tracks[: crowd.slots]:
@@ -289,7 +311,11 @@ def _free_slot(plan: CrowdPlan) -> int:
 
 @kernel
 def _read_face(image: Bytes, packed: Packed[CrowdPlan], row: int) -> None:
-    """Read the eyes of one face in view, and write its result."""
+    """Run the eye network on the face at `row` of the plan's `order`, and write that row of `results`.
+
+    This updates the face's lids, its looking state and its track's `eye_shifts`. A face that is too small or
+    in profile gets a head pose only, and the outcome `NO_FACE`.
+    """
     plan = unpack(packed)
     network, slot, result = unpack(plan.network), plan.order[row], plan.results[row]
     track, reading, clock = plan.tracks[slot], network.reading, plan.eye_clocks[slot]
@@ -319,6 +345,7 @@ def _read_face(image: Bytes, packed: Packed[CrowdPlan], row: int) -> None:
             reading[PLACES + 2 * eye] - rough[2 * eye], reading[PLACES + 2 * eye + 1] - rough[2 * eye + 1]
         )
         offset = seen * track.axis.conjugate() * (1 / length(track.axis) ** 2)
+        # A shift of a quarter of a face size or more is not carried into the next frame.
         track.eye_shifts[eye] = offset if length(offset) < 0.25 else 0j
 
     tick(clock, plan.clock[0].now)

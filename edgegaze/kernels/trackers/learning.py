@@ -1,7 +1,15 @@
 """This module calibrates a personal correction from its samples, and teaches it one sample at a time.
 
-The Python tracker and the C library share it. An anchor is a sample of the calibration, as opposed to one
-learnt in use.
+The Python tracker and the C library share it. The terms are these:
+
+- The *correction* is the regression from the networks' gaze rays to one person's screen points.
+- An *anchor* is a sample of the calibration, as opposed to one *learnt in use*, such as from a click.
+- A *taught* calibration is one that `learn` has built up from nothing, a sample at a time.
+- A *still* sample is one from the main calibration in which the head was not moved on purpose.
+- The *labels' units* are those of the targets, such as screen fractions or pixels.
+- An *error ratio* is the real error over the expected one, for the ray or for the estimate from pixels.
+
+The *newest* sample is the one at index `count` of the store, which has been written but not yet counted.
 """
 
 import numpy as np
@@ -82,10 +90,10 @@ RATIO_STEP = 0.08
 Raising it adapts the expected error faster, and more noisily."""
 MOST_RATIO_GROWTH = 3.0
 """The multiple of the current ratio at which one sample's own is clipped. Raising it gives outliers more
-say."""
+influence."""
 MOST_RAY_RATIO = 1.5
-"""The limit on the ray's ratio, so that no run of careless clicks can make a model refuse every frame.
-Raising it lets use lower the confidence further."""
+"""The limit on the ray's error ratio, so that no series of careless clicks can make a model refuse every
+frame. Raising it lets use lower the confidence further."""
 LEAST_UNEXPLAINED = 0.3
 """The share of an eye's variance that the targets must leave unexplained, for that eye to be left out.
 Raising it keeps both eyes more often."""
@@ -148,7 +156,10 @@ def _choose_eye(packed: Packed[SamplePlan]) -> None:
 
 @kernel
 def _has_spread(table: Array, chosen: Array) -> bool:
-    """Return whether the `chosen` samples have `LEAST_TARGETS` different targets, not on one line."""
+    """Return whether the `chosen` samples have `LEAST_TARGETS` different targets, not on one line.
+
+    `table` is a `SamplePlan`'s, and `chosen` (N,) has a weight for each sample, which is 0 to leave it out.
+    """
     different, x, y = 0, table[TARGET_X], table[TARGET_Y]
     for i in range(len(chosen)):
         is_new = chosen[i] > 0
@@ -165,6 +176,9 @@ def calibrate(packed: Packed[SamplePlan]) -> bool:
     """Fit a correction afresh to samples that are all anchors, and measure its error by holding out targets.
 
     Returns False, and changes nothing, if the still samples have too few targets or have them on one line.
+
+    Otherwise it returns True. The correction is then fitted, and its calibration record has the mean held-out
+    `error`, and the `guess_error` of always answering the targets' centre, both in the labels' units.
     """
     plan = unpack(packed)
     correction, table = unpack(plan.correction), plan.table
@@ -193,7 +207,11 @@ def calibrate(packed: Packed[SamplePlan]) -> bool:
 
 @merged
 def _add_anchor(packed: Packed[SamplePlan], sigma: float) -> None:
-    """Add the newest sample to a taught calibration, and refit. A repeat of the last one is averaged in."""
+    """Add the newest sample to a taught calibration, and refit.
+
+    If it has the previous sample's target and nearly its posture, it is averaged into that sample. Otherwise
+    `sigma`, the eye network's uncertainty in radians, enters the calibration's mean sigma.
+    """
     plan = unpack(packed)
     calibration, distance = unpack(plan.correction).calibration[0], 0.0
     newest, last = calibration.count, max(calibration.count - 1, 0)
@@ -223,10 +241,14 @@ def _nudged(ratio: float, seen: float, news: float) -> float:
 
 @merged
 def _add_in_use(packed: Packed[SamplePlan]) -> None:
-    """Add the newest sample as learnt in use, with a robust weight by its error, and refit."""
+    """Add the newest sample as learnt in use, with a robust weight by its error, and refit.
+
+    The error is that of the last frame's answers. It also adjusts both error ratios.
+    """
     plan = unpack(packed)
     correction, table = unpack(plan.correction), plan.table
     calibration, answers = correction.calibration[0], correction.answers
+    # `answers` holds x, y and the expected error from the ray, and then those three from the pixels.
     newest, ratio, serial = calibration.count, calibration.ray_error_ratio, -np.inf
     target = complex(table[TARGET_X, newest], table[TARGET_Y, newest])
     miss, pixel_miss = (

@@ -1,7 +1,12 @@
-"""These are the C library's functions, which do around `track` what Python does for a `Tracker`.
+"""This module holds the entry points of the exported C library, which drive `track` as a `Tracker` does.
 
-Pointers are plain numbers here. `block` is the caller's state, and `rom` the library's constants, which
-`exporters.memory` lays out. The block's first word shows that this library has reset it where it lies.
+Pointers are plain integers here. Throughout, `block` is the address of the caller's state, and `rom` is the
+address of the library's constants, which `exporters.memory` lays out. `packed` is a plan in that state: a
+named tuple of parameters, scratch space and results. `reset` sets the block's first word to `block ^ rom`, by
+which the other functions detect a block that was never reset, or has been moved.
+
+A *seed* is a rough pair of eye positions from a detector. A *tile* is one window of the detector's image
+pyramid, and a *pass* is a search of the tiles for one kind of face. A *still* is a frame whose time is NaN.
 """
 
 from typing import NamedTuple
@@ -43,10 +48,11 @@ from edgegaze.kernels.trackers.results import ANSWERED, CONFIDENCE, LOOKING, NUM
 from edgegaze.kernels.trackers.track import WANTS_FACES, TrackPlan, forget_person
 
 BAD_STATE, BAD_ARGUMENT = -1, -2
-"""Error codes: the block has not been reset at this address, and an argument is invalid."""
+"""Error codes. `BAD_STATE` is for a block that was not reset at this address, and `BAD_ARGUMENT` for an
+invalid argument."""
 STATUS, CAUTION, IS_LOOKING, RESULT_FIELDS = range(NUMBER + 1, NUMBER + 5)
-"""An `edgegaze_result` is the tracker's result up to `NUMBER`, and these. From `NUMBER` on, all are
-integers."""
+"""Indices of the last fields of the C struct `edgegaze_result`, and its number of 32-bit fields. The fields
+before `NUMBER` are floats, laid out as in `results`. From `NUMBER` on, all are integers."""
 TILES_A_FRAME = 6
 """The tiles that the detector may read in one frame of a video. Raising it finds a face sooner, in slower
 frames."""
@@ -57,7 +63,7 @@ NOWHERE, IN_BLOCK, IN_ROM = range(3)
 
 
 class LearnerPlan(NamedTuple):
-    """The state that the calibrating functions need.
+    """The state that `learn`, `save`, `load` and `forget` need.
 
     Its type is the same for every model, so those functions compile once.
     """
@@ -280,7 +286,10 @@ def update(
 
 @internal
 def _search_on(image: Bytes, plan: LibraryPlan, tiles: int) -> tuple[int, int]:
-    """Continue the detector's pass for at most so many `tiles`. Returns the seeds made and the tiles left."""
+    """Continue the detector's pass for at most so many `tiles`, and turn the faces found into seeds.
+
+    Returns the number of seeds, and how many of the `tiles` are left.
+    """
     unpack(plan.detector).search[0].count = 0
     tiles -= search_frame(image, plan.detector, tiles)
     return _take_seeds(unpack(plan.detector), unpack(plan.faces)), tiles
@@ -288,7 +297,11 @@ def _search_on(image: Bytes, plan: LibraryPlan, tiles: int) -> tuple[int, int]:
 
 @internal
 def _seek_rivals(image: Bytes, plan: LibraryPlan) -> None:
-    """Continue a search that is under way while a face is followed. Its seeds wait for the next frame."""
+    """Search up to `TILES_A_FRAME` more tiles for a face that may be better than the one being followed.
+
+    It does nothing unless a search is under way. Any seeds wait for the next frame, and the tracker is marked
+    as due to consider them.
+    """
     search, pyramid, tiles = unpack(plan.faces).search[0], unpack(plan.detector).search[0], int(TILES_A_FRAME)
     while tiles > 0 and pyramid.stage + pyramid.tile > 0 and not plan.waiting_seeds[0]:
         plan.waiting_seeds[0], tiles = _search_on(image, plan, tiles)

@@ -1,4 +1,8 @@
-"""This module detects eyelids that are shut or moving. A lid part way down makes the gaze read too low."""
+"""This module detects eyelids that are shut or moving. A lid part way down makes the gaze read too low.
+
+*Openness*, or *opening*, is the eye network's measure of an eye, which is 0 when it is shut. A *still* is a
+picture with no time. A *lone frame* is a still, or a frame of video that is too slow to show the lids moving.
+"""
 
 import numpy as np
 
@@ -20,7 +24,7 @@ WHOLE = 0.97
 """The share of the openness before a blink from which the lids have fully risen. Raising it waits longer."""
 LOWERED_SHARE = 0.75
 """The share of that openness under which the lids count as moving. Raising it catches shallower blinks, and
-takes more downward looks for them."""
+mistakes more downward looks for blinks."""
 LEAST_LID_CHANGE = 0.02
 """The change in that share between two frames that is more than noise. Raising it ends a slow rise sooner."""
 NEARLY_WHOLE = 0.9
@@ -30,8 +34,9 @@ WINK = 0.5
 """The difference between the eyes' openness above which a drop is a wink, in which the open eye narrows too.
 Raising it takes more winks for blinks."""
 HALF_SHUT_SCATTERS = 5.0
-"""Times the scatter of the openness in calibration, by which a lone frame's must drop to be part of a blink.
-Raising it answers more such frames, too low, and refuses fewer good ones."""
+"""The drop in a lone frame's openness that marks a blink, as a multiple of the openness's scatter in
+calibration. Raising it refuses fewer good frames, but answers more half-shut ones, whose gaze reads too
+low."""
 LEAST_DROP = 0.06
 """The lower limit on that drop, as a share of the usual openness. Raising it answers more half-shut
 frames."""
@@ -44,8 +49,8 @@ faster."""
 
 LIDS = np.dtype(
     [
-        ("state", int),
-        ("since", float),  # When the lids began to fall, or to rise.
+        ("state", int),  # `AT_REST`, `FALLING`, `CLOSED` or `RISING`.
+        ("since", float),  # When the lids began to fall, or to rise, in seconds.
         ("levels", float, 2),  # Each eye's recent opening while the lids were at rest, or 0 if unknown.
         ("usual_share", float),  # The recent openness over the calibration's, or 0 if unknown.
         ("share", float),  # The openness over `levels`, in the frame before.
@@ -95,9 +100,10 @@ def are_open(
     is_shut:  whether no eye is open
     is_ajar:  whether no eye is more than slightly open. In a video, such eyes stay closed if they were.
 
-    Both lids must fall, so that a wink is no blink, and both must rise again. So one spell of low lids is one
-    closure.
+    A blink begins only when both lids fall, so that a wink does not count. It ends when both have risen, or
+    after `SLOWEST_MOVE` with an eye open. Moving lids are detected only in video.
     """
+    # These are the larger and the smaller of the eyes' openings, each as a share of its resting level.
     most, least = 0.0, np.inf
     for eye in range(2):
         if not np.isnan(openings[eye]):

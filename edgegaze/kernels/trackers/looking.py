@@ -1,8 +1,11 @@
-"""This module decides whether a direction that is only roughly known is a look at something.
+"""This module decides whether a person looks at a target, given a noisy estimate of their direction of gaze.
 
-The same test, `is_look`, is used whether the direction is that of the eyes or of the head, and whether the
-target is the camera or a sign. Angles are degrees, and come in pairs: one for the horizontal axis and one for
-the vertical.
+The direction is the eyes' when the eye network is sure enough of it, and otherwise the head's. `is_look`
+tests either kind of direction against a target, which may be a point, such as the camera, or a rectangle,
+such as a sign. `update_looking` applies it to the camera from frame to frame.
+
+Angles are degrees, and come in pairs: one for the horizontal axis and one for the vertical. A *reading* is
+one run of the gaze networks on a face, and *sigma* is the eye network's estimate of its own error.
 """
 
 import numpy as np
@@ -15,7 +18,7 @@ from edgegaze.kernels.support.state import Record
 Angles = tuple[float, float]
 
 PERSONAL_OFFSET = (2.4, 5.0)
-"""The standard deviation, between people, of what the eye network reads when they look the same way.
+"""The standard deviation, in degrees, of the eye network's bias from one person to another.
 
 The shape of the lids and the tilt of the line of sight within the eyeball cause it. One picture cannot show
 it, so the network's own sigma leaves it out, and only a calibration removes it. Raising it widens the cone of
@@ -24,7 +27,7 @@ directions that count as a look.
 HEAD_DEVIATION = (8.5, 16.5)
 """The standard deviation of the head's direction from the gaze's, in degrees. People turn their heads toward
 a thing, but seldom raise or bow them all the way. Raising it lets more head directions count as a look, and
-makes `prefers_eyes` true more often."""
+makes the eyes decide, in place of the head, at a larger sigma."""
 REACH = 1.8
 """Standard deviations from a point within which a direction is a look at it. Four true looks in five fall
 there. Raising it misses fewer of them, and takes more near misses for looks."""
@@ -36,17 +39,17 @@ SMOOTHING_SECONDS = 0.1
 later."""
 SACCADE = 20.0
 """A change of direction of at least so many degrees is a jump, and is not averaged with the readings before
-it. Raising it smooths over larger jumps."""
+it. Raising it smooths over larger changes."""
 BRIDGE_SECONDS = 0.4
-"""Seconds of lapse, such as a blink, through which a look goes on. Raising it bridges longer ones."""
+"""Seconds for which a look goes on while the eyes are shut or hidden. Raising it bridges longer gaps."""
 
 LOOKING = np.dtype(
     [
         ("direction", complex),  # Yaw + i pitch, smoothed.
-        ("is_by_eyes", bool),  # Whether that is the gaze's. If not, it is the head's.
-        ("deviation", float, 2),  # Its standard deviation.
+        ("is_by_eyes", bool),  # Whether `direction` comes from the eyes, and not from the head.
+        ("deviation", float, 2),  # The standard deviation of `direction`, on each axis.
         ("is_shut", bool),  # Whether the lids were shut or moving in the last reading.
-        ("is_looking", bool),  # At the camera.
+        ("is_looking", bool),  # Whether the face looks at the camera.
         ("decided_at", float),  # When `direction` was last updated, in seconds.
         ("shut_at", float),  # When the lids were last shut, in seconds.
     ]
@@ -101,8 +104,8 @@ def update_looking(
 
     state:   the face's `LOOKING` record
     clock:   the frame's `clock.CLOCK` record
-    gaze:    its yaw and pitch in degrees from the line to the camera, or NaNs if both eyes are hidden
-    sigma:   the eye network's uncertainty in degrees, or NaN likewise
+    gaze:    the eyes' yaw and pitch in degrees from the line to the camera, or NaNs if both eyes are hidden
+    sigma:   the eye network's uncertainty in degrees, or NaN if both eyes are hidden
     head:    the head's yaw and pitch in degrees
     is_shut: whether the lids are shut or moving
 

@@ -1,7 +1,8 @@
 """This module picks out, among many faces, the one that a personal model was calibrated for.
 
-The tracker of one face runs beside the tracker of many, which stands in for its detector. It chooses the face
-that best matches the model, and its result replaces that face's.
+The single-face tracker, `track.track`, runs beside the multi-face tracker of `crowd`. It runs no detector of
+its own: `offer_faces` hands it the faces in view as *seeds*, which are rough pairs of eye positions. It
+chooses the face that best matches the model, and `take_result` puts its result in place of that face's.
 """
 
 import numpy as np
@@ -48,6 +49,7 @@ def take_result(packed: Packed[CrowdPlan], count: int, result: Array, outcome: i
     plan = unpack(packed)
     for row in range(count):
         own = plan.results[row]
+        # These sums are twice the offset between the midpoints, so the limit is half a face size.
         across = own[EYES] + own[EYES + 2] - result[EYES] - result[EYES + 2]
         down = own[EYES + 1] + own[EYES + 3] - result[EYES + 1] - result[EYES + 3]
         if length(complex(across, down)) < plan.tracks[plan.order[row]].size:

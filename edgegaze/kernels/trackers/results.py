@@ -1,4 +1,8 @@
-"""This module lays out one face's result as a row of numbers, and fills the part that needs no model."""
+"""This module lays out one face's result as a row of numbers, and fills the part that needs no model.
+
+That part is what the networks give with no personal calibration. A *reading* is one run of those networks on
+a face. A frame's *outcome* is a code for why it has no answer, or for any caution about its answer.
+"""
 
 import numpy as np
 
@@ -29,7 +33,13 @@ NO_FACE, EYES_CLOSED, STALE, MIRRORED, ANSWERED, ONE_EYE, HEAD_OUT_OF_RANGE, UNF
 POINT, SMOOTH, ERROR, CONFIDENCE, EYES, DIRECTION, HEAD, OPENNESSES, NUMBER, LOOKING, RESULT_SIZE = (
     0, 2, 4, 5, 6, 10, 12, 15, 18, 19, 20,
 )  # fmt: skip
-"""A result's columns, in the order of a `Gaze`. What is unknown is NaN, and angles are degrees."""
+"""The column at which each part of a result starts, in the order of a `Gaze`. What is unknown is NaN.
+
+`POINT` and `SMOOTH` are the gaze point's x and y, raw and smoothed. `EYES` is x and y, in pixels, of the eye
+on the picture's left and then of the other. `DIRECTION` is the gaze's yaw and pitch, and `HEAD` the head's
+yaw, pitch and roll, in degrees. `OPENNESSES` is the mean, the left eye's and the right eye's. `ERROR` (the
+expected error), `CONFIDENCE`, `NUMBER` (the face's) and `LOOKING` (1 if at the camera) are one column each.
+"""
 OUTCOME = RESULT_SIZE
 """Where several faces are tracked, each result is followed by its outcome."""
 BOTH_EYES = 3
@@ -46,7 +56,11 @@ def forget_face(lids: Record, looking: Record) -> None:
 
 @internal
 def direction_outcome(network: NetworkPlan) -> int:
-    """Return the outcome of the `network`'s reading, which has an open eye, for an uncalibrated face."""
+    """Return the outcome of the `network`'s reading, which has an open eye, for an uncalibrated face.
+
+    It is `ONE_EYE` if only one eye is open, `EYES_DISAGREE` if the two eyes' directions differ by far more
+    than their sigmas, and otherwise `ANSWERED`.
+    """
     if open_eyes(network) != BOTH_EYES:
         return ONE_EYE
     return EYES_DISAGREE if disagreement(network, 0.0, 0.0) else ANSWERED

@@ -1,10 +1,15 @@
 """This module chooses which tiles of the image pyramid the detector searches for new faces, and when.
 
-A whole search costs as much as a hundred followed faces, so a video gets a few tiles a second. They go first
-to movement that no known person explains, then to other movement, and last to whatever was searched longest
-ago. The budget is counted in the frames' own time, so a file gives the same result on any machine.
+Searching every tile costs as much as following a hundred known faces, so a video gets a few tiles a second.
+They go first to movement that no known person explains, then to other movement, and last to whatever was
+searched longest ago. The budget is counted in the frames' own time, so a file gives the same result on any
+machine.
 
 A *face size* is the distance that the eyes would be apart in a frontal view.
+
+A *tile* is one window of the pyramid, and a *cell* is one pixel of the coarse map of movement. The *budget*
+is the number of tiles that may be searched, and it grows with time. *Rolled* tiles are rotated, to find faces
+that are not upright. For each frame, call `begin_search`, and then `next_tile` until it returns `NO_TILE`.
 """
 
 from typing import NamedTuple
@@ -47,8 +52,8 @@ MOST_BACKOFF = 8.0
 """The limit on a tile's back-off factor. Each search of lasting unexplained movement, such as a tree's,
 doubles the tile's period up to this factor. Raising it spends less on such tiles."""
 TILE_RATE = 5.0
-"""Tiles a second, over the square root of the pyramid's count. Raising it finds a newcomer in a busy picture
-sooner, and costs in proportion."""
+"""The budget's growth in tiles a second, for each unit of the square root of the number of upright tiles.
+Raising it finds a newcomer in a busy picture sooner, and costs in proportion."""
 ROUTINE_COST = 3.0
 """How many tiles of the budget one search uses up, unless the tile has new, unexplained movement. Raising it
 makes those routine searches rarer."""
@@ -61,13 +66,14 @@ allows longer bursts of searching."""
 MOST_TILE_RATE = 180.0
 """Tiles a second while savings are being spent. Raising it spends them sooner, in slower frames."""
 NO_TILE = -1
+"""The result of `next_tile` when no more tiles are to be searched in this frame."""
 
 TILE = np.dtype(
     [
         ("centre", complex),  # Pixels, as x + iy.
         ("step", complex),  # One of the tile's pixels along its rows, as a vector in the frame's pixels.
         ("searched_at", float),  # Seconds, by the schedule's `now`.
-        ("motion", int),  # The most that it has had since then.
+        ("motion", int),  # The highest of `STILL`, `EXPLAINED` and `UNEXPLAINED` since that search.
         ("moved_at", float),  # When it was last searched for movement that nobody explains.
         ("patience", float),  # The back-off factor on its period, from 1 to `MOST_BACKOFF`.
     ]
@@ -97,7 +103,7 @@ class SchedulePlan(NamedTuple):
     tiles: Array
     """(N,) of `TILE`. If the pyramid would have more, the smallest faces are not sought."""
     levels: Floats
-    """(2, *MOTION_SHAPE): each cell's grey level now, and when it last moved."""
+    """(2, *MOTION_SHAPE): each cell's current grey level, and the level that it had when it last moved."""
     motion: Array
     """`MOTION_SHAPE`, of uint8: `STILL`, `EXPLAINED` or `UNEXPLAINED` for each cell."""
     is_masked: Array
@@ -159,6 +165,7 @@ def _measure_motion(image: Bytes, plan: SchedulePlan, canvas: Canvas) -> None:
     height, width, motion = float(image.shape[0]), float(image.shape[1]), flat(plan.motion)
     cut(image, (width / 2 - 0.5, height / 2 - 0.5), (width, 0.0), (0.0, height), canvas, plan.levels[0])
     now, before = flat(plan.levels[0]), flat(plan.levels[1])
+    # The threshold is at least 0.3 grey levels, even in a black frame.
     least = limit = np.float32(LEAST_CHANGE * total(now) / len(now) + 0.3)
     # The noise is the mean change, with the large changes cut down so that real movement adds little to it.
     for _ in range(3):
@@ -217,7 +224,10 @@ def begin_search(image: Bytes, plan: SchedulePlan, tracks: Array, elapsed: float
 
 @inline
 def _has_new_motion(tile: Record) -> bool:
-    """Return whether a tile has unexplained movement that has only just begun."""
+    """Return whether a tile has unexplained movement that has only just begun.
+
+    That is so while its back-off factor, `patience`, is under half of `MOST_BACKOFF`.
+    """
     return bool(tile.motion == UNEXPLAINED and tile.patience < MOST_BACKOFF / 2)
 
 
@@ -225,7 +235,9 @@ def _has_new_motion(tile: Record) -> bool:
 def next_tile(plan: SchedulePlan, has_faces: bool) -> int:
     """Take the most overdue tile that the budget allows, and return its index, or `NO_TILE`.
 
-    The rolled tiles are left out of a frame that `has_faces` already.
+    The tile is marked as searched and charged to the budget, so the caller must search it. A frame that is
+    searched whole ignores the budget, and gets each tile that has not been searched since `lay_tiles`. The
+    rolled tiles are left out if `has_faces`, which says that this frame has a detection already.
     """
     schedule, best, most_overdue = plan.schedule[0], NO_TILE, 1.0
     now = schedule.now

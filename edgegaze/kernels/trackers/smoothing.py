@@ -37,7 +37,8 @@ def _share(hertz: float, seconds: float) -> float:
 def wait(state: Array, time: float) -> None:
     """Advance the filter's `state` to `time`, in seconds, without a point.
 
-    A short gap then passes uncounted, so that the first point after it weighs no more than any other.
+    The filter weights a point by the time since its last update. Advancing it through a short gap, such as a
+    blink, keeps the next point from getting extra weight. After more than `LONGEST_GAP`, this does nothing.
     """
     if 0 <= time - state[TIME] <= LONGEST_GAP:
         state[TIME] = time
@@ -48,9 +49,11 @@ def smooth(state: Array, x: float, y: float, time: float, unit: float) -> tuple[
     """Filter one point, and return the smoothed x and y.
 
     state: (5,), from `new_smoother`, which is updated
-    x, y:  the point, in the labels' units
+    x, y:  the point, in any unit, such as screen fractions or pixels
     time:  its time in seconds
-    unit:  a length in the labels' units by which speeds are divided, so that those units do not matter
+    unit:  a length in those units, by which speeds are divided so that the choice of unit does not matter
+
+    The filter restarts at this point if `time` has gone back, or on by more than `LONGEST_GAP`.
     """
     seconds = time - state[TIME]
     if not 0 <= seconds <= LONGEST_GAP:

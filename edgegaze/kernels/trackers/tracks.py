@@ -5,6 +5,8 @@ a detection costs its negative log likelihood, from their distance, their sizes 
 are taken greedily, the cheapest first. Lengths are in face sizes, unless they are said to be pixels.
 
 A *face size* is the distance that the eyes would be apart in a frontal view.
+
+A *thumbnail* is a tiny normalised picture of a head. The dot product of two is their correlation.
 """
 
 import numpy as np
@@ -71,6 +73,7 @@ REPLACEMENT_SECONDS = 0.5
 """Seconds for which a face must have been lost before `UNLIKE` applies. Sooner, it is the same face, which a
 passer-by half hides. Raising it lets a newcomer inherit a number for longer."""
 NO_TRACK = -1
+"""The index that stands for no track, or for no detection."""
 
 TRACK = np.dtype(
     [
@@ -80,7 +83,7 @@ TRACK = np.dtype(
         ("velocity", complex),  # Pixels a second.
         ("size", float),  # Averaged over time.
         ("yaw", float),  # Radians, with the roll taken out.
-        ("pitch", float),
+        ("pitch", float),  # Likewise.
         ("score", float),  # The logit of its last detection.
         ("evidence", float),  # The best score that the detector has given it.
         ("detections", int),  # How many it has had.
@@ -127,6 +130,9 @@ def _pair_cost(track: Record, known: Floats, face: Record, thumbnail: Floats, no
     """Return the cost of giving the detection `face` to a track whose thumbnail is `known`.
 
     It is infinite if they cannot be the same face.
+
+    `thumbnail` is the detection's, and `now` is in seconds. The cost is a negative log likelihood of the
+    position and the size, less a reward for the thumbnails' correlation.
     """
     path, offset = (
         track.velocity * (now - track.seen_at) / track.size,
@@ -134,6 +140,8 @@ def _pair_cost(track: Record, known: Floats, face: Record, thumbnail: Floats, no
     )
     drift = DRIFT + DRIFT_PER_SPEED * length(track.velocity) / track.size
     uncertainty = min(LEAST_UNCERTAINTY + drift * (now - track.seen_at), MOST_UNCERTAINTY)
+    # A hidden face may have stopped anywhere on its predicted path. `along`, from 0 to 1, is the point of
+    # that path which is nearest to the detection.
     along = min(max((offset * path.conjugate()).real / (length(path) ** 2 + 1e-9), 0.0), 1.0)
     distance = (
         min(length(offset - path), length(offset - along * path) + STOPPING * uncertainty) / uncertainty
@@ -183,7 +191,10 @@ def match(tracks: Array, known: Floats, faces: Array, thumbnails: Floats, now: f
 
 @inline
 def begin_track(track: Record, number: int, now: float) -> None:
-    """Start a `track` for the face `number` at `now`, in seconds. `update_track` must follow."""
+    """Start a `track` for the face `number` at `now`, in seconds. `update_track` must follow.
+
+    `track` is a `TRACK` record, and is overwritten.
+    """
     track.number, track.detections, track.velocity = number, 0, 0j
     track.eye_shifts[0] = track.eye_shifts[1] = 0j
     track.seen_at, track.checked_at, track.sought_at = now, now, -np.inf
@@ -204,14 +215,15 @@ def update_track(track: Record, known: Floats, face: Record, thumbnail: Floats, 
         # The first frames are averaged evenly, so that a newcomer's velocity is known as soon as it can be.
         gain = min(max(elapsed / VELOCITY_SECONDS, 1 / track.detections), 1.0)
         track.velocity += gain * (face.centre - expected_centre(track, now)) / elapsed
-    # The detector's size depends on the tile that found the face, so the first reading after it replaces it.
+    # The detector's size depends on the tile that found the face, so a track's second size replaces its
+    # first.
     gain = max(min(elapsed / SIZE_SECONDS, 0.4), 1 / max(track.detections, 1))
     track.size = face.size if is_new else track.size + gain * (face.size - track.size)
     old, new = flat(known), flat(thumbnail)
     share = np.float32(1.0 if is_new else min(elapsed / THUMBNAIL_SECONDS, 0.5))
     for i in range(len(old)):
         old[i] += share * (new[i] - old[i])
-    # The next crop has the averaged size too, or one bad reading would lead to a worse one.
+    # The next crop has the averaged size too, or one bad measurement would lead to a worse one.
     track.centre, track.axis, track.yaw, track.pitch = (
         face.centre,
         face.axis * (track.size / face.size),

@@ -2,6 +2,10 @@
 
 A zone is given by nine points: its centre, and the corners of its box. From where a person stands it spans a
 rectangle of azimuth and elevation. Angles are degrees, with (0, 0) square on to the wall.
+
+A *zone* is something that people may look at, such as a sign or a shelf. A *bearing* is a direction as the
+complex number azimuth + i elevation. Azimuth grows toward the room's +x from its -z, and elevation toward its
++y.
 """
 
 import numpy as np
@@ -11,6 +15,7 @@ from edgegaze.kernels.support.jit import Array, inline, kernel
 from edgegaze.kernels.trackers.looking import REACH, Angles, is_look
 
 NO_ZONE = -1
+"""The index that stands for no zone."""
 HYSTERESIS = 0.5
 """The hysteresis between zones: by how many standard deviations another must fit better to take a look over.
 Raising it switches zones less readily."""
@@ -55,7 +60,7 @@ def separation(first: complex, second: complex, deviation: Angles) -> float:
     """Return the distance between two bearings, in units of `REACH` standard deviations.
 
     `first` and `second` are azimuth + i elevation, and `deviation` is a direction's standard deviation along
-    those axes. Under 1, a look at the one is within reach of the other.
+    those axes. Under 1, a look at one bearing would also count as a look at the other.
     """
     apart = _wrapped(first - second)
     return length(complex(apart.real / deviation[0], apart.imag / deviation[1])) / REACH
@@ -65,7 +70,7 @@ def separation(first: complex, second: complex, deviation: Angles) -> float:
 def choose_zone(
     points: Array, position: Array, direction: Array, current: int, deviation: Angles, spans: Array
 ) -> tuple[int, int]:
-    """Return the zone that a direction points at, and the nearest other that is too close to tell from it.
+    """Return the zone that a direction points at, and a rival zone that could be mistaken for it.
 
     points:    (Z, 9, 3): the zones, as in `measure_zones`
     position:  (3,): the viewer, in the room's coordinates
@@ -74,7 +79,9 @@ def choose_zone(
     deviation: the direction's standard deviations of azimuth and elevation, in degrees
     spans:     (Z, 2), complex: scratch space
 
-    Both results are indices into `points`, or `NO_ZONE`.
+    Both results are indices into `points`, or `NO_ZONE`. Of the zones that pass `looking.is_look`, the one
+    whose edge is nearest is chosen. The rival is the zone whose middle is nearest to the chosen zone's, if
+    their `separation` is under 1.
     """
     measure_zones(points, position, spans)
     aim, best, least = _bearing(direction[0], direction[1], direction[2]), NO_ZONE, np.inf
