@@ -10,4 +10,8 @@ Its modules use these terms:
 - *Coverage* is the record of when a camera delivered frames, and whether people could be counted in them.
 - A *sketch* is a thumbnail of 8×6 grey levels, by which two cameras' footage is told apart.
 - A *survey* here is the search of a folder tree for videos. It is unrelated to the survey of a zone.
+- To *watch* footage is to decode it and count its visits. A *visit* is one face's stay in view.
+- A *span* is a (start, stop) pair of times in seconds.
+- A *label* is the name that a file's path gives its camera. The user may give the camera another name.
+- A *fingerprint* is a hash of a file's size and its two ends, by which a file is recognised after a move.
 """

@@ -1,4 +1,9 @@
-"""This module plans which of a camera's archived footage to watch, and adds up its chunks' results."""
+"""This module plans which of a camera's archived footage to watch, and adds up its chunks' results.
+
+To *watch* footage is to decode it and count its visits. A *chunk* is a stretch of footage that is watched as
+one job, and a *hole* is a stretch that could not be decoded. A *span* is a (start, stop) pair of Unix
+seconds. A `Run` is the database's record under which the visits are stored.
+"""
 
 import logging
 import time
@@ -50,10 +55,11 @@ class Camera:
     ) -> None:
         self.name, self._ledger, self._files = name, ledger, {file.path: file for file in files}
         self.parts = timeline.parts_of(files)
-        # A file of which nothing can be decoded still has its place.
+        # If nothing can be decoded, an empty span still gives the footage a date.
         footage = timeline.footage_of(self.parts) or [(float(files[0].start),) * 2]
         ledger.renew(name, footage, keep_days)
         self.standing = ledger.standing(name, footage, recount=recount)
+        """Which parts of the footage are counted already, and which are to be watched."""
         if keep_days and EARLIEST < footage[0][0] < time.time() - keep_days * DAY:
             log.warning(
                 "%s: the footage is older than keep_days: its visits are kept for %g days from today",
@@ -61,10 +67,13 @@ class Camera:
             )  # fmt: skip
         self._tally = Tally()
         self.news = Tally()
-        """The tally without the visits that an earlier run has already added to a broker's totals."""
+        """The tally of the visits outside footage that was counted before. Only these are published over
+        MQTT, since the others are in the broker's totals already."""
         self._handover: float | None = None
+        """The Unix time at which the next chunk takes over, or None if the last chunk did not hand over."""
         self._seconds = 0.0
         self._viewed = dict.fromkeys(Visibility, 0.0)
+        """The seconds of watched footage in each state of visibility."""
         self._frames = self._posters = 0
         self._lost_frames = Counter[Path]()
 
@@ -160,7 +169,10 @@ class Camera:
         )  # fmt: skip
 
     def cut_short(self) -> Iterator[Recording]:
-        """Yield the files that could not be read to their end, unless another file has what they lack."""
+        """Yield the files that could not be read to their end, unless another file has what they lack.
+
+        A damaged file that has no `problem` yet is given one. Call it after the chunks have been stored.
+        """
         for file in self._files.values():
             if file.damage is not None:
                 end = file.start + Fraction(file.damage)

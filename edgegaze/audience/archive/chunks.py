@@ -5,6 +5,13 @@ interruptions, or on the number of workers. Each chunk has a fresh watcher, whic
 already there, and goes on until the visits that began in the chunk have ended.
 
 The *watcher* is the `Watcher` object, which turns one camera's frames into visits.
+
+- A *visit* is one face's stay in view, and a *look* is a part of it spent looking at one zone.
+- A *span* is a (start, stop) pair of Unix seconds, and a *part* is the stretch of one file that is watched.
+- The *lead-in* is the footage that a watcher reads before its chunk begins.
+- A chunk *hands over* to the next if the footage continues: see HANDOVER_SECONDS.
+- *Coverage* is the record of when frames arrived, and whether people could be counted in them.
+- A *sketch* is a thumbnail of 8×6 grey levels, by which two cameras' footage is told apart.
 """
 
 import gc
@@ -88,6 +95,8 @@ class ChunkResult(NamedTuple):
     read_to: float
     """The time after which no footage could have changed the result."""
     visits: list[VisitRecord]
+    """The visits that began in the chunk, including those in the seconds that it shares with its
+    neighbours."""
     events: list[Message]
     """The messages about its visits and looks."""
     coverage: list[Covered]
@@ -101,6 +110,7 @@ class ChunkResult(NamedTuple):
     lost_frames: Counter[Path]
     """The number of frames that were lost to damage, by file."""
     holes: list[Hole]
+    """The stretches that could not be decoded."""
 
 
 def plan(spans: Iterable[Span]) -> Iterator[Chunk]:
@@ -121,7 +131,7 @@ def parts_for(chunk: Chunk, parts: Sequence[Part]) -> Sequence[Part]:
 def handover(arrivals: Iterable[float], latest: float) -> float:
     """Return the middle of the longest gap between `arrivals` in the HANDOVER_SECONDS up to `latest`.
 
-    All three are Unix times.
+    `arrivals` are the times at which visits began. They, `latest` and the result are Unix times.
     """
     earliest = latest - HANDOVER_SECONDS
     moments = sorted([earliest, latest, *(time for time in arrivals if earliest < time < latest)])
@@ -129,7 +139,11 @@ def handover(arrivals: Iterable[float], latest: float) -> float:
 
 
 def _pieces(spans: Iterable[Span]) -> Iterator[tuple[int, Span, bool]]:
-    """Cut spans at the grid, and yield each piece's slot, its span, and whether it hands over."""
+    """Cut spans at the grid, and yield each piece's slot, its span, and whether it hands over.
+
+    The slot is the index of the piece's interval of CHUNK_SECONDS since 1970. A piece that hands over runs
+    HANDOVER_SECONDS into the next slot.
+    """
     for start, stop in spans:
         slot = math.floor(start / CHUNK_SECONDS)
         while (latest := (slot + 1) * CHUNK_SECONDS + HANDOVER_SECONDS) + SLIVER_SECONDS < stop:
@@ -261,7 +275,12 @@ class _Footage:
 
 
 class _Notes(pipeline.Output[VisitUpdate, Message]):
-    """Collects the visits that begin from `first` and before `last`, and knows when all have ended."""
+    """Collects the visits that begin from `first` and before `last`, and knows when all have ended.
+
+    It is a pipeline output. Its times are seconds from the footage's origin. `is_done` becomes True once a
+    frame at or after `last` has been seen and every collected visit has ended. `still_until` is as in
+    `ChunkResult`.
+    """
 
     def __init__(self, watcher: Watcher, first: float, last: float) -> None:
         self._watcher, self._first, self._last = watcher, first, last

@@ -1,4 +1,9 @@
-"""This module sends an archive's chunks to the workers, and stores and reports their results in order."""
+"""This module sends an archive's chunks to the workers, and stores and reports their results in order.
+
+An *archive* is a recorder's video file or a folder of them. A *chunk* is a stretch of one camera's footage
+that is counted as one job, and to *watch* it is to decode it and count its visits. The *ledger* is the
+database's record of the files and chunks.
+"""
 
 import logging
 import math
@@ -128,7 +133,7 @@ def _begin_recount(cameras: list[Camera], ledger: Ledger) -> None:
 
 
 def _warn_of_copies(cameras: list[Camera], writer: VisitWriter) -> None:
-    """Say so if the footage that was just watched repeats what the database has under another name."""
+    """Log a warning if the footage just watched repeats what is stored under another name or time."""
     if not (recent := spans.union(span for camera in cameras for span in camera.standing.to_watch)):
         return
     runs = [run for run in runs_in(Database(writer.path or "", writer.connection)) if run.footage]
@@ -163,9 +168,13 @@ def _count(
     stopped: Callable[[], bool],
     progress: Progress,
 ) -> None:
-    """Watch every camera's outstanding chunks, and store, publish and print their results in order."""
+    """Watch every camera's outstanding chunks, and store, publish and print their results in order.
+
+    If it is stopped or interrupted, it keeps what has been stored and still prints the summaries.
+    """
 
     def chunks() -> Iterator[tuple[Camera, Chunk]]:
+        """Return a new iterator over each chunk that is to be watched, with its camera."""
         return ((camera, chunk) for camera in cameras for chunk in plan(camera.standing.to_watch))
 
     zones = observer.zone_names
@@ -214,7 +223,11 @@ def _problem_lines(files: list[Recording]) -> Iterator[str]:
 
 
 def _is_being_written(file: Recording) -> bool:
-    """Return whether a file is unreadable, has just changed, and is dated in the last two days by name."""
+    """Return whether the recorder seems to be still writing a file.
+
+    Such a file is unreadable, changed within WRITING_SECONDS, and has a name whose time is under two days
+    old.
+    """
     now, named = time.time(), [moment.timestamp() for moment in file.reading.moments.values()]
     is_unreadable = file.problem.startswith("cannot read") or DAMAGED in file.problem
     return (

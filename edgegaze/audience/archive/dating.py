@@ -11,8 +11,8 @@ from edgegaze.audience.archive.stamps import unix_times
 from edgegaze.audience.visits.clock import EARLIEST
 
 METADATA_TOLERANCE_SECONDS = 600.0
-"""Seconds within which a stored or metadata time must lie of one reading of an ambiguous name to choose
-it. Raising it tolerates worse clocks, until both readings are that near."""
+"""An ambiguous name can mean several times. One of them is chosen if it alone lies within so many seconds of
+a stored time or of the file's metadata. Raising it tolerates worse clocks, until two times are that near."""
 ZONE_STEP = 1800
 """Seconds in half an hour. Time zones are taken to differ by multiples of this."""
 ZONE_SLACK = 60
@@ -21,6 +21,7 @@ differences on a wrong zone."""
 WIDEST_ZONES = 26 * 3600
 """The largest difference between two time zones, in seconds."""
 
+# Each of these messages is the `problem` of a file that cannot be dated.
 NO_DATE = (
     "neither the name nor the metadata says when it began: give the time with --start, "
     "or the layout of the name with --name-format"
@@ -67,9 +68,10 @@ def date(files: list[Recording], request: Request, *, is_alone: bool) -> None:
 
 
 def _read_name(file: Recording, orders: set[str], request: Request) -> None:
-    """Set a file's possible `times` from its name, with the `problem` that applies unless one remains.
+    """Set a file's possible Unix `times` from its name, and a `problem` that explains any ambiguity.
 
-    `orders` has whichever of `day` and `month` can come first in all the camera's names.
+    `date` clears that problem if exactly one time is left in the end. `orders` has whichever of `day` and
+    `month` can come first in all the camera's names.
     """
     reading = file.reading
     moments = {reading.moments[order] for order in reading.moments.keys() & orders}
@@ -96,6 +98,9 @@ def _times_are_counters(files: list[Recording]) -> bool:
     """Return whether the names' times are counters, which rise by one whatever the files' lengths.
 
     20260301_0001 and 20260301_0002 are examples.
+
+    A counter reads as times just after midnight that are 1 or 60 seconds apart. More than half of the
+    consecutive pairs must be so, with a step that is over 5 s from the first file's length.
     """
     moments = [
         (next(iter(each.reading.moments.values())), each.seconds)
@@ -134,7 +139,10 @@ def _follow_neighbours(files: list[Recording]) -> None:
 
 
 def _check_zone(files: list[Recording], request: Request) -> None:
-    """Reject the new files if most of their names differ from their metadata by a time zone's offset."""
+    """Give new files a `problem` if most of their names differ from their metadata by a zone's offset.
+
+    Only names in local time are checked. Nothing is checked if the user gave the zone as a fixed offset.
+    """
     if isinstance(request.time_zone, timezone):
         return
     local = [
@@ -153,11 +161,13 @@ def _lag(file: Recording, *, has_zone: bool) -> int:
     """Return the seconds of zone offset between a file's name and its metadata, or 0 if none fits.
 
     The metadata may give the file's start or its end.
+
+    `has_zone` says whether the user gave a time zone.
     """
     assert file.created
     on_the_wall = [moment.replace(tzinfo=UTC).timestamp() for moment in file.reading.moments.values()]
     for created in (file.created, file.created - float(file.seconds)):
-        # Many cameras write their local time there as if it were UTC, so the user's zone takes precedence.
+        # Many cameras write local time in the metadata as if it were UTC, so the user's zone is trusted.
         if has_zone and any(abs(created - time) <= ZONE_SLACK for time in on_the_wall):
             return 0
         lag = round((created - file.times[0]) / ZONE_STEP) * ZONE_STEP

@@ -1,4 +1,9 @@
-"""This module assigns each video in an archive to a camera and a time, before any is counted."""
+"""This module assigns each video in an archive to a camera and a time, before any is counted.
+
+A file's *place* is its camera and its start time. Its *label* is the camera's name according to its path. A
+*stored* file is one that the database knows from an earlier count, and a *spare* one is a video that is not
+footage of its own, such as a preview. A *span* is a (start, stop) pair of Unix seconds.
+"""
 
 import logging
 import os
@@ -24,8 +29,7 @@ log = logging.getLogger(__name__)
 class Intake:
     """Sorts an archive's files by camera, dates them, and rejects those that contradict others.
 
-    Call `take` and then `enrol`. Nothing is stored before `enrol`. A file's place is its camera and its
-    start.
+    Call `take` and then `enrol`. Nothing is stored before `enrol`.
 
     root:    a video, or a folder of them
     request: the user's name, time zone and other options
@@ -106,12 +110,14 @@ class Intake:
         return naming.by_label(dated)
 
     def _place(self, named: list[tuple[str, str, Recording]]) -> list[Recording]:
-        """Give each file its camera, and return the stored files that move to another place.
+        """Fill `cameras`, set each file's `known`, and return the stored files that move to another place.
 
-        Any other file that is stored in another place stays there.
+        `named` has each file as (label, camera's name, file). A stored file whose place has changed moves in
+        a recount, if it was given alone, if it had no date, or if its folder has turned out to hold copies.
+        Otherwise it keeps its stored camera and time.
         """
         request, cameras, moved, kept = self._request, defaultdict(list), [], 0
-        # A join may have put a file a little off the time that its name gives.
+        # `timeline.join` may have put a file a little off the time that its name gives.
         for _, camera, file in named:
             slack = JOIN_SECONDS + 0.001 if file.reading.moments or request.start is None else 0.002
             places = (
@@ -139,7 +145,11 @@ class Intake:
         return moved
 
     def _laid(self, camera: str, files: list[Recording]) -> list[Recording]:
-        """Set the `start` of a camera's files, and return those that contradict no other footage."""
+        """Set the `start` of a camera's files, and return those that contradict no other footage.
+
+        The others are given a `problem`, or are set aside as spare clips. Stored files that move or have
+        changed are added to `_vacated` or `_completed`.
+        """
         times = [file.times[0] for file in files]
         longest = float(max(file.seconds for file in files))
         period = min(times) - JOIN_SECONDS, max(times) + longest + JOIN_SECONDS
@@ -171,9 +181,10 @@ class Intake:
         return files
 
     def _without_spare_clips(self, camera: str, files: list[Recording], period: Span) -> list[Recording]:
-        """Set aside the new clips of which the continuous footage is there, or has been given before.
+        """Return `files` without the new event clips that repeat continuous footage, which go to `spare`.
 
-        A clip is dated some seconds late, so beside that footage it would repeat a part of it.
+        The continuous footage may be among `files`, or be stored for the `camera` in the span `period`. A
+        clip is dated some seconds late, so if both were counted, a part of that footage would count twice.
         """
         clips = [file for file in files if file.reading.layout.is_clip and not file.known]
         if not clips:
@@ -196,6 +207,6 @@ def _is_same_file(file: Recording, camera: str, was: Known) -> bool:
     if abs(was.start - file.times[0]) <= 2 * JOIN_SECONDS:
         return True
     if was.camera != camera and was.is_named and was.start >= EARLIEST:
-        return False  # The user has given one file to two cameras, and so meant to.
+        return False  # The user named the other camera, so the second use of the file is deliberate.
     is_renamed = len(file.stored) == 1 and was.modified in (None, file.modified)
     return was.name == file.name or is_renamed or was.start < EARLIEST

@@ -2,6 +2,9 @@
 
 The rule: the camera is named by the subfolders and by what stands before the time in the file's name.
 A path is read by itself, so no name depends on which other files there are.
+
+A *layout* is one way of naming files, and a *reading* is what one path says by its layout. A *label* is the
+camera's name in that reading. The patterns' named groups are explained in `stamps`.
 """
 
 import hashlib
@@ -46,6 +49,7 @@ class Layout(NamedTuple):
         return self.is_end or self.is_clip
 
 
+# These messages tell the user which option resolves an ambiguous path.
 WHICH_CAMERA = "say where it stands with --name-format, like %Y%m%d_%H%M%S_{camera}, or put * if it does not"
 WORDS_AFTER = f"the words after the time may name a camera: {WHICH_CAMERA}"
 NUMBERED_FOLDER = "its folder may be a camera or an hour: give --name-format, like %Y-%m-%d/{camera}/%H%M%S"
@@ -100,16 +104,20 @@ LAYOUTS = (
 """The known layouts, in the order in which they are tried."""
 
 _CHANNEL = re.compile(r"(?<![a-z])(ch|channel|cam|camera)[-_ ]?(\d{1,3})(?!\d)", re.IGNORECASE)
+"""Matches a channel's number, such as `ch2` or `camera_03`."""
 _WORD = re.compile(r"(?<![^\W_])(?!(?:UTC|GMT|[AP]M)\b)[^\W\d_]{2,}(?![^\W_])")
+"""Matches a word of two or more letters, other than UTC, GMT, AM and PM."""
 _DATED = re.compile(
     r"^20\d\d$|(?<!\d)(20\d\d[-_.]?[01]\d([-_. ]?\d\d){0,4}([AP]M)?|\d\d?[-_.]\d\d?[-_.]20\d\d)(?!\d)"
 )
+"""Matches a year or a date in a folder's name."""
 _STORAGE = re.compile(r"recordings|New|Stored|Aux ?\d+")
 """Folders that say where a recorder keeps its files for now. All but the first are Blue Iris's."""
 _DIGIT, _BLANK = "\0\1"
 """Placeholders for the digits and the other characters that a pattern has matched, which keep the rest of
 the path in position."""
 _EDGES = "-_ .,"
+"""The punctuation that is stripped from the ends of the parts of a label."""
 
 
 class Reading(NamedTuple):
@@ -202,7 +210,12 @@ def _schemes(own_pattern: str | None) -> list[tuple[Layout, re.Pattern[str]]]:
 
 
 def _match(text: str, suffix: str, inside: int, own: str | None) -> tuple[Layout, re.Match[str] | None]:
-    """Return the first layout that matches a path with a valid time, and its match, or None for that."""
+    """Return the first layout that matches the path `text` with a valid time, and its match.
+
+    `text` lacks the file's `suffix`, and its part inside the archive's folder begins at the index `inside`.
+    `own` is the user's pattern, if any. A layout without a time needs only to match. If none matches, the
+    result is an empty layout and None.
+    """
     for layout, pattern in _schemes(own):
         # Skipped layouts match only inside the root, so exports count if their own folder is given.
         whole = text + suffix if own and own.lower().endswith(rf"\{suffix.lower()}(?!\d)") else text

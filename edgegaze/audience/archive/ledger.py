@@ -1,8 +1,17 @@
 """This module records an archive's files and chunks, so that no footage is counted twice or forgotten.
 
-The database's table `shifts` has a row for each span of a chunk that was counted.
+- A *chunk* is a stretch of one camera's footage that is counted as one job. The database's table `shifts` has
+  a row for each span of a chunk that was counted.
+- A *span* is a (start, stop) pair of Unix seconds.
+- A *run* is a row of the table `runs`: one camera's recordings as counted with one set of settings, or one
+  start of live counting.
+- A *watcher* is the `Watcher` object that turns frames into visits. Each chunk has a fresh one.
+- *Coverage* is the record of when a camera delivered frames, and whether people could be counted in them.
+- A *sketch* is a thumbnail of 8×6 grey levels, by which two cameras' footage is told apart.
+- *Schema 1* and *schema 2* are earlier versions of the database's tables.
 
-*Coverage* is the record of when a camera delivered frames, and whether people could be counted in them.
+Chunks and sketches last far less than an hour, so queries add `stop < :stop + 3600` to bound their search of
+the index on `stop`.
 """
 
 import json
@@ -28,10 +37,11 @@ FINDING_SECONDS = 2.0
 """Seconds in which a fresh watcher finds the faces in view. Where the footage before has been deleted,
 this much of the stored count is kept. Raising it keeps more."""
 STALE = -1
-"""A value of a chunk's `read_seconds` that has the chunk watched again."""
+"""A value of the column `shifts.read_seconds` that marks a chunk to be watched again."""
 RECOUNTING = -2
-"""A value of `read_seconds` that does the same, and also marks an unfinished recount."""
+"""A value of `shifts.read_seconds` that marks a chunk to be watched again by a recount that has begun."""
 _SAME_SETTINGS = "settings = :settings AND version = :version"
+"""An SQL condition for the runs that were counted with the present settings and release."""
 
 
 class FootageStatus(NamedTuple):
@@ -246,7 +256,10 @@ class Ledger:
         return numbers
 
     def _select(self, query: str, **values: object) -> list[Any]:
-        """Return the rows of a query that is given without its first word."""
+        """Return the rows of a `query` that is given without the word SELECT.
+
+        Its named parameters are `values`, and also `:settings` and `:version`.
+        """
         return self._writer.connection.execute(f"SELECT {query}", self._values | values).fetchall()
 
     def _note(self, camera: str, file: Recording) -> None:
@@ -264,9 +277,11 @@ class Ledger:
             self._writer.connection.execute(f"INSERT OR REPLACE INTO recordings VALUES ({marks})", row)
 
     def _coverage(self, camera: str, start: float, result: ChunkResult) -> list[Covered]:
-        """Return a chunk's coverage, continuing a freeze that the previous chunk had found.
+        """Return the coverage of a chunk that begins at the Unix time `start`, continuing any earlier freeze.
 
-        A fresh watcher would take a picture that froze before its chunk for an empty room or a poster.
+        If the stored coverage ends frozen at `start`, the chunk is marked as frozen until its picture first
+        changes. A fresh watcher would take a picture that froze before its chunk for an empty room or a
+        poster.
         """
         query = (
             f"1 FROM coverage WHERE run IN ({RECORDED_RUNS}) AND view = 'frozen' "

@@ -1,4 +1,8 @@
-"""This module decides which files belong to one camera, and what that camera is called."""
+"""This module decides which files belong to one camera, and what that camera is called.
+
+A *label* is the camera's name according to a file's path, and a *group* is the files with one label. *Stored*
+means recorded in the database by an earlier count.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -11,6 +15,7 @@ from edgegaze.audience.archive.recording import JOIN_SECONDS, Recording
 Groups = dict[str, list[Recording]]
 """Files by their label, which is the camera's name according to their paths."""
 COUNTER = f"the number in its name may count files or name a camera: {layouts.WHICH_CAMERA}"
+"""The `problem` of a file whose label seems to be a sequence number."""
 
 
 def by_label(files: Iterable[Recording]) -> Groups:
@@ -40,10 +45,15 @@ def refuse_counters(groups: Groups) -> None:
 
 
 def merge_copies(groups: Groups) -> None:
-    """Merge each of the `groups` that copies another, such as backup/door, into its original, in place."""
+    """Merge each of the `groups` that copies another, such as backup/door, into its original, in place.
+
+    The files must be dated. A group is a copy if most of its files have the fingerprint and time of the
+    original's. If its label only adds words to the original's, it is also a copy if it shows the original's
+    pictures or was stored under the original's label.
+    """
     places = {label: {(file.fingerprint, file.times[0]) for file in files} for label, files in groups.items()}
     stored = {label: {was.label for file in files for was in file.stored} for label, files in groups.items()}
-    # Of two that hold the same, the stored one stays, or else the one with the shorter name.
+    # Of two groups with equal files, the stored one stays, or else the one with the shorter label.
     labels = sorted(groups, key=lambda label: (label not in stored[label], len(label)))
     for original, copy in permutations(labels, 2):
         if original not in groups or copy not in groups:
@@ -83,7 +93,8 @@ def camera_names(
         if len(stored[label]) == 1:
             earlier += [camera for camera in stored[label] if holders[camera] == 1]
         if len(groups) == len(remembered) == 1 and not re.search(r"\d", label):
-            # Schema 2 stored no labels, and the recorder may have deleted the files that it knew.
+            # Version 2 of the database stored no labels, and the recorder may have deleted the stored
+            # files, so the stored name is matched by its words.
             words = layouts.words_of(own)
             earlier += [each for other, each in remembered if not other and layouts.words_of(each) <= words]
         taken = {*names.values(), *groups} - {label}
@@ -93,9 +104,11 @@ def camera_names(
 
 
 def _own_name(label: str, files: list[Recording], given: str | None, *, is_free: bool) -> str:
-    """Return a camera's name from its label and the user's name, regardless of what is stored.
+    """Return a camera's name from its `label` and the user's name `given`, regardless of what is stored.
 
-    The user's name is put before a subfolder's or a channel's, whether or not this run has other cameras.
+    The user's name is put before a subfolder's or a channel's, whether or not the archive has other cameras.
+    `is_free` says that this is the archive's only label, and that no other label is stored under the name
+    `given`. That name then replaces a label which is only a word in the files' names.
     """
     reading = next(file.reading for file in files if file.reading.label == label)
     if not given:

@@ -1,4 +1,9 @@
-"""This module checks that files which claim the same camera and time show the same pictures."""
+"""This module checks that files which claim the same camera and time show the same pictures.
+
+Pictures are compared by their *sketches*, which are thumbnails of 8×6 grey *levels*. Two sketches have one
+*view* if they show the same scene, though people may have moved. A *new* file is one that the database does
+not have at its present camera and time. A *span* is a (start, stop) pair of Unix seconds.
+"""
 
 import logging
 import math
@@ -27,6 +32,7 @@ searches more frames for a match."""
 LONG_SECONDS = 30
 """The longest overlap, in seconds, that a clock's correction can explain. Raising it compares more
 overlaps only by their view, and not by their exact pictures."""
+# Each of these messages is the `problem` of a file that contradicts other footage.
 TWO_CAMERAS = (
     "another file has other pictures for its time, so they may be two cameras': "
     f"give each its own folder, or {layouts.WHICH_CAMERA}"
@@ -48,7 +54,7 @@ def compare_with_each_other(files: list[Recording]) -> None:
             file.find_gaps()
         is_settled = (first.known and second.known) or first.problem or second.problem
         if not (is_settled or _agree(first, second)):
-            # If what follows the time tells them apart, then it does so in the other files too.
+            # If the two names differ after the time, that text may name a camera in every file's name.
             for file in files if first.reading.rest != second.reading.rest else (first, second):
                 file.problem = file.problem if file.known else TWO_CAMERAS
 

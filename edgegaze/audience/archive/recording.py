@@ -1,4 +1,8 @@
-"""This module describes one file of an archive: its identity, its time, and what it shows."""
+"""This module describes one file of an archive: its identity, its time, and what it shows.
+
+A *span* is a (start, stop) pair of seconds. A *sketch* is a thumbnail of 8×6 grey *levels*, one byte each. A
+*stored* file is one that the database knows from an earlier count.
+"""
 
 import hashlib
 import json
@@ -27,6 +31,7 @@ SAMPLE_BYTES = 65536
 """Bytes from each end of a file that are hashed with its size. Changing it changes the fingerprints, so
 that stored files are not recognised."""
 DAMAGED = "the video is truncated or damaged"
+"""The `problem` of a file that cannot be decoded to its end."""
 
 
 class Known(NamedTuple):
@@ -61,6 +66,7 @@ class Recording:
     reading: Reading
     """What its path says about its camera and time."""
     options: SourceOptions
+    """How the video is opened."""
     fingerprint: str = ""
     """A hash of its size and its two ends."""
     modified: float = 0.0
@@ -78,7 +84,7 @@ class Recording:
     stored: list[Known] = field(default_factory=list)
     """Every stored file that has the same fingerprint."""
     known: Known | None = None
-    """The one of those that is this file at its present camera and time, if any."""
+    """The entry of `stored` that has this file's present camera and time, if any."""
     is_kept: bool = False
     """Whether it keeps its stored camera and time, though its name gives others."""
     times: list[float] = field(default_factory=list)
@@ -127,7 +133,10 @@ class Recording:
         self._measure(thoroughly=False)
 
     def find_gaps(self) -> None:
-        """Search the whole file for gaps in its timestamps, unless its `gaps` are known."""
+        """Search the whole file for gaps in its timestamps, unless its `gaps` are known.
+
+        It sets `gaps` and renews the other measurements, or sets `problem` if the file cannot be read.
+        """
         if self.gaps is None:
             self._measure(thoroughly=True)
 

@@ -43,11 +43,13 @@ class Method:
     """All the settings that affect a count, in a form that can be sent to a worker."""
 
     site: Site | None
+    """The site file's settings, or None for the defaults."""
     model: Path | None
     """The site model's file, if there is one."""
     detector: str | None
     """The face detector's name, or None for the default."""
     options: SourceOptions
+    """How the videos are opened."""
     version: str = edgegaze.__version__
     """The version of edgegaze that every worker must have."""
 

@@ -1,4 +1,12 @@
-"""This module has the patterns for a date and time in a path, and converts their matches to times."""
+"""This module has the patterns for a date and time in a path, and converts their matches to times.
+
+The patterns share these named groups:
+
+- `Y` or `y`, `m` and `d` are the year in four or two digits, the month and the day.
+- `a` and `b` are the day and the month, in an unknown order.
+- `H`, `M` and `S` are the hour, minute and second, `f` is the second's decimals, and `p` is AM or PM.
+- `s` is a Unix time in seconds, `z` is the offset from UTC, and `camera` is the camera's name.
+"""
 
 import re
 from contextlib import suppress
@@ -33,6 +41,7 @@ _FIELDS = {
     "%p": r"(?P<p>[AP]M)", "%f": r"(?P<f>\d{1,6})", "%z": r"(?P<z>Z|[+-]\d\d:?(?:\d\d)?)",
     "{camera}": r"(?P<camera>[^/]+)", "*": r"[^/]*",
 }  # fmt: skip
+"""The pattern for each field that `--name-format` may have."""
 
 
 def name_format(text: str) -> str:
@@ -62,6 +71,7 @@ def moments_of(match: re.Match[str], zone: tzinfo | None = None) -> dict[str, da
     fields = match.groupdict()
 
     def number(key: str) -> int:
+        """Return the number in the group `key`, or 0 if that group did not match."""
         return int(fields.get(key) or 0)
 
     fraction = timedelta(seconds=float(f"0.{fields.get('f') or 0}"))

@@ -21,9 +21,11 @@ from edgegaze.sources.containers import FRAGMENT, INITIALIZATION, VIDEO_SUFFIXES
 UNREADABLE = {".bvr": "Blue Iris's own format cannot be decoded: export it from Blue Iris as MP4"}
 """By suffix, why some recorders' videos are left out, and what to do."""
 SUFFIXES = VIDEO_SUFFIXES | {FRAGMENT, *UNREADABLE}
+"""The suffixes of the files that are taken for video."""
 _SIDECARS = frozenset({".csv", ".db", ".idx", ".ini", ".json", ".log", ".m3u8", ".toml", ".txt", ".xml"})
 """Suffixes of files that recorders and users keep beside videos, and that surely hold none."""
 _HIDDEN = (".", "@eaDir", "@Recycle", "#recycle", "#snapshot", "$RECYCLE", "lost+found", "System Volume")
+"""How the names of hidden folders, recycle bins and a file server's snapshots begin. They hold no footage."""
 Spare = dict[Recording, str]
 """Videos that are not footage of their own, such as previews and sub-streams, each with a description."""
 
@@ -127,6 +129,7 @@ def find(root: Path, name_format: str | None, options: SourceOptions) -> Survey:
     passed_over: dict[Path, str] = {}
 
     def found(path: Path, problem: str = "") -> Recording:
+        """Return the `Recording` for a path, with what its name says. The file is not opened."""
         name = os.fsencode(path.name if is_alone else path.relative_to(root)).decode(
             errors="backslashreplace"
         )
@@ -134,6 +137,7 @@ def find(root: Path, name_format: str | None, options: SourceOptions) -> Survey:
         return Recording(path, name, layouts.read_path(path, root, own), options, problem=problem)
 
     def note(error: OSError) -> None:
+        """Record a folder or video that cannot be opened, or raise an `InputError` if it is the root."""
         if (folder := Path(error.filename)) == root:
             raise InputError(f"{folder}: {error.strerror}")
         closed.append(found(folder, str(error.strerror)))
@@ -167,9 +171,13 @@ def _natural(path: Path) -> list[str]:
 
 
 def _spare_streams(files: list[Recording]) -> list[Recording]:
-    """Return the files that are named as sub-streams, and whose main stream's file is present."""
+    """Return the sub-stream files whose main stream has a file that begins within 3 s of them.
+
+    A sub-stream is a recorder's smaller copy of a camera's main stream.
+    """
 
     def key(file: Recording) -> tuple[str, int, bool | None]:
+        """Return a file's label, the time in its name in whole seconds, and its mark of summer time."""
         (moment,) = file.reading.moments.values()
         return file.reading.label, int(moment.replace(tzinfo=UTC).timestamp()), file.reading.is_summer
 

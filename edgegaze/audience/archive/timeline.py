@@ -1,4 +1,8 @@
-"""This module lays one camera's recordings along a timeline, so that each moment comes from one file."""
+"""This module lays one camera's recordings along a timeline, so that each moment comes from one file.
+
+A *stored* file is one that the database knows from an earlier count. A *span* is a (start, stop) pair of Unix
+seconds.
+"""
 
 import math
 from bisect import bisect_right, insort
@@ -63,6 +67,8 @@ def overlapping(files: Sequence[Recording]) -> Iterator[tuple[Recording, Recordi
     """Yield the pairs of `files` that overlap by more than rounded names explain.
 
     The files must be sorted by `start`, as `join` leaves them.
+
+    In each pair, the file that begins earlier is first.
     """
     running: list[Recording] = []
     for file in files:
@@ -98,9 +104,10 @@ def footage_of(parts: Sequence[Part]) -> list[Span]:
 
 
 def _rank(file: Recording) -> tuple[Any, ...]:
-    """Return a sort key that puts the preferred file first.
+    """Return a sort key that puts first the file with most pixels, then an undamaged one, then a longer one.
 
-    Long files need fewer joins, each of which may be off. A copy's name is longer than its original's.
+    Longer files are preferred because they need fewer joins, each of which may misplace a file slightly. A
+    later tie goes to the shorter name, since a copy's name is usually longer than its original's.
     """
     is_damaged = file.damage is not None
     return -file.pixels, is_damaged, -round(file.seconds), file.start, len(file.name), -file.seconds

@@ -26,8 +26,8 @@ Result = TypeVar("Result")
 Stopped = Callable[[], bool]
 """Returns True when the work should be abandoned."""
 Job = Callable[..., Result]
-"""A function to run. In this process it is given a `Stopped`, and raises KeyboardInterrupt once that
-holds."""
+"""A function to run. In this process it is called with a `Stopped`, and raises KeyboardInterrupt once that
+returns True. In a worker it is called without arguments."""
 AHEAD = 8
 """Jobs under way for each worker. Raising it keeps the workers busy behind a slower job, and takes more
 memory."""
@@ -85,10 +85,14 @@ def on_cluster(
         try:
 
             def run(packed: bytes) -> Any:
-                """Unpickle and run a job. This goes by value, so the scheduler needs no edgegaze."""
+                """Unpickle and run a job. Being nested, this function is pickled by value.
+
+                The scheduler therefore needs no edgegaze.
+                """
                 return pickle.loads(packed)()
 
             def submit(job: Job[Result]) -> Any:
+                """Send a job to the cluster, and return its future."""
                 return client.submit(run, pickle.dumps(job), pure=False)
 
             yield from _in_order(submit, jobs, lambda: max(1, sum(client.nthreads().values())), stopped)
@@ -139,6 +143,7 @@ def _serve(lifeline: Connection) -> None:
     """Set up a worker to use one OpenCV thread, and to exit when the command ends or is killed."""
 
     def end_with_the_command() -> None:
+        """Exit the worker once the parent's end of the pipe `lifeline` is closed."""
         with suppress(EOFError):
             lifeline.recv()
         os._exit(0)

@@ -10,4 +10,6 @@ Its modules use these terms:
 - A *run* is one start of `edgegaze watch` on a camera, or its recordings as counted with one set of settings.
 - The *digest* holds the databases' figures, added up by camera, zone and hour.
 - *Footfall* is the count of passers-by, with or without a visible face, from the Frigate video recorder.
+- A *zone* is a place that people may look at, and its *attention* is the seconds for which they did.
+- A *span* is a (start, stop) pair of Unix seconds.
 """

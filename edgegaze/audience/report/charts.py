@@ -5,6 +5,8 @@ Horizontal positions are percentages, so that text keeps its size on a page of a
 A *watcher* is a visit with at least one look, and *conversion* is the watchers' share of the faces that were
 large enough to judge. *Coverage* is the record of when a camera delivered frames, and whether people could be
 counted in them.
+
+The *strip* is a horizontal band that shows a camera's coverage over the report's period.
 """
 
 import math
@@ -168,7 +170,7 @@ def strip(camera: CameraDigest, period: Period) -> Iterator[Patch]:
 def ticks(period: Period) -> Sequence[tuple[float, str]]:
     """Return the position in percent and the label of round times along the `period`'s strip.
 
-    Times near its right end are left out.
+    Times in its last 8% are left out, so that no label begins at the right edge.
     """
     seconds, begin = period.stop - period.start, period.local(period.start)
     if step := next((step for step in TICK_SECONDS if seconds / step <= MOST_TICKS), None):

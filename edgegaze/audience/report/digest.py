@@ -5,7 +5,8 @@ large enough to judge. *Coverage* is the record of when a camera delivered frame
 counted in them.
 
 A *visit* is one stay of a face in view, and a *look* is a part of it spent looking at one *zone*, such as a
-sign. A *run* is one session of `edgegaze watch` on one camera. A *span* is a pair of a start and an end time.
+sign. A *span* is a pair of a start and an end time. A *run* is one start of `edgegaze watch` on a camera, or
+its recordings as counted with one set of settings.
 """
 
 import math
@@ -39,7 +40,8 @@ gaps. Raising it hides longer outages."""
 NOTABLE_SECONDS = 30.0
 """Seconds of lost coverage above which an interval is marked as partly watched. Raising it marks fewer."""
 NOTABLE_SHARE = 0.02
-"""The fraction of an interval, or of attention, above which a loss is noted too. Raising it notes fewer."""
+"""The fraction of an interval's coverage, or of a zone's attention, that may be missing before the report
+says so. Raising it marks fewer intervals and zones."""
 UNSTORED_SECONDS = 15.0
 """Seconds by which the database may lag a running camera without that counting as an outage. Raising it
 hides the start of a real outage for longer."""
@@ -180,7 +182,7 @@ class CameraDigest:
 
         Runs must be added oldest first.
         """
-        # Schema 1 does not say when a run ended, only that it had when the camera's next began.
+        # Schema 1 does not say when a run ended, so it is taken to end when the camera's next run begins.
         if self.unknown and self.unknown[-1][1] == math.inf:
             self.unknown[-1] = self.unknown[-1][0], run.start
         if run.coverage is None:

@@ -1,4 +1,7 @@
-"""This module divides the report's period, which all cameras share, into local days and hours."""
+"""This module divides the report's period, which all cameras share, into local days and hours.
+
+A *span* is a (start, stop) pair of Unix seconds, which includes its start and excludes its stop.
+"""
 
 import math
 from collections.abc import Iterator
@@ -33,7 +36,7 @@ def hour_of_quarter(quarter: int, time_zone: tzinfo | None) -> datetime:
 
 
 class Days(NamedTuple):
-    """One day or a long run of empty days, from `first` to `last`, with its `span` in Unix seconds."""
+    """One day or a long series of empty days, from `first` to `last`, with its `span` in Unix seconds."""
 
     first: date
     last: date

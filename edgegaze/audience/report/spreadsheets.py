@@ -1,4 +1,9 @@
-"""This module arranges the report's figures as rows of CSV."""
+"""This module arranges the report's figures as rows of CSV.
+
+The *digest* holds the databases' figures, added up by camera, zone and hour. A *visit* is one face's stay in
+view, a *look* is a part of it spent looking at one zone, and a *run* is the start of counting that recorded
+it. A *screen* is a zone that shows adverts, and the *log* is the signage player's list of what it showed.
+"""
 
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
@@ -12,6 +17,7 @@ from edgegaze.audience.visits.measures import Figures, Tally, VisitRecord
 Row = list[object]
 
 ALL_ZONES = "(all zones)"
+"""The name of the row for all zones together. A zone that really has this name is written after a `'`."""
 VISIT_HEADER = (
     "camera", "run", "visit", "start", "dwell_seconds", "distance_metres", "finished",
     "zone", "look_after_seconds", "look_seconds", "decided_by", "rival",

@@ -2,6 +2,11 @@
 
 A *watcher* is a visit with at least one look, and *conversion* is the watchers' share of the faces that were
 large enough to judge.
+
+A *visit* is one face's stay in view, and a *look* is a part of it spent looking at one *zone*. The *digest*
+holds the databases' totals. A `Cover` gives the seconds of an interval in which a camera could count people.
+*Passers-by* are counted by the Frigate video recorder, with or without a visible face. A *screen* is a zone
+that shows adverts.
 """
 
 import math
@@ -28,6 +33,7 @@ LISTED_ADVERTS = 100
 SHORTEST_GAP = 5.0
 """The shortest outage that is reported, in seconds. Raising it hides longer ones."""
 UNKNOWN = "unknown"
+# These are the column headings of the short tables, the table of zones, and the table of adverts.
 BRIEF = ("Watched", "Faces seen", "Watchers", "Conversion", "Attention time")
 FULL = (
     "Faces seen", "Watchers", "Conversion", "Glances", "Attention time", "Attention per watcher",
@@ -98,7 +104,11 @@ def of_days(camera: CameraDigest, period: Period) -> ReportTable:
 
 
 def _passers_by(camera: CameraDigest, span: Span, undated: int = 0) -> str:
-    """Return the passers-by of a span and any `undated` ones, with ≥ if Frigate missed a part."""
+    """Return as text the number of passers-by in a `span` of Unix seconds, plus `undated` more.
+
+    It begins with ≥ if Frigate was not counting for a notable part of the span, and is UNKNOWN if Frigate was
+    not counting at all and `undated` is 0.
+    """
     count, seconds = camera.passers_by([span])
     if count is None and not undated:
         return UNKNOWN
@@ -147,10 +157,11 @@ def of_adverts(screen: Screen) -> ReportTable:
 
 
 def funnel(camera: CameraDigest) -> tuple[int | None, float, float]:
-    """Return a `camera`'s passers-by, the seconds in which they count, and its other watched seconds.
+    """Return the figures with which a `camera`'s faces are compared with its passers-by.
 
-    Passers-by count only while faces were being counted too, since a ratio needs both from the same time.
-    Their number is None if it is unknown.
+    They are the number of passers-by (None if unknown), the seconds in which both faces and passers-by were
+    being counted, and the seconds in which only faces were. Passers-by from other times are left out, since a
+    ratio needs both counts from the same time.
     """
     both = spans.shared(camera.footfall, camera.watched)
     # A passer-by may be Frigate's last message before it stopped, and so lie at the very end of a span.
@@ -218,5 +229,5 @@ def _table(key: str, lines: Sequence[Line], columns: Sequence[str]) -> ReportTab
 
 
 def _mean(total: float, figures: Figures) -> float | None:
-    """Return `total` for each watcher, or None if there are no watchers."""
+    """Return `total` divided by the number of watchers in `figures`, or None if there are none."""
     return total / figures.watchers if figures.watchers else None

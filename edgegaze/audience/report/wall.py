@@ -1,6 +1,8 @@
 """This module lays out a scale map of the wall, as visitors face it.
 
 Zones are marked with numbers, since their names would collide.
+
+A *zone* is a place that people may look at, such as a sign. Its position is in metres from the camera.
 """
 
 import math
@@ -23,7 +25,7 @@ MARKER = 23
 
 
 class Place(NamedTuple):
-    """One zone on the map. Points and sizes are complex numbers x + iy, in percentages of the map."""
+    """One zone on the map. Points and sizes are x + iy, in percentages of the map from its top left."""
 
     name: str
     centre: complex
@@ -48,6 +50,7 @@ def wall(zones: Sequence[Zone]) -> Wall:
     """Return the map of these `zones` and the camera."""
     xs = [0, *(zone.x + side * zone.width for zone in zones for side in (-0.5, 0.5))]
     ys = [0, *(zone.y + side * zone.height for zone in zones for side in (-0.5, 0.5))]
+    # The map shows at least 1.5 m by 0.3 m of the wall, and `scale` is in pixels per metre.
     wide, tall = max(max(xs) - min(xs), 1.5), max(max(ys) - min(ys), 0.3)
     scale = min((WIDTH - 2 * MARGIN) / wide, (TALLEST - 2 * MARGIN) / tall)
     rows_needed = math.ceil(4 * (len(zones) + 1) / (WIDTH // MARKER))
@@ -55,6 +58,7 @@ def wall(zones: Sequence[Zone]) -> Wall:
     lens = complex(WIDTH / 2 - scale * (min(xs) + max(xs)) / 2, height / 2 + scale * (min(ys) + max(ys)) / 2)
 
     def relative(pixels: complex) -> complex:
+        """Convert a point or a size from pixels to percentages of the map's width and height."""
         return 100 * complex(pixels.real / WIDTH, pixels.imag / height)
 
     taken, places = [lens], []
@@ -63,6 +67,7 @@ def wall(zones: Sequence[Zone]) -> Wall:
         size = complex(max(scale * zone.width, 12.0), max(scale * zone.height, 12.0))
         taken.append(marker := _free_spot(centre, taken, height))
         places.append(Place(zone.name, *map(relative, (centre, size, marker))))
+    # The scale bar is at least 24 pixels long.
     metres = round_step(24 / scale)
     return Wall(WIDTH / height, places, relative(lens), (100 * metres * scale / WIDTH, metres))
 

@@ -10,7 +10,9 @@ import tzlocal
 from edgegaze.audience.report.period import ONE_DAY, Period
 
 NOTHING = "–"
+"""The text of a figure that does not exist."""
 _UNITS = ((1, "s"), (60, "min"), (3600, "h"))
+"""The units of time, each as its seconds and its symbol."""
 
 
 def durations(column: Iterable[float | None]) -> list[str]:
@@ -25,6 +27,7 @@ def durations(column: Iterable[float | None]) -> list[str]:
     least = 10.0**-digits
 
     def spelt(value: float) -> str:
+        """Return a number as text, or an upper bound such as `<0.1` if it would be rounded to 0."""
         return f"<{least:g}" if 0 < value < least / 2 else f"{value:,.{digits}f}"
 
     return [NOTHING if seconds is None else f"{spelt(seconds / size)} {unit}" for seconds in column]

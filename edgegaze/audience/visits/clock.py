@@ -1,4 +1,8 @@
-"""This module converts frame times to dates, on a machine whose clock may be set at any moment."""
+"""This module converts frame times to dates, on a machine whose clock may be set at any moment.
+
+A *frame time* is seconds on the frames' own clock, from the start of the source. The *wall clock* is the
+machine's date and time, which *jumps* when it is set.
+"""
 
 import time
 from collections.abc import Callable
@@ -42,6 +46,8 @@ class Clock:
         self._wall, self._steady = wall, steady
         self._started = self._last_jump = steady()
         self._boot = self._trusted_boot = wall() - steady()
+        """Both are the Unix time at which the steady clock read 0. `_boot` follows each jump of the wall
+        clock, and `_trusted_boot` follows only once a day has passed without one."""
         self._origin = wall() if start is None else start
 
     @property
@@ -74,7 +80,11 @@ class Clock:
         return jump
 
     def cautious_now(self) -> float:
-        """Return a Unix time that is safe to delete by: a forward jump counts only once it is a day old."""
+        """Return the present Unix time, ignoring any forward jump of the wall clock until it is a day old.
+
+        Old data is deleted by this time, so that a clock which is briefly set far ahead deletes nothing
+        early.
+        """
         if self._steady() - self._last_jump > DAY:
             self._trusted_boot = self._boot
         return min(self._wall(), self._trusted_boot + self._steady())

@@ -1,4 +1,7 @@
-"""This module records a camera's coverage: when frames arrived, and whether people could be counted."""
+"""This module records a camera's coverage: when frames arrived, and whether people could be counted.
+
+*Frame time* is seconds on the frames' own clock, which `Clock.unix` converts to Unix time.
+"""
 
 import math
 from collections.abc import Callable
@@ -15,6 +18,7 @@ class Visibility(StrEnum):
     """How well the camera could count people during a stretch of time."""
 
     CLEAR = "clear"
+    """Nothing hindered the count."""
     CROWDED = "crowded"
     """There were more faces than could be tracked, so the counts are a lower bound."""
     OVERLOADED = "overloaded"
@@ -22,6 +26,7 @@ class Visibility(StrEnum):
     FACELESS = "faceless"
     """There was much movement and hardly a face, so people may have looked unseen."""
     DARK = "dark"
+    """The picture was too dark to count people in."""
     FROZEN = "frozen"
     """Frames arrived, but all showed the same picture."""
     NONE = "none"
@@ -47,7 +52,9 @@ class Coverage:
         self.unsaved: list[Covered] = []
         """The stretches so far, which the owner stores and then clears."""
         self._last: tuple[float, Visibility] | None = None
+        """The time and visibility of the latest frame, whose stretch is still open."""
         self._period = 0.0
+        """The seconds between the last two frames, or 0 after a gap."""
 
     def add(self, time: float, view: Visibility, frozen_since: float | None = None) -> None:
         """Add a frame to the coverage.

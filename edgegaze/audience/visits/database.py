@@ -1,4 +1,10 @@
-"""This module reads visit databases of any schema without changing them, and yields each visit once."""
+"""This module reads visit databases of any schema without changing them, and yields each visit once.
+
+A *visit* is one face's stay in view. A *run* is a `Run`, to which every visit belongs, and its *copies* are
+its versions in several databases, such as a backup. *Coverage* is the record of when a camera delivered
+frames, and whether people could be counted in them. A *schema* is a version of the tables, of which schema 1
+is the oldest. A *span* is a (start, stop) pair of Unix seconds.
+"""
 
 import heapq
 import math
@@ -33,6 +39,9 @@ _RECENT = """WITH seen AS (
         (SELECT count(*) FROM passers WHERE camera = :camera AND start >= :since) FROM looked
     UNION ALL SELECT zone, count(DISTINCT watcher), count(*), total(seconds), 0, 0, 0
         FROM looked GROUP BY zone"""
+"""The query of `counts_since`. Each row is (zone, watchers, glances, seconds of attention, faces, faces too
+small to judge, passers-by). The first row is for all zones together, and has NULL for its zone. In the other
+rows the last three are 0."""
 
 
 class Counts(NamedTuple):
@@ -120,6 +129,10 @@ def read_footfall(paths: Sequence[PathLike]) -> tuple[dict[str, list[Span]], Map
     passers: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
 
     def passers_in(database: Database) -> Iterator[tuple[str, str, float]]:
+        """Yield a database's passers-by as (camera, track id, Unix time), sorted by camera and id.
+
+        It first adds to `known` the spans in which passers-by were being counted.
+        """
         query = "camera, footfall.start, stop FROM footfall JOIN runs ON run = id"
         for camera, start, stop in database.select(query):
             known[camera].append((start, stop))
@@ -159,9 +172,10 @@ def _open_each(paths: Sequence[PathLike], stack: ExitStack) -> list[Database]:
 
 
 def _on_one_clock(copies: list[StoredRun]) -> list[StoredRun]:
-    """Give the first copy of a live run, which is the latest, the coverage of all its copies.
+    """Return the `copies` of a live run, with the coverage of them all given to the first and latest.
 
-    A copy may be an earlier one, or hold what came after the database was moved.
+    Another copy may be an earlier backup, or hold what came after the database was moved. Its coverage is
+    shifted by the difference between the copies' start times.
     """
     run, *others = copies
     if run.coverage is not None:

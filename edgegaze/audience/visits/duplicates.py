@@ -3,6 +3,10 @@
 Runs are compared by their files, by their visits' times, lengths and distances, and by their sketches (8×6
 thumbnails), as far as they have those. A camera's name alone decides nothing, since two shops may each have a
 `door`.
+
+A *run* is one start of `edgegaze watch` on a live camera, or a camera's recordings as counted with one set of
+settings. A *visit* is one face's stay in view, and its *dwell* is its length in seconds. A run's *time* is a
+sorted list of (start, stop) spans in Unix seconds. Footage without a date has a made-up one, before EARLIEST.
 """
 
 import math
@@ -65,7 +69,7 @@ class Comparison(NamedTuple):
     """The outcome of comparing the runs of each camera's name with one another."""
 
     left_out: list[list[Span]]
-    """For each run, the time that another has counted."""
+    """For each run, in the order given, the time that is left out because another run has counted it."""
     counted: list[tuple[StoredRun, list[Span]]]
     """The runs of which some time is left, with that time."""
     overlaps: list[Overlap]
@@ -96,7 +100,8 @@ def compare(runs: Sequence[Sequence[StoredRun]]) -> Comparison:
 def find_copies(runs: Sequence[tuple[StoredRun, list[Span]]]) -> Iterator[Overlap]:
     """Yield the recordings that repeat another camera's visits, or that repeat any visits without a date.
 
-    Each run is given with the time that counts of it. Two live cameras are never one another's copies.
+    Each run is given with the part of its time that is counted, as in `Comparison.counted`.
+    Two live cameras are never one another's copies.
     """
     live, recorded = ([each for each in runs if bool(each[0].footage) == kind] for kind in (False, True))
     pairs = [*combinations_with_replacement(recorded, 2), *((a, b) for a in live for b in recorded)]
@@ -115,7 +120,10 @@ def find_copies(runs: Sequence[tuple[StoredRun, list[Span]]]) -> Iterator[Overla
 def _undated_copies(
     run: StoredRun, ours: list[Span], other: StoredRun, theirs: list[Span]
 ) -> Iterator[Overlap]:
-    """Compare each undated video of `run` with footage of its length, as converting often drops the date."""
+    """Yield an overlap for each undated video of `run` that repeats a span of `other` of about its length.
+
+    Converting a video often drops its date. `ours` and `theirs` are the counted times of `run` and `other`.
+    """
     for start, stop in spans.within(ours, 0, EARLIEST):
         lags = (
             first - start
@@ -143,7 +151,11 @@ def _is_copy(run: StoredRun, time: list[Span], other: StoredRun, lag: float) -> 
 def _compare_namesakes(
     copies: Sequence[StoredRun], ours: list[Span], others: Sequence[StoredRun], theirs: list[Span]
 ) -> Iterator[Overlap]:
-    """Compare two runs of one camera's name, in the times `ours` and `theirs` that still count of them."""
+    """Yield the overlaps between two runs that have one camera's name.
+
+    `copies` and `others` are the two runs' copies, latest first. `ours` and `theirs` are the parts of their
+    times that have not been left out so far.
+    """
     run, other = copies[0], others[0]
     if run.footage and other.footage and run.database != other.database:
         # Files without a date have made-up ones, which need not agree.
@@ -157,7 +169,7 @@ def _compare_namesakes(
         return
     matched, count, other_count = _match(run, shared, other)
     if not (run.footage and other.footage) and count and matched >= MATCHED_SHARE * count:
-        # What one database holds live is reported as it stands, as by every release.
+        # Live runs in one database are never left out. Their overlap is only reported.
         databases = {each.database for each in copies} & {each.database for each in others}
         verdict = Verdict.REPEATED if databases and not run.footage else Verdict.LEFT_OUT
         yield Overlap(verdict, run, other, shared)
@@ -178,6 +190,9 @@ def _match(run: StoredRun, time: list[Span], other: StoredRun, lag: float = 0.0)
 
     Returns how many of the first run's have a match, how many were compared, and how many the other has in
     that time. A live run has a clock of its own, so the steady difference that matches most is allowed for.
+
+    Two visits match if their starts and dwell times are within SLACK_SECONDS, and their distances within 10%.
+    At most MOST_COMPARED visits of `run` are compared.
     """
     if len(visits := _visits(run, time, MOST_COMPARED)) == MOST_COMPARED:
         time = spans.within(time, -math.inf, visits[-1][0] + 2 * ROUNDING)
@@ -204,7 +219,11 @@ def _match(run: StoredRun, time: list[Span], other: StoredRun, lag: float = 0.0)
 
 
 def _watched(run: StoredRun) -> list[Span]:
-    """Return the time in which a run could count. Schema 1 shows only that it lasted until its last visit."""
+    """Return the spans in which a run could count people.
+
+    A run from the oldest databases (schema 1) has no record of them, so it is taken to last from its start to
+    the end of its last visit.
+    """
     if run.footage:
         return run.footage
     if run.coverage is None:

@@ -1,4 +1,9 @@
-"""This module adds up the usual audience measures from plain records of visits."""
+"""This module adds up the usual audience measures from plain records of visits.
+
+A *visit* is one face's stay in view, and a *look* is a part of it spent looking at one *zone*, such as a
+sign. The figures count looks as *glances*, and a visit with at least one look as a *watcher*. A *run* is one
+start of live counting on a camera, or its recordings as counted with one set of settings.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable

@@ -1,4 +1,9 @@
-"""This module words the notes on what a merge of runs has left out, and what it may count twice."""
+"""This module words the notes on what a merge of runs has left out, and what it may count twice.
+
+A *run* is one start of live counting on a camera, or its recordings as counted with one set of settings. Runs
+are *merged* when databases are read for a report, and `duplicates` finds where they overlap. A *source* is
+the runs that share a camera's name, a database and a kind (live or recorded).
+"""
 
 import math
 import os

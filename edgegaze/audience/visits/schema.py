@@ -1,4 +1,8 @@
-"""This module defines and migrates the visit database's tables, most of which docs/data.md describes."""
+"""This module defines and migrates the visit database's tables, most of which docs/data.md describes.
+
+A *schema* is one version of the tables. A *run* is one start of live counting on a camera, or its recordings
+as counted with one set of settings. A *chunk* is a stretch of recorded footage that is counted as one job.
+"""
 
 import sqlite3
 from contextlib import closing
@@ -82,6 +86,7 @@ _THIRD = (
 MIGRATIONS = (_FIRST, _SECOND, _THIRD)
 """The statements that bring each schema version to the next, beginning with an empty file."""
 VERSION = len(MIGRATIONS)
+"""The number of the newest schema, which is kept in SQLite's `user_version`."""
 
 
 def connect(path: PathLike) -> sqlite3.Connection:

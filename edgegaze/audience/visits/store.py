@@ -1,6 +1,10 @@
 """This module stores a live run's visits, despite kills, full disks, moved files and clock jumps.
 
 *Coverage* is the record of when a camera delivered frames, and whether people could be counted in them.
+
+A *run* is one start of `edgegaze watch` on a camera, and a new one begins whenever the site's settings
+change. A *visit* is one face's stay in view. *Footfall* is the time in which the Frigate video recorder was
+counting passers-by. A *frame time* is seconds on the frames' own clock.
 """
 
 import logging
@@ -68,6 +72,8 @@ _PRUNING = (
     "AND NOT EXISTS (SELECT 1 FROM footfall WHERE run = runs.id) "
     "AND NOT EXISTS (SELECT 1 FROM coverage WHERE run = runs.id)",
 )
+"""The statements that delete a camera's live data from before the Unix time `:cutoff`. `:run` is the key of
+the present run."""
 
 
 class VisitStore(Output[VisitUpdate, Message]):
@@ -102,13 +108,17 @@ class VisitStore(Output[VisitUpdate, Message]):
         self._earlier: dict[int, Run] = {}
         """The runs of the visits that were still waiting when the site was changed."""
         self._passers: list[tuple[str, float]] = []
+        """The unsaved passers-by, each as Frigate's track id and the frame time of arrival."""
         self._footfall: list[Span] = []
         self._withdrawn_footfall: list[Span] = []
         self._former_camera = former_camera
         self._coverage = Coverage()
         self._waiting: dict[int, Visit] = {}
+        """The visits that are still to be written, by their numbers."""
         self._looks_saved: dict[int, int] = {}
+        """How many looks each open visit had when it was last written, by the visit's number."""
         self._jumps: list[tuple[float, float, bool]] = []
+        """The unsaved clock jumps, each as (Unix time, seconds jumped, whether to correct earlier dates)."""
         self._checkpoint = self._pruned = -PRUNE_SECONDS
         self._flushed = self._last_frame = 0.0
         self._problem: str | None = None

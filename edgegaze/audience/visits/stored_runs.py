@@ -1,4 +1,9 @@
-"""This module reads the runs in a visit database of any schema, and never writes to the file."""
+"""This module reads the runs in a visit database of any schema, and never writes to the file.
+
+A *run* is one start of `edgegaze watch` on a live camera, or a camera's recordings as counted with one set of
+settings. Its *coverage* is the record of when frames arrived, and whether people could be counted in them. A
+*schema* is a version of the database's tables, of which schema 1 is the oldest.
+"""
 
 import sqlite3
 from collections import defaultdict
@@ -25,7 +30,10 @@ class Database(NamedTuple):
     connection: sqlite3.Connection
 
     def select(self, query: str, *values: object) -> list[Any]:
-        """Return the rows of a query that is given without its first word, or raise InputError."""
+        """Return the rows of a `query` that is given without the word SELECT, with parameters `values`.
+
+        Raises an `InputError` if the database cannot be read.
+        """
         with _naming_errors(self.path):
             return self.connection.execute(f"SELECT {query}", values).fetchall()
 
@@ -45,10 +53,12 @@ class StoredRun(NamedTuple):
     footage: list[Span]
     """The Unix times of the recordings that it counted. It is empty for a live run."""
     progress: tuple[float, ...]
-    """A sort key that is greater in a later copy of the run."""
+    """A sort key that is greater in a later copy of the run. It ends with the highest visit number, and the
+    sum over visits of `dwell + finished`. A run with coverage has a number before those: the Unix time at
+    which its footage was last given to `watch`, or for a live run the seconds that it lasted."""
 
     def select(self, query: str, *values: object) -> list[Any]:
-        """Return the rows of a query whose first parameter is the run's key."""
+        """Return the rows of a `query` as `Database.select` does, with the run's key before `values`."""
         return self.database.select(query, self.key, *values)
 
     def visits(self) -> Iterator[VisitRecord]:

@@ -1,6 +1,9 @@
 """This module builds a visit and its looks from the observations of one face.
 
 Times are seconds on the frames' own clock.
+
+A *visit* is one face's stay in view. A *look* is a part of it spent looking at one *zone*, such as a sign. An
+*observation* is what one frame showed of the face, including the zone that it was looking at, if any.
 """
 
 from collections import Counter
@@ -82,7 +85,8 @@ class Visit:
 
     def __init__(self, time: float, min_look: float) -> None:
         self.number = 0
-        """The visit's number, from 1 in each run. It is 0 until there is enough evidence of a face."""
+        """The visit's number, from 1 in each start of counting. It is 0 until there is enough evidence of a
+        face."""
         self.start = self.end = time
         self.looks: list[Look] = []
         self.votes = Votes()
@@ -98,6 +102,8 @@ class Visit:
         """A candidate look, which has not yet lasted for `min_look`."""
         self._last_zone: str | None = None
         self._distances = self._judged_seconds = 0.0
+        """`_distances` is the sum of the observations' distances in metres. `_judged_seconds` is the time for
+        which the face was large enough to judge."""
         self._told = 0
         """The number of events that `news` has yielded."""
         self._to_tell = self.looks
@@ -182,7 +188,11 @@ class Visit:
             self.looks = [look for look in self.looks if look.seconds >= enough]
 
     def news(self) -> Iterator[VisitEvent]:
-        """Yield the events that have not been yielded before, in order."""
+        """Yield the events that have not been yielded before, in order.
+
+        The order is `visit_start`, a `look_start` and a `look_end` for each look, and `visit_end`. An end is
+        yielded only once its look or the visit is over.
+        """
         while True:
             index, is_end = divmod(self._told - 1, 2)
             if self._told == 0:

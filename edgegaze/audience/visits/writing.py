@@ -1,6 +1,10 @@
 """This module changes a visit database. Live and archived visits all go through `VisitWriter.store`.
 
 *Coverage* is the record of when a camera delivered frames, and whether people could be counted in them.
+
+A *run* is one start of `edgegaze watch` on a live camera, or a camera's recordings as counted with one set of
+settings. Its *key* is its `id` in the table `runs`. *Footfall* is the time in which the Frigate video
+recorder was counting passers-by. The table `shifts` has the chunks of recorded footage that were counted.
 """
 
 import logging
@@ -155,7 +159,11 @@ class VisitWriter:
         return key
 
     def _put_visit(self, run: int, visit: VisitRecord, settled_looks: int) -> None:
-        """Insert or update a visit, and rewrite its looks after the settled ones."""
+        """Insert or update a visit, and rewrite its looks after the settled ones.
+
+        `run` is the run's key. `settled_looks` is the number of the visit's first looks that cannot change
+        any more. They are skipped only as far as this database really has them.
+        """
         execute, key = self.connection.execute, (run, visit.number)
         execute(
             "INSERT INTO visits VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run, number) DO UPDATE SET "
@@ -180,7 +188,10 @@ class VisitWriter:
         self._extend("coverage", run, covered, "AND view = ?4")
 
     def _extend(self, table: str, run: int, stretch: Span | Covered, alike: str = "") -> None:
-        """Lengthen the row that ends where the stretch begins, or else add one."""
+        """Lengthen the run's row of `table` that ends within 1 ms of the `stretch`'s start, or add a row.
+
+        `alike` is a further SQL condition that the row must meet.
+        """
         execute, row = self.connection.execute, (run, *stretch)
         meeting = f"run = ?1 AND stop BETWEEN ?2 - 0.001 AND ?2 + 0.001 {alike}"
         if not execute(f"UPDATE {table} SET stop = ?3 WHERE {meeting}", row).rowcount:

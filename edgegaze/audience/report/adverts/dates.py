@@ -41,9 +41,11 @@ class Dates:
 
     def __init__(self) -> None:
         self._codes: dict[tuple[str | float, tzinfo | None], float] = {}
+        """The code of each day's midnight, by the day's text or number and its stated zone."""
         self._days: list[dict[bool, datetime]] = []
         """Each day's midnight, by whether the day is taken to stand before the month."""
         self._orders = {True, False}
+        """The orders that fit every date so far. True is day first, and False is month first."""
         self.doubtful = ""
         """The text of the first date whose day and month can be read both ways, if there is one."""
 
@@ -141,7 +143,10 @@ def _counted(text: str) -> tuple[float, float, tzinfo | None] | None:
 
 
 def _midnights(day: str | float) -> dict[bool, datetime]:
-    """Return the midnights that a date can mean, by whether its day stands before its month."""
+    """Return the midnights that a date can mean, by whether its day stands before its month.
+
+    `day` is the date's text, or a number of days since 1970. The result is empty if the text is no date.
+    """
     if not isinstance(day, str):
         return dict.fromkeys((True, False), datetime(1970, 1, 1) + timedelta(days=day))
     words = " ".join(word[:3] if word.isalpha() else word for word in _WORDS.findall(day.upper()))

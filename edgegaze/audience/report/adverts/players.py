@@ -1,4 +1,8 @@
-"""This module knows the formats of signage players' logs, and chooses the columns and rows to read."""
+"""This module knows the formats of signage players' logs, and chooses the columns and rows to read.
+
+A *player* is the device or program that shows adverts, and a *play* is one showing of an advert. A column's
+*role* is its meaning, which is one of ROLES. A column's *place* is its index.
+"""
 
 import csv
 import re
@@ -29,6 +33,7 @@ ROLES = "start", "end", "duration", "name", "zone", "camera"
 NAME_THEM = (
     "name them with --plays-columns, like 'start=Began,end=Ended,name=Title' or with duration= for end="
 )
+"""The advice in the error for a missing column."""
 
 
 class NoRowsError(InputError):
@@ -68,6 +73,7 @@ XIBO = Player(
     other_name="layout",
     has_totals=True,
 )
+"""The format of Xibo's proof-of-play export."""
 _XIBO_MARKS = {"fromdt", "todt"}, {"stat date", "count"}
 """Either pair of columns shows a log to be Xibo's, even if others were renamed or deleted."""
 BRIGHTSIGN = Player(
@@ -77,6 +83,7 @@ BRIGHTSIGN = Player(
     region="z",
     other_name="i",
 )
+"""The format of a BrightSign player's playback log, as `_brightsign_rows` turns it into a table."""
 _BRIGHTSIGN_LINE = re.compile(r'\W*(?:BrightSignLogVersion=|L=[a-z]"?([\t,;| ]))')
 _BRIGHTSIGN_SERIAL = re.compile(r"\W*SerialNumber=(\w*)")
 _BRIGHTSIGN_FIELDS = "Z", "S", "E", "I", "N"
@@ -100,12 +107,15 @@ class Log(NamedTuple):
 
 
 def name_key(name: str) -> str:
-    """Return a text that is equal for names which differ only in how they were typed."""
+    """Return a key by which to compare a `name`, ignoring case, Unicode variants and final full stops."""
     return plain(unicodedata.normalize("NFKC", cell_text(name))).casefold().rstrip(".")
 
 
 def parse_columns(text: str) -> dict[str, str]:
-    """Return the column of each role, from text such as `start=Began,name=Title`."""
+    """Return the column of each role, from text such as `start=Began,name=Title`.
+
+    Raises an `InputError` if a role is unknown, repeated or without a column.
+    """
     pairs = [pair.partition("=") for pair in re.split(r",(?=[^,=]*=)", text)]
     columns = {role.strip().lower(): plain(column).lower() for role, _, column in pairs}
     if len(columns) < len(pairs) or not all(role in ROLES and column for role, column in columns.items()):
@@ -117,7 +127,10 @@ def parse_columns(text: str) -> dict[str, str]:
 
 
 def parse_condition(text: str) -> Condition:
-    """Return the condition that is written as `Column=value` or `Column!=value`."""
+    """Return the condition that is written as `Column=value` or `Column!=value`.
+
+    Raises an `InputError` if `text` has neither form.
+    """
     if not (parts := re.fullmatch(r"\s*(\S.*?)\s*(!?)=(.*)", text)):
         raise InputError(f"--plays-where must be like 'Display=Window' or 'Media!=logo.png', not {text!r}")
     return Condition(plain(parts[1]).lower(), parts[3], bool(parts[2]))
@@ -155,7 +168,11 @@ def open_log(path: Path, columns: Mapping[str, str], conditions: Sequence[Condit
 
 
 def _with_roles(table: Table, player: Player, named: Mapping[str, str]) -> Log:
-    """Find each role's column: the one that the user names, or that has the role's name, or the player's."""
+    """Find each role's column: the one that the user names, or that has the role's name, or the player's.
+
+    `named` has the user's columns by role, where `date+time` joins two columns. Returns the `Log`, or raises
+    an `InputError` if a column that is needed is missing or occurs twice.
+    """
     for column in named.values():
         parts = [part.strip() for part in column.split("+")]
         if column not in table.columns and set(parts) <= set(table.columns):
@@ -175,9 +192,13 @@ def _with_roles(table: Table, player: Player, named: Mapping[str, str]) -> Log:
 
 
 def _with_joined(table: Table, column: str, places: list[int]) -> Table:
-    """Put a column before the others that joins some of them, such as a date and a time of day."""
+    """Return the table with a new first `column`, which joins the cells at the indices `places`.
+
+    It serves for a date and a time of day that stand in separate columns.
+    """
 
     def joined(record: list[str]) -> list[str]:
+        """Return a row with the joined cell in front. A repeated header gets the new column's name."""
         cells = [record[place].strip() for place in places if place < len(record)]
         is_header = [cell.lower() for cell in cells] == [names[place] for place in places]
         return [column if is_header else " ".join(cells) if all(cells) else "", *record]
@@ -205,7 +226,10 @@ def _chosen(table: Table, conditions: Sequence[Condition]) -> Iterable[tuple[int
 def _filtered(
     rows: Iterable[tuple[int, list[str]]], table: Table, place: int, values: list[str], *, is_negated: bool
 ) -> Iterator[tuple[int, list[str]]]:
-    """Yield the rows whose cell is among `values`, or is not, and raise InputError if that leaves none."""
+    """Yield the `rows` whose cell at the index `place` is among `values`, or with `is_negated` is not.
+
+    Each row is its line number and its cells. Raises a `NoRowsError` if there are rows and none is chosen.
+    """
     wanted, passes = set(map(name_key, values)), dict[str, bool]()
     for line, record in rows:
         cell = record[place] if place < len(record) else ""

@@ -1,4 +1,11 @@
-"""This module reads a signage player's log of plays, and assigns each play to a camera and a zone."""
+"""This module reads a signage player's log of plays, and assigns each play to a camera and a zone.
+
+A *play* is one showing of an advert. A *zone* is a place that people may look at, and a *screen* is one
+camera's zone in which adverts are shown. The *digest* holds the report's period and its cameras' figures.
+
+Times are first parsed to *codes*, since the order of day and month may still be unknown. A *reading* is the
+table that converts codes to Unix times for one such order: see `dates.Dates`.
+"""
 
 import shlex
 from array import array
@@ -27,6 +34,7 @@ HOUR = 3600
 OVERLAP_SECONDS = 1.0
 """Seconds by which one advert may end after the next has begun, as with a fade or times in whole seconds.
 Raising it trims longer overlaps, instead of refusing the log."""
+# These three texts are the advice in errors about a log's rows.
 AS_DURATION = "for a length of time, call the column duration, or name it so with --plays-columns"
 LOST_SECONDS = "a spreadsheet may have dropped the seconds: show them in its format, and save again"
 ONLY_TOTALS = (
@@ -60,10 +68,13 @@ class _Reading(NamedTuple):
     """A way of reading the log's dates."""
 
     table: Array
+    """The table (Q, 2) from `Dates.readings`."""
     inside: Array
     """When each play that is in the period began."""
     first: float
+    """The start of the log's earliest play, in Unix seconds."""
     last: float
+    """The end of its latest play, in Unix seconds."""
 
 
 class PlayLog:
@@ -87,6 +98,7 @@ class PlayLog:
         self.files = [file for path in given for file in _files_in(path)]
         self._title, self._zone, self._time_zone = ", ".join(map(str, given)), plain(zone or ""), time_zone
         self.names: list[str] = []
+        """The adverts' names, which `Plays.advert` indexes."""
         self.notes: list[str] = []
         """Caveats about the log, for the report's reader."""
         self._dates = Dates()
@@ -96,7 +108,8 @@ class PlayLog:
         self._regions: set[str] = set()
         """The parts of the screen that the log tells apart, each as a condition that would choose it."""
         self._screens = self._read(columns or {}, conditions)
-        """By the camera and the zone that the rows name. Times are codes, and an end may be a duration."""
+        """The plays, by the camera and zone that the rows name. Times are codes, or an end may be a
+        duration."""
 
     def screens(self, digest: Digest) -> Iterator[tuple[str, str, Plays]]:
         """Yield each of the `digest`'s cameras and zones that the log has plays for, with those plays.
@@ -227,9 +240,14 @@ class PlayLog:
         return f"{number} of {path.name}" if self.files[1:] else str(number)
 
     def _reading(self, period: Period) -> Array:
-        """Return the table for the order of day and month that puts more plays in the period."""
+        """Return the reading for the order of day and month that puts more plays in the `period`.
+
+        If the order matters, a note on the choice is added to `notes`. Raises an `InputError` if no play is
+        in the period, or if the order cannot be decided.
+        """
 
         def read(table: Array) -> _Reading:
+            """Date every play by one `table`, and return how the plays then lie against the period."""
             inside, edges = [], []
             for plays in self._screens.values():
                 start = unix(plays.start, table)
@@ -239,6 +257,7 @@ class PlayLog:
             return _Reading(table, np.concatenate(inside), min(edges), max(edges))
 
         def stretch(first: float, last: float) -> str:
+            """Return the time between two Unix times as text for a message."""
             return wording.stretch(period.local(first), period.local(last), year=True)
 
         readings = [read(table) for table in self._dates.readings(self._time_zone or period.time_zone)]
@@ -253,7 +272,7 @@ class PlayLog:
             )
         if np.array_equal(best.inside, other.inside):
             return best.table
-        # Read the wrong way round, a run of days is scattered over months, and some may fall in any period.
+        # Read the wrong way round, consecutive days scatter over months, and some may fall in any period.
         is_whole = len(best.inside) == sum(len(plays.start) for plays in self._screens.values())
         is_scattered = best.last - best.first > other.last - other.first + DAY
         if len(best.inside) == len(other.inside) or (is_scattered and not is_whole):
@@ -268,7 +287,12 @@ class PlayLog:
         return best.table
 
     def _dated(self, coded: Plays, reading: Array, period: Period) -> Plays:
-        """Convert plays to Unix time, check them, and return those within a day of the period."""
+        """Convert plays to Unix time, check them, and return those within a day of the period.
+
+        Plays that last no time are dropped. So are those whose side of autumn's repeated hour is unknown,
+        with a note. Raises an `InputError` for a play that ends before it starts, for times that seem to have
+        lost their seconds, and for a total of several plays inside the period.
+        """
         start, late = unix(coded.start, reading), unix(coded.start, reading, 1)
         is_known = start == late
         # In the hour that is repeated when daylight saving ends, the log's clock steps back once.
@@ -301,7 +325,10 @@ class PlayLog:
         return plays.take(matters & is_known)
 
     def _places(self, digest: Digest, camera: str, zone: str) -> list[tuple[str, str]]:
-        """Return the stored (camera, zone) pairs that match a row's names. An empty name matches any."""
+        """Return the stored (camera, zone) pairs that match a row's names. An empty name matches any.
+
+        Raises an `InputError` if no zone is named and several match.
+        """
         camera, zone = name_key(camera), name_key(zone or self._zone)
         places = [
             (name, known)
@@ -345,7 +372,11 @@ class PlayLog:
 
 
 def _files_in(path: Path) -> list[Path]:
-    """Return a file, or those in a folder: a BrightSign player begins a new one every day."""
+    """Return the visible files in the folder `path`, sorted, or else `path` alone if it is no folder.
+
+    A log may be a folder because a BrightSign player begins a new file every day. Raises an `InputError` if
+    the folder has no files.
+    """
     try:
         files = sorted(each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
     except OSError:  # It is no folder, or else opening it will name the cause.

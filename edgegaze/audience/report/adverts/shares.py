@@ -84,7 +84,7 @@ class Attendance:
         self._count = 0
 
     def add(self, run: Run, visit: VisitRecord) -> None:
-        """Record a `visit` and its looks. `run` is the session of counting, which names camera and zones."""
+        """Record a `visit` and its looks. `run` gives the camera that saw it and that camera's zones."""
         self._count += 1
         self._visits[run.camera, *run.zones].extend((visit.start, visit.start + visit.dwell))
         for look in visit.looks:
