@@ -86,6 +86,7 @@ def locate_pupil(crop: Floats, iris_radius: float, scratch: Floats, out: Floats)
     score = spare
     for n in range(count):
         contrast[n] = score[n] = 0
+    # Each filtered pixel is a sum of 9, and the scores are averaged over the rays of both sides.
     unit = np.float32(1 / (9 * deviation * 2 * len(RAYS)))
     for angle in RAYS:
         for side in (-1, 1):
@@ -124,7 +125,10 @@ def _layout(height: int, width: int, iris_radius: float) -> tuple[int, int, int,
 def _bin_and_pad(
     crop: Floats, binning: int, rows: int, columns: int, margin: int, image: Floats
 ) -> tuple[float, float]:
-    """Fill the working image, repeating its edges. Return its mean and standard deviation."""
+    """Sum the `crop` in squares of side `binning` into the flat `image`, and pad that by repeating its edges.
+
+    The sizes are from `_layout`. Returns the mean and standard deviation of the sums, without the padding.
+    """
     stride = columns + 2 * margin
     total = squares = 0.0
     for row in range(rows):
@@ -153,7 +157,11 @@ def _bin_and_pad(
 
 @kernel
 def _filter(source: Floats, spare: Floats, out: Floats, stride: int, reach: int, combine: int) -> None:
-    """Combine each square of 2 reach + 1 pixels, first across and then down. `out` may be `source`."""
+    """Write to `out` the minimum, maximum or sum of the square of side 2 `reach` + 1 around each pixel.
+
+    The arrays are flat images with rows `stride` apart, and `combine` is `_DARKEST`, `_BRIGHTEST` or `_SUM`.
+    `spare` is scratch space, and `out` may be `source`. Results within `reach` of an edge are not valid.
+    """
     size = source.shape[0]
     for before, after, step in ((source, spare, 1), (spare, out, stride)):
         for n in range(size):

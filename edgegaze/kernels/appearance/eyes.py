@@ -23,7 +23,7 @@ COLUMNS = 20
 """Pixels across the default crop, in which openness and novelty are measured. Raising it keeps finer detail
 and takes longer."""
 ROWS = 12
-"""Pixels down the default crop, with the same effect."""
+"""Pixels down the default crop. Raising it also keeps finer detail and takes longer."""
 EYE_WIDTH = 0.66
 """Eye distances: the width of the region that is searched for a pupil. Raising it searches more widely, at a
 coarser resolution."""
@@ -69,7 +69,7 @@ class FamiliarityPlan(NamedTuple):
     crop: CropPlan
     """The default crops, `ROWS` by `COLUMNS`."""
     is_own_crop: bool
-    """False when `crop` is the estimator's too, and so is already cut."""
+    """Whether `crop` must be cut separately. It is False when the estimator reads these very crops."""
     trends: Floats
     """(T, K): the lighting trends that `normalise` removes."""
     mean: Floats

@@ -25,6 +25,7 @@ f32 = np.float32
 X, Y, A, B, STRETCH, SHEAR, TURN, NOD = range(8)
 """The entries of a pose. X, Y, A and B are in frame pixels, and the others have no unit."""
 POSE_SIZE = 8
+"""The number of entries in a pose."""
 BLUR_REACH = 2
 """Cells to each side that enter the high-pass filter's blur. As many columns are masked on each side, so that
 the filter on the flattened template never wraps round. `_describe` is written out for this value."""
@@ -39,9 +40,11 @@ MAX_STEPS = 24
 COARSELY_SETTLED = 0.01
 """Eye distances: the step under which the coarse template has converged. Raising it stops sooner."""
 SETTLED = 0.008
-"""Eye distances: the step under which tracking from the previous frame's pose has converged."""
+"""Eye distances: the step under which tracking from the previous frame's pose has converged. Raising it stops
+sooner."""
 FINELY_SETTLED = 0.003
-"""Eye distances: the step under which the fine template has converged, when aligned from a rough start."""
+"""Eye distances: the step under which the fine template has converged, when aligned from a rough start.
+Raising it stops sooner."""
 SURE_CORRELATION = 0.75
 """A template correlation that no background and no wrong place on a face reaches. Raising it needs a better
 match before the frames are suspected of being mirrored."""
@@ -49,9 +52,9 @@ TEMPLE = 0.95
 """Eye distances from between the eyes to a temple. Raising it makes `is_whole` need more room at the
 sides."""
 BROW = 0.3
-"""The same, upward to the brow."""
+"""Eye distances from the eyes up to the brow. Raising it makes `is_whole` need more room above."""
 LIP = 0.85
-"""The same, downward to the upper lip."""
+"""Eye distances from the eyes down to the upper lip. Raising it makes `is_whole` need more room below."""
 SMALLEST_FACE = 14.0
 """Pixels between the eyes of the smallest usable face. Raising it refuses faces that are further away."""
 
@@ -100,7 +103,11 @@ def eye_places(pose: Array, eyes: int) -> tuple[float, float, float, float]:
 
 @kernel
 def shows_eyes(pose: Array, width: int, height: int) -> bool:
-    """Return whether a face is large enough, with both eyes inside a frame of `width` by `height` pixels."""
+    """Return whether a face is large enough, with both eyes inside a frame of `width` by `height` pixels.
+
+    The eyes of the `pose` must be `SMALLEST_FACE` pixels apart, with a margin of 0.2 eye distances to the
+    frame's sides and 0.1 to its top and bottom.
+    """
     size = eye_distance(pose)
     across, down = abs(pose[A]) / 2 + 0.2 * size, abs(pose[B]) / 2 + 0.1 * size
     return bool(
@@ -128,7 +135,10 @@ def direction(pose: Array, u: float, v: float) -> tuple[float, float]:
 
 @merged
 def _shrink_around(image: Bytes, plan: TemplatePlan, pose: Array, margin: float, canvas: Canvas) -> Placement:
-    """Fill the canvas with what the template covers at `pose`, and `margin` eye distances around it."""
+    """Fill the canvas with what the template covers at `pose`, and `margin` eye distances around it.
+
+    Returns the canvas's placement in the frame, which `_describe` takes.
+    """
     top, bottom = plan.points[1, 0], plan.points[1, -1]
     middle = direction(pose, 0.0, (top + bottom) / 2)
     across, down = direction(pose, -plan.points[0, BLUR_REACH], 0.0), direction(pose, 0.0, (bottom - top) / 2)
@@ -187,7 +197,11 @@ def describe(image: Bytes, plan: TemplatePlan, pose: Array, canvas: Canvas) -> f
 
 @inline
 def _step(plan: TemplatePlan, pose: Array, correlation: float) -> float:
-    """Take one Gauss-Newton step on `pose`, and return its size in eye distances."""
+    """Take one Gauss-Newton step on `pose`, and return its size in eye distances.
+
+    `plan.features` must hold the face at `pose`, whose template correlation is `correlation`. The features
+    are overwritten with the clipped residual, and `pose` is updated in place.
+    """
     residual, step, gain = plan.features, plan.step, f32(correlation)
     for i in range(len(residual)):
         residual[i] = clamp(residual[i] - gain * plan.mean[i], f32(-1), f32(1))

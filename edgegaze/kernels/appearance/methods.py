@@ -74,7 +74,7 @@ def _compiled_gaze(plan: Any, vector: Any, out: Any) -> Any:
 
 @merged
 def _take(plan: VectorPlan, eye: int, out: Floats) -> None:
-    """Copy one eye's crop to `out` (K,), and normalise it unless that has been done."""
+    """Copy the crop of `eye` (0 or 1) to `out` (K,), and normalise it if the plan has lighting trends."""
     crop = plan.crops[eye]
     if len(plan.trends):
         normalise(crop, plan.trends, out)

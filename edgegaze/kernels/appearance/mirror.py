@@ -3,6 +3,9 @@
 A lamp on the other side also makes a face resemble its mirror image. So a mirror is reported only if the
 background (the *room*) is mirrored too, or if the mirrored template fits as exactly as the template fitted
 the calibration's own frames. A *mismatch* is 1 minus a template correlation.
+
+The *template* is the person's mean face, and a *pose* is its alignment, as `follow` defines it. A *cell* is
+one square of the grid that describes the room. An *eye distance* is the distance between the two eyes.
 """
 
 from typing import NamedTuple
@@ -19,7 +22,7 @@ from edgegaze.kernels.support.state import Record
 ROWS = 9
 """Rows of the grid of cells that describes the room. Raising it describes the room in finer detail."""
 COLUMNS = 12
-"""Columns of that grid, with the same effect."""
+"""Columns of that grid. Raising it also describes the room in finer detail."""
 CELL = 5
 """Pixels along a cell's side, in the shrunken frame. Raising it sees finer edges and takes longer."""
 HEAD_REACH = 1.5
@@ -39,14 +42,16 @@ DECISIVE = 0.35
 """The mirrored template's mismatch over the template's, under which it fits far better. Raising it suspects a
 mirror sooner when the head is turned."""
 BETTER = 0.75
-"""The same ratio, under which it fits better. Raising it reports or suspects a mirror sooner."""
+"""The ratio of those mismatches under which the mirrored template fits better. Raising it reports or suspects
+a mirror sooner."""
 LEVEL = 1.15
-"""The same ratio, under which it fits no worse. Raising it lets a mirrored room overrule the face sooner."""
+"""The ratio of those mismatches under which the mirrored template fits about as well. Raising it lets a
+mirrored room overrule the face sooner."""
 EXACT = (1.5, 0.004)
 """(factor, allowance): the mirrored template fits exactly if its mismatch is under the calibration's times
 the factor, plus the allowance. Raising either reports a mirror sooner."""
 NEARLY = (3.0, 0.05)
-"""The same pair for a near fit. Raising either suspects a mirror sooner."""
+"""(factor, allowance), as in `EXACT`, for a near fit. Raising either suspects a mirror sooner."""
 TURNED = 0.12
 """The magnitude of a pose's `TURN` above which the head counts as turned. Raising it suspects a mirror more
 often when the head turns."""
@@ -144,6 +149,7 @@ def mirror_verdict(evidence: Record, pose: Array, usual: float, room: float, riv
 
     Returns `UNSETTLED`, `STRAIGHT`, `MIRRORED` or `SUSPECT`.
     """
+    # The ratio of the two mismatches. Adding 0.01 to each keeps it finite for a perfect match.
     ratio = (1.01 - rival) / (1.01 - evidence.correlation)
     if room > CLEAR_ROOM:
         evidence.handedness = STRAIGHT

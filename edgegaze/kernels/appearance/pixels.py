@@ -7,6 +7,10 @@ is the person's `PixelPlan`.
 A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays. A *face size* is the
 distance that the eyes would be apart in a frontal view. A crop's *novelty* is its mean squared difference,
 once normalised, from the nearest calibration example.
+
+The *template* is the person's mean face, and a *pose* is its alignment, as `follow` defines it. The
+*evidence* is the plan's record of this frame's measurements, which `trust` judges. For each frame, call
+`align_and_crop`, `check_for_mirror` and then `estimate`.
 """
 
 from typing import Any, NamedTuple
@@ -74,14 +78,15 @@ from edgegaze.kernels.support.packing import Packed, unpack
 from edgegaze.kernels.support.state import Record
 
 COARSE, MIRROR_COARSE, MIRROR_FINE = NEITHER, 4, 5
-"""Indices into a plan's templates. The fine ones are at `LEFT`, `RIGHT` and `BOTH`."""
+"""Indices into a plan's templates. The fine templates of the face's left half, its right half and the whole
+face are at `LEFT`, `RIGHT` and `BOTH`. The two mirrored ones serve `check_for_mirror`."""
 LEAST_CORRELATION = 0.45
 """The template correlation above which the template is on the face. Raising it loses the face sooner."""
 CORRELATION_NOISE = 0.03
 """The usual change in template correlation between two frames. Raising it realigns less often."""
 APART = 0.4
-"""Face sizes between the network's eyes and the template's, from which they are on different things. Raising
-it lets the template slide further before it is realigned."""
+"""Face sizes between the network's eyes and the template's, beyond which the template has slid off the face.
+Raising it lets the template slide further before it is realigned."""
 RECHECK_SECONDS = 0.5, 2.0
 """Seconds between checks for a mirror: while the verdict is not `STRAIGHT`, and while it is but the face fits
 poorly. Raising them saves time, and notices a change later."""
@@ -110,11 +115,14 @@ class PixelPlan(NamedTuple):
     pupil: PupilPlan | None
     """None unless the crops are centred on the pupils."""
     familiarity: FamiliarityPlan
+    """The calibration's examples, against which novelty is measured."""
     canvas: Canvas
     trust: TrustPlan
+    """The correlation, novelty, openness and errors that were usual in calibration."""
     evidence: Array
     """(1,) of `trust.EVIDENCE`."""
     head: HeadPlan
+    """The calibrated range of head poses, and the correction for them."""
     frames: tuple[float, float]
     """The aspect ratio of the calibration's frames, and their width in pixels or 0 if unknown."""
     common_components: Floats
@@ -127,7 +135,9 @@ class PixelPlan(NamedTuple):
     known_room: Floats
     """The calibration's result of `describe_room`."""
     room: RoomPlan
+    """The description of this frame's background, for the check for a mirror."""
     vectors: VectorPlan
+    """The arrays for the estimators' feature vector and their answers."""
     estimators: tuple[Any, Any, Any]
     """The estimators' plans for the left eye, the right eye and both. The last may be None."""
 
@@ -166,7 +176,11 @@ def approach(
 
 @internal
 def note_turn(plan: PixelPlan, reading: Array) -> None:
-    """Set the evidence's `turn` from the head's yaw and pitch in the network's `reading`."""
+    """Set the evidence's `turn` from the head's yaw and pitch in the network's `reading`.
+
+    `reading` is the network's array of results. The turn is in radians from the calibration's usual head, and
+    is clamped to `MOST_TURN`. It is 0 if either is unknown.
+    """
     for axis in range(2):
         turn = reading[HEAD_YAW + axis] - plan.usual_head[axis]
         plan.evidence[0].turn[axis] = 0.0 if np.isnan(turn) else min(max(turn, -MOST_TURN), MOST_TURN)
@@ -174,7 +188,10 @@ def note_turn(plan: PixelPlan, reading: Array) -> None:
 
 @internal
 def has_slipped(before: float, now: float) -> bool:
-    """Return whether the template correlation has fallen from `before` to `now` by more than its noise."""
+    """Return whether the template correlation has fallen from `before` to `now` by more than its noise.
+
+    The noise is taken as `CORRELATION_NOISE` plus half of 1 - `before`, since a poor match varies more.
+    """
     return now < before - CORRELATION_NOISE - (1 - before) / 2
 
 
@@ -188,6 +205,9 @@ def align_and_crop(
     size:     the face's size in pixels
     visible:  the eyes that are visible: `LEFT`, `RIGHT` or `BOTH`
     is_still: whether the frame may be unrelated to the last. It is then always aligned from `eyes` too.
+
+    The template is tracked from its last pose, and is aligned afresh from `eyes` if that fits worse or lies
+    elsewhere. The evidence's `is_aligned` says whether it succeeded, and `used` which eyes may be used.
     """
     plan = unpack(packed)
     evidence, pose = plan.evidence[0], plan.pose

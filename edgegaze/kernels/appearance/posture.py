@@ -1,6 +1,8 @@
 """This module measures the head's pose against the calibration, and corrects the gaze point for it.
 
-Errors are in *blind guesses*: multiples of the mean error of a guess that ignores the picture.
+A *pose* is the template's alignment in a frame, as `follow` defines it. A *head* is an array (HEAD_SIZE,)
+that is derived from a pose, and does not depend on the frame's resolution. Errors are in *blind guesses*:
+multiples of the mean error of a guess that ignores the picture.
 """
 
 from typing import NamedTuple
@@ -14,6 +16,7 @@ HEAD_TURN, HEAD_NOD, HEAD_X, HEAD_Y, HEAD_SCALE, HEAD_ROLL = range(6)
 """The entries of a head: turn and nod as in a pose; x and y from the frame's centre, in frame widths; the
 logarithm of the face's size in frame widths; and roll in radians."""
 HEAD_SIZE = 6
+"""The number of entries in a head."""
 HEAD_INPUTS = 2
 """How many of a head's first entries, turn and nod, also enter an estimator's feature vector."""
 HEAD_WEIGHT = 20.0
@@ -55,8 +58,11 @@ def field_width(
     width, height: this frame's size in pixels
     face_size:     the face's size in this frame, in pixels
 
-    A frame of another shape is taken to be a central crop of the calibration's, unless the face's size shows
-    that theirs were crops of it, or that the pixels have the same size.
+    A frame of the calibration's shape gives its own width, and one that shares a side's length with the
+    calibration's frames gives their width. Any other is taken to be a central crop of the calibration's view.
+    If that makes the face's size differ from the usual by `LEANING` or more, two other explanations are
+    tried, and the best fit is taken: the calibration's frames were crops of this view, or the pixels have the
+    same scale.
     """
     aspect, known = frames
     if abs(width / height - aspect) < SAME_SHAPE * width / height:

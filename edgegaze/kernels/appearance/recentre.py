@@ -1,7 +1,8 @@
 """This module centres an eye crop on the eye.
 
 The detector's eye points are off by a tenth of the distance between the eyes, which is more than the iris
-moves between two zones. A small network reads from a crop how far it lies from the eye's middle.
+moves between two gaze targets. A small network predicts, from a crop, the offset to the eye's middle. An *eye
+distance* is the distance between the two eyes.
 """
 
 from typing import NamedTuple
@@ -22,7 +23,8 @@ WIDTH = 0.78
 STEPS = 3
 """How many times the crop is moved. Raising it converges from further away, and takes longer."""
 MAX_STEP = 0.15
-"""Eye distances: the largest move along each axis in one step. Raising it lets one reading move further."""
+"""Eye distances: the largest move along each axis in one step. Raising it lets one prediction move the crop
+further."""
 
 
 class TwoLayers(NamedTuple):

@@ -31,14 +31,14 @@ EVIDENCE = np.dtype(
         ("novelty", float, 2),  # Each eye's result of `eyes.novelty`.
         ("openness", float, 2),  # Each eye's result of `eyes.openness`.
         ("head", float, HEAD_SIZE),  # The result of `posture.posture`.
-        ("recent_novelty", float),  # Running medians of the answered frames.
-        ("recent_openness", float),
-        ("drift", float),  # This frame's, in blind guesses.
+        ("recent_novelty", float),  # The running median of the answered frames' novelty.
+        ("recent_openness", float),  # That of their openness, where 1 is as in calibration.
+        ("drift", float),  # This frame's drift, in blind guesses.
         ("recent_drift", float),  # Its running average, or UNKNOWN_DRIFT.
         ("resume_drift", float),  # While answers have stopped, the drift under which they start again.
         ("is_stale", bool),  # Whether the calibration has stopped fitting.
         ("is_beyond", bool),  # Whether the head is out of the calibrated range.
-        ("handedness", int),  # What earlier frames have settled about a mirror.
+        ("handedness", int),  # The lasting verdict: `mirror.UNSETTLED`, `STRAIGHT` or `MIRRORED`.
         ("verdict", int),  # The latest result of the check for a mirror.
         ("checked_at", float),  # The time of that check, in seconds.
         ("checked_correlation", float),  # The template correlation at that check.
@@ -72,9 +72,10 @@ MISMATCHES = 1.5
 """A face causes no drift up to this multiple of the calibration's mismatch. Raising it tolerates more
 change."""
 MISMATCH = 0.01
-"""A mismatch that is tolerated on top of that, with the same effect."""
+"""A further mismatch that causes no drift, on top of `MISMATCHES`. Raising it tolerates more change."""
 LONE_DRIFT = 1.5
-"""The same as `DRIFT` for a picture of one eye, which has only its novelty to go by."""
+"""Blind guesses of drift for a unit of the root of the excess novelty, in a picture of one eye, which has no
+face to compare. Raising it declares a calibration stale sooner."""
 LONE_RATIO = 2.0
 """A picture of one eye causes no drift up to this multiple of its usual novelty. Raising it tolerates more
 change."""
@@ -200,8 +201,9 @@ def is_lone_eye_mirrored(evidence: Record) -> bool:
 def is_stale(plan: TrustPlan, evidence: Record, drift: float, head_error: float) -> bool:
     """Return whether the calibration has stopped fitting, with hysteresis.
 
-    `drift` is this frame's and `head_error` is from `posture.locate_head`, both in blind guesses. Only a
-    frame with a usable eye updates the evidence's running drift.
+    `drift` is this frame's and `head_error` is from `posture.locate_head`, both in blind guesses. The
+    calibration goes stale when the running drift passes `STALE_DRIFT`, and stays so until it falls to
+    `FRESH_DRIFT`. Only a frame with a usable eye updates the evidence's `recent_drift` and `resume_drift`.
     """
     resume, recent = evidence.resume_drift, evidence.recent_drift
     recent = drift if abs(drift - recent) > DRIFT_JUMP else recent + DRIFT_SHARE * (drift - recent)

@@ -3,6 +3,10 @@
 The blend is the answer of the default method, `network`. Points and errors are in the labels' units.
 
 A *reading* is one run of the gaze networks on a face, and the array of results that it gives.
+
+The *ray* is the networks' line of gaze, which the personal *correction* maps to the screen. The *estimate
+from pixels* comes from the person's eye crops. The *template* is the person's mean face, a *posture* is the
+face's position and the head's angles, and the *labels' units* are those of the calibration's targets.
 """
 
 import numpy as np

@@ -10,6 +10,11 @@ Throughout, `packed` is a `samples.SamplePlan` with N samples, and `axis` is 0 f
 
 A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays. A *head pass* is the step
 of a calibration in which the head turns while the eyes stay on one dot.
+
+A sample's *posture* is the face's position and the head's angles. Its *dual weight* is its entry of the
+inverse covariance times the residuals. `noise` is the standard deviation of a target, and `effect` that of
+the combined effect of the eye network's features, both in metres. `swings` are the priors of the head's yaw
+and pitch, from `_swing`. A fit calls `fit_scale`, `tune`, `solve` and `summarise`, in that order.
 """
 
 import numpy as np
@@ -88,8 +93,8 @@ NOISE_PRIOR = (0.015, 0.4)
 """The log-normal prior of a sample's noise: its median in metres, and the standard deviation of its
 logarithm. Raising the first smooths the fit, and raising the second lets the samples decide more."""
 EFFECT_PRIOR = (0.02, 0.7)
-"""The same kind of prior for the combined effect of the eye network's features. Raising its median lets the
-features move the answer more."""
+"""The log-normal prior, laid out as `NOISE_PRIOR`, of the combined effect of the eye network's features.
+Raising its median lets the features move the answer more."""
 LEAST_USE_NOISE = 0.02
 """The least noise of a sample learnt in use, in metres. People look less exactly at a click than at a dot.
 Raising it learns from clicks more slowly."""
@@ -108,6 +113,8 @@ def robust_weight(squares: float) -> float:
     """Return a sample's robust weight, from 1 to nearly 0.
 
     `squares` is its squared error in units of the expected variance, summed over x and y.
+
+    The weight is the square of Student's t weight in two dimensions, clipped to between 0.01 and 1.
     """
     return min(max((DEGREES_OF_FREEDOM + 2) / (DEGREES_OF_FREEDOM + squares), 0.01), 1.0) ** 2
 
@@ -309,6 +316,7 @@ def _factorise(packed: Packed[SamplePlan], count: int, noise: float, effect: flo
     for i in range(count):
         deviation = noise if is_anchor(table, i) else max(noise, LEAST_USE_NOISE)
         columns[VARIANCE, i] = deviation**2 / (table[COUNT, i] * columns[FIT_WEIGHT, i])
+        # This is the index of the diagonal entry (i, i) in a packed lower triangle.
         factor[i * (i + 3) // 2] += columns[VARIANCE, i]
     return solve_packed(factor, columns[RESIDUAL][:count], columns[DUAL][:count])
 
@@ -324,6 +332,8 @@ def tune(packed: Packed[SamplePlan]) -> None:
     for axis in range(2):
         _begin_axis(packed, axis, swings)
         least = np.inf
+        # The grid is around the priors' medians: the noise from 1/8 to 4 times its median in half octaves,
+        # and the effect from 1/4 to 4 times in octaves.
         for noise_step in range(-6, 5):
             for effect_step in range(-2, 3):
                 log_noise, log_effect = np.log(2.0) * noise_step / 2, np.log(2.0) * effect_step
@@ -435,7 +445,10 @@ def solve(packed: Packed[SamplePlan], rounds: int, holds_out: bool | np.bool_) -
 
 @kernel
 def summarise(packed: Packed[SamplePlan]) -> None:
-    """Fill the correction's `summary` from its samples and its estimator."""
+    """Fill the correction's `summary` from its samples and its estimator.
+
+    The ranges leave out outliers. The usual openness is a straight line fitted to the targets' y.
+    """
     plan = unpack(packed)
     correction, table = unpack(plan.correction), plan.table
     calibration, summary, centres = (
@@ -469,7 +482,8 @@ def summarise(packed: Packed[SamplePlan]) -> None:
         scatter[i] = abs(openness[i] / max(intercept + slope * heights[i], 1e-3) - 1)
     summary.openness_scatter = weighted_mean(scatter, weights)
     for end in range(2):
-        # Samples at one height, as an old model's first clicks may be, cannot speak for the others.
+        # The line is used only if the samples with a known openness are spread over the heights. In a model
+        # whose calibration has no openness, the first clicks may all be at one height.
         is_known = (
             covariance(heights, heights, weights) > ((summary.heights[1] - summary.heights[0]) / 5) ** 2
         )

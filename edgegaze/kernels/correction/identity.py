@@ -1,6 +1,9 @@
-"""These tests give a face its same-person score, from 1 for the calibrated person to 0 for anyone else.
+"""This module gives a face its same-person score, from 1 for the calibrated person to 0 for anyone else.
 
 A *top-up* is a short further calibration, usually in other light, that is added to an earlier one.
+
+The *template* is the person's mean face, which only a model with an estimator on pixels has. A *reading* is
+one run of the gaze networks on a face.
 """
 
 import numpy as np
@@ -33,8 +36,8 @@ FEATURE_RANGE = (0.83, 0.87)
 """The cosine similarities between the eye network's features and their mean in the samples, between which the
 score rises from 0 to 1. Raising them rejects more faces, the calibrated person's included."""
 SAME_SESSION_RANGE = (0.93, 0.96)
-"""The stricter range that applies in the run in which the calibration was taught, when the light is likely to
-be the same. Raising it rejects more faces."""
+"""The stricter range that applies while the tracker that learnt the calibration is still running, when the
+light is likely to be the same. Raising it rejects more faces."""
 
 
 @inline

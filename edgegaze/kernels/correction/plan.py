@@ -2,6 +2,10 @@
 
 `gaussian_process` fits it to the calibration samples of `samples`, and `blend` applies it to each frame. It
 has room for its largest size from the start, so that it can learn without allocating.
+
+A sample's *posture* is the face's position and the head's angles. The *ray* is the networks' line of gaze,
+and the *pixels' estimator* is the separate one that reads the person's eye crops. The *labels' units* are
+those of the targets, such as screen fractions or pixels.
 """
 
 from typing import NamedTuple
@@ -34,7 +38,7 @@ CALIBRATION = np.dtype(
         ("sigma", float),  # The eye network's usual sigma, in radians.
         ("error", float),  # The ray's mean error, for targets that were held out.
         ("ray_error_ratio", float),  # The real error over the expected one, as samples in use have shown it.
-        ("pixel_error_ratio", float),  # The same for the pixels' estimator.
+        ("pixel_error_ratio", float),  # That ratio for the pixels' estimator.
     ]
 )
 """All that is saved beside the samples and the estimator. Its layout is part of a saved calibration's
@@ -77,7 +81,11 @@ class CorrectionPlan(NamedTuple):
 
 @inline
 def estimator_size(size: int, count: int) -> int:
-    """Return how many floats hold the estimator of `count` samples of `size` values, without its scratch."""
+    """Return how many floats hold the estimator of `count` samples of `size` values, without its scratch.
+
+    The terms are the projection and the linear weights; a centre, two weights and an offset for each sample;
+    and the projected mean and the intercept.
+    """
     return (DIMENSIONS + 2) * size + (DIMENSIONS + 3) * count + DIMENSIONS + 2
 
 

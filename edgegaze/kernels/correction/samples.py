@@ -5,6 +5,10 @@ capacity, so that no amount of use can displace the calibration.
 
 A *top-up* is a short further calibration, usually in other light, that is added to an earlier one. A *head
 pass* is the step of a calibration in which the head turns while the eyes stay on one dot.
+
+A sample's *posture* is the face's position and the head's angles, which begin its feature vector. The *table*
+has a column for each sample, and the rows `TARGET_X` to `SHIFT_Y`. The *labels' units* are those of the
+targets.
 """
 
 from typing import NamedTuple
@@ -117,7 +121,9 @@ def _target_spread(table: Array, count: int, axis: int) -> float:
 def share_out(table: Array, count: int) -> None:
     """Fill the `SHARE` of a table's first `count` samples.
 
-    Clicks on one button repeat one mistake, so a place counts for no more samples than there are places.
+    A share, from 0 to 1, scales a sample's weight in the fit, and is 1 for an anchor. Many clicks on one
+    button repeat one error, and would outweigh the rest. So the samples learnt in use at one place on the
+    screen together count for no more than the number of distinct places, plus one.
     """
     across, down = (
         PLACE_SCALE * _target_spread(table, count, variable(0)),
@@ -153,7 +159,11 @@ def mix_into(plan: SamplePlan, kept: int, other: int, share: float) -> None:
 
 @internal
 def _most_alike(plan: SamplePlan, count: int, members: Array) -> tuple[int, int]:
-    """Return the pair among `members` that Ward's criterion would merge, the later index first."""
+    """Return the pair among `members` that Ward's criterion would merge, the later index first.
+
+    The cost is the squared distance in target and posture, weighted by the two samples' counts. `members`
+    holds sample indices in rising order, and `count` is the number of samples in the store.
+    """
     table, vectors, least, pair = plan.table, plan.vectors, np.inf, (0, 0)
     across, down = (
         TARGET_SCALE * _target_spread(table, count, variable(0)),
@@ -176,8 +186,9 @@ def _most_alike(plan: SamplePlan, count: int, members: Array) -> tuple[int, int]
 def keep_newest(packed: Packed[SamplePlan]) -> None:
     """Add the sample that the caller has written at index `count`, which is always free.
 
-    Once its kind is full, an outlier is dropped, or else the two older samples that are most alike are
-    merged.
+    `count` is the calibration's number of samples, and grows by one if there is room. Once the sample's kind
+    is full, an outlier is dropped, or else the two older samples that are most alike are merged. The later
+    samples then move down by one index. The correction is not refitted.
     """
     plan = unpack(packed)
     calibration, table, members = unpack(plan.correction).calibration[0], plan.table, plan.columns[0]

@@ -15,6 +15,7 @@ from edgegaze.kernels.support.packing import Packed, unpack
 MAGIC = b"edgegaze"
 MAGIC_WORD = int.from_bytes(MAGIC, "little")
 VERSION = 1
+"""The version of the format. `load` refuses any other."""
 CHECKSUM_AT, VERSION_AT, NETWORK_AT, MODEL_AT, COUNT_AT, HEADER_BYTES = range(8, 32, 4)
 """Byte offsets in the header, whose numbers are 32-bit and little-endian. The checksum covers everything that
 follows it."""
@@ -53,7 +54,10 @@ def _write(address: int, size: int, value: int) -> None:
 
 @kernel
 def _copy(saved: int, own: int, size: int, is_saving: bool | np.bool_) -> int:
-    """Copy `size` bytes between a saved calibration and the plan's memory, and return `saved + size`."""
+    """Copy `size` bytes between a saved calibration and the plan's memory, and return `saved + size`.
+
+    `saved` and `own` are the two addresses. The bytes go to `saved` if `is_saving`, and otherwise to `own`.
+    """
     source, target = (
         bytes_at(own if is_saving else saved, (size,)),
         bytes_at(saved if is_saving else own, (size,)),
@@ -111,8 +115,8 @@ def save(packed: Packed[SamplePlan], address: int, capacity: int) -> int:
 def load(packed: Packed[SamplePlan], address: int, size: int) -> int:
     """Replace the calibration with the one in the `size` bytes at `address`.
 
-    A plan with no pixel model takes any calibration of its network. One with a pixel model takes only its
-    own.
+    A plan with no pixel model takes any calibration of its network. One with a pixel model (the estimator
+    that reads the person's eye crops) takes only calibrations that were saved with that model.
 
     Returns `LOADED`, or else `DAMAGED`, `OTHER_VERSION`, `OTHER_WEIGHTS` or `OTHER_MODEL`, and then nothing
     has changed.

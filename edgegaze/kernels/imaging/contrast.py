@@ -26,7 +26,10 @@ def new_scratch(rows: int, columns: int) -> Floats:
 
 @inline
 def _average(source: Floats, lines: int, length: int, out: Floats) -> None:
-    """Average each cell of `source` (lines, length) with those above and below, into the transpose."""
+    """Box-filter the flat `source` (lines, length) over `REACH` lines each way, into `out` (length, lines).
+
+    The result is transposed, so a second call filters the other axis and restores the layout.
+    """
     for line in range(lines):
         first, last = max(line - REACH, 0), min(line + REACH + 1, lines)
         for k in range(length):

@@ -122,6 +122,10 @@ def draw_eye(
     tones:   sclera, iris, highlight, ambient share, iris radius, pupil radius, size of a pixel
     box:     left, top, right, bottom of the pixels to visit
     layer, nearness: (h, w), as `draw_surface` has left them. The eye is painted into `layer`.
+
+    `rays` are scaled so that a pixel's ray over its `nearness` reaches the skin. `lids` and `tones` each have
+    shape (7,). In `tones`, the first three are brightnesses, the ambient share runs from 0 to 1, and the last
+    three are millimetres.
     """
     middle, half_width, rise, upper, lower = lids[0], lids[1], lids[2], lids[3], lids[4]
     crease_height, lash_thickness = lids[5], lids[6]
@@ -135,6 +139,8 @@ def draw_eye(
                 rays[1, 1] + column * rays[2, 1] + row * rays[3, 1],
                 rays[1, 2] + column * rays[2, 2] + row * rays[3, 2],
             )
+            # `outward` runs from -1 at the eye's inner corner to 1 at its outer one. The bare numbers below
+            # shape the lids, the crease, the lashes and their shadows.
             outward = (rays[0, 0] + ray[0] / nearness[row, column] - middle) / half_width
             y = rays[0, 1] + ray[1] / nearness[row, column] + rise * outward
             behind_eye = rays[0, 2] + ray[2] / nearness[row, column] - vectors[0, 2]
@@ -181,7 +187,11 @@ def _along(
 def _eyeball(
     camera: Array, ray: tuple[float, float, float], vectors: Array, tones: Array, shadow: float, blur: float
 ) -> float:
-    """Return the brightness of the eyeball where a ray meets it."""
+    """Return the brightness of the eyeball where a ray meets it.
+
+    `camera` (3,) is the ray's origin, and `vectors` and `tones` are as in `draw_eye`. `shadow` is a factor on
+    the brightness, and `blur` is the width of an edge in millimetres.
+    """
     gaze, light, iris_radius, pupil_radius = vectors[1], vectors[2], tones[4], tones[5]
     ray = _along((0.0, 0.0, 0.0), ray, 1 / math.sqrt(_dot(ray, ray)))
     start = _along(camera, vectors[0], -1.0)

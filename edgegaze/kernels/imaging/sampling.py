@@ -96,7 +96,11 @@ def _prefetch_rows(image: Bytes, top: int, left: int, width: int, count: int, sk
 
 @inline
 def _sum_rows(image: Bytes, top: int, left: int, count: int, skip: int, pair: int, sums: Array) -> None:
-    """Add up `count` rows that are `skip` apart, and each run of `pair` (1 or 2) columns."""
+    """Fill `sums` with grey levels summed over `count` rows, `skip` apart, and over `pair` (1 or 2)
+    columns.
+
+    The sums start at the pixel (`top`, `left`), and run to the right. Colour is converted to grey.
+    """
     width = len(sums) * pair
     depth = 1 if image.ndim == 2 else 3
     if image.strides[1] == depth and image.strides[-1] == 1 and width >= LANES:
@@ -143,7 +147,11 @@ def _sum_columns(sums: Array, block: int, out: Floats) -> None:
 
 @inline
 def _blocks(low: float, high: float, block: int, size: int) -> tuple[int, int]:
-    """Return the first and the number of the whole blocks that cover an interval and lie in the frame."""
+    """Return the first and the number of the whole blocks that cover an interval and lie in the frame.
+
+    The interval, from `low` to `high`, is in pixels along an axis of `size` pixels, and a block has `block`
+    of them. It is widened by about a block on each side, for the blur. The first result is a block's index.
+    """
     last = f32(size // block - 1)
     first = int(clamp(f32((low + 0.5) / block - 1.5), f32(0), last))
     return first, int(clamp(f32((high + 0.5) / block + 1.5), f32(first), last)) - first + 1
@@ -214,7 +222,10 @@ def shrink(
 
 @inline
 def _blur(source: Floats, step: int, count: int, side: np.float32, gain: np.float32, out: Floats) -> None:
-    """Apply a three-tap filter, with taps `step` apart, starting at each of the first `count` values."""
+    """Apply a three-tap filter, with taps `step` apart, starting at each of the first `count` values.
+
+    The taps are `gain` times (`side`, 1 - 2 `side`, `side`). `out[i]` is centred on `source[i + step]`.
+    """
     outer, inner, middle, last = gain * side, gain * (f32(1) - side - side), source[step:], source[2 * step :]
     for i in range(count):
         out[i] = outer * (source[i] + last[i]) + inner * middle[i]
@@ -246,6 +257,8 @@ def sample(
     width, height, stride, per_row = f32(place.width), f32(place.height), f32(place.width + 2), f32(columns)
     # There are three passes, so that only the middle one, which merely moves numbers, is scalar.
     scratch = canvas.spare
+    # The scratch space holds, for one batch: the samples' fractional x and y, their integer offsets in the
+    # canvas, and the pairs of pixels above and below them. That makes the 7 * BATCH of `new_canvas`.
     across, down, offsets = scratch, scratch[BATCH:], scratch[2 * BATCH :]
     upper, lower = scratch[3 * BATCH :], scratch[5 * BATCH :]
     source, pairs = np.int64(canvas.pixels.ctypes.data), np.int64(upper.ctypes.data)

@@ -34,7 +34,7 @@ class BilinearPlan(NamedTuple):
     gaze_vectors: Array
     """(I, R): a of each training gaze."""
     unit_gaze_vectors: Array
-    """(I, R): the same, scaled to unit length."""
+    """(I, R): `gaze_vectors`, each scaled to unit length."""
     positioning_columns: Array
     """(S, J): b of each training positioning, as columns."""
     half_energies: Array
@@ -44,6 +44,7 @@ class BilinearPlan(NamedTuple):
     threshold: float
     """The share of |d|^2 by which an iteration must change f for another to follow."""
     max_iterations: int
+    """The most iterations for one crop."""
     gaze_vector: Array
     """(R,): a, as last solved."""
     positioning_vector: Array
@@ -89,7 +90,8 @@ def start_at_best_pair(plan: BilinearPlan, half_energies: Array, to_beat: float)
     """Set a and b to the training pair whose crop is most like d, if its |d|^2 - f is above `to_beat`.
 
     The plan's scratch must hold the projection B^T d, and `half_energies` (I, J) is as in the plan. Returns
-    that pair's positioning, or else 0, and the higher of the two values.
+    that pair's positioning index and its |d|^2 - f. If no pair beats `to_beat`, a and b are left alone, and
+    the result is (0, `to_beat`).
     """
     gazes, gaze_rank = plan.gaze_vectors.shape
     positioning_rank, positionings = plan.positioning_columns.shape
