@@ -39,6 +39,10 @@ def former_camera_id(source: str, public_name: str) -> str | None:
 
 
 def _joined(shown: str, mark: str) -> str:
-    """Return the host name, followed by as much of the end of `shown` and `mark` as fits in a name."""
+    """Return an id of at most `MAX_NAME` characters that begins with this machine's host name.
+
+    `shown` is the source's readable name, and `mark` a short hash that tells similar sources apart, or empty.
+    They follow the host name with hyphens for punctuation, and lose their start if they are too long.
+    """
     words = re.sub(r"\W+", "-", f"{shown}-{mark}").strip("-")
     return f"{socket.gethostname()[:HOST_LETTERS]}-{words[-(MAX_NAME - HOST_LETTERS - 1) :]}"

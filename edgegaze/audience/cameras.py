@@ -2,6 +2,8 @@
 
 Each camera is counted in a thread of its own, exactly as it would be alone. So a camera that is down holds up
 only its own thread, and a machine that is too slow divides its time evenly among them.
+
+A *run* is a `CameraRun`: the object that counts one camera and writes to its outputs.
 """
 
 import logging
@@ -28,6 +30,7 @@ from edgegaze.sources.live import LiveSource
 log = logging.getLogger(__name__)
 
 _camera: ContextVar[str | None] = ContextVar("camera", default=None)
+"""The id of the camera on whose behalf the current code runs, for log messages."""
 
 
 class _Camera:
@@ -123,6 +126,7 @@ def _count_side_by_side(
     stopping = threading.Event()
 
     def count(run: CameraRun, feed: Feed) -> None:
+        """Count one camera. When that ends, keep any error and tell the other threads to stop."""
         try:
             with LiveSource(feed, allow_still=True, may_be_down=True) as source:
                 run.count(source, stopped=stopping.is_set)
@@ -149,7 +153,7 @@ def _count_side_by_side(
 
 
 def _as_camera(camera: str, job: Callable[..., Any], *arguments: object) -> Any:
-    """Return what `job` returns. Whatever it logs is marked with the camera's id."""
+    """Return `job(*arguments)`, run in a context in which log messages begin with the id `camera`."""
     context = copy_context()
     context.run(_camera.set, camera)
     return context.run(job, *arguments)
@@ -164,6 +168,7 @@ def _naming_cameras_in_log() -> Iterator[None]:
     plain = logging.getLogRecordFactory()
 
     def named(*arguments: Any, **options: Any) -> logging.LogRecord:
+        """Make a log record as usual, and put the current camera's id before its message."""
         record = plain(*arguments, **options)
         if camera := _camera.get():
             record.msg, record.args = f"{camera}: {record.getMessage()}", None

@@ -1,6 +1,10 @@
 """This module counts passers-by from the person tracks that the Frigate video recorder publishes on MQTT.
 
 Frigate detects whole people, so the count includes those whose faces are never seen.
+
+*Footfall* is that count. A *view* is the Frigate camera, and optionally the Frigate zone, in which it is
+taken. A *span* is a pair of start and end times in seconds, on the clock of edgegaze's frames. Footfall is
+*known* during a span if Frigate would have reported every passer-by in it.
 """
 
 import json
@@ -24,6 +28,7 @@ REMEMBERED = 10_000
 """The number of track ids kept so that none is counted twice. Raising it costs memory. Frigate reports each
 track at least once a minute, and the one that has been silent longest is dropped first."""
 CAMERA_STATES = "enabled/state", "detect/state", "status/detect", "zone/+/state"
+"""The topics below PREFIX/CAMERA/ that tell whether a camera or a zone is being watched."""
 SWITCHED_OFF = "OFF", "disabled"
 """The payloads of `CAMERA_STATES` topics which mean that detection is off for a camera or a zone."""
 WATCHDOG_SECONDS = 40.0
@@ -71,6 +76,8 @@ class _Watchdog:
 
     def __init__(self) -> None:
         self.is_trusted = True
+        # `_is_offline` is the latest status. The other three say what has come since the last poll: an
+        # offline status, an event, and an event with no offline status after it.
         self._is_offline = self._has_failed = self._has_seen = self._has_recovered = False
         self._failed_at = self._seen_at = -math.inf
 
@@ -133,8 +140,10 @@ class Frigate:
         """Where Frigate first saw a person who was not in the view."""
         self._watchdog = _Watchdog()
         self._withheld: list[Span] = []
-        """Spans that are reported as known once the names prove right and the camera proves steady."""
+        """Spans that are reported as known once the camera's and zone's names are confirmed and the watchdog
+        trusts the camera."""
         self._known_at: float | None = None
+        """The time of the last poll in seconds, or None if Frigate or its camera was down then."""
         self._problem: str | None = None
         for state in CAMERA_STATES:
             link.subscribe(f"{prefix}/+/{state}", self._hear_camera)
@@ -179,7 +188,8 @@ class Frigate:
             if name and not _is_among(name, known):
                 others = f", only {', '.join(map(repr, sorted(known)))}" if known else " yet"
                 return f"Frigate has named no {kind} {name!r}{others}: check --footfall's names"
-        # The broker keeps the states of a camera or a zone that has since been renamed.
+        # The broker keeps the states of a camera or a zone that has since been renamed. So a name may be
+        # listed and yet be wrong, and people who are seen only elsewhere are the sign of that.
         if self._elsewhere:
             return f"Frigate has seen people only at {self._elsewhere}: check --footfall's names"
         return None

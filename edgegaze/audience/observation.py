@@ -11,7 +11,8 @@ from edgegaze.vision.detectors import Box
 class Observation(NamedTuple):
     """The measurements of one face in one picture.
 
-    Angles are in degrees, and `site` defines the room's axes.
+    Angles are in degrees, and site.py defines the room's axes. A *zone* is a named box in the room that
+    people may look at. A *site model* is an optional model that scores each zone from the eyes.
     """
 
     box: Box
@@ -46,6 +47,7 @@ class Observation(NamedTuple):
     gaze_sigma: float = 0.0
     """The root mean square of `gaze_deviations`. Like them, it includes each person's unknown offset."""
     eyes_shut: bool = False
+    """Whether the eyes are shut. It is False for a face too small or too far turned for them to be read."""
     evidence: float = 1.0
     """The detector's confidence that this is a face, as a logit."""
     gaze_deviations: tuple[float, float] = (0.0, 0.0)

@@ -2,6 +2,10 @@
 
 A *site model* is an optional model that scores each zone from anyone's eyes, fitted to labelled pictures
 taken at one site.
+
+A *site* is one camera with its *zones*, the named boxes in the room that people may look at. A *mask* is a
+rectangle of the picture in which faces are ignored. A *crowd* is the multi-face tracker, a `Crowd`, and its
+`plan` holds the arrays in which its kernels keep their state.
 """
 
 import cmath
@@ -64,6 +68,8 @@ class Observer:
             self.site = replace(self.site, zones=())
         self._zones = zones.ZoneMap(self.site.zones)
         placed = {name.casefold(): name for name in self._zones.names}
+        # `_modelled` holds the model's zones as the site spells them, and `_unplaced` those that the site
+        # lacks, which therefore have no position in the room.
         self._modelled = [placed.get(name.casefold(), name) for name in modelled]
         self._unplaced = [name for name in modelled if name.casefold() not in placed]
         if self._unplaced and has_zones:
@@ -115,7 +121,10 @@ class Observer:
         return crowd
 
     def fit_search(self, crowd: Crowd, shape: tuple[int, ...]) -> None:
-        """Set the smallest eye spacing that `crowd` searches for in pictures of `shape` (height, width)."""
+        """Set the smallest eye spacing that `crowd` searches for in pictures of `shape` (height, width).
+
+        It is the site's `min_eye_spacing`, or down to `FINEST_SHARE` of that in frames under `SMALL_FRAME`.
+        """
         share = min(max(math.sqrt(shape[0] * shape[1] / SMALL_FRAME), FINEST_SHARE), 1)
         crowd.plan.crowd["smallest"] = share * self.site.camera.min_eye_spacing
 
@@ -136,6 +145,8 @@ class Observer:
         for slot, track, gaze_state, result in zip(
             slots.tolist(), tracks, gaze_states, plan.results, strict=False
         ):
+            # `centre` is in pixels as x + iy, and the angle of the complex `axis` is the roll. `size` is the
+            # frontal eye spacing in pixels. `yaw` and `pitch` are the head's, in radians.
             (centre, axis, size, yaw, pitch, evidence), (is_by_eyes, is_shut, deviations) = track, gaze_state
             box, eyes = typical_box(centre, axis, yaw), tuple(result[EYES : EYES + 4].tolist())
             if site.is_masked(middle := box_centre(box), image.shape):
@@ -147,6 +158,7 @@ class Observer:
             shows_eyes = head.shows_eyes(site.counting.eyes_from)
             gaze: dict[str, Any] = {"eyes_shut": shows_eyes and is_shut}
             if shows_eyes and is_by_eyes and not is_shut:
+                # From here on, `yaw` and `pitch` are the gaze's, in degrees.
                 (yaw, pitch), deviations = (
                     result[DIRECTION : DIRECTION + 2].tolist(),
                     tuple(deviations.tolist()),

@@ -1,4 +1,9 @@
-"""This module detects when a live camera's frames are dropped so fast that visits are lost."""
+"""This module detects when a live camera's frames are dropped so fast that visits are lost.
+
+Time is *lost* where frames were dropped and the gap between two delivered ones exceeds `FRAME_SECONDS`.
+*Coverage* is the stored record of when a camera delivered frames, and whether people could be counted in
+them.
+"""
 
 import math
 
@@ -24,6 +29,7 @@ class Overload:
         self.is_overloaded = False
         self._lost_share = 0.0
         self._last: tuple[float, int] | None = None
+        """The last delivered frame's time in seconds, and its number."""
 
     def update(self, frame: Frame) -> bool:
         """Add a delivered `frame` to the average, and return whether `is_overloaded` has changed.

@@ -1,6 +1,10 @@
 """This module holds the state of each face in view, and keeps stationary faces apart from passers-by.
 
 A *poster* is any face that does not move, such as a printed one. It is not counted.
+
+A *visit* is one face's stay in view, and a *step* is a frame that is examined in full. A stationary face is
+*parked*: it is remembered while hidden, so that a poster is not taken for a new face each time someone walks
+past it.
 """
 
 import math
@@ -21,8 +25,8 @@ COUNT_EVIDENCE = 3.5
 """The detector logit that a face which has moved must reach once to be counted. Raising it gives fewer false
 faces and misses more real ones."""
 STRONG_EVIDENCE = 6.0
-"""The same threshold for a face that has never moved. It is higher, because false detections mostly stand
-still. Raising it misses more motionless people."""
+"""The detector logit that a face which has never moved must reach once to be counted. It is higher than
+`COUNT_EVIDENCE`, because false detections mostly stand still. Raising it misses more motionless people."""
 SAME_PLACE = 0.4
 """Face heights within which a new face may be a hidden stationary one. Raising it merges more tracks."""
 COVER = 1.0
@@ -59,6 +63,8 @@ class Passerby:
         self.excused = 0.0
         """Seconds since it was last seen during which darkness or a gap in the frames hid it."""
         self._measured = -math.inf
+        # These are the highest detector logit so far, and the highest mean grey level of a frame in which the
+        # face was seen while parked.
         self._evidence = self._brightness = 0.0
 
     @property
@@ -72,7 +78,10 @@ class Passerby:
         return self.is_poster or not self.stillness.has_ever_moved
 
     def see(self, observer: Observer, seen: Observation, time: float) -> None:
-        """Smooth the observation `seen`, made at `time` seconds, and have `observer` decide its zone."""
+        """Smooth the observation `seen`, made at `time` seconds, and have `observer` decide its zone.
+
+        The result is kept in `self.seen`, and `excused` is reset.
+        """
         if self.seen is not None:
             seen = _smoothed(self.seen, seen, 1 - math.exp((self._measured - time) / SMOOTHING_SECONDS))
         self.seen = observer.decide(seen, self.seen and self.seen.zone)
@@ -118,7 +127,10 @@ class Passerby:
 
 
 def _smoothed(old: Observation, new: Observation, gain: float) -> Observation:
-    """Return `new` with its directions and scores averaged with `old`'s. `gain` is the new one's weight."""
+    """Return `new` with its directions and scores averaged with `old`'s. `gain` is the new one's weight.
+
+    A gaze that has jumped by `SACCADE` degrees or more is taken as it is.
+    """
     # One frame's scores are noisier than its direction, so they get a smaller gain.
     share = 1 - math.sqrt(1 - gain)
     gaze, scores = new.gaze_direction, new.zone_scores

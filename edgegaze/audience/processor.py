@@ -2,6 +2,10 @@
 
 A *survey* locates a zone by triangulating an operator's looks at it from a few standing places. The *watcher*
 is the `Watcher` object, which turns one camera's frames into visits.
+
+A *visit* is one face's stay in view. A *withdrawn* visit is one that is not to be counted after all, as a
+poster's or the operator's. A *step* is one call of `update`, `idle` or `finish`. *Footfall* is the count of
+passers-by from the Frigate video recorder.
 """
 
 import logging
@@ -33,6 +37,7 @@ class VisitUpdate(NamedTuple):
     closed: Sequence[Visit]
     """The visits that this step ended or withdrew."""
     still_open: Sequence[Visit]
+    """The visits under way that are being counted."""
     tally: Tally
     """The totals of all visits that have ended."""
     has_news: bool
@@ -75,6 +80,7 @@ class VisitProcessor:
         self.setup_pause = SetupPause()
         self._overload = Overload()
         self._refusal: str | None = None
+        """The last error about an invalid frame, kept so that it is not logged for every frame."""
 
     def change(self, observer: Observer) -> None:
         """Count with another site's `observer` from the next step on, ending the open visits.

@@ -2,6 +2,9 @@
 
 Places are in metres from the camera's lens, as someone who faces the wall sees them: x to their right, y up,
 z out of the wall toward them.
+
+A *zone* is a named box in the room that people may look at. A *visit* is one face's stay in view, and a
+*poster* is a face that does not move, and is not counted.
 """
 
 import difflib
@@ -30,6 +33,7 @@ NO_ZONE = "none"
 SOURCE_KEYS = "source", "model", *SourceOptions.__annotations__
 """The keys under [camera] that are no part of a `Site`. `site_file` reads them, and the table [footfall]."""
 _LOGIN = re.compile(r"://\S*(@|=)")
+"""Matches an address with a user name or a query value, either of which may hold a password."""
 
 
 def _number(low: float, high: float, unit: str, default: Any = MISSING) -> Any:
@@ -39,7 +43,11 @@ def _number(low: float, high: float, unit: str, default: Any = MISSING) -> Any:
 
 @dataclass(frozen=True)
 class _Checked:
-    """Refuses a value of the wrong type or size, whether it comes from a file or a program."""
+    """The base of the settings' dataclasses, which checks their fields on construction.
+
+    A field made by `_number` must be a number in its range, and any other must be a valid name. A field whose
+    default is None may be None. Raises an `InputError` otherwise.
+    """
 
     def __post_init__(self) -> None:
         for each in fields(self):
@@ -57,7 +65,10 @@ class _Checked:
 
 
 def _shown(value: object, letters: int) -> str:
-    """Return a wrong value as a message quotes it. An address under the wrong key may hold a password."""
+    """Return a wrong `value` as an error message quotes it, cut to `letters` characters.
+
+    An address is never quoted, because it may hold a password.
+    """
     return "an address" if "://" in repr(value) else repr(value)[:letters]
 
 
@@ -294,9 +305,11 @@ def refuse_unknown(values: dict[str, Any], known: Sequence[str], prefix: str) ->
 
 
 def _quoted_line(text: str, message: str) -> str:
-    """Return the line that the parser's message points at, which shows the key and any unseen character.
+    """Return a suffix for the TOML parser's error `message` that quotes the faulty line of `text`.
 
-    In a file with a source or a password, any broken line may be a part of that, unless it sets a number.
+    The quotation shows the key and any invisible character. In a file that mentions a source or a password, a
+    broken line may be part of the secret, so a hint replaces it unless it sets a numeric key. Returns an
+    empty string if the message names no line.
     """
     number = message.rpartition("(at line ")[2].partition(",")[0]
     if not number.isdigit():
@@ -309,6 +322,7 @@ def _quoted_line(text: str, message: str) -> str:
     if re.search("source|pass|://", text, re.IGNORECASE) and not (is_number and line.count("=") == 1):
         column = int(re.findall(r"column (\d+)", message)[-1])
         sign = whole[column - 1 : column] or " "
+        # The categories are unusual spaces, control and format characters, and curly quotation marks.
         is_odd = sign == "`" or (sign != " " and unicodedata.category(sign) in ("Zs", "Cc", "Cf", "Pi", "Pf"))
         hint = f"remove or retype its {sign!r}" if is_odd else "check its quotes"
         return f": the line is not shown, since it may hold a password: {hint}"

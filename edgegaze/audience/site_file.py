@@ -1,10 +1,10 @@
-"""This module reads the rest of a site file: the source and its options, the site model and footfall.
+"""This module reads a whole site file, with its source, source options, site model and footfall.
 
-These settings are kept out of `Site`, which is shown on pages and sent to workers, because a source's address
-may hold a password.
+Those four settings are kept out of `Site`, because a source's address may hold a password, and a `Site` is
+shown on pages and sent to worker processes.
 
 A *site model* is an optional model that scores each zone from anyone's eyes, fitted to labelled pictures
-taken at one site.
+taken at one site. *Footfall* is the count of passers-by from the Frigate video recorder.
 """
 
 import os
@@ -81,7 +81,10 @@ def read_site_file(path: Path) -> SiteFile:
 
 
 def parse_site_file(text: str, path: Path) -> SiteFile:
-    """Return what `text`, the content of the site file at `path`, says."""
+    """Return the `SiteFile` that the TOML `text` describes. A mistake raises an `InputError`.
+
+    `path` names the file in messages, and a relative `camera.model` is taken from its folder.
+    """
     with naming_file(path):
         document = document_of(text)
         site, camera = site_of(document), document.get("camera", {})
@@ -104,7 +107,11 @@ def _variable(name: str) -> str:
 
 
 def _text(table: dict[str, Any], key: str, where: str) -> str | None:
-    """Return a key's text, or None if it is absent. The message never quotes it: it may be a password."""
+    """Return the text under `key`, or None if it is absent. `where` names the `table` in messages.
+
+    Raises an `InputError` unless it is one line of text or an integer. The error never quotes the value,
+    which may be a password.
+    """
     if key not in table:
         return None
     value = str(table[key]) if type(table[key]) is int else table[key]
@@ -119,7 +126,8 @@ def _options(camera: dict[str, Any]) -> SourceOptions:
     for key, value in given.items():
         if "://" in str(value):  # Later messages would quote it, password and all.
             raise InputError(f"camera.{key} cannot be an address")
-        # The text "false" would count as true, and true as the number 1.
+        # Unchecked, the text "false" would turn a switch on, and the boolean true would pass for the number
+        # 1.
         if isinstance(value, bool) != (key in _SWITCHES):
             kind = "must be true or false, without quotes" if key in _SWITCHES else "cannot be true or false"
             raise InputError(f"camera.{key} {kind}")

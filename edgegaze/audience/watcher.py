@@ -1,7 +1,13 @@
 """This module turns a stream of frames into visits, and leaves out posters and frozen pictures.
 
-A visit is one face's stay in view. Any face that does not move counts as a poster. A track is parked while
-its face may be one, and is then remembered for a long time if it is hidden.
+- A *visit* is one face's stay in view, and a *look* is a stretch of it spent looking at one zone.
+- A *poster* is any face that does not move.
+- A track is *parked* while its face may be a poster, and is then remembered for a long time if it is hidden.
+- A *step* is a frame that is examined in full. In the frames between steps, faces are only tracked.
+- A visit gets a *number* once it meets the thresholds for being counted. Until then its number is 0.
+- A visit is *announced* when its events are returned. That waits until its face has moved or has gone.
+- A visit is *withdrawn* if it turns out to be a poster's before it was announced.
+- The *crowd* is the multi-face tracker, and its `plan` holds the arrays in which its kernels keep state.
 """
 
 import logging
@@ -46,7 +52,8 @@ LOST_POSTER_SHARE = 1 / 8
 """A share of `poster_after`. A face that is lost after so long without ever moving is classed as a poster.
 Raising it counts more such faces as people."""
 LEAST_VERDICT_SECONDS = 10.0
-"""The lower limit on that time, in seconds. Raising it has the same effect where `poster_after` is short."""
+"""The least seconds for which a lost face must have been motionless to be classed as a poster. Raising it
+counts more such faces as people where `poster_after` is short."""
 CROWDED_SECONDS = 2.0
 """Seconds for which the view counts as crowded after the tracker was full. Raising it marks more time so."""
 CROWD_WARNING_SECONDS = 600.0
@@ -72,6 +79,7 @@ class Watcher:
         self._samplers = stillness.Samplers()
         self._lighting = Lighting()
         self._last_crowded = -math.inf
+        # These are the times in seconds of the last step and of the last frame that was tracked.
         self._time = self._frame_time = -math.inf
         self._numbers = count(1)
         self._events: list[VisitEvent] = []
@@ -256,7 +264,10 @@ class Watcher:
         self._last_crowded = time
 
     def _count(self, person: Passerby, time: float) -> None:
-        """Class a face that has just been seen as a poster or not, and if not, extend its visit."""
+        """Class a face that has just been seen as a poster or not, and if not, extend its visit.
+
+        The visit gets its number here once it meets the thresholds, and is announced if the face has moved.
+        """
         assert person.seen is not None
         still = person.stillness
         is_poster = time - still.since >= self._counting.poster_after or still.since <= person.frozen
@@ -281,12 +292,15 @@ class Watcher:
             self._tell(person)
 
     def _rule_out(self, person: Passerby) -> None:
-        """Class a face as a poster, and keep its visit only up to when it last moved, as if carried."""
+        """Count a face among the posters, and end its visit at the time when it last moved.
+
+        A face that did move before, as a poster does while it is carried in, keeps that part of its visit.
+        """
         self.posters += person.is_a_face
         self._end_at(person, person.stillness.since)
 
     def _end_at(self, person: Passerby, end: float | None) -> None:
-        """Keep a face's visits up to `end`, and none of them if it has never moved."""
+        """End a face's visit at `end` seconds. Announce its visits if it ever moved, or withdraw them."""
         self._close(person, end)
         if person.stillness.has_ever_moved:
             self._tell(person)
@@ -306,7 +320,8 @@ class Watcher:
             return unseen - person.excused > (
                 POSTER_MEMORY_SECONDS if person.is_a_face else PARKED_MEMORY_SECONDS
             )
-        # The kernels go on following a face under a mask.
+        # The kernels go on following a face under a mask, so the time unseen is checked too. The number 0
+        # marks a track from before the tracker was replaced.
         return track.number == 0 or track.number not in followed or unseen > self._counting.forget_after
 
     def _forget(self, people: list[Passerby]) -> None:
@@ -324,7 +339,10 @@ class Watcher:
             self.people.remove(person)
 
     def _close(self, person: Passerby, end: float | None = None) -> None:
-        """End a face's visit, at `end` seconds if given, and hold it back until it is announced."""
+        """End a face's visit, at `end` seconds if given, and hold it back until it is announced.
+
+        A visit that never met the thresholds for being counted is discarded.
+        """
         visit, person.visit = person.visit, None
         if visit is not None and visit.number:
             visit.finish(end)

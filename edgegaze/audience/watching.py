@@ -1,6 +1,9 @@
 """This module does the work of `edgegaze watch`: it joins a source, a watcher and the outputs.
 
 The *watcher* is the `Watcher` object, which turns one camera's frames into visits.
+
+A *visit* is one face's stay in view. A *run* is one camera's counting, from the command's start to its end.
+*Footfall* is the count of passers-by from the Frigate video recorder.
 """
 
 import logging
@@ -66,7 +69,10 @@ class Serving(NamedTuple):
     """The time zone in which the page's day begins, or None for the machine's."""
 
     def directory(self) -> "Directory":
-        """Return the page's server, not yet listening. It is imported late, since it needs an extra."""
+        """Return the page's server, not yet listening.
+
+        Its modules are imported only here, because they need the optional `web` dependencies.
+        """
         from edgegaze.audience.page.directory import Directory
         from edgegaze.web.server import Server
 
@@ -77,8 +83,11 @@ class Shared(NamedTuple):
     """The outputs that several cameras write to, and that none of them opens or closes."""
 
     lines: VisitOutput
+    """The JSON lines on standard output."""
     link: MqttLink | None
+    """The connection to the MQTT broker, if any."""
     directory: "Directory | None"
+    """The live page's server and its list of cameras, if any."""
 
 
 @dataclass(frozen=True)
@@ -218,7 +227,8 @@ class CameraRun:
     ) -> None:
         self.camera, self._watcher, self._clock = camera, Watcher(observer), Clock(start)
         watcher, clock, zones = self._watcher, self._clock, observer.zone_names
-        # The database comes first, so that nothing is announced that a power cut could still undo.
+        # Outputs are written in order. The database comes first, so that no event is published before it is
+        # stored, when a power cut could still lose it.
         self._sinks: list[VisitOutput] = []
         store = frigate = None
         if outputs.db:
@@ -270,7 +280,10 @@ class CameraRun:
                 log.warning("%s missed %d events", sink.name, sink.dropped)
 
     def summarise(self, lines: VisitOutput) -> str:
-        """Open `lines`, write the closing summary to it, and return a sentence about what happened."""
+        """Open `lines`, write the closing summary to it, and return a sentence about what happened.
+
+        Call it after `count`. `lines` is an output of JSON lines that is not yet open.
+        """
         counted, watcher = self._processor, self._watcher
         facts = {"seconds": round(counted.time, 3), "frames": counted.frames, "posters": watcher.posters}
         facts["faceless_seconds"] = faceless = round(watcher.movement.seconds, 3)

@@ -22,7 +22,7 @@ WRONG_TOKEN = (
     "The token is new at each start."
 )
 FROM_ELSEWHERE = "Pages from elsewhere may not use this server."
-# A WebSocket's reason for closing holds 123 bytes.
+# This text is also sent as a WebSocket's reason for closing, which may hold at most 123 bytes.
 FROM_A_FILE = (
     "A page from a file cannot connect. Serve it (python -m http.server -b 127.0.0.1), "
     "and add --origin http://localhost:8000"
@@ -85,7 +85,8 @@ class Access:
     def _is_ours(self, host: str) -> bool:
         """Return whether the Host header names this server, which guards against DNS rebinding.
 
-        Another site can point its own name at this machine, but cannot pass for a bare address. Any port will
+        Another site can point its own name at this machine, but its requests then carry that name. So only
+        known names and IP addresses pass, and on a loopback server only loopback addresses. Any port will
         do, since a tunnel may change it.
         """
         if not (parts := _HOST.fullmatch(host)):
@@ -98,7 +99,10 @@ class Access:
 
 
 def _is_file(origin: str) -> bool:
-    """Return whether `origin` is a local file's. Any site can send null too, so it is never allowed."""
+    """Return whether `origin` is what a browser sends for a page opened from a local file.
+
+    That includes `null`. Any website can send `null` too, so such origins are never allowed.
+    """
     return origin.lower() == "null" or origin.lower().startswith("file:")
 
 
@@ -119,5 +123,7 @@ def _interface_addresses() -> Iterator[str]:
         for _, interface in socket.if_nameindex():
             with suppress(OSError):
                 answer = fcntl.ioctl(probe, _SIOCGIFADDR, struct.pack("256s", interface.encode()))
+                # In the returned `struct ifreq`, the address follows the name (16 bytes), the family (2) and
+                # the port (2).
                 if not (address := ipaddress.IPv4Address(answer[20:24])).is_loopback:
                     yield str(address)

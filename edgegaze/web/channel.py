@@ -20,7 +20,11 @@ Message = dict[str, Any]
 
 
 class _Client:
-    """One client's queue of outgoing messages, and the event that wakes its sender."""
+    """One client's queue of outgoing messages, and the event that wakes its sender.
+
+    `waiting` maps a key to a message's JSON text, oldest first. The key is a `state` name, under which a
+    newer message replaces a queued one, or else a unique number.
+    """
 
     def __init__(self, waiting: Mapping[object, str]) -> None:
         self.waiting = OrderedDict(waiting)
@@ -41,6 +45,7 @@ class Channel:
         """The requests that the clients have sent, each with its sender's number."""
         self._clients: dict[int, _Client] = {}
         self._latest: dict[object, str] = {}
+        """The latest JSON text of each `state`, which a client is sent when it connects."""
         self._numbers = itertools.count()
         self._lock = threading.Lock()
 

@@ -14,7 +14,10 @@ PREVIEW_SIDE = 360
 
 
 def preview(image: Bytes, faces: list[Array]) -> str:
-    """Return a data URL of the grey `image`, mirrored, with the eyes of the first of `faces` ringed."""
+    """Return a data URL of the grey `image`, mirrored, with the eyes of the first of `faces` ringed.
+
+    `faces` are poses (8,) in the image's pixels, as `faces_in` returns them, and may be empty.
+    """
     scale = PREVIEW_SIDE / max(image.shape)
     picture = cv2.cvtColor(resized(image, scale), cv2.COLOR_GRAY2BGR)
     if faces:

@@ -1,4 +1,9 @@
-"""This module serves a page's requests to a running `track`: to watch other regions, or learn from a look."""
+"""This module serves a page's requests to a running `track`: to watch other regions, or learn from a look.
+
+`track` is the command `edgegaze track`. A *region* is a named rectangle of the screen for which events are
+reported. A *claim* is the list of regions that one client has asked for. To *learn* is to add a calibration
+sample while tracking: the current frame, and the point that the person is said to look at.
+"""
 
 import time
 from collections.abc import Sequence
@@ -36,7 +41,9 @@ class Requests:
     ) -> None:
         self._channel, self._screen, self._finder, self._learn = channel, screen, finder, learn
         self._own = (list(finder.regions), finder.interface) if finder else ([], False)
+        """The finder's own regions and `interface` setting, which apply while no client has a claim."""
         self._claims: dict[int, list[Region]] = {}
+        """Each client's regions, by client number. The last entry is the one in force."""
         self._emptied = time.monotonic()
 
     def serve(self) -> bool:
@@ -82,11 +89,15 @@ class Requests:
             raise InputError(
                 f"x must be {left:g} to {right:g} and y {top:g} to {bottom:g}, the model's screen"
             )
-        # A request that has waited for the camera is about an earlier look than this frame's.
+        # A request that has waited for the camera is about an earlier look than this frame's. None can have
+        # waited longer than the time since `_emptied`, when the inbox was last found empty.
         return time.monotonic() - self._emptied <= OLDEST_SAMPLE_SECONDS and self._learn(x, y)
 
     def _settle(self, claims: dict[int, list[Region]]) -> None:
-        """Apply the latest of the clients' `claims` to regions, and tell those who lose or regain them."""
+        """Put the last of `claims` in force, and tell the clients whose regions give way or come back.
+
+        `claims` replaces `_claims`. If it is empty, the finder gets its own regions back.
+        """
         assert self._finder is not None
         regions, interface = (claims[next(reversed(claims))], True) if claims else self._own
         self._finder.set_regions(regions)

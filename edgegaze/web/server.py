@@ -1,4 +1,8 @@
-"""This module serves the pages and their two WebSockets from a background thread."""
+"""This module serves the pages and their two WebSockets from a background thread.
+
+The WebSocket at /gaze carries gaze and events, and the one at /page carries a page's views and requests. Each
+has a *channel*, which passes JSON messages between one thread and any number of clients.
+"""
 
 import errno
 import html
@@ -67,7 +71,7 @@ class Server:
         self._host, self.port, self._origins = host.strip().strip("[]") or DEFAULT_HOST, port, origins
         self._refused_origins: set[str] = set()
         self.gaze = Channel()
-        """Rows and events, for the page and for other programs."""
+        """The channel for each frame's gaze and for events, which the page and other programs read."""
         self.page = Channel()
         """What the page shows, and what the person asks for."""
         self.cameras: dict[str, Channel] = {}
@@ -85,6 +89,7 @@ class Server:
         )
 
     def __enter__(self) -> Self:
+        """Start listening, set `port` and `access`, and serve from a background thread."""
         listener = self._listen()
         try:
             address, self.port = listener.getsockname()[:2]
@@ -112,6 +117,7 @@ class Server:
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Give queued messages up to `CLOSING_SECONDS` to be sent, and stop the server."""
         deadline = time.monotonic() + CLOSING_SECONDS
         while (self.gaze.has_backlog or self.page.has_backlog) and time.monotonic() < deadline:
             time.sleep(0.01)
@@ -173,7 +179,11 @@ class Server:
             await HTMLResponse(page, 403)(scope, receive, send)
 
     async def _note_crowding(self, client: WebSocket, refusal: str) -> None:
-        """Close a refused WebSocket, and log a refused origin, as a browser hides the reason from a page."""
+        """Close a refused WebSocket `client`, with `refusal` as the reason.
+
+        A browser hides that reason from the page, so a refusal for the origin is also logged, once for each
+        of up to `MOST_ORIGINS_LOGGED` origins.
+        """
         origin, logged = client.headers.get("origin", "")[:100], self._refused_origins
         if (
             refusal in (FROM_A_FILE, FROM_ELSEWHERE)

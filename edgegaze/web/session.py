@@ -1,6 +1,10 @@
 """This module runs `edgegaze calibrate`: the views between calibrations, and what their buttons do.
 
 A *top-up* is a short further calibration, usually in other light, that is added to an earlier one.
+
+A *view* is one named screen of the page, such as `start`, `live` or `result`. A *candidate* is a fitted model
+that has not been saved. A *check* measures a model's error on further dots, and decides whether the candidate
+replaces the saved model.
 """
 
 import logging
@@ -82,6 +86,7 @@ class Session:
         """Whether the saved model has passed a check, and proved better than a new one."""
 
     def __enter__(self) -> Self:
+        """Start compiling the kernels in the background, and tell the pages while that lasts."""
         self._page.publish({"type": "warming", "active": True}, state="warming")
         warming = self._submit(warm_up, self._recipe.method, self._detector.name)
         warming.add_done_callback(
@@ -90,8 +95,9 @@ class Session:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        """Wait for any save to end, cancel the queued jobs, and show the `finished` view."""
         if self._saving:
-            wait([self._saving])  # A stop half way could part the model from its samples.
+            wait([self._saving])  # An interrupted save could leave the model and samples mismatched.
         self._worker.shutdown(wait=False, cancel_futures=True)
         self._stage.owner = None
         self._stage.notify("")
@@ -140,6 +146,8 @@ class Session:
         if model:
             self._actions.append("live")
             with suppress(EdgegazeError):
+                # This raises if the saved calibration cannot be topped up, and the action is then not
+                # offered.
                 self._store.earlier()
                 self._actions.append("top_up")
         if self._candidate:
@@ -162,6 +170,7 @@ class Session:
             if request["do"] != "check":
                 self._candidate = self._new_candidate(request)
             assert self._candidate is not None
+            # Check pictures that were already taken (`fresh`) are used once, so another check takes new ones.
             candidate, self._candidate = self._candidate, self._candidate._replace(fresh=())
             self._conclude(candidate, self._procedure.check(candidate, self._store.current(), screen))
         except Cancelled as stop:

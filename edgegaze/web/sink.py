@@ -62,7 +62,10 @@ class WebSink(Sink):
                 self.dropped = self._server.gaze.dropped
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
-        """Publish the `frame`'s `gaze` to any clients, and serve their waiting requests."""
+        """Publish the `frame`'s `gaze` to any clients, and serve their waiting requests.
+
+        With a recording, it blocks until the first client connects, and then until each frame is due.
+        """
         if not self._live:
             if not self._is_running:
                 log.info("playing starts when a page or a program connects")

@@ -1,4 +1,8 @@
-"""This module joins the camera and the page, so that a calibration can be written as sequential steps."""
+"""This module joins the camera and the page, so that a calibration can be written as sequential steps.
+
+A *stage* is that pair, as a guided calibration uses it. A *view* is one named screen of the page. The *owner*
+is the page that started the calibration that is under way.
+"""
 
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -39,6 +43,7 @@ class PageStage:
         self.owner: tuple[int, str] | None = None
         """The client's number, and the name by which that page knows itself."""
         self._step = 0
+        """The number of the current view. A page's reply carries it, so that a late one can be ignored."""
         self._reply: str | None = None
         self._notice = ""
 
@@ -99,7 +104,11 @@ class PageStage:
         return job.result()
 
     def _tick(self) -> Frame | None:
-        """Read a frame and the owner's messages, and return the frame, or None if the camera is silent."""
+        """Read a frame and the owner's messages, and return the frame, or None if the camera is silent.
+
+        It stores any reply to the current view, and raises `Cancelled` if the owner has cancelled or closed.
+        Other pages' messages are discarded.
+        """
         frame = self.next_frame()
         assert self.owner is not None
         for client, message in self.requests():

@@ -1,4 +1,8 @@
-"""This module tells the person who was calibrated how it ended and what to do next, in everyday words."""
+"""This module tells the person who was calibrated how it ended and what to do next, in everyday words.
+
+A *check* measures a model's error on dots that it was not fitted to, and an *answer* is the gaze point that
+the model gave for one of the check's pictures. A *candidate* is the newly fitted model.
+"""
 
 from edgegaze.calibration.guided.check import Check, Comparison, Fault, Verdict
 from edgegaze.calibration.guided.procedure import Candidate, EyesNotAtRestError
@@ -14,6 +18,7 @@ STOPS = {
     "resized": "It stopped because the page left full screen or changed size, which moves the dots.",
     "closed": "It stopped because its page was closed or lost the connection.",
 }
+"""The message for each reason for which a calibration may be cancelled."""
 TIPS = (
     "For a better result, light your face from the front, come closer, and look at each dot until it moves."
 )
@@ -41,7 +46,8 @@ def why_stopped(reason: str) -> str:
 def why_failed(error: EdgegazeError) -> str:
     """Return the message for a calibration that ended in `error`.
 
-    A fit's own messages speak of labels and pictures, which the person has never seen.
+    A `CalibrationError` is reworded, because its own text speaks of labels and pictures, which the person has
+    never seen.
     """
     if isinstance(error, EyesNotAtRestError):
         cause = (
@@ -77,7 +83,11 @@ def counts_of(check: Check) -> str:
 
 
 def result(candidate: Candidate, comparison: Comparison) -> Message:
-    """Return what the result view shows of a `candidate`: the verdict, a title, advice and the checks."""
+    """Return what the result view shows of a `candidate`: the verdict, a title, advice and the checks.
+
+    `checks` has the keys `new` and, if there is an earlier model, `earlier`. Each holds the texts `error` and
+    `counts`, and `answers` (N, 2, 2): each target and then its answer.
+    """
     (new, earlier, moving), verdict = comparison, comparison.verdict
     if verdict == Verdict.NEITHER:
         assert new.fault

@@ -75,6 +75,7 @@ def locate(camera: Camera, shape: tuple[int, ...], x: float, y: float, head: Hea
     focal = focal_length(camera, shape)
     across, up = (x - shape[1] / 2) / focal, (shape[0] / 2 - y) / focal
     yaw, pitch, roll = map(math.radians, head[:3])
+    # These are the direction's components toward the picture's right, upward and toward the camera.
     side, rise, out = math.cos(pitch) * math.sin(yaw), math.sin(pitch), math.cos(pitch) * math.cos(yaw)
     side, rise = side * math.cos(roll) + rise * math.sin(roll), rise * math.cos(roll) - side * math.sin(roll)
     # The head's angles are about its own line of sight, (across, up, 1), which leans away from the lens's

@@ -1,7 +1,8 @@
 """This module decides which zone a gaze or a head points at, and which zones cannot be told apart.
 
-A *site model* is an optional model that scores each zone from anyone's eyes, fitted to labelled pictures
-taken at one site.
+A *zone* is a named box in the room that people may look at, and a *site* is one camera with its zones. A
+*site model* is an optional model that scores each zone from anyone's eyes, fitted to labelled pictures taken
+at one site. Positions and directions are in the room's axes, which site.py defines.
 """
 
 import math
@@ -39,7 +40,7 @@ class Choice(NamedTuple):
 
     zone: str | None
     rival: str | None = None
-    """A zone that lies too close to this one, from where the person stands, to be told from it."""
+    """A zone that lies too close to `zone`, from where the person stands, to be told from it."""
 
 
 class ZoneMap:
@@ -48,7 +49,8 @@ class ZoneMap:
     def __init__(self, zones: Sequence[Zone]) -> None:
         self.names = [zone.name for zone in zones]
         signs = np.array([(0, 0, 0), *product((-0.5, 0.5), repeat=3)])
-        # (zones, 9, 3): the centre, then the corners.
+        # `_points` (zones, 9, 3) holds each zone's centre and then its corners, in metres. `_spans` is
+        # scratch space, in which the kernels put each zone's angular middle and half-size.
         self._points = np.array(
             [(zone.x, zone.y, zone.z) + signs * (zone.width, zone.height, zone.depth) for zone in zones]
         ).reshape(-1, 9, 3)
@@ -85,6 +87,8 @@ class ZoneMap:
         """Return the zones that a head cannot face without turning too far from the camera.
 
         `position` (3,) is the head's, in metres.
+
+        The limits are `MAX_YAW` and `MAX_PITCH`, measured from the head's line to the camera.
         """
         turns = (middle - complex(*bearings(-position)) for middle in self._middles(position))
         return [

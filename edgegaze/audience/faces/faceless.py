@@ -30,19 +30,26 @@ LINGER_SECONDS = 15.0
 
 
 class FacelessMovement:
-    """Weighs the time in which a picture moves without a face against the time in which it shows one."""
+    """Weighs the time in which a picture moves without a face against the time in which it shows one.
+
+    It keeps a balance in seconds, which movement without a face raises and time with a face lowers.
+    `is_faceless` is true while the balance is at least `FACELESS_SECONDS` and something has moved within
+    `LINGER_SECONDS`.
+    """
 
     def __init__(self) -> None:
         self.seconds = 0.0
         """The total seconds for which `is_faceless` has been true."""
         self.is_faceless = False
         self._unexcused = 0.0
+        """The balance in seconds, from `-MOST_CREDIT` to twice `FACELESS_SECONDS`."""
         self._moved_at = -math.inf
 
     def update(self, motion: Bytes, has_face: bool, time: float, elapsed: float) -> None:
         """Update `is_faceless` and `seconds` with one frame.
 
-        motion:   the face search's motion map, in which `UNEXPLAINED` cells count as movement
+        motion:   the face search's grid of motion states. Only `UNEXPLAINED` cells count, which are those
+                  whose movement no tracked person accounts for.
         has_face: whether a face that has moved is in view
         time:     the frame's time in seconds
         elapsed:  seconds since the last frame examined

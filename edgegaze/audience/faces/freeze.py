@@ -17,8 +17,8 @@ CHANGE = 16
 """Grey levels by which a face's pixels, or `CHANGED_SHARE` of the picture, must change for the picture to be
 new. Raising it needs a larger change to end a freeze."""
 CHANGED_SHARE = 0.02
-"""The share of sampled pixels that must change so. A burnt-in clock covers less. Raising it ignores larger
-overlays."""
+"""The share of sampled pixels that must change by more than `CHANGE` for the picture to be new. A burnt-in
+clock covers less. Raising it ignores larger overlays."""
 
 
 class FacePatch:
@@ -26,6 +26,7 @@ class FacePatch:
 
     def __init__(self) -> None:
         self.standstill = ChangeDetector()
+        """Compares the region between frames. Its `since` is the time of the last change, in seconds."""
         self._place = np.s_[0:0, 0:0]
 
     def notice(self, image: Bytes, box: Box, time: float) -> bool:
@@ -53,6 +54,7 @@ class Freeze:
         """The time in seconds at which the picture was last new."""
         self.since: float | None = None
         """The time in seconds at which it froze, or None if it is not frozen."""
+        # `_standing` holds the samples of the picture that was last new, and `_last` the previous frame's.
         self._standing = self._last = np.zeros(0, np.uint8)
 
     def update(self, samples: Bytes, has_face_changed: bool, living: list[FacePatch], time: float) -> bool:
@@ -62,6 +64,10 @@ class Freeze:
         has_face_changed: whether `FacePatch.notice` was true for any face
         living:           the patches of the faces in view that have moved and are not posters
         time:             the frame's time in seconds
+
+        The picture is frozen if `samples` repeat the previous frame's exactly, and neither the picture nor
+        any of the `living` faces has changed for `SILENCE_SECONDS`. With no such face, the result is False,
+        and `since` stays as it is until the picture is new.
         """
         is_repeat, self._last = np.array_equal(samples, self._last), samples
         if (

@@ -25,7 +25,8 @@ LEAST_RANGE = 10.0
 """Grey levels that a dim picture must span, below which faces begin to be missed. Raising it calls more
 pictures dark."""
 LEAST_RANGE_OVER_NOISE = 8.0
-"""The same limit in standard deviations of the noise. Raising it calls more noisy pictures dark."""
+"""The range of grey levels that a dim picture must span, in standard deviations of its noise. The larger of
+this and `LEAST_RANGE` applies. Raising it calls more noisy pictures dark."""
 DARK_SECONDS = 1.0
 """Seconds of darkness before a warning is logged. Raising it ignores longer dips."""
 
@@ -43,7 +44,10 @@ class Lighting:
         self._has_warned = False
 
     def is_lit(self, image: Bytes) -> bool:
-        """Sample a grey or BGR `image`, and return False if it is much darker than the frame before it."""
+        """Sample a grey or BGR `image`, and return False if it is much darker than the frame before it.
+
+        This sets `samples` and `level`. Of a BGR image, only the green channel is read.
+        """
         down, across = (max(1, side // SAMPLES) for side in image.shape[:2])
         samples = image[down // 2 :: down, across // 2 :: across]
         self.samples = samples.copy() if samples.ndim == 2 else samples[..., 1].copy()
@@ -56,6 +60,8 @@ class Lighting:
         image: the grey frame that `is_lit` last sampled
         time:  its time in seconds
         faces: the faces' centres in pixels, as x + iy
+
+        It logs a warning after `DARK_SECONDS` of darkness, and a note when the light is back.
         """
         self.is_dark = False
         if self.level < DIM and all(_level_at(image, place) < DIM for place in faces):
@@ -85,5 +91,6 @@ def _noise(image: Bytes) -> float:
     """
     step = max(2, len(image) // NOISE_ROWS)
     chequered = np.diff(image[:-1:step].astype(np.int16) - image[1::step])[:, ::2]
-    # The median absolute value of a normal sample is 0.6745 of its deviation.
+    # Each value is a signed sum of four pixels, which doubles the noise's deviation. The median absolute
+    # value of a normal sample is 0.6745 of its deviation.
     return float(np.median(np.abs(chequered))) / 2 / 0.6745 if chequered.size else 0.0

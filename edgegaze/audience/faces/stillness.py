@@ -1,7 +1,9 @@
 """This module tells people from posters by whether a face moves against its surroundings.
 
-People sway by millimetres, and posters do not. A patch of the resting face is the template for normalised
-cross-correlation. A face is pinned while any quarter of it still matches exactly in place.
+People sway by millimetres, and posters do not. A face's *resting place* is where it was when it last stopped
+moving, and a patch cut there is the template for normalised cross-correlation. A face is *pinned* while any
+quarter of that template still matches best at zero shift. A *weak sign* is a hint of movement that proves
+nothing alone: see `WEAK_SIGNS`.
 """
 
 import math
@@ -74,7 +76,7 @@ whole face."""
 
 
 class Samplers:
-    """Scratch space that all faces share."""
+    """The resamplers, with their buffers, that cut a face's patch and its surroundings. Faces share them."""
 
     def __init__(self) -> None:
         self.face = Sampler(SIDE, SIDE)
@@ -119,8 +121,12 @@ class Stillness:
         self._samplers = samplers
         self._rest: _Rest | None = None
         self._unlike_since = math.inf
+        """The time in seconds from which the face has failed to match its template, or infinity."""
         self._stirs: list[float] = []
+        """The times in seconds of the latest weak signs of movement."""
         self._last_patch: Floats | None = None
+        """The patch of the last comparison, if the face was pinned in it."""
+        # `_moved_to` is the face's centre in pixels, as x + iy, at its last comparison or small shift.
         self._moved_to, self._compared_at = 0j, -math.inf
         self._first_height = 0.0
 
@@ -184,7 +190,12 @@ class Stillness:
         return cv2.norm(patch[EYE_ROWS], self._last_patch[EYE_ROWS], cv2.NORM_INF) > EYE_LEVELS
 
     def _has_changed(self, rest: _Rest, image: Bytes, seen: Observation, is_whole: bool, time: float) -> bool:
-        """Record any movement, and return whether the face needs a new resting place and template."""
+        """Record any movement, and return whether the face needs a new resting place and template.
+
+        `rest` is the present resting place, and the other parameters are those of `update`. A face that is
+        not pinned has moved if it is far from that place, if it has turned, or if the template matches at an
+        offset. Before a featureless background, such an offset may be the camera's, and is only a weak sign.
+        """
         is_featureless = False
         pinned, is_far = self._compare(rest, image, seen)
         if not pinned and rest.around is not None:
@@ -199,6 +210,7 @@ class Stillness:
             return False
 
         matches = cv2.matchTemplate(patch, rest.template, cv2.TM_CCOEFF_NORMED)
+        # `matches[REACH, REACH]` is the correlation at zero shift, which the best must beat by a margin.
         shifted = matches.max() > max(ALIKE, matches[REACH, REACH] + 0.005)
         is_unlike = matches.max() <= ALIKE and is_whole
         self._unlike_since = min(self._unlike_since, time) if is_unlike else math.inf
@@ -211,15 +223,14 @@ class Stillness:
         return is_far or shifted or changed
 
     def _note_weak_sign(self, time: float) -> None:
-        """Record a weak sign of movement. `WEAK_SIGNS` of them within `WEAK_SIGN_SECONDS` count as
-        movement."""
+        """Record a weak sign at `time` seconds. `WEAK_SIGNS` within `WEAK_SIGN_SECONDS` are movement."""
         self._stirs = [*self._stirs[1 - WEAK_SIGNS :], time]
         if len(self._stirs) == WEAK_SIGNS and time - self._stirs[0] <= WEAK_SIGN_SECONDS:
             self.since, self.has_ever_moved = time, True
 
     def _compare(self, rest: _Rest, image: Bytes, seen: Observation) -> tuple[bool, bool]:
         """Return whether the face is pinned to its resting place, and whether it is far from it."""
-        # Half the distance is enough for a face that has moved before, as it is not on the wall.
+        # Half the distance is enough for a face that has moved before, as it is unlikely to be a poster.
         stride = STRIDE / 2 if self.has_ever_moved else STRIDE
         is_far = abs(box_centre(seen.box) - rest.centre) > stride * rest.seen.box[3]
         return not is_far and self._is_pinned(rest, image), is_far
@@ -235,21 +246,27 @@ class Stillness:
 
 def _have_eyes_changed(before: Floats, after: Floats) -> bool:
     """Return whether both eyes differ between two patches and the jaw does not, as in a blink or a glance."""
+    # Dividing by the local mean cancels a change of light. The 4 grey levels keep dark areas stable.
     first, second = (patch / (cv2.blur(patch, (7, 7)) + 4) for patch in (before, after))
     first, second = first - first.mean(), second - second.mean()
     detail = cv2.blur(first**2 + second**2, (7, 5)) / 2
     change = cv2.blur((first - second) ** 2, (7, 5)) / (detail + detail.mean())
+    # Each half of the eyes' rows holds one eye, and the one that changed less decides.
     eyes = min(half.max() for half in np.hsplit(change[EYE_ROWS], 2))
     return bool(eyes > max(EYE_CHANGE, EYES_OVER_JAW * change[JAW_ROWS].max()))
 
 
 def _has_pinned_quarter(patch: Floats, template: Floats) -> bool:
-    """Return whether any quarter of the face is exactly where it was, whatever covers the rest."""
+    """Return whether any quarter of the face is exactly where it was, whatever covers the rest.
+
+    `patch` is (SIDE, SIDE). `template` is an earlier patch without its border of `REACH` pixels.
+    """
     half = len(template) // 2
     for top, left in product((0, half), repeat=2):
         quarter = template[top : top + half, left : left + half]
         around = patch[top + REACH - 1 :, left + REACH - 1 :][: half + 2, : half + 2]
         matches = cv2.matchTemplate(around, quarter, cv2.TM_CCOEFF_NORMED)
+        # `matches` is 3 by 3, for shifts of up to one pixel. Flat index 4 is its centre, zero shift.
         if matches.argmax() == 4 and matches[1, 1] > SAME:
             return True
     return False

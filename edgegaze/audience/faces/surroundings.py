@@ -13,7 +13,7 @@ COLUMNS = 160
 """Cells across the patch that is sampled around a face. Raising it takes in more background and costs
 time."""
 ROWS = 120
-"""Cells down that patch. Raising it has the same effect."""
+"""Cells down the patch that is sampled around a face. Raising it takes in more background and costs time."""
 CELLS_PER_FACE = 20
 """Cells in one face height. Raising it measures finer shifts in a smaller area."""
 HEAD_WIDTH = 1.1
@@ -94,4 +94,5 @@ class Surroundings:
     def _cut(self, image: Bytes) -> Bytes:
         """Return the patch with each cell divided by its local mean, so that a change of light cancels."""
         cells = self._sample(image, self._centre, complex(COLUMNS * self._cell))
+        # The local mean maps to about grey level 128. The 4 grey levels keep dark areas stable.
         return np.asarray(cv2.convertScaleAbs(cells / (cv2.blur(cells, (15, 15)) + 4), alpha=128), np.uint8)

@@ -1,6 +1,8 @@
-"""This module records where a watcher last saw a face, which outlasts the kernels' own track of it.
+"""This module records where a face was last seen, for longer than the face tracker itself does.
 
-The *watcher* is the `Watcher` object, which turns one camera's frames into visits.
+The *watcher* is the `Watcher` object, which turns one camera's frames into visits. A *step* is a frame that
+it examines in full. The *kernels* are the compiled multi-face tracker, which gives each of its tracks a
+number. A *poster* is any face that does not move, such as a printed one.
 """
 
 from edgegaze.arrays import Floats

@@ -25,8 +25,11 @@ from edgegaze.sinks.mqtt import MqttLink
 
 EVENTS = ["visit_start", "look_start", "look_end", "visit_end"]
 PERCENT = "{{ (100 * value_json.conversion) | round(1) if value_json.conversion is number else None }}"
+"""The Home Assistant template that shows the conversion as a percentage."""
 COUNT = {"state_class": "total_increasing"}
 DURATION = COUNT | {"device_class": "duration", "unit_of_measurement": "s"}
+# Each table of sensors maps a field of the published JSON to the sensor's display name and its further
+# discovery settings.
 CAMERA_SENSORS = {
     "present": ("Faces in view", {"state_class": "measurement"}),
     "faces": ("Faces seen", COUNT),
@@ -49,7 +52,11 @@ ZONE_SENSORS = {
 def site_link(url: str, first_camera: str, ca_file: PathLike | None = None) -> MqttLink:
     """Return a connection for several cameras to share, whose status is at PREFIX/sites/FIRST_CAMERA/status.
 
-    A connection has only one last will, so after a crash this topic alone says `offline`.
+    MQTT gives a connection only one last will, the message that the broker sends when it is lost. So after a
+    crash this topic says `offline`, and the cameras' own status topics do not.
+
+    `url` is the broker's address, `first_camera` the first camera's id, and `ca_file` a file of certificates
+    to trust. The connection is not yet open.
     """
     return MqttLink(_below(url, "sites", first_camera), ca_file=ca_file)
 
@@ -95,8 +102,9 @@ class Publisher(Output[VisitUpdate, Message]):
         self.link.subscribe(
             "homeassistant/status", lambda _, text: self._announce() if text == "online" else None
         )
-        # Home Assistant detects the reset of a total only when its value falls. An archive's first counts may
-        # already exceed the last run's total, so zeros are published before them.
+        # Home Assistant detects the reset of a total only when its value falls. The first counts of a batch
+        # of recordings may already exceed the total that an earlier `watch` left, so zeros are published
+        # before them.
         self.counts(Tally(), 0, Counter())
         if self._is_shared:
             self.link.publish(self._topic("status"), "online", retain=True)
@@ -197,7 +205,8 @@ def _sensor(name: str, topic: str, key: str) -> Message:
 def _identifier(name: str, identity: str) -> str:
     """Return an id for Home Assistant, made of `name` and a hash of `identity`.
 
-    Home Assistant allows few characters, so the hash keeps apart names that reduce to the same.
+    Home Assistant allows few characters in an id, so two names may be cut down to the same text. The hash
+    keeps their ids different.
     """
     return (
         f"{re.sub(r'[^a-z0-9]+', '_', name.lower())[:24]}_{hashlib.sha256(identity.encode()).hexdigest()[:8]}"

@@ -1,4 +1,8 @@
-"""This module builds the messages for events and the closing summary, as they appear on MQTT and stdout."""
+"""This module builds the messages for events and the closing summary, as they appear on MQTT and stdout.
+
+A *visit* is one face's stay in view, and a *look* is a stretch of it spent looking at one zone. A *run* is
+one camera's counting, from the start of `edgegaze watch` to its end.
+"""
 
 import json
 from collections.abc import Iterator
@@ -39,6 +43,11 @@ def event_message(event: VisitEvent, camera: str, clock: Clock) -> Message:
     event:  what happened, at a time in seconds on the frames' clock
     camera: the camera's id
     clock:  converts that time to a date
+
+    Every message has `event`, `camera`, `visit` (its number), `time` (seconds), `at` (an ISO date) and
+    `decided_by`, and `withdrawn` if the visit is not to be counted. A look's message adds `zone` and `rival`,
+    and `seconds` at its end. A visit's end adds its totals, with the seconds of attention by zone under
+    `zones`.
     """
     visit, look = event.visit, event.look
     message: Message = {

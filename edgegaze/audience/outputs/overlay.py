@@ -1,6 +1,8 @@
 """This module draws what the watcher sees on a frame, for aiming the camera and checking its counts.
 
 The *watcher* is the `Watcher` object, which turns one camera's frames into visits.
+
+A *poster* is any face that does not move, and a *mask* is a rectangle in which faces are ignored.
 """
 
 import math
@@ -47,7 +49,8 @@ class Mark(NamedTuple):
 def marks_of(people: Sequence[Passerby], time: float) -> list[Mark]:
     """Return a mark for each of `people`, where the face is expected at `time` seconds.
 
-    Only counted faces and posters that were seen at the last step are labelled. The others are only blurred.
+    Only counted faces and posters that were seen in the last frame examined are labelled. The others are
+    only blurred.
     """
     marks = []
     for person in people:
@@ -64,6 +67,8 @@ def anonymised(image: Bytes, marks: Sequence[Mark], scale: float) -> Bytes:
 
     All of it is blurred, because no detector finds every face. Its long straight edges are drawn back in, so
     that doors, screens and mirrors can still be made out, and the faces in `marks` are then blurred further.
+
+    `image` is grey uint8 (H, W), and the marks' boxes are in its pixels.
     """
     grey = _blurred(image, min(image.shape) / CELLS, _scaled(image, scale))
     small = cv2.resize(image, _scaled(image, OUTLINE_SIDE / max(image.shape)), interpolation=cv2.INTER_AREA)
@@ -71,9 +76,11 @@ def anonymised(image: Bytes, marks: Sequence[Mark], scale: float) -> Bytes:
     for ends in () if edges is None else edges.reshape(-1, 2, 2):
         if math.dist(*ends) >= SHORTEST_EDGE * min(small.shape):
             start, end = np.rint((ends + 0.5) * grey.shape[0] / small.shape[0]).astype(int).tolist()
+            # A light line on a wider dark one shows on any background.
             cv2.line(grey, start, end, 40, 3, cv2.LINE_AA)
             cv2.line(grey, start, end, 220, 1, cv2.LINE_AA)
     for x, y, width, height in (np.array(mark.box) * scale for mark in marks):
+        # The box is enlarged on every side, to cover the whole head.
         part = grey[_slices(x - 0.35 * height, y - 0.3 * height, width + 0.7 * height, 1.5 * height)]
         if part.size:
             part[:] = _blurred(part, height / 2, part.shape[::-1])
@@ -150,7 +157,10 @@ def _scaled(image: Array, scale: float) -> list[int]:
 
 
 def _blurred(grey: Array, cell: float, size: Sequence[int]) -> Array:
-    """Return a picture at `size`, averaged over cells, so that its detail cannot be sharpened back."""
+    """Return `grey` averaged over squares of `cell` pixels, and resized to `size` (width, height).
+
+    Averaging discards the detail, so it cannot be sharpened back.
+    """
     means = cv2.resize(grey, _scaled(grey, 1 / cell), interpolation=cv2.INTER_AREA)
     return cv2.resize(means, size, interpolation=cv2.INTER_CUBIC)
 

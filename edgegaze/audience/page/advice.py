@@ -53,7 +53,7 @@ class Adviser:
         """Return the advice as pairs of a level (`fault`, `caution` or `fine`) and a text.
 
         time:  seconds, on the clock that `notice` was given
-        view:  the camera's present visibility
+        view:  whether everyone can be counted at present. A value in `FAULTS` is the only advice.
         site:  the site in use
         width: the picture's width in pixels
         """
@@ -76,7 +76,9 @@ class Adviser:
             text = f"Faces are too small for the eyes to be read, so the head decides: {size}."
             lines.append(("caution", f"{text} The eyes decide within {eyes}. {MORE_PIXELS}"))
         if len(self._recent) >= LEAST_FOR_HEIGHT:
-            # The head's pitch needs no configured tilt. Most must agree, as people also look at their phones.
+            # Each slope is the degrees from which a face is seen from above: the larger of its downward
+            # pitch, which needs no configured tilt, and the camera's elevation from it. Four in five must be
+            # steep, as people also look down at their phones.
             slopes = [max(-seen.pitch, room.bearings(-seen.position)[1]) for _, seen in self._recent]
             if np.quantile(slopes, 0.2) > STEEP:
                 text = (

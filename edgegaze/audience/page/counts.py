@@ -45,6 +45,8 @@ class PageCounts:
         `result` is the state of the visits after the latest frame. The message's `is_today` says whether the
         figures come from the database, and `problem` why that cannot be read or written, or None. The figures
         are under `overall`, `zones` and `footfall` (passers-by), which are absent if none could be read yet.
+
+        `zones` is a list of pairs of a name and that zone's figures, or None if it has none.
         """
         tally, footfall, problem = result.tally, result.footfall, None
         if self._stored:

@@ -1,4 +1,7 @@
-"""This module runs the live page's server, and keeps the list of cameras shown when there are several."""
+"""This module runs the live page's server, and keeps the list of cameras shown when there are several.
+
+A *channel* passes JSON messages between one thread and any number of WebSockets.
+"""
 
 import logging
 import threading
@@ -33,13 +36,20 @@ class Directory:
         return any(channel.clients for channel in self._server.cameras.values())
 
     def add(self, camera: str) -> Channel:
-        """List a camera before serving begins, and return its channel. A bare link leads to the first."""
+        """List the `camera` of this id before serving begins, and return its channel.
+
+        The first camera gets the server's default channel, so a link that names no camera leads to it.
+        """
         self._server.cameras[camera] = Channel() if self._rows else self._server.page
         self._rows[camera] = {"name": camera}
         return self._server.cameras[camera]
 
     def show(self, camera: str, **facts: object) -> None:
-        """Update a `camera`'s row with `facts` on every page. Any thread may call this."""
+        """Update a `camera`'s row with `facts` on every page. Any thread may call this.
+
+        `facts` are fields of the row, such as `state` and `faces`. With only one camera there is no list, and
+        nothing is sent.
+        """
         with self._lock:
             row = self._rows[camera] | facts
             if len(self._rows) > 1 and row != self._rows[camera]:

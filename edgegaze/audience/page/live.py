@@ -4,6 +4,9 @@ The counting thread only hands over its results, and a thread of the page's own 
 
 A *survey* locates a zone by triangulating an operator's looks at it from a few standing places. A *poster* is
 any face that does not move, such as a printed one. It is not counted.
+
+A *moment* is one frame's results as they are handed over. A *tick* is one round of the page thread. The
+*scene* is the message with the preview, the faces and the advice.
 """
 
 import math
@@ -115,7 +118,7 @@ class LivePage(Output[VisitUpdate, Message]):
                 thread.join()
 
     def write(self, frame: Frame, result: VisitUpdate) -> None:
-        """Hand the step's `result` to the page thread, with a copy of `frame` if the preview needs one."""
+        """Hand the latest `result` to the page thread, with a copy of `frame` if the preview needs one."""
         self._result = result
         if result.view is None:
             return
@@ -254,7 +257,11 @@ class LivePage(Output[VisitUpdate, Message]):
 
 
 def _faces(moment: Moment, site: Site) -> list[Message]:
-    """Return the page's description of each labelled face, with its box in fractions of the picture."""
+    """Return the page's description of each labelled face.
+
+    `box` is x, y, width and height in fractions of the picture, `eye_spacing` is in pixels and `distance` in
+    metres. `lands` is the result of `_landing_point`, or None for a poster.
+    """
     height, width = moment.shape
     return [
         {

@@ -24,11 +24,13 @@ class Surveys:
         self._surveys: dict[int, Survey] = {}
 
     def look(self, client: int, *, on_wall: bool, afresh: bool) -> None:
-        """Begin the two looks from a new standing place.
+        """Begin the two looks from a new standing place: one at the camera, and then one at the zone.
 
         client:  the page's number on the channel
         on_wall: whether the zone is on the camera's wall. It applies to a new survey only.
         afresh:  whether to discard this page's earlier places
+
+        Raises a `CalibrationError` if the survey already has `MOST_PLACES` places.
         """
         if afresh or client not in self._surveys:
             self._surveys[client] = Survey(on_wall=on_wall)
@@ -64,7 +66,12 @@ class Surveys:
         return [(client, survey) for client, survey in self._surveys.items() if survey.target]
 
     def _tell(self, client: int, refusal: str | None = None) -> None:
-        """Send a page its survey's state, with the next instruction or else the `refusal`."""
+        """Send a page its survey's state, with the next instruction or else the `refusal`.
+
+        In the message, `cue` is `camera`, `zone`, `done` or `refused`. `say` is the text, in which `{zone}`
+        stands for the zone's name. `places` counts the standing places so far, and `has_room` says whether
+        another is allowed. `centre` and `uncertainty` are in metres, or None until there are enough places.
+        """
         survey = self._surveys[client]
         if survey.target == "camera":
             say = "Face the camera, and look into the lens."

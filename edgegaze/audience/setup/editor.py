@@ -1,4 +1,9 @@
-"""This module checks a page's draft of the zones and masks, and saves it in the site file."""
+"""This module checks a page's draft of the zones and masks, and saves it in the site file.
+
+A *zone* is a named box in the room that people may look at, and a *mask* is a rectangle of the picture in
+which faces are ignored. A *table* is the dictionary of one zone or mask, as in the TOML file. A *draft* is a
+page's unsaved tables, and its *base* is the saved tables that it began as.
+"""
 
 import logging
 from collections.abc import Callable
@@ -125,7 +130,10 @@ class Editor:
         return text, parse_site_file(text, self._path)
 
     def _about_hand_edits(self, file: SiteFile) -> str:
-        """Return sentences about the settings, edited by hand, that need more than a save."""
+        """Return sentences about the hand edits in `file` that a save alone does not deal with, or "".
+
+        A changed camera angle means that zones must be surveyed again, and some settings need a restart.
+        """
         told = ""
         moved = [
             f"camera.{key}"
@@ -139,7 +147,7 @@ class Editor:
         return told
 
     def _unused(self) -> list[str]:
-        """Return a warning if there is a file that watch was not given."""
+        """Return a list of one warning if site.toml exists but `watch` was not given it, or else of none."""
         if self._has_file or not self._path.exists():
             return []
         return [f"{self._path} is not in use, and cannot be saved: start watch with --config {self._path}"]
@@ -175,7 +183,7 @@ def _with_tables(site: Site, tables: Tables) -> Site:
 
 
 def _checked(given: Any) -> Tables:
-    """Return a page's tables with every key filled in. Raises `InputError` if they are no valid site's."""
+    """Return a page's tables with every key filled in. Raises an `InputError` if they are invalid."""
     try:
         tables = _tables_of(_with_tables(Site(), given))
     except (AttributeError, KeyError, TypeError):
@@ -194,7 +202,10 @@ def _merged(draft: Any, base: Any, site: Site, prefer: Side = "mine") -> Merged:
 
 
 def _replace(path: Path, text: str) -> Path | None:
-    """Write the file, and return where the earlier one is kept, if any: site.toml.1, then .2 and so on."""
+    """Write the file, and return where the earlier one is kept, if any: site.toml.1, then .2 and so on.
+
+    Raises an `OutputError` if the file is read-only.
+    """
     earlier = None
     if path.exists() and not path.stat().st_mode & 0o222:
         raise OutputError(f"{path}: cannot write: it is read-only")

@@ -1,10 +1,16 @@
-"""This module does a three-way merge of a page's zones and masks with those saved in the meantime."""
+"""This module does a three-way merge of a page's zones and masks with those saved in the meantime.
+
+A *table* is the dictionary of one zone or one mask, as in the site's TOML file. *Mine* is the page's edited
+copy, *theirs* is what the file holds, and the *base* is what the page began with. A *clash* is a merge
+conflict.
+"""
 
 from typing import Any, Literal, NamedTuple
 
 Table = dict[str, Any]
 """A zone or a mask. Its `was` is its number in the tables that it was drafted from, unless it is new."""
 Tables = dict[str, list[Table]]
+"""A site's tables, in two lists under the keys `zone` and `mask`."""
 Side = Literal["mine", "theirs"]
 
 
@@ -46,7 +52,7 @@ def _merge_list(
         if own and other and place is not None:
             result[place] = _merge_table(before, own, other, prefer, clashes)
             continue
-        # One side has removed it, which stands unless the other has changed it.
+        # At least one side has removed this table. The removal stands unless the other side changed it.
         is_clash = _values(own or other or before) != _values(before)
         if is_clash:
             clashes.append(f"{_called(before)} was removed {'there' if own else 'here'}")
@@ -77,9 +83,11 @@ def _merge_table(before: Table, own: Table, other: Table, prefer: Side, clashes:
 
 
 def _successors(earlier: list[Table], later: list[Table]) -> dict[int, int]:
-    """Return the number in `later` of each table of `earlier` that is still there, by its own number.
+    """Return a map from the index of each table in `earlier` to that of the same table in `later`.
 
-    A file's tables have no ids. So a zone is known by its name, and a renamed zone or a mask by its place.
+    A file's tables have no ids. So tables are matched first by name, then by equal geometry, which finds a
+    renamed zone, and last by overlap, which finds a moved mask. Tables without a match are left out, and an
+    empty table in `later` matches nothing.
     """
     found: dict[int, int] = {}
     for is_same in (_has_same_name, _has_same_place, _is_moved_mask):

@@ -1,6 +1,9 @@
 """This module pauses counting, so that the operator who surveys a zone is not stored as its audience.
 
 A *survey* locates a zone by triangulating an operator's looks at it from a few standing places.
+
+A *step* is one update of the visits by the counting thread. To *withdraw* a visit is to mark it as not to be
+counted. *Footfall* is the count of passers-by from the Frigate video recorder.
 """
 
 import logging
@@ -20,9 +23,10 @@ leave. Raising it loses more visits to a forgotten pause."""
 
 
 class SetupPause:
-    """Leaves out everyone who is in view during a survey, since nobody is recognised.
+    """Leaves out everyone who is in view during a survey.
 
-    The page calls `begin`, `prolong` and `end`. The counting thread calls `step`, then the methods after it.
+    Faces are never identified, so the operator cannot be told from other people. The page calls `begin`,
+    `prolong` and `end`. The counting thread calls `step`, and then `to_announce` and `footfall`.
     """
 
     def __init__(self) -> None:
@@ -33,6 +37,7 @@ class SetupPause:
         self._announced: set[int] = set()
         """The numbers of the visits whose start has been announced, and whose end has not."""
         self._passers = 0
+        """The number of passers-by whom Frigate reported during pauses, which is taken off its total."""
 
     def begin(self) -> None:
         """Pause counting for PAUSE_SECONDS from now."""

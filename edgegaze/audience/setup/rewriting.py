@@ -9,10 +9,13 @@ from tomlkit.items import Array
 from edgegaze.audience.setup.merging import Table, Tables
 
 _SECTION = re.compile(r"(?m)^((?:[ \t]*(?:#.*)?\n)*)(?=[ \t]*\[|\Z)")
-"""Given the whole file, tomlkit would gather scattered zones, and put a new key under the next table's
-comments. So each table is edited alone, and so are the comments between them."""
+"""Splits a file into sections, which are its tables and the runs of comments and blank lines between them.
+Each section is edited alone, because tomlkit, given the whole file, would gather scattered zones and put a
+new key under the next table's comments."""
 _HEADING_COMMENT = re.compile(r"(?m)(?:^[ \t]*#.*\n)+\Z")
+"""The comment lines at a section's end, which stand directly above the next table."""
 _TRAILING_COMMENT = re.compile(r"\A(?:[ \t]*#.*\n)+(?=[ \t]*\n)")
+"""The comment lines at a section's start, up to a blank line, which belong to the table above."""
 
 
 def rewritten(text: str, wanted: Tables) -> str:
@@ -21,6 +24,7 @@ def rewritten(text: str, wanted: Tables) -> str:
     A table's `was` is its index in the file, and new tables go to the end. Removing a table also removes the
     comments that touch it.
     """
+    # The file keeps its byte order mark and its line endings.
     mark, ending = "\ufeff" * text.startswith("\ufeff"), "\r\n" if "\r\n" in text else "\n"
     sections = [each for each in _SECTION.split(text.removeprefix(mark).replace(ending, "\n")) if each]
     added = []

@@ -2,6 +2,9 @@
 
 That is repeated at a few standing places. The look at the camera measures the person's bias, and the
 corrected looks at the zone are triangulated.
+
+The whole procedure is a *survey*. The *bias* is the angle by which this person's measured direction misses
+the camera while they look at it. A *sightline* is one corrected look at the zone, as a ray in the room.
 """
 
 from collections import defaultdict
@@ -105,7 +108,11 @@ class Survey:
         self._detections.clear()
 
     def _take_camera(self, people: Mapping[Hashable, list[Observation]]) -> None:
-        """Take the one person who looked at the camera for the operator, and ask for the look at the zone."""
+        """Identify the operator as the one person who looked at the camera, and ask for the next look.
+
+        `people` holds each face's observations during the look. Raises a `CalibrationError` unless exactly
+        one person looked, from at least `LEAST_STEP` away from every earlier place.
+        """
         if not people:
             raise CalibrationError("No face was seen. Stand where the picture shows a box around yours.")
         looking = [
@@ -123,7 +130,11 @@ class Survey:
         self._ask("zone")
 
     def _take_zone(self, seen: Sequence[Observation]) -> None:
-        """Add the sightline of a look at the zone, less the person's bias, and triangulate if possible."""
+        """Add the sightline of a look at the zone, less the person's bias, and triangulate if possible.
+
+        `seen` is the operator's observations during that look. Raises a `CalibrationError` if the look cannot
+        be used. If triangulation fails, the earlier sightlines are discarded too.
+        """
         if not seen or np.median([abs(each.yaw) for each in seen]) > MAX_YAW:
             raise CalibrationError("Your face turned out of view. Stand where you can face both more easily.")
         by_eyes = self.by_eyes
@@ -132,7 +143,8 @@ class Survey:
                 "Your eyes could not be read. Come nearer, and keep your face to the camera."
             )
         bias, offset = (_steady(_offsets(each, by_eyes)) for each in (self._at_camera, seen))
-        # A face's size is read best from the front, but the person may have shifted since.
+        # The distance comes from the look at the camera, because a face's size is measured best from the
+        # front. The direction comes from the look at the zone, because the person may have shifted since.
         place, frontal = _place(seen), _place(self._at_camera)
         place *= np.linalg.norm(frontal) / np.linalg.norm(place)
         error = triangulation.EYES_ERROR if by_eyes else triangulation.HEAD_ERROR
@@ -153,7 +165,11 @@ def _has_eyes(seen: Sequence[Observation]) -> bool:
 
 
 def _offsets(seen: Sequence[Observation], by_eyes: bool) -> Array:
-    """Return each observation's azimuth and elevation (N, 2), in degrees from its bearing to the camera."""
+    """Return each observation's azimuth and elevation (N, 2), in degrees from its bearing to the camera.
+
+    The direction is the gaze's if `by_eyes` is set, when observations without a gaze are skipped, and
+    otherwise the head's.
+    """
     pairs = ((each.gaze_direction if by_eyes else each.direction, each.position) for each in seen)
     return np.array([bearings(look) - bearings(-place) for look, place in pairs if look is not None])
 

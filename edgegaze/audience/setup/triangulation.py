@@ -1,7 +1,7 @@
-"""This module triangulates a zone's centre from looks at it from a few places.
+"""This module triangulates a zone's centre from a person's looks at it from a few standing places.
 
-The answer is in the axes that the camera's configured tilt gives. Counting uses the same, so a wrong tilt
-moves the zone and its watchers alike.
+The answer is in the room's axes, which depend on the camera's configured tilt. Counting uses those axes too,
+so a wrong tilt moves the zone and the people who look at it alike.
 """
 
 import math
@@ -17,10 +17,12 @@ EYES_ERROR = 3.0
 """The standard deviation in degrees of a look read from the eyes, less the person's bias, when the head has
 turned a little. Raising it accepts looks that agree less, and reports more uncertainty."""
 HEAD_ERROR = 6.0
-"""The standard deviation in degrees of a look that is read from the head's direction."""
+"""The standard deviation in degrees of a look that is read from the head's direction. Raising it accepts such
+looks when they agree less, and gives them less weight."""
 SHARED_ERROR = 0.12
-"""The error that more places cannot reduce, as a share of the zone's distance from the lens. A person's eye
-spacing and gain err alike at every place. Raising it reports more uncertainty."""
+"""The error that more places cannot reduce, as a share of the zone's distance from the lens. It arises
+because a person's true eye spacing, and the ratio of their measured to their true turn, are off by the same
+amount at every place. Raising it reports more uncertainty."""
 WALL_ERROR = 0.15
 """The standard deviation, in metres, of how far a sign stands out from the camera's wall. Raising it ties the
 answer less to the wall."""
@@ -85,6 +87,8 @@ def triangulate(lines: Sequence[Sightline], *, on_wall: bool) -> Centre:
     errors, point = np.radians([line.error for line in lines]), np.zeros(3)
     for _ in range(4):  # The ranges, which turn angles into metres, depend on the answer.
         ranges = np.maximum(np.linalg.norm(point - origins, axis=1), NEAREST)
+        # Each line gives two equations: the point's offsets to its right and above it are zero. The last
+        # equation is z = 0, with no weight unless `on_wall`. Each is divided by its standard deviation.
         across = axes[:, 1:] / (errors * ranges)[:, None, None]
         wall = np.array([0, 0, on_wall / math.hypot(WALL_ERROR, TILT_ERROR * point[1])])
         rows = np.vstack([across.reshape(-1, 3), wall])
@@ -95,6 +99,7 @@ def triangulate(lines: Sequence[Sightline], *, on_wall: bool) -> Centre:
         raise CalibrationError(
             "Those looks do not meet" + " on the camera's wall" * on_wall + ". Look at one spot every time."
         )
+    # This is the variance along the least certain direction, inflated if the lines fit poorly.
     variance = max(1, misfit / freedom) / max(np.linalg.eigvalsh(rows.T @ rows)[0], 1e-9)
     uncertainty = 2 * math.hypot(math.sqrt(variance), SHARED_ERROR * math.hypot(*point))
     if uncertainty > MOST_SIGMA:

@@ -1,4 +1,9 @@
-"""This module makes a site model's feature vector, version 2, from the gaze network's outputs."""
+"""This module makes a site model's feature vector, version 2, from the gaze network's outputs.
+
+A *site model* is an optional model that scores each zone from anyone's eyes, fitted to labelled pictures
+taken at one site. A *reading* is the network's output for one face: its gaze, head angles, eye openness and
+eye features.
+"""
 
 import math
 from collections.abc import Mapping
@@ -60,7 +65,10 @@ class NetworkFeatures:
         return reading if is_gaze(reading) else None
 
     def vector(self, image: Bytes, places: Array, head: HeadPose) -> Floats | None:
-        """Return a face's feature vector (size,), or None. The parameters and the None are as in `read`."""
+        """Return a face's feature vector (size,), or None if its eyes cannot be read.
+
+        The parameters are those of `read`, and `vector_of` gives the layout.
+        """
         reading = self.read(image, places, head)
         return None if reading is None else vector_of(reading)
 
@@ -78,7 +86,8 @@ def vector_of(reading: Reading) -> Floats:
     """
     angles = np.degrees([reading.yaw, reading.pitch, reading.head_yaw, reading.head_pitch])
     angles[2:] *= HEAD_WEIGHT
-    # Without its distance from the camera, a linear model could not single out a gaze near it.
+    # A linear function of yaw and pitch cannot single out gazes near the camera, so the gaze's angle from the
+    # camera is a feature too.
     angles = np.append(angles, np.log(np.hypot(*angles[:2]) + SOFTENING) * SOFTENING)
     features = reading.features.ravel()
     return np.concatenate(

@@ -3,6 +3,9 @@
 Only stored models use it, and they depend on the constants that shape the vector.
 
 A *cell* is one pixel of a resampled crop or grid, as opposed to a pixel of the frame.
+
+A *site model* scores each zone of one site from anyone's eyes. *Re-centring* moves a crop onto the eye's
+middle, by the offset that a small two-layer network predicts from the crop.
 """
 
 from collections.abc import Mapping
@@ -66,6 +69,7 @@ class PixelFeatures:
     size = 2 * COLUMNS * ROWS + 2
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
+        # Each letter names an axis: K is the number of cells in a crop, and H that of hidden units.
         layers, sizes = checked_arrays(
             arrays,
             recentre_first="KH",
@@ -110,7 +114,10 @@ class PixelFeatures:
         return (left, right) if abs(right - left - detected) < MAX_CHANGE * abs(detected) else None
 
     def crops(self, image: Bytes, eyes: Eyes) -> Floats:
-        """Return the crops of both `eyes` from a grey `image`, each normalised, as one flat vector."""
+        """Return the normalised crops of both `eyes` in a grey `image`, as one vector.
+
+        It has shape (2 * ROWS * COLUMNS,), with the eye on the picture's left first.
+        """
         across = (eyes[1] - eyes[0]) * WIDTH
         vector = np.empty((2, COLUMNS * ROWS), np.float32)
         for eye, out in zip(eyes, vector, strict=True):

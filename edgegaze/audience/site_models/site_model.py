@@ -1,4 +1,7 @@
-"""This module defines the site model, which maps anyone's eyes to a score for each zone of one site."""
+"""This module defines the site model, which maps anyone's eyes to a score for each zone of one site.
+
+A *site* is one camera with its *zones*, the named boxes in the room that people may look at.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -55,6 +58,7 @@ class SiteModel:
             raise InputError("the arrays do not fit the zones")
 
     def __reduce__(self) -> tuple[type["SiteModel"], tuple[dict[str, Any], dict[str, Array]]]:
+        """Pickle only the settings and the arrays, from which the rest is rebuilt."""
         return SiteModel, (self.settings, self.arrays)
 
     def predict(self, vector: Floats) -> Floats:
@@ -81,6 +85,7 @@ class SiteModel:
     def save(self, path: PathLike) -> None:
         """Write the model to the file `path`."""
         is_new = isinstance(self._features, NetworkFeatures)
+        # The last argument is the oldest file format that can hold this kind of model.
         model_file.write(path, model_file.Contents(KIND, self.settings, self.arrays, 3 if is_new else 1))
 
 

@@ -1,4 +1,8 @@
-"""This module takes site samples from a camera while one person looks at each zone in turn."""
+"""This module takes site samples from a camera while one person looks at each zone in turn.
+
+A *site sample* is a crop of a face, labelled with the zone that it looks at, or with `NO_ZONE`. Such samples
+train a site model, which scores each zone from anyone's eyes.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -75,6 +79,8 @@ class Collector:
             due, found = frame.time + INTERVAL_SECONDS, self._cut(frame.image)
             if isinstance(found, str):
                 troubles[found] += 1
+                # A problem is announced once, at its third occurrence, so that a passing one goes
+                # unmentioned.
                 if troubles[found] == 3:
                     self._say(f"  {found}")
                 if frame.time > deadline:
@@ -92,6 +98,7 @@ class Collector:
     def _cut(self, image: Bytes) -> Bytes | str:
         """Return a crop around the nearest face, or a message that says why there is none."""
         found = sorted(self._observer.observe(image), key=lambda face: -face.eye_spacing)
+        # A second face of more than three quarters the size leaves it unclear who is meant.
         if len(found) > 1 and found[1].eye_spacing > 0.75 * found[0].eye_spacing:
             return "two faces are equally near: one person at a time, and mask any poster"
         if not found:

@@ -1,6 +1,7 @@
 """This module fits a site model to labelled pictures of any number of people, and cross-validates it.
 
-Each picture is augmented with several positionings, which are readings with the eye crops slightly misplaced.
+A *reading* is the gaze network's output for one face. Each picture is augmented with several *positionings*,
+which are readings with the eye crops slightly misplaced.
 
 A *site model* is an optional model that scores each zone from anyone's eyes, fitted to labelled pictures
 taken at one site.
@@ -144,7 +145,12 @@ def gather(
 def _positioned(
     features: NetworkFeatures, image: Bytes, reading: Reading, count: int, rng: np.random.Generator
 ) -> Iterable[Array]:
-    """Yield `count` vectors of a face: as found, then with jittered eyes, half of those blurred as if far."""
+    """Yield `count` feature vectors of the face that gave `reading` in `image`.
+
+    The first is the reading's own. The others are read with the eyes' places jittered, and every second one
+    from a copy that is blurred to imitate a distant face. One whose eyes cannot be read is replaced by the
+    first.
+    """
     yield vector_of(reading)
     reach = int(2 * reading.size)
     corner = np.maximum(0, reading.eyes.mean(axis=0) - reach).astype(int)
@@ -193,7 +199,8 @@ def choose_folds(examples: SiteExamples) -> tuple[Array, str]:
         return np.array([people.index(person) % FOLDS for person in examples.people]), "people"
     folds = np.arange(len(examples.zones)) * FOLDS // len(examples.zones)
     masks = [np.array(examples.zones) == label for label in set(examples.zones)]
-    if any(np.bincount(folds[mask]).max() > mask.sum() / 2 for mask in masks):  # The labels are sorted.
+    # If one block holds most of a label, as when pictures are sorted by label, each label is split alone.
+    if any(np.bincount(folds[mask]).max() > mask.sum() / 2 for mask in masks):
         for mask in masks:
             folds[mask] = np.arange(mask.sum()) * FOLDS // mask.sum()
     return folds, "blocks of pictures (name two or more people to learn how it does on strangers)"
@@ -238,6 +245,9 @@ def _require_skill(where: str, chosen: Array, labels: Array) -> None:
     """Raise a `CalibrationError` if the balanced accuracy falls short of `LEAST_SKILL`.
 
     In `watch` a site model overrules the default, so a model that only guesses is worse than none.
+
+    `chosen` and `labels` (N,) are the held-out predictions and the true labels. `where` names the folders in
+    the message.
     """
     shares = [np.mean(chosen[labels == label] == label) for label in np.unique(labels)]
     right, chance = float(np.mean(shares)), 1 / len(shares)
@@ -249,7 +259,10 @@ def _require_skill(where: str, chosen: Array, labels: Array) -> None:
 
 
 def _quality(scores: Array, truth: Sequence[str], zones: Sequence[str], held_out: str) -> list[str]:
-    """Return the report's lines on the held-out error, overall and for each label."""
+    """Return the report's lines on the held-out error, overall and for each label.
+
+    `scores` is (N, zones), `truth` holds the N true labels, and `held_out` is the phrase from `choose_folds`.
+    """
     labels, chosen = np.array(truth), _chosen(scores, zones)
     guess = 1 - max(Counter(truth).values()) / len(truth)
     error = np.mean(chosen != labels)
