@@ -202,7 +202,8 @@ def _begin_frame(plan: CrowdPlan, time: float, width: int, height: int) -> None:
 
     A track is freed if it has been hidden for over `memory_seconds`, or is hidden and predicted to be well
     outside the frame. All are freed after a jump in time, or for a still. If the frame's size has changed,
-    the tracks are rescaled. After either a jump, a still or a change of size, the frame is searched whole.
+    the tracks are rescaled. After a jump, for a still, and after a change of size, the frame is searched
+    whole.
     """
     clock, crowd, schedule = plan.clock[0], plan.crowd[0], unpack(plan.schedule)
     tick(clock, time)

@@ -5,7 +5,7 @@ The Python tracker and the C library share it. The terms are these:
 - The *correction* is the regression from the networks' gaze rays to one person's screen points.
 - An *anchor* is a sample of the calibration, as opposed to one *learnt in use*, such as from a click.
 - A *taught* calibration is one that `learn` has built up from nothing, a sample at a time.
-- A *still* sample is one from the main calibration in which the head was not moved on purpose.
+- A *still* sample has `IS_STILL` set, which `samples` defines. Its head was not moved on purpose.
 - The *labels' units* are those of the targets, such as screen fractions or pixels.
 - An *error ratio* is the real error over the expected one, for the ray or for the estimate from pixels.
 
