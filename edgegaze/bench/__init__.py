@@ -4,7 +4,10 @@ This file imports no NumPy, since `--help` reads it.
 
 Its modules use these terms:
 
-- The *subject* is what is timed: a model, a detector and frames held in memory.
+- A *run* is one execution of the command. Its results are *rows*, each with the statistics of one kind of
+  timed call, and *figures*, which are single numbers.
+- The *subject* is what is timed: a model, a detector and a *clip*, which is a list of frames held in memory.
+- A *lane* is an iterator that processes one frame at each step, and yields the times that it took.
 - A *round* is one of the turns into which a row's timed calls are divided, so that rows are interleaved.
 - The *yardstick* is a fixed workload that measures the machine's own speed.
 - A *side* is a set of runs that is compared with another.

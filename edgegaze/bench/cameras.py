@@ -1,4 +1,9 @@
-"""This module measures what `watch` costs, and estimates how many cameras a machine can run."""
+"""This module measures what `watch` costs, and estimates how many cameras a machine can run.
+
+`watch` is the command that counts the people who look at a camera. It decodes every frame, but *examines*
+(looks for faces in) only those that are due. *Figures* are single measured numbers, in a dictionary whose
+keys end in their units.
+"""
 
 import sys
 import time
@@ -75,7 +80,11 @@ def watching(address: str, options: SourceOptions, detector: str) -> tuple[list[
 
 
 def _megabytes(clip: str, detector: str) -> tuple[float, float]:
-    """Return the peak megabytes of a `watch` of one camera like `clip`, and what each further one adds."""
+    """Return the peak megabytes of a `watch` of one camera, and the megabytes that each further one adds.
+
+    `clip` is the path of a video that stands in for each camera. Three new processes are run to measure this.
+    The second number is at least 1.
+    """
     script = [sys.executable, "-m", "edgegaze.bench.further_cameras", clip, detector]
     one, several = (time_program([*script, str(count)]).megabytes for count in (1, TRIAL_CAMERAS))
     whole = launch("watch", clip, "--detector", detector, "--db", f"{clip}.db").megabytes
@@ -84,6 +93,7 @@ def _megabytes(clip: str, detector: str) -> tuple[float, float]:
 
 def _watching(source: Source, detector: str) -> tuple[list[Timing], dict[str, float]]:
     """Measure an open source for `watching`. The CPU time includes decoding, in whichever thread."""
+    # `start` and `last` are (seconds of video, seconds of CPU time) at the two ends of the timed period.
     watcher, taken, start, last = Watcher(Observer(detector=detector)), [], None, None
     for frame in source:
         is_due = watcher.is_due(frame.time)

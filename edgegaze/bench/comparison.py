@@ -1,4 +1,8 @@
-"""This module tabulates two or more sides, which are sets of runs, comparing each with the first."""
+"""This module tabulates two or more sides, which are sets of runs, comparing each with the first.
+
+A *run* is one execution of `edgegaze bench`. Its *setting* describes the machine, the software and the
+source, and its *figures* are its results that are single numbers.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -67,7 +71,12 @@ def compared(sides: Sides) -> str:
 
 
 def _timings(sides: Sides, usual: Sequence[Results]) -> Iterator[Row]:
-    """Yield the rows of the table of timings. `usual` has each side's `typical` run."""
+    """Yield the rows of the table of timings, beginning with its heading.
+
+    `usual` has each side's `typical` run. A row has every side's p50, then every side's p99, each with its
+    ratio to the first side's. Three cells follow for each later side: the ratio, the noise and the verdict
+    that `gate.differences` finds.
+    """
     (first, *others), names = sides.values(), list(sides)
     rows = [{row.key: row for row in run.timings} for run in usual]
     judged = [(gate.differences(first, other), gate.tail_differences(first, other)) for other in others]
@@ -99,7 +108,10 @@ def _headings(names: Sequence[str], change: str) -> Row:
 
 
 def _changes(values: Sequence[float | None], style: str = "g") -> Row:
-    """Return cells for the first value, and then for each other value and its ratio to the first."""
+    """Return cells for the first value, and then for each other value and its ratio to the first.
+
+    `style` is the values' format. A value of None gives blank cells.
+    """
     first, cells = values[0], []
     for number, value in enumerate(values):
         cells.append("" if value is None else format(value, style))

@@ -1,7 +1,7 @@
 """This module loads other trackers and ONNX graphs, to be timed in turn with edgegaze on the same frames.
 
 A tracker is any callable that takes one frame. If it has a method `prepare`, each grey frame goes through
-that first, untimed. It may return None for a frame that it refuses.
+that method first, untimed. The tracker may return None for a frame that it refuses.
 """
 
 import os
@@ -35,7 +35,7 @@ class Contender(NamedTuple):
     """Makes the argument of `call` from a grey frame. It is not timed."""
 
     def lane(self, clip: list[Bytes]) -> Lane:
-        """Yield the nanoseconds of each call on the grey frames of `clip`, by its name, without end.
+        """Yield {name: nanoseconds} for each call on a grey frame of `clip`, without end.
 
         An exception from the contender becomes an `InputError` of one line.
         """
@@ -51,7 +51,8 @@ class Contender(NamedTuple):
 def load_tracker(name: str) -> Contender:
     """Return the contender for a `name` like `MODULE:NAME`. A class is instantiated with no arguments.
 
-    The module may lie in the current folder. Raises an `InputError` if it cannot be loaded or called.
+    The module may lie in the current folder, which is appended to `sys.path`. Raises an `InputError` if the
+    tracker cannot be loaded or is not callable.
     """
     if name.count(":") != 1:
         raise InputError(f"--tracker takes MODULE:NAME, such as my_tracker:track, not {name!r}")
@@ -85,7 +86,8 @@ def load_graph(path: Path) -> Contender:
 def _one_line(name: str, what: str) -> Iterator[None]:
     """Run third-party code, with its prints sent to stderr and its exceptions turned into an `InputError`.
 
-    On stdout, its prints would spoil the JSON.
+    The error's message is one line that begins with `name` and `what`, such as "cannot be loaded". On stdout,
+    the prints would spoil the output of `bench --json`.
     """
     try:
         with redirect_stdout(sys.stderr):

@@ -6,6 +6,7 @@ import resource
 from edgegaze.errors import EdgegazeError, InputError
 
 _WHO = getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)
+"""Whose context switches are counted: this thread's where the system can tell, or else the process's."""
 
 
 class Deadline:

@@ -1,4 +1,7 @@
-"""This module pairs each output of `track` with a consumer, so that a result's delivery can be timed."""
+"""This module pairs each output of `track` with a consumer, so that a result's delivery can be timed.
+
+A *delivery* is a function that hands one frame's gaze to an output, and returns once the consumer has it.
+"""
 
 import queue
 import secrets
@@ -45,6 +48,7 @@ def _then(sink: Sink, receive: Callable[[], object]) -> Deliver:
     """Return a function that writes a gaze to `sink`, and then waits in `receive`."""
 
     def deliver(frame: Frame, gaze: Gaze) -> None:
+        """Write one result, and wait until it has been received."""
         sink.write_gaze(frame, gaze)
         receive()
 
@@ -53,7 +57,7 @@ def _then(sink: Sink, receive: Callable[[], object]) -> Deliver:
 
 @contextmanager
 def _csv() -> Iterator[Deliver]:
-    """Yield a delivery that returns once another program could read the row from the file."""
+    """Yield a delivery that returns once another program could read the row from a temporary file."""
     with TemporaryDirectory() as scratch, GazeTable(Path(scratch, "rows.csv"), live=True) as table:
         yield table.write_gaze
 
@@ -84,10 +88,12 @@ def _websocket() -> Iterator[Deliver]:
         socket.create_connection((LOOPBACK, server.port)) as connection,  # So that no proxy is asked.
         connect(server.gaze_link, sock=connection) as client,
     ):
+        # This untimed message proves that the client is connected.
         server.gaze.publish({}, state="greeting")
         client.recv(PATIENCE_SECONDS)
 
         def deliver(frame: Frame, gaze: Gaze) -> None:
+            """Publish one row, and wait until the client has it."""
             server.gaze.publish(gaze_row(frame, gaze))
             client.recv(PATIENCE_SECONDS)
 
@@ -108,6 +114,7 @@ def _mqtt(address: str, ca_file: Path | None) -> Iterator[Deliver]:
     link.subscribe(topic, lambda _, text: arrived.put(text))
 
     def round_trip(row: dict[str, object]) -> None:
+        """Publish `row`, and wait for it to come back. Raises an `OutputError` on a timeout."""
         link.publish(topic, row, fleeting=True)
         with suppress(queue.Empty):
             arrived.get(timeout=PATIENCE_SECONDS)

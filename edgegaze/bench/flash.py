@@ -68,7 +68,8 @@ def light_to_result(
         def flash() -> None:
             """Change the page's brightness at random intervals.
 
-            It has its own thread, since a change that followed a frame would always wait a whole period.
+            It has its own thread, so that changes fall at any phase of the camera's cycle. A change made in
+            the frame loop would come just after a frame, and always wait a whole period for the next.
             """
             while (
                 not stop.wait(random.uniform(*GAP_SECONDS) if changes else LEAD_SECONDS)
@@ -81,6 +82,7 @@ def light_to_result(
             stop.set()
 
         def fail_if_started() -> None:
+            """Raise a `SourceError` if the flashes have begun. It is called while no frames arrive."""
             if flasher.ident:
                 raise SourceError(f"{source.name}: the frames have stopped, so the run is void")
 
@@ -125,22 +127,28 @@ def delays(changes: Array, times: Array, cells: Array) -> Array:
     changes: (C,), the seconds at which the page was told to change, first to bright and then alternately
     times:   (N,), the seconds at which frames had been tracked, on the same clock
     cells:   (N, K), those frames' grey levels in K parts of the picture
+
+    The result has one entry for each change that was seen, in order, and may be empty.
     """
-    spans = [(start, min(end, start + GAP_SECONDS[0])) for start, end in pairwise([*changes, np.inf])]
+    windows = [(start, min(end, start + GAP_SECONDS[0])) for start, end in pairwise([*changes, np.inf])]
+    # Each step is a change's window (start, end), the cells' mean levels (K,) just before the window and at
+    # its end, and +1 for a change to bright or -1 for one to dark.
     steps = []
-    for number, (start, end) in enumerate(spans):
+    for number, (start, end) in enumerate(windows):
         margin = 0.3 * (end - start)
         before, after = (cells[(times > moment - margin) & (times <= moment)] for moment in (start, end))
         if len(before) and len(after):
             steps.append((start, end, before.mean(axis=0), after.mean(axis=0), (-1) ** number))
     if len(steps) < 2:
         return np.zeros(0)
+    # A cell is weighted by its median response, if that stands out from its median absolute deviation.
     rises = np.array([sign * (after - before) for _, _, before, after, sign in steps])
     rise = np.median(rises, axis=0)
     noise = np.median(abs(rises - rise), axis=0) + 0.1
     weights = np.where((rise > LEAST_CONTRAST * noise) & (rise > LEAST_LEVELS), rise, 0.0)
     found = []
     for start, end, before, after, sign in steps:
+        # A change counts as seen if its weighted response is over half of the usual one.
         step, within = weights @ (after - before), (times > start) & (times <= end)
         if weights.any() and sign * step > weights @ rise / 2:
             has_changed = (cells[within] - before) @ weights / step > 0.5

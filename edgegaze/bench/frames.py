@@ -1,4 +1,12 @@
-"""This module times the tracker on frames in memory, while it follows a face and while it finds one."""
+"""This module times the tracker on frames in memory, while it follows a face and while it finds one.
+
+- The *subject* is what is timed: a model, a detector and a *clip*, which is a list of grey frames in memory.
+- A *row* is one line of the results, with the statistics of one kind of call.
+- A *lane* is an iterator that processes one frame at each step, and yields {row's name: nanoseconds}. The
+  dictionary is empty for a frame that does not count.
+- A frame is *answered* if it gets a gaze, and *refused* if it does not.
+- The tracker's *follow* stage runs up to the eye crops, and its *estimate* stage turns them into a point.
+"""
 
 import time
 from collections import defaultdict
@@ -111,7 +119,7 @@ def whole_frames(tracker: Tracker, clip: list[Bytes], deadline: Deadline | None 
 def every_face(subject: Subject) -> Lane:
     """Yield the nanoseconds of `MultiTracker.update` on the `subject`'s frames, without a model.
 
-    They include its search for new faces.
+    The times include the search for new faces.
     """
     tracker = MultiTracker(None, subject.detector)
     for number, frame in enumerate(played(subject.clip)):
@@ -129,7 +137,11 @@ def stages(tracker: Tracker, clip: list[Bytes]) -> Lane:
 
 
 def network_stages(subject: Subject) -> Lane:
-    """Yield the nanoseconds of the network's head and eye passes, if the `subject`'s tracker can learn."""
+    """Yield the nanoseconds of the face network and of the eye network, on the `subject`'s frames.
+
+    Frames in which no eyes are found are skipped. Nothing is yielded unless the tracker's `can_learn` is
+    true, because the networks are taken from its learner.
+    """
     if (tracker := subject.tracker()).can_learn:
         plan = tracker.learner.network.plan()
         examples = any_layout(), (0.0, 0.0, 0.0, 0.0), plan
@@ -215,6 +227,8 @@ def reacquisition(subject: Subject) -> Iterator[Timing]:
 def empty_scene(subject: Subject) -> Iterator[Timing]:
     """Yield the timings of the `subject`'s tracker with nobody in view, in a still and a changing scene."""
     size = subject.clip[0].shape[::-1]
+    # The four pictures of the room differ only in their noise. The changing scene halves every other frame's
+    # brightness.
     rooms: list[Array] = [cv2.resize(Scene().background(seed=seed), size) for seed in range(4)]
     tracker, flicker = subject.tracker(), [rooms[0] // 2, rooms[1]]
     tracker.update(rooms[-1])

@@ -1,4 +1,10 @@
-"""This module times each method at each crop size, and Numba beside NumPy and ONNX Runtime."""
+"""This module times each method at each crop size, and Numba beside NumPy and ONNX Runtime.
+
+The *subject* is what is timed: a model, a detector and a *clip*, which is a list of grey frames in memory. A
+*method* is the kind of estimator that a model is fitted with, and a *back end* is the library that runs it.
+The tracker's *follow* stage runs up to the eye crops, and its *estimate* stage turns them into a point. A
+model's *correction* is the regression, fitted to one person, from the networks' gaze rays to screen points.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -132,12 +138,12 @@ def back_ends(subject: Subject, count: int, notes: list[str]) -> Iterator[Timing
         raise InputError(
             "the pixels of this model answered none of the frames: give it a source that shows its person"
         )
-    ours, span = _points(subject), np.ptp(np.reshape(model.area, (2, 2)), axis=0).max()
+    ours, target_range = _points(subject), np.ptp(np.reshape(model.area, (2, 2)), axis=0).max()
     for name, times in taken.items():
         note = ""
         if name in others:
             distance = np.nanmax(abs(_points(subject, estimator=others[name]) - ours))
-            note = f"differs by {distance / span:.0e} of the range"
+            note = f"differs by {distance / target_range:.0e} of the range"
         if times:
             yield Timing.of("Back ends, crops to point", f"{title(model)}, {name}", times, note)
 
@@ -149,11 +155,16 @@ def _points(subject: Subject, **options: Any) -> Any:
 
 
 def numpy_estimator(model: PixelModel) -> ExternalEstimator:
-    """Return the `model`'s linear or kernel estimator in plain NumPy, for `Tracker(estimator=...)`."""
+    """Return the `model`'s linear or kernel estimator in plain NumPy, for `Tracker(estimator=...)`.
+
+    The function takes one frame's crops (eyes, rows, columns) in grey levels and the head's offsets (6,), and
+    returns a point (2,) in the targets' units.
+    """
     arrays, trends = exported_estimator(model).arrays(), model.crop.trends()
     eyes, layout, logarithmic = model.eyes, model.layout, model.crop.logarithmic
 
     def vector_of(crops: Floats, head: Array) -> Array:
+        """Return the feature vector: the crops, detrended and scaled to unit variance, and the head."""
         rows: Array = crops.reshape(eyes, -1)
         if logarithmic:
             mean = rows.mean(axis=1, keepdims=True)
@@ -163,10 +174,12 @@ def numpy_estimator(model: PixelModel) -> ExternalEstimator:
         return layout.vectors(rows, head)
 
     def linear(crops: Floats, head: Array) -> Array:
+        """Return the point (2,) of the `min-norm` estimator, which is affine in the feature vector."""
         point: Array = arrays["weights"] @ vector_of(crops, head) + arrays["intercept"]
         return point
 
     def kernel(crops: Floats, head: Array) -> Array:
+        """Return the point (2,) of the `kernel` estimator: Gaussian radial bases plus an affine term."""
         vector = vector_of(crops, head)
         offsets = arrays["centres"] - arrays["projection"] @ (vector - arrays["mean"])
         bumps = np.exp(-0.5 * np.einsum("mr,mr->m", offsets, offsets))

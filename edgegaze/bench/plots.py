@@ -1,4 +1,7 @@
-"""This module plots the timings of one or several runs, with a stacked bar of a source's stages."""
+"""This module plots the timings of one or several runs, with a stacked bar of a source's stages.
+
+A run is one execution of `edgegaze bench`. A *side* is one of the named runs that are compared.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,12 +14,13 @@ from edgegaze.files import replacing
 
 SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 MARKERS = {"p50": "o", "p95": "|", "p99": "d", "max": "x"}
+"""Matplotlib's marker for each statistic of a `Timing`."""
 
 
 def check_plot(path: Path) -> None:
     """Check, before a run, that a plot can be drawn to `path`.
 
-    It needs the `plot` extra. Raises an `OutputError` if the suffix is not one of `SUFFIXES`.
+    Plotting needs the `plot` extra. Raises an `OutputError` if the suffix is not one of `SUFFIXES`.
     """
     require("plot", "--plot")
     if path.suffix.lower() not in SUFFIXES:

@@ -1,4 +1,8 @@
-"""This module formats one benchmark run as Markdown tables."""
+"""This module formats one benchmark run as Markdown tables.
+
+A run's *setting* describes the machine, the software and the source. Its *figures* are its results that are
+single numbers.
+"""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -15,6 +19,7 @@ _CONDITIONS = {
     "throttling": "Throttling",
     "throttling_since_boot": "Throttling since boot",
 }
+"""The table's name for each fact that the setting holds twice, as KEY_before and KEY_after the run."""
 
 
 def described(run: Results) -> str:
@@ -46,6 +51,7 @@ def setting_rows(run: Results) -> dict[str, str]:
     """Return the machine, software and source of a `run` in words, by the names of the table's rows."""
 
     def shown(key: str) -> str:
+        """Return the setting's entry `key` as text: "unknown" if it is missing, "none" for an empty list."""
         value: Any = run.setting.get(key)
         if isinstance(value, list | tuple):
             return ", ".join(map(str, value)) or "none"

@@ -1,4 +1,8 @@
-"""This module defines the results of a benchmark run, and reads and writes them as JSON."""
+"""This module defines the results of a benchmark run, and reads and writes them as JSON.
+
+A *run* is one execution of `edgegaze bench`. A *row* holds the statistics of one kind of timed call. Rows may
+take turns, so that all meet the same changes of load, and each turn is a *round*.
+"""
 
 import json
 from collections.abc import Sequence
@@ -16,6 +20,7 @@ FORMAT = 2
 LARGEST_FILE = 16 << 20
 """The most bytes that are read from a file of results. Raising it allows more runs in one file."""
 STATISTICS = ("p50", "p95", "p99", "max")
+"""The fields of `Timing` that are percentiles of the calls' times."""
 WHOLE, FACES, LIBRARY, REFERENCE_WORKLOAD = (
     "whole frame",
     "whole frame, MultiTracker",
@@ -26,9 +31,13 @@ WHOLE, FACES, LIBRARY, REFERENCE_WORKLOAD = (
 SOURCE, REMAINDER, TOTAL = "Source", "remainder: Python between the stages", "frame's timestamp to result"
 """The group of a source's stages, and the names of its last two rows."""
 LEAST_CALLS = 500
-"""Calls that a row needs for a single run to be judged. Raising it demands longer runs."""
+"""Calls that a row needs before one run alone can show that it is slower or faster. Raising it demands longer
+runs.
+"""
 LEAST_TAIL_CALLS = 25
-"""Calls that a round needs for its longest to be recorded. Raising it leaves more rows without a tail."""
+"""Calls that a round needs for its longest call to be recorded. Raising it leaves more rows with an empty
+`Timing.longest`.
+"""
 
 Key = tuple[str, str]
 """A row's group and name."""
@@ -39,10 +48,12 @@ class Timing:
     """One row of the results: the statistics of one kind of call, with all times in microseconds."""
 
     group: str
+    """The heading under which the row is shown, such as "Tracking"."""
     name: str
     calls: int
     """The number of calls that were timed."""
     p50: float
+    """The median time. `p95` and `p99` are the 95th and 99th percentiles, and `max` is the longest time."""
     p95: float
     p99: float
     max: float

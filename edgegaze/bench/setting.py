@@ -15,7 +15,7 @@ PACKAGE = Path(__file__).parents[1]
 
 
 def condition() -> dict[str, Any]:
-    """Return the machine's clock speed, temperature and load at this moment, by name."""
+    """Return the fields of `system.machine.Condition` at this moment, and the one-minute `load` average."""
     return {**read_condition()._asdict(), "load": round(os.getloadavg()[0], 1)}
 
 

@@ -1,4 +1,8 @@
-"""This module times each stage of a source's frames, from their timestamps to their consumers."""
+"""This module times each stage of a source's frames, from their timestamps to their consumers.
+
+A *stage* is one step on a frame's way: those that the source reports, such as decoding, then tracking, and
+then each output. The *remainder* is the part of the total time that no stage accounts for.
+"""
 
 import time
 from collections import defaultdict
@@ -51,6 +55,7 @@ def follow_frames(
             asked = time.monotonic()
             if (frame := next(frames, None)) is None:
                 break
+            # `ends` has the `time.monotonic()` at which each of the source's own stages ended, in order.
             spent, ends = {}, source.stage_ends or {"read and decode": time.monotonic()}
             spent[TRACKING], gaze = timed(tracker.update, frame.image, frame.time)
             for name, deliver in deliveries.items():

@@ -24,7 +24,7 @@ class Launch(NamedTuple):
     cpu_seconds: float
     """Seconds of user and system CPU time."""
     first_gaze: float | None
-    """Seconds until the first answered row reached stdout, or None if there was none."""
+    """Seconds until the first row with the status `ok` reached stdout, or None if there was none."""
     megabytes: float
     """Its peak resident memory."""
 
@@ -52,8 +52,10 @@ def launch(*arguments: PathLike, cold: bool = False) -> Launch:
 def start(subject: Subject, *, cold: bool) -> dict[str, float]:
     """Return figures for the seconds to first gaze and the peak megabytes of `track` on one picture.
 
-    The picture and the model are the `subject`'s. With `cold`, the kernel cache is empty. Otherwise the
-    figures are those of a second run, since the first may compile.
+    The picture and the model are the `subject`'s, and each figure's key ends in its unit.
+
+    With `cold`, Numba's cache is empty. Otherwise the figures are those of a second run, since the first may
+    compile.
     """
     with TemporaryDirectory() as scratch:
         model, picture = Path(scratch, "model.gaze"), Path(scratch, "frame.png")

@@ -1,4 +1,8 @@
-"""This module prepares the subject of a benchmark: a model, a detector, and frames held in memory."""
+"""This module prepares the subject of a benchmark: a model, a detector, and frames held in memory.
+
+The frames are called a *clip*. A *shot* is a rendered frame with its true gaze. A model of *ready-cut eyes*
+takes pictures that are already crops of one eye, and so seeks no face.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -89,8 +93,8 @@ def synthetic(
 def with_estimator_of(model: Model, subject: Subject) -> Subject:
     """Return the synthetic `subject` with the crops and estimators of a `model` of another face.
 
-    The subject keeps its own templates, so that its face can be followed, and the cost is the same. Raises an
-    `InputError` if the model takes ready-cut eyes.
+    The subject keeps its own face templates, so that its face can be followed, while a frame costs what it
+    would with `model`. Raises an `InputError` if the model takes ready-cut eyes.
     """
     if model.eyes != 2:
         raise InputError("a model of ready-cut eyes needs a source of such pictures: name one after bench")
@@ -135,7 +139,8 @@ def _performance(size: tuple[int, int]) -> list[Bytes]:
 def moving_frame(image: Bytes, number: int, scale: float = 1.0) -> Bytes:
     """Return a grey `image` (H, W) rotated, shifted and with noise added, as frame `number` of a clip.
 
-    `scale` multiplies the shift. No frame repeats the last, since a steady face is followed too easily.
+    The motion is sinusoidal: up to 3 degrees, and 20 pixels across and 8 down times `scale`. The noise has a
+    sigma of 6 grey levels. A face that did not move would be followed unrealistically fast.
     """
     height, width = image.shape
     warp = cv2.getRotationMatrix2D((width / 2, height / 2), 3 * np.sin(number / 17), 1)

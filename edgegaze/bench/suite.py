@@ -1,4 +1,11 @@
-"""This module chooses and orders the measurements of one run of `edgegaze bench`."""
+"""This module chooses and orders the measurements of one run of `edgegaze bench`.
+
+- A *part* is one kind of measurement, as `--only` names it.
+- The *subject* is what is timed: a model, a detector and a *clip*, which is a list of grey frames in memory.
+- A *row* is one line of the results, with the statistics of one kind of call.
+- A *lane* is an iterator that processes and times one frame at each step. Lanes take turns.
+- *Paced* frames come at a camera's rate, with idle time between them. Others come back to back.
+"""
 
 import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -57,19 +64,29 @@ class Request:
     """
 
     model: Model | None
+    """The model to time, or None."""
     source: str | None
+    """The video or camera, or None for the synthetic face."""
     source_options: SourceOptions
     detector: Detector
     only: Collection[Part] = ()
+    """The parts to run, or empty for the usual ones."""
     frames: int | None = None
+    """The number of frames that a row times, or of flashes. None means the default."""
     paced: bool = False
+    """Whether tracking is timed at the camera's rate only, and not back to back too."""
     cold: bool = False
+    """Whether a start with an empty kernel cache is timed too."""
     contenders: Sequence[Contender] = ()
+    """Other trackers and ONNX graphs to time on the same frames."""
     deadline: Deadline | None = None
     outputs: list[Delivery] = field(default_factory=list)
+    """The local outputs whose delivery of a result is timed."""
     mqtt: str | None = None
+    """The address of a broker to time too. `mqtt_ca` is the certificate file that verifies it."""
     mqtt_ca: Path | None = None
     flashes: bool = False
+    """Whether to time light to result instead, with a page that is served on `host` and `port`."""
     host: str = DEFAULT_HOST
     port: int = DEFAULT_PORT
 
@@ -153,6 +170,10 @@ def _measure_tracker(request: Request, run: Results) -> None:
     subject, name, rate = _subject(request, run)
 
     def part(which: Part, doing: str, rows: Callable[[], list[Timing]]) -> None:
+        """Add the timings from `rows()` to the run if `which` is requested, or a note on why it failed.
+
+        `doing` names the part in the log.
+        """
         if which in request.parts:
             log.info("timing %s", doing)
             try:
@@ -161,6 +182,7 @@ def _measure_tracker(request: Request, run: Results) -> None:
                 run.notes.append(f"The part {which} was left out: {error}.")
 
     def back_ends() -> list[Timing]:
+        """Time the subject's back ends, and a `min-norm` model's too if no model or source was given."""
         subjects = (
             [subject]
             if request.model or request.source
@@ -169,6 +191,7 @@ def _measure_tracker(request: Request, run: Results) -> None:
         return [row for each in subjects for row in methods.back_ends(each, count, run.notes)]
 
     def every_method() -> list[Timing]:
+        """Fit each of `methods.VARIANTS` to the synthetic face, and return their timings by group."""
         rows = [
             row
             for each in methods.VARIANTS
@@ -198,12 +221,17 @@ def _measure_tracker(request: Request, run: Results) -> None:
 
 
 def _tracking(request: Request, subject: Subject, rate: float, notes: list[str]) -> list[Timing]:
-    """Return the timings of the rows that take turns, at the camera's rate and back to back."""
+    """Return the timings of the rows that take turns, at the camera's rate and back to back.
+
+    `rate` is in frames a second. A sentence is appended to `notes` for each part that is left out, and if the
+    run is too short to judge.
+    """
     parts, library = request.parts, None
 
     def lanes(pace: float | None) -> Iterator[frames.Lane]:
+        """Yield the requested lanes for `pace` frames a second, or for None back to back."""
         if Part.TRACKING in parts:
-            # Where there is a source, the deadline is for the whole way of its frames.
+            # If a source's stages are timed, the deadline applies to their total instead.
             deadline = None if request.source and Part.STAGES in parts else request.deadline
             yield frames.whole_frames(subject.tracker(), subject.clip, deadline)
             yield from (contender.lane(subject.clip) for contender in request.contenders)
@@ -272,7 +300,7 @@ def _subject(request: Request, run: Results) -> tuple[Subject, str, float]:
     with ExitStack() as opened:
         source = opened.enter_context(open_source(request.source, **options))
         subject = Subject(request.model, clip_of(source), request.detector)
-        # The stages of a source mean something with nobody in view too.
+        # A source's stages can be timed with nobody in view. The other parts need a face.
         subject = subject if request.parts == {Part.STAGES} else subject.answered()
         if Part.STAGES in request.parts:
             log.info("following the source's frames")

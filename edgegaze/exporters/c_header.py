@@ -50,6 +50,7 @@ def _header(model: PixelModel, name: str) -> str:
     # With the lighting trends projected out of the weights, the C code needs no buffer for a detrended crop.
     trends = crop.trends().astype(float)
     weights -= weights @ trends.T @ trends
+    # The template header.h.in shows how the C code indexes each table.
     tables = {
         "weights": weights.transpose(1, 2, 0),
         "trends": trends.T,

@@ -1,4 +1,8 @@
-"""This module defines what the exports take from a model, and which models cannot be exported."""
+"""This module defines what the exports take from a model, and which models cannot be exported.
+
+A *crop* is the small resampled picture of one eye. The *head offsets* are six numbers, each less its usual
+value in calibration: the head's turn, nod, x, y, logarithm of scale, and roll.
+"""
 
 from importlib import resources
 from string import Template
@@ -20,13 +24,14 @@ VERSION = 1
 """The version of the interface for crops. It rises when an input, an output or a metadata entry changes its
 meaning."""
 FRAME_VERSION = "frame-1"
-"""The same, for the graph that takes a frame."""
+"""The version of the interface of the graph that takes a frame."""
 NETWORK_VERSION = "network-1"
-"""The same, for the bare networks."""
+"""The version of the interface of the networks' graph, which has no cropping and no calibration."""
 _OBSTACLES = {
     "bilinear": "it solves small linear systems until they converge, for which ONNX has no standard operator",
     "pca": "it searches the calibration's samples for a simplex, which is no fixed chain of operators",
 }
+"""The methods that cannot be exported, each with the reason that the user is given."""
 
 
 def filled(template: str, /, **fields: Any) -> str:
@@ -73,6 +78,7 @@ def network_metadata(network: Network) -> dict[str, str]:
 def head_limits(model: PixelModel) -> Array:
     """Return the least and the greatest head offsets (2, 6) that the tracker gives the `model`."""
     plan, limits = model.head.plan(), np.empty((2, HEAD_SIZE))
+    # `locate_head` clamps the offsets, so a head far out of range on each side reveals the limits.
     for limit, far in zip(limits, (-1e6, 1e6), strict=True):
         locate_head(plan, np.full(HEAD_SIZE, far))
         limit[:] = plan.offsets

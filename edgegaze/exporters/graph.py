@@ -1,6 +1,7 @@
 """This module is a small builder with which an ONNX graph is written much as NumPy code is.
 
-spox starts at opset 17, which old runtimes lack, and onnxscript would bring SymPy to a Pi.
+Two packages do this already, but spox starts at opset 17, which old runtimes lack, and onnxscript would
+install SymPy on a Pi.
 """
 
 from collections.abc import Callable, Mapping, Sequence

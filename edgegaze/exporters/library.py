@@ -1,4 +1,8 @@
-"""This module exports the whole tracker as a C library, and calls one from Python to check and time it."""
+"""This module exports the whole tracker as a C library, and calls one from Python to check and time it.
+
+A *state* is the block of memory, allocated by the caller, in which the library keeps one tracker. A model of
+*ready-cut eyes* takes pictures that are already crops of one eye.
+"""
 
 import ctypes
 import os
@@ -33,6 +37,9 @@ TOLERANCE = 1e-3
 """The largest difference from edgegaze that is accepted, as a share of each number's size, or of 1 if that is
 more. Raising it lets less exact libraries be written."""
 _RESULT = np.dtype([("numbers", np.float32, NUMBER), ("codes", np.int32, 4)])
+"""The C library's result for one face. `numbers` has the floats of `Gaze` in its order, with four for `eyes`.
+`codes` has the face's number (0 for none), the indices of the status and the caution, and `looking`.
+"""
 
 
 class Library:
@@ -105,7 +112,7 @@ class Library:
         return self._gaze(0)
 
     def update_all(self, image: Bytes, time: float | None = None) -> tuple[Gaze, ...]:
-        """Return every face's gaze, as `MultiTracker.update` does. In other ways it is like `update`."""
+        """Return every face's gaze, as `MultiTracker.update` does. Parameters and errors are `update`'s."""
         if (count := self.c.edgegaze_update_all(*self.arguments(image, time), MOST_FACES)) < 0:
             raise ValueError(f"edgegaze_update_all returned {count}")
         return tuple(map(self._gaze, range(count)))
@@ -187,9 +194,11 @@ def difference(ours: Gaze, theirs: Gaze) -> float:
 
 
 def _checked(model: Model | None, library: Library, *, is_same_code: bool) -> float:
-    """Return how far a library's arrays, and its answers to a second of rendered video, are from edgegaze's.
+    """Return the largest difference between a `library` and edgegaze, in the unit of `TOLERANCE`.
 
-    A real person's model may refuse that face, so the answers alone would leave the model unchecked.
+    Their answers to a second of rendered video are compared, and so are their arrays: a real person's model
+    may refuse the rendered face, so the answers alone would leave the model unchecked. With `is_same_code` (a
+    library compiled for this machine) the worst frame counts, and otherwise the median frame.
     """
     arrays = list(differences_at(library.state + PLAN_OFFSET, fresh_plan(model)))
     tracker, answers = Tracker(model, directions=True), []

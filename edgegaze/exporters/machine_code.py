@@ -27,6 +27,7 @@ FUNCTIONS = [
     f"edgegaze_{name}"
     for name in ("state_size", "reset", "seed", "update", "update_all", "learn", "forget", "save", "load")
 ]
+"""The symbols that the library exports."""
 # Numba compiles only for its host. With these settings it emits unoptimised LLVM code that suits any
 # 64-bit processor with float16.
 NEUTRAL = {
@@ -54,7 +55,7 @@ def object_code(model: Model | None, cpu: str | None = None) -> tuple[bytes, int
     if cpu is None:
         module, block_size = _linked(model)
         return _machine(*cpu_target.target_context.codegen().magic_tuple()).emit_object(module), block_size
-    # Numba reads its settings when it is imported, so they take another process.
+    # Numba reads its settings when it is imported, so compiling with `NEUTRAL` needs another process.
     with TemporaryDirectory() as scratch:
         code, saved = Path(scratch, "gaze.o"), Path(scratch, "model.gaze")
         command = [sys.executable, "-P", "-m", __name__, cpu, str(code)]
@@ -69,7 +70,10 @@ def object_code(model: Model | None, cpu: str | None = None) -> tuple[bytes, int
 
 
 def _cross_compile(cpu: str, output: str, model: str | None = None) -> None:
-    """Write the object file, and print the size of its state."""
+    """Write the object file for `cpu` to `output`, and print the size of one tracker state in bytes.
+
+    `model` is the path of a saved model. This runs in the child process that `object_code` starts.
+    """
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     (module, block_size), machine = _linked(load(model) if model else None), _machine(PI_TRIPLE, cpu, "")
@@ -91,6 +95,8 @@ def _linked(model: Model | None) -> tuple[Any, int]:
     plan = fresh_plan(model)
     blank_calibration(plan)
     memory, learner = laid_out(plan), plan.plan.learner
+    # The arguments are examples, of which only the types matter. An integer also stands for an address. Each
+    # value is the kernel's symbol and its LLVM module.
     kernels = {
         "track": compiled_code(track, any_layout(), 0.0, *plan.plan[1:5]),
         "reset": compiled_code(library.reset, 0, 0),

@@ -1,7 +1,8 @@
 """This module lays out a tracker's arrays for the C library.
 
 Each array goes either among the library's constants (the ROM) or in the state that the caller allocates (the
-block). A plan is a kernel's named tuple of arrays, and its table holds their addresses.
+block). A plan is a kernel's named tuple of arrays, and its table holds their addresses. A *packed* plan is a
+plan together with its table. A *reset* is the library's initialisation of a block from the ROM.
 """
 
 import ctypes
@@ -36,7 +37,8 @@ class Memory(NamedTuple):
     block_size: int
     """The size of one state in bytes."""
     offsets: dict[int, int]
-    """The offset in bytes of each packed plan's table in the block."""
+    """The offset in bytes of each packed plan's table in the block, by the table's address in this process.
+    """
 
 
 @dataclass
@@ -44,9 +46,12 @@ class _Region:
     """The memory of one array, which its views share, and where it goes in the library."""
 
     address: int
+    """Where the array lies in this process."""
     content: bytes
     base: int
+    """`IN_BLOCK` or `IN_ROM`."""
     offset: int = 0
+    """Bytes from the start of the block or the ROM. `_joined` sets it."""
 
     @property
     def is_blank(self) -> bool:
@@ -68,7 +73,11 @@ def fresh_plan(model: Model | None) -> Packed[LibraryPlan]:
 
 
 def blank_calibration(packed: Packed[LibraryPlan]) -> None:
-    """Clear what a reset loads, so that `laid_out` puts it in the block, where the library can change it."""
+    """Zero, in place, the arrays of the `packed` plan that hold the calibration samples and their fit.
+
+    `laid_out` then puts them in the block, where the library can change them, and not in the ROM. A reset
+    loads their content.
+    """
     samples = packed.plan.learner.plan.samples.plan
     for array in (*samples, *samples.correction.plan):
         if isinstance(array, np.ndarray):
@@ -88,11 +97,14 @@ def laid_out(packed: Packed[Any]) -> Memory:
     writable = [region for region in regions if region.base == IN_BLOCK]
     given = _joined([region for region in writable if not region.is_blank], bytes(PLAN_OFFSET))
     block_size = len(_joined([region for region in writable if region.is_blank], given))
+    # The ROM begins with 64-bit words: the block's size in words, the number of words that have initial
+    # values, those values, and for each the base address that a reset adds to it.
     head = np.r_[
         block_size // 8, len(given) // 8, np.frombuffer(given, np.int64), [NOWHERE] * (len(given) // 8)
     ]
     rom = _joined([region for region in regions if region.base == IN_ROM], head.tobytes())
 
+    # Each address in a table is replaced by an offset and its base, in place in `head`.
     words, bases = head[2:].reshape(2, -1)
     for plan, table in zip(plans, regions, strict=False):
         for at, entry in enumerate(entries(plan.plan), table.offset // 8):
@@ -115,6 +127,7 @@ def differences_at(address: int, packed: Packed[Any]) -> Iterator[float]:
     """
 
     def copy(address: int, array: Array) -> Array:
+        """Return the memory at `address` as a flat array with the size and type of `array`."""
         return np.frombuffer(ctypes.string_at(address, array.nbytes), array.dtype)
 
     for word, entry in zip(copy(address, packed.table).tolist(), entries(packed.plan), strict=True):

@@ -1,4 +1,7 @@
-"""This module loads the files of `track --bids` into pymovements, with their screen, rate and units."""
+"""This module loads the files of `track --bids` into pymovements, with their screen, rate and units.
+
+A *run* is BIDS's word for one recording, and a *sidecar* is the JSON file that describes one of its tables.
+"""
 
 import json
 import zlib
@@ -74,6 +77,6 @@ def _table(path: str, columns: list[str]) -> Any:
 
     kinds = {"timestamp": polars.Int64, "trial_type": polars.String, "region": polars.String}
     schema = {name: kinds.get(name, polars.Float64) for name in columns}
-    # A run that was killed lacks gzip's closing bytes, which zlib does without.
+    # The file of a run that was killed lacks gzip's trailer. Unlike the gzip module, zlib reads it anyway.
     text = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(Path(path).read_bytes())
     return polars.read_csv(text, separator="\t", has_header=False, schema=schema, null_values="n/a")

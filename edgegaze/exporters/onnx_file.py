@@ -30,9 +30,13 @@ TOLERANCE = 1e-4
 """The largest difference that is accepted for the graph of crops, as a share of the targets' range along each
 axis. Raising it lets less exact graphs be written."""
 MOST_DEGREES = 0.05
-"""The largest difference in degrees that is accepted for the angles of the graph that takes a frame."""
+"""The largest difference in degrees that is accepted for the angles of the graph that takes a frame. Raising
+it lets less exact graphs be written.
+"""
 NETWORK_TOLERANCE = 1e-3
-"""The largest difference that is accepted for the networks alone, in the units of their raw outputs."""
+"""The largest difference that is accepted for the networks alone, in the units of their raw outputs. Raising
+it lets less exact graphs be written.
+"""
 
 
 def export_onnx(model: Model, path: PathLike) -> float:
@@ -157,7 +161,11 @@ def difference(model: PixelModel, first: Array, second: Array) -> float:
 
 
 def network_inputs_and_outputs(plan: NetworkPlan) -> tuple[dict[str, Floats], dict[str, Floats]]:
-    """Return the bare networks' inputs and their outputs, by name, from a `plan`'s last reading."""
+    """Return the bare networks' inputs and their outputs, by name, from a `plan`'s last reading.
+
+    The inputs are `face` (1, 1, *FACE_SHAPE) and `eyes` (2, 1, *EYE_SHAPE). The outputs are `face_outputs`
+    (1, FACE_OUTPUTS), `eye_outputs` (2, EYE_OUTPUTS) and `eye_features`. All are copies.
+    """
     eyes, face, _, eye_outputs, face_outputs = (plan.memory[start:] for start in plan.layout)
 
     def crops(memory: Floats, count: int, rows: int, columns: int) -> Floats:
@@ -178,6 +186,7 @@ def _run_on_rendered_face(network: Network) -> tuple[NetworkPlan, Bytes, Array]:
     Returns the plan that holds the results, the frame, and the starting eye positions (2, 2) in pixels.
     """
     scene, head, plan = Scene(), Head(yaw=8, pitch=-5, roll=6), network.plan()
+    # The eyes start 3 pixels off in x and y, as a detector's might.
     frame, rough = scene.render((0.3, 0.6), head), scene.eye_centres(head).round() + 3
     start = tuple(rough.ravel().tolist()), plan, kernels.FIRST_SETTLED, kernels.MOST_ROUNDS, False
     bind(kernels.settle, any_layout(), *start)(frame, *start)

@@ -1,6 +1,12 @@
 """This module builds the default tracker as one ONNX graph, from a frame and rough eye places to gaze.
 
 The graph keeps no state between frames.
+
+- A *reading* is one run of the gaze networks on a face, and *places* are eye positions in pixels.
+- A *face size* is the distance that the eyes would be apart in a frontal view.
+- The *correction* is the regression, fitted to one person, from the networks' gaze rays to screen points.
+- The *pixels' answer* is a second point, estimated directly from the grey levels of the eye crops. The output
+  blends the two points by their expected errors.
 """
 
 import numpy as np
@@ -83,9 +89,13 @@ def build(model: PixelModel) -> ModelProto:
 
 
 def _is_face(found: Readings, gazing: CombinedGaze, shift: Tensor, size: Tensor) -> BoolTensor:
-    """Return whether the reading is of a face, by the tests of `kernels.trackers.finding`."""
+    """Return whether the reading is of a face, by the tests of `kernels.trackers.finding`.
+
+    `shift` is how far the last reading moved the eyes, in face sizes. `size` is the frame's width and height.
+    """
     places, face, logit = found.places, gazing.size, found.face[2]
     margins = face * [EDGE, EDGE / 2]
+    # All four coordinates of the two eyes must lie within the margins.
     is_inside = ((places > margins) & (places < size - margins)).cast().sum() > 3
     is_likely = (logit > 0) | ((logit > NO_FACE) & (gazing.visible > 1))
     is_upright = (places[1] - places[0])[0] > 0
@@ -96,12 +106,19 @@ def _is_face(found: Readings, gazing: CombinedGaze, shift: Tensor, size: Tensor)
 
 
 def _feature_vector(found: Readings, gazing: CombinedGaze, size: Tensor, field: Tensor) -> Tensor:
-    """Return the feature vector for the personal correction, as `kernels.correction.rays` makes it."""
+    """Return the feature vector for the personal correction, as `kernels.correction.rays` makes it.
+
+    `size` is the frame's width and height, and `field` the calibration's frame width, in this frame's pixels.
+    The vector has the face's x and y in focal lengths, the logarithm of its distance, and the head's three
+    angles. Then, for each eye, come the x and y at which its ray meets the camera's plane, a 1, and its
+    network features, all multiplied by the eye's weight and by the distance.
+    """
     graph, focal = size.graph, FOCAL_LENGTH * field
     place = (found.places.mean(0).reshape(2) + 0.5 - size / 2) / focal
     distance = EYE_DISTANCE * focal / gazing.size
     across, down, line = place[0], place[1], graph.join(place, 1)
     flat, length = graph.join(across, 1).length(), line.length()
+    # The rays are relative to the line from the camera to the face. These axes turn them into the camera's.
     right = graph.join(1, 0, -across) / flat
     up = graph.join(across * down, -flat * flat, down) / (flat * length)
     rays = gazing.rays @ graph.join(right, up, -line / length).reshape(3, 3)
@@ -111,7 +128,11 @@ def _feature_vector(found: Readings, gazing: CombinedGaze, size: Tensor, field: 
 
 
 def _squint(learner: Learner, found: Readings, gazing: CombinedGaze) -> Tensor:
-    """Return the eyes' disagreement in radians, as `kernels.correction.blend.squint_of` does."""
+    """Return the eyes' disagreement in radians, as `kernels.correction.blend.squint_of` does.
+
+    The person's mean difference between the eyes is subtracted first. The result is 0 unless both eyes are
+    open and the angle is over `SQUINT_SIGMAS` times its sigma.
+    """
     eyes = learner.correction_plan.mean[POSTURE:].reshape(2, -1)
     left, right = eyes[:, HIT : HIT + 2] / eyes[:, [DISTANCE]]
     angle = (
@@ -127,11 +148,20 @@ def _blended(
 ) -> tuple[Tensor, Tensor]:
     """Return the blend (2,) of the corrected ray's point and the pixels', and its expected error.
 
-    It follows `kernels.correction.blend` and `kernels.correction.identity`.
+    learner: holds the person's fitted correction
+    vector:  the result of `_feature_vector`
+    gazing:  the two eyes' readings, combined
+    turn:    the head's yaw and pitch less the calibration's, in radians
+    pixels:  the pixels' answer
+    squint:  the result of `_squint`
+
+    Both results are in the targets' units. It follows `kernels.correction.blend` and
+    `kernels.correction.identity`.
     """
     graph, estimator, own = vector.graph, learner.estimator(), learner.calibration
     summary, mismatch = learner.correction_plan.summary[0], learner.correction_plan.usual_mismatch
     (point, similarity), metre = kernel_point(estimator, vector), float(abs(own.scale).mean())
+    # The ray's error grows with the networks' sigma, and with an unfamiliar face or posture.
     unfamiliar_mismatch = min(blend.UNFAMILIAR_MISMATCHES * mismatch, blend.UNFAMILIAR_MISMATCH)
     unfamiliarity = ((1 - mismatch - pixels.correlation) / unfamiliar_mismatch).clamp(0, 1)
     usual_sigma = float(own.sigma) * (1 if own.eye == BOTH else 2**0.5)
@@ -141,6 +171,7 @@ def _blended(
     error = (
         float(own.ray_error_ratio) * (square + (metre * blend.OTHER_POSTURE) ** 2 * (1 - similarity)) ** 0.5
     )
+    # The pixels' error grows as the template correlation falls. The point with less error gets more weight.
     mismatch_error = (
         metre
         * blend.PIXELS_ERROR_PER_MISMATCH
@@ -150,11 +181,13 @@ def _blended(
     share, apart = 1 / (1 + (other / error) ** blend.SHARPNESS), pixels.point - point
     square = ((1 - share) * error + share * other) ** 2 + share * (1 - share) * apart.length() ** 2
 
+    # Error is added for a ray beyond the calibrated range, and for eyes that disagree.
     hit = LOCAL_REACH * (vector @ estimator.projection[POSTURE:].T - estimator.offsets[POSTURE : POSTURE + 2])
     beyond = graph("Relu", graph("Max", -hit + summary["hit_low"], hit - summary["hit_high"]))
     square += (metre / 2 * graph("Exp", vector[LOG_DISTANCE]) * squint) ** 2
     error = (square + (beyond * summary["gain_error"]).length() ** 2) ** 0.5
 
+    # The less the face is like this person's, the nearer the error is raised to that for another person.
     low, high = identity.TEMPLATE_RANGE
     allowance = identity.LOSS_PER_TURN * graph("Relu", turn.length() - identity.SLIGHT_TURN)
     allowance += (

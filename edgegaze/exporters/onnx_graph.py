@@ -1,4 +1,8 @@
-"""This module builds the ONNX graph from a batch of N sets of eye crops to N points on the screen."""
+"""This module builds the ONNX graph from a batch of N sets of eye crops to N points on the screen.
+
+The *head's offsets* are six numbers, each less its usual value in calibration: the head's turn, nod, x, y,
+logarithm of scale, and roll. A *plan* is the named tuple of a fitted estimator's arrays.
+"""
 
 from collections.abc import Callable
 
@@ -85,7 +89,8 @@ def kernel_gaze(plan: KernelPlan, affine: Callable[[Array, Array], Tensor]) -> t
     exponent = z.graph("ReduceSumSquare", z, axes=[1]) * -0.5
     bases = z.graph("Exp", z.graph("Gemm", z, plan.centres, -half_squares) + exponent)
     # The weights are large and nearly cancel, and a runtime that sums them in one float32 loses digits.
-    # So what all bases share, their value without the term z.c, is summed here in float64 instead.
+    # A basis with centre c is exp(z.c - |c|²/2 - |z|²/2). Its part without z.c is a constant times
+    # exp(-|z|²/2), so those constants are weighted and summed here in float64. The graph sums only the rest.
     shared, scale = np.exp(-half_squares)[None], z.graph("Exp", exponent)
     rest = (bases - scale * shared) @ plan.weights.T
     common = scale * (shared.astype(float) @ plan.weights.T.astype(float))

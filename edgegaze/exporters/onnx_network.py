@@ -54,7 +54,9 @@ class CombinedGaze(NamedTuple):
     direction: Tensor
     """The gaze's yaw and pitch."""
     sigma: Tensor
+    """The uncertainty of `direction`, in radians."""
     openness: Tensor
+    """The mean openness of the visible eyes."""
     visible: Tensor
     """The number of eyes that are visible."""
     head: Tensor
@@ -116,13 +118,16 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
     points = np.stack([cells, cells[:, ::-1]]) @ axes + places.reshape(2, 1, 1, 2)
     crops = sampled(frame, points.reshape(1, -1, EYE_SHAPE[1], 2), across.length() * cell)
     features, eyes = eye_outputs(network, _standardised(crops.reshape(2, 1, *EYE_SHAPE)), outputs)
+    # The second eye's crop was mirrored, so the signs of its yaw and of its move in x are flipped back.
     eyes = eyes * np.where(
         np.c_[[0, 1]] * np.isin(range(EYE_OUTPUTS), (kernels.EYE_YAW, kernels.EYE_DX)), -1, 1
     )
 
+    # An eye that seems hidden lowers the other eye's visibility logit too, by at most `SHARED_HIDING`.
     penalties = eyes.take([kernels.EYE_LOGIT], 1)[[1, 0]].clamp(-kernels.SHARED_HIDING, 0)
     eyes = eyes + penalties * np.eye(1, EYE_OUTPUTS, kernels.EYE_LOGIT)
     logits, moves = eyes.take([kernels.EYE_LOGIT], 1), eyes.take([kernels.EYE_DX, kernels.EYE_DY], 1)
+    # A hidden eye moves with the other eye, if that one is visible.
     moves = graph("Where", (logits[[1, 0]] > 0) & ~(logits > 0), moves[[1, 0]], moves)
     return Readings(places + moves @ axes, face, across, eyes, features)
 
@@ -203,7 +208,7 @@ def combined(found: Readings, weighting: tuple[float, float] = (1.0, 1.0)) -> Co
 
 
 def _across(places: Tensor, head_yaw: Operand) -> Tensor:
-    """Return the vector from the left eye to the right, lengthened to undo the head's yaw."""
+    """Return the vector (2,) in pixels from the left eye to the right, lengthened to undo the head's yaw."""
     graph = places.graph
     return (places[1] - places[0]) / graph("Max", graph("Cos", head_yaw), kernels.LEAST_COSINE)
 

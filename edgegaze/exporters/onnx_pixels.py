@@ -1,6 +1,8 @@
 """This module expresses a person's template alignment and `kernel` estimators as ONNX operators.
 
-A pose is the vector of `POSE_SIZE` numbers that `kernels.appearance.follow` defines.
+A *template* is a person's mean face, which is aligned to each frame to find their eyes. A *pose* is the
+result, as `kernels.appearance.follow` defines it: the midpoint of the eyes (X, Y) and the vector from one to
+the other (A, B), in pixels, and then the face's stretch, shear, turn and nod.
 
 A *blind guess* always answers the centre of the targets. Its mean error is the baseline for other errors. A
 crop's *novelty* is its mean squared difference, once normalised, from the nearest calibration example.
@@ -138,6 +140,8 @@ def aligned(template: Template, frame: Tensor, start: Tensor, settled: float) ->
     def one_step(pose: Tensor, *_: Tensor) -> tuple[Tensor, list[Tensor]]:
         """Improve the pose once, and return whether to go on and the loop's next state."""
         points = plan.points.T.reshape(*grid[1:], 3) @ _face_axes(pose) + pose[[X, Y]]
+        # The features are the logarithms of the grey levels, high-pass filtered, softly clipped, and scaled
+        # to a mean square of 1.
         levels = sampled(frame, points, pose[[A, B]].length() * layout.cell, is_rough=True)
         logs = graph("Log", levels + ((levels * mask).sum() * (0.2 / cells) + 1)) * mask
         detail = logs - share * graph("Conv", logs, window, pads=[reach] * 4)
@@ -145,6 +149,7 @@ def aligned(template: Template, frame: Tensor, start: Tensor, settled: float) ->
         features = clipped * graph("Sqrt", cells / ((clipped * clipped).sum() + 1e-6))
         correlation = (features * plan.mean).sum() / cells
 
+        # The residual is clipped so that outliers count less. `pull` is the prior on the shape.
         residual = (features - correlation * plan.mean).clamp(-1, 1)
         step = residual @ plan.descent.T / graph("Max", correlation, 0.5) + pose[SHAPE] @ plan.pull.T
         moves = step[[[X, Y], [A, B]]] @ with_normal(pose[[A, B]])
@@ -160,7 +165,9 @@ def aligned(template: Template, frame: Tensor, start: Tensor, settled: float) ->
 def _located(model: PixelModel, pose: Tensor, size: Tensor, field: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Return the head's offsets (6,), the error that they add, and how rare they were in calibration.
 
-    It follows `kernels.appearance.posture.locate_head`.
+    `size` is the frame's width and height, and `field` is as in `pixel_answer`. The offsets are the head's
+    turn, nod, x, y, logarithm of scale and roll, less their usual values. The error is in multiples of a
+    blind guess's. It follows `kernels.appearance.posture.locate_head`.
     """
     graph, plan, across = pose.graph, model.head.plan(), pose[[A, B]]
     scale = graph("Log", across.length() * (1 + pose[STRETCH]) / field)
@@ -179,6 +186,7 @@ def kernel_point(plan: KernelPlan, vector: Tensor) -> tuple[Tensor, Tensor]:
     """
 
     def affine(weights: Any, intercept: Any) -> Tensor:
+        """Return weights @ vector + intercept, as one row."""
         return vector.graph("Gemm", vector.reshape(1, -1), weights, intercept, transB=1)
 
     point, bases = kernel_gaze(plan, affine)

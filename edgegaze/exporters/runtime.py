@@ -17,7 +17,7 @@ Input = Literal["crops", "frame"]
 
 def open_session(graph: bytes | str) -> Any:
     """Return an `onnxruntime.InferenceSession` for a `graph`, given as bytes or as a file's name."""
-    # Importing ONNX Runtime reports to its maker, so the switch below would come too late on its own.
+    # ONNX Runtime sends telemetry on import, so `disable_telemetry_events` alone would come too late.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 

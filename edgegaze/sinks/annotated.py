@@ -1,4 +1,8 @@
-"""This module draws the camera's picture with the tracker's result beside it, and records that as a video."""
+"""This module draws the camera's picture with the tracker's result beside it, and records that as a video.
+
+The *panel* is the area beside the picture. It holds text and the *map*, a scale drawing of the screen on
+which the gaze is plotted. A *region* is a named rectangle of the screen.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -65,6 +69,7 @@ class Annotator:
         low, high = np.array(area[:2]), np.array(area[2:])
         self._centre = (low + high) / 2
         room = np.array([PANEL_WIDTH - 2 * MARGIN, MAP_BOTTOM - MAP_TOP])
+        # Pixels for one unit of the labels. The factor 1.35 leaves room for points outside the area.
         self._scale = float((room / (1.35 * np.maximum(high - low, 1e-9))).min())
         self._regions = regions
         self._panel = np.full((HEIGHT, PANEL_WIDTH, 3), PAPER, np.uint8)
@@ -78,7 +83,7 @@ class Annotator:
         """Return the picture of `frame` and the panel for `gaze` side by side, as BGR (`HEIGHT`, w, 3)."""
         colour = GOOD if gaze.status == Status.OK else BAD
         panel = self._panel.copy()
-        regions = list(self._regions)  # A page may change them at any time.
+        regions = list(self._regions)  # A served web page may change them at any time.
         for region in regions:
             x, y = self._outline(panel, region, 1)
             (width, height), _ = cv2.getTextSize(region.name, FONT, 0.5, 1)
@@ -164,6 +169,7 @@ def marked_picture(image: Bytes, gaze: Gaze) -> Array:
     if gaze.eyes:
         eyes = np.reshape(gaze.eyes, (2, 2)) * scale
         across = eyes[1] - eyes[0]
+        # Each box is 2/3 of the eyes' distance wide and 1/3 high, and rolls with the head.
         outline = np.array([[-2, -1], [2, -1], [2, 1], [-2, 1]]) / 6 @ [across, (-across[1], across[0])]
         boxes = [np.rint(eye + outline).astype(np.int32) for eye in eyes]
         cv2.polylines(picture, boxes, True, colour, 1, cv2.LINE_AA)

@@ -14,8 +14,8 @@ from edgegaze.records import Frame, no_colour
 MAX_WAITING_ROWS = 2048
 """The most results and events that wait for an output. Raising it rides out a longer stall without loss."""
 MAX_WAITING_IMAGES = 8
-"""The most results and events that wait for an output that needs images. Each one more may hold a copy of a
-frame.
+"""The most results and events that wait for an output that needs images. Raising it rides out a longer stall,
+at the cost of one frame's memory for each.
 """
 NO_IMAGE = np.zeros((0, 0), np.uint8)
 """The placeholder for the image of a queued frame whose pixels are not needed."""
@@ -26,6 +26,7 @@ class Worker:
 
     def __init__(self, capacity: int) -> None:
         self.dropped = 0
+        """The number of jobs that were discarded, or were stuck at closing."""
         self.error: Exception | None = None
         """What a job raised. No job runs after that."""
         self._jobs: deque[Callable[[], object]] = deque(maxlen=capacity)
@@ -100,7 +101,7 @@ class Background(Output[Result, Event]):
         if self._worker.error:
             raise self._worker.error
         if self._sink.needs_results:
-            # The source reuses a frame's memory.
+            # The image is copied because the source reuses its memory for later frames.
             image = frame.image.copy() if self._sink.needs_image else NO_IMAGE
             self._worker.submit(
                 partial(self._sink.write, frame._replace(image=image, colour=no_colour), result)

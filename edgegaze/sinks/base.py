@@ -1,4 +1,7 @@
-"""This module defines the base class of the outputs of `track`, and the pacing of recordings."""
+"""This module defines the base class of the outputs of `track`, and the pacing of recordings.
+
+A *live* source is a camera or a stream, as opposed to a *recording*, which can be read again.
+"""
 
 import time
 from collections.abc import Callable
@@ -29,7 +32,7 @@ class Sink(Output[Gaze, Event]):
 
 
 class Pace:
-    """Plays a recording in real time, for a consumer that cannot signal that it lags."""
+    """Paces a recording's frames to real time, for a consumer that cannot signal that it lags."""
 
     def __init__(self) -> None:
         self._started: float | None = None

@@ -1,4 +1,8 @@
-"""This module writes one run of eye tracking into a Brain Imaging Data Structure (BIDS) dataset."""
+"""This module writes one run of eye tracking into a Brain Imaging Data Structure (BIDS) dataset.
+
+A *run* is BIDS's word for one recording, and a *sidecar* is the JSON file that describes one of its tables. A
+run is *live* if its frames come from a camera or a stream, and so cannot be made again.
+"""
 
 import json
 import math
@@ -27,10 +31,12 @@ _RUN = re.compile(
     r"(?P<subject>sub-[^\W_]+)(_(?P<session>ses-[^\W_]+))?_task-(?P<task>[^\W_]+)(_acq-[^\W_]+)?(_run-\d+)?",
     re.ASCII,
 )
+"""The pattern of a run's name, such as sub-01_ses-2_task-view_run-1."""
 _UNKNOWN = "n/a"
 _OUTAGE_SECONDS = 0.5
-"""The least pause between frames, in seconds, that is filled with empty rows by the clock rather than by the
-frames' numbers. Raising it leaves longer pauses unfilled."""
+"""The least pause between frames, in seconds, for which the number of missing rows is worked out from the
+time that passed, and not from the frames' numbers. Raising it leaves longer pauses unfilled.
+"""
 _SAMPLES = {
     "timestamp": {"Description": "Time since the first frame.", "Units": "ms"},
     "x_coordinate": {"Description": "Gaze from the screen's left edge, not smoothed.", "Units": "pixel"},
@@ -107,7 +113,7 @@ class BidsSink(Sink):
         for path in self._prefix.parent.glob(f"{self._prefix.name}_recording-eye1_physio*"):
             if self._live or not is_repeatable:
                 raise OutputError(f"{path}: this run is already recorded: name another, as with _run-2")
-        # The run's own sidecar may hold what an earlier try of this command put there.
+        # If this run is being repeated, its own sidecar may describe another screen, and is overwritten.
         for path, stated in self._presentations():
             for key, value in self._screen.items():
                 if stated.get(key, value) != value and not (earlier and path == self._path("events.json")):
@@ -199,9 +205,9 @@ class BidsSink(Sink):
             "Columns": [*_SAMPLES],
         }
         _write_json(self._path("recording-eye1_physio.json"), recording | _SAMPLES)
-        # The rest may be the experimenter's own, and is only added to.
+        # The remaining files may be the experimenter's own, so their content is kept and added to.
         task: dict[str, Any] = {"TaskName": self._task} | _read_json(self._path("events.json"))
-        # It takes the place of the dataset's description, and so must repeat all of that.
+        # The run's `StimulusPresentation` overrides inherited ones whole, so it must repeat their entries.
         stated = {key: value for _, each in self._presentations() for key, value in each.items()}
         task["StimulusPresentation"] = stated | self._screen
         _write_json(self._path("events.json"), task)

@@ -23,7 +23,7 @@ class Broker:
     port: int
     tls: bool
     prefix: str
-    """The URL's path, which may be empty."""
+    """The URL's path, with which the topics begin. It may be empty."""
     username: str | None
     password: str | None = field(repr=False)
 

@@ -66,6 +66,7 @@ def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
 def _quoted(text: str, delimiter: str) -> str:
     """Return a text cell as it is written in a line, quoted if need be."""
     line = io.StringIO()
-    # The writer quotes a cell for the characters of its own line ending alone, and a lone empty cell.
+    # The writer quotes only the line breaks that occur in its own line ending, so the default CR LF is kept.
+    # It would also quote an empty cell that is alone in its row, so a second cell is added and cut off again.
     csv.writer(line, delimiter=delimiter).writerow([spreadsheet_text(text), None])
     return line.getvalue().removesuffix(f"{delimiter}\r\n")

@@ -84,7 +84,8 @@ class LineFile:
     def close(self, *, keep: bool) -> None:
         """Finish and close the file.
 
-        One that has not yet replaced the earlier file does so only if `keep`.
+        If the new file has not yet replaced an earlier one, it does so with `keep`, and is otherwise
+        discarded.
         """
         with ExitStack() as closing:
             if self._replacement:

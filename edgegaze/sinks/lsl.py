@@ -1,4 +1,7 @@
-"""This module publishes gaze and events as two Lab Streaming Layer (LSL) streams on the network."""
+"""This module publishes gaze and events as two Lab Streaming Layer (LSL) streams on the network.
+
+A *live* source is a camera or a stream, as opposed to a *recording*, which can be read again.
+"""
 
 import json
 import logging
@@ -139,7 +142,10 @@ class LslSink(Sink):
         )
 
     def _info(self, name: str, kind: str, channels: int, rate: float, form: int) -> Any:
-        """Return the `StreamInfo` of one stream, with edgegaze's name and version in it."""
+        """Return the `StreamInfo` of one stream, with edgegaze's name and version in it.
+
+        `kind` is LSL's content type, `rate` the nominal samples a second, and `form` LSL's channel format.
+        """
         # With the same source id, a recorder finds the stream again after a restart.
         info = self._lsl.StreamInfo(
             name, kind, channels, rate, form, f"edgegaze/{socket.gethostname()}/{name}"

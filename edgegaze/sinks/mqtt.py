@@ -1,4 +1,9 @@
-"""This module keeps a self-reconnecting connection to an MQTT broker, and publishes gaze and events on it."""
+"""This module keeps a self-reconnecting connection to an MQTT broker, and publishes gaze and events on it.
+
+paho is the MQTT client library. A message is of one of three kinds. A *fleeting* one (QoS 0) is dropped if it
+cannot be sent at once. An *ordinary* one (QoS 1) is queued through an outage. Of the *retained* ones, only
+each topic's latest is kept. The *backlog* is the messages that paho has been given and has not yet delivered.
+"""
 
 from __future__ import annotations
 
@@ -103,7 +108,8 @@ class MqttLink:
         self._changed = threading.Condition()
         self._sent: deque[_Sent] = deque()
         """The messages that paho holds, and sends until the broker has them."""
-        # Through an outage paho would keep the oldest messages, and every stale retained count.
+        # During an outage messages wait here, not in paho, which would keep the oldest ones rather than the
+        # newest, and every outdated value of a retained topic.
         self._waiting: deque[tuple[str, str]] = deque(maxlen=queue_size)
         self._retained: dict[str, str] = {}
         self._callbacks: dict[str, list[Callable[[str, str], None]]] = {}
@@ -287,7 +293,8 @@ class MqttLink:
     def _on_subscribe(self) -> None:
         """Mark the link as connected, and send the retained and the waiting messages.
 
-        Only by this point has paho resent what the last connection left, which nothing may overtake.
+        This waits for the broker's answer to the subscription, because by then paho has resent the previous
+        connection's undelivered messages. Sending earlier would put newer messages ahead of those.
         """
         if self.connected or self._leaving:
             return
@@ -324,7 +331,12 @@ class MqttLink:
                     log.warning("%s: ignored a message on %r: %r", self.name, message.topic, error)
 
     def _report(self, problem: str, refused: bool) -> None:
-        """Record a problem, and log it if it is new. `__enter__` raises a first attempt's refusal instead."""
+        """Record a connection `problem`, wake `__enter__`, and log the problem if it is new.
+
+        `refused` means that the login or the certificate was rejected. With `must_connect`, any failure of
+        the first attempt counts as that. A refusal of the first attempt is not logged, because `__enter__`
+        raises it.
+        """
         with self._changed:
             refused = refused or (self._must_connect and not self._entered)
             news = problem != self._problem and not self._leaving and (self._entered or not refused)

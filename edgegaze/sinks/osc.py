@@ -1,4 +1,7 @@
-"""This module sends gaze and events as Open Sound Control (OSC) messages over UDP."""
+"""This module sends gaze and events as Open Sound Control (OSC) messages over UDP.
+
+A *live* source is a camera or a stream, as opposed to a *recording*, which can be read again.
+"""
 
 import logging
 import math
@@ -70,7 +73,7 @@ class OscSink(Sink):
         messages: dict[str, Arguments] = {"frame": (frame.number, float(frame.time), str(gaze.status))}
         messages |= {"caution": (str(gaze.caution),)} if gaze.caution else {}
         messages |= {"face": (gaze.face,)} if gaze.face else {}
-        # A NaN would silence a synthesiser for good, so what is unknown is left out.
+        # Unknown values are left out, because one NaN in a synthesiser's filters would silence it for good.
         messages |= {
             name: tuple(map(float, each)) for name, each in measures.items() if math.isfinite(sum(each))
         }
@@ -82,7 +85,10 @@ class OscSink(Sink):
         self._send({f"event/{event.kind}": (event.region, *map(float, filter(math.isfinite, numbers)))})
 
     def _send(self, messages: dict[str, Arguments]) -> None:
-        """Send `messages` as one bundle. A failure is counted as dropped, and only the first is logged."""
+        """Send `messages` as one bundle. A failure is counted as dropped, and only the first is logged.
+
+        `messages` has each message's arguments, by its address under /edgegaze/.
+        """
         bundle = OscBundleBuilder(IMMEDIATELY)
         for name, arguments in messages.items():
             bundle.add_content(build_msg(f"/edgegaze/{name}", arguments))

@@ -13,6 +13,7 @@ from edgegaze.records import Frame, Gaze
 Row = dict[str, str | float | None]
 
 EVENT_FIELDS = ("event", "frame", "time", "start", "duration", "x", "y", "region", "clock", "progress")
+"""The columns of a table of events, in order."""
 
 
 def gaze_row(frame: Frame, gaze: Gaze, regions: Sequence[Region] = (), file: str | None = None) -> Row:

@@ -1,4 +1,7 @@
-"""This module writes gaze rows and events as tables in CSV, TSV or JSON Lines."""
+"""This module writes gaze rows and events as tables in CSV, TSV or JSON Lines.
+
+A *live* source is a camera or a stream, as opposed to a *recording*, which can be read again.
+"""
 
 import csv
 import json
@@ -24,8 +27,8 @@ BATCH_SECONDS = 0.05
 def _is_live_recording(path: PathLike) -> bool:
     """Return whether `path` is a table recorded from a live source, which cannot be made again.
 
-    Such rows have a `clock`. The rows themselves must tell, since a table has no place for a mark that every
-    reader would ignore.
+    The test is whether the first row has a value for `clock`, which only live frames get. A marker in the
+    file is not possible, since these formats have no comment that every reader would ignore.
     """
     lines = opening(path).decode("utf-8-sig", "replace").splitlines() if os.path.isfile(path) else []
     with suppress(LookupError, ValueError, StopIteration, csv.Error):
@@ -97,6 +100,7 @@ class GazeTable(_Table):
         self._files = files
         self._batched = batched
         self._waiting: list[tuple[float, int, float | None, Gaze]] = []
+        """The batch: each frame's time, number, moment of capture and gaze."""
         self._due = 0.0
 
     @contextmanager
@@ -106,7 +110,7 @@ class GazeTable(_Table):
             try:
                 yield
             except KeyboardInterrupt:
-                if is_stream(self._path):  # After Ctrl-C no reader is waited for.
+                if is_stream(self._path):  # A stalled pipe must not delay the exit after Ctrl-C.
                     self._waiting.clear()
                 raise
             finally:
@@ -134,7 +138,7 @@ class EventTable(_Table):
 
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
         """Start the table at the first frame, so that a run with no event leaves an empty table."""
-        self.needs_results = False
+        self.needs_results = False  # No frame's gaze is needed after the first.
         if not self._started:
             self._write(EVENT_FIELDS, None)
 

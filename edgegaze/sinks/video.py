@@ -61,7 +61,7 @@ class VideoWriter:
         options = {"fflags": "bitexact", "flush_packets": "1"}
         if Path(self.path).suffix.lower() != ".mkv":
             # In fragments, an MP4 plays even if it is never finished. A hybrid one ends as an ordinary MP4,
-            # for which it keeps an index in memory that a camera would grow without end.
+            # but keeps an index in memory, which would grow without end in a live recording.
             fragments = "empty_moov+default_base_moof" if self._live else "hybrid_fragmented"
             options |= {"movflags": fragments, "frag_duration": "1000000"}
         is_a_cameras = Path(self.path).is_file() and _LIVE_MARK.encode() in opening(self.path)
@@ -119,7 +119,7 @@ class VideoWriter:
         encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
         stream.time_base = encoder.time_base = Fraction(1, TICKS_PER_SECOND)
         encoder.color_range, encoder.colorspace = ColorRange.MPEG, _BT601
-        encoder.thread_count = 1  # The bytes would depend on the number of cores.
+        encoder.thread_count = 1  # With more, the file's bytes would depend on the number of cores.
         return stream
 
     @contextmanager

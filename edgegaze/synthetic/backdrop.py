@@ -66,12 +66,13 @@ def draw_body(picture: Floats, camera: Pinhole, face: Features, head: Head) -> N
 @lru_cache(maxsize=16)
 def _body(face: Features) -> Floats:
     """Return the body's texture (rows, columns, 2): brightness premultiplied by alpha, and alpha."""
+    # x and y are millimetres right and down from between the eyes, as are the lengths below.
     x, y = np.arange(BODY_LEFT, -BODY_LEFT + 1, BODY_CELL), np.arange(BODY_TOP, 330, BODY_CELL)[:, None]
     side, neck = np.abs(x), 0.71 * face.half_width
     outline = neck + 16 * step(y - 150, 70)
     shoulders = 132 + 0.36 * (side - neck) + 110 * np.clip((side - 150) / 75, 0, 2) ** 3
     clothed = step(y - shoulders, 4) * step(225 - side, 4)
-    cover = np.maximum(step(outline - side, 3) * step(y - BODY_TOP - 6, 4), clothed)
+    alpha = np.maximum(step(outline - side, 3) * step(y - BODY_TOP - 6, 4), clothed)
     under_chin = step(face.chin + 28 - 0.012 * x**2 - y, 44)
     skin = face.skin * (0.84 - 0.26 * np.minimum(side / outline, 1) ** 2) * (1 - 0.36 * under_chin)
     from_collar = (np.hypot(x / (neck + 10), np.maximum(y - 132, 0) / 50) - 1) * 50
@@ -79,4 +80,4 @@ def _body(face: Features) -> Floats:
         face.shirt * (0.75 + 0.25 * bump(x + 40, y - 200, 170, 150)) * (0.8 + 0.2 * step(from_collar - 9, 3))
     )
     tone = skin + (shirt - skin) * np.maximum(step(from_collar, 3) * clothed, step(side - outline - 3, 3))
-    return np.dstack([tone * cover, cover]).astype(np.float32)
+    return np.dstack([tone * alpha, alpha]).astype(np.float32)

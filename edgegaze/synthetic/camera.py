@@ -61,8 +61,8 @@ def record(picture: Floats, gain: float, noise: float, seed: int) -> Bytes:
 
 @cache
 def _noise_table() -> Floats:
-    """Return a cached table of Gaussian noise.
+    """Return a cached table of 2**17 standard normal values, from which each row takes a random slice.
 
-    Generating it for each pixel would cost as much as the face.
+    Drawing new noise for every pixel would take as long as rendering the face.
     """
     return generator(0, purpose=4).standard_normal(1 << 17, np.float32)

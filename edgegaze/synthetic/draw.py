@@ -65,11 +65,12 @@ def draw_head(
         render.draw_surface(grid, surface.albedo, layer, nearness)
     _draw_eyes(layer, nearness, camera.window(left, top, samples), face, pose, lamp, light.ambient)
 
+    # The inverse depth becomes a mask of what was drawn, which downsampling turns into alpha.
     np.sign(nearness, out=nearness)
     size = (right - left, bottom - top)
-    tone, cover = (cv2.resize(part, size, interpolation=cv2.INTER_AREA) for part in (layer, nearness))
+    tone, alpha = (cv2.resize(part, size, interpolation=cv2.INTER_AREA) for part in (layer, nearness))
     region = picture[top:bottom, left:right]
-    region += tone - cover * region
+    region += tone - alpha * region
 
 
 def _samples(pixel: float) -> int:

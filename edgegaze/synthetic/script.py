@@ -19,10 +19,12 @@ SWAY = np.array([0.003, 0.002, 0.005, 0.8, 0.6, 0.8])
 """The amplitudes of a still head, in the order of `Head`'s fields: x, y and distance in metres, then yaw,
 pitch and roll in degrees. Raising them makes it less steady."""
 MOVEMENT = np.array([0.08, 0.03, 0.09, 15.0, 8.0, 5.0])
-"""The same amplitudes for a moving head. Raising them widens its range of poses."""
+"""The amplitudes of a moving head, in the order and units of `SWAY`. Raising them widens its range of poses.
+"""
 FREQUENCIES = np.array([0.23, 0.31, 0.13, 0.37, 0.29, 0.19])
-"""The frequency of each of the six, in hertz. They are unrelated, so that the six do not move in step.
-Raising them makes the head move faster."""
+"""The frequency of each of `Head`'s six fields, in hertz. They are unrelated, so that the fields do not move
+in step. Raising them makes the head move faster.
+"""
 BLINK_SECONDS = 0.24
 """The duration of a blink in seconds. Raising it makes blinks slower."""
 
@@ -133,7 +135,7 @@ def performance(
             return
         while time >= fixation_end:
             start, end, saccade_start = end, fixation_random.uniform(0.1, 0.9, 2), fixation_end
-            # A saccade's duration grows linearly with its amplitude.
+            # A saccade's duration grows linearly with its amplitude: 21 ms, and 2.2 ms for each degree.
             saccade_seconds = 0.021 + 0.0022 * float(scene.degrees(start, end))
             fixation_end = saccade_start + saccade_seconds + fixation_random.uniform(0.4, 1.0)
         while time >= blink + BLINK_SECONDS:

@@ -2,7 +2,7 @@
 
 Coordinates are millimetres from between the eyes, with x to the picture's right, y down and z to the back. A
 position on the head's surface is a height `y` and an `angle` around the vertical axis, in radians from the
-nose.
+nose. The unnamed numbers in the formulas only shape the face, and the lengths among them are millimetres too.
 """
 
 from functools import lru_cache

@@ -1,6 +1,10 @@
 """This module samples a person's shape and skin into textured grids that can be drawn.
 
 The eyelids are not part of them: they move, and so are drawn with the eyes.
+
+Coordinates are those of `shape`: millimetres from between the eyes, with x to the picture's right and y down,
+and an `angle` in radians from the nose. A *tone* is a reflectance from 0 (black) to 1 (white). A *cell* is
+one quadrilateral of a grid.
 """
 
 from functools import cache, lru_cache
@@ -31,6 +35,7 @@ def whole_head(face: Features) -> tuple[Surface, ...]:
 
     The cells are finest on the face, and where the outline curves most.
     """
+    # The grid has 96 by 64 cells, each of 4 by 5 pixels of the texture.
     down, around = np.linspace(-1, 1, 96 * 4 + 1), np.linspace(-1, 1, 64 * 5 + 1)
     share = 0.5 + 0.5 * (0.65 * down + 0.35 * down**3 + 0.66 * down**5 * (1 - down**2))
     y = CROWN + share * (face.chin - CROWN)
@@ -86,10 +91,10 @@ def _albedo(face: Features, y: Floats, angle: Floats) -> Floats:
     # Strands fan out from the top of the parting.
     fan = np.arctan2(around - face.parting, y + 118) * 60
     strands = _noise(face, fan * 1.1, y / 30) + _noise(face, fan / 4, y / 45)
-    cover = hair_cover(face, y, angle) + 0.9 * strands
-    tone *= 1 - 0.22 * step(cover + 3, 14)
+    inside_hairline = hair_cover(face, y, angle) + 0.9 * strands
+    tone *= 1 - 0.22 * step(inside_hairline + 3, 14)
     hair = face.hair * (1 + 0.14 * strands + 0.5 * bump(around + 15, y + 88, 55, 11))
-    return np.asarray(tone + (hair - tone) * step(cover, 4), np.float32)
+    return np.asarray(tone + (hair - tone) * step(inside_hairline, 4), np.float32)
 
 
 @cache

@@ -15,7 +15,9 @@ VECTOR_FEATURES = ("sse4_2", "avx", "avx2", "fma", "avx512f", "neon", "asimd", "
 ARM_CORES = {"0xd03": "Cortex-A53", "0xd08": "Cortex-A72", "0xd0b": "Cortex-A76"}
 UNDER_VOLTAGE = "under-voltage"
 THROTTLE_BITS = (UNDER_VOLTAGE, "frequency capped", "throttled", "soft temperature limit")
-"""Bits 0 to 3 of `vcgencmd get_throttled`. Bits 16 to 19 say the same of the time since boot."""
+"""The meanings of bits 0 to 3 of `vcgencmd get_throttled`, which are set while the cause lasts. Bits 16 to 19
+record whether each has occurred since boot.
+"""
 
 
 class Machine(NamedTuple):
@@ -48,11 +50,12 @@ class Condition(NamedTuple):
     megahertz: float | None
     """The first core's current clock rate."""
     celsius: float | None
-    """The processor's temperature."""
+    """The processor's temperature in °C."""
     throttling: tuple[str, ...] | None
     """The entries of `THROTTLE_BITS` that apply to a Pi at present. None if they cannot be read."""
     throttling_since_boot: tuple[str, ...] | None
-    """The same for any time since boot."""
+    """The entries of `THROTTLE_BITS` that have applied at any time since boot. None if they cannot be read.
+    """
 
 
 def read_machine(root: Path = Path("/")) -> Machine:
@@ -130,7 +133,7 @@ def _throttling(root: Path) -> tuple[tuple[str, ...] | None, tuple[str, ...] | N
         answer = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, timeout=2).stdout
         bits = int(answer.partition(b"throttled=")[2], 16)
     except (OSError, ValueError, subprocess.TimeoutExpired):
-        # vcgencmd needs the video group. Anyone may read the voltage alarm, which tells no more than that.
+        # vcgencmd needs the video group. Anyone may read the voltage alarm, but it shows only under-voltage.
         for sensor in root.glob("sys/class/hwmon/*"):
             if read_text(sensor / "name") == "rpi_volt" and read_text(sensor / "in0_lcrit_alarm") == "1":
                 return (UNDER_VOLTAGE,), None

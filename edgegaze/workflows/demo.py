@@ -34,6 +34,7 @@ RATE = 30
 EACH = 3
 """Pictures of each calibration target. Raising it makes the demo slower."""
 NOTE = "Made by edgegaze demo, which replaces these files when it runs again. The face is synthetic.\n"
+"""The text of the folder's README.txt, by which a later demo knows that it may replace the files there."""
 FACES = 4
 """The number of portraits in the result picture, whose layout has room for four."""
 PORTRAIT_SIDE = 180
@@ -66,12 +67,12 @@ def demonstrate(folder: Path, seconds: float, progress: Progress = no_progress) 
 
     truth: list[tuple[float, float]] = []
     closed, half = [], round(seconds * RATE / 2)
-    # The eyes follow the same path twice.
-    takes = (
+    # The eyes follow one path twice: first with the head still, and then with it moving.
+    halves = (
         islice(performance(scene, inf, RATE, moving_head=moves, seed=1), half) for moves in (False, True)
     )
     with VideoWriter(folder / "video.mp4", rate=RATE) as video:
-        for shot in progress(chain.from_iterable(takes), "Rendering the video", 2 * half):
+        for shot in progress(chain.from_iterable(halves), "Rendering the video", 2 * half):
             video.write(shot.image, len(truth) / RATE)
             truth.append(shot.target)
             closed.append(shot.closed > 0)
@@ -96,7 +97,7 @@ def demonstrate(folder: Path, seconds: float, progress: Progress = no_progress) 
     yield f"median time a frame: {1e6 * np.median(durations):.0f} microseconds here, without decoding"
     save_picture(folder / "result.png", _picture(faces, np.array(truth), np.array(points)))
     yield f"look at {folder / 'result.png'}; beside it are samples/, video.mp4 and demo.gaze"
-    # After `make demo` the environment is not yet active.
+    # After `make demo` the virtual environment is not yet active, so `edgegaze` may not be on the PATH.
     program = (
         ["edgegaze"] if shutil.which("edgegaze") else [os.path.relpath(sys.executable), "-m", "edgegaze"]
     )
@@ -122,7 +123,11 @@ def _portrait(image: Bytes, gaze: Gaze) -> Bytes:
 
 
 def _picture(faces: list[Bytes], truth: Array, points: Array) -> Bytes:
-    """Draw the portraits beside the screen, with the `truth` and the answered `points`, both (N, 2)."""
+    """Return the result picture, BGR (420, 1080, 3): the portraits `faces` beside a drawing of the screen.
+
+    `truth` and the tracker's `points` are (N, 2) in screen fractions, with NaN for a refused frame. The first
+    half has a still head, and the second half repeats its path with a moving one.
+    """
     page = np.full((420, 1080, 3), 255, np.uint8)
     for number, face in enumerate(faces):
         top, left = 40 + 188 * (number // 2), 14 + 188 * (number % 2)
@@ -131,10 +136,10 @@ def _picture(faces: list[Bytes], truth: Array, points: Array) -> Bytes:
     cv2.rectangle(page, corner.tolist(), (corner + size).tolist(), INK)
     path = np.round(corner + truth[: len(truth) // 2] * size).astype(np.int32)
     cv2.polylines(page, [path], False, TRUTH, 1, cv2.LINE_AA)
-    for rest in np.unique(path[1:][(path[1:] == path[:-1]).all(axis=1)], axis=0):
-        cv2.circle(page, rest.tolist(), 12, INK, 1, cv2.LINE_AA)
-    for take, colour in zip(np.split(points, 2)[::-1], (MOVING, STILL), strict=True):
-        for point in corner + take[np.isfinite(take).all(axis=1)] * size:
+    for fixation in np.unique(path[1:][(path[1:] == path[:-1]).all(axis=1)], axis=0):
+        cv2.circle(page, fixation.tolist(), 12, INK, 1, cv2.LINE_AA)
+    for half, colour in zip(np.split(points, 2)[::-1], (MOVING, STILL), strict=True):
+        for point in corner + half[np.isfinite(half).all(axis=1)] * size:
             cv2.circle(page, np.round(point).astype(int).tolist(), 2, colour, -1, cv2.LINE_AA)
     captions = {
         "A synthetic face, and its gaze's direction": (14, 28),

@@ -1,4 +1,8 @@
-"""This module adds calibration samples to a model while it tracks, and saves what it has learnt."""
+"""This module adds calibration samples to a model while it tracks, and saves what it has learnt.
+
+A file's *stamp* is its inode and modification time, by which another program's change is noticed. `edgegaze
+forget` *resets* a model's file: it removes the samples learnt in use, and keeps the original calibration.
+"""
 
 import logging
 import math
@@ -28,7 +32,7 @@ WATCH_SECONDS = 0.5
 
 
 class ModelKeeper(Sink):
-    """Keeps the `tracker`'s model and its file at `path` alike, without holding up the tracking.
+    """Keeps the `tracker`'s model and its file at `path` in step, without holding up the tracking.
 
     What is learnt is saved over the file. When `edgegaze forget` has been run on the file, the tracker
     forgets too. If another model has replaced the file, this one is saved beside it as NAME.learnt.gaze.
@@ -40,6 +44,7 @@ class ModelKeeper(Sink):
         self.samples_learnt = 0
         """The number of calibration samples that have been learnt in this run, and not forgotten."""
         self._tracker, self._path, self._stamp = tracker, path, _stamp(path)
+        # These are the values of `samples_learnt` at the last save that was queued, and that succeeded.
         self._submitted = self._saved = 0
         self._submitted_at = self._watched_at = -math.inf
         self._report, self._must_forget = self._model().report, False
@@ -107,7 +112,10 @@ class ModelKeeper(Sink):
             self._worker.submit(partial(self._save_or_warn, self._model(), self.samples_learnt))
 
     def _watch(self) -> None:
-        """Note if another program has left the same calibration in the file, with nothing learnt."""
+        """Set `_must_forget` if another program has reset the file.
+
+        A reset file has a new stamp, this model's calibration report, and no samples learnt in use.
+        """
         if (stamp := _stamp(self._path)) in (self._stamp, self._judged, None):
             return
         self._judged = stamp
@@ -140,8 +148,11 @@ class ModelKeeper(Sink):
             self._fault = error
 
     def _save(self, model: Model, samples_learnt: int) -> None:
-        """Save `model`, which has learnt `samples_learnt` samples in this run, unless the file has been
-        reset."""
+        """Save `model`, which has learnt `samples_learnt` samples since tracking began.
+
+        Nothing is saved if the file has been reset. If another model has replaced the file, this and later
+        saves go to NAME.learnt.gaze.
+        """
         self._watch()
         if self._must_forget:
             return

@@ -1,4 +1,8 @@
-"""This module turns the outputs that a user asked `track` for into the sinks of one run."""
+"""This module turns the outputs that a user asked `track` for into the sinks of one run.
+
+A *sink* is an object that is given each frame's result, and a *run* is one execution of `track`. A *live*
+source is a camera or a stream, and *stills* are unrelated pictures without times.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -36,6 +40,7 @@ class OutputPlan:
     form: Format | None = None
     """The tables' format, or None to go by their names."""
     regions: Sequence[Region] = ()
+    """The named rectangles of the screen on which the gaze can dwell."""
     video: Path | None = None
     """The file for an annotated video."""
     mqtt: str | None = None
@@ -56,6 +61,7 @@ class OutputPlan:
     origins: Sequence[str] = ()
     """Other sites whose pages may use the WebSocket."""
     pointer: PointerSettings = field(default_factory=PointerSettings)
+    """How the gaze drives the desktop's pointer, if at all."""
 
     def __post_init__(self) -> None:
         if self.mqtt_ca and not self.mqtt:
@@ -122,7 +128,7 @@ class OutputPlan:
         finder: EventFinder | None = None,
         learn: Learn | None = None,
     ) -> list[Output[Gaze, Event]]:
-        """Return the sinks for one run, not yet entered. With a live `source`, none of them ever waits.
+        """Return the sinks for one run, not yet entered. With a live `source`, none of them blocks.
 
         area: the model's calibrated area, or None without a model
         finder: the event finder. A served page may change its regions, which every sink then follows.
@@ -131,40 +137,40 @@ class OutputPlan:
         live, files = source.live, [picture.name for picture in _pictures(source)]
         regions = finder.regions if finder else self.regions
         batched = not (live or self.serve)
-        prompt: list[Output[Gaze, Event]] = []
-        may_wait: list[Output[Gaze, Event]] = [
+        non_blocking: list[Output[Gaze, Event]] = []
+        blocking: list[Output[Gaze, Event]] = [
             GazeTable(path, self.form, live=live, regions=regions, files=files, batched=batched)
             for path in self.gaze_tables
         ]
         if self.events:
-            may_wait.append(EventTable(self.events, self.form, live=live))
+            blocking.append(EventTable(self.events, self.form, live=live))
         if self.video:
             from edgegaze.sinks.annotated import AnnotatedVideo
 
-            may_wait.append(AnnotatedVideo(self.video, area, regions=regions, rate=source.rate, live=live))
+            blocking.append(AnnotatedVideo(self.video, area, regions=regions, rate=source.rate, live=live))
         if self.serve:
             from edgegaze.web.server import Server
             from edgegaze.web.sink import WebSink
 
             server = Server(self.host, self.port, self.origins)
-            prompt.append(WebSink(server, area, live=live, regions=regions, finder=finder, learn=learn))
+            non_blocking.append(WebSink(server, area, live=live, regions=regions, finder=finder, learn=learn))
         if self.mqtt is not None:
             from edgegaze.sinks.mqtt import MqttSink
 
-            prompt.append(MqttSink(self.mqtt, live=live, ca_file=self.mqtt_ca, regions=regions))
+            non_blocking.append(MqttSink(self.mqtt, live=live, ca_file=self.mqtt_ca, regions=regions))
         if self.osc is not None:
             from edgegaze.sinks.osc import OscSink
 
-            prompt.append(OscSink(self.osc, live=live))
+            non_blocking.append(OscSink(self.osc, live=live))
         if self.lsl is not None:
             from edgegaze.sinks.lsl import LslSink
 
-            prompt.append(LslSink(self.lsl, area, live=live, rate=source.rate))
+            non_blocking.append(LslSink(self.lsl, area, live=live, rate=source.rate))
         if self.bids and self.display and area:
             from edgegaze.sinks.bids import BidsSink
 
-            may_wait.append(BidsSink(self.bids, self.display, area, live=live, rate=source.rate))
-        return [*prompt, *(Background(sink) if live else sink for sink in may_wait)]
+            blocking.append(BidsSink(self.bids, self.display, area, live=live, rate=source.rate))
+        return [*non_blocking, *(Background(sink) if live else sink for sink in blocking)]
 
 
 def _pictures(source: Source) -> list[Path]:

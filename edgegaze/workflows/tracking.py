@@ -1,4 +1,9 @@
-"""This module runs `edgegaze track`: it takes one person's gaze and events from a source to the outputs."""
+"""This module runs `edgegaze track`: it takes one person's gaze and events from a source to the outputs.
+
+*Events* are what is found in the gaze over time, such as fixations, blinks and dwells. A *dwell* is a look at
+a named region of the screen that lasts long enough to select it. A *sink* is an output that is given each
+frame's result.
+"""
 
 import logging
 from collections import Counter
@@ -110,7 +115,7 @@ class Tracking:
             self._model, self._detector, throttle=source.live, estimator=self._estimator, directions=True
         )
         source.reads_ahead = True
-        # A long run must follow `edgegaze forget`, even if it learns nothing itself.
+        # A long run must notice when `edgegaze forget` resets the model's file, even if it learns nothing.
         is_kept = self._pointer.learns or (tracker.can_learn and (self._plan.serve or source.live))
         learner = ModelKeeper(tracker, self._path) if self._path and is_kept else None
         if learner and self._pointer.learns:
@@ -159,6 +164,7 @@ class GazeProcessor:
         """End the events in progress, and return None for the gaze, and those events."""
         return None, self._noted(self._finder.finish() if self._finder else [])
 
+    # The pipeline calls `idle` while a live source sends no frames, which ends the events too.
     idle = finish
 
     def counts(self, dropped: int) -> list[str]:
