@@ -1,4 +1,7 @@
-"""The pool of false alarms: what the detectors take for faces, in photographs that have none there."""
+"""This module makes the pool of false alarms: what the detectors take for faces where there are none.
+
+`pool.py` defines pools, patches and face sizes.
+"""
 
 from collections.abc import Iterator
 
@@ -16,16 +19,22 @@ from training.gaze.pool import Pool
 from training.gaze.scenes import ANIMALS, SIZE, Scenes
 
 LEAST_LOGIT = -3.5
-"""Lower than the detector's own limit, because the network has learnt these very photographs."""
+"""The face logit from which a cell is a proposal. It is lower than the detector's own limit, because the
+network was trained on these very photographs. Raising it keeps fewer, more face-like alarms."""
 MOST_EACH = 14
-"""Alarms that are kept from one photograph, each way up."""
+"""The most alarms kept from one photograph in each orientation. Raising it adds weaker ones."""
 ANIMAL_REPEATS = 4
-"""How often YuNet's alarms on animals stand in the pool. They are few, and the likest to faces."""
+"""Copies in the pool of each of YuNet's alarms on animals, which are few and the most like faces. Raising it
+trains on them more often."""
 
 
 @torch.no_grad()
 def proposals(network: ProposalNetwork, image: Bytes, step: float) -> Iterator[Array]:
-    """For each level of a pyramid that begins at `step`, rows of x, y, size, roll and logit."""
+    """Yield the faces that `network` proposes in a grey `image`, for one pyramid level at a time.
+
+    `step` is the image's pixels per pixel of the first level. Each array is (N, 5): the x, y and face size in
+    the image's pixels, the roll in radians, and the logit. Only local maxima of the logit are kept.
+    """
     while min(image.shape) / step >= 3 * STRIDE:
         rows, columns = (int(side / step / BLOCK) * BLOCK for side in image.shape)
         part = image[: round(rows * step), : round(columns * step)]
@@ -42,7 +51,10 @@ def proposals(network: ProposalNetwork, image: Bytes, step: float) -> Iterator[A
 
 
 def make(network: ProposalNetwork, scenes: Scenes, seed: int) -> Pool:
-    """A photograph on its side gives new alarms, so each is searched both upright and turned."""
+    """Return an unlabelled pool of the false alarms that YuNet and `network` give in `scenes`.
+
+    A photograph on its side gives new alarms, so `network` searches each both upright and transposed.
+    """
     rng, patches = np.random.default_rng(seed), []
     for index in rng.permutation(len(scenes)):
         scene = scenes[index]

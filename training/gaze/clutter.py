@@ -1,4 +1,8 @@
-"""The pools of things that are not faces, and of faces that only YuNet can place."""
+"""This module makes the pools of things that are not faces, and of faces that only YuNet can place.
+
+`pool.py` defines pools and patches. `fairface` is the folder of FairFace's portraits, and the *mesh* is
+MediaPipe's face mesh.
+"""
 
 from pathlib import Path
 
@@ -14,7 +18,7 @@ from training.gaze.scenes import SIZE, Scenes, described
 
 
 def hair(rng: np.random.Generator) -> Array:
-    """A head of straight or curly hair, or a hand's worth of skin, on a neck."""
+    """Return a drawn patch with no face: an oval of straight hair, curly hair or skin, on a neck."""
     noise = rng.normal(0, 1, pool.FACE_PATCH).astype(np.float32)
     across = rng.uniform(0.5, 3)
     strands = cv2.GaussianBlur(noise, (0, 0), across, sigmaY=across * rng.choice([1, 5]))
@@ -28,7 +32,7 @@ def hair(rng: np.random.Generator) -> Array:
 
 
 def photograph_part(path: Path, rng: np.random.Generator) -> Array:
-    """A piece of a portrait that is too small or too far to the side to hold the face, at any angle."""
+    """Return a patch of the portrait at `path`, at any angle, too small or off-centre to hold the face."""
     image = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
     bearing, turn = rng.uniform(0, 2 * np.pi, 2)
     centre = np.array([112, 105]) + rng.uniform(60, 100) * np.array([np.cos(bearing), np.sin(bearing)])
@@ -38,7 +42,7 @@ def photograph_part(path: Path, rng: np.random.Generator) -> Array:
 
 
 def patch_at(image: Array, x: float, y: float, size: float, roll: float) -> Array:
-    """The patch of a crop whose centre and size are given in pixels."""
+    """Return the face patch of `image` with centre `x`, `y` and face `size` in pixels, `roll` in radians."""
     reach = int(2.3 * size) + 2
     left, top = max(int(x) - reach, 0), max(int(y) - reach, 0)
     # Blurring the whole photograph for each of its patches would take far longer than cutting them.
@@ -48,12 +52,16 @@ def patch_at(image: Array, x: float, y: float, size: float, roll: float) -> Arra
 
 
 def unlabelled(patches: list[Array]) -> pool.Pool:
-    """A pool with one view of each patch, and no poses."""
+    """Return a pool with one view of each of `patches`, and unknown poses."""
     return pool.Pool(np.array(patches)[:, None], np.full((len(patches), 1, 2), np.nan, np.float32))
 
 
 def make(fairface: Path, scenes: Scenes, count: int, seed: int) -> pool.Pool:
-    """Drawn shapes and hair, the edges of portraits, and parts of photographs without people."""
+    """Return a pool of `count` patches without a face.
+
+    An eighth are drawn shapes, an eighth drawn hair, a quarter the edges of portraits, and half are parts of
+    those `scenes` that show no face.
+    """
     rng, paths, patches = np.random.default_rng(seed), sorted(fairface.rglob("*.jpg")), []
     for row in range(count):
         if row % 8 == 0:
@@ -69,7 +77,10 @@ def make(fairface: Path, scenes: Scenes, count: int, seed: int) -> pool.Pool:
 
 
 def rough_faces(fairface: Path, work: Path, scenes: Scenes) -> pool.Pool:
-    """The portraits that the mesh cannot read, which are mostly profiles, and the faces in `scenes`."""
+    """Return an unlabelled pool of the faces that YuNet places and the mesh does not.
+
+    They are the portraits that have no mesh in `work`, mostly profiles, and the sure faces in `scenes`.
+    """
     detector, known, patches = YuNet(), set(read_labels(work)[0]), []
     for path in sorted(fairface.rglob("*.jpg")):
         if f"{path.parent.name}/{path.name}" not in known:

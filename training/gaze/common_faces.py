@@ -1,4 +1,7 @@
-"""What all faces have in common, as a personal template sees them. The same-person test leaves that out."""
+"""This module finds what all faces share in a personal template's features.
+
+The same-person test leaves that part out.
+"""
 
 from pathlib import Path
 
@@ -11,14 +14,19 @@ from edgegaze.vision import pose as poses
 from training.gaze.fairface import read_labels, upright
 
 FACES = 4000
+"""The most faces that are used. Raising it gives steadier components, and takes longer."""
 COMPONENTS = 16
-"""Raising it removes more of what strangers share, and more of what tells one person too."""
+"""The number of singular vectors kept. Raising it removes more of what strangers share, and also more of what
+identifies one person."""
 FRONTAL = 0.93
-"""The cosine of the yaw from which a face is taken."""
+"""The cosine of the yaw above which a face is used. Raising it takes only more frontal faces."""
 
 
 def make(fairface: Path, work: Path) -> dict[str, Array]:
-    """The leading singular vectors (COMPONENTS, cells) of frontal faces' features, with the mean left in."""
+    """Return {"components": the leading singular vectors (COMPONENTS, cells) of frontal faces' features}.
+
+    The mean is not subtracted first. `fairface` is the folder of portraits, and `work` has their meshes.
+    """
     files, points, _ = read_labels(work)
     eyes, across, _ = upright(points)
     cosines = np.linalg.norm(eyes[:, 1] - eyes[:, 0], axis=1) / np.linalg.norm(across, axis=1)

@@ -1,7 +1,10 @@
-"""Cutting spoilt, misplaced crops from patches, as the network's inputs.
+"""This module cuts the networks' training inputs from patches, with random degradation and misplacement.
 
-Each patch is first shrunk to what a camera at some distance would record, and the crop is cut from that
-with the tracker's own kernel.
+Each patch is first shrunk to what a camera at some distance would record, and the crop is cut from that with
+the tracker's own kernel. `pool.py` defines patches and face sizes.
+
+*Harshness* is the strength of the augmentation: 1 for training, and 0 for clean, well-placed crops. *Density*
+is pixels per face size. `grain` is a long table of standard normal noise, and `canvas` is scratch for `cut`.
 """
 
 import numpy as np
@@ -15,31 +18,45 @@ from training.gaze.eye_render import compiled
 from training.gaze.pool import EYE_DENSITY, FACE_DENSITY, FACE_DROP
 
 FACE_EXTENT = 2.0
+"""The face crop's side in face sizes. Raising it shows more of the head, in less detail."""
 GAZE, NOISE, HEAD, OPENNESS, MARKS, VISIBLE, SPECTACLES, OFFSET, EYE_COLUMNS = 0, 2, 3, 5, 6, 10, 11, 12, 14
-"""The columns of an eye's targets: its `EYE_LABELS`, then the way from the crop's centre to the eye's."""
+"""The columns of an eye's targets: its `EYE_LABELS`, then the x and y from the crop's centre to the eye's, in
+face sizes."""
 POSE, IS_FACE, FIT, FACE_COLUMNS = 0, 2, 3, 7
-"""The columns of a face's targets. The fit leads from the crop to the right one: x, y, growth and roll."""
-BLURRED, BLURRED_RENDERS = 0.26, 0.45
-"""The share of eyes that is seen from afar. Photographs bring a blur of their own."""
-SMALLEST, SHARP = 8.5, 42.0
-"""Pixels between the eyes of those."""
+"""The columns of a face's targets: yaw and pitch; 1 for a face or else 0; and the fit. The fit is the
+correction that would place the crop rightly: x and y in face sizes, log scale, and roll in radians."""
+BLURRED = 0.26
+"""The share of photographed eyes that are shrunk as if seen from afar. Raising it trains on more
+low-resolution eyes."""
+BLURRED_RENDERS = 0.45
+"""The share of rendered eyes that are shrunk so. It is higher because photographs bring a blur of their own.
+Raising it trains on more low-resolution eyes."""
+SMALLEST = 8.5
+"""The least density of an eye seen from afar. Raising it leaves out the most distant faces."""
+SHARP = 42.0
+"""The density that divides distant eyes from near ones. Raising it makes both sharper."""
 UPWARD_TILT = 2.2
-"""The less an eye shows, the nearer its reading falls to the mean of all that look like it. Most people look
-down, so a gaze is blurred more often by this much, in the logarithm, for each radian that it is higher."""
-TO_CORNEA, TO_PIVOT = 0.014, 0.027
-"""Metres from a spectacle lens. With its dioptres, they give how much it enlarges the eye and its turns."""
+"""The rise in the log chance of shrinking an eye, per radian of its gaze's pitch. The less an eye shows, the
+nearer the network's answer falls to the mean of all eyes that look like it, and most people look down.
+Raising it shrinks more upward gazes, and so lifts that mean."""
+TO_CORNEA = 0.014
+"""Metres from a spectacle lens to the cornea. Raising it makes a lens change the eye's apparent size more."""
+TO_PIVOT = 0.027
+"""Metres from a spectacle lens to the eye's centre of rotation. Raising it makes a lens change the eye's
+apparent turns more."""
 UNKNOWN = 1e3
-"""Stands for NaN, which fast mathematics cannot test for."""
+"""Stands for NaN, which code compiled with `fastmath` cannot test for."""
 
 
 @compiled
 def seed(number: int) -> None:
+    """Seed Numba's random generator, which is separate from NumPy's, with `number`."""
     np.random.seed(number)
 
 
 @compiled
 def standardise(crop: Floats) -> None:
-    """The network's input scaling, in place."""
+    """Scale `crop` (h, w) in place as the network expects: log brightness, with mean 0 and variance 1."""
     mean = crop.mean()
     values = crop.reshape(-1)
     for i in range(len(values)):
@@ -50,7 +67,7 @@ def standardise(crop: Floats) -> None:
 
 @compiled
 def _shrink(patch: Bytes, x: float, y: float, step: float, shape: tuple[int, int], canvas: Canvas) -> Floats:
-    """A picture whose middle is x, y pixels from the patch's, and whose pixels are `step` of the patch's."""
+    """Return `patch` resampled to `shape`, centred x, y pixels from its middle, at `step` pixels each."""
     picture = np.empty(shape, np.float32)
     centre = (patch.shape[1] - 1) / 2 + x, (patch.shape[0] - 1) / 2 + y
     cut(patch, centre, (step * shape[1], 0.0), (0.0, step * shape[0]), canvas, picture)
@@ -59,6 +76,7 @@ def _shrink(patch: Bytes, x: float, y: float, step: float, shape: tuple[int, int
 
 @compiled
 def _finish(frame: Bytes, width: float, height: float, roll: float, canvas: Canvas, out: Floats) -> None:
+    """Cut `out` from the middle of `frame`, and standardise it. Sizes are pixels, and `roll` radians."""
     cos, sin = np.cos(roll), np.sin(roll)
     centre = (frame.shape[1] - 1) / 2, (frame.shape[0] - 1) / 2
     cut(frame, centre, (width * cos, width * sin), (-height * sin, height * cos), canvas, out)
@@ -67,7 +85,7 @@ def _finish(frame: Bytes, width: float, height: float, roll: float, canvas: Canv
 
 @compiled
 def _turn(target: Floats, column: int, angle: float) -> None:
-    """Turn a known pair of columns from x toward y."""
+    """Rotate `target[column : column + 2]` in place by `angle` radians from x toward y, if it is known."""
     x, y = target[column], target[column + 1]
     if x < UNKNOWN:
         target[column], target[column + 1] = (
@@ -89,13 +107,15 @@ def eye_crops(
     canvas: Canvas,
     out: Floats,
 ) -> None:
-    """Fill `out` (N, h, w) from `patches[rows]`, and change `targets` (N, EYE_COLUMNS) to match.
+    """Fill `out` (N, h, w) with eye crops of `patches[rows]`, and change `targets` in place to match.
 
-    others:    face patches, whose other parts serve as things that are not eyes
-    things:    patches without a face, which serve as those too, and hide eyes
-    harshness: 1 for training, and 0 for clean, well-placed crops
+    targets: (N, EYE_COLUMNS), holding the patches' labels, with `UNKNOWN` for NaN
+    others: face patches, whose parts away from the eyes serve as negatives
+    things: patches without a face, which serve as negatives and as occluders
+    is_rendered: whether the patches are renders rather than photographs
 
-    Rows come in pairs, which get the same lens. A photograph that shows spectacles has had its own.
+    Rows come in pairs, which get the same simulated lens. A photograph that shows spectacles gets none,
+    because its real lens has already had its effect.
     """
     is_drawn, dioptres = False, 0.0
     for i in range(len(rows)):
@@ -124,44 +144,47 @@ def eye_crops(
         roll = normal(0, harshness * 0.02 + 0.6 * spread)
         width, height = EYE_WIDTH * zoom * density, EYE_HEIGHT * zoom * density
         shape = int(height + abs(roll) * width) + 3, int(width + abs(roll) * height) + 3
-        other, fate = others[int(random() * len(others))], random() / max(harshness, 1e-9)
+        other, choice = others[int(random() * len(others))], random() / max(harshness, 1e-9)
         thing = things[int(random() * len(things))]
         target[OFFSET], target[OFFSET + 1] = -x, -y
-        if fate < 0.035:
+        # One random number picks the augmentation. Below 0.035 the crop shows no eye. Then come a straight
+        # occluder (to 0.08), glare (to 0.084), a blot (0.096 to 0.135) and, either side of that, dark lenses.
+        # A negative `edge` marks an eye that is covered.
+        if choice < 0.035:
             other_x, other_y = uniform(-1.4, 1.4), normal(-0.2, 0.3)  # Temples, ears and brows come first.
             while abs(other_x) < 0.85 and abs(other_y + FACE_DROP) < 0.3:
                 other_x, other_y = uniform(-1.3, 1.3), uniform(-1.2, 1.3)
             step = FACE_DENSITY / density * uniform(0.8, 1.3)
-            if fate < 0.012:  # Where a false face has its eye.
+            if choice < 0.012:  # Where a false face has its eye.
                 other, other_x, other_y = thing, normal(-0.5, 0.1), normal(-FACE_DROP, 0.1)
-            elif fate < 0.018:  # A nostril.
+            elif choice < 0.018:  # A nostril.
                 other_x, other_y, step = normal(0.15, 0.06), normal(0.4, 0.08), step * uniform(0.35, 0.7)
             picture = _shrink(other, other_x * FACE_DENSITY, other_y * FACE_DENSITY, step, shape, canvas)
         else:
             picture = _shrink(patch, x * EYE_DENSITY, y * EYE_DENSITY, EYE_DENSITY / density, shape, canvas)
-        level, edge, is_dark = picture.mean() + 1, 1.0, 0.084 <= fate < 0.096 or 0.135 <= fate < 0.16
+        level, edge, is_dark = picture.mean() + 1, 1.0, 0.084 <= choice < 0.096 or 0.135 <= choice < 0.16
         if is_dark or is_drawn:
             effects.spectacles(picture, density, -x, -y, target[HEAD : HEAD + 2], level, is_dark)
         if is_dark or is_drawn or random() < 0.6 * harshness * target[SPECTACLES]:
             effects.reflections(picture, density, -x, -y, level)
-        if 0.035 <= fate < 0.08:
-            edge = uniform(-0.45, -0.12) if fate < 0.057 else uniform(0.12, 0.3)
+        if 0.035 <= choice < 0.08:
+            edge = uniform(-0.45, -0.12) if choice < 0.057 else uniform(0.12, 0.3)
             effects.cover(picture, density, edge, other[-40:], level)
-        elif 0.08 <= fate < 0.084:
+        elif 0.08 <= choice < 0.084:
             effects.glare(picture, density, -x, -y, uniform(0.22, 0.35), level * uniform(4, 8))
             edge = -1.0
-        elif 0.096 <= fate < 0.135:
+        elif 0.096 <= choice < 0.135:
             step = FACE_DENSITY / density * np.exp(uniform(0, 1.2))
-            cover = _shrink(thing if fate < 0.127 else other[-44:], normal(0, 8), 0.0, step, shape, canvas)
-            if fate < 0.109:  # Beside the eye, it must change nothing.
+            cover = _shrink(thing if choice < 0.127 else other[-44:], normal(0, 8), 0.0, step, shape, canvas)
+            if choice < 0.109:  # Beside the eye, it must change nothing.
                 bearing, radius = uniform(0, 2 * np.pi), uniform(0.15, 0.3)
                 cover_x, cover_y = (1.6 * radius + 0.27) * np.cos(bearing), (radius + 0.2) * np.sin(bearing)
             else:
                 cover_x, cover_y, radius, edge = normal(0, 0.04), normal(0, 0.04), uniform(0.2, 0.5), -1.0
             effects.blot(picture, density, cover_x - x, cover_y - y, radius, cover, level)
-        if fate < 0.035 or edge < 0:
+        if choice < 0.035 or edge < 0:
             target[OFFSET:] = UNKNOWN
-        if fate < 0.035 or edge < 0 or is_dark or is_hidden:
+        if choice < 0.035 or edge < 0 or is_dark or is_hidden:
             target[:HEAD], target[OPENNESS:OFFSET], target[VISIBLE] = UNKNOWN, UNKNOWN, 0
         frame = np.empty(shape, np.uint8)
         effects.expose(picture, 0.3 * density, harshness * uniform(0.5, 1.1), grain, frame)
@@ -179,20 +202,24 @@ def eye_crops(
 
 @compiled
 def _placing(yaw: float, harshness: float, is_face: bool) -> tuple[float, float, float, float, bool]:
-    """A face crop's x, y, zoom and roll, and whether it misses the face."""
-    fate = random() / max(harshness, 1e-9)
-    spread = harshness * (0.2 if fate < 0.17 else 0.07 if fate < (0.4 if is_face else 0.8) else 0.02)
+    """Return a face crop's random x, y, zoom and roll, and whether it is so far out that it is no face.
+
+    x and y are in face sizes, and the roll and the head's `yaw` in radians.
+    """
+    choice = random() / max(harshness, 1e-9)
+    spread = harshness * (0.2 if choice < 0.17 else 0.07 if choice < (0.4 if is_face else 0.8) else 0.02)
     x, y = min(max(normal(0, spread), -0.45), 0.45), min(max(normal(0, spread), -0.45), 0.45)
     roll, zoom = normal(0, 1.1 * spread), np.exp(normal(0, harshness * 0.015 + 0.75 * spread))
-    # The tracker sizes the crop by the last yaw that it read, which must not be what gives this one away.
-    believed = yaw + harshness * normal(0, 0.15) if random() > 0.08 * harshness else 0.0
-    zoom *= max(np.cos(yaw), LEAST_COSINE) / max(np.cos(believed), LEAST_COSINE)
-    is_missed = is_face and fate < 0.06 and abs(yaw) < 0.7
-    if is_missed and fate < 0.016:  # The nostrils stand in for the eyes.
+    # The tracker sizes the crop by its previous estimate of the yaw. That estimate is made noisy here, so
+    # that the network cannot infer the true yaw from the crop's scale.
+    assumed_yaw = yaw + harshness * normal(0, 0.15) if random() > 0.08 * harshness else 0.0
+    zoom *= max(np.cos(yaw), LEAST_COSINE) / max(np.cos(assumed_yaw), LEAST_COSINE)
+    is_missed = is_face and choice < 0.06 and abs(yaw) < 0.7
+    if is_missed and choice < 0.016:  # The nostrils stand in for the eyes.
         zoom, x, y = uniform(0.25, 0.55), normal(0.3 * np.sin(yaw), 0.08), normal(0.5, 0.1)
-    elif is_missed and fate < 0.025:
-        zoom *= uniform(0.3, 0.5) if fate < 0.021 else uniform(2, 2.4)
-    elif is_missed and fate < 0.042:
+    elif is_missed and choice < 0.025:
+        zoom *= uniform(0.3, 0.5) if choice < 0.021 else uniform(2, 2.4)
+    elif is_missed and choice < 0.042:
         roll = uniform(0.85, 2 * np.pi - 0.85)
     elif is_missed:
         bearing, reach = normal(0, 1.2) + np.pi * (random() < 0.5), uniform(0.75, 1.15)
@@ -212,11 +239,11 @@ def face_crops(
     canvas: Canvas,
     out: Floats,
 ) -> None:
-    """Fill `out` (N, h, w) from `patches[rows]`, and change `targets` (N, FACE_COLUMNS) to match.
+    """Fill `out` (N, h, w) with face crops of `patches[rows]`, and change `targets` in place to match.
 
-    things:    patches without a face, which hide parts of faces
-    harshness: 1 for training, and 0 for clean, well-placed crops
-    is_face:   whether the patches show faces
+    targets: (N, FACE_COLUMNS), holding the patches' poses, with `UNKNOWN` for NaN
+    things: patches without a face, which hide parts of faces
+    is_face: whether the patches show faces
 
     Rows come in pairs, which are mirrored together.
     """
@@ -236,19 +263,19 @@ def face_crops(
         step = FACE_DENSITY / density
         picture = _shrink(patches[rows[i]], x * FACE_DENSITY, y * FACE_DENSITY, step, shape, canvas)
         level = picture[shape[0] // 4 : -shape[0] // 4, shape[1] // 4 : -shape[1] // 4].mean() + 1
-        fate = random() / max(harshness, 1e-9) + 0.45 * (not is_face and random() < 0.7)
-        if fate < 0.07:
+        choice = random() / max(harshness, 1e-9) + 0.45 * (not is_face and random() < 0.7)
+        if choice < 0.07:
             effects.face_mask(picture, density, -FACE_DROP - y, pose, level)
-        elif fate < 0.15:
+        elif choice < 0.15:
             other = patches[int(random() * len(patches))]
             effects.cover(picture, density, uniform(0.3, 0.9), other[-30:], level)
-        elif fate < 0.2:
+        elif choice < 0.2:
             cover = _shrink(things[int(random() * len(things))], 0.0, 0.0, step, shape, canvas)
             cover_x, cover_y = uniform(-0.9, 0.9), uniform(-0.6, 0.9)
             effects.blot(picture, density, cover_x, cover_y, uniform(0.2, 0.5), cover, level)
-        elif fate < 0.4:
+        elif choice < 0.4:
             effects.mount(picture, density, -x, -FACE_DROP - y, level)
-        elif fate < 0.415:  # The picture ends below the eyes.
+        elif choice < 0.415:  # The picture ends below the eyes.
             effects.cut_off(picture, density, uniform(0.15, 0.5) - FACE_DROP - y)
             is_missed = True
         if is_missed and zoom < 0.56 and random() < 0.5:

@@ -1,7 +1,9 @@
-"""What lies between a face and its picture: spectacles, masks, hands, light, and a cheap camera.
+"""This module draws augmentations on a face: spectacles, masks, hands, light, and a cheap camera's faults.
 
-A picture is in grey levels, upright, and `density` pixels to a face size. Places are in face sizes
-from its middle.
+A `picture` is (h, w) in grey levels and upright, and is changed in place. `density` is its pixels per face
+size (see `pool.py`). Positions and lengths are in face sizes from its middle, with y down. `level` is its
+typical grey level, to which drawn things are scaled, and `head` is the head's yaw and pitch in radians. Each
+effect draws its details from Numba's random generator.
 """
 
 import numpy as np
@@ -15,15 +17,19 @@ f32 = np.float32
 
 @compiled
 def _unit(value: float) -> np.float32:
+    """Return `value` clipped to the range from 0 to 1."""
     return min(max(f32(value), f32(0)), f32(1))
 
 
 @compiled
 def screwed_up(patch: Bytes, density: float, is_shut: bool) -> Bytes:
-    """The patch of an eye in a frown or, if it is shut, in a yawn, which also buries the lashes."""
+    """Return a copy of an eye's `patch` with the brow and cheek squeezed toward the eye, as in a frown.
+
+    If the eye `is_shut`, they are squeezed harder and the lashes fade, as in a yawn.
+    """
     rows, columns = patch.shape
     out, middle = np.empty_like(patch), (rows - 1) / 2
-    above, below = (0.01, 0.04) if is_shut else (0.11, 0.09)  # What keeps its place.
+    above, below = (0.01, 0.04) if is_shut else (0.11, 0.09)  # The band that does not move.
     brow, cheek = uniform(1, 2.6 if is_shut else 1.8), uniform(1, 1.6 if is_shut else 1.2)
     fading, skin = is_shut * 0.85 * random() ** 2, f32(patch[-12:].mean())
     for row in range(rows):
@@ -42,7 +48,7 @@ def screwed_up(patch: Bytes, density: float, is_shut: bool) -> Bytes:
 def spectacles(
     picture: Floats, density: float, eye_x: float, eye_y: float, head: Array, level: float, is_dark: bool
 ) -> None:
-    """One lens before the eye at x, y: its rim and a haze. A dark one shows nothing of the eye."""
+    """Draw a lens, with rim and haze, before the eye at `eye_x`, `eye_y`. A dark one hides the eye."""
     rows, columns = picture.shape
     ahead = uniform(0.15, 0.3)
     lens_x = eye_x + ahead * np.sin(head[0]) + normal(-0.02, 0.02)
@@ -77,7 +83,7 @@ def spectacles(
 
 @compiled
 def reflections(picture: Floats, density: float, x: float, y: float, level: float) -> None:
-    """Of a screen and a lamp, in a lens before the eye at x, y."""
+    """Draw random reflections of a screen and lamps, in a lens before the eye at `x`, `y`."""
     if random() < 0.3:  # A large, faint screen takes the contrast from the eye behind it.
         glare(
             picture, density, normal(x, 0.15), normal(y, 0.1), uniform(0.15, 0.4), level * uniform(0.2, 0.9)
@@ -90,7 +96,10 @@ def reflections(picture: Floats, density: float, x: float, y: float, level: floa
 
 @compiled
 def glare(picture: Floats, density: float, x: float, y: float, size: float, power: float) -> None:
-    """A bright, tilted box with bands across it, as a screen of text has."""
+    """Add a bright, tilted box at `x`, `y`, with bands across it as a screen of text has.
+
+    `size` is its half width, and `power` its brightness in grey levels.
+    """
     rows, columns = picture.shape
     high, tilt, softness = size * uniform(0.4, 1), normal(0, 0.2), max(uniform(0, 0.04), 1 / density)
     bands, phase, depth = uniform(20, 90), uniform(0, 7), 0.6 * random() ** 2
@@ -107,7 +116,7 @@ def glare(picture: Floats, density: float, x: float, y: float, size: float, powe
 
 @compiled
 def face_mask(picture: Floats, density: float, eye_y: float, head: Array, level: float) -> None:
-    """A pleated mask from the nose to the chin."""
+    """Draw a pleated mask from the nose to the chin, on a face whose eyes are at the height `eye_y`."""
     rows, columns = picture.shape
     nose_x = 0.3 * np.sin(head[0]) + normal(0, 0.04)
     top = eye_y + uniform(0.12, 0.55) - 0.3 * np.sin(head[1])
@@ -127,7 +136,11 @@ def face_mask(picture: Floats, density: float, eye_y: float, head: Array, level:
 
 @compiled
 def cover(picture: Floats, density: float, edge: float, texture: Bytes, level: float) -> None:
-    """Hide all that lies past a wavy line, `edge` from the middle, with hair, a hand or the frame's edge."""
+    """Hide all that lies past a line at a random angle, `edge` from the middle.
+
+    It imitates the frame's edge, or else hair or a hand, with a wavy border and the grey picture `texture`. A
+    negative `edge` hides the middle too.
+    """
     rows, columns = picture.shape
     angle, kind = uniform(0, 2 * np.pi), random()
     if kind < 0.2:
@@ -160,7 +173,7 @@ def cover(picture: Floats, density: float, edge: float, texture: Bytes, level: f
 def blot(
     picture: Floats, density: float, x: float, y: float, radius: float, thing: Floats, level: float
 ) -> None:
-    """Lay a ragged oval of `thing`, a picture of the same shape, over the place x, y."""
+    """Lay a ragged oval of `thing`, a picture of this shape, over `x`, `y`. `radius` is its half height."""
     rows, columns = picture.shape
     gain, softness = f32(level * np.exp(normal(0, 0.4)) / (thing.mean() + 1)), uniform(0.01, 0.08)
     wide, lobes, phase, depth = uniform(1, 1.6), int(uniform(2, 8)), uniform(0, 7), 0.2 * random()
@@ -175,7 +188,7 @@ def blot(
 
 @compiled
 def cut_off(picture: Floats, density: float, y: float) -> None:
-    """End the frame at the height y. Above its edge, `cut` repeats the first row."""
+    """Imitate a frame whose top edge is at the height `y`, by repeating that row upward as `cut` does."""
     edge = min(max(int((len(picture) - 1) / 2 + y * density), 0), len(picture) - 1)
     for row in range(edge):
         picture[row] = picture[edge]
@@ -183,7 +196,10 @@ def cut_off(picture: Floats, density: float, y: float) -> None:
 
 @compiled
 def mount(picture: Floats, density: float, x: float, y: float, level: float) -> None:
-    """Show the face between the eyes at x, y through a window, as a visor or a cropped video does."""
+    """Paint flat borders around the face, as a visor or a cropped video does.
+
+    `x`, `y` is the point between the eyes.
+    """
     rows, columns = picture.shape
     tone, middle_x, middle_y = (
         level * np.exp(normal(-0.2, 0.5)),
@@ -198,7 +214,14 @@ def mount(picture: Floats, density: float, x: float, y: float, level: float) -> 
 
 @compiled
 def expose(picture: Floats, reach: float, harshness: float, grain: Floats, out: Bytes) -> None:
-    """Side light that changes over `reach` pixels, a tone curve, blur or sharpening, and noise."""
+    """Write `picture` to `out` (h, w) as a cheap camera would record it, leaving `picture` unchanged.
+
+    It applies blur or sharpening, side light, a tone curve and noise.
+
+    reach: pixels over which the side light changes
+    harshness: the strength of the effects, from 0 to about 1
+    grain: a table of standard normal noise, longer than the picture's pixels plus a row and two
+    """
     rows, columns = picture.shape
     angle = normal(0, 0.8) + np.pi * (random() < 0.5)
     depth, sharp = f32(harshness * 0.65 * random() ** 2), np.exp(uniform(-0.7, 1.2)) / reach

@@ -1,4 +1,4 @@
-"""Drawing an eye region: a textured mesh, a ray-traced eyeball, lashes, and soft shadows.
+"""This module draws an eye region: a textured mesh, a ray-traced eyeball, lashes, and soft shadows.
 
 The view is orthographic. Points are in pixels of the picture, with x right, y down and z toward the camera.
 """
@@ -9,14 +9,20 @@ from numba import njit
 from edgegaze.arrays import Array, Floats
 from training.gaze.eye_shape import BALL, TEXTURE
 
-CORNEA, REFRACTION = 7.8, 1.376
+CORNEA = 7.8
+"""The cornea's radius of curvature in millimetres. Raising it flattens the cornea."""
+REFRACTION = 1.376
+"""The cornea's refractive index. Raising it displaces the iris more in a side view."""
 IRIS_IN_TEXTURE = 0.14
+"""The iris's radius as a share of the eyeball texture's side. The textures fix it."""
 FAR = -1e4
+"""The depth of a pixel that no triangle covers."""
 compiled = njit(cache=True, fastmath=True, error_model="numpy")
 
 
 @compiled
 def _texel(texture: Floats, x: float, y: float) -> float:
+    """Return `texture` at pixel `x`, `y` by bilinear interpolation, with no bounds check."""
     column, row = int(x), int(y)
     upper = texture[row, column] + (x - column) * (texture[row, column + 1] - texture[row, column])
     lower = texture[row + 1, column] + (x - column) * (
@@ -27,7 +33,13 @@ def _texel(texture: Floats, x: float, y: float) -> float:
 
 @compiled
 def rasterise(points: Array, triangles: Array, depth: Floats, owners: Array, shares: Floats) -> None:
-    """For each pixel, the nearest triangle and the weights of two of its corners."""
+    """Find the nearest triangle at each pixel with a z-buffer, updating the last three arrays in place.
+
+    points, triangles: the vertices (V, 3), and each triangle's vertex indices (T, 3)
+    depth: (h, w), the nearest z so far; start it at `FAR`
+    owners: (h, w), that triangle's index
+    shares: (h, w, 2), the barycentric weights of its second and third corners
+    """
     for index in range(len(triangles)):
         a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
         x0, y0 = points[a, 0], points[a, 1]
@@ -49,6 +61,7 @@ def rasterise(points: Array, triangles: Array, depth: Floats, owners: Array, sha
 
 @compiled
 def vertex_normals(points: Array, triangles: Array) -> Array:
+    """Return area-weighted unit normals (V, 3) of a mesh of `points` (V, 3) and `triangles` (T, 3)."""
     normals = np.zeros_like(points)
     for index in range(len(triangles)):
         a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
@@ -66,7 +79,10 @@ def vertex_normals(points: Array, triangles: Array) -> Array:
 def _light(
     place: tuple[float, float, float], normal: tuple[float, float, float], lamps: Array, depth: Floats
 ) -> tuple[float, float]:
-    """The diffuse light and the gloss at a place. A lamp is dimmed by whatever rises above the line to it."""
+    """Return the diffuse and the specular light at a point `place` whose unit normal is `normal`.
+
+    A lamp is dimmed wherever the map `depth` rises above the line from the point to it.
+    """
     diffuse = gloss = 0.0
     for lamp in range(len(lamps)):
         x, y, z, power = lamps[lamp, 0], lamps[lamp, 1], lamps[lamp, 2], lamps[lamp, 3]
@@ -85,7 +101,11 @@ def _light(
 
 @compiled
 def _ball_pixel(x: float, y: float, axes: Array, iris: float, eyeball: Floats) -> tuple[float, ...]:
-    """The reflectance at x, y millimetres from the ball's centre, and the normal of the wet surface there."""
+    """Return the eyeball's reflectance, and its surface normal's x, y and z, at one pixel.
+
+    `x` and `y` are millimetres from the ball's centre. A ray that meets the cornea is refracted onto the
+    iris. `iris` is the iris's radius in millimetres; `axes` and `eyeball` are as in `draw_region`.
+    """
     limbus = np.sqrt(BALL**2 - iris**2)
     offset = limbus - np.sqrt(CORNEA**2 - iris**2)
     gx, gy, gz = axes[0, 2], axes[1, 2], axes[2, 2]
@@ -125,12 +145,20 @@ def draw_region(
     shine: float,
     picture: Floats,
 ) -> tuple[Floats, Floats]:
-    """Draw over `picture`, in linear light. Returns each pixel's depth, and 1 where it shows the eyeball.
+    """Draw the skin and the eyeball over `picture` (h, w), in linear light.
 
-    ball:   its centre's x and y, the pixels to a millimetre, and the iris's radius in millimetres
-    axes:   the eyeball's, as columns; the last is the optical axis
-    lamps:  (N, 4) direction and power
-    glints: (N, 5) bright boxes that the eye mirrors: the x and y of their direction, half sizes, brightness
+    points, triangles: the skin's mesh, (V, 3) and (T, 3)
+    places: (V, 2), each vertex's x and y in the texture `skin`, in its pixels
+    tints: (V,), a factor on each vertex's diffuse light
+    ball: the eyeball centre's x and y, the pixels per millimetre, and the iris's radius in millimetres
+    axes: (3, 3), the eyeball's axes as columns; the last is the optical axis
+    eyeball: the eyeball's reflectance texture
+    lamps: (N, 4), each lamp's direction and power
+    glints: (N, 5), bright boxes that the eye mirrors: the x and y of their direction, their half width and
+        half height, and their brightness
+    shine: the strength of the skin's specular light
+
+    Returns the mesh's depth (h, w), and a mask (h, w) that is 1 where the eyeball shows.
     """
     depth = np.full(picture.shape, FAR, np.float32)
     owners, shares = np.full(picture.shape, -1, np.int32), np.empty((*picture.shape, 2), np.float32)
@@ -175,7 +203,10 @@ def draw_region(
 
 @compiled
 def draw_lashes(hairs: Array, darkness: float, depth: Floats, picture: Floats) -> None:
-    """`hairs` is (N, points, 3). Each fades toward its tip."""
+    """Darken `picture` in place along the polylines `hairs` (N, points, 3), unless `depth` hides them.
+
+    `darkness` is the share of light taken at a hair's root. It fades toward the tip.
+    """
     for hair in hairs:
         for part in range(len(hair) - 1):
             start, step = hair[part], hair[part + 1] - hair[part]

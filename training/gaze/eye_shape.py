@@ -1,7 +1,9 @@
-"""Random eye regions from the shape model and scanned skins of UnityEyes, with lids that follow the gaze.
+"""This module makes random eye regions from UnityEyes' shape model and skins, with lids that follow the gaze.
 
 Wood and others, "Learning an appearance-based gaze estimator from one million synthesised images", 2016.
-Millimetres from the eyeball's centre: x toward the nose, y up, z forward.
+
+Lengths are millimetres from the eyeball's centre: x toward the nose, y up, z forward. Angles are radians.
+*Control vertices* are those of the coarse mesh, before subdivision.
 """
 
 import struct
@@ -15,7 +17,9 @@ import numpy as np
 from edgegaze.arrays import Array, Floats
 
 BALL = 12.0
+"""The eyeball's radius in millimetres, which must fit the shape model's socket."""
 TEXTURE = 160
+"""The side in pixels to which textures are shrunk. Raising it keeps finer detail."""
 RINGS = np.array(
     [
         [33, 32, 25, 13, 14, 15, 16, 17, 18, 132, 131, 130, 6, 2, 1, 7, 8, 0, 28, 30],
@@ -28,19 +32,26 @@ RINGS = np.array(
 )
 """The model's vertices in rings, from the lids' edge outward. Each runs from the nose over the top."""
 UPPER, LOWER, CORNERS = np.arange(1, 10), np.arange(19, 10, -1), [0, 10]
+"""Positions in a ring: the upper lid's, the lower lid's opposite them, and the inner and outer corner."""
 CARUNCLE = {12: (13, 0), 27: (25, 28), 31: (32, 30)}
 """Vertices inside the first ring, and those that each lies between."""
 UPPER_FOLLOWING = np.array([1, 1, 0.92, 0.7, 0.4, 0.15])[:, None]
+"""The share of the upper lid's movement that each ring follows. Raising it drags more skin along."""
 LOWER_FOLLOWING = np.array([1, 1, 0.8, 0.5, 0.25, 0.1])[:, None]
+"""The share of the lower lid's movement that each ring follows. Raising it drags more skin along."""
 FOLD = np.outer([1, 1.1, 1.5, 1.5], [0.5, 1, 1.4, 1.3, 0.9, 0.6, 0.4, 0.2, 0])
 """Millimetres by which an epicanthic fold lowers the upper lid's first rings."""
 
 
 class Person(NamedTuple):
+    """The shape and appearance of one random person's eye region."""
+
     vertices: Array
+    """(V, 3): the control vertices at rest."""
     skins: Floats
-    """(2, h, w): looking ahead, and with the lid down."""
+    """(2, h, w): the skin's reflectance when looking ahead, and with the lid down."""
     eyeball: Floats
+    """(h, w): the eyeball's reflectance."""
     size: float
     """Millimetres between the eyes."""
     lids: Array
@@ -48,15 +59,19 @@ class Person(NamedTuple):
     slide: float
     """Millimetres that the whole opening, corners and all, rises for each radian of the eye's pitch."""
     iris: float
+    """The iris's radius in millimetres."""
     kappa: Array
     """The yaw and pitch of the optical axis from the line of sight."""
     lashes: Array
-    """Their length, darkness, tilt and curl, and how dark the eyeliner and the outer corner's crease are."""
+    """(6,): the lashes' length, darkness, tilt and curl; then the darkness of the eyeliner and of the outer
+    corner's crease."""
 
 
 class EyeModel:
+    """UnityEyes' principal-component shape model, with its subdivision weights and its textures."""
+
     def __init__(self, folder: Path) -> None:
-        """`folder` is a copy of UnityEyes2."""
+        """Load the model from `folder`, a copy of UnityEyes2."""
         assets = folder / "Assets/Resources"
         mean, modes, spread = (
             np.loadtxt(assets / f"ShapePCA/{name}.txt")
@@ -89,6 +104,7 @@ class EyeModel:
         self.eyeballs = [_grey(name) for name in sorted(assets.glob("IrisTextures/*.png"))]
 
     def person(self, rng: np.random.Generator, skins: Sequence[int]) -> Person:
+        """Return a random person, whose skin mixes two of the scans whose indices are in `skins`."""
         vertices = self.mean + np.tensordot(rng.normal(0, 0.9, len(self.modes)), self.modes, 1)
         vertices = vertices * rng.normal([1.02, 1, 1], [0.045, 0.05, 0.03]) + rng.normal(0, [0.3, 0.3, 0.5])
         vertices[:, 1] += rng.normal(0, 0.04) * vertices[:, 0]
@@ -125,14 +141,18 @@ class EyeModel:
         )
 
     def surface(self, vertices: Array) -> Array:
-        """The smooth mesh of these control vertices."""
+        """Return the subdivided mesh's points (P, 3) for the control `vertices` (V, 3)."""
         points = self.smooth @ np.float32(vertices)
         points[self.halfway :, 0] = 2 * points[:, 0].max() - 0.6 - points[self.halfway :, 0]
         return np.asarray(points)
 
 
 def posed(person: Person, within: Array, closed: float, rng: np.random.Generator) -> Array:
-    """The control vertices when the eye is turned by `within` in the head, and `closed` from 0 to 1."""
+    """Return `person`'s control vertices (V, 3), with the lids moved for a gaze and a blink.
+
+    within: the eye's yaw and pitch relative to the head
+    closed: from 0 for open to 1 for shut
+    """
     vertices = person.vertices.copy()
     rings = vertices[RINGS]
     elevation, reach = np.arctan2(rings[..., 1], rings[..., 2]), np.hypot(rings[..., 1], rings[..., 2])
@@ -161,7 +181,7 @@ def posed(person: Person, within: Array, closed: float, rng: np.random.Generator
 
 
 def lashes(person: Person, vertices: Array, rng: np.random.Generator) -> Array:
-    """(hairs, 4 points, 3)"""
+    """Return random lashes on both lids of the posed `vertices`, as polylines (hairs, 4 points, 3)."""
     length, _, tilt, curl, *_ = person.lashes
     hairs = []
     for edge, count, scale, side in ((slice(3, 11), 110, 1, 1), (slice(11, 17), 30, 0.5, -1)):
@@ -178,7 +198,9 @@ def lashes(person: Person, vertices: Array, rng: np.random.Generator) -> Array:
 
 
 def _texture_places(path: Path) -> Array:
-    """(vertices, uv) of a 3DS file with one mesh."""
+    """Return the texture coordinates (V, 2) in a 3DS file with one mesh."""
+    # Chunk 0x4140 has the coordinates. It lies within the main (0x4D4D), editor (0x3D3D), object (0x4000)
+    # and mesh (0x4100) chunks, which are entered. All others are skipped.
     data, at = path.read_bytes(), 0
     while True:
         kind, length = struct.unpack_from("<HI", data, at)
@@ -191,7 +213,7 @@ def _texture_places(path: Path) -> Array:
 
 
 def _grey(path: Path) -> Floats:
-    """Reflectance, from 0 to 1."""
+    """Return the picture at `path` as linear reflectance from 0 to 1, (TEXTURE, TEXTURE)."""
     small = cv2.resize(
         cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), (TEXTURE,) * 2, interpolation=cv2.INTER_AREA
     )
@@ -199,7 +221,7 @@ def _grey(path: Path) -> Floats:
 
 
 def _skin(path: Path) -> Floats:
-    """The black hole where the eye was is filled, so that it does not darken the lids' edges."""
+    """Return a skin's reflectance, with the eye's black hole filled lest it darken the lids' edges."""
     skin = _grey(path)
     hole = cv2.dilate(cv2.erode(np.uint8(skin < 1e-4), np.ones((3, 3))), np.ones((5, 5)))
     return np.asarray(cv2.inpaint(255 * skin, hole, 2, cv2.INPAINT_NS).clip(0.5, 255) / 255, np.float32)

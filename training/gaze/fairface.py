@@ -1,4 +1,8 @@
-"""The pools of photographed eyes and faces, with what the mesh and Intel's networks say of them.
+"""This module makes the pools of photographed eyes and faces from FairFace, with model-labelled angles.
+
+The *mesh* is MediaPipe's face mesh, and the *teachers* are Intel's head-pose and gaze networks. Their
+`readings` are (N, 2, 4): for the face and for its mirror image, the head's yaw and pitch and then the gaze's.
+`label.py` computes both, and `pool.py` defines pools and units.
 
 Over a quarter of the people look into the camera. They show the teachers' bias at each head pose.
 """
@@ -14,21 +18,28 @@ from training.gaze.pool import MIRROR
 from training.gaze.turning import VIEWS, turned_views
 
 CORNERS, IRISES, UPPER_LIDS, LOWER_LIDS = [[33, 133], [263, 362]], [468, 473], [159, 386], [145, 374]
-"""Landmarks of the mesh, the picture's left eye first; the outer corner, then the inner."""
+"""The mesh's landmark indices, the picture's left eye first. Each eye's outer corner precedes its inner."""
 RIGID = [
     10, 151, 9, 8, 168, 6, 197, 195, 5, 4, 1, 2, 33, 133, 362, 263, 234, 454, 127, 356, 116, 345, 98, 327,
 ]  # fmt: skip
+"""The mesh's landmarks that expressions hardly move, from which the head's pose is found."""
 SOURCES = "real-sources.npz"
+"""The file in the working folder that says where each row of the pools came from: see `make`."""
 TEACHER_GAIN = np.array([0.92, 0.72])
-"""How much of a turn of rendered eyes the gaze teacher reports, in yaw and in pitch."""
+"""The share of a rendered eye's turn that the gaze teacher reports, in yaw and in pitch. Raising it shrinks
+the labels."""
 IRIS_SWING = 0.15
-"""Face sizes that the iris moves for each radian."""
+"""Face sizes that the iris moves per radian of gaze. Raising it shrinks the yaw that the irises give."""
 SHUT_GAP = 0.02
-"""What the mesh leaves between shut lids."""
+"""Face sizes that the mesh leaves between shut lids. Raising it labels eyes as less open."""
 
 
 def upright(points: Array) -> tuple[Array, Array, Array]:
-    """The eyes' centres and `across` in pixels, and the mesh without its roll, in face sizes, with y down."""
+    """Return the eyes' centres, the faces' axes and the upright meshes, for `points` (N, 478, 3) in pixels.
+
+    The centres (N, 2, 2) are in pixels. An axis (N, 2) is the `across` of `pool.patch`. The upright meshes
+    (N, 478, 3) have no roll, and are in face sizes from between the eyes, with y down.
+    """
     eyes = points[:, CORNERS].mean(axis=2)
     line = eyes[:, 1] - eyes[:, 0]
     size = np.linalg.norm(line, axis=1, keepdims=True)
@@ -39,7 +50,11 @@ def upright(points: Array) -> tuple[Array, Array, Array]:
 
 
 def head_poses(meshes: Array, taught: Array) -> Array:
-    """The mesh's turn from the mean frontal one, and some of the teacher's pitch. Its yaw sticks at zero."""
+    """Return the heads' yaw and pitch (N, 2), from upright `meshes` and the teacher's poses `taught` (N, 2).
+
+    Each mesh is aligned with the mean frontal one by orthogonal Procrustes. The teacher's pitch is mixed in.
+    Its yaw is not, because it sticks at zero.
+    """
     shapes = (meshes[:, RIGID] - meshes[:, RIGID].mean(axis=1, keepdims=True)) * [1, -1, -1]
     frontal = np.abs(taught[:, 0]) < 0.1
     left, _, right = np.linalg.svd(np.einsum("nki,kj->nij", shapes, shapes[frontal].mean(axis=0)))
@@ -50,12 +65,17 @@ def head_poses(meshes: Array, taught: Array) -> Array:
 
 
 def gaze_labels(readings: Array, iris_x: Array, head: Array, lenses: Array) -> tuple[Array, Array, Array]:
-    """The gaze (N, 2), its noise, and the chance that it is into the camera.
+    """Return the gaze (N, 2), its sigma (N,), and the chance (N,) that it is into the camera.
 
-    The evidence is the teacher's yaw and pitch, and the yaw that the mesh's irises give. It is fitted as a
-    mixture of a narrow cloud about the camera, whose centre moves with the head, and a wide one. That
-    centre is the bias, which is another behind `lenses`. Labelling the narrow cloud as zero would teach the
-    network to ignore small turns.
+    iris_x: (N,), the irises' mean x from the eyes' centres, in face sizes
+    head: (N, 2), the heads' yaw and pitch
+    lenses: (N,), the chance of spectacles
+
+    The evidence is the teacher's yaw and pitch, and the yaw that the mesh's irises give.
+    Expectation-maximisation fits it with two Gaussians: a narrow one for those who look at the camera, and a
+    wide one. The narrow one's mean is the bias, which depends on the head's pose and on spectacles, and is
+    subtracted from every label. Labelling its members as exactly zero would teach the network to ignore small
+    turns.
     """
     taught = readings[..., 2:].mean(axis=1)
     evidence = np.column_stack([taught / TEACHER_GAIN, iris_x / IRIS_SWING + 0.6 * np.sin(head[:, 0])])
@@ -74,13 +94,16 @@ def gaze_labels(readings: Array, iris_x: Array, head: Array, lenses: Array) -> t
         chance = clouds[0][1] / (clouds[0][1] + clouds[1][1] + 1e-30)
     unbiased = clouds[0][0]
     away = np.column_stack([0.6 * unbiased[:, 0] + 0.4 * unbiased[:, 2], unbiased[:, 1]])
-    doubt = np.hypot(0.11, 0.15 * np.abs(head[:, 0]))
-    doubt = np.hypot(doubt, 0.2 * np.linalg.norm(readings[:, 0, 2:] - readings[:, 1, 2:], axis=1))
-    return away, doubt, chance
+    sigma = np.hypot(0.11, 0.15 * np.abs(head[:, 0]))
+    sigma = np.hypot(sigma, 0.2 * np.linalg.norm(readings[:, 0, 2:] - readings[:, 1, 2:], axis=1))
+    return away, sigma, chance
 
 
 def eye_labels(meshes: Array, readings: Array, head: Array, lenses: Array) -> tuple[Array, Array]:
-    """`EYE_LABELS` (N, 2), and each face's chance of looking into the camera."""
+    """Return the eyes' `EYE_LABELS` (N, 2), and each face's chance (N,) of looking into the camera.
+
+    `meshes` come from `upright`. The other parameters are as in `gaze_labels`.
+    """
     centres = meshes[:, CORNERS].mean(axis=2)
     iris, upper, lower = (meshes[:, marks] - centres for marks in (IRISES, UPPER_LIDS, LOWER_LIDS))
     gaze, noise, chance = gaze_labels(readings, iris[..., 0].mean(axis=1), head, lenses)
@@ -97,13 +120,17 @@ def eye_labels(meshes: Array, readings: Array, head: Array, lenses: Array) -> tu
 
 
 def read_labels(work: Path) -> tuple[Array, ...]:
-    """What `label` has left in `work`: the files (N,), their meshes (N, 478, 3) and Intel's readings."""
+    """Return what `label.label` saved in `work`: file names (N,), meshes (N, 478, 3) and readings."""
     shards = [np.load(path) for path in sorted(work.glob("labels-*.npz"))]
     return tuple(np.concatenate([shard[key] for shard in shards]) for key in shards[0].files)
 
 
 def make(fairface: Path, work: Path, seed: int) -> tuple[pool.Pool, pool.Pool]:
-    """The eyes and the faces. It leaves each row's file, and more of the teachers' views, in `SOURCES`."""
+    """Return the pools of eyes and of faces, from the portraits in `fairface` and their labels in `work`.
+
+    It also writes `SOURCES`, with each row's file name ("files"), the gaze teacher's uncorrected yaw and
+    pitch ("teacher"), and the chance of looking into the camera ("chance").
+    """
     files, points, readings = read_labels(work)
     eyes, across, meshes = upright(points)
     head = head_poses(meshes, readings[..., :2].mean(axis=1))

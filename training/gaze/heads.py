@@ -1,8 +1,9 @@
-"""The pool of scanned heads, whose poses are exact out to profile.
+"""This module renders the pool of scanned heads, whose poses are exact out to profile.
 
-The mesh and Intel's network both read a true profile as 35 to 60 degrees, so photographs cannot teach large
-turns. Here each head is a shape from ICT-FaceKit (Li and others, "Learning Formation of Physically-Based Face
-Attributes", 2020) that wears a frontal photograph, with drawn hair and spectacles.
+MediaPipe's face mesh and Intel's head-pose network both read a true profile as 35 to 60 degrees, so
+photographs cannot teach large turns. Here each head is a shape from ICT-FaceKit (Li and others, "Learning
+Formation of Physically-Based Face Attributes", 2020), textured with a frontal photograph, with drawn hair and
+spectacles. `pool.py` defines pools, patches and face sizes.
 
 Points are in face sizes from between the eyes: x to the picture's right, y up and z toward the camera.
 """
@@ -20,8 +21,9 @@ from training.gaze.pool import FACE_DENSITY, FACE_DROP, FACE_PATCH
 from training.gaze.scenes import Scenes
 
 VIEWS = 4
+"""The poses rendered of each head. Raising it makes the pool larger."""
 SAMPLES = 2
-"""Rendered pixels to a pixel of the patch, along each side."""
+"""Rendered pixels per pixel of the patch, along each side. Raising it aliases less, and is slower."""
 SKIN, MOUTH, EYEBALLS = np.r_[:11248], np.r_[11248:13294], np.r_[21451:22221, 23021:23791]
 """The vertices of each part that is drawn."""
 LANDMARKS = {
@@ -31,13 +33,16 @@ LANDMARKS = {
 }  # fmt: skip
 """From the 68 points of Multi-PIE, which the kit lists, to the same places in MediaPipe's mesh."""
 CORNERS = [[36, 39], [42, 45]]
+"""Each eye's two corners, among the 68 points of Multi-PIE."""
 EXPRESSIONS = (("jawOpen",), ("mouthSmile_L", "mouthSmile_R"), ("browInnerUp_L", "browInnerUp_R"))
+"""The kit's blend shapes that are summed for an open jaw, a smile and raised brows."""
 LEVEL_PITCH = 0.0
-"""Radians by which the kit's head must be raised to look as level as the mean photograph does."""
+"""Radians by which the kit's head is raised to look as level as the mean photograph. Raising it tilts every
+render up without changing its label."""
 
 
 class HeadModel:
-    """The kit's shapes. `folder` is a copy of ICT-FaceKit."""
+    """The kit's linear model of identities and expressions, loaded from `folder`, a copy of ICT-FaceKit."""
 
     def __init__(self, folder: Path) -> None:
         folder = folder / "FaceXModel"
@@ -49,6 +54,7 @@ class HeadModel:
         size = np.linalg.norm(eyes[1] - eyes[0])
 
         def change(name: str) -> Floats:
+            """Return the kept vertices' offsets (V, 3) from the neutral head in the shape `name`."""
             return np.float32((_vertices(folder / f"{name}.obj") - neutral)[kept] / size)
 
         self.mean = np.float32((neutral[kept] - eyes.mean(axis=0)) / size)
@@ -62,7 +68,10 @@ class HeadModel:
         self.outward = vertex_normals(self.mean, self.triangles)
 
     def shape(self, differences: Array, rng: np.random.Generator) -> Floats:
-        """Vertices (V, 3) of a random head, whose landmarks differ from the mean by about `differences`."""
+        """Return the vertices (V, 3) of a random head that resembles a photographed one.
+
+        Its `LANDMARKS` differ from the mean head's by about `differences` (landmarks, 3).
+        """
         effects = self.modes[:, self.landmarks].reshape(len(self.modes), -1)
         prior = rng.normal(0, 0.9, len(self.modes))
         misses = differences.ravel() - prior @ effects
@@ -74,7 +83,10 @@ class HeadModel:
         return np.float32((vertices - eyes.mean(axis=0)) / np.linalg.norm(eyes[1] - eyes[0]))
 
     def tones(self, photograph: Bytes, landmarks: Array, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Each vertex's grey level and its share of hair, from a photograph and its landmarks in pixels."""
+        """Return each vertex's grey level (V,), and its share (V,) of randomly drawn hair.
+
+        `photograph` is a grey frontal portrait, and `landmarks` (landmarks, 2) are its `LANDMARKS` in pixels.
+        """
         places = np.float32(self.spline @ landmarks)[None]
         seen = cv2.remap(photograph, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
         x, y, z = self.mean.T
@@ -95,7 +107,7 @@ class HeadModel:
 
 
 def spectacle_frame(rng: np.random.Generator) -> Array:
-    """Points (N, 3) along two rims, their bridge and their arms."""
+    """Return points (N, 3) along a random pair of spectacles: two rims, the bridge and the arms."""
     angles, along = np.linspace(0, 2 * np.pi, 160), np.linspace(0, 1, 120)[:, None]
     wide, high, ahead, power = rng.uniform([0.36, 0.2, 0.28, 0.5], [0.45, 0.38, 0.42, 1])
     circle = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -108,7 +120,7 @@ def spectacle_frame(rng: np.random.Generator) -> Array:
 
 
 def random_pose(rng: np.random.Generator) -> Array:
-    """A head's yaw and pitch in radians. Half are of someone at a screen, and half of someone passing."""
+    """Return a random head's yaw and pitch in radians: at a screen half the time, and else passing by."""
     if rng.random() < 0.5:
         return np.radians(rng.normal([0, -2], [24, 15]).clip(-60, 60))
     return np.radians([rng.uniform(-105, 105), np.clip(rng.normal(-4, 21), -60, 55)])
@@ -139,7 +151,10 @@ def _paint(points: Array, triangles: Array, tones: Floats, wire: Array, pen: Arr
 
 
 def _projected(points: Array, turn: Array, distance: float) -> Array:
-    """Pixels of the rendered picture, with y down, for a camera that is `distance` face sizes away."""
+    """Return `points` (N, 3) in the render's pixels, with y down, after the rotation `turn` (3, 3).
+
+    The camera is `distance` face sizes away.
+    """
     turned = points @ np.float32(turn.T)
     turned[:, :2] *= np.float32([1, -1]) * distance / (distance - turned[:, 2:])
     middle = (SAMPLES * FACE_PATCH[0] - 1) / 2
@@ -149,7 +164,14 @@ def _projected(points: Array, turn: Array, distance: float) -> Array:
 
 
 def make(kit: Path, photographs: Path, work: Path, scenes: Scenes, people: int, seed: int) -> pool.Pool:
-    """`VIEWS` views of each of `people` heads. Held-out heads wear held-out photographs."""
+    """Return a pool with `VIEWS` views of each of `people` heads, and their exact poses.
+
+    kit: a copy of ICT-FaceKit
+    photographs: the folder of FairFace's portraits, which are used in order, so that held-out heads wear
+        held-out photographs
+    work: the working folder, with the portraits' meshes and the pool "real-eyes"
+    scenes: the photographs that supply backgrounds
+    """
     model, rng = HeadModel(kit), np.random.default_rng(seed)
     files, points, _ = fairface.read_labels(work)
     meshes = fairface.upright(points)[2][:, list(LANDMARKS.values())] * [1, -1, -1]
@@ -192,21 +214,22 @@ def make(kit: Path, photographs: Path, work: Path, scenes: Scenes, people: int, 
 
 
 def _vertices(path: Path) -> Array:
-    """(V, 3) of a Wavefront file."""
+    """Return the vertices (V, 3) of a Wavefront file."""
     return np.loadtxt([line[2:] for line in path.read_text().splitlines() if line.startswith("v ")])
 
 
 def _triangles(path: Path) -> Array:
-    """(T, 3) of a Wavefront file, with its polygons split into fans."""
+    """Return the triangles' vertex indices (T, 3) of a Wavefront file, splitting polygons into fans."""
     lines = (line.split()[1:] for line in path.read_text().splitlines() if line.startswith("f "))
     polygons = ([int(corner.split("/")[0]) - 1 for corner in line] for line in lines)
     return np.array([(each[0], *each[k : k + 2]) for each in polygons for k in range(1, len(each) - 1)])
 
 
 def _thin_plate_spline(knots: Array, points: Array) -> Array:
-    """The matrix (points, knots) that carries values at the knots smoothly to the points."""
+    """Return the matrix (P, K) that interpolates values at `knots` (K, 2) to `points` (P, 2)."""
 
     def terms(places: Array) -> Array:
+        """Return the spline's basis (N, K + 3) at `places`: the radial terms, then x, y and 1."""
         squares = ((places[:, None] - knots) ** 2).sum(axis=2)
         return np.column_stack([squares * np.log(squares + 1e-12), places, np.ones(len(places))])
 

@@ -1,7 +1,7 @@
-"""FairFace, as the teachers from elsewhere see it.
+"""This module labels FairFace's portraits with third-party networks, the *teachers*.
 
-MediaPipe's face mesh places the landmarks, and Intel's two networks read the head and the gaze, once on the
-face and once on its mirror image. Shards that exist are kept, so a stopped run goes on.
+MediaPipe's face mesh places the landmarks, and Intel's two networks estimate the head's pose and the gaze.
+They give two *readings*: one of the face and one of its mirror image. `pool.py` defines face sizes.
 """
 
 import sys
@@ -14,18 +14,27 @@ from numpy.typing import NDArray
 from edgegaze.files import replacing
 
 SHARD = 1500
+"""Portraits per output file. Raising it takes more memory, and an interruption loses more work."""
 PADDING = 56
+"""Pixels of black border added before the mesh is fitted. Raising it makes the face smaller in the input."""
 CORNERS = [[33, 133], [362, 263]]
 """The mesh's eye corners, from the picture's left to its right."""
-FACE_BOX, FACE_DROP = 3.2, 0.35
+FACE_BOX = 3.2
+"""The side of the head-pose network's crop, in face sizes. Raising it shows more around the head."""
+FACE_DROP = 0.35
+"""Face sizes from between the eyes down to that crop's centre. Raising it moves the crop down."""
 EYE_BOXES = (0.68, 0.76)
-"""One for each reading, so that the two share less of their error."""
+"""The side of the gaze network's eye crops, in face sizes. Each reading has its own, so that the two share
+less of their error. Raising them shows more around the eye."""
 
 Floats = NDArray[np.float32]
 
 
 def square(image: NDArray[np.uint8], centre: Floats, across: Floats) -> Floats:
-    """The teachers' input (3, 60, 60): the square whose top edge is the vector `across`."""
+    """Return a teacher's input (3, 60, 60): the square of the BGR `image` about `centre`.
+
+    Its top edge is the vector `across`. Both are x and y in pixels.
+    """
     axes = np.array([[across[0], -across[1]], [across[1], across[0]]]) / 60
     matrix = np.column_stack([axes, centre - axes @ [29.5, 29.5]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -34,6 +43,8 @@ def square(image: NDArray[np.uint8], centre: Floats, across: Floats) -> Floats:
 
 
 class Teachers:
+    """MediaPipe's face mesh, and Intel's two networks, whose OpenVINO files are in `folder`."""
+
     def __init__(self, folder: Path) -> None:
         # OpenVINO reports its use to Intel if it can import this package, which it brings along.
         sys.modules["openvino_telemetry"] = None
@@ -48,7 +59,7 @@ class Teachers:
         self.head, self.gaze = models
 
     def landmarks(self, image: NDArray[np.uint8]) -> Floats | None:
-        """(478, 3), in the picture's pixels."""
+        """Return the mesh (478, 3) of the face in a BGR `image`, in pixels, or None if there is none."""
         padded = cv2.copyMakeBorder(image, *[PADDING] * 4, cv2.BORDER_CONSTANT)
         faces = self.mesh.process(cv2.cvtColor(padded, cv2.COLOR_BGR2RGB)).multi_face_landmarks
         if not faces:
@@ -57,7 +68,11 @@ class Teachers:
         return points * np.float32(padded.shape)[[1, 0, 1]] - np.float32([PADDING + 0.5, PADDING + 0.5, 0])
 
     def read(self, image: NDArray[np.uint8], points: Floats) -> Floats:
-        """(2 readings, 4): the head's yaw and pitch and the gaze's, in radians, right and up positive."""
+        """Return the two readings (2, 4) of the face whose mesh is `points` in a BGR `image`.
+
+        Each has the head's yaw and pitch and then the gaze's, in radians, positive to the right and up. The
+        second is mirrored back, so the two should agree.
+        """
         eyes = points[CORNERS].mean(axis=1)
         line = eyes[1] - eyes[0]
         across = line[:2] * np.linalg.norm(line) / np.linalg.norm(line[:2])
@@ -78,6 +93,11 @@ class Teachers:
 
 
 def label(fairface: Path, models: Path, work: Path) -> None:
+    """Label the portraits under `fairface` with the networks in `models`, and save the results in `work`.
+
+    Each labels-*.npz has "files", "points" and "readings" for the portraits in which a face was found. Files
+    that exist are kept, so an interrupted job resumes.
+    """
     teachers, paths = Teachers(models), sorted(fairface.rglob("*.jpg"))
     for start in range(0, len(paths), SHARD):
         target = work / f"labels-{start:05}.npz"
