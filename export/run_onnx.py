@@ -1,9 +1,10 @@
-"""Print where someone looks, from an exported model, a frame and the places of the two eyes.
+"""Print where someone looks, from an exported model, a frame and the positions of the two eyes.
 
     python run_onnx.py me.onnx frame.png LEFT_X LEFT_Y RIGHT_X RIGHT_Y
     python run_onnx.py eye.onnx eye.png        (a model of ready-cut pictures of one eye)
 
-It needs onnxruntime and opencv-python-headless, and not edgegaze. README.md, beside it, is the contract.
+It needs onnxruntime and opencv-python-headless, and not edgegaze. README.md, beside it, specifies the
+model's inputs and outputs.
 """
 
 import argparse
@@ -23,9 +24,16 @@ Image = NDArray[np.uint8]
 
 
 class ExportedModel:
-    """Points and vectors in the frame are complex numbers x + iy, so that times 1j turns right into down."""
+    """An exported ONNX model, with the code that cuts its eye crops from a frame.
+
+    Points and vectors in the frame are complex numbers x + iy, so that times 1j turns right into down.
+    """
 
     def __init__(self, path: str) -> None:
+        """Open the model at `path`, and keep its metadata in `about`.
+
+        Raises a `ValueError` if it is unreadable, is not of contract 1, or needs crops centred on the pupil.
+        """
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
@@ -43,12 +51,23 @@ class ExportedModel:
             )
 
     def gaze(self, image: Image, eyes: Sequence[float] = ()) -> Floats:
-        """x and y for a grey image. `eyes` is x and y of the eye on the picture's left, then of the other."""
+        """Return the gaze's x and y (2,), in the units of the model's training targets.
+
+        The parameters and errors are those of `crops`.
+        """
         point: Floats = self.session.run(["gaze"], {"crops": self.crops(image, eyes)[None]})[0][0]
         return point
 
     def crops(self, image: Image, eyes: Sequence[float] = ()) -> Floats:
-        """(eyes, rows, columns)."""
+        """Return the model's input crops (eyes, rows, columns), in grey levels.
+
+        image: a grey frame (h, w); or, for a model of one eye, a picture of that eye cut as in training
+        eyes: x and y in pixels of the eye on the picture's left, then of the other; empty for a model of one
+            eye
+
+        Raises a `ValueError` if these do not suit the model, or the eyes are outside the frame, in the wrong
+        order or under 10 pixels apart.
+        """
         height, width = image.shape
         if self.about["eyes"] == "1":
             if len(eyes) or not 0.7 < width / height / float(self.about["picture_aspect"]) < 1.4:
@@ -64,7 +83,10 @@ class ExportedModel:
         return np.stack([self._cut(image, eye, right - left, (right - left) * 1j) for eye in (left, right)])
 
     def _cut(self, image: Image, centre: complex, unit_across: complex, unit_down: complex) -> Floats:
-        """Average each cell's area, by sampling it at least once a pixel."""
+        """Return one crop about `centre`, whose size in the metadata is in multiples of the two vectors.
+
+        Each cell of the crop is the mean of its area, which is sampled at least once a pixel.
+        """
         columns, rows = int(self.about["crop_columns"]), int(self.about["crop_rows"])
         across = unit_across * float(self.about["crop_width"])
         down = unit_down * float(self.about["crop_height"])
@@ -83,6 +105,7 @@ class ExportedModel:
 
 
 def main() -> None:
+    """Print the gaze for the command line's model and picture, or exit with a message."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("model")
     parser.add_argument("frame")

@@ -3,7 +3,8 @@
     edgegaze export me.gaze -o me.onnx --input frame
     python track_video.py me.onnx clip.mp4
 
-It needs onnxruntime and opencv-python-headless 4, and not edgegaze. README.md, beside it, is the contract.
+It needs onnxruntime and opencv-python-headless 4, and not edgegaze. README.md, beside it, specifies the
+graph's inputs and outputs.
 """
 
 import argparse
@@ -23,14 +24,23 @@ Floats = NDArray[np.float32]
 Image = NDArray[np.uint8]
 
 OUTPUTS = ["gaze", "direction", "openness", "better_eyes"]
+"""The graph's outputs that are used. `better_eyes` is the next frame's `eyes` input."""
 EYES_IN_BOX = np.array([[0.31, 0.39], [0.69, 0.39]])
-# A lid on the move reads as a look that is too low.
-LOWERED = 0.9  # Of the median openness in recent frames.
+"""Each eye's usual x and y, as shares of the width and height of the detector's box."""
+LOWERED = 0.9
+"""The share of the recent median openness below which the lids count as lowered. Such frames give no gaze,
+because a moving lid reads as a look that is too low. Raising it rejects more frames."""
 RECENT_FRAMES = 15
-RISING = 0.115  # Seconds after the lids were last lowered.
+"""The frames over which that median is taken. Raising it adapts more slowly."""
+RISING = 0.115
+"""Seconds without a gaze after the lids were last lowered. Raising it rejects more of each blink's end."""
 
 
 def open_graph(path: str) -> onnxruntime.InferenceSession:
+    """Return a one-thread session for the graph at `path`.
+
+    Raises a `ValueError` if the file is unreadable, or does not take whole frames.
+    """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     try:
@@ -43,18 +53,28 @@ def open_graph(path: str) -> onnxruntime.InferenceSession:
 
 
 def frames_of(video: cv2.VideoCapture) -> Iterator[tuple[float, Image]]:
+    """Yield the time in seconds and the grey image (h, w) of each frame of `video`."""
     while (image := video.read()[1]) is not None:
         yield video.get(cv2.CAP_PROP_POS_MSEC) / 1000, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def rough_eyes(detector: cv2.CascadeClassifier, frame: Image) -> Floats:
-    """Of the largest face, or NaNs. Any detector would do."""
+    """Return the rough x and y (2, 2) of the largest face's eyes in a grey `frame`, in pixels, or NaNs.
+
+    Any face detector would do, since the graph refines them.
+    """
     boxes = detector.detectMultiScale(frame, 1.15, minSize=(min(frame.shape) // 10,) * 2)
     x, y, width, height = max(boxes, key=lambda box: box[2], default=[np.nan] * 4)
     return (EYES_IN_BOX * (width, height) + (x, y)).astype(np.float32)
 
 
 def track(session: onnxruntime.InferenceSession, frames: Iterator[tuple[float, Image]]) -> Iterator[str]:
+    """Yield a CSV row for each (seconds, grey image) in `frames`, running the detector when the face is lost.
+
+    A row has the frame's number, its time, a status, the gaze's x and y, its yaw and pitch in degrees, and
+    the openness. Those five values are empty unless the status is "ok". It may also be "no_face",
+    "eyes_closed", or "stale" when the eyes are open but the model gives no point.
+    """
     detector = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_alt2.xml")
     eyes, lowered_at = np.full((2, 2), np.nan, np.float32), -np.inf
     recent: deque[float] = deque(maxlen=RECENT_FRAMES)
@@ -78,6 +98,7 @@ def track(session: onnxruntime.InferenceSession, frames: Iterator[tuple[float, I
 
 
 def main() -> None:
+    """Print the CSV for the command line's graph and video, or exit with a message."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("model")
     parser.add_argument("video")

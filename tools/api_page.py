@@ -82,7 +82,7 @@ CONFIG = {
 
 
 def page() -> str:
-    """The text of the page."""
+    """Return the Markdown text of docs/api.md. This imports the modules in `PUBLIC`."""
     import griffe
     import griffe2md
 

@@ -1,1 +1,1 @@
-"""The scripts that make the weights in edgegaze/audience/weights/."""
+"""This package holds the scripts that make the weights in edgegaze/vision/weights/."""

@@ -1,4 +1,4 @@
-"""The head-pose pictures, and ways to put their people in other surroundings.
+"""This module reads the Pointing'04 head-pose pictures, and puts their people in other surroundings.
 
 Gourier, Hall and Crowley, "Estimating Face Orientation from Robust Detection of Salient Facial Features",
 Pointing 2004.
@@ -19,16 +19,22 @@ from edgegaze.vision.detectors import YuNet
 
 
 class Portrait(NamedTuple):
+    """One picture of the data set, with its labels."""
+
     path: Path
     person: int
     series: int
+    """Which of the person's recording sessions it is from."""
     yaw: float
+    """Degrees, positive toward the picture's right."""
     pitch: float
+    """Degrees, positive upward."""
     box: tuple[float, float, float, float]
-    """The face's centre and size."""
+    """The face's centre x and y, width and height, in pixels."""
 
 
 def data_folder() -> Path:
+    """Return the folder that EDGEGAZE_DATA names, or exit with a message if it is not set."""
     if not os.environ.get("EDGEGAZE_DATA"):
         sys.exit("set EDGEGAZE_DATA to the folder of recordings")
     return Path(os.environ["EDGEGAZE_DATA"])
@@ -36,6 +42,7 @@ def data_folder() -> Path:
 
 @cache
 def portraits() -> list[Portrait]:
+    """Return every portrait listed in head-pose/labels.csv in the data folder."""
     folder = data_folder() / "head-pose"
     with (folder / "labels.csv").open(newline="") as table:
         return [
@@ -52,13 +59,13 @@ def portraits() -> list[Portrait]:
 
 
 def held_out_people() -> list[int]:
-    """Those whom training never sees, so that the benchmarks can measure on them."""
+    """Return the numbers of the three people whom training never sees, for benchmarks to measure on."""
     return sorted({portrait.person for portrait in portraits()})[:3]
 
 
 @cache
 def eye_spacing(person: int, series: int) -> float:
-    """Pixels between the eyes in a series, by YuNet on its three most frontal pictures."""
+    """Return the pixels between `person`'s eyes in `series`, by YuNet on its three most frontal pictures."""
     detector, spacings = YuNet(), []
     for portrait in portraits():
         if portrait[1:4] == (person, series, 0) and abs(portrait.pitch) <= 15:
@@ -69,7 +76,7 @@ def eye_spacing(person: int, series: int) -> float:
 
 @lru_cache(maxsize=64)
 def layers(portrait: Portrait) -> tuple[Array, Array]:
-    """The grey picture, and a mask that is 255 on the person and 0 on the plain wall behind."""
+    """Return `portrait`'s grey picture, and a mask that is 255 on the person and 0 on the wall behind."""
     colour = np.asarray(cv2.imread(str(portrait.path)))
     lab = cv2.cvtColor(cv2.blur(colour, (3, 3)), cv2.COLOR_BGR2LAB).astype(np.float32)
     wall = np.median(np.concatenate([lab[:150, 4:12], lab[:150, -12:-4]]).reshape(-1, 3), axis=0)
@@ -84,7 +91,7 @@ def layers(portrait: Portrait) -> tuple[Array, Array]:
 
 
 def clutter(shape: tuple[int, int], size: float, rng: np.random.Generator, count: int = 40) -> Bytes:
-    """Overlapping boxes, discs and lines, each about `size` pixels across."""
+    """Return a grey picture of `shape` with `count` boxes, discs and lines, about `size` pixels across."""
     image = np.full(shape, rng.integers(256), np.uint8)
     for _ in range(count):
         start = rng.uniform(0, 1, 2) * shape[::-1]
@@ -101,15 +108,21 @@ def clutter(shape: tuple[int, int], size: float, rng: np.random.Generator, count
 
 
 def blend(front: Array, mask: Array, behind: Array | float) -> Array:
+    """Return `front` where `mask` is 255 and `behind` where it is 0, mixed in between, as floats."""
     return np.asarray(behind + (front.astype(np.float32) - behind) * (mask / np.float32(255)))
 
 
 def side_light(shape: tuple[int, ...], middle: Array, reach: float, depth: float, angle: float) -> Array:
-    """A gain that falls from 1 to 1 - `depth` across `reach` pixels either side of `middle`."""
+    """Return a map of gains, with `shape`'s rows and columns, that imitates light from one side.
+
+    It falls from 1 to 1 - `depth` across `reach` pixels either side of the pixel `middle` (x, y). It falls in
+    the direction `angle`, in radians from x toward y.
+    """
     rows, columns = np.ogrid[: shape[0], : shape[1]]
     along = ((columns - middle[0]) * np.cos(angle) + (rows - middle[1]) * np.sin(angle)) / reach
     return np.asarray(1 - depth * (np.clip(along, -1, 1) + 1) / 2, np.float32)
 
 
 def to_bytes(image: Array) -> Bytes:
+    """Return `image` rounded and clipped to uint8."""
     return np.asarray(np.clip(image + 0.5, 0, 255), np.uint8)

@@ -1,4 +1,7 @@
-"""Runs the kernels on what inputs.py wrote, and saves their answers under the name given."""
+"""This script runs the kernels on what inputs.py wrote, and saves their results for check.py.
+
+Usage: answers.py NAME. It writes the results to NAME.npz, and the path of Numba's cache to NAME.folder.
+"""
 
 import platform
 import sys

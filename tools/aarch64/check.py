@@ -1,6 +1,7 @@
-"""Compares one CPU's answers with the host's, and reads the machine code that gave them.
+"""This script compares an emulated CPU's results with the host's, and checks that its kernels use NEON.
 
-Usage: check.py CPU OBJDUMP. Each kernel's disassembly is left in the folder named after the CPU.
+Usage: check.py CPU OBJDUMP, after answers.py has run as "host" and as CPU. Each kernel's disassembly is left
+in the folder named after the CPU. The exit status is 1 if a check fails.
 """
 
 import re
@@ -11,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 
-# In screen fractions for gaze; otherwise pixels, grey levels or angles. Sums are taken in another order.
 TOLERANCES = {
     "tracker: eye places": 0.01,
     "tracker: crops": 0.1,
@@ -22,7 +22,10 @@ TOLERANCES = {
     "pupil": 0.01,
     "every face: eye places": 0.01,
 }
+"""The largest difference allowed in each result, in its own unit: pixels, grey levels, angles or features.
+Some is expected, since the CPUs add in different orders. Raising one lets a larger fault pass."""
 GAZE_TOLERANCE = 1e-4
+"""The tolerance of every other result, in fractions of the screen. Raising it lets a larger fault pass."""
 HOT = {
     "als.separate": ["fmla"],
     "contrast.normalise_contrast": ["fmla"],
@@ -38,7 +41,7 @@ HOT = {
     "sampling.shrink": ["fmla", "uad"],
     "tiles.run_steps": ["fmla"],
 }
-"""The kernels with a frame's long loops, and how a vector instruction of each such loop begins.
+"""The kernels that hold a frame's long loops, each with the vector mnemonics' prefixes that it must have.
 
 fmla is a sum of products, uad a sum of bytes, scvtf part of the logarithm, and fcvtzs of the exponential.
 Fetching a sample's pixels and the histograms' votes stay scalar, since NEON can neither gather nor scatter.
@@ -48,9 +51,14 @@ NEON = re.compile(
     r"(f(add|sub|mul|ml[as]|div|m(in|ax)|cm)|[us]?(add|adalp|ml[as]|mul))\w*\s+v\d+\.(4s|2d|8h|16b)"
 )
 BRANCH = re.compile(r"(?:b|b\.\w+|[ct]bn?z)\s.*?([0-9a-f]+) <")
+"""Matches a branch instruction, and captures its target's address."""
 
 
 def agrees(cpu: str) -> bool:
+    """Print how far each of `cpu`'s results is from the host's, and return whether all pass.
+
+    A result also fails if the host's is mostly NaN or nearly constant.
+    """
     host, emulated, verdicts = np.load("host.npz"), np.load(f"{cpu}.npz"), []
     for name in host:
         ours, theirs, tolerance = host[name], emulated[name], TOLERANCES.get(name, GAZE_TOLERANCE)
@@ -63,7 +71,10 @@ def agrees(cpu: str) -> bool:
 
 
 def listings(cpu: str, objdump: str) -> Iterator[tuple[str, str]]:
-    """Each compiled kernel's name and disassembly, from the object file inside Numba's cache entry."""
+    """Yield the name and disassembly of each kernel compiled for `cpu`, using the program `objdump`.
+
+    The object files come from Numba's cache entries. They and their listings are left in the folder `cpu`.
+    """
     Path(cpu).mkdir(exist_ok=True)
     for entry in sorted(Path(Path(f"{cpu}.folder").read_text()).rglob("*.nbc")):
         stored, code = entry.read_bytes(), Path(cpu, entry.name).with_suffix(".o")
@@ -77,7 +88,10 @@ def listings(cpu: str, objdump: str) -> Iterator[tuple[str, str]]:
 
 
 def innermost_loops(listing: str) -> list[list[str]]:
-    """The instructions between each backward branch and its target, where no other such span lies within."""
+    """Return the instructions of each innermost loop in the disassembly `listing`.
+
+    A loop is the code from a backward branch's target to that branch.
+    """
     code = {int(at, 16): text for at, text in re.findall(r"^ +(\w+):\t(.*)", listing, re.MULTILINE)}
     jumps = [(int(found[1], 16), at) for at, text in code.items() if (found := BRANCH.match(text))]
     spans = [(start, end) for start, end in jumps if start < end and start in code]
@@ -89,7 +103,10 @@ def innermost_loops(listing: str) -> list[list[str]]:
 
 
 def uses_neon(cpu: str, objdump: str) -> bool:
-    """A vectorised loop has a scalar twin for its last few elements, so not every loop can be NEON."""
+    """Return whether every kernel in `HOT` has its vector instructions, and print each kernel's counts.
+
+    A vectorised loop has a scalar twin for its last few elements, so not every loop can be NEON.
+    """
     faults = dict.fromkeys(HOT, "it was not compiled")
     for name, listing in listings(cpu, objdump):
         loops = innermost_loops(listing)

@@ -1,4 +1,8 @@
-"""Writes what both architectures are given: a model of each method, synthetic frames and eye patches."""
+"""This script writes the inputs that both the host and the emulated CPU are given.
+
+They go in the current folder: METHOD.gaze, a model of each method; and inputs.npz, with synthetic frames, the
+eyes' positions, eye patches, and each method's feature vectors.
+"""
 
 from typing import Any
 

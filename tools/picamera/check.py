@@ -1,4 +1,8 @@
-"""The checks that run.sh makes inside the chroot. Each prints what it measured."""
+"""This script tests the Pi camera source on libcamera's virtual camera. run.sh runs it inside a chroot.
+
+Each `check_` function takes a temporary folder, asserts what it expects, and returns a line that says what it
+measured.
+"""
 
 import csv
 import gc
@@ -29,11 +33,15 @@ TARGETS = np.array([(0.2, 0.2), (0.8, 0.75), (0.5, 0.5), (0.8, 0.25), (0.2, 0.8)
 PICTURES = [SCENE.render(target, seed=seed) for seed, target in enumerate(TARGETS)]
 EDGEGAZE = [sys.executable, virtual.__file__]
 TRACKED_FRAMES = 150
+"""The rows of output that `check_track` reads. Raising it makes that check longer."""
 picamera2 = virtual.install()
 
 
 def as_picamera2_copies_them() -> list[np.ndarray]:
-    """The reference. The virtual camera's JPEG decoder is a rough one, so the files would not do."""
+    """Return each of `PICTURES` as picamera2's own capture gives it, to serve as the reference.
+
+    The virtual camera's JPEG decoder is inexact, so the original pictures would not match exactly.
+    """
     with picamera2.Picamera2() as camera:
         main = {"format": "YUV420", "size": SCENE.size}
         camera.start(camera.create_video_configuration(main, display=None))
@@ -45,15 +53,17 @@ def as_picamera2_copies_them() -> list[np.ndarray]:
 
 
 def difference(one: np.ndarray, other: np.ndarray) -> float:
+    """Return the mean absolute difference between two pictures, in grey levels."""
     return float(cv2.absdiff(one, other).mean())
 
 
 def mismatch(frame: Frame, turn: Callable[[np.ndarray], np.ndarray] = np.asarray) -> float:
-    """Mean difference in grey levels from the nearest of the pictures on show."""
+    """Return `frame`'s least `difference` from any of `PICTURES`, after `turn` is applied to them."""
     return min(difference(frame.image, turn(picture)) for picture in PICTURES)
 
 
 def check_frames(folder: Path) -> str:
+    """Check that frames are exact, read-only views with rising times, and outlive the camera."""
     assert [camera.spec for camera in list_cameras()] == ["picamera"], list_cameras()
     times, ages, mismatches = [], [], []
     for frame in islice(open_source("picamera"), 60):
@@ -68,6 +78,7 @@ def check_frames(folder: Path) -> str:
 
 
 def check_turning(folder: Path) -> str:
+    """Check that rotated and flipped frames are exact."""
     with open_source("picamera", rotate=90, hflip=True) as source:
         worst = mismatch(next(iter(source)), lambda picture: np.rot90(picture, -1)[:, ::-1])
     with open_source("picamera", rotate=180) as source:
@@ -77,6 +88,7 @@ def check_turning(folder: Path) -> str:
 
 
 def check_slow_consumer(folder: Path) -> str:
+    """Check that a slow reader makes the source drop frames, and never overwrite the one in use."""
     oldest = 0.0
     with open_source("picamera") as source:
         for frame in islice(source, 10):
@@ -89,7 +101,10 @@ def check_slow_consumer(folder: Path) -> str:
 
 
 def check_refusals(folder: Path) -> str:
+    """Check the errors for a missing camera, a missing focus motor and a busy camera."""
+
     def refusal(spec: str, **settings: float) -> str:
+        """Return the message of the error that opening the source raises, or "it opened"."""
         try:
             open_source(spec, **settings).close()
         except EdgegazeError as error:
@@ -108,8 +123,10 @@ def check_refusals(folder: Path) -> str:
 
 
 def check_reopening(folder: Path) -> str:
+    """Check that the source recovers from three hangs, without leaking files or threads."""
+
     def hang_once() -> None:
-        """What a loose cable does: requests go in, and none comes back."""
+        """Imitate a loose cable: the camera takes requests, and completes none."""
         (camera,) = picamera2.Picamera2._cm.cameras.values()
         stuck: list[object] = []  # kept alive: libcamera's thread may still be touching one
         camera.camera = MagicMock(wraps=camera.camera, queue_request=stuck.append)
@@ -134,6 +151,7 @@ def check_reopening(folder: Path) -> str:
 
 
 def open_files() -> int:
+    """Return the number of open file descriptors below 1024, after collecting garbage."""
     gc.collect()
 
     def is_open(descriptor: int) -> bool:
@@ -146,6 +164,7 @@ def open_files() -> int:
 
 
 def check_track(folder: Path) -> str:
+    """Check that `edgegaze track picamera` follows a synthetic face, and exits cleanly on SIGTERM."""
     shots = calibration_shots(SCENE, grid_targets(5, 4), 3)
     write_samples(folder / "samples", ((shot.image, shot.target) for shot in shots))
     options = ["--detector", "built-in"]
@@ -159,7 +178,8 @@ def check_track(folder: Path) -> str:
     answered = [row for row in rows if row["status"] == "ok"]
     assert len(answered) >= 0.95 * TRACKED_FRAMES, [row["status"] for row in rows]
 
-    # Frame numbers count dropped frames too, so they say what was on show, but for where the cycle began.
+    # Frame numbers count dropped frames too, so they say which picture was shown, given where the cycle of
+    # pictures began. That is unknown, so every start is tried and the best is taken.
     numbers = np.array([int(row["frame"]) for row in answered])
     cycle = len(TARGETS) * virtual.SHOWINGS
     candidates = [(numbers + start) % cycle // virtual.SHOWINGS for start in range(cycle)]
@@ -174,6 +194,7 @@ def check_track(folder: Path) -> str:
 
 
 def main() -> None:
+    """Run the checks named on the command line, without their `check_` prefix, or else all of them."""
     checks = [check_frames, check_turning, check_slow_consumer, check_refusals, check_reopening, check_track]
     chosen = [check for check in checks if not sys.argv[1:] or check.__name__[6:] in sys.argv[1:]]
     if not chosen:

@@ -1,6 +1,7 @@
-"""Stands in for the parts of a Pi that libcamera's virtual camera lacks. As a script, it then runs edgegaze.
+"""This module stands in for the parts of a Pi that libcamera's virtual camera lacks.
 
-picamera2's requests, jobs, event loop and buffer allocator are all its own.
+picamera2's requests, jobs, event loop and buffer allocator are the real ones. As a script, it installs the
+stand-ins and then runs edgegaze's command line.
 """
 
 import os
@@ -15,13 +16,19 @@ import cv2
 
 from edgegaze.arrays import Bytes
 
-WIDTH, HEIGHT = 640, 480
+WIDTH = 640
+"""The virtual camera's frame width in pixels."""
+HEIGHT = 480
+"""The virtual camera's frame height in pixels."""
 SHOWINGS = 4
 """The virtual camera gives each picture this many times, and starts again after the last."""
 
 
 def show(pictures: Sequence[Bytes], folder: Path) -> None:
-    """Make these the pictures of every camera that is opened from now on."""
+    """Make the grey `pictures` the frames of every virtual camera that is opened afterward.
+
+    It saves them in the new `folder`, and overwrites libcamera's virtual.yaml under /usr/share.
+    """
     folder.mkdir()
     for number, picture in enumerate(pictures):
         cv2.imwrite(f"{folder}/{number}.jpg", cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR))
@@ -39,16 +46,18 @@ class MemoryHeap:
     """A DMA heap made of anonymous files."""
 
     def alloc(self, name: str, size: int) -> SimpleNamespace:
+        """Return a stand-in for the descriptor of a DMA buffer called `name`, of `size` bytes."""
         descriptor = os.memfd_create(name)
         os.ftruncate(descriptor, size)
         return SimpleNamespace(get=lambda: descriptor, isValid=lambda: True)
 
     def close(self) -> None:
+        """Do nothing, since the heap has no device to close."""
         pass
 
 
 def install() -> ModuleType:
-    """Import picamera2, ready for the virtual camera."""
+    """Import picamera2, patch it to work with the virtual camera, and return the module."""
     from edgegaze.sources.cameras import load_picamera2
 
     sys.modules["kms"] = MagicMock()  # for previews on a display, which Debian does not package
@@ -57,7 +66,10 @@ def install() -> ModuleType:
     from picamera2.allocators import dmaallocator
 
     def in_three_planes(planes: list[Any]) -> Any:
-        """A Pi takes a YUV buffer as one plane. The virtual camera aborts unless it is split."""
+        """Return a frame buffer in which the single YUV420 plane in `planes` is split into Y, U and V.
+
+        A Pi takes a YUV buffer as one plane, but the virtual camera aborts unless it is split.
+        """
         (whole,) = planes
         luma = whole.length * 2 // 3
         spans = [(0, luma), (luma, luma // 4), (luma * 5 // 4, luma // 4)]

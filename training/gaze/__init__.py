@@ -1,1 +1,1 @@
-"""Training the gaze network. docs/model-card.md gives the steps."""
+"""This package trains the gaze networks. docs/model-card.md gives the steps."""

@@ -1,4 +1,7 @@
-"""The pool of heads that are turned too far for the mesh, from the head-pose pictures."""
+"""This module makes the pool of heads that are turned too far for MediaPipe's face mesh.
+
+They come from the Pointing'04 pictures (see `training/pointing.py`). `pool.py` defines pools.
+"""
 
 import numpy as np
 
@@ -6,12 +9,18 @@ from edgegaze.vision.detectors import YuNet
 from training import pointing
 from training.gaze import pool
 
-GAIN, LIMITS = np.array([0.92, 0.78]), np.array([85, 60])
-"""People who are asked to point their head at a mark stop short of it."""
+GAIN = np.array([0.92, 0.78])
+"""The share of the nominal yaw and pitch that a head really turns: people who are asked to point their head
+at a mark stop short of it. Raising it enlarges the labels."""
+LIMITS = np.array([85, 60])
+"""Degrees at which the yaw and pitch labels are clipped. Raising them allows more extreme labels."""
 
 
 def make(seed: int) -> pool.Pool:
-    """A face's views differ in what is behind it."""
+    """Return a pool of the training people's faces that are turned beyond 45° of yaw or 30° of pitch.
+
+    Each has three views in one pose: before its own wall, a plain grey, and drawn clutter.
+    """
     rng, detector = np.random.default_rng(seed), YuNet()
     patches, poses = [], []
     for portrait in pointing.portraits():

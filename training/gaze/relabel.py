@@ -1,7 +1,12 @@
-"""New labels for the photographs, from a teacher's readings and the labels that they had.
+"""This module improves the photographs' labels by mixing in a teacher's estimates.
 
-The project's networks read a turned head's gaze well, and Intel's follows one person's eyes more closely.
-They err in different ways, so their mean is better than either.
+A *teacher* is one of this project's networks that is already trained. The first labels come from Intel's
+networks and MediaPipe's face *mesh* (see `fairface.py`). The project's networks read a turned head's gaze
+well, and Intel's follows one person's eyes more closely. They err in different ways, so their mean is better
+than either.
+
+A *leak* is the share of a head's turn that is mistaken for gaze, and a *nod* is the head's pitch. `looking`
+(N,) is each face's chance of looking into the camera. Angles are radians.
 """
 
 from collections.abc import Mapping
@@ -17,24 +22,35 @@ from training.gaze.model import EyeNetwork, FaceNetwork
 from training.gaze.pool import MIRROR, Pool
 
 FINAL = "final-labels.npy"
-"""Where the labels that the shipped network learnt from are kept."""
+"""The file in the working folder that keeps the final eye network's training labels."""
 HARSHNESSES = (0, 0.2, 0.2)
-"""One for each reading of an eye."""
-LEAST_NOISE, NOISE_PER_DISAGREEMENT = 0.06, 0.3
+"""The augmentation strength (see `crops.py`) of each crop of an eye that the teacher is given. Raising them
+varies the crops more."""
+LEAST_NOISE = 0.06
+"""Radians: a label's sigma where the teacher agrees with it. Raising it trusts all photographs less."""
+NOISE_PER_DISAGREEMENT = 0.3
+"""The share of the disagreement that is added to that sigma in quadrature. Raising it trusts disputed labels
+less."""
 NOD_LEAK = -0.3
-"""The share of a nod that Intel's labels take for gaze, as measured within the recordings' calibrations."""
+"""The share of a nod that Intel's labels take for gaze, as measured within the recordings' calibrations.
+Raising it lowers the gaze labels of raised heads."""
 MESH_YAWS = np.radians([22, 42])
-"""Up to the first, the mesh's yaw counts as much as the teacher's. From the second it counts for nothing."""
+"""Two yaws in radians. Up to the first, the mesh's pose counts as much as the teacher's; from the second, it
+counts for nothing. Raising them trusts the mesh in larger turns."""
 MOST_TURN = 1.05
-"""Radians of a head's yaw, up to which the eye network is taught. That is a little more than it is asked."""
+"""Radians of head yaw up to which the eye network is trained, which is a little more than the tracker asks of
+it. Raising it keeps gaze labels nearer to profile."""
 
 
 @torch.no_grad()
 def read(
     teacher: EyeNetwork, pools: Mapping[str, Pool], harshnesses: tuple[float, ...] = HARSHNESSES
 ) -> Array:
-    """The teacher's outputs (N, 2, EYE_OUTPUTS) for the photographed eyes, hidden or not, as they are
-    stored."""
+    """Return the `teacher`'s outputs (N, 2, EYE_OUTPUTS) for every eye in `pools["real-eyes"]`.
+
+    They are averaged over one crop for each of `harshnesses`, except crops whose augmentation hid the eye.
+    Eyes labelled as hidden are included. The second eye's outputs stay mirrored, as its patch is.
+    """
     patches, labels = pools["real-eyes"]
     plain = np.zeros_like(labels)
     plain["head"], plain["visible"], plain["spectacles"] = labels["head"], 1, 0.5  # So that none are drawn.
@@ -52,11 +68,15 @@ def read(
 
 
 def gaze_of(outputs: Array, labels: Array, looking: Array) -> Array:
-    """(N, 2): both eyes' gaze, as corrected by the faces that have a chance of `looking` into the camera.
+    """Return each face's gaze (N, 2) from a teacher's `outputs`, with the teacher's bias removed and printed.
 
-    Their gaze is zero however the head is turned. So whatever share of its yaw a teacher reads as their gaze
-    is the share by which it understates the turns of everyone's eyes. The same does not hold for pitch, where
-    a face's shape passes for a nod, so there only the offset is taken out.
+    `outputs` is as `read` returns it, and `labels` (N, 2) gives the head poses and spectacles. The two eyes
+    are averaged by inverse variance.
+
+    The bias is fitted to the faces that are `looking` into the camera, whose gaze is zero however the head is
+    turned. Their eyes are turned in the head by exactly minus its yaw. So the share of that yaw which the
+    teacher reports as gaze is the share by which it understates any eye's turn. In pitch this fails, because
+    a face's shape passes for a nod, so only the offset is removed there.
     """
     each = outputs[..., :2].copy()
     each[..., 0] -= np.median(each[..., 0].mean(axis=1))  # The eyes seem to converge, or to part.
@@ -78,7 +98,10 @@ def gaze_of(outputs: Array, labels: Array, looking: Array) -> Array:
 
 
 def mixed(labels: Array, gaze: Array, shares: tuple[float, float]) -> Array:
-    """`labels` (N, 2), with so much of their yaw and pitch given over to a teacher's (N, 2)."""
+    """Return a copy of `labels` (N, 2) whose gaze is moved toward a teacher's `gaze` (N, 2).
+
+    `shares` is the teacher's weight in yaw and in pitch. The labels' noise is set from the disagreement.
+    """
     earlier, labels = labels["gaze"][:, 0], labels.copy()
     labels["gaze"] = (earlier + (gaze - earlier) * shares)[:, None] * MIRROR
     disagreement = np.nan_to_num(np.linalg.norm(gaze - earlier, axis=1))
@@ -87,9 +110,10 @@ def mixed(labels: Array, gaze: Array, shares: tuple[float, float]) -> Array:
 
 
 def with_true_nods(labels: Array, looking: Array) -> Array:
-    """Intel's `labels` (N, 2), with the pitch that `fairface.gaze_labels` took out in excess.
+    """Return a copy of `labels` (N, 2) without the excess pitch correction of `fairface.gaze_labels`.
 
-    A face's shape passes for a nod, so across people a teacher seems to leak more than it does within one.
+    That function measures the leak across people, where a face's shape passes for a nod. The leak then seems
+    larger than it is within one person.
     """
     labels, nods = labels.copy(), labels["head"][..., 1]
     labels["gaze"][..., 1] -= NOD_LEAK * (nods - np.average(nods[:, 0], weights=looking))
@@ -98,7 +122,10 @@ def with_true_nods(labels: Array, looking: Array) -> Array:
 
 @torch.no_grad()
 def read_heads(teacher: FaceNetwork, pools: Mapping[str, Pool], name: str) -> Array:
-    """(N, 3): the yaw, pitch and logit of each face's first view, averaged with those of its mirror image."""
+    """Return the `teacher`'s yaw, pitch and face logit (N, 3) for each first view in the pool `name`.
+
+    Each is the mean over the crop and its mirror image.
+    """
     cropper, count, parts = Cropper(pools, teacher.trunk.crop, 0), len(pools[name].labels), []
     for rows in np.array_split(np.arange(count), 1 + count // 128):
         crops = cropper.faces(name, rows, 0)[0][::2]
@@ -108,15 +135,16 @@ def read_heads(teacher: FaceNetwork, pools: Mapping[str, Pool], name: str) -> Ar
 
 
 def without_large_turns(faces: Pool) -> Pool:
-    """The photographed faces, less the poses of those that the mesh may have understated."""
+    """Return the pool `faces`, with NaN for the poses whose yaw the mesh may have understated."""
     is_turned = np.abs(faces.labels[:, :1, :1]) > MESH_YAWS.mean()
     return Pool(faces.patches, np.where(is_turned, np.float32(np.nan), faces.labels))
 
 
 def with_taught_poses(faces: Pool, taught: Array) -> Pool:
-    """The photographed faces, with the poses (N, 2) that a teacher reads mixed into the mesh's.
+    """Return the pool `faces`, with a teacher's poses `taught` (N, 2) mixed into the mesh's.
 
-    The other views were turned on the mesh's depth. Where the mesh was far out, they become the first view.
+    All the views of a face get the same correction. Its later views were warped with the mesh's depths, so
+    where the yaw changes by over 0.2 radians they are replaced by copies of the first.
     """
     meshed = faces.labels[:, 0]
     share = np.interp(np.maximum(abs(taught[:, :1]), abs(meshed[:, :1])), MESH_YAWS, [0.5, 1])
@@ -128,7 +156,10 @@ def with_taught_poses(faces: Pool, taught: Array) -> Pool:
 
 
 def with_heads(eyes: Pool, faces: Pool) -> Pool:
-    """The photographed eyes, with the head poses of their `faces`. A head in profile shows no gaze."""
+    """Return the pool `eyes`, with the head poses of the matching rows of the pool `faces`.
+
+    The gaze becomes unknown beyond `MOST_TURN`, and so does the far eye's visibility near profile.
+    """
     labels, heads = eyes.labels.copy(), faces.labels[:, 0]
     labels["head"] = np.clip(heads, -MOST_TURN, MOST_TURN)[:, None] * MIRROR
     labels["gaze"][abs(heads[:, 0]) > MOST_TURN] = np.nan

@@ -1,4 +1,7 @@
-"""The pools of the project's own synthetic people."""
+"""This module renders pools of eyes and faces from the people of `edgegaze.synthetic`.
+
+`pool.py` defines pools and patches.
+"""
 
 import numpy as np
 
@@ -8,12 +11,17 @@ from edgegaze.synthetic.scene import BEZEL
 from training.gaze import pool
 
 FIRST_SEED = 1000
-"""The people of the demonstration and the tests are never trained on."""
+"""The first person's seed. It is high, so that the people of the demonstration and the tests are never
+trained on."""
 VIEWS = 14
+"""Pictures of each person. It must be even, since they are paired. Raising it makes the pools larger."""
 
 
 def centred(yaw: float, pitch: float, distance: float) -> Head:
-    """A head whose eyes stay on the camera's axis, so that its angles are from the line to the camera."""
+    """Return a head with this `yaw` and `pitch` in degrees, `distance` metres away on the camera's axis.
+
+    Its eyes stay on that axis, so that its angles are from the line to the camera.
+    """
     x, y, _ = Head(yaw=yaw, pitch=pitch).origin / 1000
     return Head(-x, -y, distance, yaw, pitch)
 
@@ -21,7 +29,10 @@ def centred(yaw: float, pitch: float, distance: float) -> Head:
 def shoot(
     scene: Scene, head: Head, gaze: Array, closed: float, rng: np.random.Generator
 ) -> tuple[Bytes, Bytes]:
-    """The eyes' patches and the face's."""
+    """Render `scene` in random light, and return the eyes' patches (2, h, w) and the face's (h, w).
+
+    `gaze` is a yaw and pitch in radians, and `closed` runs from 0 for open lids to 1 for shut ones.
+    """
     x, y, z = pool.direction(*gaze)
     reach = head.origin[2] / 1000 / max(z, 0.05)
     target = 0.5 - reach * x / scene.screen[0], (-reach * y - BEZEL) / scene.screen[1]
@@ -33,7 +44,7 @@ def shoot(
 
 
 def make(people: int, seed: int) -> tuple[pool.Pool, pool.Pool]:
-    """The eyes and the faces."""
+    """Return the pools of eyes and of faces, with `VIEWS` pictures of each of `people` people."""
     rng, eyes, faces = np.random.default_rng(seed), [], []
     labels = np.zeros((people * VIEWS, 2), pool.EYE_LABELS)
     labels["marks"], labels["visible"] = np.nan, 1

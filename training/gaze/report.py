@@ -1,6 +1,8 @@
-"""Measure a weights file on the pools' held-out parts: python -m training.gaze.report WORK [LABELS.csv]
+"""Measure a weights file on held-out training data: python -m training.gaze.report WORK [LABELS.csv]
 
-With FairFace's table of labels, it also gives the difference from the training labels in each group.
+WORK is the training's working folder. With FairFace's table of labels, it also gives the gaze's difference
+from the training labels by race, gender and age. Angles are printed in degrees. "spoilt 1" marks crops with
+training's augmentation, and "spoilt 0" clean ones.
 """
 
 import argparse
@@ -24,39 +26,53 @@ from training.gaze.pool import MIRROR, Pool
 from training.gaze.stages import EYE, FACE, Trainer
 
 MOST = 5000
+"""The most rows that are measured in each pool. Raising it gives steadier figures, and takes longer."""
 LIDS = Path(__file__).with_name("held_out_lids.csv")
 """Model-labelled: the 360 held-out faces whose eyes the mesh and a teacher find likeliest shut.
 
 Faces that are blurred or turned beyond `MOST_YAW` were not looked at.
 """
 MOST_YAW = 0.8
+"""Radians of head yaw up to which faces were considered for `LIDS`. It must match that file."""
 
 
 def _parts(layer: Layer) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return a layer's weight and bias as float32 tensors."""
     return torch.tensor(layer.weight).float(), torch.tensor(layer.bias).float()
 
 
 def _features(trunk: Trunk, maps: torch.Tensor) -> torch.Tensor:
+    """Return the `trunk`'s features (N, features) for the crops `maps` (N, 1, h, w)."""
     for layer in trunk.convolutions:
         maps = conv2d(maps, *_parts(layer), layer.stride, 1).relu()
     return linear(maps.flatten(1), *_parts(trunk.dense)).relu()
 
 
 def read_faces(network: Network, crops: torch.Tensor) -> Array:
+    """Return the face network's outputs (N, 7), as in `model.FACE_UNITS`, for `crops` (N, 1, h, w)."""
     return linear(_features(network.face, crops), *_parts(network.face_out)).numpy()
 
 
 def read_eyes(network: Network, crops: torch.Tensor, heads: torch.Tensor) -> Array:
+    """Return the eye network's outputs (N, 7), ordered as in `model.EYE_UNITS`.
+
+    `crops` is (N, 1, h, w), and `heads` (N, 2) has the heads' yaw and pitch in radians.
+    """
     hidden = linear(torch.cat([_features(network.eye, crops), heads], dim=1), *_parts(network.eye_hidden))
     return linear(hidden.relu(), *_parts(network.eye_out)).numpy()
 
 
 def degrees(errors: Array) -> Array:
+    """Return the lengths in degrees of `errors` (..., 2), which are yaw and pitch in radians."""
     return np.asarray(np.degrees(np.linalg.norm(errors, axis=-1)))
 
 
 def slopes(answers: Array, gaze: Array, head: Array) -> str:
-    """How the answers (N, 2) follow the gaze, which should be 1, and the head, which should be 0."""
+    """Return a line of text with the regression slopes of `answers` on the true `gaze` and `head` pose.
+
+    All are (N, 2) in radians, and extreme angles are left out. The slope on the gaze (the gain) should be 1,
+    and that on the head (the leak) should be 0.
+    """
     usual = (np.abs(gaze) < 0.6).all(axis=1) & (np.abs(head) < 0.5).all(axis=1) & np.isfinite(answers[:, 0])
     parts = []
     for axis, name in enumerate(("yaw", "pitch")):
@@ -67,6 +83,7 @@ def slopes(answers: Array, gaze: Array, head: Array) -> str:
 
 
 def report_faces(network: Network, cropper: Cropper) -> None:
+    """Print the face network's pose, position and detection errors, per pool, clean and augmented."""
     for name in FACE.shares:
         for harshness in (0, 1):
             crops, given = cropper.faces(
@@ -86,6 +103,7 @@ def report_faces(network: Network, cropper: Cropper) -> None:
 
 
 def report_eyes(network: Network, cropper: Cropper) -> None:
+    """Print the eye network's errors in all its outputs, per pool, clean and augmented."""
     for name in EYE.shares:
         for harshness in (0, 1):
             crops, given = cropper.eyes(
@@ -117,7 +135,13 @@ def report_eyes(network: Network, cropper: Cropper) -> None:
 
 
 def report_lids(outputs: Array, files: Array, mesh: Array, is_sharp: Array) -> None:
-    """Each photographed eye, against labels that nothing was trained on."""
+    """Print how often shut and open eyes are read as shut, by the labels in `LIDS` and by the mesh's.
+
+    outputs: (N, 2, 7), the eye network's, for the held-out photographs
+    files: (N,), the photographs' names
+    mesh: (N, 2), their `EYE_LABELS` from MediaPipe's face mesh
+    is_sharp: (N,); a sharp, visible eye within `MOST_YAW` that `LIDS` does not list counts as open
+    """
     with LIDS.open(newline="") as table:
         judged = dict(csv.reader(table))
     kinds = np.array([[judged.get(file, "")] * 2 for file in files])
@@ -137,7 +161,15 @@ def report_lids(outputs: Array, files: Array, mesh: Array, is_sharp: Array) -> N
 
 
 def report_groups(outputs: Array, labels: Array, sources: dict[str, Array], table: Path) -> None:
-    """Both eyes weighed by their variances, against the labels that training would have had for them."""
+    """Print the median difference in degrees between the gaze and its labels, overall and by group.
+
+    outputs: (N, 2, 7), the eye network's; a face's two eyes are averaged by inverse variance
+    labels: (N, 2), the `EYE_LABELS` that training would have had for these faces
+    sources: the matching rows of `fairface.SOURCES`
+    table: FairFace's CSV file of race, gender and age
+
+    A group's line has its name, its count, its median, and that median's ratio to the overall one.
+    """
     weights = np.exp(-2 * outputs[..., 2:3])
     gaze = (outputs[..., :2] * MIRROR * weights).sum(axis=1) / weights.sum(axis=1)
     differences, lookers = degrees(gaze - labels["gaze"][:, 0]), sources["chance"] > 0.8
@@ -154,6 +186,7 @@ def report_groups(outputs: Array, labels: Array, sources: dict[str, Array], tabl
 
 
 def main() -> None:
+    """Print the whole report for the folder and weights named on the command line."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("table", type=Path, nargs="?")

@@ -1,4 +1,8 @@
-"""The pool of scanned eyes, whose labels are exact. Each is set in the skin of a photograph."""
+"""This module renders the pool of scanned eyes, whose labels are exact.
+
+Each eye comes from UnityEyes' shape model (see `eye_shape.py`) and is set in the skin of a photograph.
+`pool.py` defines pools, patches and units.
+"""
 
 from pathlib import Path
 
@@ -10,17 +14,23 @@ from training.gaze import eye_render, eye_shape, pool
 from training.gaze.eye_shape import CORNERS, RINGS, EyeModel, Person
 
 SAMPLES = 2
+"""Rendered pixels per pixel of the patch, along each side. Raising it aliases less, and is slower."""
 PAIRS_EACH = 3
+"""Pairs of views of each random person. Raising it gives fewer people in a pool of the same size."""
 HELD_OUT_SKINS = 2
+"""The number of scanned skins kept for the held-out rows. Raising it leaves fewer for training."""
 WITH_SPECTACLES = 0.2
+"""The share of people who are set in photographs with spectacles. Raising it gives more of them."""
 PARALLAX = 0.05
-"""The head's yaw is from the line between the camera and the nose, and this eye is beside that line."""
+"""Radians added to the head's yaw label. That yaw is measured from the line between the camera and the nose,
+and this eye is beside that line. Raising it stands for a nearer camera."""
 TO_MESH_CENTRE = np.array([-1.1, 0.65, 0])
-"""With this shift, the mean iris and lids lie where MediaPipe's mesh puts them in real faces."""
+"""Millimetres from the middle of the eye's corners to the patch's centre. With this offset, the mean iris and
+lids lie where MediaPipe's face mesh puts them in real faces."""
 
 
 def random_lamps(rng: np.random.Generator) -> tuple[Array, Array]:
-    """A key lamp, a screen and four fills, and their reflections: see `draw_region`."""
+    """Return `draw_region`'s lamps (6, 4) and glints (6, 5) for a key lamp, a screen and four fills."""
     places = [rng.normal([0, 0.45], [0.75, 0.5]), rng.normal([0, -0.2], 0.25)]
     places += list(rng.normal([[-0.9, 0.1], [0.9, 0.1], [0, 0.9], [0, -0.6]], 0.25))
     directions = np.array([pool.direction(*np.clip(place, -1.45, 1.45)) for place in places]) * [1, -1, 1]
@@ -34,7 +44,14 @@ def random_lamps(rng: np.random.Generator) -> tuple[Array, Array]:
 def render(
     model: EyeModel, person: Person, head: Array, within: Array, closed: float, rng: np.random.Generator
 ) -> tuple[Bytes, Floats, tuple[object, ...]]:
-    """An eye's patch, the share of each of its pixels that the mesh covers, and its `EYE_LABELS`."""
+    """Return an eye's patch (h, w), the share (h, w) of each pixel that is drawn, and its labels.
+
+    head: the head's yaw and pitch
+    within: the eye's yaw and pitch relative to the head
+    closed: from 0 for open to 1 for shut
+
+    The labels are a tuple in the order of `EYE_LABELS`.
+    """
     vertices = eye_shape.posed(person, within, closed, rng)
     turn = pool.rotation(*head)
     density = SAMPLES * pool.EYE_DENSITY / person.size
@@ -86,7 +103,11 @@ def render(
 
 
 class Surroundings:
-    """Sharp photographs of eyes, which lend their brows, spectacles, noses and hair to rendered ones."""
+    """Sharp photographs of eyes, which lend their brows, spectacles, noses and hair to rendered ones.
+
+    They are those in the pool `photographs` that surely have spectacles, or surely have none, as
+    `has_spectacles` says.
+    """
 
     def __init__(self, photographs: pool.Pool, *, has_spectacles: bool) -> None:
         labels, self._has_spectacles = photographs.labels, has_spectacles
@@ -98,7 +119,11 @@ class Surroundings:
         self._down, self._across = self._down - self._down.mean(), self._across - self._across.mean()
 
     def around(self, eye: Bytes, covered: Floats, head: Array, rng: np.random.Generator) -> Bytes:
-        """The photograph, of a head in a like pose, shows beyond the mesh or from just outside the lids."""
+        """Return the rendered patch `eye`, blended into a photograph whose pose is near `head`.
+
+        `covered` is the mask from `render`. The photograph shows wherever that is 0. With spectacles, and
+        half the time without, it also replaces all but an oval around the lids.
+        """
         candidates = rng.integers(len(self._heads), size=200)
         photograph = self._patches[candidates[np.abs(self._heads[candidates] - head).sum(axis=1).argmin()]]
         wide, high = rng.uniform([0.27, 0.13], [0.29, 0.15] if self._has_spectacles else [0.33, 0.2])
@@ -115,7 +140,11 @@ class Surroundings:
 
 
 def make(unityeyes: Path, photographs: pool.Pool, pairs: int, seed: int) -> pool.Pool:
-    """A pair is one eye in two views."""
+    """Return a pool of `pairs` rows, each of which is one eye in two views.
+
+    `unityeyes` is a copy of UnityEyes2, and `photographs` is the pool of real eyes that supplies the
+    surroundings.
+    """
     model, rng = EyeModel(unityeyes), np.random.default_rng(seed)
     surroundings = [Surroundings(photographs.part(held_out=False), has_spectacles=b) for b in (False, True)]
     patches = np.empty((pairs, 2, *pool.EYE_PATCH), np.uint8)

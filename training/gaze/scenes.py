@@ -1,4 +1,7 @@
-"""Whole photographs of people, animals and things, with the faces that YuNet finds in them."""
+"""This module keeps whole photographs of people, animals and things, with the faces that YuNet finds.
+
+`pool.py` defines face sizes.
+"""
 
 import zlib
 from pathlib import Path
@@ -16,37 +19,55 @@ KINDS = ("people", "things", "dogs", "cats", "animals")
 """The folders of photographs."""
 ANIMALS = KINDS[2:]
 LONGEST_SIDE = 640
-LEAST_SCORE, POSSIBLE_SCORE, SURE_SCORE = 0.25, 0.4, 0.75
-"""Of YuNet: from which a detection is kept, may be a person's face, and is taken for one."""
-SURE_BESIDE_ANIMALS, ANIMAL_SIZE = 0.92, 24.0
-"""YuNet scores many dogs as high as it does hard faces. But in a photograph of an animal, the people are
-mostly small, and a large face of theirs scores higher still. The size is in pixels."""
+"""Pixels to which a larger photograph's longer side is shrunk. Raising it keeps more detail, in more
+memory."""
+LEAST_SCORE = 0.25
+"""YuNet's score from which a detection is kept. Raising it keeps fewer false alarms to train on."""
+POSSIBLE_SCORE = 0.4
+"""YuNet's score above which a detection may be a person's face. Raising it treats more as false alarms."""
+SURE_SCORE = 0.75
+"""YuNet's score above which a detection is taken for a person's face. Raising it gives fewer, surer faces."""
+SURE_BESIDE_ANIMALS = 0.92
+"""Replaces `SURE_SCORE` in photographs of animals. YuNet scores many dogs as high as difficult human faces,
+but a large human face scores higher still. Raising it takes fewer animals for people."""
+ANIMAL_SIZE = 24.0
+"""Pixels of face size above which an unsure detection in a photograph of an animal is taken for the animal,
+since the people there are mostly small. Raising it treats fewer as false alarms."""
 X, Y, SIZE, ROLL, SCORE = range(5)
 """A face's columns: the centre of its crop and its size in pixels, its roll in radians, and YuNet's score."""
 
 
 class Scene(NamedTuple):
+    """One photograph, with YuNet's detections in it."""
+
     image: Bytes
+    """(h, w) grey levels."""
     faces: Floats
-    """(N, 5), of all that YuNet proposes."""
+    """(N, 5): every detection, with the columns X, Y, SIZE, ROLL and SCORE."""
     kind: str
+    """One of `KINDS`."""
 
     @property
     def is_sure(self) -> Array:
-        """(N,): which of `faces` are surely people's."""
+        """A mask (N,) of the `faces` that are surely people's."""
         return self.faces[:, SCORE] > (SURE_BESIDE_ANIMALS if self.kind in ANIMALS else SURE_SCORE)
 
     @property
     def is_possible(self) -> Array:
-        """(N,): which may be people's, and so must not be taught as anything else."""
+        """A mask (N,) of the `faces` that may be people's, and so must not be used as negatives."""
         is_animal = (self.faces[:, SIZE] > ANIMAL_SIZE) & (self.kind in ANIMALS)
         return self.is_sure | ((self.faces[:, SCORE] > POSSIBLE_SCORE) & ~is_animal)
 
 
 class Scenes(list[Scene]):
+    """A list of photographs with their detections."""
+
     @classmethod
     def load(cls, work: Path, *, held_out: bool) -> "Scenes":
-        """What `label` has left in `work`. A photograph's name decides whether it is held out."""
+        """Return the held-out scenes that `label` saved in `work`, or else the others.
+
+        A checksum of a photograph's name decides whether it is held out.
+        """
         scenes = cls()
         for path in sorted(work.glob("scenes/*/*.npz")):
             if (zlib.crc32(path.stem.encode()) % 100 < 100 * HELD_OUT) == held_out:
@@ -55,7 +76,10 @@ class Scenes(list[Scene]):
         return scenes
 
     def background(self, shape: tuple[int, int], rng: np.random.Generator) -> Floats:
-        """A random part of a photograph that shows no face."""
+        """Return a random square of a photograph without detections, resized to `shape` (rows, columns).
+
+        It never returns if every photograph has a detection.
+        """
         while len((scene := self[rng.integers(len(self))]).faces):
             pass
         side = int(min(scene.image.shape) * rng.uniform(0.15, 0.9))
@@ -64,14 +88,16 @@ class Scenes(list[Scene]):
 
 
 def described(face: Face) -> tuple[float, ...]:
-    """A row of `Scene.faces`."""
+    """Return a detected `face` as a row of `Scene.faces`."""
     centre, axis = face.placing()
     return centre.real, centre.imag, abs(axis), np.angle(axis), face.score
 
 
 def label(photographs: Path, work: Path) -> None:
-    """Keep each photograph in `work`, in grey, with its faces. Those that are there already are passed
-    over."""
+    """Save each JPEG in the `KINDS` folders of `photographs` under `work`, in grey, with its detections.
+
+    Photographs that are saved already, or cannot be read, are skipped.
+    """
     detector = YuNet(LEAST_SCORE)
     for kind in KINDS:
         (folder := work / "scenes" / kind).mkdir(parents=True, exist_ok=True)

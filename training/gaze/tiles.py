@@ -1,7 +1,8 @@
-"""Batches for the detector: small tiles of photographs, with faces pasted into many of them.
+"""This module makes the detector's training batches: small tiles of photographs, many with pasted faces.
 
-Few of the whole photographs show people, so most faces come from the pools. Other things are pasted in just
-as softly, or the detector would learn to find the seams.
+Few of the whole photographs show people, so most faces come from the pools (see `pool.py`). Other things are
+pasted in just as softly, or the detector would learn to find the seams. A *cell* is one position of the
+detector's output, every `STRIDE` pixels. Complex numbers are x + iy in pixels, and rolls are radians.
 """
 
 from collections.abc import Mapping
@@ -22,35 +23,50 @@ from training.gaze.pool import FACE_DENSITY, FACE_DROP, Pool
 from training.gaze.scenes import ANIMALS, SIZE, Scenes
 
 SIDE = 64
+"""A tile's side in pixels. `Tiles._paste_some` assumes this value."""
 CELLS = SIDE // STRIDE
-TAUGHT, TOLERATED = 1.32, 1.9
-"""Ratios to `USUAL_SIZE`: within which a face must be found, and beyond which it must not."""
+"""Cells along a tile's side."""
+TAUGHT = 1.32
+"""The ratio to `USUAL_SIZE`, either way, within which a face must be found. Raising it asks each pyramid
+level for a wider range of sizes."""
+TOLERATED = 1.9
+"""The ratio to `USUAL_SIZE`, either way, beyond which a face must not be found. Raising it leaves more sizes
+unpenalised."""
 IS_FACE, FIT, COLUMNS = 0, 1, 5
-"""A cell's targets: 1, 0 or unknown; then the face's x and y in strides, its log size, and its roll."""
+"""A cell's targets: 1 for a face, 0 or unknown; then the face's x and y from the cell in strides, the log of
+its size over `USUAL_SIZE`, and its roll."""
 PASTED = {"real-faces": 0.72, "rough-faces": 0.06, "scanned-faces": 0.1, "portrait-faces": 0.05}
+"""The share of the pasted faces that comes from each pool. Raising one leaves fewer rendered faces."""
 PASTED["rendered-faces"] = 1 - sum(PASTED.values())
 REMEMBERED = 30_000
-"""Tiles with a false alarm that are kept to be shown again."""
+"""The most views with a false alarm that are kept to be shown again. Raising it keeps older ones."""
 
 
 class View(NamedTuple):
     """The part of a photograph that a tile shows."""
 
     scene: int
+    """The photograph's index among the scenes."""
     centre: complex
+    """The tile's centre in the photograph."""
     step: complex
-    """The way in the photograph from one pixel of the tile to the next."""
+    """The vector in the photograph from one pixel of the tile to the next on its right."""
 
 
 @compiled
 def _cut(image: Bytes, centre: complex, step: complex, mirror: float, canvas: Canvas, out: Floats) -> None:
+    """Fill `out` from `image`, with `centre` and `step` as in `View`. A `mirror` of -1 flips it."""
     across, down = mirror * step * out.shape[1], 1j * step * out.shape[0]
     cut(image, (centre.real, centre.imag), (across.real, across.imag), (down.real, down.imag), canvas, out)
 
 
 @compiled
 def _paste(patch: Bytes, pose: Array, x: float, y: float, size: float, canvas: Canvas, tile: Floats) -> float:
-    """Blend an oval of a face's patch into `tile`, with its middle at x, y. Returns the roll that it got."""
+    """Blend an oval of a face's `patch` into `tile`, and return the random roll that it was given.
+
+    Its centre `x`, `y` and face `size` are in the tile's pixels. `pose` is its yaw and pitch, to fit a mask
+    to.
+    """
     picture = patch[::2, ::2].astype(np.float32) + patch[1::2, 1::2] + patch[::2, 1::2] + patch[1::2, ::2]
     level, fate, density = picture[12:36, 12:36].mean() + 4, random(), FACE_DENSITY / 2
     is_cropped = 0.15 <= fate < 0.23
@@ -84,7 +100,11 @@ def _paste(patch: Bytes, pose: Array, x: float, y: float, size: float, canvas: C
 
 @compiled
 def _mark(x: float, y: float, size: float, roll: float, is_sure: bool, targets: Floats) -> None:
-    """Write a face into a tile's targets. Cells that are near it, but not the nearest, may say either."""
+    """Write a face at `x`, `y`, of `size` pixels, into a tile's `targets` (CELLS, CELLS, COLUMNS).
+
+    The nearest cells become positive if the face `is_sure`, inside the tile, of the right size and fairly
+    upright. Other cells near it become unknown. A face beyond `TOLERATED` changes nothing.
+    """
     misfit = abs(np.log(size / USUAL_SIZE))
     if misfit > np.log(TOLERATED):
         return
@@ -104,6 +124,7 @@ def _mark(x: float, y: float, size: float, roll: float, is_sure: bool, targets: 
 def _mark_scene(
     faces: Floats, is_sure: Array, centre: complex, step: complex, mirror: float, targets: Floats
 ) -> None:
+    """Write a photograph's `faces` (rows of `Scene.faces`) into the `targets` of a tile cut by `_cut`."""
     for k in range(len(faces)):
         place = (complex(faces[k, 0], faces[k, 1]) - centre) / step
         x, y = mirror * place.real + (SIDE - 1) / 2, place.imag + (SIDE - 1) / 2
@@ -113,6 +134,7 @@ def _mark_scene(
 
 @compiled
 def _finish(tile: Floats, grain: Floats, scratch: Floats, out: Floats) -> None:
+    """Write `tile` to `out` with a random camera's faults, and then the detector's contrast normalisation."""
     frame, padded = np.empty(tile.shape, np.uint8), np.empty((SIDE + 2, SIDE + 2), np.float32)
     effects.expose(tile, 12.0, uniform(0.3, 1.1), grain, frame)
     normalise_contrast(frame.astype(np.float32), scratch, padded.reshape(-1))
@@ -120,8 +142,10 @@ def _finish(tile: Floats, grain: Floats, scratch: Floats, out: Floats) -> None:
 
 
 class Tiles:
-    """Draws batches of `count` tiles. `pools` has those of `PASTED`, the clutter and the photographed
-    eyes."""
+    """A source of random batches of `count` tiles from `scenes`.
+
+    `pools` must have those named in `PASTED`, "clutter-faces" and "real-eyes".
+    """
 
     def __init__(self, scenes: Scenes, pools: Mapping[str, Pool], count: int, seed: int) -> None:
         self._scenes, self._pools, self._count = scenes, pools, count
@@ -138,7 +162,7 @@ class Tiles:
         crops.seed(seed)
 
     def draw(self) -> tuple[Tensor, Tensor]:
-        """Inputs (N, 1, SIDE, SIDE) and targets (N, CELLS, CELLS, COLUMNS), in which NaN is unknown."""
+        """Return inputs (N, 1, SIDE, SIDE) and targets (N, CELLS, CELLS, COLUMNS), with NaN for unknown."""
         inputs = np.empty((self._count, SIDE, SIDE), np.float32)
         targets = np.full((self._count, CELLS, CELLS, COLUMNS), crops.UNKNOWN, np.float32)
         targets[..., IS_FACE] = 0
@@ -147,7 +171,7 @@ class Tiles:
         return torch.from_numpy(inputs)[:, None], torch.from_numpy(targets)
 
     def remember(self, has_alarm: Array) -> None:
-        """Keep those of the last batch's views that gave a false alarm."""
+        """Keep the last batch's views where `has_alarm` (N,) is true, to show again as hard negatives."""
         for index in np.flatnonzero(has_alarm):
             if len(self._alarms) < REMEMBERED:
                 self._alarms.append(self._views[index])
@@ -155,6 +179,7 @@ class Tiles:
                 self._alarms[self._rng.integers(REMEMBERED)] = self._views[index]
 
     def _fill(self, out: Floats, targets: Floats) -> View:
+        """Draw one random tile into `out` and its faces into `targets`, and return its view."""
         rng, (fate, flip) = self._rng, self._rng.random(2)
         view, mirror = self._view(fate), 1.0 if flip < 0.5 else -1.0
         _cut(self._scenes[view.scene].image, view.centre, view.step, mirror, self._canvas, out)
@@ -179,6 +204,10 @@ class Tiles:
         return view
 
     def _view(self, fate: float) -> View:
+        """Return a view that is around a real face, near an earlier false alarm, or anywhere.
+
+        `fate` is the random number from 0 to 1 that chooses among those, and that `_fill` uses too.
+        """
         rng = self._rng
         turn, shift = np.exp(1j * rng.normal(0, 0.15)), complex(*rng.uniform(-22, 22, 2))
         if 0.58 <= fate < 0.66:
@@ -195,12 +224,13 @@ class Tiles:
         return View(number, complex(width / 2, height / 2) + complex(*spare), step * turn)
 
     def _patch(self, name: str) -> tuple[Bytes, Array]:
+        """Return a random patch of the pool `name`, favouring a row's first view, and its label."""
         patches, labels = self._pools[name]
         row, view = int(self._rng.random() * len(patches)), int(self._rng.random() ** 2 * patches.shape[1])
         return patches[row, view], labels[row, view]
 
     def _paste_some(self, tile: Floats, targets: Floats) -> None:
-        """Up to four faces and decoys, one in each quarter of the tile."""
+        """Paste a face, a non-face or nothing into each quarter of `tile`, and mark faces in `targets`."""
         rng, chances = self._rng, np.cumsum(list(PASTED.values()))
         for quarter, (fate, which, across, down, growth) in enumerate(rng.random((4, 5))):
             if fate < 0.72:

@@ -1,4 +1,4 @@
-"""Training one network on the pools, so that a stopped run goes on where it was."""
+"""This module runs one network's training loop, with checkpoints from which an interrupted job resumes."""
 
 import time
 from collections import deque
@@ -12,23 +12,35 @@ from torch import Tensor, nn
 
 from edgegaze.files import replacing
 
-WARM_UP, DECAY, MOMENTUM = 100, 0.02, 0.95
+WARM_UP = 100
+"""Steps over which the learning rate rises from zero. Raising it starts more gently."""
+DECAY = 0.02
+"""Muon's weight decay per unit of learning rate. Raising it keeps the weights smaller."""
+MOMENTUM = 0.95
+"""The share of Muon's momentum that each step keeps. Raising it averages more gradients."""
 SAVE_EVERY = 1000
+"""Steps between checkpoints and progress lines. Raising it loses more work to an interruption."""
 
 
 class Muon(torch.optim.Optimizer):
-    """Momentum made orthogonal (Jordan and others, 2024), which needs far fewer steps than Adam alone."""
+    """The Muon optimiser, which orthogonalises each weight matrix's momentum.
+
+    It needs far fewer steps than Adam alone. The learning rate is 0 until it is set in `param_groups`. See
+    Jordan and others, "Muon: An optimizer for hidden layers in neural networks", 2024.
+    """
 
     def __init__(self, weights: list[Tensor]) -> None:
         super().__init__(weights, {"lr": 0})
 
     @torch.no_grad()
     def step(self) -> None:
+        """Update every weight in place from its gradient, with Nesterov momentum and weight decay."""
         rate = self.param_groups[0]["lr"]
         for weight in self.param_groups[0]["params"]:
             momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
             update = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM).flatten(1)
             update /= update.norm() + 1e-12
+            # These Newton-Schulz iterations bring the update's singular values near 1.
             for _ in range(5):
                 gram = update @ update.T
                 update = torch.addmm(
@@ -42,10 +54,14 @@ class Muon(torch.optim.Optimizer):
 def train(
     network: nn.Module, losses: Callable[[int], Iterator[Tensor]], steps: int, rate: float, path: Path
 ) -> None:
-    """Train `network` in place for `steps` batches, at a learning rate that falls from `rate` to zero.
+    """Train `network` in place for `steps` batches, and leave it in eval mode.
 
-    losses: given a seed, it yields the network's loss on one batch after another
-    path:   keeps how far the training has got
+    losses: given the number of steps already done, to use as a seed, it yields the network's loss on one
+        batch after another
+    rate: the learning rate, which falls linearly to zero after a short warm-up
+    path: the checkpoint, from which training resumes if it exists
+
+    Muon trains the hidden layers' weights, and AdamW the rest.
     """
     inner = [p for p in network.parameters() if p.ndim > 1 and len(p) >= 16 and p.shape[1] > 1]
     rest = [p for p in network.parameters() if not any(p is weight for weight in inner)]
@@ -79,7 +95,10 @@ def train(
 
 @torch.no_grad()
 def _measure_statistics(network: nn.Module, batches: Iterator[Tensor]) -> None:
-    """Average the normalisations' statistics over `batches`. Training leaves those of its last few."""
+    """Set the batch-normalisation statistics to their means over `batches`, which must run `network`.
+
+    Training alone leaves statistics that reflect only its last few batches.
+    """
     norms = [part for part in network.modules() if isinstance(part, nn.BatchNorm1d | nn.BatchNorm2d)]
     for norm in norms:
         norm.reset_running_stats()
