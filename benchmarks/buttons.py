@@ -1,4 +1,4 @@
-"""Prints the figures of docs/hands-free.md. Needs EDGEGAZE_DATA.
+"""Print the figures of docs/hands-free.md, on how large a button must be. Needs EDGEGAZE_DATA.
 
 Each recording's default model answers its later stills. A square button is centred on each still's target,
 and catches the still if the answer lies inside it. A refused still is not caught.
@@ -18,18 +18,21 @@ from edgegaze.desktop.settings import PointerSettings
 
 RECORDINGS = ("grid", "laptop-a", "laptop-b", "desk-a", "desk-b", "desk-c")
 MULTIPLES = (2, 3, 4)
+"""The buttons' sides, as multiples of the recording's mean error."""
 GRIDS = ((2, 1), (2, 2), (3, 2), (4, 3))
+"""The columns and rows of buttons that tile the targets' area."""
 
 
 def sides_needed(answers: Array, targets: Array) -> Array:
-    """(N,): the side of the smallest square around each target that holds its answer; NaN if refused."""
+    """Return the side (N,) of the smallest square around each target that holds its answer, or NaN."""
     return 2 * np.abs(answers - targets).max(axis=1)
 
 
 def share_in_cell(answers: Array, targets: Array, grid: tuple[int, int]) -> float:
-    """The buttons tile the targets' area, and the person looks at a button's middle.
+    """Return the share of answers that hit the intended button, when `grid` (columns, rows) tiles the area.
 
-    Each still's error is tried at every button. As with the pointer, the outer ones reach past the edge.
+    The person is taken to look at a button's middle, and each still's error is tried at every button. As with
+    the pointer, the outer buttons reach past the edge.
     """
     cell, errors = np.ptp(targets, axis=0) / grid, answers - targets
     buttons = np.array(list(np.ndindex(grid)))[:, None]
@@ -38,6 +41,7 @@ def share_in_cell(answers: Array, targets: Array, grid: tuple[int, int]) -> floa
 
 
 def row(folder: Path) -> list[str]:
+    """Calibrate on the recording in `folder`, and return its row of the table: errors, then hit rates."""
     calibration, test = Frames.read(folder / "calibration"), Frames.read(folder / "test")
     model = edgegaze.fit(*calibration)
     answers = np.array([(gaze.x, gaze.y) for gaze in test.track(model)])
@@ -53,7 +57,10 @@ def row(folder: Path) -> list[str]:
 
 
 def steadiness(folder: Path) -> str:
-    """The median step from one frame to the next, most of which lie within fixations."""
+    """Return a sentence on the median movement between frames, of the raw gaze and of the pointer.
+
+    Most frames lie within fixations, so the median measures jitter.
+    """
     model = edgegaze.fit(*Frames.read(folder / "calibration"))
     screen = (model.area[0] + model.area[2], model.area[1] + model.area[3])
     tracker, pointing = edgegaze.Tracker(model), Pointing(PointerSettings(moves=True, resolution=screen))
@@ -68,6 +75,7 @@ def steadiness(folder: Path) -> str:
 
 
 def main() -> None:
+    """Print the table of hit rates and the pointer's steadiness."""
     data = Path(os.environ["EDGEGAZE_DATA"])
     sizes = [f"{multiple} errors" for multiple in MULTIPLES] + [f"{x}×{y}" for x, y in GRIDS]
     rows = [row(data / name) for name in RECORDINGS]

@@ -1,4 +1,4 @@
-"""The cost of many faces: python -m benchmarks.crowd [watcher] [observer] [faces] [command]
+"""Measure the cost of many faces: python -m benchmarks.crowd [watcher] [observer] [faces] [command]
 
 Run it in two checkouts, one after the other, to compare them. Times are of the CPU, on one thread.
 """
@@ -24,12 +24,13 @@ from training.pointing import data_folder
 
 CLIPS = "faults/square-pixels.mp4", "clips/walk-and-pause.gif", "clips/classroom.gif"
 LAPS = 6
-"""A clip is played forward and back so many times, so that its first frame's search weighs as in real use."""
+"""Passes through a clip, forward and back in turn, so that the first frame's search weighs as in real use."""
 RATE = 30
+"""Frames a second of the synthetic scenes."""
 
 
 def cost(update: Callable[[Bytes, float], object], frames: Iterable[tuple[Bytes, float]]) -> float:
-    """The seconds that `update` takes on all the frames."""
+    """Return the CPU seconds that `update` takes on all the `frames`, which are pairs of image and time."""
     total = 0.0
     for image, moment in frames:
         start = time.thread_time()
@@ -39,6 +40,7 @@ def cost(update: Callable[[Bytes, float], object], frames: Iterable[tuple[Bytes,
 
 
 def watcher() -> None:
+    """Print the `Watcher`'s CPU time for each second of each of `CLIPS`."""
     observer = Observer()
     for name in CLIPS:
         frames = [(frame.image.copy(), frame.time) for frame in edgegaze.open_source(data_folder() / name)]
@@ -50,6 +52,7 @@ def watcher() -> None:
 
 
 def observer() -> None:
+    """Print the `Observer`'s mean CPU time for a still picture."""
     observe = Observer().observe
     for name in ("crowds", "desk-a/test"):
         images = [read_image(path) for path in sorted((data_folder() / name).glob("*.jpg"))[:40]]
@@ -58,7 +61,7 @@ def observer() -> None:
 
 
 def faces() -> None:
-    """In synthetic 1080p scenes, from the second second on."""
+    """Print the CPU time a frame for 1 to 40 faces in synthetic 1080p scenes, after the first second."""
     kinds = {"Watcher": Watcher} | (
         {"MultiTracker": edgegaze.MultiTracker} if "MultiTracker" in edgegaze.__all__ else {}
     )
@@ -75,8 +78,10 @@ def faces() -> None:
 
 
 def command() -> None:
-    """All of `watch` on 20 s of synthetic 1080p H.264 with five people, without the time that it takes to
-    start."""
+    """Print the CPU time of `watch`, and of decoding alone, on synthetic 1080p H.264 with five people.
+
+    The time for a 1 s clip is taken from that for a 21 s clip, which leaves the start-up out.
+    """
     decode = "import sys, edgegaze; [None for _ in edgegaze.open_source(sys.argv[1])]"
     ways = {"watch": ["-m", "edgegaze", "watch", "--quiet"], "decoding": ["-c", decode]}
     with tempfile.TemporaryDirectory() as folder:
@@ -97,6 +102,7 @@ def command() -> None:
 
 
 def _process_seconds(arguments: list[str]) -> float:
+    """Run Python with `arguments`, and return the process's user and system CPU seconds."""
     before = sum(os.times()[2:4])
     subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
     return sum(os.times()[2:4]) - before

@@ -1,4 +1,6 @@
-"""What is taken for a face: python -m benchmarks.detection [crowds] [profiles] [ANIMALS]
+"""Measure which faces the detectors find, and what else they take for a face.
+
+python -m benchmarks.detection [crowds] [profiles] [ANIMALS]
 
 `ANIMALS` is a folder of photographs of dogs and cats that the networks have not learnt from.
 """
@@ -21,15 +23,15 @@ from edgegaze.vision.detectors import Box, BuiltIn, YuNet
 from training import pointing
 
 LEAST_HEIGHT = 32
-"""Pixels, from which a face is asked for."""
+"""The height in pixels from which a labelled face counts towards the recall."""
 FALSE_RATES = (0.1, 0.3, 1.0)
-"""False faces a picture."""
+"""The false detections per picture at which the recall is reported."""
 Finder = Callable[[Bytes], list[tuple[Box, float]]]
 """From a picture to the box and the score of each face."""
 
 
 def crowds(folder: Path) -> Iterator[tuple[Bytes, Array]]:
-    """Each photograph in grey, and its faces' rows of x, y, width, height and whether it is valid."""
+    """Yield each photograph in grey, and its faces (N, 5): x, y, width, height and 1 if valid."""
     boxes = defaultdict(list)
     with (folder / "faces.csv").open(newline="") as table:
         for file, *numbers in list(csv.reader(table))[1:]:
@@ -39,7 +41,12 @@ def crowds(folder: Path) -> Iterator[tuple[Bytes, Array]]:
 
 
 def scored(find: Finder, folder: Path) -> tuple[Array, Array, int, float]:
-    """Each asked face's best score, each false face's score, the pictures, and the CPU seconds for one."""
+    """Match the detections of `find` to the labelled faces in `folder`.
+
+    Returns the best score of each valid face of at least `LEAST_HEIGHT` (-inf if it is missed), the score of
+    each false detection, the number of pictures, and the median CPU seconds a picture. Two boxes match if
+    their centres are within half the larger height, and their heights within a factor of 2.2.
+    """
     true, false, seconds = [], [], []
     for image, faces in crowds(folder):
         start = time.process_time()
@@ -57,11 +64,14 @@ def scored(find: Finder, folder: Path) -> tuple[Array, Array, int, float]:
 
 
 def found_at(true: Array, false: Array, pictures: int, rate: float) -> float:
-    """The share of the faces that is found, at the threshold that gives `rate` false ones a picture."""
+    """Return the recall at the threshold that gives `rate` false detections a picture, from `scored`'s
+    results.
+    """
     return float(np.mean(true > np.r_[np.sort(false)[::-1], -np.inf][min(int(rate * pictures), len(false))]))
 
 
 def report_crowds() -> None:
+    """Print each detector's recall on `crowds`, at each of `FALSE_RATES` and at its default threshold."""
     folder, observer = pointing.data_folder() / "crowds", Observer()
     for name, lenient, usual in (("built-in", BuiltIn(-4), BuiltIn()), ("YuNet", YuNet(0.3), YuNet())):
         scores = scored(lambda image, d=lenient: [(face.box, face.score) for face in d.detect(image)], folder)
@@ -71,13 +81,14 @@ def report_crowds() -> None:
 
 
 def _report_default(name: str, find: Finder, folder: Path) -> None:
+    """Print the recall, the false detections a picture and the time of `find`, at its own threshold."""
     true, false, pictures, seconds = scored(find, folder)
     found, rate = np.isfinite(true).mean(), len(false) / pictures
     print(f"{name}, as it comes: {found:.1%} at {rate:.2f} false, in {1000 * seconds:.0f} ms", flush=True)
 
 
 def report_profiles() -> None:
-    """Level heads, each given to a new tracker."""
+    """Print how many level heads at each yaw are answered, each picture being given to a new tracker."""
     for yaw in (45, 60, 75, 90):
         chosen = [each for each in pointing.portraits() if (abs(each.yaw), each.pitch) == (yaw, 0)]
         is_held_out = np.isin([each.person for each in chosen], pointing.held_out_people())
@@ -91,7 +102,7 @@ def report_profiles() -> None:
 
 
 def report_animals(folder: Path) -> None:
-    """Some photographs show a person too, so look at those that are named."""
+    """Print the photographs in `folder` that the tracker answers. Some may show a person too."""
     paths = sorted(folder.glob("*.jpg"))
     for detector in ("built-in", "yunet"):
         answered = [

@@ -1,4 +1,4 @@
-"""Exported models on real recordings: their agreement with Numba, and what simpler inputs cost.
+"""Measure exported models on real recordings: their agreement with Numba, and what simpler inputs cost.
 
 EDGEGAZE_DATA=... python -m benchmarks.exports [networks] [frame] [crops]
 """
@@ -35,11 +35,17 @@ MODELS: dict[str, dict[str, Any]] = {
     "min-norm": {"method": "min-norm"},
     "min-norm, pupil-centred": {"method": "min-norm", "pupil_centred": True},
 }
-EYE_ERRORS = (0.01, 0.03)  # Standard deviations of each coordinate, in eye distances.
+"""The options of `edgegaze.fit` for each model that `crops` measures, by its title."""
+EYE_ERRORS = (0.01, 0.03)
+"""Standard deviations of the noise that is added to each eye coordinate, in distances between the eyes."""
 
 
 class Tracked(NamedTuple):
-    """The tracker's inputs and answers, for the frames that it answered from all the model's eyes."""
+    """The tracker's inputs and answers in the N frames that it answered from all the model's eyes.
+
+    `numbers` (N,) are the frames' indices. `crops` and `heads` are the exported model's inputs `crops` and
+    `head`. `eyes` (N, 4) holds each eye's x and y in image pixels, and `points` (N, 2) is the gaze.
+    """
 
     numbers: Array
     crops: Floats
@@ -49,6 +55,7 @@ class Tracked(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, images: Iterable[Bytes]) -> "Tracked":
+        """Track `images` as stills with `model`, and collect the frames that qualify."""
         tracker, rows = edgegaze.Tracker(model), []
         for number, image in enumerate(images):
             gaze = tracker.update(image)
@@ -60,6 +67,9 @@ class Tracked(NamedTuple):
 
 
 def compile_program(model: Model, folder: Path, *flags: str) -> Path:
+    """Export `model` as a C header in `folder`, compile `run_header.c` with it, and return the program's
+    path.
+    """
     export_c(model, folder / "me.h")
     program = folder / "run_header"
     command = ["cc", "-std=c99", "-O2", *flags, f"-I{folder}", f"{PROGRAMS}/run_header.c", f"-o{program}"]
@@ -68,6 +78,9 @@ def compile_program(model: Model, folder: Path, *flags: str) -> Path:
 
 
 def c_gaze(program: Path, crops: Floats, heads: Floats | None = None) -> Array:
+    """Return the gaze (N, 2) that the compiled `program` gives for N frames' crops and, if given, head
+    offsets.
+    """
     rows = crops.reshape(len(crops), -1)
     rows, options = (rows, []) if heads is None else (np.hstack([rows, heads]), ["--head"])
     text = " ".join(map(str, rows.ravel().tolist()))
@@ -76,12 +89,14 @@ def c_gaze(program: Path, crops: Floats, heads: Floats | None = None) -> Array:
 
 
 def measure(model: Model, test: Frames, folder: Path) -> dict[str, str]:
+    """Export `model` to `folder`. Return its agreement with Numba and its errors on `test`, by title."""
     from export.run_onnx import ExportedModel
 
     tracked, session = Tracked.of(model, test.images), onnx_session(model)
     targets = test.targets[tracked.numbers]
 
     def error(points: Any) -> str:
+        """Format the mean distance from `points` (N, 2) to their targets."""
         return f"{np.linalg.norm(points - targets, axis=1).mean():.1f}"
 
     points = session.run(None, {"crops": tracked.crops, "head": tracked.heads})[0]
@@ -106,7 +121,11 @@ def measure(model: Model, test: Frames, folder: Path) -> dict[str, str]:
 
 
 def from_frames(model: Model, test: Frames) -> list[str]:
-    """The tracker's mean error and the graph's, which starts afresh in each frame from YuNet's points."""
+    """Return three cells: the tracker's mean error, the whole-frame ONNX graph's, and their ratio.
+
+    The graph starts afresh in each frame from YuNet's eye points. An unanswered frame counts as the mean
+    error of always answering the targets' centre.
+    """
     session, detector, points = onnx_session(model, "frame"), YuNet(), np.full(test.targets.shape, np.nan)
     for point, image in zip(points, map(grey, test.images), strict=True):
         if face := max(detector.detect(image), key=lambda face: face.box[2], default=None):
@@ -121,14 +140,18 @@ def from_frames(model: Model, test: Frames) -> list[str]:
 
 
 def network_calls(images: Iterable[Bytes]) -> list[tuple[dict[str, Floats], dict[str, Floats]]]:
-    """The networks' inputs and outputs in each picture that the tracker answers."""
+    """Return the networks' inputs and outputs, by name, for each picture that the tracker answers."""
     tracker = edgegaze.Tracker()
     plan = tracker.follower.finding.network
     return [network_inputs_and_outputs(plan) for image in images if tracker.update(image).status == "ok"]
 
 
 def quantised(plain: Path, examples: list[dict[str, Floats]], *, keeps_ends: bool) -> Any:
-    """A session in 8 bits. If it `keeps_ends`, the small layers after each network's features stay floats."""
+    """Quantise the ONNX file `plain` to 8 bits, print both sizes, and return a session of the result.
+
+    `examples` are the inputs that set the ranges. With `keeps_ends`, the small layers after each network's
+    features stay floats.
+    """
     import onnx
     from onnxruntime import quantization
 
@@ -143,7 +166,10 @@ def quantised(plain: Path, examples: list[dict[str, Floats]], *, keeps_ends: boo
 
 
 def networks(data: Path) -> None:
-    """The ranges of the 8-bit values are set on other people than those whom they are tried on."""
+    """Print how far the exported networks differ from Numba, in floats and in 8 bits.
+
+    The 8-bit ranges are set on other people than those in the test.
+    """
     others = map(read_image, sorted(data.glob("head-pose/*.jpg"))[::8])
     examples = [inputs for inputs, _ in network_calls(others)]
     with tempfile.TemporaryDirectory() as folder:
@@ -171,6 +197,7 @@ def networks(data: Path) -> None:
 
 
 def frame(data: Path) -> None:
+    """Print the error of the ONNX graph that takes a whole frame, beside the tracker's."""
     rows: list[Row] = [("Recording", "Tracker (answered)", "Graph (answered)", "Ratio")]
     for recording in ("grid", "desk-a", "desk-b", "desk-c"):
         calibration, test = (Frames.read(data / recording / part) for part in ("calibration", "test"))
@@ -182,6 +209,7 @@ def frame(data: Path) -> None:
 
 
 def crops(data: Path) -> None:
+    """Print the agreement and the errors of the exports that take eye crops, for each of `MODELS`."""
     for recording in ("grid", "laptop-a", "laptop-b"):
         calibration, test = (Frames.read(data / recording / part) for part in ("calibration", "test"))
         for name, options in MODELS.items():
@@ -191,6 +219,7 @@ def crops(data: Path) -> None:
 
 
 def main() -> None:
+    """Run the parts that the command line names, or all of them."""
     parts = {"networks": networks, "frame": frame, "crops": crops}
     if not os.environ.get("EDGEGAZE_DATA") or not parts.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)

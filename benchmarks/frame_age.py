@@ -1,4 +1,4 @@
-"""How old a stream's frames are when they are delivered, and how soon they return after an outage.
+"""Measure how old a stream's frames are on delivery, and how soon they return after an outage.
 
     python -m benchmarks.frame_age [--seconds 20] [--rate 30]
 
@@ -21,10 +21,16 @@ from tests.sources.publisher import age
 from tests.sources.rtsp import Rig, rtsp_camera
 
 OUTAGE_SECONDS = 8.0
+"""How long the server stays dead or frozen."""
 GIVE_UP_SECONDS = 30.0
+"""How long to wait for a fresh frame after the outage."""
 
 
 def report_ages(rig: Rig, rate: int, slowness: float, seconds: float) -> None:
+    """Read the stream for `seconds`, and print a row of its frames' ages, in frame periods.
+
+    `rate` is the camera's frames a second, and the consumer spends about `slowness` periods on each frame.
+    """
     since_made, since_received = [], []
     pauses = np.random.default_rng(0)
     with open_source(rig.address) as source:
@@ -44,10 +50,14 @@ def report_ages(rig: Rig, rate: int, slowness: float, seconds: float) -> None:
 
 
 def seconds_to_resume(rig: Rig, fail: Callable[[], None], mend: Callable[[], None]) -> float:
-    """From the end of the outage to the first frame that was made after it."""
+    """Return the seconds from the end of an outage to the first frame made after it, or inf if none comes.
+
+    `fail` starts the outage, and `mend` ends it.
+    """
     mended: list[float] = []
 
     def outage() -> None:
+        """Break the server, mend it after `OUTAGE_SECONDS`, and note when."""
         fail()
         time.sleep(OUTAGE_SECONDS)
         mend()
@@ -65,6 +75,7 @@ def seconds_to_resume(rig: Rig, fail: Callable[[], None], mend: Callable[[], Non
 
 
 def main() -> None:
+    """Print the ages for a fast and a slow consumer, and the recovery from three kinds of outage."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seconds", type=float, default=20, help="for each consumer")
     parser.add_argument("--rate", type=int, default=30, help="the camera's frames a second")

@@ -1,4 +1,4 @@
-"""How often `bench --compare` cries wolf, and whether it catches a slowdown of 30% and a rare stall.
+"""Count the false alarms of `bench --compare`, and how often it catches a 30% slowdown and a rare stall.
 
 python -m benchmarks.gate FOLDER    keeps its 50 runs there, and resumes; they take about eight minutes
 
@@ -15,8 +15,18 @@ from pathlib import Path
 from time import perf_counter_ns, sleep
 from typing import Any
 
-PAIRS, SLOWED_PAIRS, SLOWDOWN, THRESHOLD = 20, 5, 0.3, 15
-STALL_SECONDS, STALL_EVERY = 0.03, 50
+PAIRS = 20
+"""Pairs of runs of unchanged code, in which any alarm is false."""
+SLOWED_PAIRS = 5
+"""Pairs of runs with each of the two faults."""
+SLOWDOWN = 0.3
+"""The share by which the `slowed` fault lengthens every update."""
+THRESHOLD = 15
+"""The slowdown, in per cent, that is passed to `--fail-over`."""
+STALL_SECONDS = 0.03
+"""The length of each stall of the `stalled` fault."""
+STALL_EVERY = 50
+"""Updates from one stall to the next."""
 BENCH = "bench", "--only", "tracking", "--json"
 
 
@@ -29,6 +39,7 @@ def spoilt_bench(fault: str) -> None:
     update = Tracker.update
 
     def slowed(*arguments: Any) -> Any:
+        """Update the tracker, and then spin for `SLOWDOWN` of the time that this took."""
         start, gaze = perf_counter_ns(), update(*arguments)
         end = start + (1 + SLOWDOWN) * (perf_counter_ns() - start)
         while perf_counter_ns() < end:
@@ -36,6 +47,7 @@ def spoilt_bench(fault: str) -> None:
         return gaze
 
     def stalled(*arguments: Any) -> Any:
+        """Update the tracker, sleeping first once in `STALL_EVERY` calls."""
         if next(calls) % STALL_EVERY == 0:
             sleep(STALL_SECONDS)
         return update(*arguments)
@@ -46,7 +58,7 @@ def spoilt_bench(fault: str) -> None:
 
 @contextmanager
 def load(is_on: bool) -> Iterator[None]:
-    """One busy process for each core."""
+    """Keep one busy process running for each core during the block, if `is_on`."""
     spinning = [
         subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(is_on * os.cpu_count())
     ]
@@ -59,15 +71,20 @@ def load(is_on: bool) -> Iterator[None]:
 
 
 def main(folder: Path) -> None:
+    """Make the runs that `folder` lacks, compare each pair, and print the counts of alarms."""
     plain, spoilt = [sys.executable, "-m", "edgegaze"], [sys.executable, "-m", "benchmarks.gate"]
     folder.mkdir(exist_ok=True)
 
     def saved(name: str, command: list[str]) -> Path:
+        """Return the path of the result called `name`, running `command` to make it if it is missing."""
         if not (path := folder / f"{name}.json").exists():
             path.write_bytes(subprocess.check_output(command, stderr=subprocess.PIPE))
         return path
 
     def is_alarm(*runs: Path) -> bool:
+        """Return whether `bench --compare` calls the second result slower. Exit if it fails for another
+        reason.
+        """
         gate = [*plain, "bench", "--compare", *runs, "--fail-over", str(THRESHOLD)]
         result = subprocess.run(gate, capture_output=True, text=True)
         if result.returncode and "slower" not in result.stderr:

@@ -1,4 +1,4 @@
-"""The dot product and the alternating least squares, against NumPy and ONNX Runtime.
+"""Time the dot product and the alternating least squares (ALS) against NumPy and ONNX Runtime.
 
     python -m benchmarks.kernels
 
@@ -24,13 +24,20 @@ from edgegaze.kernels.solvers.linear import linear_gaze
 from edgegaze.kernels.support.jit import bind
 
 ROUNDS = 41
+"""Timed bursts of each call. More give a steadier median."""
 BURST_SECONDS = 0.004
+"""The CPU time that one burst of repeated calls aims at."""
 ITERATIONS = 3
+"""ALS iterations in the comparison with NumPy."""
 MORE_ITERATIONS = 43
+"""ALS iterations in a second timing, whose excess over the first gives the cost of one iteration."""
 
 
 def microseconds(calls: dict[str, Callable[[], Any]]) -> dict[str, float]:
+    """Return each call's median CPU time in microseconds, by name. The calls take turns."""
+
     def burst(call: Callable[[], Any], repeats: int) -> float:
+        """Return the mean CPU seconds of a call, over `repeats` calls in a row."""
         start = time.thread_time()
         for _ in range(repeats):
             call()
@@ -42,7 +49,7 @@ def microseconds(calls: dict[str, Callable[[], Any]]) -> dict[str, float]:
 
 
 def onnx_product(weights: Array, vector: Array) -> Callable[[], Any]:
-    """A call of weights @ vector in ONNX Runtime, which converts the vector itself."""
+    """Return a function that computes weights @ vector in ONNX Runtime, including the cast to float."""
     kind = helper.np_dtype_to_tensor_dtype(vector.dtype)
     graph = helper.make_graph(
         [
@@ -62,6 +69,7 @@ def onnx_product(weights: Array, vector: Array) -> Callable[[], Any]:
 
 
 def dot_product(generator: np.random.Generator, dtype: type) -> None:
+    """Check and time a 2×8192 matrix times a vector of `dtype` in each library, and print the times."""
     images: Array = generator.integers(0, 256, (36, 1, 8192)).astype(dtype)
     estimator = MinNorm().fit(images, generator.random((36, 2)))
     weights, plan = estimator.arrays()["weights"], estimator.plan()
@@ -82,6 +90,7 @@ def dot_product(generator: np.random.Generator, dtype: type) -> None:
 
 
 def alternating_least_squares(generator: np.random.Generator) -> None:
+    """Check and time the ALS kernel against NumPy on crops of three sizes, and print the times."""
     sizes = (48, 192, 768)
     calls: dict[str, Callable[[], Any]] = {}
     for size in sizes:
@@ -102,6 +111,7 @@ def alternating_least_squares(generator: np.random.Generator) -> None:
 
 
 def main() -> None:
+    """Print the machine, the versions and both comparisons."""
     print(f"{platform.machine()}, NumPy {np.__version__}, ONNX Runtime {onnxruntime.__version__}")
     generator = np.random.default_rng(0)
     for dtype in (np.uint8, np.float32):

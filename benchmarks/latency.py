@@ -1,4 +1,4 @@
-"""`edgegaze bench` on real streams: python -m benchmarks.latency [stages] [flash]
+"""Run `edgegaze bench` on real streams: python -m benchmarks.latency [stages] [flash]
 
 stages  A loopback RTSP stream from mediamtx, through every output, with Mosquitto.
 flash   Chromium on Xvfb, filmed by FFmpeg, with known delays added to the stream.
@@ -23,10 +23,13 @@ from tests.sources.rtsp import rtsp_camera
 
 BENCH = [sys.executable, "-m", "edgegaze", "bench"]
 DELAYS = (0.0, 0.05, 0.1)
+"""Seconds that are added to the stream in turn, and that the flash test should recover."""
 RATE = 30
+"""Frames a second at which the display is filmed."""
 
 
 def stages() -> None:
+    """Time each stage from a loopback RTSP camera to the CSV, WebSocket, OSC and MQTT outputs."""
     with TemporaryDirectory() as folder, rtsp_camera(folder) as camera, mosquitto(folder) as broker:
         outputs = [word for kind in ("csv", "websocket", "osc") for word in ("--output", kind)]
         options = "--only", "stages", "--mqtt", f"mqtt://{HOST}:{broker.port}", "--plot", ".cache/stages.png"
@@ -35,7 +38,7 @@ def stages() -> None:
 
 @contextmanager
 def filmed_display(display: str, delay: float) -> Iterator[str]:
-    """The address of an MJPEG stream of an X display, whose bytes are held back for `delay` seconds."""
+    """Serve an X display as MJPEG, with its bytes held back for `delay` seconds, and yield the address."""
     grab = [
         "ffmpeg",
         "-v",
@@ -52,10 +55,16 @@ def filmed_display(display: str, delay: float) -> Iterator[str]:
     encode = ["-vf", "scale=320:240", "-threads", "1", "-flush_packets", "1", "-f", "mpjpeg", "-"]
 
     class Relay(BaseHTTPRequestHandler):
+        """An HTTP handler that passes FFmpeg's stream on late."""
+
         def do_GET(self) -> None:
+            """Start FFmpeg, and send each chunk when it is due, until the client leaves or FFmpeg falls
+            silent.
+            """
             held: queue.SimpleQueue[tuple[float, bytes]] = queue.SimpleQueue()
 
             def read() -> None:
+                """Queue each chunk of FFmpeg's output with the time at which to send it."""
                 with suppress(OSError, ValueError):
                     while chunk := os.read(ffmpeg.stdout.fileno(), 1 << 20):
                         held.put((time.monotonic() + delay, chunk))
@@ -83,6 +92,7 @@ def filmed_display(display: str, delay: float) -> Iterator[str]:
 
 
 def flash() -> None:
+    """Run `bench --flash` with each of `DELAYS`, and print how much of the added delay it measures."""
     from playwright.sync_api import sync_playwright
 
     xvfb = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""The C library on real recordings: its agreement, its own search, its size, and the Pi's objects under qemu.
+"""Measure the C library on real recordings: agreement, face search, size, and the Pi's objects under qemu.
 
 EDGEGAZE_DATA=... python -m benchmarks.library [agreement] [teaching] [example] [pi]
 
@@ -31,14 +31,20 @@ from edgegaze.vision.images import grey
 
 EXAMPLE = Path(__file__).parent.parent / "export" / "track_pipe.c"
 PIS = "cortex-a53", "cortex-a72", "cortex-a76"
-HELD_FRAMES, MOVING_FRAMES, COUNTED_FRAMES = 15, 240, 40
+HELD_FRAMES = 15
+"""Frames for which a still is repeated, to make half a second of video."""
+MOVING_FRAMES = 240
+"""The length in frames of the video with a moving face."""
+COUNTED_FRAMES = 40
+"""Frames in which instructions are counted under qemu."""
 COMPARED = "Same status", "Median difference, screens", "Largest"
+"""The headings of the cells that `_compared` returns."""
 Answers = tuple[Sequence[str], Array]
 """Each frame's status and point."""
 
 
 def build_example(model: Model | None, folder: Path, cpu: str | None = None) -> list[Any]:
-    """The command that runs it, under qemu if it is for another processor."""
+    """Build `track_pipe.c` with `model` in `folder`, and return its command, under qemu if `cpu` is given."""
     export_library(model, folder / "libgaze.o", cpu)
     compiler, program = ["aarch64-linux-gnu-gcc", "-static"] if cpu else ["cc"], folder / "track_pipe"
     strict = "-std=c99", "-O2", "-Wall", "-Wextra", "-Werror", "-pedantic"
@@ -48,7 +54,7 @@ def build_example(model: Model | None, folder: Path, cpu: str | None = None) -> 
 
 
 def run_example(command: list[Any], frames: Array) -> Answers:
-    """On grey frames (N, height, width)."""
+    """Run the example program on grey `frames` (N, height, width), and return its answers."""
     command = [*command, "-g", "-r", "30", *map(str, frames.shape[:0:-1])]
     text = subprocess.run(command, input=frames.tobytes(), capture_output=True, check=True).stdout.decode()
     rows = list(csv.DictReader(text.splitlines()))
@@ -56,9 +62,10 @@ def run_example(command: list[Any], frames: Array) -> Answers:
 
 
 def side_by_side(model: Model | None, library: Library, images: Iterable[Bytes], is_video: bool) -> list[Any]:
-    """Pairs of the tracker's result and the library's.
+    """Return a pair of the Python tracker's gaze and the library's for each image.
 
-    In a video the library is given the detector's first faces only, and in stills all that the tracker gets.
+    The library is seeded with the tracker's face detections: in a video only in the first frame, and in
+    stills every time.
     """
     tracker, pairs = edgegaze.Tracker(model, directions=True), []
     library.reset()
@@ -72,32 +79,36 @@ def side_by_side(model: Model | None, library: Library, images: Iterable[Bytes],
 
 
 def held(tracker: Library | edgegaze.Tracker, image: Bytes, start: int = 0) -> list[Gaze]:
-    """A still as half a second of video."""
+    """Show a still as half a second of video, from frame number `start`, and return each frame's gaze."""
     return [tracker.update(image, (start + number) / 30) for number in range(HELD_FRAMES)]
 
 
 def _compared(model: Model, first: Answers, second: Answers) -> Row:
+    """Return the cells under `COMPARED`: how many statuses agree, and the median and largest difference."""
     same = sum(a == b for a, b in zip(first[0], second[0], strict=True))
     apart = [difference(model, a, b) for a, b in zip(first[1], second[1], strict=True)]
     return f"{same} of {len(apart)}", f"{np.nanmedian(apart):.0e}", f"{np.nanmax(apart):.0e}"
 
 
 def _answers(gazes: Sequence[Gaze]) -> Answers:
+    """Return the statuses and the points (N, 2) of `gazes`."""
     return [gaze.status for gaze in gazes], np.array([gaze[:2] for gaze in gazes])
 
 
 def _grid(data: Path) -> tuple[Model, list[Bytes], Array]:
-    """Its model, its recording, and the start of that with a moving face."""
+    """Return the `grid` recording's model, its video, and the video's start with the face made to move."""
     video = [frame.image.copy() for frame in edgegaze.open_source(data / "grid" / "recording.mp4")]
     shaken = np.array(list(map(moving_frame, video, range(MOVING_FRAMES))))
     return edgegaze.fit(*Frames.read(data / "grid" / "calibration")), video, shaken
 
 
 def agreement(data: Path, folder: Path) -> None:
+    """Print how closely the library matches the Python tracker, and its error when it finds faces itself."""
     alike: list[Row] = [("Recording", *COMPARED)]
     alone: list[Row] = [("Recording", "Tracker, px", "Own search, px", "Ratio", "Answered", "Frames to find")]
 
     def compare(title: str, model: Model, images: Iterable[Bytes], *, is_video: bool) -> Library:
+        """Export `model`, add a row that compares it with the tracker on `images`, and return the library."""
         export_library(model, path := folder / f"{len(alike)}.so")
         library = Library(path)
         results = zip(*side_by_side(model, library, images, is_video), strict=True)
@@ -159,7 +170,10 @@ def teaching(data: Path, folder: Path) -> None:
 
 
 def _teach(frames: Frames, library: Library, tracker: edgegaze.Tracker, seconds: list[float]) -> None:
-    """Teach both each still, and add the time of each of the library's samples to `seconds`."""
+    """Give each still to both as a calibration sample.
+
+    The library's time for each sample that it accepts is appended to `seconds`.
+    """
     for image, target in zip(frames.images, frames.targets.tolist(), strict=True):
         _both_update(library, tracker, image)
         tracker.learn(*target)
@@ -169,7 +183,7 @@ def _teach(frames: Frames, library: Library, tracker: edgegaze.Tracker, seconds:
 
 
 def _both_update(library: Library, tracker: edgegaze.Tracker, still: Bytes) -> Gaze:
-    """Give a still to both, with the same first faces, and return the library's answer."""
+    """Give a still to both, seeding the library with the tracker's faces. Return the library's answer."""
     tracker.update(still)
     for seed in tracker.follower.seeds:
         library.seed(*seed)
@@ -177,6 +191,7 @@ def _both_update(library: Library, tracker: edgegaze.Tracker, still: Bytes) -> G
 
 
 def example(data: Path, folder: Path) -> None:
+    """Print the library's size, and the example program's peak memory and time to its first answer."""
     model, _, frames = _grid(data)
     export_library(model, folder / "libgaze.so")
     command = [*build_example(model, folder), "-g", "640", "480"]
@@ -192,7 +207,11 @@ def example(data: Path, folder: Path) -> None:
 
 
 def instructions(command: list[Any], frames: Array) -> list[int]:
-    """For each frame, with the example's printing. qemu lists each block of code once, and logs each run."""
+    """Return the instructions that the example executes under qemu for each frame, with its printing.
+
+    qemu lists each block of code once, which gives its length, and logs every execution of it. A frame starts
+    at each entry to `edgegaze_update`.
+    """
     symbols = subprocess.check_output(["aarch64-linux-gnu-nm", command[-1]]).splitlines()
     entry = next(line.split()[0] for line in symbols if line.endswith(b" edgegaze_update"))
     logging = [*command[:-1], "-d", "in_asm,exec,nochain", command[-1], "-g", *map(str, frames.shape[:0:-1])]
@@ -212,6 +231,7 @@ def instructions(command: list[Any], frames: Array) -> list[int]:
 
 
 def pi(data: Path, folder: Path) -> None:
+    """Print each emulated Pi processor's agreement with this machine, and its instructions a frame."""
     model, _, frames = _grid(data)
     host = run_example(build_example(model, folder), frames)
     rows: list[Row] = [("Emulated", *COMPARED, "Instructions, following", "Most, searching")]
@@ -226,6 +246,7 @@ def pi(data: Path, folder: Path) -> None:
 
 
 def main() -> None:
+    """Run the parts that the command line names, or all of them."""
     parts = {"agreement": agreement, "teaching": teaching, "example": example, "pi": pi}
     if not os.environ.get("EDGEGAZE_DATA") or not parts.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)

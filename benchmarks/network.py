@@ -1,4 +1,4 @@
-"""The gaze network's kernels against ONNX Runtime on the same weights, on one thread.
+"""Time the gaze network's kernels against ONNX Runtime on the same weights, on one thread.
 
     python -m benchmarks.network
 
@@ -28,7 +28,10 @@ from edgegaze.vision.network import Network
 
 
 def bound(build: Callable[..., Any], expected: Floats, **inputs: Any) -> Callable[[], Any]:
-    """A call of the graph that `build` makes from the inputs. It has been seen to give what is expected."""
+    """Return a function that runs, in ONNX Runtime, the graph that `build` makes from `inputs`.
+
+    The graph is run once here, and an AssertionError is raised unless it gives `expected`.
+    """
     graph = Graph()
     output = build(*(graph.input(name, value.shape, value.dtype.type) for name, value in inputs.items()))
     model = graph.model({"out": (output, expected.shape)}, 16, {}, "")
@@ -43,6 +46,7 @@ def bound(build: Callable[..., Any], expected: Floats, **inputs: Any) -> Callabl
 
 
 def main() -> None:
+    """Print both times for the eyes' layers, the face's layers, and all the work from a frame."""
     network, scene = Network.shipped(), Scene()
     frame, places, plan = scene.render((0.3, 0.6)), scene.eye_centres().astype("f"), network.plan()
     arguments = tuple(places.ravel().tolist()), plan

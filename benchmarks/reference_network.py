@@ -1,4 +1,4 @@
-"""The gaze network in plain NumPy, and random weights for it: what its kernels are tested against."""
+"""Compute the gaze network in plain NumPy, as the reference that its kernels are tested against."""
 
 from collections.abc import Sequence
 from math import ceil, prod
@@ -21,10 +21,12 @@ def random_network(
     features: int = 64,
     seed: int = 0,
 ) -> Network:
+    """Return a random network with the given convolutions, and `features` units in each dense layer."""
     random = np.random.default_rng(seed)
     arrays: dict[str, Array] = {"face_extent": np.array(2.2), "face_drop": np.array(0.4)}
 
     def add(name: str, *shape: int, gain: float = 1.4) -> None:
+        """Add a layer's random biases, and its weights of `shape` (outputs, ...), scaled by the fan-in."""
         arrays[f"{name}_weight"] = random.normal(0, gain / prod(shape[1:]) ** 0.5, shape)
         arrays[f"{name}_bias"] = random.normal(0, 0.1 * gain, shape[0])
 
@@ -44,12 +46,13 @@ def random_network(
 
 
 def standardised(crop: Array) -> Array:
+    """Return the logarithm of a crop's grey levels, brought to zero mean and about unit variance."""
     values = np.log((crop + 0.1 * crop.mean(dtype=float) + 1) / (crop.mean(dtype=float) + 1))
     return (values - values.mean()) / np.sqrt(values.var() + 1e-4)
 
 
 def convolved(layer: Layer, maps: Array) -> Array:
-    """From (in, h, w) to (out, h / stride, w / stride), rectified."""
+    """Apply a zero-padded 3×3 convolution and a ReLU, from (in, h, w) to (out, h / stride, w / stride)."""
     windows = sliding_window_view(np.pad(maps, [(0, 0), (1, 1), (1, 1)]), (3, 3), (1, 2))
     sums = np.tensordot(
         layer.weight.astype(float), windows[:, :: layer.stride, :: layer.stride], ((1, 2, 3), (0, 3, 4))
@@ -58,10 +61,12 @@ def convolved(layer: Layer, maps: Array) -> Array:
 
 
 def affine(layer: Layer, vector: Array) -> Array:
+    """Apply a dense layer to `vector`, with no activation."""
     return layer.weight.astype(float) @ vector + layer.bias
 
 
 def features_of(trunk: Trunk, crop: Array) -> Array:
+    """Return the feature vector of a grey `crop`, after the trunk's convolutions and dense layer."""
     maps = standardised(crop)[None]
     for layer in trunk.convolutions:
         maps = convolved(layer, maps)
@@ -69,9 +74,11 @@ def features_of(trunk: Trunk, crop: Array) -> Array:
 
 
 def face_outputs(network: Network, crop: Array) -> Array:
+    """Return the face network's raw outputs for a face crop."""
     return affine(network.face_out, features_of(network.face, crop))
 
 
 def eye_outputs(network: Network, crop: Array, head_yaw: float, head_pitch: float) -> Array:
+    """Return the eye network's raw outputs for an eye crop and the head's angles."""
     inputs = np.append(features_of(network.eye, crop), [head_yaw, head_pitch])
     return affine(network.eye_out, np.maximum(affine(network.eye_hidden, inputs), 0))

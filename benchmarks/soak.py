@@ -1,4 +1,4 @@
-"""Does `edgegaze track` grow over a long run, and what does it cost with nobody in view?
+"""Check whether `edgegaze track` grows over a long run, and what it costs with nobody in view.
 
     python -m benchmarks.soak [--frames 200000] [--video] [--idle-seconds 20]
 
@@ -27,15 +27,23 @@ from edgegaze.vision import detector_file
 from tests.services import HOST, mosquitto
 from tests.sinks.camera import REGIONS, MjpegCamera, calibrate, sitting
 
-SOAK_RATE, HANG_UP_SECONDS = 600, 14
+SOAK_RATE = 600
+"""Frames a second that the camera offers during the soak."""
+HANG_UP_SECONDS = 14
+"""Seconds after which the camera drops each connection."""
 PARTS = 10
+"""The number of equal parts of the soak that are compared. The first is the warm-up."""
 MEMORY_NOISE_MB = 2.0
-"""Leaking one Python float a frame would be 5 MB in 200,000."""
+"""The growth in megabytes that still passes. Leaking one Python float a frame would be 5 MB in 200,000."""
 IDLE_SHARE = 0.10
+"""The share of one core that tracking must stay under with nobody in view."""
 LONGEST_SECONDS = 3600
+"""Seconds after which a run of `track` is given up."""
 
 
 class Sample(NamedTuple):
+    """A process's anonymous and swapped memory, threads and open files, after so many frames."""
+
     frames: int
     megabytes: float
     threads: int
@@ -44,6 +52,7 @@ class Sample(NamedTuple):
 
 @contextmanager
 def tracking(*arguments: str | Path) -> Iterator[subprocess.Popen[bytes]]:
+    """Start `edgegaze track` and yield its process. Afterwards, end it and print its last line of stderr."""
     command = [sys.executable, "-m", "edgegaze", "track", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
@@ -54,6 +63,7 @@ def tracking(*arguments: str | Path) -> Iterator[subprocess.Popen[bytes]]:
 
 
 def rows(process: subprocess.Popen[bytes]) -> Iterator[bytes]:
+    """Yield the lines that `process` prints. Exit the benchmark if they end, or after `LONGEST_SECONDS`."""
     deadline = time.monotonic() + LONGEST_SECONDS
     assert process.stdout is not None
     for row in process.stdout:
@@ -64,6 +74,7 @@ def rows(process: subprocess.Popen[bytes]) -> Iterator[bytes]:
 
 
 def sample(pid: int, frames: int) -> Sample:
+    """Read the resources of process `pid`, which has handled `frames` frames."""
     # Not the resident size: the kernel may evict the libraries' pages, and so hide a leak.
     status = Path(f"/proc/{pid}/status").read_text()
     kilobytes = sum(map(int, re.findall(r"^(?:RssAnon|VmSwap):\s*(\d+)", status, re.MULTILINE)))
@@ -72,12 +83,17 @@ def sample(pid: int, frames: int) -> Sample:
 
 
 def cpu_seconds(pid: int) -> float:
+    """Return the user and system CPU seconds that process `pid` has used."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def soak(folder: Path, frames: int, video: bool) -> bool:
-    """The face leaves every 3.5 s, and the camera hangs up every 14 s."""
+    """Track `frames` frames, and return whether memory, threads and open files stayed level after the
+    warm-up.
+
+    The face leaves every 3.5 s, and the camera hangs up every 14 s. `video` adds the annotated video.
+    """
     scene = Scene(size=(320, 240), field_of_view=32)
     model = calibrate(scene, folder / "small.gaze")
     outputs = ["-o", "-", "-o", folder / "a.jsonl", "--events", folder / "b.csv"]
@@ -105,7 +121,7 @@ def soak(folder: Path, frames: int, video: bool) -> bool:
 
 
 def tracker_share(model: Path, detector: str, images: list[Bytes], seconds: float) -> float:
-    """Of the tracker alone, given raw frames as a Pi camera gives them."""
+    """Return the share of a core that the tracker alone takes on raw frames, as from a Pi camera."""
     tracker = edgegaze.Tracker(edgegaze.load(model), detector=detector, throttle=True)
     tracker.update(images[0], 0.0)
     start, used = time.monotonic(), time.process_time()
@@ -116,7 +132,7 @@ def tracker_share(model: Path, detector: str, images: list[Bytes], seconds: floa
 
 
 def command_share(model: Path, detector: str, images: list[Bytes], seconds: float) -> float:
-    """Of the whole command, which also receives and decodes JPEG and writes rows."""
+    """Return the share of a core that all of `track` takes, with JPEG input and CSV output."""
     with MjpegCamera(images) as camera, tracking(camera.address, "-m", model, "--detector", detector) as run:
         output = rows(run)
         for _ in range(30):
@@ -128,6 +144,7 @@ def command_share(model: Path, detector: str, images: list[Bytes], seconds: floa
 
 
 def idle(folder: Path, seconds: float) -> bool:
+    """Print the shares of a core with nobody in view, and return whether all are under `IDLE_SHARE`."""
     scene = Scene()
     model = calibrate(scene, folder / "large.gaze")
     # The view pans, so that a throttle that relies on stillness gains nothing.
@@ -143,6 +160,7 @@ def idle(folder: Path, seconds: float) -> bool:
 
 
 def main() -> None:
+    """Run both checks, and exit with an error if either misses its target."""
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -1,4 +1,4 @@
-"""What `edgegaze track` to CSV costs beyond decoding, as a ratio of CPU times on one core.
+"""Measure what `edgegaze track` to CSV costs beyond decoding, as a ratio of CPU times on one core.
 
     python -m benchmarks.track_cost [--rounds 5] [--copies 5] [--method network]
 
@@ -24,7 +24,9 @@ DECODE = "import av, sys\nfor _ in av.open(sys.argv[1]).decode(video=0): pass"
 
 
 def repeat(video: Path, copies: int, path: Path) -> int:
-    """Join the packets as they are. Returns the number of frames."""
+    """Write `copies` of `video` end to end to `path` without encoding them again. Return the number of
+    frames.
+    """
     with av.open(str(video)) as source, av.open(str(path), "w") as joined:
         original = source.streams.video[0]
         stream, frames = joined.add_stream_from_template(original), 0
@@ -41,12 +43,14 @@ def repeat(video: Path, copies: int, path: Path) -> int:
 
 
 def cpu_seconds(*arguments: str | Path) -> float:
+    """Run Python with `arguments`, and return the process's user and system CPU seconds."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 def main() -> None:
+    """Time both programs on one core, and print the table."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--copies", type=int, default=5, help="of the recording, in the long video")

@@ -1,1 +1,1 @@
-"""Gaze error from whole frames: `python -m benchmarks.accuracy`."""
+"""Measure the gaze error from whole frames: `python -m benchmarks.accuracy`."""

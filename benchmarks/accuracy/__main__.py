@@ -1,4 +1,9 @@
-"""Prints the tables of docs/results.md. Needs EDGEGAZE_DATA; name tables to print only those."""
+"""Prints the tables of docs/results.md. Needs EDGEGAZE_DATA; name tables to print only those.
+
+Each function in `TABLES` yields a heading and then its rows. Names such as `grid` and `desk-a` are
+folders of recordings. A refusal is a frame for which the tracker gives no gaze. A blind guess is the mean
+error of always answering the targets' centre.
+"""
 
 import os
 import sys
@@ -18,28 +23,36 @@ from edgegaze.synthetic import Person, Scene, calibration_shots
 DETECTORS = ("built-in", "yunet")
 LAPTOPS = ("laptop-a", "laptop-b")
 PEOPLE = {"desk-a": 1, "desk-b": 1, "desk-c": 2, "laptop-a": 3, "laptop-b": 3, "grid": 4}
+"""A number for the person in each recording, which shows which recordings share a person."""
 Row = tuple[str, ...]
 
 
 @cache
 def frames(name: str, part: str) -> Frames:
+    """Return the stills of recording `name`, where `part` is "calibration" or "test"."""
     return Frames.read(Path(os.environ["EDGEGAZE_DATA"], name, part))
 
 
 def model(name: str, detector: str = "built-in", **options: object) -> edgegaze.Model:
+    """Return the model of recording `name`, fitted with `edgegaze.fit`'s `options`."""
     return _fitted(name, detector, **options)
 
 
 @cache
 def _fitted(name: str, detector: str, **options: object) -> edgegaze.Model:
+    """Fit a model once for each set of arguments. `model` fills in the default detector, so that calls share
+    it.
+    """
     return edgegaze.fit(*frames(name, "calibration"), detector=detector, **options)
 
 
 def cell(result: Evaluation) -> str:
+    """Format the mean error and the number of frames answered."""
     return f"{result.mean_error or np.nan:.1f} ({result.answered}/{result.frames})"
 
 
 def desks() -> Iterator[Row]:
+    """Tabulate the desk recordings' errors for each way to calibrate, with a blind guess for a refusal."""
     yield "Mean error in pixels (answered)", *(f"`{name}`" for name in DESKS), "Mean"
     ways: dict[str, Callable[[str, Frames], list[edgegaze.Gaze]]] = {
         "Calibrated on 16 stills": lambda name, test: test.track(model(name)),
@@ -63,6 +76,7 @@ def desks() -> Iterator[Row]:
 
 
 def turned_heads() -> Iterator[Row]:
+    """Tabulate the errors in degrees on `turned`, for each of its protocols."""
     yield "`turned`, degrees", "Mean, with 12° for a refusal", "Answered", "Mean of those"
     people = [sitter.errors() for sitter in turned.sitters(Path(os.environ["EDGEGAZE_DATA"], "turned"))]
     for title in people[0]:
@@ -77,6 +91,7 @@ def turned_heads() -> Iterator[Row]:
 
 
 def free_heads() -> Iterator[Row]:
+    """Tabulate the errors on the laptop recordings and `pursuit-a`, in which the head moves freely."""
     yield "Mean error in pixels, clipped", "With a blind guess for a refusal", "Answered"
     for name in LAPTOPS:
         gazes = (test := frames(name, "test")).track(model(name))
@@ -87,10 +102,12 @@ def free_heads() -> Iterator[Row]:
 
 
 def _answered(gazes: list[edgegaze.Gaze]) -> int:
+    """Count the gazes whose status is "ok"."""
     return sum(gaze.status == "ok" for gaze in gazes)
 
 
 def answered() -> Iterator[Row]:
+    """Tabulate the share of each recording's frames that is answered with each detector."""
     yield "Frames answered", *DETECTORS
     for name in PEOPLE:
         runs = [frames(name, "test").track(model(name, detector), detector) for detector in DETECTORS]
@@ -106,6 +123,7 @@ def answered() -> Iterator[Row]:
 
 
 def lids() -> Iterator[Row]:
+    """Tabulate the blinks that are labelled, found and falsely reported, for each kind of clip."""
     yield "`blinks`", "Blinks", "Found", "Extra events"
     counts = blinks.counts(Path(os.environ["EDGEGAZE_DATA"], "blinks"))
     for title, (asked, found, extra) in (counts | {"All": np.sum([*counts.values()], axis=0)}).items():
@@ -113,6 +131,7 @@ def lids() -> Iterator[Row]:
 
 
 def clicks() -> Iterator[Row]:
+    """Tabulate how the error changes after a model has learnt from misleading clicks."""
     yield "Error over that before (expected error over the real one)", *(f"`{name}`" for name in DESKS)
     for title, teach in misuse.TEACHERS.items():
         cells = []
@@ -126,6 +145,7 @@ def clicks() -> Iterator[Row]:
 
 
 def beyond() -> Iterator[Row]:
+    """Tabulate how many looks beside the calibrated area are read as inside it, or refused."""
     yield "The left half as the screen", "Looks 200 to 480 px beyond it", "Read as on it", "Refused"
     for name in LAPTOPS:
         points = misuse.beyond_the_left_half(frames(name, "calibration"), frames(name, "test"))
@@ -133,6 +153,7 @@ def beyond() -> Iterator[Row]:
 
 
 def strangers() -> Iterator[Row]:
+    """Tabulate how often each recording's person completes a dwell with each recording's model."""
     yield (
         "Stills that complete a dwell, by the model of",
         *(f"`{name}`" for name in PEOPLE),
@@ -148,11 +169,13 @@ def strangers() -> Iterator[Row]:
 
 
 def same_room() -> Iterator[Row]:
+    """Tabulate how often the same-person test accepts the calibrated person, and others in the same room."""
     yield "`head-pose`", "The owner's pictures", "The nine others'"
     yield "Taken for the calibrated person", *(f"{share:.0%}" for share in lookalikes.accepted_shares())
 
 
 def slow_video() -> Iterator[Row]:
+    """Tabulate the blinks wrongly answered, and the good frames refused, at three frames a second."""
     yield "At 3 frames a second", "Blink frames answered over 2° off", "Good frames refused"
     video = Path(os.environ["EDGEGAZE_DATA"], "grid", "recording.mp4")
     wrong, refused, good = acting.slow_blinks(model("grid"), video)
@@ -160,6 +183,7 @@ def slow_video() -> Iterator[Row]:
 
 
 def bands() -> Iterator[Row]:
+    """Tabulate the real error over the expected one, after calibrating on only a band of the screen."""
     yield "`pursuit-a`, calibrated on", "Tested on", "Real error over the expected one", "Answered"
     for pair in (("horizontal", "vertical"), ("vertical", "horizontal")):
         try:
@@ -170,11 +194,13 @@ def bands() -> Iterator[Row]:
 
 
 def errors() -> Iterator[Row]:
+    """Tabulate the errors by detector and method, on the laptops and on `grid` as it is and made harder."""
     yield "Mean error in pixels (answered)", "Default", "Default, with YuNet", "`--method kernel`"
     columns = (("built-in", {}), ("yunet", {}), ("built-in", {"method": "kernel"}))
     test = frames("grid", "test")
 
     def row(title: str, tested: Frames, name: str = "grid") -> Row:
+        """Return the errors on `tested` of recording `name`'s model for each column."""
         return title, *(cell(tested.evaluate(model(name, found, **how), found)) for found, how in columns)
 
     for name in LAPTOPS:
@@ -194,6 +220,7 @@ def errors() -> Iterator[Row]:
 
 
 def papers() -> Iterator[Row]:
+    """Tabulate the errors of the two papers' methods on `grid`."""
     yield "The papers' methods on `grid`", "Mean error in pixels (answered)"
     test = frames("grid", "test")
     for method in ("min-norm", "bilinear", "pca"):
@@ -203,6 +230,7 @@ def papers() -> Iterator[Row]:
 
 
 def spoilt() -> Iterator[Row]:
+    """Tabulate the errors on `grid` with changes of exposure, compression, and one eye covered."""
     yield "`grid`", "Mean error (answered)", "Times the clean error", "Expected error"
     test = frames("grid", "test")
     gazes = test.track(model("grid"))
@@ -222,6 +250,7 @@ def spoilt() -> Iterator[Row]:
 
 
 def sittings() -> Iterator[Row]:
+    """Tabulate the errors with a model from the same recording session, another one or another person."""
     yield "Tested on", "Calibrated on", "Mean error (answered)", "Expected error", "Confidence", "Refused"
     for name, other in (LAPTOPS, LAPTOPS[::-1]):
         topped_up = frames(other, "calibration").joined(frames(name, "calibration").five_points())
@@ -245,6 +274,7 @@ def sittings() -> Iterator[Row]:
 
 
 def confidence() -> Iterator[Row]:
+    """Tabulate how well the expected error predicts the real one, and the statuses of mirrored frames."""
     yield "Set", "Expected error over the real one", "Least confident fifth over the rest", "Mirrored frames"
     for name in (*DESKS, *LAPTOPS, "grid"):
         test = frames(name, "test")
@@ -259,6 +289,7 @@ def confidence() -> Iterator[Row]:
 
 
 def synthetic() -> Iterator[Row]:
+    """Tabulate the errors in degrees on four rendered people, calibrated with a still or a moving head."""
     yield "Synthetic, mean error in degrees (answered)", "Still head", "Moving head", "Five other lights"
     results: dict[str, list[list[float]]] = {}
     mirrors = 0
@@ -291,6 +322,7 @@ def synthetic() -> Iterator[Row]:
 
 
 def recording() -> Iterator[Row]:
+    """Tabulate the refusals, the losses of the face and the dip after blinks in `grid`'s video."""
     yield "`recording.mp4`", "Answered", "Refused", "Locks lost", "Median dip after a blink, px"
     for title, how in (("Default", {}), ("`--method kernel`", {"method": "kernel"})):
         tracker = edgegaze.Tracker(model("grid", **how))

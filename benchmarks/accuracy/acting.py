@@ -1,5 +1,7 @@
-"""Whether a gaze that is probably wrong is acted on: strangers, blinks in slow video, and a band of
-targets."""
+"""Measure whether a gaze that is probably wrong is acted on.
+
+The cases are another person's face, blinks in slow video, and a calibration on only a band of the screen.
+"""
 
 from pathlib import Path
 
@@ -10,7 +12,12 @@ from benchmarks.accuracy.recordings import Frames
 from edgegaze.calibration.samples import read_samples
 from edgegaze.events import EventFinder, Kind, Region
 
-RATE, HELD_SECONDS, NOISE = 30, 1.2, 2.0
+RATE = 30
+"""Frames a second at which a still is repeated."""
+HELD_SECONDS = 1.2
+"""How long each still is repeated."""
+NOISE = 2.0
+"""The standard deviation, in grey levels, of the noise that is added to each repeat."""
 REACH = 150
 """Pixels by which the two regions reach beyond the model's area."""
 SLOW_STEP = 10
@@ -20,7 +27,10 @@ FAR_OFF = 84
 
 
 def completed_dwells(model: edgegaze.Model, frames: Frames) -> float:
-    """The share of every fifth still that completes a dwell on either half of the area, when it is held."""
+    """Return the share of stills that complete a dwell on either half of the area when repeated as video.
+
+    Only every fifth still is tried.
+    """
     left, top, right, bottom = model.area
     middle, random, completed = (left + right) / 2, np.random.default_rng(0), []
     halves = [
@@ -40,7 +50,7 @@ def completed_dwells(model: edgegaze.Model, frames: Frames) -> float:
 
 
 def learnt_share(model: edgegaze.Model, frames: Frames) -> float:
-    """The share of true clicks, one at each still, that are learnt."""
+    """Return the share of stills that `Tracker.learn` accepts, when it is given each one's true target."""
     tracker, used = edgegaze.Tracker(model), []
     for image, target in zip(*frames, strict=True):
         tracker.update(image)
@@ -49,7 +59,7 @@ def learnt_share(model: edgegaze.Model, frames: Frames) -> float:
 
 
 def taught(frames: Frames) -> edgegaze.Model | None:
-    """The model of a tracker that had none, and was taught each still."""
+    """Return the model that an uncalibrated tracker has after learning each still, or None if it has none."""
     tracker = edgegaze.Tracker()
     for image, target in zip(*frames, strict=True):
         tracker.update(image)
@@ -58,9 +68,12 @@ def taught(frames: Frames) -> edgegaze.Model | None:
 
 
 def slow_blinks(model: edgegaze.Model, video: Path) -> tuple[int, int, int]:
-    """Of a video's frames, each played as part of a video of three frames a second: how many that are refused
-    at the full rate are answered over 2° from the answers around them, with no caution; how many that are
-    answered at the full rate are refused; and how many those are."""
+    """Compare tracking at three frames a second with tracking at the full rate, on every frame of `video`.
+
+    Returns three counts of frames. The first are refused at the full rate, but at the slow rate are answered
+    with no caution and over 2° from the neighbouring answers. The second are answered at the full rate but
+    refused at the slow one. The third are all that are answered at the full rate.
+    """
     frames = [(frame.image.copy(), frame.time) for frame in edgegaze.open_source(video)]
     tracker = edgegaze.Tracker(model)
     points = np.array([tracker.update(*frame)[:2] for frame in frames])
@@ -79,8 +92,10 @@ def slow_blinks(model: edgegaze.Model, video: Path) -> tuple[int, int, int]:
 
 
 def outside_a_band(folder: Path, calibrated: str, tested: str) -> tuple[float, float]:
-    """With `pursuit-a`'s stills of one video as the calibration: the real error over the expected one in the
-    answered frames of another video, and the share that is answered."""
+    """Calibrate on the stills from `pursuit-a`'s video `calibrated`, and track its video `tested`.
+
+    Returns the mean real error over the mean expected one, and the share of the frames that is answered.
+    """
     names = [sample.path.name for sample in read_samples(folder / "calibration")]
     band = Frames.read(folder / "calibration").of(
         np.flatnonzero([name.startswith(calibrated) for name in names])

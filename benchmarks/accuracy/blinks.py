@@ -1,4 +1,4 @@
-"""The `blinks` set: ten people who blink, with and without spectacles, and seen from below."""
+"""Count the blinks found in the `blinks` set: ten people, with and without spectacles, and from below."""
 
 import csv
 from collections import defaultdict
@@ -11,14 +11,18 @@ from edgegaze.arrays import Array
 from edgegaze.events import EventFinder
 
 KINDS = {"FNN": "No spectacles", "FTN": "Thin rims", "FBN": "Thick rims", "UNN": "From below"}
+"""The title of each kind of clip, by the last three letters of its name."""
 SLACK = 0.25
-"""Seconds to which the labels are good."""
+"""Seconds by which an event may miss a labelled blink and still match it. The labels are no more exact."""
 MARGIN = 0.2
-"""Seconds at a clip's ends, within which a blink is not asked for."""
+"""Seconds at each end of a clip within which a labelled blink is not counted."""
 
 
 def closures(video: Path) -> tuple[Array, float]:
-    """The start and end (N, 2) of each blink, long blink or rest, without a model; and the video's length."""
+    """Return the start and end (N, 2) of each eye closure found without a model, and the last frame's time.
+
+    All are in seconds. A closure is a blink, a long blink or a rest.
+    """
     tracker, finder, events = edgegaze.Tracker(), EventFinder((0, 0, 1, 1), interface=True), []
     for frame in edgegaze.open_source(video):
         events += finder.update(frame.time, tracker.update(frame.image, frame.time))
@@ -26,8 +30,7 @@ def closures(video: Path) -> tuple[Array, float]:
 
 
 def counts(folder: Path) -> dict[str, Array]:
-    """For each kind of clip: the blinks that are asked for, those found, and the events that match no
-    blink."""
+    """Return three counts by kind of clip: labelled blinks, those found, and events that match no blink."""
     labels, totals = defaultdict(list), {title: np.zeros(3, int) for title in KINDS.values()}
     with (folder / "blinks.csv").open(newline="") as table:
         for row in csv.DictReader(table):

@@ -1,4 +1,4 @@
-"""The same-person test at its hardest: ten people, photographed in one room, one light and one seat."""
+"""Try the same-person test at its hardest: on ten people photographed in one room, one light and one seat."""
 
 import numpy as np
 
@@ -8,11 +8,15 @@ from edgegaze.sources.images import read_image
 from training import pointing
 
 MOST_TURN = 15
+"""The largest yaw or pitch, in degrees, of the pictures that are used."""
 
 
 def accepted_shares() -> tuple[float, float]:
-    """Of `head-pose`'s second series, the shares of the owners' and of the others' pictures that are taken
-    for the person of a model from the first series. That model's targets are the head's angles."""
+    """Return how often a model accepts its own person's pictures, and how often other people's.
+
+    Each model is fitted to one person's first series in `head-pose`, with the head's angles as targets, and
+    is tried on everyone's second series.
+    """
     near = [each for each in pointing.portraits() if max(abs(each.yaw), abs(each.pitch)) <= MOST_TURN]
     accepted: dict[bool, list[bool]] = {True: [], False: []}
     for person in {each.person for each in near}:

@@ -1,4 +1,4 @@
-"""The `pursuit-a` set: one person's eyes follow a moving square, in three videos."""
+"""Measure errors on the `pursuit-a` set, in whose three videos one person's eyes follow a moving square."""
 
 from pathlib import Path
 
@@ -8,10 +8,11 @@ import edgegaze
 from edgegaze.arrays import Array
 
 SCREEN = (2560, 1440)
+"""The screen's width and height in pixels."""
 
 
 def errors(folder: Path, model: edgegaze.Model, detector: str | None = None) -> Array:
-    """(N,): each test frame's error in pixels, once its point is clipped to the screen. NaN is a refusal."""
+    """Return each test frame's error (N,) in pixels, after clipping to the screen, with NaN for a refusal."""
     parts = []
     for video in sorted(folder.glob("*.mp4")):
         tracker, labels = (

@@ -1,4 +1,7 @@
-"""The `turned` set: people who calibrate with the head frontal, and then turn it."""
+"""Measure errors on the `turned` set, whose people calibrate with the head frontal and then turn it.
+
+A head pass is the part of a calibration in which the head turns while the eyes stay on the central dot.
+"""
 
 import csv
 from pathlib import Path
@@ -13,20 +16,26 @@ from edgegaze.arrays import Array, Bytes
 from edgegaze.errors import CalibrationError
 from edgegaze.sources.images import read_image
 
-HEIGHT, MARGIN, GREY = 240, 70, 110
+HEIGHT = 240
+"""The height of a padded picture, in pixels."""
+MARGIN = 70
+"""Pixels of padding above a picture and at each side."""
+GREY = 110
+"""The padding's grey level."""
 REFUSAL = 12.0
-"""Degrees."""
+"""The error, in degrees, that a refused picture counts as."""
 CALIBRATED_YAWS = (-15, 0, 15)
+"""The gaze yaws, in degrees, of the frontal pictures that are calibrated on."""
 
 
 class Sitter(NamedTuple):
-    """One person's pictures, whose targets are the gaze's yaw and pitch in degrees."""
+    """One person's pictures, with the gaze's yaw and pitch as targets, and the head's yaws, in degrees."""
 
     frames: Frames
     head_yaws: Array
 
     def errors(self, detector: str | None = None) -> dict[str, Array]:
-        """Each protocol's errors in degrees, with NaN for a refusal."""
+        """Return each protocol's errors in degrees by its title, with NaN for a refusal."""
         yaws, pitches = self.frames.targets.T
         is_frontal = self.head_yaws == 0
         is_dot = is_frontal & np.isin(yaws, CALIBRATED_YAWS)
@@ -53,6 +62,7 @@ class Sitter(NamedTuple):
 
 
 def sitters(folder: Path) -> list[Sitter]:
+    """Read each person's pictures and labels from `folder`."""
     with (folder / "labels.csv").open(newline="") as table:
         rows = list(csv.DictReader(table))
     people = [
@@ -71,12 +81,13 @@ def sitters(folder: Path) -> list[Sitter]:
 
 
 def _padded(band: Bytes) -> Bytes:
-    """The pictures show only brow to nose, and a detector needs room for the rest of a face."""
+    """Pad a picture that shows only brow to nose, since a detector needs room for the rest of a face."""
     below = HEIGHT - MARGIN - len(band)
     return cv2.copyMakeBorder(band, MARGIN, below, MARGIN, MARGIN, cv2.BORDER_CONSTANT, value=GREY)
 
 
 def _fitted(frames: Frames, detector: str | None) -> edgegaze.Model | None:
+    """Return the default model of `frames`, or None if the calibration is refused."""
     try:
         return edgegaze.fit(*frames, detector=detector)
     except CalibrationError:
@@ -84,6 +95,7 @@ def _fitted(frames: Frames, detector: str | None) -> edgegaze.Model | None:
 
 
 def _errors(frames: Frames, model: edgegaze.Model | None, detector: str | None) -> Array:
+    """Return each frame's error, with NaN for a refusal, and all NaN if there is no model."""
     if model is None:
         return np.full(len(frames.targets), np.nan)
     return np.linalg.norm([gaze[:2] for gaze in frames.track(model, detector)] - frames.targets, axis=1)

@@ -1,1 +1,1 @@
-"""The figures in docs/results.md."""
+"""Measure the audience figures in docs/results.md."""

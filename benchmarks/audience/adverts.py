@@ -1,4 +1,7 @@
-"""A year of 10-second plays against a million visits: python -m benchmarks.audience.adverts FOLDER"""
+"""Time a report on a million visits and a year's log of plays, each a 10-second showing of an advert.
+
+python -m benchmarks.audience.adverts FOLDER
+"""
 
 import os
 import subprocess
@@ -12,9 +15,11 @@ from benchmarks.audience.sample_report import MONDAY, PARIS, WINDOW, add_week
 
 DAYS = 365
 FORMS = {"iso": "%Y-%m-%d %H:%M:%S", "american": "%m/%d/%Y %I:%M:%S %p"}
+"""The format of the times in each log, by the log's name."""
 
 
 def write_year(folder: Path) -> None:
+    """Write a year's made-up visits to `year.db` in `folder`, and a log of plays in each of `FORMS`."""
     add_week(folder / "year.db", "Shop window", WINDOW, range(DAYS), scale=8.2, has_footfall=True)
     for name, form in FORMS.items():
         with (folder / f"{name}.csv").open("w") as log:
@@ -27,6 +32,7 @@ def write_year(folder: Path) -> None:
 
 
 def main() -> None:
+    """Print the time and peak memory of `edgegaze report` with no log, and with each log."""
     folder = Path(sys.argv[1])
     if not (folder / "year.db").exists():
         # In another process, since a child's peak memory starts from its parent's.

@@ -1,4 +1,6 @@
-"""Time and memory against the number of segments: python -m benchmarks.audience.archive [SEGMENTS]
+"""Measure time and memory against the number of video files (segments) in a recorder's folder.
+
+python -m benchmarks.audience.archive [SEGMENTS]
 
 Each figure is of a whole `edgegaze watch FOLDER --db` in one process. A segment is a scripted scene of 10 s.
 """
@@ -13,10 +15,16 @@ from pathlib import Path
 from benchmarks.audience.footage import named, record
 from benchmarks.audience.scenes import crowd
 
-RATE, SECONDS, START = 2, 10, 1_772_366_400
+RATE = 2
+"""Frames a second."""
+SECONDS = 10
+"""The length of one segment."""
+START = 1_772_366_400
+"""The Unix time at which the first segment begins."""
 
 
 def fill(folder: Path, segment: bytes, count: int) -> Path:
+    """Make and return `folder`, with `count` copies of the MP4 `segment` named as consecutive recordings."""
     folder.mkdir()
     for number in range(count):
         # An MP4 may end in a box of free space. It makes each file differ, as a recorder's do.
@@ -26,7 +34,7 @@ def fill(folder: Path, segment: bytes, count: int) -> Path:
 
 
 def watch(folder: Path, *more: str) -> tuple[float, float, str]:
-    """CPU seconds, peak megabytes and what was printed."""
+    """Run `edgegaze watch` on `folder`, and return its CPU seconds, peak megabytes and standard output."""
     options = ["--db", f"{folder}.db", "--timezone", "UTC", "--jobs", "1", "--quiet", *more]
     command = [sys.executable, "-m", "edgegaze", "watch", str(folder), *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
@@ -36,6 +44,7 @@ def watch(folder: Path, *more: str) -> tuple[float, float, str]:
 
 
 def main() -> None:
+    """Print the cost of a first run, a repeat and a dry run, for three numbers of segments."""
     fewer = int(sys.argv[1]) if sys.argv[1:] else 18
     with tempfile.TemporaryDirectory() as name:
         scene = (image for image, _ in crowd(2, SECONDS - 3).frames(RATE))

@@ -1,7 +1,9 @@
-"""Counts and CPU time on scripted 1080p scenes: python -m benchmarks.audience.counting [--head] [--seed N]
+"""Measure counts and CPU time on scripted 1080p scenes.
 
-With --head the eyes decide nothing, and
-heads are raised or bowed by up to 15°, which is still a look by head direction but not by the eyes.
+python -m benchmarks.audience.counting [--head] [--seed N]
+
+With --head the eyes decide nothing, and heads are raised or bowed by up to 15°, which is still a look by
+head direction but not by the eyes.
 """
 
 import argparse
@@ -19,12 +21,15 @@ from edgegaze.vision.detectors import YuNet
 from training import pointing
 
 RATES = (5, 30)
+"""The frames a second at which each scene is watched."""
 HEAD_ONLY = Site(counting=Counting(eyes_from=10_000))
+"""A site at which no face is large enough for its eyes to be read."""
 WHOLE_FRAME_SECONDS = 4
 """YuNet's cost does not depend on the picture, so it is timed on one whole frame in this many seconds."""
 
 
 def totals(visits: list[Visit]) -> Totals:
+    """Add up the counts and the seconds of `visits`."""
     looks = [look for visit in visits for look in visit.looks]
     watchers = sum(bool(visit.looks) for visit in visits)
     attention, dwell = sum(look.seconds for look in looks), sum(visit.dwell for visit in visits)
@@ -34,7 +39,10 @@ def totals(visits: list[Visit]) -> Totals:
 def watch(
     scene: Scene, rate: int, observer: Observer, whole: YuNet | None = None
 ) -> tuple[Totals, float, float]:
-    """What was counted, and the CPU seconds a frame of the watcher and of YuNet on whole frames."""
+    """Watch `scene` at `rate` frames a second, and return its totals and two CPU times.
+
+    They are the seconds a frame of the watcher, and of the detector `whole` on whole frames (NaN without it).
+    """
     watcher, events, ours, theirs = Watcher(observer), [], [], []
     for number, (image, moment) in enumerate(scene.frames(rate)):
         start = time.process_time()
@@ -49,10 +57,12 @@ def watch(
 
 
 def line(counted: Totals) -> str:
+    """Format the five totals as columns."""
     return "{:3.0f} {:3.0f} {:3.0f} {:6.1f} {:6.1f}".format(*counted)
 
 
 def main(seed: int, by_head: bool) -> None:
+    """Print the scripted and the counted totals of 16 scenes, then the errors and the CPU times."""
     cv2.setNumThreads(1)
     people = sorted({portrait.person for portrait in pointing.portraits()})
     halves = [people[:5], people[5:]]

@@ -1,7 +1,7 @@
-"""Looking at the camera or not, on the `looking` pictures: python -m benchmarks.audience.eyes
+"""Measure how well a look at the camera is recognised: python -m benchmarks.audience.eyes
 
-The default `Observer` has never seen them. For a site model they go through the same code as
-`edgegaze train`, and are held out in five blocks of neighbours.
+The default `Observer` has never seen the `looking` pictures. For a site model they go through the same code
+as `edgegaze train`, and are held out in five blocks of neighbours.
 """
 
 import csv
@@ -20,10 +20,14 @@ from edgegaze.sources.images import read_image
 from training.pointing import data_folder
 
 EYE_SPACING = 24
+"""Pixels between the eyes in the site models' pictures."""
 
 
 def pictures(eye_spacing: float | None) -> Iterator[tuple[Bytes, str, str]]:
-    """Each picture with so many pixels between the eyes, or at its full size, and its label."""
+    """Yield each picture, its zone ("camera" or "none") and an empty name for its person.
+
+    It is scaled to `eye_spacing` pixels between the eyes, or left at full size if that is None.
+    """
     folder = data_folder() / "looking"
     with (folder / "labels.csv").open(newline="") as table:
         for row in csv.DictReader(table):
@@ -35,6 +39,7 @@ def pictures(eye_spacing: float | None) -> Iterator[tuple[Bytes, str, str]]:
 
 
 def report(name: str, examples: site_training.SiteExamples, method: str) -> None:
+    """Print the held-out AUC and accuracy of a site model that `method` fits to `examples`."""
     folds, _ = site_training.choose_folds(examples)
     scores = site_training.hold_out(examples, ["camera"], method, folds)[:, 0]
     looking = np.array(examples.zones) == "camera"
@@ -45,7 +50,10 @@ def report(name: str, examples: site_training.SiteExamples, method: str) -> None
 
 
 def report_default(eye_spacing: float | None) -> None:
-    """A face that is not found, or whose eyes are not read, ranks as the least likely to be looking."""
+    """Print the default `Observer`'s AUC and accuracy at `eye_spacing` pixels, or at full size.
+
+    A face that is not found, or whose eyes are not read, ranks as the least likely to be looking.
+    """
     observer, rows = Observer(), []
     for image, label, _ in pictures(eye_spacing):
         face = max(observer.observe(image), key=lambda face: face.box[3], default=None)
@@ -68,6 +76,7 @@ def report_default(eye_spacing: float | None) -> None:
 
 
 def main() -> None:
+    """Print the default's results at four sizes, and then those of three site models."""
     cv2.setNumThreads(1)
     for eye_spacing in (None, 24, 16, 12):
         report_default(eye_spacing)

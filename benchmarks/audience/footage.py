@@ -1,4 +1,4 @@
-"""Recordings as a recorder writes them, and cutting one into segments without encoding it again."""
+"""Write videos as a surveillance recorder does, and cut one into segments without encoding it again."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -18,7 +18,11 @@ def record(
     times: Sequence[float] = (),
     **tags: str,
 ) -> Path:
-    """H.264 with reordered pictures, and a key frame every `key_seconds`. `times` may leave gaps."""
+    """Write grey `images` to `path` as H.264 with reordered pictures, and return the path.
+
+    There are `rate` frames a second, and a key frame every `key_seconds`. `times` gives each image's time in
+    seconds, and may leave gaps. `tags` become the container's metadata.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     pictures = (av.VideoFrame.from_ndarray(image, "gray") for image in images)
     first = next(pictures)
@@ -39,18 +43,23 @@ def record(
 
 
 def named(start: float, layout: str = "door_%Y%m%d_%H%M%S.mp4") -> str:
+    """Return the file name of a segment that begins at the Unix time `start`, in UTC."""
     return datetime.fromtimestamp(start, UTC).strftime(layout)
 
 
 def cut(
     whole: Path, folder: Path, start: float, seconds: float, layout: str = "door_%Y%m%d_%H%M%S.mp4"
 ) -> list[Path]:
-    """Each piece begins with the first key frame after a multiple of `seconds`, and is named in UTC."""
+    """Cut the video `whole`, which begins at the Unix time `start`, into `folder`, and return the paths.
+
+    Each piece begins with the first key frame from a multiple of `seconds` on, and is named in UTC.
+    """
     paths = []
     with av.open(str(whole)) as source:
         stream, key_time = source.streams.video[0], 0.0
 
         def piece_of(packet: av.Packet) -> int:
+            """Return the number of the piece that holds `packet`, going by the latest key frame."""
             nonlocal key_time
             key_time = float(packet.pts * packet.time_base) if packet.is_keyframe else key_time
             return int(key_time // seconds)

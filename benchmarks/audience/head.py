@@ -1,4 +1,4 @@
-"""Head direction on the head-pose pictures: python -m benchmarks.audience.head [--all]
+"""Measure head direction on the `head-pose` pictures: python -m benchmarks.audience.head [--all]
 
 Only the people whom training never saw are measured, unless `--all` is given.
 """
@@ -19,26 +19,31 @@ Change = Callable[[Portrait, np.random.Generator], Array]
 
 
 def plain(portrait: Portrait, rng: np.random.Generator) -> Array:
+    """Return the portrait in grey, unchanged."""
     return pointing.layers(portrait)[0]
 
 
 def dark(portrait: Portrait, rng: np.random.Generator) -> Array:
+    """Return the portrait on a nearly black background."""
     return pointing.blend(*pointing.layers(portrait), 15)
 
 
 def cluttered(portrait: Portrait, rng: np.random.Generator) -> Array:
+    """Return the portrait on a random background."""
     # Blotches of noise, which is not the kind of clutter that training draws.
     behind = cv2.resize(rng.uniform(0, 255, (18, 24)), (384, 288), interpolation=cv2.INTER_CUBIC)
     return pointing.blend(*pointing.layers(portrait), behind)
 
 
 def side_lit(portrait: Portrait, rng: np.random.Generator) -> Array:
+    """Return the portrait lit from one side, chosen at random."""
     grey = pointing.layers(portrait)[0]
     gain = pointing.side_light(grey.shape, np.array(portrait.box[:2]), 60, 0.65, np.pi * rng.integers(2))
     return 255 * (grey / 255) ** 1.3 * gain
 
 
 def rolled(portrait: Portrait, rng: np.random.Generator) -> Array:
+    """Return the portrait rotated by 20° about the face, in a random direction."""
     turn = cv2.getRotationMatrix2D(portrait.box[:2], float(rng.choice([-20, 20])), 1)
     return cv2.warpAffine(pointing.layers(portrait)[0], turn, (384, 288), borderMode=cv2.BORDER_REPLICATE)
 
@@ -48,10 +53,14 @@ CONDITIONS: list[tuple[Change, int]] = [
     (plain, 8),
     (plain, 24),
 ]
+"""Each row's change to the pictures, and its pixels between the eyes."""
 
 
 def errors(observer: Observer, portraits: list[Portrait], change: Change, spacing: int) -> Array:
-    """(N, 3): degrees of yaw and of pitch, and the share of the eye spacing, for each face that is found."""
+    """Return the signed errors (N, 3) of the faces that are found at `spacing` pixels between the eyes.
+
+    The columns are yaw and pitch in degrees, and the eye spacing as a share of the true one.
+    """
     rng, rows = np.random.default_rng(0), []
     for portrait in portraits:
         scale = spacing / pointing.eye_spacing(portrait.person, portrait.series)
@@ -68,6 +77,7 @@ def errors(observer: Observer, portraits: list[Portrait], change: Change, spacin
 
 
 def main() -> None:
+    """Print the share of faces found and the mean errors in each of `CONDITIONS`."""
     cv2.setNumThreads(1)
     observer, portraits = (
         Observer(),

@@ -1,4 +1,4 @@
-"""Faces with masks drawn on, against the same without: python -m benchmarks.audience.masks"""
+"""Count the faces found with and without a mask drawn on: python -m benchmarks.audience.masks"""
 
 from collections.abc import Sequence
 
@@ -13,11 +13,11 @@ from training import pointing
 from training.pointing import Portrait
 
 COLOURS = (230, 200, 150), (240, 240, 240), (25, 25, 25)
-"""Surgical blue, white and black."""
+"""Surgical blue, white and black, in BGR."""
 
 
 def masked(image: Bytes, face: Face, colour: tuple[int, int, int]) -> Bytes:
-    """From the bridge of the nose to under the chin, and from cheek to cheek."""
+    """Return a copy of `image` with a mask on `face`, from the nose's bridge to under the chin."""
     x, y, width, height = face.box
     eyes, nose = (face.points[:2, 1].mean() - y) / height, (face.points[2, 0] - x) / width
     top = [(0, eyes + 0.14), (nose, eyes + 0.08), (1, eyes + 0.14)]
@@ -27,7 +27,7 @@ def masked(image: Bytes, face: Face, colour: tuple[int, int, int]) -> Bytes:
 
 
 def found(observer: Observer, portraits: Sequence[Portrait], eye_spacing: float) -> list[int]:
-    """How many are found bare, masked, and masked in grey."""
+    """Return how many faces are found bare, masked, and masked in grey, at `eye_spacing` pixels."""
     rows = []
     for number, portrait in enumerate(portraits):
         image = np.asarray(cv2.imread(str(portrait.path)), np.uint8)
@@ -41,6 +41,7 @@ def found(observer: Observer, portraits: Sequence[Portrait], eye_spacing: float)
 
 
 def main() -> None:
+    """Print the counts for level heads within 45° of frontal, at two sizes."""
     cv2.setNumThreads(1)
     portraits = [each for each in pointing.portraits() if abs(each.yaw) <= 45 and each.pitch == 0]
     for eye_spacing in (24, 12):

@@ -1,4 +1,7 @@
-"""A made-up week, and the manual's picture of it: python -m benchmarks.audience.sample_report FOLDER"""
+"""Make up a week of visits, and draw the manual's picture of its report.
+
+python -m benchmarks.audience.sample_report FOLDER
+"""
 
 import shutil
 import sys
@@ -22,12 +25,14 @@ from edgegaze.audience.visits.writing import VisitWriter
 
 PARIS = ZoneInfo("Europe/Paris")
 MONDAY = datetime(2026, 3, 2, tzinfo=PARIS).timestamp()
+"""The Unix time at which the week begins."""
 HOUR = 3600
 WINDOW = (
     Zone("Poster", -1.1, 0.1, 0.7, 1),
     Zone("Screen", 0, -0.35, 0.9, 0.5),
     Zone("Shelf", 1.2, -0.2, 0.8, 1.2),
 )
+"""The zones of a shop window."""
 
 
 def add_week(
@@ -38,7 +43,11 @@ def add_week(
     scale: float = 1,
     has_footfall: bool = False,
 ) -> None:
-    """The lights are off at night, and the camera from Wednesday noon until Thursday evening."""
+    """Add made-up visits to the database at `path`, on `days` counted from `MONDAY`.
+
+    `scale` multiplies the number of visits, and `has_footfall` adds passers-by. The lights are off at night,
+    and the camera is off from the first Wednesday's noon until Thursday evening.
+    """
     rng, outage = np.random.default_rng(len(camera)), [(MONDAY + 60.2 * HOUR, MONDAY + 91.5 * HOUR)]
     whole = spans.without([(MONDAY + 24 * HOUR * days.start, MONDAY + 24 * HOUR * days.stop)], outage)
     lit = spans.shared(
@@ -61,6 +70,7 @@ def add_week(
 
 
 def _visit(number: int, start: float, zones: tuple[Zone, ...], rng: np.random.Generator) -> VisitRecord:
+    """Return a made-up visit at the Unix time `start`, with at most one look at each zone."""
     looks = tuple(
         LookRecord(zone.name, 1, 0.5 + rng.exponential(2.5), str(rng.choice(["eyes", "eyes", "head"])), None)
         for rank, zone in enumerate(zones)
@@ -71,7 +81,7 @@ def _visit(number: int, start: float, zones: tuple[Zone, ...], rng: np.random.Ge
 
 
 def write_plays(path: Path) -> Path:
-    """The week on the screen, where four adverts take turns."""
+    """Write a week's log of four adverts that take 15 s turns on the screen, and return its `path`."""
     names = cycle(["Spring coats", "Loyalty card", "Free delivery", "Rain boots"])
     starts = range(int(MONDAY), int(MONDAY) + 7 * 24 * HOUR, 15)
     rows = (f"{datetime.fromtimestamp(start, PARIS):%F %T},15,{next(names)},Screen\n" for start in starts)
@@ -80,6 +90,7 @@ def write_plays(path: Path) -> Path:
 
 
 def main() -> None:
+    """Write the database, the log, the report and its screenshot into the folder that is named."""
     from playwright.sync_api import sync_playwright
 
     folder = Path(sys.argv[1]).absolute()

@@ -1,4 +1,6 @@
-"""Time against the number of faces, and memory against length: python -m benchmarks.audience.scaling
+"""Measure time against the number of faces, and memory against the length of a run.
+
+python -m benchmarks.audience.scaling
 
 Both run the whole of `edgegaze watch` but the decoding: watcher, events, tallies and the database.
 """
@@ -21,12 +23,17 @@ from edgegaze.audience.visits.clock import Clock
 from edgegaze.audience.visits.store import VisitStore
 from edgegaze.records import Frame
 
-RATE, SECONDS = 5, 8
+RATE = 5
+"""Frames a second."""
+SECONDS = 8
+"""The length of one scene."""
 COUNTS = (5, 10, 20, 40)
+"""The numbers of faces that are timed."""
 
 
 @contextmanager
 def running() -> Iterator[tuple[VisitProcessor, VisitStore]]:
+    """Yield a new visit processor, and a store with a temporary database."""
     watcher, clock = Watcher(), Clock()
     site, zones = watcher.observer.site, watcher.observer.zone_names
     with (
@@ -37,7 +44,7 @@ def running() -> Iterator[tuple[VisitProcessor, VisitStore]]:
 
 
 def play(processor: VisitProcessor, store: VisitStore, faces: int, start: float = 0) -> Iterator[float]:
-    """The CPU seconds of each frame."""
+    """Process and store a scene of `faces` people from time `start`, yielding each frame's CPU seconds."""
     for image, moment in crowd(faces, SECONDS).frames(RATE):
         before, frame = time.process_time(), Frame(image, start + moment, processor.frames)
         store.write(frame, processor.update(frame)[0])
@@ -45,11 +52,13 @@ def play(processor: VisitProcessor, store: VisitStore, faces: int, start: float 
 
 
 def resident_megabytes() -> float:
+    """Return this process's resident memory, after a garbage collection."""
     gc.collect()
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def main() -> None:
+    """Print the time a frame for each of `COUNTS`, and the memory over ten rounds of 40 faces."""
     cv2.setNumThreads(1)
     with ExitStack() as stack:
         players = [play(*stack.enter_context(running()), faces) for faces in COUNTS]

@@ -1,4 +1,4 @@
-"""Scripted scenes composed from head-pose pictures: people enter, cross, turn and leave.
+"""Compose scripted scenes from the `head-pose` pictures, in which people enter, cross, turn and leave.
 
 Each picture is pasted as the camera saw it, so a frontal one faces the camera wherever it stands.
 """
@@ -19,18 +19,22 @@ FULL_HD = (1080, 1920)
 
 @dataclass(frozen=True)
 class Actor:
+    """One scripted person, drawn from the pictures of `person` and `series` at `eye_spacing` pixels."""
+
     person: int
     series: int
     eye_spacing: float
     path: tuple[tuple[float, float, float], ...]
-    """Time, x and y of the face, joined by straight lines."""
+    """The face's waypoints as (seconds, x, y), in pixels, joined by straight lines."""
     turns: tuple[tuple[float, float], ...]
-    """Time and yaw, joined likewise. The nearest picture is shown."""
+    """The head's waypoints as (seconds, yaw in degrees), joined by straight lines."""
     pitch: float = 0
+    """The head's pitch in degrees."""
     sway: float = 0.08
-    """In eye spacings. 0 makes a poster."""
+    """How far the face sways, in eye spacings. 0 keeps it as still as a poster."""
 
     def place(self, time: float) -> tuple[float, float] | None:
+        """Return the face's x and y in pixels at `time`, or None before or after its path."""
         times, xs, ys = zip(*self.path, strict=True)
         if not times[0] <= time <= times[-1]:
             return None
@@ -38,11 +42,14 @@ class Actor:
         return float(np.interp(time, times, xs) + sway[0]), float(np.interp(time, times, ys) + sway[1])
 
     def yaw(self, time: float) -> float:
+        """Return the yaw at `time`, rounded to the pictures' step of 15°."""
         times, yaws = zip(*self.turns, strict=True)
         return 15.0 * round(float(np.interp(time, times, yaws)) / 15)
 
 
 class Totals(NamedTuple):
+    """A scene's visits, visits with a look (watchers), looks (glances), and seconds looking and present."""
+
     visits: int
     watchers: int
     glances: int
@@ -52,14 +59,16 @@ class Totals(NamedTuple):
 
 @dataclass(frozen=True)
 class Scene:
+    """A script of `seconds` for `actors`, in frames of `shape` (height, width)."""
+
     actors: Sequence[Actor]
     seconds: float
     shape: tuple[int, int] = FULL_HD
     pillars: Sequence[tuple[int, int]] = ()
-    """The columns that each one hides."""
+    """The left and right x, in pixels, of each pillar that hides the actors."""
 
     def frames(self, rate: float) -> Iterator[tuple[Bytes, float]]:
-        """Each frame is valid until the next."""
+        """Yield each grey frame and its time, at `rate` a second. The next frame overwrites the image."""
         rng = np.random.default_rng(0)
         behind = cv2.GaussianBlur(pointing.clutter(self.shape, 120, rng, 250), (0, 0), 1.2) // 4 * 3 + 20
         noises = [rng.integers(0, 7, self.shape, np.uint8) for _ in range(5)]
@@ -76,11 +85,14 @@ class Scene:
             yield frame, time
 
     def levelled(self) -> "Scene":
-        """With no head raised or bowed, so that whoever faces the camera looks at it."""
+        """Return the scene with no head raised or bowed, so that whoever faces the camera looks at it."""
         return replace(self, actors=[replace(actor, pitch=0) for actor in self.actors])
 
     def truth(self) -> Totals:
-        """From the script. A head within 15° of the camera looks at it, in view or behind someone."""
+        """Return the totals that the script implies.
+
+        A head within 15° of the camera looks at it, even behind someone else. Looks under 0.5 s do not count.
+        """
         times = np.arange(0, self.seconds, 0.02)
         visits = watchers = glances = 0
         attention = dwell = 0.0
@@ -94,11 +106,15 @@ class Scene:
         return Totals(int(visits), int(watchers), glances, float(attention), float(dwell))
 
     def _holds(self, place: tuple[float, float] | None) -> bool:
+        """Return whether `place` is between the frame's left and right edges."""
         return place is not None and 0 <= place[0] < self.shape[1]
 
 
 def passers_by(count: int, people: Sequence[int], seed: int) -> Scene:
-    """People cross from either side at 0.5 to 1.4 m/s. Most stop, and some look once or twice."""
+    """Return a scene in which `count` actors, drawn from `people`, cross at 0.5 to 1.4 m/s.
+
+    They come from either side. Most stop, and some look once or twice. Speeds assume 63 mm between the eyes.
+    """
     rng, actors = np.random.default_rng(seed), []
     for index in range(count):
         spacing, heading = float(np.exp(rng.uniform(np.log(12), np.log(36)))), int(rng.choice([-1, 1]))
@@ -124,7 +140,7 @@ def passers_by(count: int, people: Sequence[int], seed: int) -> Scene:
 
 
 def crowd(count: int, seconds: float) -> Scene:
-    """Up to 40 people in rows, who shuffle and look at the camera for two seconds in every four."""
+    """Return a scene of up to 40 people in rows, who shuffle and look at the camera for 2 s in every 4."""
     actors = []
     for index in range(count):
         x, y = 110 + 188 * (index % 10), 90 + 260 * (index // 10)
@@ -138,6 +154,7 @@ def crowd(count: int, seconds: float) -> Scene:
 
 
 def _sprite(actor: Actor, yaw: float) -> tuple[Array, Array, Array]:
+    """Return `_cut_out`'s picture, mask and face position for `actor` at `yaw`."""
     return _cut_out(actor.person, actor.series, yaw, actor.pitch, actor.eye_spacing)
 
 
@@ -145,7 +162,7 @@ def _sprite(actor: Actor, yaw: float) -> tuple[Array, Array, Array]:
 def _cut_out(
     person: int, series: int, yaw: float, pitch: float, spacing: float
 ) -> tuple[Array, Array, Array]:
-    """A person's picture and mask, with a body drawn below, and the face's place in them."""
+    """Return a person's scaled picture and mask, with a body added below, and the face's x and y in them."""
     portrait = next(each for each in pointing.portraits() if each[1:5] == (person, series, yaw, pitch))
     body = np.r_[np.arange(288), 287 - np.abs(np.arange(700) % 24 - 12)]
     scale = spacing / pointing.eye_spacing(person, series)
@@ -157,6 +174,7 @@ def _cut_out(
 
 
 def _paste(frame: Bytes, grey: Array, mask: Array, face: Array, place: tuple[float, float]) -> None:
+    """Blend `grey` into `frame` through `mask`, so that its point `face` lands on `place`."""
     left, top = np.rint(place - face).astype(int)
     rows = slice(max(top, 0), max(0, min(top + grey.shape[0], frame.shape[0])))
     columns = slice(max(left, 0), max(0, min(left + grey.shape[1], frame.shape[1])))

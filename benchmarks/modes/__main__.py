@@ -14,6 +14,7 @@ Row = tuple[str, methods.Method, list[dict[str, Any]]]
 
 
 def ranks(gaze: tuple[int, ...], positioning: tuple[int, ...]) -> list[dict[str, Any]]:
+    """Return `Bilinear`'s settings for every combination of these ranks with two thresholds."""
     names = "gaze_rank", "positioning_rank", "threshold"
     return [dict(zip(names, values, strict=True)) for values in product(gaze, positioning, (1e-2, 1e-4))]
 
@@ -41,6 +42,7 @@ BEFORE_ROWS: list[Row] = [
 
 
 def main() -> None:
+    """Choose each cell's settings on the development targets, and print its error on the paper's."""
     data = eyes.load()
     development, protocol = cases.cut(data, *cases.DEVELOPMENT), cases.cut(data, *cases.PROTOCOL)
     guessed = eyes.angles(protocol.targets.mean(axis=0), protocol.test_targets).mean()

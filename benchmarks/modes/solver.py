@@ -1,7 +1,10 @@
-"""Alternating least squares with one more mode: d = B (a x b x c), where c tells a head pose or a person.
+"""Solve d = B (a x b x c) by alternating least squares, where c stands for a head pose or a person.
 
 Holding c still leaves a bilinear problem, which `edgegaze.kernels.solvers.als` solves for a and b.
 There are L conditions, and c has T components.
+
+The crop d has K pixels. The gaze vector a has R components and the positioning vector b has S. Training
+had I gazes and J positionings.
 """
 
 from typing import NamedTuple
@@ -22,7 +25,10 @@ from edgegaze.kernels.support.jit import Array, Floats, kernel
 
 
 class TrilinearPlan(NamedTuple):
-    """Arrays are float64 unless they are `Floats`. Pairs are as in `BilinearPlan`."""
+    """A fitted trilinear model, and the scratch space to solve it.
+
+    Arrays are float64 unless they are `Floats`. A pair is an entry of a lower triangle, row by row.
+    """
 
     held: BilinearPlan
     """The problem with c held still. Its Gram tensor and projection are scratch space here."""
@@ -31,9 +37,9 @@ class TrilinearPlan(NamedTuple):
     gram: Array
     """(pairs of R x pairs of S, pairs of T)."""
     condition_vectors: Array
-    """(L, T)."""
+    """(L, T): c of each training condition."""
     half_energies: Array
-    """(L, I, J)."""
+    """(L, I, J): half the squared length of the crop that the model gives for each training sample."""
     condition_vector: Array
     """(T,): c, as last solved."""
     projection: Array
@@ -44,6 +50,7 @@ class TrilinearPlan(NamedTuple):
 
 @kernel
 def trilinear_gaze(plan: TrilinearPlan, vector: Floats, out: Floats) -> None:
+    """Write the gaze of the crop `vector` (K,) to `out` (2,)."""
     condition, positioning, _ = separate_modes(plan, vector)
     multiply(plan.projection, plan.condition_vectors[condition], plan.held.scratch)
     read_gaze(plan.held, positioning, out)
@@ -51,7 +58,11 @@ def trilinear_gaze(plan: TrilinearPlan, vector: Floats, out: Floats) -> None:
 
 @kernel
 def separate_modes(plan: TrilinearPlan, vector: Floats) -> tuple[int, int, float]:
-    """Leave the crop's a, b and c in the plan. Return the first condition and positioning, and the cost f."""
+    """Solve for the crop's a, b and c, and leave them in the plan.
+
+    Returns the indices of the training condition and positioning that the search started from, and the
+    squared residual.
+    """
     held, c = plan.held, plan.condition_vector
     for row in range(plan.projection.shape[0]):
         multiply(plan.basis[row * c.shape[0] : (row + 1) * c.shape[0]], vector, plan.projection[row])
@@ -77,6 +88,7 @@ def separate_modes(plan: TrilinearPlan, vector: Floats) -> tuple[int, int, float
 
 @kernel
 def _hold_condition(plan: TrilinearPlan) -> None:
+    """Set up `plan.held` as the bilinear problem at the present c."""
     products, pairs = plan.scratch[0], plan.held.gram.shape[1]
     pair_products(plan.condition_vector, products)
     for p in range(plan.held.gram.shape[0]):
@@ -86,6 +98,7 @@ def _hold_condition(plan: TrilinearPlan) -> None:
 
 @kernel
 def _solve_condition(plan: TrilinearPlan) -> float:
+    """Solve for c with a and b fixed, and return how much of the crop's squared length is explained."""
     a, b, c = plan.held.gaze_vector, plan.held.positioning_vector, plan.condition_vector
     gaze_pairs, positioning_pairs = plan.held.gram.shape
     weights, normal = plan.scratch[0], plan.scratch[1][: plan.gram.shape[1]]
@@ -99,7 +112,7 @@ def _solve_condition(plan: TrilinearPlan) -> float:
 
 @kernel
 def _contract(first: Array, second: Array, matrix: Array, spare: Array, out: Array) -> None:
-    """out = (first x second) @ matrix."""
+    """Set `out` to the flattened outer product of `first` and `second` times `matrix`, using `spare`."""
     for i in range(first.shape[0]):
         row = spare[i * second.shape[0] :]
         for j in range(second.shape[0]):

@@ -1,4 +1,4 @@
-"""The extension that Ono, Okabe and Sato propose: one more mode, for the head's pose or the person."""
+"""Implement the extension that Ono, Okabe and Sato propose: one more mode, for the pose or the person."""
 
 from collections.abc import Mapping
 from typing import Self
@@ -16,7 +16,7 @@ from edgegaze.estimators.svd import mode_basis
 
 
 class Trilinear(Estimator):
-    """Models a crop as d = B (a x b x c), where c stands for its condition: a pose, a sitting or a person.
+    """Models a crop as d = B (a x b x c), where c stands for its condition: a pose, a session or a person.
 
     Samples are (I, L J, K): the samples of L `conditions`, joined along the positionings, so every condition
     must have the same targets and positionings. A crop's condition is solved for, never given. The other
@@ -47,9 +47,14 @@ class Trilinear(Estimator):
             raise InputError(f"the product of the three ranks must not exceed {MAX_RANK_PRODUCT}")
 
     def check_parameters(self) -> None:
+        """Check the settings that are shared with `Bilinear`."""
         self.bilinear.check_parameters()
 
     def fit(self, samples: ArrayLike, targets: ArrayLike) -> Self:
+        """Fit to `samples` (I, L J, K) and `targets` (I, 2) by N-mode SVD, and return this estimator.
+
+        Raises InputError if the samples do not divide into L conditions, or the ranks add up to more than K.
+        """
         samples, targets = checked_samples(samples, targets, least=3)
         gazes, joined, pixels = samples.shape
         if joined % self.conditions:
@@ -75,7 +80,10 @@ class Trilinear(Estimator):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        """`b_tensor` is (K, T, R S): a B matrix for each component of c."""
+        """Rebuild a fitted estimator from its `arrays`, or raise InputError if they are inconsistent.
+
+        `b_tensor` is (K, T, R S): a B matrix for each component of c.
+        """
         own, lengths = checked_arrays(arrays, b_tensor="KTC", condition_vectors="LT")
         bilinear = _held({**arrays, **own})
         estimator = cls(
@@ -95,9 +103,11 @@ class Trilinear(Estimator):
 
     @property
     def size(self) -> int:
+        """Return K, the number of pixels in a crop."""
         return len(self.arrays()["b_tensor"])
 
     def plan(self) -> TrilinearPlan:
+        """Return the precomputed products and fresh scratch space for `trilinear_gaze`."""
         arrays = self.arrays()
         held = _held(arrays).plan()
         conditions = arrays["condition_vectors"].astype(np.float64)
@@ -119,11 +129,12 @@ class Trilinear(Estimator):
         )
 
     def _check_ranks(self, pixels: int) -> None:
+        """Raise InputError if the three ranks add up to more than the crop's `pixels`."""
         total = self.bilinear.gaze_rank + self.bilinear.positioning_rank + self.condition_rank
         if total > pixels:
             raise InputError(f"the three ranks add up to {total}, more than the crop's {pixels} pixels")
 
 
 def _held(arrays: Mapping[str, Array]) -> Bilinear:
-    """The bilinear model of c's first component, which has the shapes of the model at any c."""
+    """Return the bilinear model of c's first component, which has the shapes of the model at any c."""
     return Bilinear.from_arrays({**arrays, "b_matrix": arrays["b_tensor"][:, 0]})

@@ -1,1 +1,1 @@
-"""The experiments of the two papers, on the UT Multiview eye images."""
+"""Repeat the experiments of Nicolls and of Ono, Okabe and Sato on the UT Multiview eye images."""

@@ -10,9 +10,11 @@ from edgegaze.cli.progress import progress
 from edgegaze.estimators import Bilinear, Kernel, MinNorm, Pca
 
 DEVELOPMENT_CAMERAS = (1, 6)
+"""The cameras on which settings are compared. The reported errors come from the frontal one."""
 
 
 def run_nicolls(data: eyes.Eyes, folder: Path) -> None:
+    """Print the hold-one-out errors of Nicolls' method, and draw its two charts into `folder`."""
     images, targets = nicolls.samples(data)
     full = nicolls.hold_one_out(images, targets)
     subspaces = {count: nicolls.hold_one_out(images, targets, count) for count in range(1, len(targets))}
@@ -35,6 +37,7 @@ def run_nicolls(data: eyes.Eyes, folder: Path) -> None:
 
 
 def run_ono(data: eyes.Eyes, folder: Path) -> None:
+    """Print each method's error in Ono, Okabe and Sato's experiment, and draw the chart into `folder`."""
     methods = {
         "MinNorm, true positioning alone": (MinNorm(), ono.TRUE),
         "MinNorm": (MinNorm(), ono.SHIFTED),
@@ -58,6 +61,7 @@ def run_ono(data: eyes.Eyes, folder: Path) -> None:
 
 
 def run_pupil() -> None:
+    """Print the pupil locator's error, beside that of taking the crop's middle for the pupil."""
     print("\nPupil on `looking`: median error in distances between the eyes, and the share within 0.05")
     for name, errors in zip(
         ("located", "crop's middle"), pupil.errors(eyes.data_folder() / "looking"), strict=True
@@ -66,6 +70,7 @@ def run_pupil() -> None:
 
 
 def sweep_settings(data: eyes.Eyes) -> None:
+    """Print `Bilinear`'s error on the development cameras for several ranks and thresholds."""
     cuts = list(ono.cut(data, ono.SIZES[0], DEVELOPMENT_CAMERAS))
     thresholds = (1, 1e-2, 1e-3, 1e-4, 0)
     print(f"Bilinear on cameras {DEVELOPMENT_CAMERAS}: mean error in degrees at thresholds {thresholds}")
@@ -76,6 +81,7 @@ def sweep_settings(data: eyes.Eyes) -> None:
 
 
 def main() -> None:
+    """Run the experiments or, with `--settings`, the comparison of settings."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.papers", description=__doc__)
     parser.add_argument(
         "--output",

@@ -1,4 +1,4 @@
-"""The UT Multiview eye images in `eyes.npz`, their grid of targets, and crops between the eye's corners."""
+"""Load the UT Multiview eye images in `eyes.npz`, and cut crops between the eye's corners."""
 
 import os
 from collections.abc import Iterable
@@ -13,12 +13,13 @@ from edgegaze.estimators import training_tensor
 
 FRONTAL_CAMERA = 5
 CORNERS = np.array([[9.0, 18.0], [51.0, 18.0]])
+"""The x and y, in pixels, at which the eye's two corners are taken to be in every image."""
 EYE_MM = np.array([237.0, 148.0, 600.0])
-"""Where the eye is taken to be, for turning targets into angles."""
+"""The eye's assumed x, y and distance from the screen in millimetres, to turn targets into angles."""
 
 
 class Eyes(NamedTuple):
-    """In the grid's order: a target's index is 16 row + column."""
+    """The images and targets of a grid of 16 columns by 10 rows. A target's index is 16 × row + column."""
 
     images: Bytes
     """(6 people, 160 targets, 8 cameras, 2 eyes, 36, 60)."""
@@ -27,6 +28,7 @@ class Eyes(NamedTuple):
 
 
 def data_folder() -> Path:
+    """Return the folder that EDGEGAZE_DATA names. Exit if it lacks `eyes.npz`."""
     folder = Path(os.environ.get("EDGEGAZE_DATA", ""))
     if not (folder / "eyes.npz").is_file():
         raise SystemExit("eyes.npz is missing: set EDGEGAZE_DATA to the folder that holds it")
@@ -34,6 +36,7 @@ def data_folder() -> Path:
 
 
 def load() -> Eyes:
+    """Read `eyes.npz`, with each person's images sorted into the grid's order."""
     with np.load(data_folder() / "eyes.npz") as archive:
         images, targets = archive["images"], archive["target_mm"]
     orders = [np.lexsort(person.round().T) for person in targets]
@@ -41,20 +44,21 @@ def load() -> Eyes:
 
 
 def grid(columns: Iterable[int], rows: Iterable[int]) -> Array:
-    """The indices of the targets in these columns and rows."""
+    """Return the indices of the targets in these columns and rows."""
     return np.array([16 * row + column for row, column in product(rows, columns)])
 
 
 def crops(images: Bytes, offsets: Array, size: tuple[int, int]) -> Floats:
-    """Vectors (I, J, K) of zero mean and unit variance, from images (I, 36, 60), at `size` (width, height).
+    """Cut crops of `size` (width, height) from `images` (I, 36, 60), as standardised vectors (I, J, K).
 
-    `offsets` move the corners, and are (J, 2, 2) or, for each image its own, (I, J, 2, 2).
+    K is the number of pixels. `offsets` move the two corners in x and y, and give J positionings of the crop.
+    They are (J, 2, 2), or (I, J, 2, 2) for each image to have its own.
     """
     return training_tensor(images, CORNERS, size=size, offsets=offsets)
 
 
 def angles(estimates: Array, targets: Array) -> Array:
-    """The degrees between points (..., 2) on the screen, as seen from the eye."""
+    """Return the degrees between points (..., 2) on the screen in millimetres, as seen from the eye."""
     first, second = (
         np.insert(np.asarray(points, np.float64), 2, 0, axis=-1) - EYE_MM for points in (estimates, targets)
     )

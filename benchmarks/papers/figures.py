@@ -1,4 +1,4 @@
-"""The two papers' figures, redrawn."""
+"""Redraw the two papers' figures from the results here."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ from edgegaze.files import replacing
 
 
 def ono_errors(errors: Mapping[str, Array], path: Path) -> None:
-    """Figures 7 and 8, from each method's degrees (sizes, people, eyes, targets, positionings)."""
+    """Draw figures 7 and 8, from each method's degrees (sizes, people, eyes, targets, positionings)."""
     figure = Figure(figsize=(10, 3.3), layout="constrained")
     by_size, by_positioning, by_person = figure.subplots(1, 3, sharey=True)
     sizes = [f"{width}×{height}" for width, height in ono.SIZES]
@@ -37,7 +37,7 @@ def ono_errors(errors: Mapping[str, Array], path: Path) -> None:
 
 
 def nicolls_errors(full: HeldOut, subspaces: Mapping[int, HeldOut], path: Path) -> None:
-    """Figures 4 to 6. The arrows are those of the person whose error is nearest the mean."""
+    """Draw figures 4 to 6. The arrows are those of the person whose error is nearest the mean."""
     person = np.abs(full.rms - full.rms.mean()).argmin()
     figure = Figure(figsize=(10, 3.5), layout="constrained")
     *panels, curve = figure.subplots(1, 3)
@@ -53,7 +53,7 @@ def nicolls_errors(full: HeldOut, subspaces: Mapping[int, HeldOut], path: Path) 
 
 
 def nicolls_weights(crop: Array, weights: Array, path: Path) -> None:
-    """Figure 3, beside one of the crops (h, w) that the weights (2, h w) come from."""
+    """Draw figure 3, beside one of the crops (h, w) that the weights (2, h w) come from."""
     figure = Figure(figsize=(9, 1.9), layout="constrained")
     panels = figure.subplots(1, 3)
     panels[0].imshow(crop, cmap="gray", vmin=0, vmax=255)
@@ -68,6 +68,7 @@ def nicolls_weights(crop: Array, weights: Array, path: Path) -> None:
 
 
 def _save(figure: Figure, path: Path) -> None:
+    """Write `figure` to `path` atomically, and say so."""
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=85)
     print(f"wrote {path}")

@@ -1,4 +1,8 @@
-"""Ono, Okabe and Sato's experiment: 20 targets to train on, the 43 between them to test, 25 positionings."""
+"""Repeat Ono, Okabe and Sato's experiment: train on 20 targets, and test on the 43 between them.
+
+A positioning is a pair of small offsets of the eye's corners, which imitates a misplaced crop. K is the
+number of pixels in a crop.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,9 +17,12 @@ from edgegaze.estimators.positionings import TRUE_POSITIONING, paper_positioning
 TRAINING = grid(range(3, 12, 2), range(2, 9, 2))
 TEST = np.setdiff1d(grid(range(3, 12), range(2, 9)), TRAINING)
 SIZES = ((12, 4), (24, 8), (48, 16))
+"""The crops' widths and heights, in pixels."""
 OFFSETS = paper_positionings(3.5)
+"""The paper's 25 positionings, with its step of a twelfth of the 42 pixels between the corners."""
 
 TRUE = slice(TRUE_POSITIONING, TRUE_POSITIONING + 1)
+"""This slice and the next two choose the positionings of `Eye.training` to train on."""
 SHIFTED = slice(len(OFFSETS))
 SHIFTED_AND_RANDOM = slice(None)
 
@@ -30,7 +37,7 @@ class Eye(NamedTuple):
 
 
 def cut(eyes: Eyes, size: tuple[int, int], cameras: Sequence[int] = (FRONTAL_CAMERA,)) -> Iterator[Eye]:
-    """By person, then camera, then eye."""
+    """Yield each eye's crops at `size` (width, height), ordered by person, then camera, then eye."""
     generator = np.random.default_rng(0)
     for person in eyes.images:
         for camera in cameras:
@@ -41,7 +48,10 @@ def cut(eyes: Eyes, size: tuple[int, int], cameras: Sequence[int] = (FRONTAL_CAM
 
 
 def errors(estimator: Estimator, cuts: Sequence[Eye], targets: Array, positionings: slice = SHIFTED) -> Array:
-    """Degrees (eyes, 43, 25), after training on each eye's `positionings`. `targets` is the whole grid's."""
+    """Return the test errors (eyes, 43, 25) in degrees, after training on each eye's `positionings`.
+
+    `targets` (160, 2) are those of the whole grid.
+    """
     estimates = [
         estimator.fit(eye.training[:, positionings], targets[TRAINING]).predict(np.vstack(list(eye.test)))
         for eye in cuts

@@ -1,4 +1,4 @@
-"""The pupil locator against the eye centres of the BioID faces in `looking`."""
+"""Measure the pupil locator against the marked eye centres of the BioID faces in `looking`."""
 
 import csv
 from pathlib import Path
@@ -9,17 +9,23 @@ import numpy as np
 from edgegaze.arrays import Array
 from edgegaze.kernels.pupil import locate_pupil, pupil_scratch
 
-WIDTH, HEIGHT = 48, 24
+WIDTH = 48
+"""The crop's width in pixels."""
+HEIGHT = 24
+"""The crop's height in pixels."""
 SPAN = 0.66
-"""The crop's width. Like the next two, in distances between the eyes."""
+"""The crop's width, in distances between the eyes."""
 IRIS_RADIUS = 0.093
+"""The iris's radius, in distances between the eyes."""
 MISPLACEMENT = (0.09, 0.04)
+"""The largest random offset of a crop in x and y, in distances between the eyes."""
 
 
 def errors(folder: Path) -> tuple[Array, Array]:
-    """The distances from the marked centres to the located ones, and to the misplaced crops' middles.
+    """Return the distances from the marked centres to the located ones, and to the crops' middles.
 
-    They are in distances between the eyes, on the later half of the faces: the constants come from the rest.
+    They are in distances between the eyes. Only the later half of the faces is used, because the constants
+    were chosen on the first half.
     """
     with (folder / "labels.csv").open(newline="") as file:
         faces = list(csv.DictReader(file))
@@ -41,6 +47,7 @@ def errors(folder: Path) -> tuple[Array, Array]:
 
 
 def _crop(image: Array, centre: complex, axis: complex) -> Array:
+    """Cut a crop around `centre`, aligned with `axis`, the vector between the eyes. Both are x + iy."""
     size = (4 * WIDTH, 4 * HEIGHT)
     step = axis * SPAN / size[0]
     origin = centre - step * complex(size[0] - 1, size[1] - 1) / 2

@@ -1,1 +1,1 @@
-"""Other trackers beside edgegaze, on the same frames: `python -m benchmarks.peers speed|errors`."""
+"""Compare edgegaze with other trackers (its peers) on the same frames: `python -m benchmarks.peers`."""

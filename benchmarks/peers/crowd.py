@@ -1,4 +1,4 @@
-"""Time per frame on five moving faces, for `MultiTracker` and for MediaPipe's face mesh set to five."""
+"""Time a frame of five moving faces in `MultiTracker`, and in MediaPipe's face mesh set to five."""
 
 from contextlib import closing
 from itertools import islice, product
@@ -20,8 +20,7 @@ OURS, THEIRS = "edgegaze, `MultiTracker`", "mediapipe 0.10.21, face mesh"
 
 
 def frames(data: Path) -> list[Bytes]:
-    """960×480, in which five parts of `grid`'s recording play at half their size, each moving in its own
-    way."""
+    """Return 960×480 frames that tile five parts of `grid`'s video at half size, each moving differently."""
     source = edgegaze.open_source(data / "grid" / "recording.mp4")
     halves = [
         cv2.resize(frame.image, (320, 240), interpolation=cv2.INTER_AREA) for frame in islice(source, 1200)
@@ -37,7 +36,7 @@ def frames(data: Path) -> list[Bytes]:
 
 
 def measure(data: Path) -> dict[tuple[str, str], Timing]:
-    """By tracker and condition. A frame is answered if all five faces are found in it."""
+    """Return the timings by tracker and condition. A frame is answered if all five faces are found in it."""
     blocks: dict[tuple[str, str], list[dict[str, Any]]] = {}
     with (
         TemporaryDirectory() as scratch,
@@ -58,6 +57,6 @@ def measure(data: Path) -> dict[tuple[str, str], Timing]:
 
 
 def ratios(timings: dict[tuple[str, str], Timing]) -> str:
-    """Of the means, which include the search for new faces."""
+    """Return a line with the ratios of the mean times, which include the search for new faces."""
     each = (f"{how}: {timings[THEIRS, how].mean / timings[OURS, how].mean:.1f}×" for how in (MOVING, PACED))
     return "The face mesh's mean over edgegaze's: " + "; ".join(each)

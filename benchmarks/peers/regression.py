@@ -1,4 +1,6 @@
-"""A peer's calibration: the regressions that the peers offer, chosen on the calibration frames alone."""
+"""Calibrate a peer with the best of the regressions that the peers offer, chosen on calibration frames
+alone.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,11 +13,17 @@ from edgegaze.arrays import Array
 Regression = Callable[[Array, Array, Array], Array]
 """From training features (N, F), their targets (N, 2) and other features (M, F), to points (M, 2)."""
 FOLDS = 16
-WRONG_LABEL = 3  # Median hold-out errors.
+"""The most folds into which the distinct targets are divided for the hold-out error."""
+WRONG_LABEL = 3
+"""A frame is left out as an outlier from this multiple of the median hold-out error."""
 
 
 def ridge(features: Array, targets: Array, queries: Array, *, strength: float, standardised: bool) -> Array:
-    """gazefollower's default, and with `standardised` eyetrax's. `strength` is a share of the variance."""
+    """Predict the points of `queries` by ridge regression: gazefollower's default or, if `standardised`,
+    eyetrax's.
+
+    `strength` is the penalty, as a share of the features' total variance.
+    """
     mean, scale = features.mean(axis=0), features.std(axis=0) + 1e-9 if standardised else 1
     known, asked = (features - mean) / scale, (queries - mean) / scale
     gram = known @ known.T
@@ -25,7 +33,10 @@ def ridge(features: Array, targets: Array, queries: Array, *, strength: float, s
 
 
 def support_vectors(features: Array, targets: Array, queries: Array, *, gamma: float, cost: float) -> Array:
-    """gazefollower's other calibration. `gamma` is in units of the features' total variance."""
+    """Predict the points of `queries` by support-vector regression, gazefollower's other calibration.
+
+    The kernel's `gamma` is divided by the features' total variance, and `cost` is the SVM's C.
+    """
     columns = []
     for column in targets.T:
         machine = cv2.ml.SVM.create()
@@ -47,7 +58,7 @@ CANDIDATES: list[Regression] = [
 
 
 def hold_out_errors(regression: Regression, features: Array, targets: Array) -> Array:
-    """(N,): each frame's error by a fit that saw no frame of its target."""
+    """Return each frame's error (N,) by a fit that saw no frame of its target."""
     folds = np.unique(targets, axis=0, return_inverse=True)[1].ravel() % FOLDS
     points = np.empty(targets.shape)
     for fold in np.unique(folds):
@@ -57,9 +68,10 @@ def hold_out_errors(regression: Regression, features: Array, targets: Array) -> 
 
 
 def calibrate(features: Array, targets: Array) -> tuple[Callable[[Array], Array], float]:
-    """The best regression, fitted, and its hold-out error on all the frames that it was offered.
+    """Return the best regression as a function of features (M, F), and its mean hold-out error.
 
-    Rows of NaN are refused frames. Blinks and wrong labels are left out, as edgegaze leaves them out.
+    Rows of NaN are refused frames. Outliers, such as blinks and wrong labels, count in that error but are
+    left out of the final fit, as edgegaze leaves them out.
     """
     answered = np.isfinite(features).all(axis=1)
     features, targets = features[answered], targets[answered]

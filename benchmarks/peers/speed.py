@@ -1,4 +1,7 @@
-"""Time per frame on the luma of grid/recording.mp4, as it is and made moving, the trackers taking turns."""
+"""Time each tracker on the luma of grid/recording.mp4, as it is and with the face made to move.
+
+The trackers take turns, a block of frames at a time, so that a change in the machine's load affects all.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
@@ -20,12 +23,25 @@ OURS, KERNEL, FASTEST = "edgegaze", "edgegaze, `kernel`", "mediapipe 0.10.21, fa
 DIRECTED = "edgegaze, `kernel` with directions, as in `track`"
 LIBRARY = "edgegaze, C library"
 OUR_WAYS = LIBRARY, OURS, KERNEL, DIRECTED
-MOVING, PACED, PADDED, STEADY = "moving", "moving, 30 a second", "moving, padded to 1080p", "steady"
-MOVING_FRAMES, PASSES = 240, 4
-BLOCK, PACED_BLOCK = 120, 60
+MOVING = "moving"
+"""The title of a condition, as are the next three. PACED frames come at a camera's rate, and others at once.
+"""
+PACED = "moving, 30 a second"
+PADDED = "moving, padded to 1080p"
+STEADY = "steady"
+MOVING_FRAMES = 240
+"""The length of the moving video, in frames."""
+PASSES = 4
+"""Times that each tracker goes through the moving video unpaced."""
+BLOCK = 120
+"""Frames in one tracker's turn."""
+PACED_BLOCK = 60
+"""Frames in one tracker's turn, when they come at 30 a second."""
 
 
 class Timing(NamedTuple):
+    """One tracker's microseconds a frame in one condition, and its frames as "answered/shown"."""
+
     median: float
     p99: float
     mean: float
@@ -34,7 +50,7 @@ class Timing(NamedTuple):
 
     @classmethod
     def of(cls, blocks: list[dict[str, Any]]) -> "Timing":
-        """In microseconds."""
+        """Summarise `blocks`, which are results of `worker.times`."""
         taken = np.concatenate([block["nanoseconds"] for block in blocks]) / 1000
         cpu, answered = (sum(block[key] for block in blocks) for key in ("cpu_seconds", "answered"))
         median, p99 = np.percentile(taken, [50, 99])
@@ -42,7 +58,10 @@ class Timing(NamedTuple):
 
 
 def measure(data: Path, every_peer: bool, paced: int) -> dict[tuple[str, str], Timing]:
-    """By tracker and condition. The first `paced` moving frames are also shown at the camera's rate."""
+    """Return the timings by tracker and condition.
+
+    `every_peer` adds the slower peers. The first `paced` moving frames are also shown at the camera's rate.
+    """
     with TemporaryDirectory() as scratch, ExitStack() as stack:
         calibration = Frames.read(data / "grid" / "calibration")
         for method in ("network", "kernel"):
@@ -73,6 +92,9 @@ def measure(data: Path, every_peer: bool, paced: int) -> dict[tuple[str, str], T
         blocks: dict[tuple[str, str], list[dict[str, Any]]] = {}
 
         def take_turns(condition: str, names: Iterable[str], length: int, block: int, **how: Any) -> None:
+            """Time the named trackers in turn on each `block` of `length` frames. `how` goes to
+            `worker.times`.
+            """
             how = {"file": moving_file, "size": None, "period": 0} | how
             for start, name in product(range(0, length, block), names):
                 span = {"start": start, "stop": min(start + block, length)}
@@ -87,6 +109,7 @@ def measure(data: Path, every_peer: bool, paced: int) -> dict[tuple[str, str], T
 
 
 def times_table(timings: dict[tuple[str, str], Timing]) -> Iterator[Row]:
+    """Yield the heading, and a row of times for each tracker and condition."""
     yield "Tracker", "Frames", "Median, µs", "p99, µs", "Mean, µs", "Mean CPU, µs", "Answered"
     for (name, condition), timing in timings.items():
         cpu = "" if condition == PACED else f"{timing.mean_cpu:,.1f}"
@@ -94,6 +117,7 @@ def times_table(timings: dict[tuple[str, str], Timing]) -> Iterator[Row]:
 
 
 def ratios_table(timings: dict[tuple[str, str], Timing]) -> Iterator[Row]:
+    """Yield the heading, and rows of the face mesh's time over that of each way to run edgegaze."""
     yield "Face mesh over edgegaze", "C library", "Default", "`kernel`", "`kernel` with directions"
     for condition in (MOVING, PACED, STEADY):
         if theirs := timings.get((FASTEST, condition)):
@@ -105,6 +129,7 @@ def ratios_table(timings: dict[tuple[str, str], Timing]) -> Iterator[Row]:
 
 
 def report(timings: dict[tuple[str, str], Timing]) -> str:
+    """Return both tables as Markdown, with a warning if the core was shared with other work."""
     parts = [markdown(times_table(timings)), markdown(ratios_table(timings))]
     ours, peer = timings[OURS, MOVING], timings[FASTEST, MOVING]
     if peer.mean > 1.1 * peer.mean_cpu:

@@ -11,12 +11,15 @@ import numpy as np
 from benchmarks.peers.adapters import ADAPTERS, Adapter
 
 LEAD_IN = 5
+"""Untimed frames before each block, in which a tracker finds the face again."""
 SHOWINGS = 3
+"""Times that each still is shown, so that a tracker in video mode catches up with it."""
 EVICTION_BYTES = 128 << 20
+"""Bytes that are written and read to push the frames out of the processor's caches."""
 
 
 def padded(image: Any, size: list[int] | None) -> Any:
-    """A copy of `image`, in the middle of a black picture of `size`."""
+    """Return a copy of `image`, centred in a black picture of `size` (width, height) if that is given."""
     rows, columns = np.subtract(size[::-1], image.shape) if size else (0, 0)
     return np.pad(image, [(rows // 2, rows - rows // 2), (columns // 2, columns - columns // 2)])
 
@@ -24,7 +27,11 @@ def padded(image: Any, size: list[int] | None) -> Any:
 def times(
     adapter: Adapter, file: str, start: int, stop: int, size: list[int] | None, period: float
 ) -> dict[str, Any]:
-    """Each frame's nanoseconds, after an untimed lead-in on the frames just before them."""
+    """Time frames `start` to `stop` of the .npy `file`, after an untimed lead-in on those just before them.
+
+    The frames are padded to `size`, and come `period` seconds apart, or at once if it is 0. Returns each
+    frame's nanoseconds, the number answered and the total CPU seconds.
+    """
     frames = np.load(file, mmap_mode="r")
     images = [adapter.prepare(padded(frames[max(n, 0)], size)) for n in range(start - LEAD_IN, stop)]
     # Frames of either size then come from main memory, as a camera's do.
@@ -45,7 +52,7 @@ def times(
 
 
 def features(adapter: Adapter, file: str) -> list[list[float] | None]:
-    """Of each still's last showing, by which a video mode has caught up with it."""
+    """Return the feature vector of each still in the .npy `file` at its last showing, or None if refused."""
     rows = []
     for still in np.load(file):
         image = adapter.prepare(still)
@@ -57,6 +64,7 @@ def features(adapter: Adapter, file: str) -> list[list[float] | None]:
 
 
 def main() -> None:
+    """Make the adapter that the command line names, and answer jobs until stdin closes."""
     # The peers print to stdout, from Python and from C++.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
