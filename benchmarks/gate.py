@@ -30,7 +30,7 @@ STALL_EVERY = 50
 BENCH = "bench", "--only", "tracking", "--json"
 
 
-def spoilt_bench(fault: str) -> None:
+def faulty_bench(fault: str) -> None:
     """Run `bench` on a tracker that is `slowed` or `stalled`."""
     from edgegaze.cli.app import main
     from edgegaze.personal.tracker import Tracker
@@ -103,4 +103,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    spoilt_bench(sys.argv[1][2:]) if sys.argv[1].startswith("--") else main(Path(sys.argv[1]))
+    faulty_bench(sys.argv[1][2:]) if sys.argv[1].startswith("--") else main(Path(sys.argv[1]))

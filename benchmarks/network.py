@@ -22,6 +22,7 @@ from edgegaze.exporters.runtime import open_session
 from edgegaze.kernels.networks import network as kernels
 from edgegaze.kernels.networks.tiles import run_steps
 from edgegaze.kernels.support.jit import bind
+from edgegaze.kernels.support.packing import Packed
 from edgegaze.synthetic import Scene
 from edgegaze.vision.images import any_layout
 from edgegaze.vision.network import Network
@@ -49,7 +50,7 @@ def main() -> None:
     """Print both times for the eyes' layers, the face's layers, and all the work from a frame."""
     network, scene = Network.shipped(), Scene()
     frame, places, plan = scene.render((0.3, 0.6)), scene.eye_centres().astype("f"), network.plan()
-    arguments = tuple(places.ravel().tolist()), plan
+    arguments = tuple(places.ravel().tolist()), Packed(plan)
     read_head, read_eyes = (
         partial(bind(kernel, any_layout(), *arguments), frame, *arguments)
         for kernel in (kernels.read_head, kernels.read_eyes)

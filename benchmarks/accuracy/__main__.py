@@ -133,7 +133,7 @@ def lids() -> Iterator[Row]:
 def clicks() -> Iterator[Row]:
     """Tabulate how the error changes after a model has learnt from misleading clicks."""
     yield "Error over that before (expected error over the real one)", *(f"`{name}`" for name in DESKS)
-    for title, teach in misuse.TEACHERS.items():
+    for title, teach in misuse.CLICK_PATTERNS.items():
         cells = []
         for name in DESKS:
             test, stranger = frames(name, "test"), frames("desk-a" if name == "desk-c" else "desk-c", "test")

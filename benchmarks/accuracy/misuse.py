@@ -42,7 +42,7 @@ def by_a_stranger(model: edgegaze.Model, _: Frames, stranger: Frames) -> edgegaz
     return _taught(model, stranger, 30)
 
 
-TEACHERS: dict[str, Callable[[edgegaze.Model, Frames, Frames], edgegaze.Model]] = {
+CLICK_PATTERNS: dict[str, Callable[[edgegaze.Model, Frames, Frames], edgegaze.Model]] = {
     "100 clicks on one button while reading elsewhere": careless,
     "300 true clicks on one button": one_button,
     "30 true clicks of a stranger's": by_a_stranger,

@@ -40,7 +40,7 @@ DARK = 0.3
 absence does not count as leaving. Raising it excuses more absences."""
 
 
-class Passerby:
+class TrackedFace:
     """The state of one face while it is in view. None of it outlasts the visit.
 
     track:     where the face was last seen
@@ -60,7 +60,7 @@ class Passerby:
         self.frozen = -math.inf
         """The time in seconds when it was found in a frozen picture. It is treated as a poster until it
         moves."""
-        self.excused = 0.0
+        self.hidden_seconds = 0.0
         """Seconds since it was last seen during which darkness or a gap in the frames hid it."""
         self._measured = -math.inf
         # These are the highest detector logit so far, and the highest mean grey level of a frame in which the
@@ -80,26 +80,26 @@ class Passerby:
     def see(self, observer: Observer, seen: Observation, time: float) -> None:
         """Smooth the observation `seen`, made at `time` seconds, and have `observer` decide its zone.
 
-        The result is kept in `self.seen`, and `excused` is reset.
+        The result is kept in `self.seen`, and `hidden_seconds` is reset.
         """
         if self.seen is not None:
             seen = _smoothed(self.seen, seen, 1 - math.exp((self._measured - time) / SMOOTHING_SECONDS))
         self.seen = observer.decide(seen, self.seen and self.seen.zone)
-        self._measured, self._evidence, self.excused = time, max(self._evidence, seen.evidence), 0.0
+        self._measured, self._evidence, self.hidden_seconds = time, max(self._evidence, seen.evidence), 0.0
 
     def notice_light(self, brightness: float, elapsed: float, is_gap: bool) -> None:
-        """Add to `excused` if darkness or a gap in the frames could have hidden this face.
+        """Add to `hidden_seconds` if darkness or a gap in the frames could have hidden this face.
 
         brightness: the frame's mean grey level
         elapsed:    seconds since the last step
         is_gap:     whether the frames had stopped during that time
         """
         if is_gap or brightness < DARK * self._brightness:
-            self.excused += elapsed
+            self.hidden_seconds += elapsed
         elif not self.track.misses:
             self._brightness = max(self._brightness, brightness)
 
-    def is_covered(self, people: Sequence["Passerby"], image: Bytes) -> bool:
+    def is_covered(self, people: Sequence["TrackedFace"], image: Bytes) -> bool:
         """Return whether one of `people` hides this stationary face in the grey `image`.
 
         A detection in its place then belongs to the person in front.
@@ -114,7 +114,7 @@ class Passerby:
             and not self.stillness.is_in_place(image)
         )
 
-    def is_back_as(self, other: "Passerby", image: Bytes) -> bool:
+    def is_back_as(self, other: "TrackedFace", image: Bytes) -> bool:
         """Return whether the newer face `other` in the grey `image` is this hidden stationary one."""
         own, track = self.track, other.track
         return (

@@ -22,7 +22,7 @@ from edgegaze.audience.faces.freeze import Freeze
 from edgegaze.audience.faces.lighting import Lighting
 from edgegaze.audience.faces.tracks import Track
 from edgegaze.audience.observer import MOST_FACES, Observer
-from edgegaze.audience.people import Passerby
+from edgegaze.audience.people import TrackedFace
 from edgegaze.audience.visits.coverage import Visibility
 from edgegaze.audience.visits.visit import Visit, VisitEvent
 from edgegaze.errors import InputError
@@ -51,7 +51,7 @@ without coming back as a new face."""
 LOST_POSTER_SHARE = 1 / 8
 """A share of `poster_after`. A face that is lost after so long without ever moving is classed as a poster.
 Raising it counts more such faces as people."""
-LEAST_VERDICT_SECONDS = 10.0
+LEAST_LOST_POSTER_SECONDS = 10.0
 """The least seconds for which a lost face must have been motionless to be classed as a poster. Raising it
 counts more such faces as people where `poster_after` is short."""
 CROWDED_SECONDS = 2.0
@@ -67,7 +67,7 @@ class Watcher:
     """
 
     def __init__(self, observer: Observer | None = None) -> None:
-        self.people: list[Passerby] = []
+        self.people: list[TrackedFace] = []
         self._shape: tuple[int, ...] = ()
         self._use(observer or Observer())
         self.closed: list[Visit] = []
@@ -232,7 +232,7 @@ class Watcher:
             number, velocity, score = tracks[slot].item()
             if (person := known.get(number)) is None:
                 track = Track(number, plan.thumbnails[slot].flatten())
-                self.people.append(person := Passerby(track, stillness.Stillness(time, self._samplers)))
+                self.people.append(person := TrackedFace(track, stillness.Stillness(time, self._samplers)))
             elif person.is_covered(self.people, image):
                 continue
             elif time - person.track.last_seen > self._counting.forget_after:
@@ -263,7 +263,7 @@ class Watcher:
             log.warning("more than %d faces are in view: the others are not counted", MOST_FACES)
         self._last_crowded = time
 
-    def _count(self, person: Passerby, time: float) -> None:
+    def _count(self, person: TrackedFace, time: float) -> None:
         """Class a face that has just been seen as a poster or not, and if not, extend its visit.
 
         The visit gets its number here once it meets the thresholds, and is announced if the face has moved.
@@ -272,7 +272,7 @@ class Watcher:
         still = person.stillness
         is_poster = time - still.since >= self._counting.poster_after or still.since <= person.frozen
         if is_poster and not person.is_poster:
-            self._rule_out(person)
+            self._mark_as_poster(person)
         person.is_poster = is_poster
         person.track.is_parked = False
         if is_poster or (not still.has_ever_moved and time - still.since >= PARK_SECONDS):
@@ -289,9 +289,9 @@ class Watcher:
         ):
             visit.number = next(self._numbers)
         if still.has_ever_moved:
-            self._tell(person)
+            self._announce(person)
 
-    def _rule_out(self, person: Passerby) -> None:
+    def _mark_as_poster(self, person: TrackedFace) -> None:
         """Count a face among the posters, and end its visit at the time when it last moved.
 
         A face that did move before, as a poster does while it is carried in, keeps that part of its visit.
@@ -299,46 +299,46 @@ class Watcher:
         self.posters += person.is_a_face
         self._end_at(person, person.stillness.since)
 
-    def _end_at(self, person: Passerby, end: float | None) -> None:
+    def _end_at(self, person: TrackedFace, end: float | None) -> None:
         """End a face's visit at `end` seconds. Announce its visits if it ever moved, or withdraw them."""
         self._close(person, end)
         if person.stillness.has_ever_moved:
-            self._tell(person)
+            self._announce(person)
         self._withdraw(person)
 
-    def _withdraw(self, person: Passerby) -> None:
+    def _withdraw(self, person: TrackedFace) -> None:
         """Withdraw a face's unannounced visits, and list them in `closed` so that outputs drop them."""
         for visit in person.withheld:
             visit.is_withdrawn = True
             self.closed.append(visit)
         person.withheld.clear()
 
-    def _is_gone(self, person: Passerby, time: float, followed: set[int]) -> bool:
+    def _is_gone(self, person: TrackedFace, time: float, followed: set[int]) -> bool:
         """Return whether to forget a face. `followed` holds the numbers of the kernels' current tracks."""
         track, unseen = person.track, time - person.track.last_seen
         if track.is_parked:
-            return unseen - person.excused > (
+            return unseen - person.hidden_seconds > (
                 POSTER_MEMORY_SECONDS if person.is_a_face else PARKED_MEMORY_SECONDS
             )
         # The kernels go on following a face under a mask, so the time unseen is checked too. The number 0
         # marks a track from before the tracker was replaced.
         return track.number == 0 or track.number not in followed or unseen > self._counting.forget_after
 
-    def _forget(self, people: list[Passerby]) -> None:
+    def _forget(self, people: list[TrackedFace]) -> None:
         """Forget `people` and announce their visits, except those of faces that prove to be posters."""
-        enough = max(LOST_POSTER_SHARE * self._counting.poster_after, LEAST_VERDICT_SECONDS)
+        enough = max(LOST_POSTER_SHARE * self._counting.poster_after, LEAST_LOST_POSTER_SECONDS)
         for person in people:
             still = person.stillness
             if (
                 not (person.is_poster or still.has_ever_moved)
                 and person.track.last_seen - still.since >= enough
             ):
-                self._rule_out(person)
+                self._mark_as_poster(person)
             self._close(person)
-            self._tell(person)
+            self._announce(person)
             self.people.remove(person)
 
-    def _close(self, person: Passerby, end: float | None = None) -> None:
+    def _close(self, person: TrackedFace, end: float | None = None) -> None:
         """End a face's visit, at `end` seconds if given, and hold it back until it is announced.
 
         A visit that never met the thresholds for being counted is discarded.
@@ -349,9 +349,9 @@ class Watcher:
             person.withheld.append(visit)
             self.closed.append(visit)
 
-    def _tell(self, person: Passerby) -> None:
+    def _announce(self, person: TrackedFace) -> None:
         """Queue the events of a face's visits that have not been announced yet."""
         for visit in (*person.withheld, person.visit):
             if visit is not None and visit.number:
-                self._events += visit.news()
+                self._events += visit.new_events()
         person.withheld.clear()

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edgegaze.arrays import Bytes
-from edgegaze.bench.frames import Lane, played, timed
+from edgegaze.bench.frames import Lane, looped, timed
 from edgegaze.errors import InputError
 from edgegaze.exporters.runtime import open_session
 from edgegaze.extras import require
@@ -42,7 +42,7 @@ class Contender(NamedTuple):
         with _one_line(self.name, "failed on a frame"):
             inputs = [self.prepare(image.copy()) for image in clip]
             self.call(inputs[0])  # The first call often loads or compiles.
-        for given, _ in played(inputs):
+        for given, _ in looped(inputs):
             with _one_line(self.name, "failed on a frame"):
                 taken, _ = timed(self.call, given)
             yield {self.name: taken}

@@ -22,7 +22,7 @@ from edgegaze.sinks.tables import GazeTable
 Deliver = Callable[[Frame, Gaze], None]
 """Hands one result to an output, and returns once its consumer has it."""
 LOOPBACK = "127.0.0.1"
-PATIENCE_SECONDS = 5.0
+TIMEOUT_SECONDS = 5.0
 """Seconds to wait for one result to arrive. Raising it tolerates a slower consumer before failing."""
 
 
@@ -70,7 +70,7 @@ def _osc() -> Iterator[Deliver]:
 
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as receiver:
         receiver.bind((LOOPBACK, 0))
-        receiver.settimeout(PATIENCE_SECONDS)
+        receiver.settimeout(TIMEOUT_SECONDS)
         with OscSink(str(receiver.getsockname()[1]), live=True) as sink:
             yield _then(sink, lambda: receiver.recv(4096))
 
@@ -90,12 +90,12 @@ def _websocket() -> Iterator[Deliver]:
     ):
         # This untimed message proves that the client is connected.
         server.gaze.publish({}, state="greeting")
-        client.recv(PATIENCE_SECONDS)
+        client.recv(TIMEOUT_SECONDS)
 
         def deliver(frame: Frame, gaze: Gaze) -> None:
             """Publish one row, and wait until the client has it."""
             server.gaze.publish(gaze_row(frame, gaze))
-            client.recv(PATIENCE_SECONDS)
+            client.recv(TIMEOUT_SECONDS)
 
         yield deliver
 
@@ -115,9 +115,9 @@ def _mqtt(address: str, ca_file: Path | None) -> Iterator[Deliver]:
 
     def round_trip(row: dict[str, object]) -> None:
         """Publish `row`, and wait for it to come back. Raises an `OutputError` on a timeout."""
-        link.publish(topic, row, fleeting=True)
+        link.publish(topic, row, best_effort=True)
         with suppress(queue.Empty):
-            arrived.get(timeout=PATIENCE_SECONDS)
+            arrived.get(timeout=TIMEOUT_SECONDS)
             return
         raise OutputError(
             f"{link.name}: a row did not come back: let this user publish and subscribe on {topic}"

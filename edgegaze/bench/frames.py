@@ -27,6 +27,7 @@ from edgegaze.errors import InputError
 from edgegaze.exporters.library import Library
 from edgegaze.kernels.networks.network import read_eyes, read_head
 from edgegaze.kernels.support.jit import bind
+from edgegaze.kernels.support.packing import Packed
 from edgegaze.kernels.trackers.results import ANSWERED
 from edgegaze.kernels.trackers.track import WANTS_POINT
 from edgegaze.personal.multi_tracker import MultiTracker
@@ -71,7 +72,7 @@ def overhead() -> float:
     return float(np.median([timed(bool)[0] for _ in range(5000)]))
 
 
-def played(items: Sequence[Item]) -> Iterator[tuple[Item, float]]:
+def looped(items: Sequence[Item]) -> Iterator[tuple[Item, float]]:
     """Return an endless iterator over `items`, each with its time in seconds at the usual frame rate.
 
     It plays forward and then backward, so that a clip has no cut at which the face would jump.
@@ -92,7 +93,7 @@ def ticks(number: int, rate: float | None = None) -> Iterator[int]:
         yield tick
 
 
-def gathered(lane: Lane, frames: int, rate: float | None = None) -> dict[str, list[int]]:
+def collect_times(lane: Lane, frames: int, rate: float | None = None) -> dict[str, list[int]]:
     """Run a `lane` for so many `frames`, at `rate` a second or back to back.
 
     Returns the nanoseconds of each call, by the name of its row.
@@ -109,7 +110,7 @@ def whole_frames(tracker: Tracker, clip: list[Bytes], deadline: Deadline | None 
 
     Refused frames have a row of their own. The `deadline` counts both kinds.
     """
-    for frame in played(clip):
+    for frame in looped(clip):
         taken, gaze = timed(tracker.update, *frame)
         if deadline:
             deadline.note(taken)
@@ -122,7 +123,7 @@ def every_face(subject: Subject) -> Lane:
     The times include the search for new faces.
     """
     tracker = MultiTracker(None, subject.detector)
-    for number, frame in enumerate(played(subject.clip)):
+    for number, frame in enumerate(looped(subject.clip)):
         taken, _ = timed(tracker.update, *frame)
         yield {FACES: taken} if number else {}  # The first frame is searched whole, and may compile.
 
@@ -130,7 +131,7 @@ def every_face(subject: Subject) -> Lane:
 def stages(tracker: Tracker, clip: list[Bytes]) -> Lane:
     """Yield the nanoseconds of the `tracker`'s follow and estimate stages, in `clip`'s answered frames."""
     follow, estimate = tracker.stages()
-    for image, moment in played(clip):
+    for image, moment in looped(clip):
         first, outcome = timed(follow, image, moment)
         second, outcome = timed(estimate, image) if outcome == WANTS_POINT else (0, outcome)
         yield {FOLLOW: first, ESTIMATE: second} if outcome >= ANSWERED else {}
@@ -143,11 +144,11 @@ def network_stages(subject: Subject) -> Lane:
     true, because the networks are taken from its learner.
     """
     if (tracker := subject.tracker()).can_learn:
-        plan = tracker.learner.network.plan()
+        plan = Packed(tracker.learner.network.plan())
         examples = any_layout(), (0.0, 0.0, 0.0, 0.0), plan
         head, eyes = (bind(kernel, *examples) for kernel in (read_head, read_eyes))
         seen = [(image, places, plan) for image in subject.clip if (places := tracker.update(image).eyes)]
-        for arguments, _ in played(seen):
+        for arguments, _ in looped(seen):
             yield {HEAD: timed(head, *arguments)[0], EYES: timed(eyes, *arguments)[0]}
 
 
@@ -156,7 +157,7 @@ def library_frames(path: Path, clip: list[Bytes]) -> Lane:
     library = Library(path)
     for image in reversed(clip):  # Like `Subject.tracker`, it begins locked on to the face.
         library.update(image)
-    for frame in played(clip):
+    for frame in looped(clip):
         taken, status = timed(library.c.edgegaze_update, *library.arguments(*frame))
         yield {} if status else {LIBRARY: taken}
 
@@ -190,7 +191,7 @@ def tracking(
         frames = len(range(turn, counts[rate], ROUNDS))
         for lane in groups[rate] if frames else ():
             next(lane, None)  # This untimed step refills the caches after the previous lane.
-            for name, taken in gathered(lane, frames, rate).items():
+            for name, taken in collect_times(lane, frames, rate).items():
                 rounds[rate, name].append(taken)
     for rate, name in product(counts, (WHOLE, *rivals, *ROWS)):
         if turns := rounds[rate, name]:
@@ -233,4 +234,4 @@ def empty_scene(subject: Subject) -> Iterator[Timing]:
     tracker, flicker = subject.tracker(), [rooms[0] // 2, rooms[1]]
     tracker.update(rooms[-1])
     for name, clip, frames in (("still", rooms, EMPTY_FRAMES), ("changing, no throttle", flicker, RETURNS)):
-        yield Timing.of("Empty scene", name, gathered(whole_frames(tracker, clip), frames)[REFUSED])
+        yield Timing.of("Empty scene", name, collect_times(whole_frames(tracker, clip), frames)[REFUSED])

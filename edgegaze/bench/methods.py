@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from edgegaze.arrays import Array, Floats
-from edgegaze.bench.frames import ESTIMATE, gathered, played, stages, timed, whole_frames
+from edgegaze.bench.frames import ESTIMATE, collect_times, looped, stages, timed, whole_frames
 from edgegaze.bench.results import WHOLE, Timing
 from edgegaze.bench.subject import Subject
 from edgegaze.calibration.settings import PAPER_CROPS
@@ -66,11 +66,11 @@ def method(subject: Subject, count: int) -> Iterator[Timing]:
     """
     assert subject.model
     name, tracker = title(subject.model), subject.tracker()
-    if answered := gathered(whole_frames(tracker, subject.clip), count)[WHOLE]:
+    if answered := collect_times(whole_frames(tracker, subject.clip), count)[WHOLE]:
         note = f"{errors(subject)}; {kilobytes(subject.model):.0f} KB"
         yield Timing.of("Methods, whole frame", name, answered, note)
     if not subject.model.correction and (
-        estimating := gathered(stages(subject.tracker(), subject.clip), count)[ESTIMATE]
+        estimating := collect_times(stages(subject.tracker(), subject.clip), count)[ESTIMATE]
     ):
         yield Timing.of("Methods, estimate", name, estimating)
 
@@ -119,7 +119,7 @@ def back_ends(subject: Subject, count: int, notes: list[str]) -> Iterator[Timing
         notes.append(f"ONNX Runtime was left out: {error}.")
 
     taken: dict[str, list[int]] = {name: [] for name in ("Numba", *others)}
-    lanes = {name: (subject.tracker(), played(subject.clip)) for name in taken}
+    lanes = {name: (subject.tracker(), looped(subject.clip)) for name in taken}
     for tracker, images in lanes.values():
         tracker.update(*next(images))
     for start in range(0, count, TURN):

@@ -21,7 +21,7 @@ from edgegaze.kernels.trackers.results import HEAD, OPENNESSES
 from edgegaze.personal.learner import correction_plan
 from edgegaze.personal.match import Matcher
 from edgegaze.personal.template import COARSE, FINE, LAYOUTS, Template, Templates
-from edgegaze.personal.view import room_edges
+from edgegaze.personal.view import background_edges
 from edgegaze.vision import pose as poses
 from edgegaze.vision.crops import PUPIL_SEARCH, Crop, Cutter
 from edgegaze.vision.detectors import Detector
@@ -74,7 +74,7 @@ class View:
     correlation: float = 1.0
     """The face's correlation with the template, at most 1."""
     room: Floats | None = None
-    """The edge maps of the background, as `personal.view.room_edges` gives them."""
+    """The edge maps of the background, as `personal.view.background_edges` gives them."""
     rough: Array | None = None
     """(8,): the pose that the network found before alignment, in the pixels of `image`."""
     head: tuple[float, float] = (0.0, 0.0)
@@ -106,7 +106,7 @@ def find_faces(frames: Iterable[Bytes], detector: Detector, largest: float) -> l
             view = _around(number, frame, pose, largest)
             # The two entries after the mean openness are the left eye's and the right eye's.
             view.is_shut = bool(follower.result[OPENNESSES + 1 : OPENNESSES + 3].max() < SHUT)
-            views.append(replace(view, room=room_edges(frame, pose), head=(yaw, pitch)))
+            views.append(replace(view, room=background_edges(frame, pose), head=(yaw, pitch)))
     return views
 
 

@@ -7,7 +7,7 @@ which the head turns while the eyes stay on one dot.
 
 import logging
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,9 +42,10 @@ from edgegaze.kernels.networks.network import (
     settle,
 )
 from edgegaze.kernels.support.jit import bind
+from edgegaze.kernels.support.packing import Packed
 from edgegaze.kernels.trackers.learning import LEAST_TARGETS, SAME_POSTURE
 from edgegaze.personal.correction import Correction
-from edgegaze.personal.learner import LONG_AGO, Learner, with_use_of
+from edgegaze.personal.learner import LONG_AGO, Learner, with_learnt_samples_of
 from edgegaze.personal.match import Matcher
 from edgegaze.personal.report import DroppedTarget
 from edgegaze.personal.samples import CalibrationSamples
@@ -68,7 +69,7 @@ LEAST_OPENING = 0.5
 """The share of the median openness under which a view is a blink. Raising it drops more views."""
 
 
-class Seen(NamedTuple):
+class Readings(NamedTuple):
     """The network's readings of I views. A row is NaN where the network sees no eye."""
 
     vectors: Array
@@ -131,11 +132,11 @@ def fit_correction(examples: Examples, earlier: Correction | None) -> FittedCorr
     ):
         log.warning("the earlier model's labels have other units, so what it learnt in use is left out")
     elif earlier:
-        correction = with_use_of(earlier, correction)
+        correction = with_learnt_samples_of(earlier, correction)
     return FittedCorrection(correction, held_out[repeats[: len(examples.views)]], spoilt)
 
 
-def _calibrated(network: Network, seen: Seen, targets: Array, chosen: Array, is_still: Array) -> Learner:
+def _calibrated(network: Network, seen: Readings, targets: Array, chosen: Array, is_still: Array) -> Learner:
     """Return a learner fitted to the `chosen` views. Those that are `is_still` set the labels' scale."""
     groups = _grouped(seen.means, 2 * target_numbers(targets) + is_still, chosen)
     rows, ones, learner = [group[0] for group in groups], np.ones(len(groups)), Learner(network)
@@ -201,10 +202,12 @@ def _least_correlation(examples: Examples) -> float:
     return float(max(min(map(np.median, sessions), default=1.0), 0.01))
 
 
-def _read(network: Network, views: list[View], examples: Examples) -> Seen:
+def _read(network: Network, views: list[View], examples: Examples) -> Readings:
     """Run the network on each view, as it is and with the eyes' places jittered."""
-    plan, random, frames = network.plan(), np.random.default_rng(0), frames_of(examples.head, examples.view)
-    each, reading = min(READINGS // len(views), MOST_EACH), plan.reading
+    # A packed plan has the type that the tracker uses, so the two share their compiled code.
+    plan: Any = Packed(network.plan())
+    random, frames = np.random.default_rng(0), frames_of(examples.head, examples.view)
+    each, reading = min(READINGS // len(views), MOST_EACH), plan.plan.reading
     rows = np.full((len(views), 1 + each, vector_size(network.features)), np.nan, np.float32)
     read = bind(settle, any_layout(), (0.0, 0.0, 0.0, 0.0), plan, FIRST_SETTLED, MOST_ROUNDS, False)
     describe = bind(describe_face, plan, 0.0, 0.0, 0.0, rows[0, 0])
@@ -232,7 +235,7 @@ def _read(network: Network, views: list[View], examples: Examples) -> Seen:
             row[:] = rows[number, 0]
             if reading[VISIBLE]:
                 describe(plan, width, height, field, row)
-    return Seen(rows[:, 0], rows.mean(axis=1), sigmas, openness)
+    return Readings(rows[:, 0], rows.mean(axis=1), sigmas, openness)
 
 
 def _grouped(vectors: Array, groups: Array, is_open: Array) -> list[list[int]]:

@@ -17,7 +17,7 @@ import numpy as np
 
 from edgegaze.arrays import Array, Bytes
 from edgegaze.calibration.positioning import faces_in
-from edgegaze.calibration.settling import PATIENCE_SECONDS, REACTION_SECONDS, Settling
+from edgegaze.calibration.settling import REACTION_SECONDS, TIMEOUT_SECONDS, Settling
 from edgegaze.calibration.target_log import LONGEST_LAG, Showing, TargetLog, read_target_log
 from edgegaze.errors import InputError
 from edgegaze.personal.tracker import Tracker
@@ -178,7 +178,7 @@ class _RestFinder:
         rests = self.found[bisect(self._starts, frame.time) - 1]
         if not rests.showing.start <= frame.time < rests.showing.end:
             return False
-        if frame.time >= rests.showing.start + _patience(rests.showing):
+        if frame.time >= rests.showing.start + _timeout(rests.showing):
             rests.late.append(frame.time)
         if rests is self._current:
             self._settling.add(frame.image, frame.time)
@@ -189,14 +189,14 @@ class _RestFinder:
         self._current = rests
         self._pose = next(iter(faces_in(self._detector, frame.image)), self._pose)
         pose = whole_picture(frame.image.shape) if self._pose is None else self._pose
-        self._settling.begin(frame.image, pose, rests.showing.start, _patience(rests.showing))
+        self._settling.begin(frame.image, pose, rests.showing.start, _timeout(rests.showing))
         return True
 
 
-def _patience(showing: Showing) -> float:
+def _timeout(showing: Showing) -> float:
     """Return the seconds to wait for a saccade, which are fewer for a target that goes soon."""
     return float(
-        np.clip(showing.end - showing.start - _COLLECTING_SECONDS, REACTION_SECONDS, PATIENCE_SECONDS)
+        np.clip(showing.end - showing.start - _COLLECTING_SECONDS, REACTION_SECONDS, TIMEOUT_SECONDS)
     )
 
 

@@ -29,7 +29,7 @@ MOST_CENTRES = 4096
 MOST_KERNEL_PIXELS = 1024
 """The most pixels in a crop for the kernel estimator. Raising it allows slower and larger fits."""
 # Each setting, and the methods that have it.
-_USERS = {
+_METHODS_OF_SETTING = {
     "pupil_centred": ("min-norm",),
     "dimensions": ("network", "kernel", "min-norm", "pca"),
     "centres": ("network", "kernel"),
@@ -70,7 +70,7 @@ class Settings:
             raise InputError(f"unknown method {self.method!r}: choose {', '.join(METHODS)}")
         if self.input not in (None, "face", "eye"):
             raise InputError(f"unknown input {self.input!r}: choose face or eye")
-        for name, methods in _USERS.items():
+        for name, methods in _METHODS_OF_SETTING.items():
             if (
                 getattr(self, name) is not None
                 and getattr(self, name) is not False

@@ -18,7 +18,7 @@ REACTION_SECONDS = 0.5
 A saccade starts after about 0.2 s, and a long one is followed by a small correction. Raising it is safer for
 slow reactions, and lengthens the calibration.
 """
-PATIENCE_SECONDS = 1.3
+TIMEOUT_SECONDS = 1.3
 """Seconds after a target appears from which frames are taken even if no saccade has been seen, as a short one
 may go unnoticed. Raising it lengthens the wait at such targets.
 """
@@ -53,7 +53,7 @@ class Settling:
         self._keep_frames = keep_frames
         self._changes: deque[float] = deque(maxlen=90)
 
-    def begin(self, image: Bytes, pose: Array, time: float, patience: float = PATIENCE_SECONDS) -> None:
+    def begin(self, image: Bytes, pose: Array, time: float, timeout: float = TIMEOUT_SECONDS) -> None:
         """Start collecting for a target that has just appeared.
 
         image: the current grey frame (height, width)
@@ -61,10 +61,10 @@ class Settling:
             the point between the eyes, and the vector from eye to eye, in pixels. They fix where the eyes
             are cut out until the next call
         time: when the target appeared, in seconds
-        patience: the seconds after which frames are taken even if no saccade has been seen
+        timeout: the seconds after which frames are taken even if no saccade has been seen
         """
         self.frames, self.times, self._pose = [], [], pose
-        self._began, self._due = time, time + patience
+        self._began, self._due = time, time + timeout
         self._before = self._look(image)
 
     def add(self, image: Bytes, time: float) -> None:

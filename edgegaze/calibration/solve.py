@@ -40,13 +40,13 @@ MOST_VALUES = 8_000_000
 """The limit on vectors times pixels a crop, so that large crops get fewer. Raising it costs memory."""
 LEAST_VARIANTS = 4
 """The fewest variants of a frame, for methods other than `network`. Raising it slows large calibrations."""
-USELESS = 0.9
+MOST_ERROR_RATIO = 0.9
 """The hold-out error at which a fit is refused, as a multiple of the error of guessing the centre. Raising it
 accepts worse models.
 """
 USELESS_WITH_FEW = 1.6
-"""The limit that replaces `USELESS` with under `FEWEST_TARGETS` targets, where even a good fit errs widely at
-the one held out. Raising it accepts worse models.
+"""The limit that replaces `MOST_ERROR_RATIO` with under `FEWEST_TARGETS` targets, where even a good fit errs
+widely at the one held out. Raising it accepts worse models.
 """
 NARROWEST_BAND = 1.5
 """The least width of a band of targets, in multiples of the gaze ray's mean error. Raising it refuses more
@@ -98,7 +98,7 @@ def solve(examples: Examples, settings: Settings, earlier: Model | None = None) 
         points = np.where(np.isnan(rays), pixels, rays + share * (pixels - rays))
         error = float(np.linalg.norm(points - targets, axis=1).mean())
     report = replace(report, hold_out_error=error)
-    useless = USELESS if report.targets_used >= FEWEST_TARGETS else USELESS_WITH_FEW
+    useless = MOST_ERROR_RATIO if report.targets_used >= FEWEST_TARGETS else USELESS_WITH_FEW
     if report.hold_out_error > useless * report.guess_error:
         raise EyesDoNotFollowError(
             f"the eyes do not follow the targets (hold-out error {report.hold_out_error:.3g}, against "

@@ -34,11 +34,11 @@ stretch, shear, turn and nod.
 """
 CORNER_ERROR = 0.6
 """The standard deviation of each eye corner's error, in crop widths per unit of jitter."""
-MOTTLE = 0.5
+BLOTCH_DEVIATION = 0.5
 """The standard deviation of the blotches in the light's logarithm, in multiples of the jitter."""
 JITTER = 0.14
 """The jitter, in eye distances, per square root of 1 - template correlation. The jitter in turn scales
-`POSE_ERROR`, `CORNER_ERROR` and `MOTTLE`.
+`POSE_ERROR`, `CORNER_ERROR` and `BLOTCH_DEVIATION`.
 """
 LEAST_JITTER = 0.008
 """The lower limit of the jitter, in eye distances. Raising it varies well-matched faces more."""
@@ -139,7 +139,7 @@ def varied_crops(
                 errors = random.normal(0, LONE_EYE_CORNER_ERROR * 2 * random.random(), (eyes, 2, 2))
                 view_crops[serial] = cutter(image, pose, errors)
             view_directions[serial] = pose[[TURN, NOD]]
-        view_crops[1:] = _relit(view_crops[1:], crop, jitter * MOTTLE, random)
+        view_crops[1:] = _relit(view_crops[1:], crop, jitter * BLOTCH_DEVIATION, random)
     return crops, directions
 
 

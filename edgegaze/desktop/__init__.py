@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from edgegaze.errors import SetupError
 
-INSTALL_CURE = (
+INSTALL_REMEDY = (
     "run tools/setup.sh pointer in the edgegaze folder; on Linux, first sudo apt install gcc python3-dev"
 )
 
@@ -100,7 +100,7 @@ def _kind(reads_clicks: bool) -> type[Desktop]:
             "choose X11 in raspi-config, or let a page of --serve teach the model"
         )
     if find_spec(library := "evdev" if uses_uinput() else "pynput") is None:
-        raise SetupError(f"the pointer needs {library}: {INSTALL_CURE}")
+        raise SetupError(f"the pointer needs {library}: {INSTALL_REMEDY}")
     if uses_uinput():
         from edgegaze.desktop.uinput import UinputDesktop
 

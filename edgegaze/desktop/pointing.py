@@ -9,7 +9,7 @@ from typing import NamedTuple
 from edgegaze.desktop.settings import Click, PointerSettings
 from edgegaze.personal.events import EventFinder, Kind, Region
 from edgegaze.personal.events.certainty import objection
-from edgegaze.personal.events.dwells import DWELL_PATIENCE, DwellTimer
+from edgegaze.personal.events.dwells import DWELL_GRACE_SECONDS, DwellTimer
 from edgegaze.personal.events.finder import LONGEST_GAP
 from edgegaze.personal.events.regions import EDGE_REACH
 from edgegaze.personal.events.rules import LID_SECONDS
@@ -200,7 +200,7 @@ class Pointing:
         if gaze.status != Status.OK:
             return None
         # A frame or two that is refused must not cost more than itself, or glare would stop the pointer.
-        if self._closed_at is not None and time - self._closed_at > DWELL_PATIENCE:
+        if self._closed_at is not None and time - self._closed_at > DWELL_GRACE_SECONDS:
             self._lids_still_at = time + LID_SECONDS
         self._closed_at = None
         if time < self._lids_still_at:

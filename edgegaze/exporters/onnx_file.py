@@ -4,6 +4,8 @@ A *plan* is a named tuple of a kernel's parameters, scratch space and result arr
 the gaze networks on a face, and the array of results that it gives.
 """
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -20,6 +22,7 @@ from edgegaze.kernels.networks.network import EYE_SHAPE, FACE_SHAPE, NetworkPlan
 from edgegaze.kernels.networks.tiles import NARROWEST
 from edgegaze.kernels.solvers.rbf import KernelPlan
 from edgegaze.kernels.support.jit import bind
+from edgegaze.kernels.support.packing import Packed
 from edgegaze.personal import familiarity
 from edgegaze.personal.model import Model, PixelModel, with_pixels
 from edgegaze.synthetic import Head, Scene
@@ -188,6 +191,7 @@ def _run_on_rendered_face(network: Network) -> tuple[NetworkPlan, Bytes, Array]:
     scene, head, plan = Scene(), Head(yaw=8, pitch=-5, roll=6), network.plan()
     # The eyes start 3 pixels off in x and y, as a detector's might.
     frame, rough = scene.render((0.3, 0.6), head), scene.eye_centres(head).round() + 3
-    start = tuple(rough.ravel().tolist()), plan, kernels.FIRST_SETTLED, kernels.MOST_ROUNDS, False
+    packed: Any = Packed(plan)
+    start = tuple(rough.ravel().tolist()), packed, kernels.FIRST_SETTLED, kernels.MOST_ROUNDS, False
     bind(kernels.settle, any_layout(), *start)(frame, *start)
     return plan, frame, rough

@@ -31,7 +31,7 @@ SHAPE = range(STRETCH, POSE_SIZE)
 STEP_WEIGHTS = np.sqrt([1, 1, 0.2, 0.2, 0.2, 0.2, 0.03, 0.03])
 """The weight of each pose parameter in the length of an alignment step. Raising one makes the alignment go on
 until that parameter is steadier."""
-USELESS = 1e6
+UNUSABLE_ERROR = 1e6
 """An expected error, in multiples of a blind guess's, so large that the answer gets no weight in the
 blend."""
 
@@ -61,7 +61,7 @@ def pixel_answer(
     turn:   the head's yaw and pitch less the calibration's, in radians
     field:  the calibration's frame width, in this frame's pixels
 
-    It uses both eyes or neither. An answer that cannot be used has the error `USELESS`.
+    It uses both eyes or neither. An answer that cannot be used has the error `UNUSABLE_ERROR`.
     """
     assert model.templates
     graph, usual, start = frame.graph, model.trust, pose_of(places, turn)
@@ -97,7 +97,10 @@ def pixel_answer(
     )
     are_seen = graph("ReduceMax", novelties, keepdims=0) < trust.HIDDEN_RATIO * limit
     is_usable = is_aligned & are_seen & (drift < trust.STALE_DRIFT + graph("Min", head_error, 0.3))
-    point, error = graph("Where", is_usable, point, 0), graph("Where", is_usable, error, USELESS * guess)
+    point, error = (
+        graph("Where", is_usable, point, 0),
+        graph("Where", is_usable, error, UNUSABLE_ERROR * guess),
+    )
     common, template = common_components(), model.templates.fine.mean.ravel()
     face, template = features - features @ common.T @ common, template - template @ common.T @ common
     partial = (face * (template / np.linalg.norm(template))).sum() / face.length()

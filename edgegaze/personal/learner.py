@@ -36,8 +36,8 @@ from edgegaze.personal.samples import CalibrationSamples
 from edgegaze.vision.network import Network
 
 LONG_AGO = 100
-"""The gap, in samples of use, by which `with_use_of` backdates samples, so that they share next to no drift
-with the newer ones. Raising it changes almost nothing."""
+"""The gap, in samples of use, by which `with_learnt_samples_of` backdates samples, so that they share next to
+no drift with the newer ones. Raising it changes almost nothing."""
 LEAST_MISMATCH = 0.002
 """The floor added to a calibration's template mismatch (1 - correlation), which in rendered frames can be
 almost 0. Raising it tolerates larger changes of appearance in such models."""
@@ -168,7 +168,7 @@ class Learner:
         for vector, column in zip(added.vectors, rows.T, strict=True):
             newest = self.calibration.count
             self.plan.vectors[newest], self.plan.table[: IS_STILL + 1, newest] = vector, column
-            samples.keep_newest(self.packed)
+            samples.store_newest(self.packed)
 
     def calibrate(self) -> bool:
         """Fit afresh to the added samples. Returns False if their targets are too few, or on one line."""
@@ -209,7 +209,7 @@ class Learner:
             raise ModelError(f"this calibration was {REFUSALS[status]}")
 
 
-def with_use_of(earlier: Correction, correction: Correction) -> Correction:
+def with_learnt_samples_of(earlier: Correction, correction: Correction) -> Correction:
     """Return `correction` refitted with the samples that `earlier` learnt in use.
 
     There must be some such samples. They are backdated to `LONG_AGO` before the oldest sample of
@@ -220,7 +220,7 @@ def with_use_of(earlier: Correction, correction: Correction) -> Correction:
     return _refitted(correction, replace(used, serials=serials), correction.samples)
 
 
-def without_use(correction: Correction) -> Correction:
+def without_learnt_samples(correction: Correction) -> Correction:
     """Return `correction` refitted to its calibration alone, without the samples learnt in use.
 
     Raises a `ModelError` if too few of the calibration's samples are left in it.

@@ -21,7 +21,7 @@ from edgegaze.kernels.appearance.posture import locate_head
 from edgegaze.kernels.support.jit import bind
 from edgegaze.kernels.trackers import learning
 from edgegaze.kernels.trackers.track import WANTS_FACES, WANTS_POINT, forget_person
-from edgegaze.personal.learner import Learner, without_use
+from edgegaze.personal.learner import Learner, without_learnt_samples
 from edgegaze.personal.model import Model, PixelModel, TaughtModel, with_pixels
 from edgegaze.personal.plans import pixel_plan
 from edgegaze.personal.results import gaze_of
@@ -144,7 +144,7 @@ class Tracker:
         Raises a `ModelError` for a model of format 2 in which use has replaced the calibration.
         """
         if self._was_given_model and (model := self.model) and model.correction:
-            self._model = replace(model, correction=without_use(model.correction))
+            self._model = replace(model, correction=without_learnt_samples(model.correction))
             self.learner.load(self._model.learner().saved())
         elif not self._was_given_model:
             self._model = None
@@ -183,7 +183,7 @@ class Tracker:
 
         Raises an `InputError` unless the model was fitted to pictures.
         """
-        return self._with_model().crop.crops
+        return self._pixel_plan().crop.crops
 
     @property
     def locks_lost(self) -> int:
@@ -196,7 +196,7 @@ class Tracker:
         The entries are turn, nod, x and y in frame widths, the logarithm of the size, and roll in radians.
         Raises an `InputError` unless the model was fitted to pictures.
         """
-        plan = self._with_model()
+        plan = self._pixel_plan()
         locate_head(plan.head, plan.evidence["head"][0])
         return plan.head.offsets.copy()
 
@@ -256,7 +256,7 @@ class Tracker:
         finally:
             follower.progress.waits_for = 0
 
-    def _with_model(self) -> PixelPlan:
+    def _pixel_plan(self) -> PixelPlan:
         """Return the pixel model's plan, or raise an `InputError` if there is none."""
         if self._pixels is None:
             raise InputError("this tracker has no model that was fitted to pictures")

@@ -11,14 +11,20 @@ import numpy as np
 from edgegaze.arrays import Array, Bytes, Floats
 from edgegaze.errors import InputError
 from edgegaze.estimators.checks import adopt_arrays
-from edgegaze.kernels.appearance.mirror import COLUMNS, ROWS, describe_room, new_room, room_orientation_score
+from edgegaze.kernels.appearance.mirror import (
+    COLUMNS,
+    ROWS,
+    background_orientation_score,
+    describe_background,
+    new_background,
+)
 from edgegaze.kernels.support.jit import bind
 from edgegaze.personal.posture import HeadRange
 from edgegaze.vision.images import any_layout
 
 STEADY = 0.6
 """The agreement with the median background that nine frames in ten must exceed for the background to be kept.
-It is a `room_orientation_score`, from -1 to 1. Raising it discards more backgrounds.
+It is a `background_orientation_score`, from -1 to 1. Raising it discards more backgrounds.
 """
 
 
@@ -29,7 +35,7 @@ class CameraView:
     width: int
     """The frames' width in pixels."""
     room: Floats
-    """(3, ROWS, COLUMNS): the background's edges, from `room_edges`. All 0 if it did not keep still."""
+    """(3, ROWS, COLUMNS): the background's edges, from `background_edges`. All 0 if it did not keep still."""
 
     def __post_init__(self) -> None:
         if adopt_arrays(self, room="3RC") != {"R": ROWS, "C": COLUMNS} or not 0 < self.width < 2**31:
@@ -37,10 +43,12 @@ class CameraView:
 
     @classmethod
     def learn(cls, width: int, rooms: Sequence[Floats]) -> "CameraView":
-        """Return the view of frames `width` pixels wide, from the median of their `room_edges` in `rooms`."""
+        """Return the view of frames `width` pixels wide, from the median of their `background_edges` in
+        `rooms`."""
         room = np.median(rooms, axis=0)
         return cls(
-            width, room * (np.percentile([room_orientation_score(room, seen) for seen in rooms], 10) > STEADY)
+            width,
+            room * (np.percentile([background_orientation_score(room, seen) for seen in rooms], 10) > STEADY),
         )
 
 
@@ -52,11 +60,11 @@ def frames_of(head: HeadRange, view: CameraView | None) -> tuple[float, float]:
     return float(head.aspect), float(view.width if view else 0)
 
 
-def room_edges(image: Bytes, pose: Array) -> Floats:
+def background_edges(image: Bytes, pose: Array) -> Floats:
     """Return the background's edges (3, ROWS, COLUMNS) in a grey `image`, as the tracker describes them.
 
     The cells that the person may cover, given the face's `pose`, are 0.
     """
-    plan = new_room()
-    bind(describe_room, any_layout(), pose, plan)(image, pose, plan)
+    plan = new_background()
+    bind(describe_background, any_layout(), pose, plan)(image, pose, plan)
     return plan.edges

@@ -37,7 +37,7 @@ ARROW = 1.5
 """The arrow's length for a gaze at right angles to the camera, in eye distances. Raising it makes all arrows
 longer."""
 FONT = cv2.FONT_HERSHEY_SIMPLEX
-PAPER = (32, 28, 26)
+BACKGROUND = (32, 28, 26)
 """The panel's background. Like the colours below, it is blue, green and red."""
 LINE = (110, 104, 100)
 """The colour of the map's outline and of the circle of expected error."""
@@ -72,7 +72,7 @@ class Annotator:
         # Pixels for one unit of the labels. The factor 1.35 leaves room for points outside the area.
         self._scale = float((room / (1.35 * np.maximum(high - low, 1e-9))).min())
         self._regions = regions
-        self._panel = np.full((HEIGHT, PANEL_WIDTH, 3), PAPER, np.uint8)
+        self._panel = np.full((HEIGHT, PANEL_WIDTH, 3), BACKGROUND, np.uint8)
         cv2.rectangle(self._panel, self._on_map(*area[:2]), self._on_map(*area[2:]), LINE)
         if not self._has_point:
             cv2.drawMarker(self._panel, self._on_map(0, 0), LINE)

@@ -61,7 +61,7 @@ class _Sent(NamedTuple):
 
     info: MQTTMessageInfo
     retain: bool
-    fleeting: bool
+    best_effort: bool
 
 
 class MqttLink:
@@ -117,7 +117,7 @@ class MqttLink:
         self._must_connect = must_connect
         self._refused = self._entered = self._leaving = False
         self.publish(self.availability_topic, "online", retain=True)
-        self.subscribe(self.availability_topic, self._deny_offline)
+        self.subscribe(self.availability_topic, self._reassert_online)
 
     def __enter__(self) -> Self:
         """Start connecting, and wait for the first outcome.
@@ -127,9 +127,9 @@ class MqttLink:
         """
         self._client.connect_async(self._broker.host, self._broker.port, KEEPALIVE_SECONDS)
         self._client.loop_start()
-        patience = OUTAGE_SECONDS if self._must_connect else CONNECT_SECONDS
+        timeout = OUTAGE_SECONDS if self._must_connect else CONNECT_SECONDS
         with self._changed:
-            has_news = self._changed.wait_for(lambda: self.connected or self._problem, patience)
+            has_news = self._changed.wait_for(lambda: self.connected or self._problem, timeout)
             self._entered = not self._refused if has_news else not self._must_connect
         if not self._entered:
             self.close()
@@ -147,13 +147,15 @@ class MqttLink:
         """Return the topic made of the prefix and then `segments`, each escaped as one level."""
         return "/".join([self.prefix, *map(topic_segment, segments)])
 
-    def publish(self, topic: str, payload: Payload, *, retain: bool = False, fleeting: bool = False) -> None:
+    def publish(
+        self, topic: str, payload: Payload, *, retain: bool = False, best_effort: bool = False
+    ) -> None:
         """Queue a message, and return at once.
 
         topic: the full topic, as the method `topic` makes it
         payload: text, or a mapping that is sent as JSON
         retain: keep the latest message of this topic, and send it again on every connection
-        fleeting: send it with QoS 0, and drop it during an outage or a backlog, as it is worthless when late
+        best_effort: send it with QoS 0, and drop it in an outage or a backlog, as it is worthless when late
 
         An ordinary message (QoS 1) waits out an outage, unless `queue_size` newer ones push it out. Raises an
         `InputError` for an invalid topic.
@@ -164,9 +166,9 @@ class MqttLink:
         with self._changed:
             if retain:
                 self._retained[topic] = text
-            if self.connected and not (self._backlog() >= MAX_BEST_EFFORT_BACKLOG and fleeting):
-                self._send(topic, text, retain=retain, fleeting=fleeting)
-            elif fleeting:
+            if self.connected and not (self._backlog() >= MAX_BEST_EFFORT_BACKLOG and best_effort):
+                self._send(topic, text, retain=retain, best_effort=best_effort)
+            elif best_effort:
                 self.dropped += 1
             elif not retain:
                 self.dropped += len(self._waiting) == self._waiting.maxlen
@@ -227,17 +229,17 @@ class MqttLink:
         with suppress(AttributeError):  # paho forgets its thread if that ends during the call.
             self._client.loop_stop()
 
-    def _send(self, topic: str, text: str, *, retain: bool = False, fleeting: bool = False) -> None:
+    def _send(self, topic: str, text: str, *, retain: bool = False, best_effort: bool = False) -> None:
         """Hand one message to paho, and record it as sent or dropped."""
         from paho.mqtt.client import MQTT_ERR_NO_CONN, MQTT_ERR_SUCCESS
 
-        info = self._client.publish(topic, text, qos=0 if fleeting else 1, retain=retain)
-        if info.rc == MQTT_ERR_NO_CONN and not fleeting:
+        info = self._client.publish(topic, text, qos=0 if best_effort else 1, retain=retain)
+        if info.rc == MQTT_ERR_NO_CONN and not best_effort:
             info.rc = MQTT_ERR_SUCCESS  # The connection has just gone, and paho keeps it for the next.
         if info.rc:
             self.dropped += 1
         else:
-            self._sent.append(_Sent(info, retain, fleeting))
+            self._sent.append(_Sent(info, retain, best_effort))
 
     def _backlog(self) -> int:
         """Forget the oldest messages that are delivered or have failed, and return how many remain."""
@@ -246,7 +248,7 @@ class MqttLink:
                 self._sent.popleft()
             return len(self._sent)
 
-    def _deny_offline(self, topic: str, text: str) -> None:
+    def _reassert_online(self, topic: str, text: str) -> None:
         """Publish `online` again if the availability topic says `offline` while this link runs."""
         # The will of a process that crashed may be published after its successor has started.
         if text == "offline" and not self._leaving:
@@ -312,8 +314,8 @@ class MqttLink:
         """Mark the link as disconnected, and drop the fleeting messages that were not sent."""
         with self._changed:
             was_connected, self.connected = self.connected, False
-            self.dropped += sum(each.fleeting and not each.info.is_published() for each in self._sent)
-            self._sent = deque(each for each in self._sent if not each.fleeting)
+            self.dropped += sum(each.best_effort and not each.info.is_published() for each in self._sent)
+            self._sent = deque(each for each in self._sent if not each.best_effort)
         if was_connected or not self._problem:
             self._report("the connection was lost" if was_connected else "no MQTT answer", False)
 
@@ -374,7 +376,7 @@ class MqttSink(Sink):
     def write_gaze(self, frame: Frame, gaze: Gaze) -> None:
         """Publish the row for `frame` and `gaze`."""
         self._link.catch_up()
-        self._link.publish(self._gaze_topic, gaze_row(frame, gaze, self._regions), fleeting=self._live)
+        self._link.publish(self._gaze_topic, gaze_row(frame, gaze, self._regions), best_effort=self._live)
 
     def write_event(self, frame: Frame, event: Event) -> None:
         """Publish the row for `event`, which became known at `frame`."""

@@ -203,9 +203,9 @@ class PiCameraFeed:
         if buffers.format not in _LUMA_FIRST:
             raise SourceError(f"{self.name}: the camera gives only {buffers.format}: open a webcam as usb")
         settled = previous = None
-        patience = SILENCE_SECONDS + _DISCARDED_FRAMES / (self.rate or DEFAULT_RATE)
-        while request := self._next_request(camera, buffers, stop, patience):
-            patience = SILENCE_SECONDS
+        timeout = SILENCE_SECONDS + _DISCARDED_FRAMES / (self.rate or DEFAULT_RATE)
+        while request := self._next_request(camera, buffers, stop, timeout):
+            timeout = SILENCE_SECONDS
             settled = settled or time.monotonic() + SETTLING_SECONDS
             metadata = request.get_metadata()
             if self._settings.get("exposure") == "lock" and not self._locked:
@@ -224,14 +224,14 @@ class PiCameraFeed:
             colour = partial(buffers.colour, request, remaining)
             yield Capture(luma, taken, taken, missed, partial(buffers.release, request), colour=colour)
 
-    def _next_request(self, camera: Any, buffers: Buffers, stop: Event, patience: float) -> Any:
+    def _next_request(self, camera: Any, buffers: Buffers, stop: Event, timeout: float) -> Any:
         """Return the next request, held in `buffers`, or None if `stop` is set.
 
-        Raises a `SourceError` if none comes within `patience` seconds.
+        Raises a `SourceError` if none comes within `timeout` seconds.
         """
         # One job is awaited again and again: each new one that timed out would swallow a buffer.
         job = camera.capture_request(wait=False)
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + timeout
         while not stop.is_set() and time.monotonic() < deadline:
             with suppress(TimeoutError):
                 request = camera.wait(job, POLL_SECONDS)

@@ -20,6 +20,7 @@ from edgegaze.kernels.networks.network import EYE_OUTPUTS, EYE_SHAPE, FACE_OUTPU
 from edgegaze.kernels.networks.schedule import Block, Layer, Schedule, table
 from edgegaze.kernels.networks.tiles import NARROWEST, Step
 from edgegaze.kernels.support.jit import aligned, bind
+from edgegaze.kernels.support.packing import Packed
 from edgegaze.vision.images import any_layout, checked
 from edgegaze.vision.layers import LayerReader, Trunk
 
@@ -158,6 +159,7 @@ class FaceReader:
 
     def __init__(self, network: Network | None = None) -> None:
         self.plan = (network or Network.shipped()).plan()
+        self._packed = Packed(self.plan)
         self._kernels: dict[int, Any] = {}
 
     def read(self, image: Bytes, eyes: ArrayLike, rounds: int = 4, head_yaw: float = 0.0) -> Reading:
@@ -178,10 +180,10 @@ class FaceReader:
             )
         if image.ndim not in self._kernels:
             self._kernels[image.ndim] = bind(
-                kernels.settle, any_layout(image.ndim), places, plan, 0.0, rounds, False
+                kernels.settle, any_layout(image.ndim), places, self._packed, 0.0, rounds, False
             )
         reading[kernels.UPRIGHT_YAW] = head_yaw
-        shift = self._kernels[image.ndim](image, places, plan, 0.0, rounds, False)
+        shift = self._kernels[image.ndim](image, places, self._packed, 0.0, rounds, False)
         yaw, pitch, sigma, openness, _, head_yaw, head_pitch, roll, logit, size, *_ = reading.tolist()
         arrays = reading[kernels.PLACES :].reshape(2, 2).copy(), plan.eyes.copy(), plan.features.copy()
         return Reading(yaw, pitch, sigma, openness, head_yaw, head_pitch, roll, logit, size, shift, *arrays)

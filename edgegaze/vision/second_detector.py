@@ -70,7 +70,7 @@ class SecondDetector:
 
     def __init__(self, detector: Detector, plan: CrowdPlan) -> None:
         self._detector, self._plan, self._schedule = detector, plan, plan.schedule.plan
-        self._schedule.schedule["has_help"] = True
+        self._schedule.schedule["has_second_detector"] = True
         self._budget, self._asked_at = 0.0, np.zeros(len(self._schedule.tiles))
 
     def add_faces(self, image: Bytes, colour: Callable[[], Bytes | None]) -> None:

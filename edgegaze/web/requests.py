@@ -17,7 +17,7 @@ MOST_REGIONS = 200
 """The most regions that a client may set. Raising it allows more work in each frame."""
 LONGEST_NAME = 100
 """The most characters in a region's name. Raising it allows longer messages."""
-MOST_A_FRAME = 4
+MOST_REQUESTS_PER_FRAME = 4
 """The most requests served after a frame. Learning takes milliseconds, so raising it delays the next frame.
 """
 OLDEST_SAMPLE_SECONDS = 0.5
@@ -47,11 +47,12 @@ class Requests:
         self._emptied = time.monotonic()
 
     def serve(self) -> bool:
-        """Answer up to `MOST_A_FRAME` requests, and return whether the regions may have changed."""
+        """Answer up to `MOST_REQUESTS_PER_FRAME` requests, and return whether the regions may have
+        changed."""
         claims, inbox = self._claims, self._channel.inbox
         if claims and not claims.keys() <= set(clients := self._channel.clients):
             self._settle({client: claims[client] for client in claims if client in clients})
-        for _ in range(min(len(inbox), MOST_A_FRAME)):
+        for _ in range(min(len(inbox), MOST_REQUESTS_PER_FRAME)):
             client, request = inbox.popleft()
             try:
                 self._channel.reply(client, request, **self._answer(client, request))

@@ -173,12 +173,12 @@ class Server:
         if refusal is None:
             await self._app(scope, receive, send)
         elif scope["type"] == "websocket":
-            await self._note_crowding(WebSocket(scope, receive, send), refusal)
+            await self._refuse(WebSocket(scope, receive, send), refusal)
         else:
             page = (STATIC / "refused.html").read_text().replace("{reason}", html.escape(refusal))
             await HTMLResponse(page, 403)(scope, receive, send)
 
-    async def _note_crowding(self, client: WebSocket, refusal: str) -> None:
+    async def _refuse(self, client: WebSocket, refusal: str) -> None:
         """Close a refused WebSocket `client`, with `refusal` as the reason.
 
         A browser hides that reason from the page, so a refusal for the origin is also logged, once for each

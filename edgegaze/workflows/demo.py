@@ -31,7 +31,7 @@ from edgegaze.vision.image_files import read_image
 
 RATE = 30
 """The video's frames a second. Raising it gives more frames to render and track."""
-EACH = 3
+FRAMES_PER_TARGET = 3
 """Pictures of each calibration target. Raising it makes the demo slower."""
 NOTE = "Made by edgegaze demo, which replaces these files when it runs again. The face is synthetic.\n"
 """The text of the folder's README.txt, by which a later demo knows that it may replace the files there."""
@@ -59,7 +59,11 @@ def demonstrate(folder: Path, seconds: float, progress: Progress = no_progress) 
     yield "The face is synthetic: it is cleaner than a real one, so its errors are smaller."
     yield "A first run also compiles the kernels, which takes a minute or more."
     scene, targets, detector = Scene(), grid_targets(5, 4), open_detector()
-    shots = progress(calibration_shots(scene, targets, EACH), "Rendering the samples", EACH * len(targets))
+    shots = progress(
+        calibration_shots(scene, targets, FRAMES_PER_TARGET),
+        "Rendering the samples",
+        FRAMES_PER_TARGET * len(targets),
+    )
     samples = write_samples(folder / "samples", ((shot.image, shot.target) for shot in shots))
     pictures = (read_image(sample.path) for sample in progress(samples, "Calibrating"))
     fit(pictures, [sample.target for sample in samples], detector=detector).save(folder / "demo.gaze")

@@ -32,7 +32,7 @@ from tests.audience.test_commands import film
 from tests.services import HOST, free_port, mosquitto, wait_until
 from tests.sinks.camera import MjpegCamera
 
-PATIENCE = 180
+LOCK_TIMEOUT = 180
 DARK = np.zeros((48, 64), np.uint8)
 
 
@@ -91,14 +91,14 @@ def test_cameras_that_are_down_hang_or_send_rubbish_hold_up_no_other(tmp_path):
         heard.start("street")
         options = "--db", path, "--mqtt", f"mqtt://{HOST}:{broker.port}"
         with watching(tmp_path, *sites, *options, DEAD_PASSWORD="hunter2") as process:
-            assert wait_until(lambda: select(path, visited), PATIENCE) == [("door",)]
+            assert wait_until(lambda: select(path, visited), LOCK_TIMEOUT) == [("door",)]
             heard.tell("new", "a")
-            wait_until(lambda: select(path, "SELECT camera FROM passers") == [("dead",)], PATIENCE)
+            wait_until(lambda: select(path, "SELECT camera FROM passers") == [("dead",)], LOCK_TIMEOUT)
             threading.Thread(target=late.serve_forever, args=(0.05,), daemon=True).start()
-            wait_until(lambda: select(path, visited) == [("door",), ("late",)], PATIENCE)
-            wait_until(lambda: select(path, "SELECT 1 FROM footfall WHERE stop > start + 5"), PATIENCE)
+            wait_until(lambda: select(path, visited) == [("door",), ("late",)], LOCK_TIMEOUT)
+            wait_until(lambda: select(path, "SELECT 1 FROM footfall WHERE stop > start + 5"), LOCK_TIMEOUT)
             process.send_signal(signal.SIGTERM)
-            assert process.wait(PATIENCE) == 0
+            assert process.wait(LOCK_TIMEOUT) == 0
         late.shutdown()
         for topic in ("sites/dead", "dead", "late", "rubbish", "door"):
             wait_until(lambda topic=topic: heard.on(f"edgegaze/{topic}/status") == ["online", "offline"])
@@ -156,7 +156,7 @@ def test_cameras_in_threads_count_exactly_as_each_does_alone(tmp_path):
 
 
 def test_sixteen_cameras_never_find_each_other_in_the_way_of_the_database(tmp_path, monkeypatch):
-    monkeypatch.setattr("edgegaze.audience.visits.store.PATIENCE", 0)
+    monkeypatch.setattr("edgegaze.audience.visits.store.LOCK_TIMEOUT", 0)
     site = Observer(detector=DETECTOR).site
 
     def store_some(camera):

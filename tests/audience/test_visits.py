@@ -38,9 +38,9 @@ def test_any_sightings_give_orderly_looks_and_events(seed):
     for time in np.cumsum(rng.choice([0.1, 0.13, 0.2, 1], 300, p=[0.4, 0.4, 0.17, 0.03])):
         zone = [None, "a", "b"][rng.integers(3)] if rng.random() < 0.3 else zone
         visit.see(sighting(zone), time)
-        names += [event.name for event in visit.news()]
+        names += [event.name for event in visit.new_events()]
     visit.finish()
-    names += [event.name for event in visit.news()]
+    names += [event.name for event in visit.new_events()]
     assert names == ["visit_start", *["look_start", "look_end"] * len(visit.looks), "visit_end"]
     assert min(look.seconds for look in visit.looks) >= min_look - 1e-5
     edges = [0, *(edge for look in visit.looks for edge in (look.start, look.end)), visit.end]
@@ -49,9 +49,9 @@ def test_any_sightings_give_orderly_looks_and_events(seed):
 
 def test_a_look_that_is_cut_too_short_is_ended_but_not_counted():
     visit = visit_of(1, 0, 10, [("a", 1, 3), ("a", 4, 11)], finished=False)
-    names = [event.name for event in visit.news()]
+    names = [event.name for event in visit.new_events()]
     visit.finish(4.1)
-    names += [event.name for event in visit.news()]
+    names += [event.name for event in visit.new_events()]
     assert [look.seconds for look in visit.looks] == [pytest.approx(2)]
     assert names == ["visit_start", *["look_start", "look_end"] * 2, "visit_end"]
 

@@ -38,8 +38,8 @@ def test_percentiles_are_times_that_were_taken():
 
 
 def test_a_clip_is_played_without_a_cut():
-    assert [item for item, _ in islice(frames.played("abcd"), 9)] == list("abcdcbabc")
-    assert list(islice(frames.played("a"), 2)) == [("a", 0), ("a", 1 / 30)]
+    assert [item for item, _ in islice(frames.looped("abcd"), 9)] == list("abcdcbabc")
+    assert list(islice(frames.looped("a"), 2)) == [("a", 0), ("a", 1 / 30)]
 
 
 def test_the_face_is_restless(subject):
@@ -63,7 +63,8 @@ def test_refused_frames_are_counted_apart(subject):
     shut = Scene().render((0.5, 0.5), closed=1)
     clip = [subject.clip[0], shut, shut]
     whole, staged = (
-        frames.gathered(lane(subject.tracker(), clip), 3) for lane in (frames.whole_frames, frames.stages)
+        frames.collect_times(lane(subject.tracker(), clip), 3)
+        for lane in (frames.whole_frames, frames.stages)
     )
     calls = {name: len(taken) for name, taken in (whole | staged).items()}
     assert calls == {"whole frame": 1, "follow and crop": 1, "estimate": 1, "whole frame, refused": 2}
@@ -141,7 +142,9 @@ def test_a_model_in_other_units_is_answered_on_the_rendered_face(subject):
     shots = list(calibration_shots(Scene(Person(seed=5)), grid_targets(3, 3), 1))
     model = edgegaze.fit([shot.image for shot in shots], np.array([shot.target for shot in shots]) * 1920)
     joined = replace(with_estimator_of(model, synthetic(subject.detector)), clip=subject.clip[:20])
-    assert len(frames.gathered(frames.whole_frames(joined.tracker(), joined.clip), 20)["whole frame"]) == 20
+    assert (
+        len(frames.collect_times(frames.whole_frames(joined.tracker(), joined.clip), 20)["whole frame"]) == 20
+    )
     _, numpy, *_ = methods.back_ends(joined, 5, [])
     assert float(numpy.note.split()[2]) < 1e-4
 
@@ -160,7 +163,7 @@ def test_each_method_has_its_error_beside_its_time(subject):
 
 def test_the_default_method_is_timed_with_its_network(subject, linear):
     default = replace(synthetic(subject.detector), clip=subject.clip[:4])
-    taken = frames.gathered(frames.network_stages(default), 6)
+    taken = frames.collect_times(frames.network_stages(default), 6)
     assert len(taken["network, both eyes"]) == len(taken["network, head"]) == 6
     (row,) = methods.method(default, 2)
     assert (row.name, row.note[:6]) == ("network", "error ")

@@ -99,7 +99,7 @@ def test_an_outage_keeps_the_newest_messages_and_counts_the_rest(broker, caplog)
     with MqttLink(address(broker), queue_size=5) as link:
         for number in range(8):
             link.publish("lab/events", str(number))
-        link.publish("lab/gaze", "late", fleeting=True)
+        link.publish("lab/gaze", "late", best_effort=True)
         assert link.dropped == 4
         # Holding the link's lock lets the subscriber connect first.
         with link._changed:
@@ -133,7 +133,7 @@ def test_a_frozen_broker_blocks_nothing_and_loses_no_queued_message(broker, monk
         for number in range(50):
             link.publish("lab/events", str(number))
         for _ in range(3000):  # Far more than the sockets hold.
-            link.publish("lab/gaze", "x" * 10_000, fleeting=True)
+            link.publish("lab/gaze", "x" * 10_000, best_effort=True)
         assert link.dropped > 1000
         wait_until(lambda: not link.connected)
         broker.thaw()

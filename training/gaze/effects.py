@@ -22,7 +22,7 @@ def _unit(value: float) -> np.float32:
 
 
 @compiled
-def screwed_up(patch: Bytes, density: float, is_shut: bool) -> Bytes:
+def squinting(patch: Bytes, density: float, is_shut: bool) -> Bytes:
     """Return a copy of an eye's `patch` with the brow and cheek squeezed toward the eye, as in a frown.
 
     If the eye `is_shut`, they are squeezed harder and the lashes fade, as in a yawn.

@@ -31,7 +31,7 @@ LEAST_NOISE = 0.06
 NOISE_PER_DISAGREEMENT = 0.3
 """The share of the disagreement that is added to that sigma in quadrature. Raising it trusts disputed labels
 less."""
-NOD_LEAK = -0.3
+PITCH_LEAK = -0.3
 """The share of a nod that Intel's labels take for gaze, as measured within the recordings' calibrations.
 Raising it lowers the gaze labels of raised heads."""
 MESH_YAWS = np.radians([22, 42])
@@ -109,14 +109,14 @@ def mixed(labels: Array, gaze: Array, shares: tuple[float, float]) -> Array:
     return labels
 
 
-def with_true_nods(labels: Array, looking: Array) -> Array:
+def with_pitch_restored(labels: Array, looking: Array) -> Array:
     """Return a copy of `labels` (N, 2) without the excess pitch correction of `fairface.gaze_labels`.
 
     That function measures the leak across people, where a face's shape passes for a nod. The leak then seems
     larger than it is within one person.
     """
     labels, nods = labels.copy(), labels["head"][..., 1]
-    labels["gaze"][..., 1] -= NOD_LEAK * (nods - np.average(nods[:, 0], weights=looking))
+    labels["gaze"][..., 1] -= PITCH_LEAK * (nods - np.average(nods[:, 0], weights=looking))
     return labels
 
 

@@ -1,6 +1,8 @@
 """The stages of training, from the pools in a folder to the networks' arrays."""
 
 from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +13,10 @@ import torch
 from torch import Tensor
 
 from edgegaze.arrays import Array
-from training.gaze import fairface, lids, model, relabel, tiles
+from training.gaze import fairface, lids, model, relabel, steadying, tiles
 from training.gaze.batches import Batches, Cropper
 from training.gaze.crops import IS_FACE
-from training.gaze.losses import eye_loss, face_loss, proposal_loss
+from training.gaze.losses import eye_loss, face_loss, misread_heads, proposal_loss
 from training.gaze.pool import Pool
 from training.gaze.scenes import Scenes
 from training.gaze.train import train
@@ -53,6 +55,15 @@ FACE = Stage(
 TEACHER = Stage("teacher", {"real-eyes": 30, "scanned-eyes": 33, "rendered-eyes": 1}, 18_000, 3e-3)
 EYE = Stage("eye", {"real-eyes": 38, "scanned-eyes": 23, "rendered-eyes": 3}, 80_000, 2e-3)
 BLEND = Stage("eye-blend", {"real-eyes": 34, "scanned-eyes": 22, "rendered-eyes": 8}, 1000, 6e-5)
+STEADY_EYE = Stage("eye-steady", {"real-eyes": 22, "scanned-eyes": 8, "rendered-eyes": 2}, 30_000, 6e-4, 0.3)
+STEADY_FACE = Stage(
+    "face-steady",
+    {"real-faces": 17, "scanned-faces": 5, "clutter-faces": 2, "alarm-faces": 4}
+    | {"portrait-faces": 1, "rendered-faces": 2, "rough-faces": 1},
+    25_000,
+    4e-4,
+    0.3,
+)
 BLENDED_SHARE = 0.15
 """The trained weights are mixed, at this share, with those that they began as (Wortsman and others, 2022).
 The mixture differs less from person to person than either. A short stage then takes out the biases that it
@@ -108,9 +119,9 @@ class Trainer(NamedTuple):
     def face(self) -> dict[str, Array]:
         """The face network that runs on every frame. It needs the labels that `check` leaves."""
         use_one_thread(self.seed)
-        network = model.FaceNetwork(model.FACE)
-        self.teach_face(network, FACE, self.pools(FACE, is_taught=True), 0.25)
-        return network.arrays()
+        network, pools = model.FaceNetwork(model.FACE), self.pools(FACE, is_taught=True)
+        self.teach_face(network, FACE, pools, 0.25)
+        return self.steadied(network, STEADY_FACE, pools)
 
     def teacher(self) -> model.EyeNetwork:
         """A larger eye network, which learns from photographs that the first one has helped to label."""
@@ -128,10 +139,11 @@ class Trainer(NamedTuple):
         pools = self.relabelled(pools, teacher, TEACHER_SHARES)
         np.save(self.work / relabel.FINAL, pools["real-eyes"].labels)
         self.teach_eye(network, EYE, pools)
-        return self.blended(network, pools)
+        self.blend(network, pools)
+        return self.steadied(network, STEADY_EYE, pools)
 
-    def blended(self, network: model.EyeNetwork, pools: Mapping[str, Pool]) -> dict[str, Array]:
-        """A trained eye network, after the stage `BLEND`."""
+    def blend(self, network: model.EyeNetwork, pools: Mapping[str, Pool]) -> None:
+        """Mix a trained eye `network` with its starting weights, and train it for the stage `BLEND`."""
         with np.load(START) as first:
             mixture = {
                 name: BLENDED_SHARE * np.float32(array) + (1 - BLENDED_SHARE) * np.float32(first[name])
@@ -139,6 +151,32 @@ class Trainer(NamedTuple):
             }
         self.start(network.train(), pools, BLEND, mixture)
         self.teach_eye(network, BLEND, pools)
+
+    def steadied(
+        self, network: model.EyeNetwork | model.FaceNetwork, stage: Stage, pools: Mapping[str, Pool]
+    ) -> dict[str, Array]:
+        """Return the arrays of a trained `network`, after it has been steadied as `steadying` describes."""
+        frozen, is_eye = deepcopy(network).eval(), isinstance(network, model.EyeNetwork)
+        outputs = steadying.EYE_OUTPUTS if is_eye else steadying.FACE_OUTPUTS
+
+        def read(reader: torch.nn.Module, heads: Tensor | None, crops: Tensor) -> Tensor:
+            """Return the `reader`'s outputs (N, V, K) for V cuts of N pictures, with these `heads` (N, 2)."""
+            each = crops.flatten(0, 1)[:, None]
+            flat = (
+                reader(each) if heads is None else reader(each, heads.repeat_interleave(crops.shape[1], 0))[0]
+            )
+            return flat.unflatten(0, crops.shape[:2])
+
+        def losses(done: int) -> Iterator[Tensor]:
+            batches = self.batches(pools, stage, network.trunk.crop, done, steadying.CUTS)
+            network.eval()  # The noise of a batch's own statistics would teach it to answer less.
+            while True:
+                crops, targets = batches.draw()
+                heads = misread_heads(targets) if is_eye else None
+                student, teacher = partial(read, network, heads), partial(read, frozen, heads)
+                yield steadying.steadying_loss(student, teacher, crops, outputs)
+
+        self._teach(network, stage, pools, losses)
         return network.arrays()
 
     def pools(self, stage: Stage, *, is_taught: bool = False) -> dict[str, Pool]:
@@ -155,7 +193,7 @@ class Trainer(NamedTuple):
         (patches, labels), looking = pools["real-eyes"], np.load(self.work / fairface.SOURCES)["chance"]
         outputs = relabel.read(teacher, pools)
         gaze = relabel.gaze_of(outputs, labels, looking)
-        labels = relabel.mixed(relabel.with_true_nods(labels, looking), gaze, shares)
+        labels = relabel.mixed(relabel.with_pitch_restored(labels, looking), gaze, shares)
         return pools | {"real-eyes": Pool(patches, lids.judged(labels, outputs))}
 
     def start(
@@ -170,9 +208,11 @@ class Trainer(NamedTuple):
         batches = self.batches(pools, stage, network.trunk.crop, 0)
         network.adopt(arrays or np.load(START), torch.cat([batches.draw()[0] for _ in range(24)]))
 
-    def batches(self, pools: Mapping[str, Pool], stage: Stage, shape: tuple[int, int], done: int) -> Batches:
+    def batches(
+        self, pools: Mapping[str, Pool], stage: Stage, shape: tuple[int, int], done: int, cuts: int = 1
+    ) -> Batches:
         taught = {name: pool.part(held_out=False) for name, pool in pools.items()}
-        return Batches(Cropper(taught, shape, self.seed + done), stage.shares, stage.least_harshness)
+        return Batches(Cropper(taught, shape, self.seed + done, cuts), stage.shares, stage.least_harshness)
 
     def teach_face(
         self, network: model.FaceNetwork, stage: Stage, pools: Mapping[str, Pool], logit_weight: float

@@ -59,7 +59,7 @@ longer."""
 OVERTIME_SECONDS = 2 * 3600
 """Seconds after its chunk at which a visit is cut short. Raising it follows longer visits, and takes
 longer."""
-SLIVER_SECONDS = 1.0
+LEAST_SPAN_SECONDS = 1.0
 """Seconds of footage that are too few to treat separately. Raising it merges or skips longer remnants."""
 
 
@@ -146,7 +146,7 @@ def _pieces(spans: Iterable[Span]) -> Iterator[tuple[int, Span, bool]]:
     """
     for start, stop in spans:
         slot = math.floor(start / CHUNK_SECONDS)
-        while (latest := (slot + 1) * CHUNK_SECONDS + HANDOVER_SECONDS) + SLIVER_SECONDS < stop:
+        while (latest := (slot + 1) * CHUNK_SECONDS + HANDOVER_SECONDS) + LEAST_SPAN_SECONDS < stop:
             yield slot, (start, latest), True
             slot, start = slot + 1, latest - HANDOVER_SECONDS
         yield slot, (start, stop), False
@@ -180,7 +180,7 @@ def watch_chunk(
     footage, watcher = _Footage(parts, chunk, method.options), Watcher(method.observer())
     origin = float(footage.origin)
     processor = VisitProcessor(watcher, camera, Clock(origin), live=False)
-    notes = _Notes(watcher, chunk.spans[0][0] - origin - ROUNDING, chunk.spans[-1][1] - origin)
+    notes = _ChunkCollector(watcher, chunk.spans[0][0] - origin - ROUNDING, chunk.spans[-1][1] - origin)
     with _without_warnings():
         ended_early = pipeline.run(footage, processor, [notes], stopped=lambda: notes.is_done or stopped())
     if ended_early and not notes.is_done:
@@ -274,7 +274,7 @@ class _Footage:
             self.sketches.append(sketch)
 
 
-class _Notes(pipeline.Output[VisitUpdate, Message]):
+class _ChunkCollector(pipeline.Output[VisitUpdate, Message]):
     """Collects the visits that begin from `first` and before `last`, and knows when all have ended.
 
     It is a pipeline output. Its times are seconds from the footage's origin. `is_done` becomes True once a
@@ -300,8 +300,8 @@ class _Notes(pipeline.Output[VisitUpdate, Message]):
         if not result.view:
             return
         self.coverage.add(result.time, result.view, result.frozen_since)
-        if self._watcher.freeze.changed <= self._first + SLIVER_SECONDS:
-            self.still_until = result.time + SLIVER_SECONDS
+        if self._watcher.freeze.changed <= self._first + LEAST_SPAN_SECONDS:
+            self.still_until = result.time + LEAST_SPAN_SECONDS
         if result.time < self._last:
             self.frame_times.append(result.time)
             return

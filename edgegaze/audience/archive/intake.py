@@ -13,7 +13,7 @@ from pathlib import Path
 
 from edgegaze.audience.archive import dating, layouts, naming, overlaps, survey, timeline
 from edgegaze.audience.archive.ledger import Ledger
-from edgegaze.audience.archive.recording import JOIN_SECONDS, Known, Recording
+from edgegaze.audience.archive.recording import JOIN_SECONDS, Recording, StoredFile
 from edgegaze.audience.archive.request import Request
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import EARLIEST
@@ -45,9 +45,9 @@ class Intake:
         `survey.Survey`."""
         self.cameras: dict[str, list[Recording]] = {}
         """Each camera's usable files, by its name. `take` fills it."""
-        self._vacated: set[Known] = set()
+        self._vacated: set[StoredFile] = set()
         """The stored places from which files are moving."""
-        self._completed: set[Known] = set()
+        self._completed: set[StoredFile] = set()
         """Stored files that have changed in their places, and may have regained lost frames."""
 
     def take(self, progress: Progress = no_progress, stopped: Callable[[], bool] = lambda: False) -> None:
@@ -73,7 +73,7 @@ class Intake:
         for camera, files in self.cameras.items():
             if stopped():
                 raise KeyboardInterrupt
-            self.cameras[camera] = self._laid(camera, files)
+            self.cameras[camera] = self._placed_on_timeline(camera, files)
         if refused := next((file for file in moved if file.problem), None):
             raise InputError(f"{refused.path}: {refused.problem}; nothing was moved")
         self.cameras = {camera: files for camera, files in sorted(self.cameras.items()) if files}
@@ -144,7 +144,7 @@ class Intake:
             log.warning("files that stay under another time or camera, until you add --recount: %d", kept)
         return moved
 
-    def _laid(self, camera: str, files: list[Recording]) -> list[Recording]:
+    def _placed_on_timeline(self, camera: str, files: list[Recording]) -> list[Recording]:
         """Set the `start` of a camera's files, and return those that contradict no other footage.
 
         The others are given a `problem`, or are set aside as spare clips. Stored files that move or have
@@ -199,7 +199,7 @@ class Intake:
         return [file for file in files if file not in self.spare]
 
 
-def _is_same_file(file: Recording, camera: str, was: Known) -> bool:
+def _is_same_file(file: Recording, camera: str, was: StoredFile) -> bool:
     """Return whether `was`, a stored row with the same fingerprint, is this file in an earlier place.
 
     A camera that has no signal writes the same bytes again and again, and those are different files.

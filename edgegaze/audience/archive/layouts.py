@@ -158,15 +158,15 @@ def read_path(path: PurePath, root: PurePath, own_pattern: str | None = None) ->
         named = text if is_alone or is_channel else re.sub(r"\d+( ?\(\d+\))?$", "", text)
         return _reading(named, inside, layout, {})
     groups, rest, ambiguity = match.groupdict(), text[match.end() :], layout.ambiguity
-    is_plain = not (layout.recorder or own_pattern)
+    can_skip_network = not (layout.recorder or own_pattern)
     start, stop = match.span("camera") if groups.get("camera") else (match.start(),) * 2
     # A number that is given as the camera is not to be taken for the hour of the date before it.
-    blanked = re.sub(r"[^/\d]" if is_plain or start == stop else "[^/]", _BLANK, text)
+    blanked = re.sub(r"[^/\d]" if can_skip_network or start == stop else "[^/]", _BLANK, text)
     blanked = re.sub(r"\d", _DIGIT, blanked)
     named = text[: match.start()] + blanked[match.start() : start] + text[start:stop] + blanked[stop:]
-    if is_plain and (channel := _CHANNEL.search(rest)):
+    if can_skip_network and (channel := _CHANNEL.search(rest)):
         named += f" {channel[1]}{channel[2]}"
-    elif is_plain and _WORD.search(rest) and not _unblanked(named.rpartition("/")[2]):
+    elif can_skip_network and _WORD.search(rest) and not _unblanked(named.rpartition("/")[2]):
         named, ambiguity = (f"{named} {rest}", ambiguity) if is_alone else (named, WORDS_AFTER)
     reading = _reading(named, inside, layout, moments_of(match, layout.zone))
     summer = bool(groups["summer"]) if "summer" in groups else None

@@ -22,8 +22,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import edgegaze
-from edgegaze.audience.archive.chunks import OVERTIME_SECONDS, SLIVER_SECONDS, Chunk, ChunkResult
-from edgegaze.audience.archive.recording import JOIN_SECONDS, Known, Recording
+from edgegaze.audience.archive.chunks import LEAST_SPAN_SECONDS, OVERTIME_SECONDS, Chunk, ChunkResult
+from edgegaze.audience.archive.recording import JOIN_SECONDS, Recording, StoredFile
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import DAY, EARLIEST
 from edgegaze.audience.visits.coverage import MAX_FRAME_GAP, Covered, Visibility
@@ -74,10 +74,10 @@ class Ledger:
         self._writer, self._folder, self._is_named = writer, folder, is_named
         self._values = {"settings": settings, "version": edgegaze.__version__}
 
-    def known(self, fingerprint: str) -> list[Known]:
+    def known(self, fingerprint: str) -> list[StoredFile]:
         """Return every stored file that has this `fingerprint`."""
         rows = self._select("* FROM recordings WHERE fingerprint = :fingerprint", fingerprint=fingerprint)
-        return [Known(*row) for row in rows]
+        return [StoredFile(*row) for row in rows]
 
     def remembered(self) -> list[tuple[str | None, str]]:
         """Return the (label, camera) pairs that are stored for this folder, latest first.
@@ -91,10 +91,10 @@ class Ledger:
             is_named=self._is_named,
         )
 
-    def files_of(self, camera: str, start: float, stop: float) -> list[Known]:
+    def files_of(self, camera: str, start: float, stop: float) -> list[StoredFile]:
         """Return the `camera`'s stored files that begin between the Unix times `start` and `stop`."""
         query = "* FROM recordings WHERE camera = :camera AND start BETWEEN :start AND :stop"
-        return [Known(*row) for row in self._select(query, camera=camera, start=start, stop=stop)]
+        return [StoredFile(*row) for row in self._select(query, camera=camera, start=start, stop=stop)]
 
     def undated_start(self) -> float:
         """Return a made-up Unix time, from 1970 on, at which an undated recording overlaps no other."""
@@ -109,7 +109,9 @@ class Ledger:
         )
         return [Sketch(*row) for row in self._select(query, camera=camera, start=start, stop=stop)]
 
-    def enrol(self, cameras: dict[str, list[Recording]], vacated: set[Known], completed: set[Known]) -> None:
+    def enrol(
+        self, cameras: dict[str, list[Recording]], vacated: set[StoredFile], completed: set[StoredFile]
+    ) -> None:
         """Store each file's camera and time, and invalidate the chunks that have changed.
 
         cameras:   the files, by their camera's name
@@ -167,7 +169,7 @@ class Ledger:
             "FROM shifts JOIN runs ON run = id "
             "WHERE camera = :camera AND stop > :start AND shifts.start < :stop",
             camera=camera,
-            start=footage[0][0] - 2 * SLIVER_SECONDS,
+            start=footage[0][0] - 2 * LEAST_SPAN_SECONDS,
             stop=footage[-1][1],
         ):
             if read_seconds == RECOUNTING:
@@ -186,13 +188,13 @@ class Ledger:
         counted = spans.union(done + grown + outdated)
         # Where the footage before has been deleted, whoever is in view at the start is counted already.
         for start, _ in footage:
-            if spans.holds(counted, start - SLIVER_SECONDS):
+            if spans.holds(counted, start - LEAST_SPAN_SECONDS):
                 done += spans.within(counted, start, start + FINDING_SECONDS)
         seen_live = spans.without(spans.shared(footage, self._seen_live(camera)), counted)
         left = spans.without(footage, spans.union([*done, *seen_live, *([] if recount else outdated)]))
-        to_watch = [span for span in left if span[1] - span[0] >= SLIVER_SECONDS or span in footage]
+        to_watch = [span for span in left if span[1] - span[0] >= LEAST_SPAN_SECONDS or span in footage]
         counted, outdated = spans.shared(footage, counted), spans.shared(footage, outdated)
-        is_recounting = spans.seconds(spans.shared(to_watch, spans.union(marked))) >= SLIVER_SECONDS
+        is_recounting = spans.seconds(spans.shared(to_watch, spans.union(marked))) >= LEAST_SPAN_SECONDS
         return FootageStatus(footage, to_watch, counted, outdated, seen_live, is_recounting)
 
     def renew(self, camera: str, footage: Sequence[Span], keep_days: float | None) -> None:
@@ -266,7 +268,7 @@ class Ledger:
         """Write a file's row in the table `recordings`, if that has changed."""
         start = file.known.start if file.known else float(file.start)
         gaps = None if file.gaps is None else json.dumps(spans.union(file.gaps, 0.005))
-        row = Known(
+        row = StoredFile(
             file.fingerprint, camera, start, float(file.seconds), file.created, self._folder, self._is_named,
             file.reading.label, file.name, file.modified, file.pixels, gaps, file.damage,
         )  # fmt: skip
@@ -305,7 +307,7 @@ class Ledger:
             spans.union(self._select(f"start, stop FROM {table} WHERE {runs}", camera=camera), MAX_FRAME_GAP)
             for table in ("shifts", "coverage")
         )
-        return [(a, b) for a, b in spans.without(chunks, coverage) if b - a >= SLIVER_SECONDS]
+        return [(a, b) for a, b in spans.without(chunks, coverage) if b - a >= LEAST_SPAN_SECONDS]
 
     def _seen_live(self, camera: str) -> list[Span]:
         """Return the dated time in which the camera was watched live, or by a run of schema 1."""
@@ -325,4 +327,4 @@ class Ledger:
             camera=camera,
             slack=JOIN_SECONDS,
         )
-        return spans.within(spans.union(live, SLIVER_SECONDS), EARLIEST, math.inf)
+        return spans.within(spans.union(live, LEAST_SPAN_SECONDS), EARLIEST, math.inf)

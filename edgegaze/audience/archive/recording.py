@@ -34,7 +34,7 @@ DAMAGED = "the video is truncated or damaged"
 """The `problem` of a file that cannot be decoded to its end."""
 
 
-class Known(NamedTuple):
+class StoredFile(NamedTuple):
     """A stored file, as a row of the table `recordings`. Schema 2 stored nothing after `is_named`.
 
     `start` is a Unix time, `folder` is the archive's, `is_named` says whether the user named the camera, and
@@ -81,9 +81,9 @@ class Recording:
     """The spans without pictures, in seconds from its start. None if it has not been searched for them."""
     damage: float | None = None
     """Seconds from its start after which it cannot be read."""
-    stored: list[Known] = field(default_factory=list)
+    stored: list[StoredFile] = field(default_factory=list)
     """Every stored file that has the same fingerprint."""
-    known: Known | None = None
+    known: StoredFile | None = None
     """The entry of `stored` that has this file's present camera and time, if any."""
     is_kept: bool = False
     """Whether it keeps its stored camera and time, though its name gives others."""
@@ -106,7 +106,7 @@ class Recording:
         shown = spans.without([(self.start, self.stop)], spans.union(gaps, 0.002))  # type: ignore[list-item,arg-type]
         return [(start, stop) for start, stop in shown if stop - start > 0.002]
 
-    def examine(self, known: Callable[[str], list[Known]], *, afresh: bool = False) -> None:
+    def examine(self, known: Callable[[str], list[StoredFile]], *, afresh: bool = False) -> None:
         """Find the file's fingerprint, length and frame size, or else set its `problem`.
 
         `known` returns the stored files that have a fingerprint. Their measurements are reused where

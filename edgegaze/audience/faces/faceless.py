@@ -41,7 +41,7 @@ class FacelessMovement:
         self.seconds = 0.0
         """The total seconds for which `is_faceless` has been true."""
         self.is_faceless = False
-        self._unexcused = 0.0
+        self._balance = 0.0
         """The balance in seconds, from `-MOST_CREDIT` to twice `FACELESS_SECONDS`."""
         self._moved_at = -math.inf
 
@@ -55,8 +55,8 @@ class FacelessMovement:
         elapsed:  seconds since the last frame examined
         """
         if has_face:
-            self._unexcused = max(self._unexcused - FACE_WEIGHT * elapsed, -MOST_CREDIT)
+            self._balance = max(self._balance - FACE_WEIGHT * elapsed, -MOST_CREDIT)
         elif LEAST_MOVED < np.count_nonzero(motion == UNEXPLAINED) / motion.size < MOST_MOVED:
-            self._unexcused, self._moved_at = min(self._unexcused + elapsed, 2 * FACELESS_SECONDS), time
-        self.is_faceless = self._unexcused >= FACELESS_SECONDS and time - self._moved_at < LINGER_SECONDS
+            self._balance, self._moved_at = min(self._balance + elapsed, 2 * FACELESS_SECONDS), time
+        self.is_faceless = self._balance >= FACELESS_SECONDS and time - self._moved_at < LINGER_SECONDS
         self.seconds += elapsed * self.is_faceless

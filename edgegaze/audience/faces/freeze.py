@@ -54,29 +54,31 @@ class Freeze:
         """The time in seconds at which the picture was last new."""
         self.since: float | None = None
         """The time in seconds at which it froze, or None if it is not frozen."""
-        # `_standing` holds the samples of the picture that was last new, and `_last` the previous frame's.
-        self._standing = self._last = np.zeros(0, np.uint8)
+        # `_reference` holds the samples of the picture that was last new, and `_last` the previous frame's.
+        self._reference = self._last = np.zeros(0, np.uint8)
 
-    def update(self, samples: Bytes, has_face_changed: bool, living: list[FacePatch], time: float) -> bool:
+    def update(
+        self, samples: Bytes, has_face_changed: bool, moving_faces: list[FacePatch], time: float
+    ) -> bool:
         """Update `since` with one frame, and return whether faces that were moving have frozen.
 
         samples:          a grid of the frame's grey pixels
         has_face_changed: whether `FacePatch.notice` was true for any face
-        living:           the patches of the faces in view that have moved and are not posters
+        moving_faces: the patches of the faces in view that have moved and are not posters
         time:             the frame's time in seconds
 
         The picture is frozen if `samples` repeat the previous frame's exactly, and neither the picture nor
-        any of the `living` faces has changed for `SILENCE_SECONDS`. With no such face, the result is False,
-        and `since` stays as it is until the picture is new.
+        any of the `moving_faces` faces has changed for `SILENCE_SECONDS`. With no such face, the result is
+        False, and `since` stays as it is until the picture is new.
         """
         is_repeat, self._last = np.array_equal(samples, self._last), samples
         if (
             has_face_changed
-            or samples.shape != self._standing.shape
-            or np.mean(np.abs(samples - self._standing.astype(np.int16)) > CHANGE) > CHANGED_SHARE
+            or samples.shape != self._reference.shape
+            or np.mean(np.abs(samples - self._reference.astype(np.int16)) > CHANGE) > CHANGED_SHARE
         ):
-            self._standing, self.changed, self.since = samples, time, None
-        if living:
-            changed = max(self.changed, *(patch.standstill.since for patch in living))
+            self._reference, self.changed, self.since = samples, time, None
+        if moving_faces:
+            changed = max(self.changed, *(patch.standstill.since for patch in moving_faces))
             self.since = changed if is_repeat and time - changed >= SILENCE_SECONDS else None
-        return bool(living) and self.since is not None
+        return bool(moving_faces) and self.since is not None

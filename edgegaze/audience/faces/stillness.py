@@ -122,7 +122,7 @@ class Stillness:
         self._rest: _Rest | None = None
         self._unlike_since = math.inf
         """The time in seconds from which the face has failed to match its template, or infinity."""
-        self._stirs: list[float] = []
+        self._weak_sign_times: list[float] = []
         """The times in seconds of the latest weak signs of movement."""
         self._last_patch: Floats | None = None
         """The patch of the last comparison, if the face was pinned in it."""
@@ -224,8 +224,8 @@ class Stillness:
 
     def _note_weak_sign(self, time: float) -> None:
         """Record a weak sign at `time` seconds. `WEAK_SIGNS` within `WEAK_SIGN_SECONDS` are movement."""
-        self._stirs = [*self._stirs[1 - WEAK_SIGNS :], time]
-        if len(self._stirs) == WEAK_SIGNS and time - self._stirs[0] <= WEAK_SIGN_SECONDS:
+        self._weak_sign_times = [*self._weak_sign_times[1 - WEAK_SIGNS :], time]
+        if len(self._weak_sign_times) == WEAK_SIGNS and time - self._weak_sign_times[0] <= WEAK_SIGN_SECONDS:
             self.since, self.has_ever_moved = time, True
 
     def _compare(self, rest: _Rest, image: Bytes, seen: Observation) -> tuple[bool, bool]:

@@ -17,7 +17,7 @@ from edgegaze.audience.attention import room
 from edgegaze.audience.decisions import TOO_SMALL
 from edgegaze.audience.observation import Observation
 from edgegaze.audience.observer import Observer
-from edgegaze.audience.people import Passerby
+from edgegaze.audience.people import TrackedFace
 from edgegaze.vision.detectors import Box
 
 MIN_WIDTH = 960
@@ -46,7 +46,7 @@ class Mark(NamedTuple):
     """None for a face that is only to be blurred."""
 
 
-def marks_of(people: Sequence[Passerby], time: float) -> list[Mark]:
+def marks_of(people: Sequence[TrackedFace], time: float) -> list[Mark]:
     """Return a mark for each of `people`, where the face is expected at `time` seconds.
 
     Only counted faces and posters that were seen in the last frame examined are labelled. The others are

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from edgegaze.audience.processor import VisitUpdate
 from edgegaze.audience.visits.database import Counts, counts_since
-from edgegaze.audience.visits.store import PATIENCE, VisitStore
+from edgegaze.audience.visits.store import LOCK_TIMEOUT, VisitStore
 from edgegaze.web.channel import Message
 
 BRIEF_SECONDS = 2.0
@@ -69,7 +69,7 @@ class PageCounts:
         today = datetime.now(stored.time_zone).replace(hour=0, minute=0, second=0, microsecond=0)
         try:
             # A long wait would silence the page, which then takes the connection for lost.
-            self._counts = counts_since(stored.path, self._camera, today.timestamp(), PATIENCE)
+            self._counts = counts_since(stored.path, self._camera, today.timestamp(), LOCK_TIMEOUT)
         except sqlite3.Error as error:
             self._failing_since = self._failing_since or time.monotonic()
             return str(error) if time.monotonic() - self._failing_since >= BRIEF_SECONDS else None

@@ -29,7 +29,7 @@ from edgegaze.audience.page.counts import PageCounts, Stored
 from edgegaze.audience.page.directory import Directory
 from edgegaze.audience.page.surveys import Surveys
 from edgegaze.audience.processor import VisitProcessor, VisitUpdate
-from edgegaze.audience.setup.editor import ClashError, Editor
+from edgegaze.audience.setup.editor import ConflictError, Editor
 from edgegaze.audience.site import Site
 from edgegaze.audience.visits.coverage import MAX_FRAME_GAP, Visibility
 from edgegaze.errors import EdgegazeError, InputError
@@ -48,11 +48,11 @@ LISTED_COUNT_SECONDS = 5.0
 """
 LONGEST_SIDE = 960
 """The most pixels along the preview's longer side. Raising it costs time and bandwidth."""
-MOST_MOMENTS = 100
+MOST_QUEUED_FRAMES = 100
 """The most frames' results that wait for the page thread. Raising it loses fewer when that thread lags."""
 
 
-class Moment(NamedTuple):
+class FrameResults(NamedTuple):
     """The results of one frame that the counting thread hands to the page thread."""
 
     time: float
@@ -61,7 +61,7 @@ class Moment(NamedTuple):
     """The frame's height and width in pixels."""
     marks: list[Mark]
     """The box, label and observation of each face that the preview blurs or labels."""
-    living: dict[Hashable, Observation]
+    moving_faces: dict[Hashable, Observation]
     """The faces seen in this frame that are not posters, by person."""
 
 
@@ -93,8 +93,8 @@ class LivePage(Output[VisitUpdate, Message]):
         self._editor, self._camera, self._counts = editor, camera, PageCounts(camera, stored)
         self._surveys, self._adviser = Surveys(self._channel), Adviser()
         # What the counting thread hands over.
-        self._moments: deque[Moment] = deque(maxlen=MOST_MOMENTS)
-        self._picture: tuple[Bytes, Moment] | None = None
+        self._moments: deque[FrameResults] = deque(maxlen=MOST_QUEUED_FRAMES)
+        self._picture: tuple[Bytes, FrameResults] | None = None
         self._result: VisitUpdate | None = None
         self._view, self._last_frame = Visibility.CLEAR, time.monotonic()
         self._is_watched = False
@@ -132,7 +132,7 @@ class LivePage(Output[VisitUpdate, Message]):
             visitors: dict[Hashable, Observation] = {
                 each: each.seen for each in people if each.seen and each.visit and not each.track.misses
             }
-            moment = Moment(frame.time, frame.image.shape, marks_of(people, frame.time), visitors)
+            moment = FrameResults(frame.time, frame.image.shape, marks_of(people, frame.time), visitors)
             self._moments.append(moment)
             if self._picture is None:
                 self._picture = frame.image.copy(), moment
@@ -145,7 +145,7 @@ class LivePage(Output[VisitUpdate, Message]):
                 try:
                     answer = self._answer(client, request)
                 except EdgegazeError as error:
-                    answer = {"error": str(error), "is_clash": isinstance(error, ClashError)}
+                    answer = {"error": str(error), "is_clash": isinstance(error, ConflictError)}
                 self._channel.reply(client, request, revision=request.get("revision"), **answer)
             self._is_watched = bool(self._channel.clients)
             if self._is_watched:
@@ -215,7 +215,7 @@ class LivePage(Output[VisitUpdate, Message]):
         """Feed the waiting frames to the surveys, and publish the anonymised preview, faces and advice."""
         while self._moments:
             moment = self._moments.popleft()
-            self._surveys.see(moment.time, moment.living)
+            self._surveys.see(moment.time, moment.moving_faces)
         site, now = self._editor.site, time.monotonic()
         scene: Message = {"type": "scene", "picture": None, "faces": []}
         scene["is_setting_up"] = bool(self._result and self._result.is_setting_up)
@@ -228,7 +228,7 @@ class LivePage(Output[VisitUpdate, Message]):
         elif self._picture:
             image, moment = self._picture
             self._picture = None
-            self._adviser.notice(now, moment.living.values())
+            self._adviser.notice(now, moment.moving_faces.values())
             scale = min(1, LONGEST_SIDE / max(image.shape))
             scene["picture"] = data_address(anonymised(image, moment.marks, scale))
             scene["faces"] = _faces(moment, site)
@@ -256,7 +256,7 @@ class LivePage(Output[VisitUpdate, Message]):
             self._directory.show(self._camera, faces=overall["faces"], watchers=overall["watchers"])
 
 
-def _faces(moment: Moment, site: Site) -> list[Message]:
+def _faces(moment: FrameResults, site: Site) -> list[Message]:
     """Return the page's description of each labelled face.
 
     `box` is x, y, width and height in fractions of the picture, `eye_spacing` is in pixels and `distance` in

@@ -16,7 +16,7 @@ from datetime import date, timedelta
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from edgegaze.audience.report.digest import ATTENTION_BOUNDS, CameraDigest, Cover
+from edgegaze.audience.report.digest import ATTENTION_BOUNDS, CameraDigest, CoverageSeconds
 from edgegaze.audience.report.period import ONE_DAY, Period
 from edgegaze.audience.report.tables import by_day
 from edgegaze.audience.visits.clock import DAY
@@ -44,7 +44,7 @@ class Bar(NamedTuple):
 
     label: str
     figures: Figures
-    cover: Cover | None = None
+    cover: CoverageSeconds | None = None
 
     @property
     def lack(self) -> str:

@@ -60,7 +60,7 @@ class Selection:
     until: float = math.inf
 
 
-class Cover(NamedTuple):
+class CoverageSeconds(NamedTuple):
     """A camera's coverage of an interval. Every field is in seconds."""
 
     seconds: float
@@ -98,7 +98,8 @@ class Cover(NamedTuple):
 
 @dataclass
 class CameraDigest:
-    """One camera's totals and coverage. Spans are in Unix seconds, and their kinds are as in `Cover`."""
+    """One camera's totals and coverage. Spans are in Unix seconds, and their kinds are as in
+    `CoverageSeconds`."""
 
     zones: dict[str, Zone | None] = field(default_factory=dict)
     """Each zone's latest position, by its name."""
@@ -158,12 +159,14 @@ class CameraDigest:
             for (first, second), each in sorted(ambiguous.items())
         ]
 
-    def cover(self, parts: Iterable[Span], zone: str | None = None) -> Cover:
+    def cover(self, parts: Iterable[Span], zone: str | None = None) -> CoverageSeconds:
         """Return the coverage of the spans `parts`, for one `zone` or else for the camera."""
         parts = list(parts)
         watched = self.watched if zone is None else self.zones_watched[zone]
         kinds = watched, self.dark, self.unknown, self.crowded, self.overloaded, self.faceless
-        return Cover(spans.seconds(parts), *(spans.seconds(spans.shared(parts, kind)) for kind in kinds))
+        return CoverageSeconds(
+            spans.seconds(parts), *(spans.seconds(spans.shared(parts, kind)) for kind in kinds)
+        )
 
     def add_visit(self, run: Run, visit: VisitRecord, time_zone: tzinfo | None) -> None:
         """Add a `visit` of a `run` to the totals, and to its hour in `time_zone`."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 
 from edgegaze.audience.report.adverts.shares import NO_ADVERT, Screen
-from edgegaze.audience.report.digest import Cover, Digest
+from edgegaze.audience.report.digest import CoverageSeconds, Digest
 from edgegaze.audience.report.period import local_time
 from edgegaze.audience.visits.database import Run
 from edgegaze.audience.visits.measures import Figures, Tally, VisitRecord
@@ -40,7 +40,7 @@ def hourly_rows(digest: Digest) -> Iterator[Row]:
             passers_by, heard = camera.passers_by([span] if span else [])
             for zone in (None, *camera.zones):
                 figures = tally.overall if zone is None else tally.zones.get(zone, Figures())
-                cover = camera.cover([span], zone) if span else Cover(3600, 0, 0, 3600, 0)
+                cover = camera.cover([span], zone) if span else CoverageSeconds(3600, 0, 0, 3600, 0)
                 has_figures = figures.faces or cover.watched
                 if has_figures or zone is None:
                     label = ALL_ZONES if zone is None else f"'{zone}" if zone == ALL_ZONES else zone

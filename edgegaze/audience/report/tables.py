@@ -4,9 +4,9 @@ A *watcher* is a visit with at least one look, and *conversion* is the watchers'
 large enough to judge.
 
 A *visit* is one face's stay in view, and a *look* is a part of it spent looking at one *zone*. The *digest*
-holds the databases' totals. A `Cover` gives the seconds of an interval in which a camera could count people.
-*Passers-by* are counted by the Frigate video recorder, with or without a visible face. A *screen* is a zone
-that shows adverts.
+holds the databases' totals. A `CoverageSeconds` gives the seconds of an interval in which a camera could
+count people. *Passers-by* are counted by the Frigate video recorder, with or without a visible face. A
+*screen* is a zone that shows adverts.
 """
 
 import math
@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from edgegaze.audience.report import wording
 from edgegaze.audience.report.adverts.shares import NO_ADVERT, Screen
-from edgegaze.audience.report.digest import NOTABLE_SHARE, CameraDigest, Cover, Digest
+from edgegaze.audience.report.digest import NOTABLE_SHARE, CameraDigest, CoverageSeconds, Digest
 from edgegaze.audience.report.period import Period
 from edgegaze.audience.visits import spans
 from edgegaze.audience.visits.clock import EARLIEST
@@ -47,7 +47,7 @@ class Line(NamedTuple):
 
     name: str
     figures: Figures
-    cover: Cover | None = None
+    cover: CoverageSeconds | None = None
     is_total: bool = False
     passers_by: str = UNKNOWN
 

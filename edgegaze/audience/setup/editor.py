@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 DEFAULT_FILE = Path("site.toml")
 
 
-class ClashError(InputError):
+class ConflictError(InputError):
     """A merge conflict: the draft changes something that has since been changed in the file too."""
 
 
@@ -97,16 +97,16 @@ class Editor:
         base:   the tables that the draft began as
         prefer: the side that wins a conflict: `mine` is the draft, and `theirs` the file
 
-        The earlier file is kept under a numbered name. Raises a `ClashError` for a conflict without `prefer`,
-        an `InputError` if the draft is invalid or the file cannot be edited, and an `OutputError` if it
-        cannot be written.
+        The earlier file is kept under a numbered name. Raises a `ConflictError` for a conflict without
+        `prefer`, an `InputError` if the draft is invalid or the file cannot be edited, and an `OutputError`
+        if it cannot be written.
         """
         if unused := self._unused():
             raise InputError(unused[0])
         path, (text, file) = self._path, self._read()
         merged = _merged(draft, base, file.site, prefer or "mine")
         if merged.clashes and not prefer:
-            raise ClashError(f"{path} has been changed meanwhile: {'; '.join(merged.clashes)}.")
+            raise ConflictError(f"{path} has been changed meanwhile: {'; '.join(merged.clashes)}.")
         wanted, site = _with_tables(file.site, merged.tables), None
         with suppress(TOMLKitError, InputError):
             text = rewritten(text, merged.tables)

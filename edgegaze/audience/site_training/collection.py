@@ -20,7 +20,7 @@ from edgegaze.vision.detectors import box_centre
 
 INTERVAL_SECONDS = 0.3
 """Seconds between samples. Raising it makes them more varied and the recording session longer."""
-PATIENCE_SECONDS = 20.0
+TIMEOUT_SECONDS = 20.0
 """Seconds without a usable face after which collection fails. Raising it waits longer."""
 MARGIN = 1.0
 """Face heights that are kept either side of the face's middle. The rest of the frame is not saved. Raising it
@@ -64,7 +64,7 @@ class Collector:
     def take(self, step: Prompt, count: int, pause: float) -> list[Bytes]:
         """Announce a `step`, wait `pause` seconds for the person to follow it, and return `count` face crops.
 
-        Raises a `CalibrationError` after `PATIENCE_SECONDS` without a usable face, and a `SourceError` if the
+        Raises a `CalibrationError` after `TIMEOUT_SECONDS` without a usable face, and a `SourceError` if the
         frames end.
         """
         self._say(step.instruction)
@@ -73,7 +73,7 @@ class Collector:
         due = deadline = None
         for frame in self._frames:
             if due is None or deadline is None:
-                due, deadline = frame.time + pause, frame.time + pause + PATIENCE_SECONDS
+                due, deadline = frame.time + pause, frame.time + pause + TIMEOUT_SECONDS
             if frame.time < due:
                 continue
             due, found = frame.time + INTERVAL_SECONDS, self._cut(frame.image)
@@ -86,11 +86,11 @@ class Collector:
                 if frame.time > deadline:
                     cause = troubles.most_common(1)[0][0]
                     raise CalibrationError(
-                        f"nothing was saved: no usable face for {PATIENCE_SECONDS:g} s: {cause}"
+                        f"nothing was saved: no usable face for {TIMEOUT_SECONDS:g} s: {cause}"
                     )
                 continue
             faces.append(found)
-            deadline = frame.time + PATIENCE_SECONDS
+            deadline = frame.time + TIMEOUT_SECONDS
             if len(faces) == count:
                 return faces
         raise SourceError(f"nothing was saved: the frames ended while {step.zone!r} was being collected")

@@ -148,15 +148,15 @@ def read_footfall(paths: Sequence[PathLike]) -> tuple[dict[str, list[Span]], Map
     return known, passers
 
 
-def counts_since(path: PathLike, camera: str, since: float, patience: float = schema.BUSY_SECONDS) -> Counts:
+def counts_since(path: PathLike, camera: str, since: float, timeout: float = schema.BUSY_SECONDS) -> Counts:
     """Return a `camera`'s counts since the Unix time `since`, from the database at `path`.
 
     Each zone has its watchers, glances and attention, and the overall figures have the faces too. SQLite adds
     them up, so that the camera's writer is hardly held up. Raises `sqlite3.Error` if the database stays
-    locked for over `patience` seconds.
+    locked for over `timeout` seconds.
     """
     with closing(schema.connect(path)) as connection:
-        connection.execute(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
+        connection.execute(f"PRAGMA busy_timeout = {timeout * 1000:.0f}")
         values = {"camera": camera, "since": since, "too_small": TOO_SMALL}
         rows = connection.execute(_RECENT, values).fetchall()
     figures = {

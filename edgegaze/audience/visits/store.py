@@ -41,7 +41,7 @@ COVERAGE_SECONDS = 10.0
 to a kill."""
 PRUNE_SECONDS = 3600.0
 """Seconds between deletions of expired visits. Raising it keeps them longer past their expiry."""
-PATIENCE = 0.25
+LOCK_TIMEOUT = 0.25
 """Seconds for which a write waits for a lock during a run. Raising it can hold up the frames for longer."""
 MAX_WAITING = 50_000
 """The most visits and passers-by that may wait in memory before the run fails. Raising it outlasts longer
@@ -135,11 +135,11 @@ class VisitStore(Output[VisitUpdate, Message]):
                 self._newest = max(cursor.fetchone()[0] or 0 for cursor in latest)
                 self._writer.store(self._run)
             cleanup.pop_all()
-        self._writer.patience = PATIENCE
+        self._writer.timeout = LOCK_TIMEOUT
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._writer.patience = BUSY_SECONDS
+        self._writer.timeout = BUSY_SECONDS
         self._coverage.end()
         self._flush()
         self._writer.close()

@@ -104,11 +104,11 @@ class Visit:
         self._distances = self._judged_seconds = 0.0
         """`_distances` is the sum of the observations' distances in metres. `_judged_seconds` is the time for
         which the face was large enough to judge."""
-        self._told = 0
-        """The number of events that `news` has yielded."""
+        self._events_yielded = 0
+        """The number of events that `new_events` has yielded."""
         self._to_tell = self.looks
-        """The looks for which `news` yields events. These are `looks`, plus any that `finish` removed after
-        their `look_start` was yielded, since each start needs a `look_end`.
+        """The looks for which `new_events` yields events. These are `looks`, plus any that `finish` removed
+        after their `look_start` was yielded, since each start needs a `look_end`.
         """
 
     @property
@@ -118,8 +118,8 @@ class Visit:
 
     @property
     def is_reported(self) -> bool:
-        """Whether `news` has reported the visit's start."""
-        return self._told > 0
+        """Whether `new_events` has reported the visit's start."""
+        return self._events_yielded > 0
 
     @property
     def distance(self) -> float:
@@ -183,19 +183,19 @@ class Visit:
             self.end = max(self.start, min(self.end, end))
             for look in self.looks:
                 look.end = max(look.start, min(look.end, end))
-            told, enough = self._told // 2, self._min_look - SLACK
+            told, enough = self._events_yielded // 2, self._min_look - SLACK
             self._to_tell = self.looks[:told] + [look for look in self.looks[told:] if look.seconds >= enough]
             self.looks = [look for look in self.looks if look.seconds >= enough]
 
-    def news(self) -> Iterator[VisitEvent]:
+    def new_events(self) -> Iterator[VisitEvent]:
         """Yield the events that have not been yielded before, in order.
 
         The order is `visit_start`, a `look_start` and a `look_end` for each look, and `visit_end`. An end is
         yielded only once its look or the visit is over.
         """
         while True:
-            index, is_end = divmod(self._told - 1, 2)
-            if self._told == 0:
+            index, is_end = divmod(self._events_yielded - 1, 2)
+            if self._events_yielded == 0:
                 event = VisitEvent("visit_start", self.start, self)
             elif index < len(self._to_tell) and not (is_end and self._to_tell[index] is self.current):
                 look = self._to_tell[index]
@@ -206,7 +206,7 @@ class Visit:
                 event = VisitEvent("visit_end", self.end, self)
             else:
                 return
-            self._told += 1
+            self._events_yielded += 1
             yield event
 
     def _promote(self) -> None:

@@ -35,9 +35,9 @@ _STRETCHES = {
     "sketches": "levels",
 }
 """The tables whose rows have a run, a start and a stop, and their other columns."""
-_TURN = threading.RLock()
+_WRITE_LOCK = threading.RLock()
 """The cameras of one process queue on this lock, since SQLite's own waiting can starve a writer."""
-_LEAST_PATIENCE = 0.02
+_LEAST_TIMEOUT = 0.02
 """The fewest seconds that a transaction waits for SQLite's lock, however long it has queued. Raising it
 lets another program's lock delay each camera more."""
 
@@ -51,10 +51,10 @@ class VisitWriter:
 
     def __init__(self, path: PathLike | None) -> None:
         self.path = path
-        self.patience = schema.BUSY_SECONDS
+        self.timeout = schema.BUSY_SECONDS
         """The seconds for which a transaction waits for a lock."""
         # Opening closes a descriptor of the file, which would release another thread's locks on it.
-        with self.naming_errors(), _TURN:
+        with self.naming_errors(), _WRITE_LOCK:
             self._open()
             with self.transaction():  # It makes or migrates the tables.
                 pass
@@ -77,8 +77,8 @@ class VisitWriter:
 
         Raises `OSError` or `sqlite3.Error` if the transaction fails, in which case nothing was written.
         """
-        deadline = time.monotonic() + self.patience
-        with _TURN:
+        deadline = time.monotonic() + self.timeout
+        with _WRITE_LOCK:
             if self.path and self._identity != _identity(self.path):
                 earlier = self.connection
                 self._open()
@@ -87,8 +87,8 @@ class VisitWriter:
                     "%s was moved or replaced: later visits go to the file now under that name", self.path
                 )
             # Time in the queue counts, or another program's lock would cost each camera all their waits.
-            patience = max(deadline - time.monotonic(), _LEAST_PATIENCE)
-            self.connection.execute(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
+            timeout = max(deadline - time.monotonic(), _LEAST_TIMEOUT)
+            self.connection.execute(f"PRAGMA busy_timeout = {timeout * 1000:.0f}")
             with self.connection:
                 self.connection.execute("BEGIN IMMEDIATE")
                 schema.migrate(self.connection, self.path or "")

@@ -83,7 +83,7 @@ class Procedure:
         """
         points = targets.grid(count)
         if count == targets.SHORTEST:
-            takes, first_fit, fresh = self._in_one_go(recipe, "still", points)
+            takes, first_fit, fresh = self._dots_then_check(recipe, "still", points)
         else:
             self._stage.ask("ready", part="still", dots=count)
             takes, fresh = self._settled("still", points, recipe.frames), []
@@ -106,7 +106,7 @@ class Procedure:
 
         The errors are those of `calibrate`.
         """
-        takes, first_fit, fresh = self._in_one_go(recipe, "top_up", targets.corners_and_centre())
+        takes, first_fit, fresh = self._dots_then_check(recipe, "top_up", targets.corners_and_centre())
         return self._retake_rejected(recipe, first_fit, takes)._replace(fresh=fresh)
 
     def check(self, candidate: Candidate, earlier: Model | None, screen: Screen | None) -> Comparison:
@@ -147,7 +147,7 @@ class Procedure:
         is_spoilt = any(target.reason == SPOILT for target in model.report.dropped_targets)
         return None if is_spoilt or faceless > len(pictures_of(moving)) / 2 else model
 
-    def _in_one_go(
+    def _dots_then_check(
         self, recipe: Recipe, part: str, points: list[Point]
     ) -> tuple[list[Take], Future[Fit], list[Take]]:
         """Show the `points` and then the check's dots without a break, fitting in the background meanwhile.

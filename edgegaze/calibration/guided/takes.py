@@ -19,7 +19,7 @@ from edgegaze.calibration.settling import Settling
 from edgegaze.vision.detectors import Detector
 
 Result = TypeVar("Result")
-REST_PATIENCE_SECONDS = 4.0
+REST_TIMEOUT_SECONDS = 4.0
 """Seconds after which a target without a rest of the eyes is given up. Raising it waits longer."""
 SEARCH_SECONDS = 0.25
 """Seconds between searches for a missing face. Raising it saves work, and notices a return later."""
@@ -107,7 +107,7 @@ class Photographer:
             self._settling.add(image, time)
             if len(self._settling.frames) == frames:
                 return self._settling.frames
-            if time - began > REST_PATIENCE_SECONDS and not self._settling.frames:
+            if time - began > REST_TIMEOUT_SECONDS and not self._settling.frames:
                 break
         return []
 

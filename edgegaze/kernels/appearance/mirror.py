@@ -36,8 +36,8 @@ EDGE_ENERGY_FLOOR = 0.1
 """An energy that is added to that of the edges, so that a few edges decide nothing however well they agree.
 Raising it needs a room with more edges."""
 CLEAR_ROOM = 0.5
-"""The magnitude of `room_orientation_score` above which the room is clear evidence. Raising it relies more on
-the face."""
+"""The magnitude of `background_orientation_score` above which the room is clear evidence. Raising it relies
+more on the face."""
 DECISIVE = 0.35
 """The mirrored template's mismatch over the template's, under which it fits far better. Raising it suspects a
 mirror sooner when the head is turned."""
@@ -56,31 +56,31 @@ TURNED = 0.12
 """The magnitude of a pose's `TURN` above which the head counts as turned. Raising it suspects a mirror more
 often when the head turns."""
 
-UNSETTLED, STRAIGHT, MIRRORED, SUSPECT = range(4)
+UNSETTLED, NOT_MIRRORED, MIRRORED, SUSPECT = range(4)
 """The verdicts on the frames: undecided, not mirrored, mirrored, and suspected. The last means that the face
 suggests a mirror which nothing proves."""
 
 
-class RoomPlan(NamedTuple):
+class BackgroundPlan(NamedTuple):
     """The description of the room in a frame, and the scratch space to compute it."""
 
     edges: Floats
-    """(3, ROWS, COLUMNS): the result of `describe_room`."""
+    """(3, ROWS, COLUMNS): the result of `describe_background`."""
     small: Floats
     """(CELL * ROWS, CELL * COLUMNS): the shrunken frame."""
     canvas: Canvas
     """Scratch space for resampling."""
 
 
-def new_room() -> RoomPlan:
-    """Return a `RoomPlan` of zeros."""
+def new_background() -> BackgroundPlan:
+    """Return a `BackgroundPlan` of zeros."""
     shapes = (3, ROWS, COLUMNS), (CELL * ROWS, CELL * COLUMNS)
     edges, small = (np.zeros(shape, np.float32) for shape in shapes)
-    return RoomPlan(edges, small, new_canvas(CELL * COLUMNS, CELL * ROWS))
+    return BackgroundPlan(edges, small, new_canvas(CELL * COLUMNS, CELL * ROWS))
 
 
 @kernel
-def describe_room(image: Bytes, pose: Array, plan: RoomPlan) -> None:
+def describe_background(image: Bytes, pose: Array, plan: BackgroundPlan) -> None:
     """Fill `plan.edges` with the strength and orientation of the background's edges in a frame.
 
     Each cell gets its edge strength, and that times the cosine and the sine of twice the edges' angle. A
@@ -110,11 +110,11 @@ def describe_room(image: Bytes, pose: Array, plan: RoomPlan) -> None:
 
 
 @kernel
-def room_orientation_score(known: Floats, seen: Floats) -> float:
+def background_orientation_score(known: Floats, seen: Floats) -> float:
     """Return 1 if a room is the same way round as before, -1 if it is mirrored, and near 0 if it is unclear.
 
-    `known` and `seen` (3, ROWS, COLUMNS) are the calibration's and this frame's results of `describe_room`.
-    The score is the correlation of their antisymmetric parts.
+    `known` and `seen` (3, ROWS, COLUMNS) are the calibration's and this frame's results of
+    `describe_background`. The score is the correlation of their antisymmetric parts.
     """
     shared, known_energy, seen_energy = 0.0, EDGE_ENERGY_FLOOR, EDGE_ENERGY_FLOOR
     for kind in range(3):
@@ -144,24 +144,24 @@ def mirror_verdict(evidence: Record, pose: Array, usual: float, room: float, riv
     evidence: a record of `trust.EVIDENCE`, which holds this frame's template correlation
     pose:     (POSE_SIZE,) the face's pose
     usual:    the template correlation in calibration
-    room:     the result of `room_orientation_score`
+    room:     the result of `background_orientation_score`
     rival:    the face's correlation with the mirrored template
 
-    Returns `UNSETTLED`, `STRAIGHT`, `MIRRORED` or `SUSPECT`.
+    Returns `UNSETTLED`, `NOT_MIRRORED`, `MIRRORED` or `SUSPECT`.
     """
     # The ratio of the two mismatches. Adding 0.01 to each keeps it finite for a perfect match.
     ratio = (1.01 - rival) / (1.01 - evidence.correlation)
     if room > CLEAR_ROOM:
-        evidence.handedness = STRAIGHT
-        return STRAIGHT
+        evidence.handedness = NOT_MIRRORED
+        return NOT_MIRRORED
     if (room < -CLEAR_ROOM and (ratio < LEVEL or not evidence.is_aligned)) or (
         ratio < BETTER and _fits(rival, usual, EXACT)
     ):
         evidence.handedness = MIRRORED
     elif ratio > 1 / BETTER:
-        evidence.handedness = STRAIGHT
+        evidence.handedness = NOT_MIRRORED
     # A turn of the head is no reason to suspect frames that have been the right way round.
-    is_only_turned = evidence.handedness == STRAIGHT and abs(pose[TURN]) > TURNED
+    is_only_turned = evidence.handedness == NOT_MIRRORED and abs(pose[TURN]) > TURNED
     is_likely = rival > SURE_CORRELATION and (_fits(rival, usual, NEARLY) or evidence.handedness == UNSETTLED)
     is_suspect = is_likely and ratio < (DECISIVE if is_only_turned else BETTER)
     return int(SUSPECT if is_suspect and evidence.handedness != MIRRORED else evidence.handedness)

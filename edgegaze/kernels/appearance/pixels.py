@@ -41,12 +41,12 @@ from edgegaze.kernels.appearance.methods import VectorPlan, answer_eyes
 from edgegaze.kernels.appearance.mirror import (
     CLEAR_ROOM,
     MIRRORED,
-    STRAIGHT,
+    NOT_MIRRORED,
     SUSPECT,
-    RoomPlan,
-    describe_room,
+    BackgroundPlan,
+    background_orientation_score,
+    describe_background,
     mirror_verdict,
-    room_orientation_score,
 )
 from edgegaze.kernels.appearance.posture import (
     HEAD_SCALE,
@@ -71,7 +71,7 @@ from edgegaze.kernels.appearance.trust import (
     usable_eyes,
 )
 from edgegaze.kernels.imaging.sampling import Canvas
-from edgegaze.kernels.networks.network import HEAD_YAW, Places, apart
+from edgegaze.kernels.networks.network import HEAD_YAW, Places, rms_distance
 from edgegaze.kernels.support.clock import is_within
 from edgegaze.kernels.support.jit import Array, Bytes, Floats, internal, kernel, merged
 from edgegaze.kernels.support.packing import Packed, unpack
@@ -88,8 +88,8 @@ APART = 0.4
 """Face sizes between the network's eyes and the template's, beyond which the template has slid off the face.
 Raising it lets the template slide further before it is realigned."""
 RECHECK_SECONDS = 0.5, 2.0
-"""Seconds between checks for a mirror: while the verdict is not `STRAIGHT`, and while it is but the face fits
-poorly. Raising them saves time, and notices a change later."""
+"""Seconds between checks for a mirror: while the verdict is not `NOT_MIRRORED`, and while it is but the face
+fits poorly. Raising them saves time, and notices a change later."""
 NOD_PER_PITCH = -1.3
 """The template's `NOD` for one radian of the head's pitch. A larger magnitude starts an alignment with more
 parallax."""
@@ -132,9 +132,9 @@ class PixelPlan(NamedTuple):
     top_up_correlation: float
     """The template correlation of a short calibration session in other light, or 1 if there is none. A
     correlation near it is no sign of a mirror."""
-    known_room: Floats
-    """The calibration's result of `describe_room`."""
-    room: RoomPlan
+    known_background: Floats
+    """The calibration's result of `describe_background`."""
+    room: BackgroundPlan
     """The description of this frame's background, for the check for a mirror."""
     vectors: VectorPlan
     """The arrays for the estimators' feature vector and their answers."""
@@ -217,7 +217,7 @@ def align_and_crop(
         correlation = 0.0
         if evidence.is_aligned:
             correlation = align(image, unpack(plan.templates[side]), pose, SETTLED, plan.canvas)
-        is_misplaced = not apart(eye_places(pose, 2), eyes) < APART * size
+        is_misplaced = not rms_distance(eye_places(pose, 2), eyes) < APART * size
         if (
             is_still
             or is_misplaced
@@ -237,7 +237,7 @@ def align_and_crop(
                 correlation = fresh_correlation
                 for k in range(POSE_SIZE):
                     pose[k] = plan.trial[k]
-        is_placed = apart(eye_places(pose, 2), eyes) < APART * size
+        is_placed = rms_distance(eye_places(pose, 2), eyes) < APART * size
         is_placed &= shows_eyes(pose, image.shape[1], image.shape[0])
         evidence.is_aligned = is_placed and correlation > LEAST_CORRELATION
         evidence.correlation, evidence.side = correlation if is_placed else 0.0, side
@@ -277,13 +277,13 @@ def check_for_mirror(
     plan = unpack(packed)
     evidence, usual = plan.evidence[0], plan.trust.correlation
     then, now = evidence.checked_correlation, evidence.correlation
-    is_straight = evidence.verdict == STRAIGHT
+    is_straight = evidence.verdict == NOT_MIRRORED
     is_recent = is_within(clock, evidence.checked_at, RECHECK_SECONDS[int(is_straight)])
     is_due = not is_recent and (not is_straight or has_slipped(usual, now))
     if is_fresh or is_due or has_slipped(then, now) or has_slipped(now, then):
         evidence.checked_correlation, evidence.checked_at = now, clock.now
-        describe_room(image, plan.pose, plan.room)
-        room, mirror_correlation = room_orientation_score(plan.known_room, plan.room.edges), 0.0
+        describe_background(image, plan.pose, plan.room)
+        room, mirror_correlation = background_orientation_score(plan.known_background, plan.room.edges), 0.0
         if room <= CLEAR_ROOM:
             mirrored = plan.templates[MIRROR_COARSE], plan.templates[MIRROR_FINE]
             mirror_correlation = approach(
@@ -306,7 +306,7 @@ def seen_opening(plan: PixelPlan) -> float:
 
 
 @internal
-def is_plain(packed: Packed[PixelPlan]) -> bool:
+def can_skip_network(packed: Packed[PixelPlan]) -> bool:
     """Return whether the template is on the face with both eyes wide open, so the network can be skipped."""
     plan = unpack(packed)
     evidence = plan.evidence[0]

@@ -38,7 +38,7 @@ EVIDENCE = np.dtype(
         ("resume_drift", float),  # While answers have stopped, the drift under which they start again.
         ("is_stale", bool),  # Whether the calibration has stopped fitting.
         ("is_beyond", bool),  # Whether the head is out of the calibrated range.
-        ("handedness", int),  # The lasting verdict: `mirror.UNSETTLED`, `STRAIGHT` or `MIRRORED`.
+        ("handedness", int),  # The lasting verdict: `mirror.UNSETTLED`, `NOT_MIRRORED` or `MIRRORED`.
         ("verdict", int),  # The latest result of the check for a mirror.
         ("checked_at", float),  # The time of that check, in seconds.
         ("checked_correlation", float),  # The template correlation at that check.

@@ -13,8 +13,9 @@ of a calibration in which the head turns while the eyes stay on one dot.
 
 A sample's *posture* is the face's position and the head's angles. Its *dual weight* is its entry of the
 inverse covariance times the residuals. `noise` is the standard deviation of a target, and `effect` that of
-the combined effect of the eye network's features, both in metres. `swings` are the priors of the head's yaw
-and pitch, from `_swing`. A fit calls `fit_scale`, `tune`, `solve` and `summarise`, in that order.
+the combined effect of the eye network's features, both in metres. `head_priors` are the priors of the head's
+yaw and pitch, from `_head_rotation_prior`. A fit calls `fit_scale`, `tune`, `solve` and `summarise`, in that
+order.
 """
 
 import numpy as np
@@ -44,7 +45,7 @@ from edgegaze.kernels.correction.samples import (
     SamplePlan,
     has_same_target,
     is_anchor,
-    share_out,
+    set_shares,
 )
 from edgegaze.kernels.support.cholesky import inverse_entry, invert_factor, log_determinant, solve_packed
 from edgegaze.kernels.support.fastmath import dot
@@ -220,27 +221,28 @@ def fit_scale(packed: Packed[SamplePlan]) -> None:
 
 
 @kernel
-def _swing(packed: Packed[SamplePlan], angle: int, heeded: Array) -> float:
+def _head_rotation_prior(packed: Packed[SamplePlan], angle: int, weights: Array) -> float:
     """Return the prior of the head's `angle`, `TURN` or `NOD`, in metres a radian.
 
-    It grows with the spread of that angle that the targets do not explain. `heeded` (N,) weights the samples.
+    It grows with the spread of that angle that the targets do not explain. `weights` (N,) weights the
+    samples.
     """
     plan = unpack(packed)
     turns, x, y = plan.inputs[angle], plan.table[TARGET_X], plan.table[TARGET_Y]
-    xx, xy, yy = covariance(x, x, heeded), covariance(x, y, heeded), covariance(y, y, heeded)
-    tx, ty = covariance(turns, x, heeded), covariance(turns, y, heeded)
+    xx, xy, yy = covariance(x, x, weights), covariance(x, y, weights), covariance(y, y, weights)
+    tx, ty = covariance(turns, x, weights), covariance(turns, y, weights)
     explained = (tx * tx * yy - 2 * tx * ty * xy + ty * ty * xx) / max(xx * yy - xy * xy, 1e-300)
-    apart = np.sqrt(max(covariance(turns, turns, heeded) - explained, 0.0))
+    apart = np.sqrt(max(covariance(turns, turns, weights) - explained, 0.0))
     shown = min(max((apart - HEAD_SPREADS[0]) / (HEAD_SPREADS[1] - HEAD_SPREADS[0]), 0.0), 1.0)
     return float(HEAD_ROTATION_PRIOR * np.exp(unpack(plan.correction).mean[LOG_DISTANCE]) * shown)
 
 
 @inline
-def _prior_variance(row: int, axis: int, swings: tuple[float, float]) -> float:
+def _prior_variance(row: int, axis: int, head_priors: tuple[float, float]) -> float:
     """Return the prior variance of the weight that the input `row` has in the answer along `axis`."""
     if HIT_X <= row <= HIT_Y:
         return (GAIN if row - HIT_X == axis else CROSS_GAIN) ** 2
-    swing = swings[row - TURN] if TURN <= row <= NOD else 0.0
+    swing = head_priors[row - TURN] if TURN <= row <= NOD else 0.0
     return LINEAR_PRIORS[row] ** 2 + (swing if row - TURN == axis else swing * CROSS_GAIN / GAIN) ** 2
 
 
@@ -255,7 +257,7 @@ def _prepare(packed: Packed[SamplePlan]) -> tuple[float, tuple[float, float]]:
     correction, table, gram = unpack(plan.correction), plan.table, plan.matrices[GRAM]
     count, estimator = correction.calibration[0].count, estimator_of(correction)
     shares, weights, squares = table[SHARE][:count], plan.columns[FIT_WEIGHT][:count], plan.columns[SPARE]
-    share_out(table, count)
+    set_shares(table, count)
     _centre(packed, shares)
     for i in range(count):
         weights[i], squares[i] = shares[i] * table[WEIGHT, i], dot(plan.features[i], plan.features[i])
@@ -272,11 +274,14 @@ def _prepare(packed: Packed[SamplePlan]) -> tuple[float, tuple[float, float]]:
         for i in range(count):
             estimator.centres[row, i] = plan.inputs[row, i] / unit
             estimator.offsets[DIMENSIONS + i] += estimator.centres[row, i] ** 2 / 2
-    return mean_square, (_swing(packed, variable(TURN), weights), _swing(packed, variable(NOD), weights))
+    return mean_square, (
+        _head_rotation_prior(packed, variable(TURN), weights),
+        _head_rotation_prior(packed, variable(NOD), weights),
+    )
 
 
 @kernel
-def _begin_axis(packed: Packed[SamplePlan], axis: int, swings: tuple[float, float]) -> float:
+def _begin_axis(packed: Packed[SamplePlan], axis: int, head_priors: tuple[float, float]) -> float:
     """Fill `BASE` and the rays' centred `RESIDUAL`s along an axis, and return the mean removed, in metres."""
     plan = unpack(packed)
     correction, table, residuals = unpack(plan.correction), plan.table, plan.columns[RESIDUAL]
@@ -286,7 +291,7 @@ def _begin_axis(packed: Packed[SamplePlan], axis: int, swings: tuple[float, floa
         for j in range(len(row)):
             row[j], distances[j] = OFFSET**2, 0.0
         for k in range(INPUTS):
-            values, scaled = plan.inputs[k], _prior_variance(k, axis, swings) * plan.inputs[k, i]
+            values, scaled = plan.inputs[k], _prior_variance(k, axis, head_priors) * plan.inputs[k, i]
             for j in range(len(row)):
                 row[j] += scaled * values[j]
         for k in range(DIMENSIONS):
@@ -327,10 +332,10 @@ def tune(packed: Packed[SamplePlan]) -> None:
 
     It maximises the samples' marginal likelihood times the priors `NOISE_PRIOR` and `EFFECT_PRIOR`.
     """
-    plan, (_, swings) = unpack(packed), _prepare(packed)
+    plan, (_, head_priors) = unpack(packed), _prepare(packed)
     calibration = unpack(plan.correction).calibration[0]
     for axis in range(2):
-        _begin_axis(packed, axis, swings)
+        _begin_axis(packed, axis, head_priors)
         least = np.inf
         # The grid is around the priors' medians: the noise from 1/8 to 4 times its median in half octaves,
         # and the effect from 1/4 to 4 times in octaves.
@@ -347,11 +352,11 @@ def tune(packed: Packed[SamplePlan]) -> None:
 
 @kernel
 def _write_axis(
-    packed: Packed[SamplePlan], axis: int, offset: float, mean_square: float, swings: tuple[float, float]
+    packed: Packed[SamplePlan], axis: int, offset: float, mean_square: float, head_priors: tuple[float, float]
 ) -> None:
     """Convert the `DUAL` weights of an axis into the estimator's own weights.
 
-    `offset` comes from `_begin_axis`, and `mean_square` and `swings` from `_prepare`.
+    `offset` comes from `_begin_axis`, and `mean_square` and `head_priors` from `_prepare`.
     """
     plan = unpack(packed)
     correction, table = unpack(plan.correction), plan.table
@@ -370,7 +375,7 @@ def _write_axis(
     for row in range(INPUTS):
         weight = 1.0 * (row == HIT_X + axis)
         for i in range(len(duals)):
-            weight += _prior_variance(row, axis, swings) * duals[i] * plan.inputs[row, i]
+            weight += _prior_variance(row, axis, head_priors) * duals[i] * plan.inputs[row, i]
         for k in range(len(weights)):
             weights[k] += scale * weight * plan.basis[row, k]
     for i in range(len(duals)):
@@ -425,11 +430,11 @@ def solve(packed: Packed[SamplePlan], rounds: int, holds_out: bool | np.bool_) -
     calibration, columns = unpack(plan.correction).calibration[0], plan.columns
     count, factor = calibration.count, plan.matrices[FACTOR]
     for rounds_left in range(rounds, 0, -1):
-        mean_square, swings = _prepare(packed)
+        mean_square, head_priors = _prepare(packed)
         for axis in range(2):
-            offset = _begin_axis(packed, axis, swings)
+            offset = _begin_axis(packed, axis, head_priors)
             _factorise(packed, count, calibration.noise[axis], calibration.effect[axis])
-            _write_axis(packed, axis, offset, mean_square, swings)
+            _write_axis(packed, axis, offset, mean_square, head_priors)
             invert_factor(factor, count)
             for i in range(count):
                 precision = inverse_entry(factor, count, i, i)

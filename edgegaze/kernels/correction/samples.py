@@ -118,7 +118,7 @@ def _target_spread(table: Array, count: int, axis: int) -> float:
 
 
 @kernel
-def share_out(table: Array, count: int) -> None:
+def set_shares(table: Array, count: int) -> None:
     """Fill the `SHARE` of a table's first `count` samples.
 
     A share, from 0 to 1, scales a sample's weight in the fit, and is 1 for an anchor. Many clicks on one
@@ -183,7 +183,7 @@ def _most_alike(plan: SamplePlan, count: int, members: Array) -> tuple[int, int]
 
 
 @kernel
-def keep_newest(packed: Packed[SamplePlan]) -> None:
+def store_newest(packed: Packed[SamplePlan]) -> None:
     """Add the sample that the caller has written at index `count`, which is always free.
 
     `count` is the calibration's number of samples, and grows by one if there is room. Once the sample's kind

@@ -135,7 +135,7 @@ def refined_eyes(plan: NetworkPlan) -> Places:
 
 
 @inline
-def apart(first: Places, second: Places) -> float:
+def rms_distance(first: Places, second: Places) -> float:
     """Return the root mean square distance, in pixels, between the eyes of two `Places`."""
     squares = (first[0] - second[0]) ** 2 + (first[1] - second[1]) ** 2
     return float(np.sqrt((squares + (first[2] - second[2]) ** 2 + (first[3] - second[3]) ** 2) / 2))
@@ -212,7 +212,7 @@ def read_head(image: Bytes, places: Places, plan: NetworkPlan) -> None:
         reading[PLACES + k] = fitted[k]
     x, y = face_axis(places, reading)
     place_head(x, y, reading)
-    reading[MISFIT] = apart(fitted, places) / reading[FACE_SIZE]
+    reading[MISFIT] = rms_distance(fitted, places) / reading[FACE_SIZE]
 
 
 @kernel
@@ -286,7 +286,7 @@ def settle(
     reading, places, move, approaches = plan.reading, start, np.inf, MOST_FACE_REFITS
     if keeps_head:
         read_eyes(image, places, plan)
-        move = apart(places, refined_eyes(plan)) / reading[FACE_SIZE]
+        move = rms_distance(places, refined_eyes(plan)) / reading[FACE_SIZE]
         if move < tolerance and min(plan.eyes[0, EYE_LOGIT], plan.eyes[1, EYE_LOGIT]) > SHARED_HIDING / 2:
             return float(move)
         places = refined_eyes(plan) if reading[VISIBLE] == 2 else places
@@ -300,7 +300,7 @@ def settle(
             hide_eyes(plan)
             return 0.0 if reading[MISFIT] < OUT_OF_REACH else float(reading[MISFIT])
         read_eyes(image, places, plan)
-        move = apart(places, refined_eyes(plan)) / reading[FACE_SIZE]
+        move = rms_distance(places, refined_eyes(plan)) / reading[FACE_SIZE]
         if move < tolerance or not (is_face or tolerance == 0):
             break
         places, tolerance, approaches, rounds = refined_eyes(plan), min(tolerance, SETTLED), 0, rounds - 1

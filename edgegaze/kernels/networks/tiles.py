@@ -222,7 +222,7 @@ def _store_row(code: _Code, step: Step, row: int, values: list[Any]) -> None:
         code.store(value, code.at(start, step.target.pixel, column))
 
 
-def _spread(code: _Code, step: Step) -> None:
+def _input_transform(code: _Code, step: Step) -> None:
     """Emit Winograd's input transform, from 4x6 pixels to 24 terms."""
     add, subtract, fma = code.builder.fadd, code.builder.fsub, code.multiply_add
     for row, (join, upper, lower) in enumerate(
@@ -235,7 +235,7 @@ def _spread(code: _Code, step: Step) -> None:
         _store_row(code, step, row, [first, *middle, last])
 
 
-def _gather(code: _Code, step: Step) -> None:
+def _output_transform(code: _Code, step: Step) -> None:
     """Emit Winograd's output transform and a ReLU, from 24 terms to 2x4 pixels."""
     add, subtract, fma = code.builder.fadd, code.builder.fsub, code.multiply_add
 
@@ -294,7 +294,7 @@ def _take_step(typing_context: Any, step: Any, weights: Any, memory: Any) -> Any
                 if kind < len(TILES):
                     _product(code, moved, TILES[kind])
                 else:
-                    (_spread if kind == INPUT_TRANSFORM else _gather)(code, moved)
+                    (_input_transform if kind == INPUT_TRANSFORM else _output_transform)(code, moved)
             builder.branch(end)
         builder.position_at_end(end)
 

@@ -31,11 +31,11 @@ def new_clock() -> Record:
 def tick(clock: Record, time: float) -> None:
     """Advance the `clock` to a frame's `time`, in seconds.
 
-    A frame whose time is NaN may be video or an unrelated still, and advances it by `NOMINAL_PERIOD`.
+    A frame whose time is not finite may be video or an unrelated still, and advances it by `NOMINAL_PERIOD`.
     """
-    clock.step = NOMINAL_PERIOD if np.isnan(time) else time - clock.now
-    clock.now = clock.now + NOMINAL_PERIOD if np.isnan(time) else time
-    clock.has_time = not np.isnan(time)
+    clock.has_time = np.isfinite(time)
+    clock.step = time - clock.now if clock.has_time else NOMINAL_PERIOD
+    clock.now = time if clock.has_time else clock.now + NOMINAL_PERIOD
     clock.is_video = clock.has_time and 0 <= clock.step < LONGEST_STEP
 
 

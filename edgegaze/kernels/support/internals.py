@@ -1,10 +1,12 @@
 """This module holds the code that uses private parts of Numba and llvmlite.
 
-It lets the program survive a damaged cache, and compile within the memory of a 512 MB board.
+It lets the program survive a damaged cache, share that cache with other processes, and compile within the
+memory of a 512 MB board.
 """
 
+import fcntl
 import gc
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from weakref import WeakSet
 import numba
 from llvmlite import binding
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 
 from edgegaze.kernels.support.memory import return_freed_memory
 
@@ -35,6 +38,22 @@ def manage(dispatcher: Any, folder: Path | None) -> None:
                 dispatcher._cache = _ForgivingCache(dispatcher.py_func)
         finally:
             numba.config.CACHE_DIR = host_folder
+        function = dispatcher.py_func
+        lock = folder / f"{function.__module__}.{function.__name__}.lock"
+        dispatcher.compile = partial(_compile_in_turn, dispatcher, lock)
+
+
+def _compile_in_turn(dispatcher: Any, lock: Path, signature: Any) -> Any:
+    """Load or compile a kernel for a `signature`, while no other process does so, and return its entry point.
+
+    Of several processes that start together, one then compiles each kernel and the others load it. Numba's
+    cache has no lock of its own, so two that saved at once could also file their code under each other's
+    types. Callers are locked before their callees, and no kernel is recursive, so this cannot deadlock.
+    """
+    with global_compiler_lock, ExitStack() as held:
+        with suppress(OSError):  # As with the cache itself, a full disk must not stop the program.
+            fcntl.flock(held.enter_context(lock.open("a")), fcntl.LOCK_EX)
+        return type(dispatcher).compile(dispatcher, signature)
 
 
 def compiled_code(function: Any, *examples: Any) -> tuple[str, Any]:
@@ -93,10 +112,18 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
 
 def _free_compilers_memory() -> None:
-    """Drop the annotated code, which serves only inspection, and copies that Numba makes again at need."""
+    """Drop the annotated code, which serves only inspection, and keep each LLVM module only as bitcode."""
     for dispatcher in list(_DISPATCHERS):
         for signature, result in list(dispatcher.overloads.items()):
-            result.fndesc.typemap = result.fndesc.calltypes = result.library._shared_module = None
+            library = result.library
+            if "_get_module_for_linking" in vars(library):
+                continue
+            # The machine code stays. A module takes ten times the memory of its bitcode.
+            bitcode = library._get_module_for_linking().as_bitcode()
+            library._get_module_for_linking = partial(binding.parse_bitcode, bitcode)
+            library.codegen._engine._ee.remove_module(library._final_module)
+            result.fndesc.typemap = result.fndesc.calltypes = None
+            library._final_module = library._shared_module = None
             dispatcher.overloads[signature] = result._replace(type_annotation=None, metadata=None)
     gc.collect()
     return_freed_memory()

@@ -1,7 +1,8 @@
 """This module passes a whole plan to a kernel as one number.
 
 Numba unwraps every array of a tuple at every call, and a tracker's plans have a hundred. So a plan is written
-once into a table of addresses, shapes and numbers, from which kernels read what they use.
+once into a table of addresses, shapes and numbers. Kernels hand on only the table's address, and read a field
+from the table where they use it, which also keeps their code small and quick to compile.
 
 A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays.
 """
@@ -15,8 +16,17 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import NativeValue, intrinsic, models, register_model, typeof_impl, unbox
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    intrinsic,
+    lower_getattr_generic,
+    models,
+    register_model,
+    typeof_impl,
+    unbox,
+)
 
 from edgegaze.kernels.support.intrinsics import array_at
 from edgegaze.kernels.support.jit import Array
@@ -26,7 +36,7 @@ WORD = ir.IntType(64)
 
 
 class Packed(int, Generic[Plan]):
-    """The address of a plan's table, which a kernel turns back into the plan with `unpack`.
+    """The address of a plan's table, whose fields a kernel reads through `unpack`.
 
     A plan is a tuple of contiguous arrays, numbers, None and more plans. The arrays are shared and not
     copied, and this object keeps them alive.
@@ -89,13 +99,50 @@ typeof_impl.register(Packed, lambda value, _: value.kind)
 unbox(_PackedType)(lambda _, value, code: NativeValue(code.pyapi.long_as_longlong(value)))
 
 
-def _write_reader(context: Any, function: Any, plan: Any) -> None:
-    """Emit the body of an LLVM `function` that rebuilds a plan of the type `plan` from its table."""
-    builder, places = ir.IRBuilder(function.append_basic_block()), count()
-    table = builder.inttoptr(function.args[0], WORD.as_pointer())
+def _words(kind: Any) -> int:
+    """Return the number of words that a value of the Numba type `kind` takes in a table."""
+    if isinstance(kind, types.BaseTuple):
+        return sum(map(_words, kind))
+    return 1 + kind.ndim if isinstance(kind, types.Array) else int(kind != types.none)
+
+
+def _field_type(packed: _PackedType, name: str) -> Any:
+    """Return the Numba type that kernels see for a plan's field `name`.
+
+    A field that holds further plans is large, so it stays packed: it is the address of its part of the table.
+    """
+    kind = packed.plan[packed.plan.fields.index(name)]
+    is_nested = isinstance(kind, types.NamedTuple) and any(
+        isinstance(part, types.NamedTuple) for part in kind
+    )
+    return _PackedType(kind) if is_nested else kind
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):  # type: ignore[misc]
+    """Tells Numba that a packed plan has the fields of its named tuple."""
+
+    key = _PackedType
+
+    def generic_resolve(self, packed: _PackedType, name: str) -> Any:
+        """Return the type of the field `name`, or None if the plan has no such field."""
+        return _field_type(packed, name) if name in packed.plan.fields else None
+
+
+@lower_getattr_generic(_PackedType)  # type: ignore[untyped-decorator]
+def _read_field(context: Any, builder: Any, packed: _PackedType, address: Any, name: str) -> Any:
+    """Emit the loads of a plan's field `name`, from the table at `address`, and return the field's value."""
+    start = sum(map(_words, packed.plan.types[: packed.plan.fields.index(name)]))
+    table, places = builder.inttoptr(address, WORD.as_pointer()), count(start)
+    kind = _field_type(packed, name)
+    if kind != packed.plan[packed.plan.fields.index(name)]:
+        return builder.add(address, WORD(8 * start))
 
     def word() -> Any:
-        return builder.load(builder.gep(table, [WORD(next(places))]))
+        value = builder.load(builder.gep(table, [WORD(next(places))]))
+        # Unless LLVM knows that no store changes the table, it reloads in each pass and vectorises no loop.
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return value
 
     def read(kind: Any) -> Any:
         if isinstance(kind, types.BaseTuple):
@@ -108,24 +155,13 @@ def _write_reader(context: Any, function: Any, plan: Any) -> None:
             return builder.bitcast(word(), ir.DoubleType())
         return builder.trunc(word(), context.get_value_type(kind))
 
-    builder.ret(read(plan))
-    function.linkage = "internal"
-    function.attributes.add("alwaysinline")
+    return read(kind)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _unpack(typing_context: Any, packed: Any) -> Any:
-    """Rebuild a plan from its table. This is `unpack` in compiled code."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        # Written out at each use, a plan's thousands of instructions would fill a small board's memory.
-        form = ir.FunctionType(context.get_value_type(packed.plan), [WORD])
-        function = cgutils.get_or_insert_function(builder.module, form, packed.name)
-        if function.is_declaration:
-            _write_reader(context, function, packed.plan)
-        return builder.call(function, arguments)
-
-    return packed.plan(packed), generate
+    """Return `packed` itself, whose fields compiled code can read. This is `unpack` in compiled code."""
+    return packed(packed), lambda context, builder, signature, arguments: arguments[0]
 
 
 def unpack(packed: Packed[Plan]) -> Plan:

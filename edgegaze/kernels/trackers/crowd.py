@@ -36,13 +36,13 @@ from edgegaze.kernels.networks.network import (
     UPRIGHT_PITCH,
     UPRIGHT_YAW,
     NetworkPlan,
-    apart,
     hide_eyes,
     is_in_profile,
     place_head,
     read_eyes,
     read_head,
     refined_eyes,
+    rms_distance,
 )
 from edgegaze.kernels.networks.network import NO_FACE as NOTHING
 from edgegaze.kernels.support.clock import is_within, tick
@@ -335,7 +335,7 @@ def _read_face(image: Bytes, packed: Packed[CrowdPlan], row: int) -> None:
             read_head(image, places, network)
         for _ in range(2 if track.detections > 1 else 4):
             read_eyes(image, places, network)
-            shift, places = apart(places, refined_eyes(network)), refined_eyes(network)
+            shift, places = rms_distance(places, refined_eyes(network)), refined_eyes(network)
             if shift < (EYES_PLACED if track.detections > 1 else SETTLED) * track.size:
                 break
     else:

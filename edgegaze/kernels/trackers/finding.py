@@ -28,8 +28,8 @@ from edgegaze.kernels.networks.network import (
     VISIBLE,
     NetworkPlan,
     Places,
-    apart,
     refined_eyes,
+    rms_distance,
 )
 from edgegaze.kernels.support.clock import is_within
 from edgegaze.kernels.support.fastmath import dot
@@ -196,7 +196,9 @@ def begin_frame(plan: FindingPlan, clock: Record, width: int, height: int) -> No
     lead = clock.step if clock.is_video and search.state == FOLLOWING else 0.0
     for k in range(4):
         search.expected[k] = own.places[k] + lead * search.velocity[k % 2]
-    is_home_free = is_other_face(plan) and apart(places_of(own.places), places_of(home.places)) > home.size
+    is_home_free = (
+        is_other_face(plan) and rms_distance(places_of(own.places), places_of(home.places)) > home.size
+    )
     search.stage = AT_HOME if is_home_free else AT_LAST if own.size > 0 else ASKING
     plan.faces[BEST].size, search.has_asked, search.is_own_seen = 0, False, False
 
@@ -237,7 +239,7 @@ def may_keep_head(plan: FindingPlan, clock: Record) -> bool:
         search.stage == AT_LAST and search.state == FOLLOWING and clock.is_video and not is_other_face(plan)
     )
     is_calm &= not search.is_fresh and reading[FACE_LOGIT] > SURE_FACE
-    is_near = apart(places_of(search.expected), places_of(search.head_places)) < HEAD_MOVE * own.size
+    is_near = rms_distance(places_of(search.expected), places_of(search.head_places)) < HEAD_MOVE * own.size
     if is_calm and is_near and reading[VISIBLE] == 2 and is_within(clock, search.head_read_at, HEAD_SECONDS):
         return True
     search.head_read_at = clock.now if search.stage == AT_LAST else -np.inf
@@ -276,7 +278,7 @@ def judge(plan: FindingPlan, clock: Record, shift: float, template_correlation: 
         is_face = is_back
     elif stage == AT_LAST:
         is_expected = (
-            apart(refined_eyes(plan.network), places_of(search.expected)) < SEARCH_DISTANCE * own.size
+            rms_distance(refined_eyes(plan.network), places_of(search.expected)) < SEARCH_DISTANCE * own.size
         )
         is_tracked = is_face and is_expected and (is_sure or is_steady)
         search.stage = CHOSEN if is_tracked and not _is_time_to_search(plan, clock) else ASKING
@@ -359,14 +361,17 @@ def _is_better(plan: FindingPlan, clock: Record, template_correlation: float) ->
     logit, the higher template correlation, the followed face, and the larger one.
     """
     best, reading, places = plan.faces[BEST], plan.network.reading, refined_eyes(plan.network)
-    if best.size == 0 or apart(places, places_of(best.places)) < FARTHEST * best.size:
+    if best.size == 0 or rms_distance(places, places_of(best.places)) < FARTHEST * best.size:
         return bool(best.size == 0 or reading[FACE_LOGIT] > best.logit)
     if (reading[FACE_LOGIT] > 0) != (best.logit > 0):
         return bool(best.logit <= 0)
     if template_correlation != best.template_correlation:
         return bool(template_correlation > best.template_correlation)
     own, last = plan.faces[OWN], places_of(plan.search[0].expected)
-    is_own, was_own = apart(places, last) < own.size, apart(places_of(best.places), last) < own.size
+    is_own, was_own = (
+        rms_distance(places, last) < own.size,
+        rms_distance(places_of(best.places), last) < own.size,
+    )
     if is_own != was_own and not _may_be_wrong(plan, clock):
         return bool(is_own)
     return bool(reading[FACE_SIZE] > best.size)
@@ -393,7 +398,7 @@ def _is_near(plan: FindingPlan, clock: Record, which: int) -> bool:
         else FARTHEST
     )
     is_as_large = face.size > 0 and abs(np.log(size / face.size)) < GROWTH
-    return bool(is_as_large and apart(refined_eyes(plan.network), expected) < reach * face.size)
+    return bool(is_as_large and rms_distance(refined_eyes(plan.network), expected) < reach * face.size)
 
 
 @internal
@@ -421,7 +426,7 @@ def end_frame(plan: FindingPlan, clock: Record) -> bool:
     is_near, crop = _is_near(plan, clock, OWN), plan.network.face_input
     # Between two readings of a calm head the expression can change much, but no other face can take its
     # place.
-    is_unmoved = apart(places_of(best.places), places_of(search.expected)) < HEAD_MOVE * own.size
+    is_unmoved = rms_distance(places_of(best.places), places_of(search.expected)) < HEAD_MOVE * own.size
     is_unmoved &= clock.is_video and search.state == FOLLOWING
     search.is_fresh = not (is_remembered and _is_same(plan, clock, OWN, NOT_UNLIKE if is_unmoved else ALIKE))
     if search.is_fresh:
@@ -453,7 +458,7 @@ def end_frame(plan: FindingPlan, clock: Record) -> bool:
 def _filter(plan: FindingPlan, clock: Record) -> None:
     """Run an alpha-beta filter on the eyes' positions, with one velocity for both. A jump resets it."""
     search, own, seen = plan.search[0], plan.faces[OWN], plan.faces[BEST].places
-    is_smooth = apart(places_of(seen), places_of(search.expected)) < SEARCH_DISTANCE * own.size
+    is_smooth = rms_distance(places_of(seen), places_of(search.expected)) < SEARCH_DISTANCE * own.size
     is_smooth &= clock.is_video and clock.step > 0 and not search.is_fresh
     search.move[0] = search.move[1] = 0.0
     for k in range(4):

@@ -52,9 +52,9 @@ from edgegaze.kernels.correction.samples import (
     WEIGHT,
     SamplePlan,
     has_same_target,
-    keep_newest,
     mix_into,
-    share_out,
+    set_shares,
+    store_newest,
 )
 from edgegaze.kernels.networks.network import OPENNESS as SEEN_OPENNESS
 from edgegaze.kernels.networks.network import SIGMA
@@ -227,15 +227,15 @@ def _add_anchor(packed: Packed[SamplePlan], sigma: float) -> None:
 
 
 @internal
-def _nudged(ratio: float, seen: float, news: float) -> float:
+def _updated_ratio(ratio: float, seen: float, information: float) -> float:
     """Return a `ratio` of real to expected errors, moved toward the one `seen`, unless that is NaN.
 
-    `news`, from 0 to 1, scales the step by how much the sample tells.
+    `information`, from 0 to 1, scales the step by how much the sample tells.
     """
     return (
         ratio
         if np.isnan(seen)
-        else ratio + RATIO_STEP * news * (min(seen, MOST_RATIO_GROWTH * ratio) - ratio)
+        else ratio + RATIO_STEP * information * (min(seen, MOST_RATIO_GROWTH * ratio) - ratio)
     )
 
 
@@ -259,15 +259,17 @@ def _add_in_use(packed: Packed[SamplePlan]) -> None:
     for i in range(newest):
         serial = max(serial, table[SERIAL, i])
     table[IN_USE, newest], table[WEIGHT, newest] = 1.0, robust_weight(2 * miss**2 / variance)
-    keep_newest(packed)
+    store_newest(packed)
     newest = calibration.count - 1
-    share_out(table, calibration.count)
+    set_shares(table, calibration.count)
     # One of many clicks in one place tells little that is new, so it hardly changes the error ratios or
     # advances the serial number by which drift is timed.
     information = np.sqrt(table[WEIGHT, newest]) * table[SHARE, newest] ** 2
     table[SERIAL, newest] = serial + information
-    calibration.ray_error_ratio = min(_nudged(ratio, ratio * miss / answers[2], information), MOST_RAY_RATIO)
-    calibration.pixel_error_ratio = _nudged(
+    calibration.ray_error_ratio = min(
+        _updated_ratio(ratio, ratio * miss / answers[2], information), MOST_RAY_RATIO
+    )
+    calibration.pixel_error_ratio = _updated_ratio(
         calibration.pixel_error_ratio, pixel_miss / answers[5], information
     )
     solve(packed, variable(1), np.bool_(False))

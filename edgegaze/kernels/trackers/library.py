@@ -19,7 +19,7 @@ from edgegaze.kernels.correction.plan import CorrectionPlan
 from edgegaze.kernels.correction.samples import SamplePlan
 from edgegaze.kernels.imaging.sampling import MAX_SIDE
 from edgegaze.kernels.networks.detection import DetectorPlan, eye_places_of, search_frame
-from edgegaze.kernels.networks.network import apart
+from edgegaze.kernels.networks.network import rms_distance
 from edgegaze.kernels.support.clock import is_within
 from edgegaze.kernels.support.intrinsics import (
     CACHE_LINE,
@@ -316,7 +316,10 @@ def _take_seeds(detector: DetectorPlan, finder: FindingPlan) -> int:
     for index in range(detector.search[0].count):
         face = detector.found[index]
         places = eye_places_of(face.centre, face.axis, face.yaw, unpack(detector.check).face_drop)
-        if seeds < MOST_SEEDS and not apart(places, places_of(known.places)) < MOST_MISFIT * known.size:
+        if (
+            seeds < MOST_SEEDS
+            and not rms_distance(places, places_of(known.places)) < MOST_MISFIT * known.size
+        ):
             for k in range(4):
                 finder.seeds[seeds, k] = np.float32(places[k])
             seeds += 1

@@ -20,14 +20,14 @@ SLOWEST_MOVE = 0.3
 longer."""
 LEVEL_SECONDS = 0.15
 """Seconds over which each eye's resting openness is averaged. Raising it catches slower falls of the lids."""
-WHOLE = 0.97
+FULLY_OPEN_SHARE = 0.97
 """The share of the openness before a blink from which the lids have fully risen. Raising it waits longer."""
 LOWERED_SHARE = 0.75
 """The share of that openness under which the lids count as moving. Raising it catches shallower blinks, and
 mistakes more downward looks for blinks."""
 LEAST_LID_CHANGE = 0.02
 """The change in that share between two frames that is more than noise. Raising it ends a slow rise sooner."""
-NEARLY_WHOLE = 0.9
+NEARLY_OPEN_SHARE = 0.9
 """The share that one eye must regain, while the other is still shut, for a closure to become a wink. Raising
 it keeps more closures going."""
 WINK = 0.5
@@ -112,7 +112,7 @@ def are_open(
     share = most if lids.state == AT_REST else min(most, least)
     change, lids.share = share - lids.share, share
     # A rim or a reflection can make one of two shut eyes read as half open.
-    is_ajar |= least < SHUT and most < NEARLY_WHOLE
+    is_ajar |= least < SHUT and most < NEARLY_OPEN_SHARE
     if is_shut or (is_ajar and lids.state >= CLOSED and clock.is_video):
         lids.state, lids.since = CLOSED, clock.now - min(share, AJAR) * QUICKEST_RISE
         return False
@@ -121,12 +121,12 @@ def are_open(
         is_wink, lids.since = abs(openings[0] - openings[1]) > WINK, clock.now
         is_moving = share < LOWERED_SHARE and max(lids.levels[0], lids.levels[1]) > AJAR and not is_wink
     else:
-        is_unfinished = share < LOWERED_SHARE or (share < WHOLE and abs(change) > LEAST_LID_CHANGE)
+        is_unfinished = share < LOWERED_SHARE or (share < FULLY_OPEN_SHARE and abs(change) > LEAST_LID_CHANGE)
         is_early = is_within(
             clock, lids.since, QUICKEST_RISE * (1.0 if lids.state >= CLOSED else LOWERED_SHARE)
         )
         # An eye reads as open while its lid is a little low, unless the whole rise fell between frames.
-        is_early &= change < WHOLE
+        is_early &= change < FULLY_OPEN_SHARE
         is_moving = is_early or (is_unfinished and is_within(clock, lids.since, SLOWEST_MOVE))
     moving = RISING if lids.state >= CLOSED else FALLING
     lids.state = moving if is_moving and clock.is_video else AT_REST

@@ -75,7 +75,7 @@ TILE = np.dtype(
         ("searched_at", float),  # Seconds, by the schedule's `now`.
         ("motion", int),  # The highest of `STILL`, `EXPLAINED` and `UNEXPLAINED` since that search.
         ("moved_at", float),  # When it was last searched for movement that nobody explains.
-        ("patience", float),  # The back-off factor on its period, from 1 to `MOST_BACKOFF`.
+        ("backoff", float),  # The back-off factor on its period, from 1 to `MOST_BACKOFF`.
     ]
 )
 SCHEDULE = np.dtype(
@@ -89,7 +89,10 @@ SCHEDULE = np.dtype(
         ("budget", float),  # Tiles that may be searched.
         ("reserve", float),  # Of those, how many only new movement may use.
         ("allowed", float),  # How many more this frame may take.
-        ("has_help", bool),  # Whether another detector seeks the small faces when a frame is searched whole.
+        (
+            "has_second_detector",
+            bool,
+        ),  # Whether another detector seeks the small faces when a frame is searched whole.
         ("is_whole", bool),  # Whether this frame is searched whole.
     ]
 )
@@ -124,14 +127,14 @@ def lay_tiles(plan: SchedulePlan, width: int, height: int, smallest: float) -> N
     while schedule.count == len(plan.tiles):
         schedule.count = 0
         for stage in range(PASSES):
-            schedule.upright, is_left = schedule.count, stage == SMALL and schedule.has_help
+            schedule.upright, is_left = schedule.count, stage == SMALL and schedule.has_second_detector
             for number in range(len(plan.tiles) - schedule.count):
                 centre, step = pyramid_tile(stage, number, width, height, smallest)
                 if step == 0:
                     break
                 tile, schedule.count = plan.tiles[schedule.count], schedule.count + 1
                 tile.centre, tile.step, tile.searched_at = centre, step, schedule.now if is_left else -np.inf
-                tile.motion, tile.patience = STILL, 1.0
+                tile.motion, tile.backoff = STILL, 1.0
         smallest *= LEVEL_RATIO
 
 
@@ -219,16 +222,16 @@ def begin_search(image: Bytes, plan: SchedulePlan, tracks: Array, elapsed: float
                 motion = max(motion, plan.motion[row, column])
         # Few people lie down, so the rolled tiles are never urgent.
         tile.motion = max(tile.motion, motion if index < schedule.upright else min(motion, EXPLAINED))
-        tile.patience = tile.patience if motion == UNEXPLAINED else max(tile.patience / 2, 1.0)
+        tile.backoff = tile.backoff if motion == UNEXPLAINED else max(tile.backoff / 2, 1.0)
 
 
 @inline
 def _has_new_motion(tile: Record) -> bool:
     """Return whether a tile has unexplained movement that has only just begun.
 
-    That is so while its back-off factor, `patience`, is under half of `MOST_BACKOFF`.
+    That is so while its back-off factor, `backoff`, is under half of `MOST_BACKOFF`.
     """
-    return bool(tile.motion == UNEXPLAINED and tile.patience < MOST_BACKOFF / 2)
+    return bool(tile.motion == UNEXPLAINED and tile.backoff < MOST_BACKOFF / 2)
 
 
 @internal
@@ -245,7 +248,7 @@ def next_tile(plan: SchedulePlan, has_faces: bool) -> int:
         return NO_TILE
     for index in range(schedule.upright if has_faces else schedule.count):
         tile = plan.tiles[index]
-        period = PERIODS[tile.motion] * (tile.patience if tile.motion == UNEXPLAINED else 1.0)
+        period = PERIODS[tile.motion] * (tile.backoff if tile.motion == UNEXPLAINED else 1.0)
         overdue = (now - tile.searched_at) / period
         is_allowed = _has_new_motion(tile) or schedule.budget >= schedule.reserve + 1
         if overdue > most_overdue and (overdue == np.inf if schedule.is_whole else is_allowed):
@@ -258,7 +261,7 @@ def next_tile(plan: SchedulePlan, has_faces: bool) -> int:
             schedule.budget - (1.0 if _has_new_motion(tile) else ROUTINE_COST),
             schedule.allowed - 1,
         )
-        tile.patience = min(2 * tile.patience, MOST_BACKOFF) if tile.motion == UNEXPLAINED else tile.patience
+        tile.backoff = min(2 * tile.backoff, MOST_BACKOFF) if tile.motion == UNEXPLAINED else tile.backoff
     tile.moved_at = now if tile.motion == UNEXPLAINED else -np.inf
     tile.searched_at, tile.motion = now, STILL
     return best

@@ -18,10 +18,10 @@ from edgegaze.kernels.appearance.pixels import (
     PixelPlan,
     align_and_crop,
     approach,
+    can_skip_network,
     check_for_mirror,
     cut_eyes,
     estimate,
-    is_plain,
     note_turn,
     seen_opening,
 )
@@ -226,13 +226,13 @@ def _coasts(image: Bytes, plan: TrackPlan, faces: Packed[FindingPlan], pixels: P
     """
     finder, own, clock = unpack(faces), unpack(pixels), plan.clock[0]
     has_coasted = False
-    is_calm = plan.lids[0].state == AT_REST and finding.may_coast(finder, clock) and is_plain(pixels)
+    is_calm = plan.lids[0].state == AT_REST and finding.may_coast(finder, clock) and can_skip_network(pixels)
     if is_calm and not plan.progress[0].needs_directions:
         x, y = own.pose[X], own.pose[Y]
         align_and_crop(
             image, pixels, eye_places(own.pose, 2), finder.faces[OWN].size, int(BOTH), not clock.has_time
         )
-        has_coasted = is_plain(pixels)
+        has_coasted = can_skip_network(pixels)
         finding.coast(finder, clock, own.pose[X] - x, own.pose[Y] - y, has_coasted)
         plan.progress[0].are_open, plan.result[NUMBER] = True, finder.faces[OWN].number
     return has_coasted
@@ -305,7 +305,7 @@ def _read_lone_eye(plan: TrackPlan, pixels: Packed[PixelPlan]) -> None:
     own = unpack(pixels)
     evidence = own.evidence[0]
     evidence.is_aligned, evidence.correlation = True, 1.0
-    evidence.verdict = mirror.MIRRORED if is_lone_eye_mirrored(evidence) else mirror.STRAIGHT
+    evidence.verdict = mirror.MIRRORED if is_lone_eye_mirrored(evidence) else mirror.NOT_MIRRORED
     is_shut, openings = evidence.used == NEITHER, (seen_opening(own), np.nan)
     plan.progress[0].are_open = are_open(plan.lids[0], plan.clock[0], openings, is_shut, is_shut)
 

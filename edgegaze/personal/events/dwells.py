@@ -12,7 +12,7 @@ from edgegaze.personal.events.regions import Area, Region, point_on_screen, stea
 from edgegaze.personal.events.rules import LID_SECONDS, LONGEST_BLINK, ROUNDING, Stay
 from edgegaze.records import Gaze, Status
 
-DWELL_PATIENCE = 0.15
+DWELL_GRACE_SECONDS = 0.15
 """Seconds for which the gaze may leave a target, as noise makes it do, and go on with the same dwell. Raising
 it tolerates more noise, and cancels a dwell later."""
 PROGRESS_SECONDS = 0.1
@@ -30,7 +30,7 @@ class DwellTimer:
     face or camera repeat the dwell.
     """
 
-    def __init__(self, name: str, seconds: float, leaving_seconds: float = DWELL_PATIENCE) -> None:
+    def __init__(self, name: str, seconds: float, leaving_seconds: float = DWELL_GRACE_SECONDS) -> None:
         self._name, self._seconds, self._leaving_seconds = name, seconds, leaving_seconds
         self.stay: Stay | None = None
         self.is_spent = False
@@ -63,10 +63,10 @@ class DwellTimer:
         is_blinking = time - self._last_closed <= LID_SECONDS
         # The caller may withhold the gaze for a little longer than the lids take to rise.
         has_blinked = not is_away and self.stay is not None and self._last_closed > self.stay.last
-        patience = DWELL_PATIENCE + (LONGEST_BLINK if is_blinking or has_blinked else 0)
+        grace = DWELL_GRACE_SECONDS + (LONGEST_BLINK if is_blinking or has_blinked else 0)
         if self.is_spent:
             self._recover(time, is_away=is_away and not is_blinking and status == Status.OK)
-        events = self._hold_back(time, point, hold_reason, patience)
+        events = self._hold_back(time, point, hold_reason, grace)
         if point and not hold_reason:
             if self.stay:
                 self.stay.add(time, *point)
@@ -75,9 +75,9 @@ class DwellTimer:
                 self.stay = Stay(time, time, *point)
             is_under_way = not (self._is_complete or self.is_spent)
             return self._advance(self.stay) if self.stay and is_under_way else []
-        if self.stay and self.stay.miss(time) > patience:
+        if self.stay and self.stay.miss(time) > grace:
             has_left = is_away and status == Status.OK and self._last_closed < self.stay.last
-            self.is_spent &= not (has_left and self._leaving_seconds <= DWELL_PATIENCE)
+            self.is_spent &= not (has_left and self._leaving_seconds <= DWELL_GRACE_SECONDS)
             events += self._end_stay()
         return events
 
@@ -100,7 +100,7 @@ class DwellTimer:
         return []
 
     def _hold_back(
-        self, time: float, point: tuple[float, float] | None, hold_reason: Kind | None, patience: float
+        self, time: float, point: tuple[float, float] | None, hold_reason: Kind | None, grace: float
     ) -> list[Event]:
         """Time the stay of frames that have an objection, and report it once it lasts the dwell time."""
         if point and hold_reason and not self.is_spent:
@@ -109,7 +109,7 @@ class DwellTimer:
             if self._held_back.has_lasted(self._seconds) and not self._has_objected:
                 self._has_objected = True
                 return [self._held_back.event(hold_reason, self._name, 0.0)]
-        elif self._held_back and self._held_back.miss(time) > patience:
+        elif self._held_back and self._held_back.miss(time) > grace:
             self._held_back, self._has_objected = None, False
         return []
 

@@ -29,7 +29,7 @@ LONGEST_LONG_BLINK = 2.0
 LID_SECONDS = 0.15
 """Seconds before and after a closure in which the points may be too low, as the lids are moving. Raising it
 takes a long blink's point from earlier."""
-FIXATION_PATIENCE = 0.05
+FIXATION_GRACE_SECONDS = 0.05
 """Seconds for which the gaze may leave a fixation, as noise makes it do, without ending it. Raising it
 bridges more outliers."""
 LONGEST_LAPSE = 0.07
@@ -108,7 +108,7 @@ class Fixations:
             return []
         if not self._joins(self._next, time, gaze):
             self._next = Stay(time, time, gaze.x, gaze.y) if gaze.status == Status.OK else None
-        if stay and stay.miss(time) <= FIXATION_PATIENCE and stay.has_lasted(FIXATION_SECONDS):
+        if stay and stay.miss(time) <= FIXATION_GRACE_SECONDS and stay.has_lasted(FIXATION_SECONDS):
             return []
         following = self._next
         events = self.finish()
