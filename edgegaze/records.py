@@ -17,6 +17,19 @@ def no_colour() -> None:
     return None
 
 
+class PlanarColour(NamedTuple):
+    """The `Frame.colour` of a decoded video, which also gives the picture's chroma without converting it
+    all."""
+
+    bgr: Callable[[], Bytes | None]
+    chroma: Callable[[], list[Bytes]]
+    """Returns the upright Cr and Cb planes, at their own resolution. It is empty for other pixel formats."""
+
+    def __call__(self) -> Bytes | None:
+        """Return the whole picture in BGR, or None if it is grey."""
+        return self.bgr()
+
+
 class Frame(NamedTuple):
     """One picture from a source."""
 

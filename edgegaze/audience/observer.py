@@ -11,6 +11,7 @@ rectangle of the picture in which faces are ignored. A *crowd* is the multi-face
 import cmath
 import math
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,12 @@ class Observer:
         stated = min(self.site.camera.min_eye_spacing, Camera().min_eye_spacing)
         self._least_spacing = room.SPACING_SLACK * stated
         self._detector = open_detector(detector or YuNet.name, LEAST_YUNET_SCORE)
-        self._stills = self.new_crowd()
+
+    @cached_property
+    def _stills(self) -> Crowd:
+        """The tracker for `observe`. It takes megabytes, and an observer that serves a video never needs
+        it."""
+        return self.new_crowd()
 
     def close_zones(self) -> list[tuple[str, str]]:
         """Return the pairs of zones that even the eyes cannot tell apart at the site's viewing distance."""

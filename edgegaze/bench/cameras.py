@@ -116,7 +116,8 @@ def _watching(source: Source, detector: str) -> tuple[list[Timing], dict[str, fl
             for number in range(10):
                 video.write(picture, number / 10)
         megabytes, further = _megabytes(clip, detector)
-    by_memory = 1 + (USABLE * machine.memory_mb - megabytes) / further if machine.memory_mb else float("inf")
+    memory = 2**20 / 1e6 * (machine.memory_mb or float("inf"))  # The machine's is in binary megabytes.
+    by_memory = 1 + (USABLE * memory - megabytes) / further
     size = "{1}x{0}".format(*picture.shape)
     figures = {
         "Watch: one camera, % of a core": round(100 * share, 1),

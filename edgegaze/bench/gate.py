@@ -94,9 +94,10 @@ def _quiet(row: Timing) -> float:
 def tail_differences(before: Sequence[Results], after: Sequence[Results]) -> dict[Key, Difference]:
     """Return the change from `before` to `after` in a quiet round's longest call, for whole-frame rows.
 
-    A stall that comes at least once in 100 frames is in every round, whereas preemption by another program is
-    not. A run of format 1 has only its 99th percentile, which is no lower than that longest call, and so it
-    can only be in `before`.
+    A stall that comes at least once in 100 frames is in every round. Preemption by another program spares
+    some rounds unless the machine is busy, and then the reference workload shows it too, and the allowance
+    grows to match. A run of format 1 has only its 99th percentile, which is no lower than that longest call,
+    and so it can only be in `before`.
     """
     old, new, found = rows_by_key(before), rows_by_key(after), {}
     for key in old.keys() & new.keys():
@@ -106,7 +107,6 @@ def tail_differences(before: Sequence[Results], after: Sequence[Results]) -> dic
                 for side in (old, new)
             )
             if first > 0 and min(row.calls for row in old[key]) >= LEAST_CALLS:
-                # On a busy machine preemption does come in every round, and then the yardstick has it too.
                 pauses = [each for row in new.get((key[0], REFERENCE_WORKLOAD), []) for each in row.longest]
                 excused = max(float(np.median(pauses or [0]) / first), 1.0)
                 found[key] = Difference(float(second / first), TAIL_NOISE * excused)

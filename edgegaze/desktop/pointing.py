@@ -94,7 +94,8 @@ class DwellAnywhere:
     """A dwell timer whose target lies wherever the gaze rests. A dwell takes `seconds`."""
 
     def __init__(self, seconds: float) -> None:
-        self._timer, self._time = DwellTimer("pointer", seconds, LEAVING_SECONDS), math.nan
+        # A click is harder to undo than an event, so only the time that the gaze was seen counts.
+        self._timer, self._time = DwellTimer("pointer", seconds, LEAVING_SECONDS, LONGEST_PERIOD), math.nan
         self._spent_at = (math.nan, math.nan)
 
     def update(self, time: float, status: Status, point: Point | None, hold_reason: Kind | None) -> set[Kind]:
@@ -108,9 +109,6 @@ class DwellAnywhere:
         stay, is_continuous = self._timer.stay, 0 <= time - self._time <= LONGEST_GAP
         if not is_continuous or (point and stay and math.dist(point, (stay.x, stay.y)) > DWELL_RADIUS):
             self._timer.finish()
-        elif stay and point and not hold_reason:
-            # A click is harder to undo than an event, so only the time that the gaze was seen counts.
-            stay.start += time - stay.last - min(time - self._time, LONGEST_PERIOD)
         self._time, is_away = time, point is not None and math.dist(point, self._spent_at) > LEAVING_RADIUS
         kinds = {
             event.kind

@@ -3,13 +3,14 @@
 import re
 import struct
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from av import VideoFrame, VideoStream
 from av.video.reformatter import VideoReformatter
 
 from edgegaze.arrays import Array, Bytes
+from edgegaze.records import PlanarColour
 from edgegaze.sources.orientation import Orientation
 
 _LIMITED = 1
@@ -28,10 +29,14 @@ class LumaConverter:
 
     asked: the user's orientation, which is applied after the one that the video states
     stream: the stream, from which the pixels' aspect ratio is read
+    reuses: whether each grey image may take the memory of the one before. New pages for a 1080p image cost
+        several times as much as its conversion.
     """
 
-    def __init__(self, asked: Orientation | None = None, stream: VideoStream | None = None) -> None:
-        self._reformatter = VideoReformatter()
+    def __init__(
+        self, asked: Orientation | None = None, stream: VideoStream | None = None, *, reuses: bool = False
+    ) -> None:
+        self._reformatter, self._reuses, self._image = VideoReformatter(), reuses, np.empty((0, 0), np.uint8)
         self._asked = asked or Orientation()
         self._stated = Orientation()
         self._form: tuple[object, ...] = ()
@@ -41,17 +46,27 @@ class LumaConverter:
         self._pixel_aspect = stream.sample_aspect_ratio if stream and overrules else None
 
     def __call__(self, frame: VideoFrame) -> Bytes:
-        """Return `frame` as upright full-range luma (h, w), in memory of its own."""
+        """Return `frame` as upright full-range luma (h, w), in memory that the decoder does not use."""
         if (form := (frame.width, frame.height, frame.format.name, frame.color_range)) != self._form:
             self._adapt(frame)
             self._form = form
         return self._upright(self._luma(frame))
 
-    def colour(self, frame: VideoFrame) -> Bytes | None:
-        """Return `frame` as upright BGR (h, w, 3), or None if it is grey.
+    def colour(self, frame: VideoFrame) -> PlanarColour:
+        """Return the `Frame.colour` of `frame`, which converts nothing until it is called.
 
-        It must be the frame that was last converted to luma, or one of the same size and format.
+        By then, `frame` must be the one that was last converted to luma, or one of the same size and format.
         """
+        return PlanarColour(partial(self._bgr, frame), partial(self._chroma, frame))
+
+    def _chroma(self, frame: VideoFrame) -> list[Bytes]:
+        """Return the frame's upright Cr and Cb planes, or none unless it has such planes of 8 bits."""
+        if self._bits != 8 or len(frame.planes) < 3:
+            return []
+        return [self._upright(_plane(frame, number, np.uint8)) for number in (2, 1)]
+
+    def _bgr(self, frame: VideoFrame) -> Bytes | None:
+        """Return `frame` as upright BGR (h, w, 3), or None if it is grey."""
         if frame.format.name.startswith(_GREY):
             return None
         bgr = self._reformatter.reformat(
@@ -84,20 +99,22 @@ class LumaConverter:
         """
         bits, stated = self._bits, self._range
         if bits == 8 and stated != _FULL:
-            plane, luma = frame.planes[0], np.empty((frame.height, frame.width), np.uint8)
-            _stretch()(np.frombuffer(plane, np.uint8), plane.line_size, luma)  # type: ignore[call-overload]
-            return luma
+            if not self._reuses or self._image.shape != (frame.height, frame.width):
+                self._image = np.empty((frame.height, frame.width), np.uint8)
+            plane = frame.planes[0]
+            _stretch()(np.frombuffer(plane, np.uint8), plane.line_size, self._image)  # type: ignore[call-overload]
+            return self._image
         if bits is None:
             frame = self._reformatter.reformat(
                 frame, format="gray", src_color_range=stated, dst_color_range=_FULL
             )
         if bits is None or bits == 8:
-            return _first_plane(frame, np.uint8).copy()
+            return _plane(frame, 0, np.uint8).copy()
         import cv2
 
         # FFmpeg takes three times as long over this, and its older versions overlook the stated range.
         black, white = (0, 2**bits - 1) if stated == _FULL else (16 << bits - 8, 235 << bits - 8)
-        gain, deep = 255 / (white - black), _first_plane(frame, np.uint16)
+        gain, deep = 255 / (white - black), _plane(frame, 0, np.uint16)
         return cv2.addWeighted(deep, gain, deep, 0, -black * gain, dtype=cv2.CV_8U)
 
 
@@ -113,9 +130,9 @@ def _stretch() -> Callable[[Bytes, int, Bytes], None]:
     return bind(stretch_luma, np.frombuffer(bytes(1), np.uint8), 0, np.empty((1, 1), np.uint8))
 
 
-def _first_plane(frame: VideoFrame, kind: type[np.generic]) -> Array:
-    """Return a view (h, w) of the frame's first plane, without the rows' padding."""
-    plane = frame.planes[0]
+def _plane(frame: VideoFrame, number: int, kind: type[np.generic]) -> Array:
+    """Return a view (h, w) of the frame's plane of this `number`, without the rows' padding."""
+    plane = frame.planes[number]
     rows: Array = np.frombuffer(plane, kind).reshape(plane.height, -1)  # type: ignore[call-overload]
     return rows[:, : plane.width]
 

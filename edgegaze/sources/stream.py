@@ -98,7 +98,7 @@ class StreamFeed:
                         missed += 1
                         continue
                     catch_up_by = -math.inf
-                    luma, colour = partial(connection.luma, picture), partial(connection.luma.colour, picture)
+                    luma, colour = partial(connection.luma, picture), connection.luma.colour(picture)
                     yield Capture(
                         luma,
                         arrival,
@@ -245,7 +245,7 @@ class Connection:
         stream = container.streams.video[0]
         self._decoder = stream.codec_context
         self._decoder.thread_type = "SLICE"  # Frame threads would each hold a frame back.
-        self.luma = LumaConverter(self._orientation, stream)
+        self.luma = LumaConverter(self._orientation, stream, reuses=True)
         self.is_recoded = not self._decoder.codec.intra_only
         if not is_raw(container):
             self._tick = float(stream.time_base or 0)

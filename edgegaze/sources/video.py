@@ -3,7 +3,6 @@
 import logging
 from collections import deque
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -116,7 +115,7 @@ class Video(Source):
         picture, time, number = entry
         decoded, image = monotonic(), self._luma(picture)
         self.stage_ends = {"read and decode": decoded, "conversion": monotonic()}
-        return Frame(image, time, number, None, partial(self._luma.colour, picture))
+        return Frame(image, time, number, None, self._luma.colour(picture))
 
     def _decode_ahead(self) -> None:
         """Queue one decoded picture, or a batch with `reads_ahead`. The end is queued as an exception."""

@@ -4,7 +4,7 @@ import cmath
 import math
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple, Protocol
 
 import cv2
@@ -152,7 +152,11 @@ class YuNet:
 
     def __init__(self, min_score: float = 0.6) -> None:
         self._network = cv2.FaceDetectorYN.create(str(detector_file.location()), "", (320, 320), min_score)
-        self._check = DetectorNetwork.shipped().plan(MOST_FACES)
+
+    @cached_property
+    def _check(self) -> Packed[detection.DetectorPlan]:
+        """The plan of the built-in detector's check, which only `passes` needs."""
+        return DetectorNetwork.shipped().plan(MOST_FACES)
 
     def detect(self, image: Bytes) -> list[Face]:
         """Return YuNet's faces in a grey or BGR `image`, at its own resolution and without the check."""
@@ -168,11 +172,6 @@ class YuNet:
             for row in ([] if rows is None else rows)
             if np.isfinite(row).all()
         ]
-
-    def free_buffers(self) -> None:
-        """Free the buffers of the last picture's size, which OpenCV keeps until it gets another size."""
-        self._network.setInputSize((64, 64))
-        self._network.detect(np.zeros((64, 64, 3), np.uint8))
 
     def passes(self, image: Bytes) -> Iterator[list[Face]]:
         """Yield the faces at each of `YUNET_SIDES`, as far as `image` has such detail, the largest first.

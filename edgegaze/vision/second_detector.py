@@ -7,7 +7,6 @@ second: on faces that have been lost, and on movement in which the built-in dete
 A *plan* is a named tuple of a kernel's parameters, scratch space and result arrays.
 """
 
-import threading
 from collections.abc import Callable
 from math import ceil
 from typing import NamedTuple
@@ -19,7 +18,8 @@ from edgegaze.arrays import Bytes
 from edgegaze.kernels.networks.detection import COLUMNS, ROWS
 from edgegaze.kernels.support.memory import return_freed_memory
 from edgegaze.kernels.trackers.crowd import SMALLEST_FOLLOWED, CrowdPlan
-from edgegaze.vision.detectors import Detector, YuNet, passes_check
+from edgegaze.records import PlanarColour
+from edgegaze.vision.detectors import Detector, passes_check
 from edgegaze.vision.images import resized
 
 LEAST_YUNET_SCORE = 0.4
@@ -51,18 +51,22 @@ CONTRAST = 45.0
 """The standard deviation, in grey levels, at which it stops too. Raising it brightens more."""
 MOST_GAIN = 30.0
 """The largest factor of that amplification. Raising it brightens very dark pictures, and their noise."""
-
-_FIRST_FRAMES = threading.Lock()
-"""YuNet needs about 100 MB for a whole 1080p frame, so cameras that start together take turns."""
+PART_SHAPE = (256, 352)
+"""The rows and columns, after resizing, of the parts in which a video's first frame is searched. YuNet needs
+100 MB for a whole 1080p frame. Raising them saves time, and takes more memory."""
+PART_OVERLAP = 80
+"""The pixels, after resizing, that neighbouring parts share. Raising it keeps larger faces whole in one."""
 
 
 class Window(NamedTuple):
     """A part of a frame that YuNet is shown."""
 
-    centre: complex | None
-    """As x + iy in the frame's pixels, or None for the whole frame."""
+    centre: complex
+    """As x + iy in the frame's pixels."""
     scale: float
     """The factor by which it is resized."""
+    shape: tuple[int, int] = (ROWS, COLUMNS)
+    """Its rows and columns after that. While the shape stays the same, YuNet keeps its buffers."""
 
 
 class SecondDetector:
@@ -79,32 +83,23 @@ class SecondDetector:
         `colour` returns the BGR version of a grey `image`, or None. Masked faces are found far better in
         colour.
         """
-        if not (windows := self._windows(image.shape)):
+        is_whole = self._schedule.schedule["is_whole"][0]
+        if not (windows := self._whole_frame(*image.shape[:2]) if is_whole else self._windows()):
             return
-        coloured = None if image.ndim == 3 else colour()
-        shown = image if coloured is None else coloured
-        if windows[0].centre is None and self._plan.clock["has_time"][0]:
-            with _FIRST_FRAMES:
-                self._search_windows(image, shown, windows)
-                if isinstance(self._detector, YuNet):
-                    self._detector.free_buffers()  # A video needs only small windows from now on.
-                return_freed_memory()
-        else:
-            self._search_windows(image, shown, windows)
-
-    def _search_windows(self, image: Bytes, shown: Bytes, windows: list[Window]) -> None:
-        """Search `windows` of `shown`, and then more closely where the check has rejected a small face."""
-        hints = sorted(
-            (hint for each in windows for hint in self._search(image, shown, each)), key=lambda hint: -hint[0]
-        )
+        planes = _planes(image, colour)
+        hints = [hint for window in windows for hint in self._search(image, planes, window)]
         # YuNet is much surer of a small or masked face once it is enlarged.
-        for _, centre, size in hints[: MOST_HINTS if windows[0].centre is None else 1]:
-            self._search(image, shown, Window(centre, CLOSE_SIZE / size))
-            self._budget -= windows[0].centre is not None
+        for _, centre, size in sorted(hints, key=lambda hint: -hint[0])[: MOST_HINTS if is_whole else 1]:
+            self._search(image, planes, Window(centre, CLOSE_SIZE / size))
+            self._budget -= not is_whole
+        if is_whole and len(windows) > 1:
+            return_freed_memory()
 
-    def _search(self, image: Bytes, shown: Bytes, window: Window) -> list[tuple[float, complex, float]]:
+    def _search(
+        self, image: Bytes, planes: list[Bytes], window: Window
+    ) -> list[tuple[float, complex, float]]:
         """Add a window's faces to the plan, and return the score, centre and size of small rejected ones."""
-        (pixels, corner), hints = _cut(shown, window), []
+        (pixels, corner), hints = _cut(planes, window), []
         for face in self._detector.detect(pixels):
             centre, axis = face.scaled(1 / window.scale).placing()
             is_face = passes_check(image, corner + centre, axis, face.score, self._plan.detector)
@@ -112,12 +107,25 @@ class SecondDetector:
                 hints.append((face.score, corner + centre, abs(axis)))
         return hints
 
-    def _windows(self, shape: tuple[int, ...]) -> list[Window]:
-        """Return the windows to search in a frame of this `shape`, and take them from the budget."""
+    def _whole_frame(self, height: int, width: int) -> list[Window]:
+        """Return windows that cover a frame of this size: one for a still, and smaller ones for a video."""
+        largest = min(MOST_SCALE, (MOST_PIXELS / height / width) ** 0.5)
+        scale, middle = min(WHOLE_SIZE / self._plan.crowd["smallest"][0], largest), complex(width, height) / 2
+        whole = max(round(height * scale), 1), max(round(width * scale), 1)
+        part = min(whole[0], PART_SHAPE[0]), min(whole[1], PART_SHAPE[1])
+        if part == whole or not self._plan.clock["has_time"][0]:
+            return [Window(middle, scale, whole)]
+        downs, acrosses = (
+            np.linspace(side / 2, size - side / 2, 1 + ceil((size - side) / (most - PART_OVERLAP))) / scale
+            for size, side, most in zip(whole, part, PART_SHAPE, strict=True)
+        )
+        parts = [Window(complex(x, y), scale, part) for y in downs for x in acrosses]
+        # The frame in one small window shows the largest faces. Coming last, it frees the parts' buffers.
+        return [*parts, Window(middle, min(ROWS / height, COLUMNS / width))]
+
+    def _windows(self) -> list[Window]:
+        """Return the small windows to search in this frame, and take them from the budget."""
         plan, tiles, (schedule,) = self._plan, self._schedule.tiles, self._schedule.schedule
-        if schedule["is_whole"]:
-            largest = min(MOST_SCALE, (MOST_PIXELS / shape[0] / shape[1]) ** 0.5)
-            return [Window(None, min(WHOLE_SIZE / plan.crowd["smallest"][0], largest))]
         now, step, *_ = plan.clock[0].item()
         self._budget = min(self._budget + WINDOW_RATE * step, SAVED_WINDOWS)
         if self._budget < 1:
@@ -146,23 +154,33 @@ class SecondDetector:
         return windows
 
 
-def _cut(image: Bytes, window: Window) -> tuple[Bytes, complex]:
-    """Return a window's pixels, resized and amplified, and its top left corner in the frame.
+def _planes(image: Bytes, colour: Callable[[], Bytes | None]) -> list[Bytes]:
+    """Return a frame as its Y, Cr and Cb planes if it has them, or else as one BGR or grey image."""
+    if image.ndim == 3:
+        return [image]
+    # Converting a whole 1080p frame would take five times as long as searching a window.
+    if isinstance(colour, PlanarColour) and (chroma := colour.chroma()):
+        return [image, *chroma]
+    return [image if (coloured := colour()) is None else coloured]
 
-    All but the whole frame have one shape, so that YuNet keeps its buffers.
-    """
-    left = top = 0
-    if window.centre is None:
-        pixels = resized(image, window.scale)
-    else:
-        width, height = ceil(COLUMNS / window.scale), ceil(ROWS / window.scale)
-        left = max(min(int(window.centre.real - width / 2), image.shape[1] - width), 0)
-        top = max(min(int(window.centre.imag - height / 2), image.shape[0] - height), 0)
-        part = resized(image[top : top + height, left : left + width], window.scale)[:ROWS, :COLUMNS]
-        pixels = np.pad(
-            part, [(0, ROWS - len(part)), (0, COLUMNS - part.shape[1]), (0, 0)][: part.ndim], "edge"
-        )
+
+def _cut(planes: list[Bytes], window: Window) -> tuple[Bytes, complex]:
+    """Return a window of the frame's `planes`, resized and amplified, and its top left corner in the
+    frame."""
+    (image, *chroma), (rows, columns) = planes, window.shape
+    width, height = ceil(columns / window.scale), ceil(rows / window.scale)
+    left = max(min(int(window.centre.real - width / 2), image.shape[1] - width), 0)
+    top = max(min(int(window.centre.imag - height / 2), image.shape[0] - height), 0)
+    part = resized(image[top : top + height, left : left + width], window.scale)[:rows, :columns]
+    if chroma:
+        down, across = np.divide(chroma[0].shape, image.shape)
+        region = np.s_[
+            int(top * down) : ceil((top + height) * down), int(left * across) : ceil((left + width) * across)
+        ]
+        ycrcb = cv2.merge([part, *(cv2.resize(plane[region], part.shape[::-1]) for plane in chroma)])
+        part = np.asarray(cv2.cvtColor(ycrcb, cv2.COLOR_YCrCb2BGR), np.uint8)
+    pixels = cv2.copyMakeBorder(part, 0, rows - len(part), 0, columns - part.shape[1], cv2.BORDER_REPLICATE)
     mean, deviation = (max(float(each.mean()), 1e-3) for each in cv2.meanStdDev(pixels))
     if (gain := min(LEVEL / mean, CONTRAST / deviation, MOST_GAIN)) > 1:
-        pixels = np.asarray(cv2.convertScaleAbs(pixels, alpha=gain), np.uint8)
-    return pixels, complex(left, top)
+        pixels = cv2.convertScaleAbs(pixels, alpha=gain)
+    return np.asarray(pixels, np.uint8), complex(left, top)

@@ -119,7 +119,8 @@ class Server:
     def __exit__(self, *_: object) -> None:
         """Give queued messages up to `CLOSING_SECONDS` to be sent, and stop the server."""
         deadline = time.monotonic() + CLOSING_SECONDS
-        while (self.gaze.has_backlog or self.page.has_backlog) and time.monotonic() < deadline:
+        channels = self.gaze, self.page, *self.cameras.values()
+        while any(channel.has_backlog for channel in channels) and time.monotonic() < deadline:
             time.sleep(0.01)
         self._server.should_exit = True
         self._thread.join(2 * CLOSING_SECONDS)

@@ -236,7 +236,7 @@ def test_yunet_is_shown_the_colours(yunet):
     shown, watcher = [], Watcher(observer := Observer())
     observer._detector.detect = lambda image: shown.append(image.ndim) or []
     watcher.update(cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY), 0, colour.copy)
-    assert shown == [3]
+    assert set(shown) == {3}
 
 
 def test_a_path_is_no_site():

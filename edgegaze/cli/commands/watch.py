@@ -35,7 +35,7 @@ def command(
     ] = None,
     model: Annotated[
         Path | None,
-        typer.Option("--model", "-m", help="A site model, to refine what the eyes say at this site."),
+        typer.Option("--model", "-m", help="A site model. In its one test it did no better than geometry."),
     ] = None,
     db: Annotated[Path | None, typer.Option(help="Add the visits to this SQLite file.")] = None,
     mqtt: MqttOption = None,

@@ -50,7 +50,8 @@ PERIODS = (8.0, 1.5, 0.15)
 often."""
 MOST_BACKOFF = 8.0
 """The limit on a tile's back-off factor. Each search of lasting unexplained movement, such as a tree's,
-doubles the tile's period up to this factor. Raising it spends less on such tiles."""
+doubles the tile's period up to this factor, and so does each search of a tile that has not changed since the
+last one. Raising it spends less on such tiles."""
 TILE_RATE = 5.0
 """The budget's growth in tiles a second, for each unit of the square root of the number of upright tiles.
 Raising it finds a newcomer in a busy picture sooner, and costs in proportion."""
@@ -73,6 +74,7 @@ TILE = np.dtype(
         ("centre", complex),  # Pixels, as x + iy.
         ("step", complex),  # One of the tile's pixels along its rows, as a vector in the frame's pixels.
         ("searched_at", float),  # Seconds, by the schedule's `now`.
+        ("still_backoff", float),  # The factor on its period for as long as nothing moves in it.
         ("motion", int),  # The highest of `STILL`, `EXPLAINED` and `UNEXPLAINED` since that search.
         ("moved_at", float),  # When it was last searched for movement that nobody explains.
         ("backoff", float),  # The back-off factor on its period, from 1 to `MOST_BACKOFF`.
@@ -89,10 +91,7 @@ SCHEDULE = np.dtype(
         ("budget", float),  # Tiles that may be searched.
         ("reserve", float),  # Of those, how many only new movement may use.
         ("allowed", float),  # How many more this frame may take.
-        (
-            "has_second_detector",
-            bool,
-        ),  # Whether another detector seeks the small faces when a frame is searched whole.
+        ("has_second_detector", bool),  # If so, that one seeks the small faces of a frame searched whole.
         ("is_whole", bool),  # Whether this frame is searched whole.
     ]
 )
@@ -134,7 +133,7 @@ def lay_tiles(plan: SchedulePlan, width: int, height: int, smallest: float) -> N
                     break
                 tile, schedule.count = plan.tiles[schedule.count], schedule.count + 1
                 tile.centre, tile.step, tile.searched_at = centre, step, schedule.now if is_left else -np.inf
-                tile.motion, tile.backoff = STILL, 1.0
+                tile.motion, tile.backoff, tile.still_backoff = STILL, 1.0, 1.0
         smallest *= LEVEL_RATIO
 
 
@@ -248,7 +247,7 @@ def next_tile(plan: SchedulePlan, has_faces: bool) -> int:
         return NO_TILE
     for index in range(schedule.upright if has_faces else schedule.count):
         tile = plan.tiles[index]
-        period = PERIODS[tile.motion] * (tile.backoff if tile.motion == UNEXPLAINED else 1.0)
+        period = PERIODS[tile.motion] * (tile.still_backoff, 1.0, tile.backoff)[tile.motion]
         overdue = (now - tile.searched_at) / period
         is_allowed = _has_new_motion(tile) or schedule.budget >= schedule.reserve + 1
         if overdue > most_overdue and (overdue == np.inf if schedule.is_whole else is_allowed):
@@ -262,6 +261,7 @@ def next_tile(plan: SchedulePlan, has_faces: bool) -> int:
             schedule.allowed - 1,
         )
         tile.backoff = min(2 * tile.backoff, MOST_BACKOFF) if tile.motion == UNEXPLAINED else tile.backoff
+        tile.still_backoff = min(2 * tile.still_backoff, MOST_BACKOFF) if tile.motion == STILL else 1.0
     tile.moved_at = now if tile.motion == UNEXPLAINED else -np.inf
     tile.searched_at, tile.motion = now, STILL
     return best

@@ -25,12 +25,21 @@ class DwellTimer:
     name:            the target's name, which its events carry
     seconds:         the dwell time
     leaving_seconds: how long the gaze must be seen away from the target before it can dwell again
+    longest_period:  if given, only frames that show the gaze on the target add to a dwell, each by at most
+                     so many seconds. Otherwise a brief lapse counts too.
 
     After a dwell the target is "spent" until the gaze has left it, so that neither closed eyes nor a lost
     face or camera repeat the dwell.
     """
 
-    def __init__(self, name: str, seconds: float, leaving_seconds: float = DWELL_GRACE_SECONDS) -> None:
+    def __init__(
+        self,
+        name: str,
+        seconds: float,
+        leaving_seconds: float = DWELL_GRACE_SECONDS,
+        longest_period: float | None = None,
+    ) -> None:
+        self._longest_period, self._time = longest_period, math.nan
         self._name, self._seconds, self._leaving_seconds = name, seconds, leaving_seconds
         self.stay: Stay | None = None
         self.is_spent = False
@@ -58,6 +67,7 @@ class DwellTimer:
         hold_reason: the result of `certainty.objection`. A frame that has one does not count, and a stay of
                  such frames that lasts the dwell time gives one event of that kind.
         """
+        period, self._time = time - self._time, time
         if status == Status.EYES_CLOSED:
             self._last_closed = time
         is_blinking = time - self._last_closed <= LID_SECONDS
@@ -69,6 +79,8 @@ class DwellTimer:
         events = self._hold_back(time, point, hold_reason, grace)
         if point and not hold_reason:
             if self.stay:
+                if self._longest_period:
+                    self.stay.start += time - self.stay.last - min(period, self._longest_period)
                 self.stay.add(time, *point)
             elif is_away or not self.is_spent:
                 # The pointer's next stay begins on arrival, while its last target is still spent.
