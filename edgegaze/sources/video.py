@@ -119,7 +119,8 @@ class Video(Source):
 
     def _decode_ahead(self) -> None:
         """Queue one decoded picture, or a batch with `reads_ahead`. The end is queued as an exception."""
-        room = _PIXELS_AHEAD if self.reads_ahead and self._is_file else 1
+        # The first picture comes alone, since the kernels may have to be compiled while it is held.
+        room = _PIXELS_AHEAD if self.reads_ahead and self._is_file and self._count else 1
         try:
             while room > 0:
                 if self._advance_clock(picture := next(self._pictures)):

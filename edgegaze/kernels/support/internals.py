@@ -6,6 +6,7 @@ memory of a 512 MB board.
 
 import fcntl
 import gc
+import zlib
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -107,7 +108,8 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, result: Any) -> None:
         """Cache newly compiled code if that is possible, and free the compiler's memory."""
         with suppress(Exception):
-            super().save_overload(signature, result)
+            # The annotated code would be written out as text, which is large and serves only inspection.
+            super().save_overload(signature, result._replace(type_annotation=None))
         _free_compilers_memory()
 
 
@@ -119,14 +121,19 @@ def _free_compilers_memory() -> None:
             if "_get_module_for_linking" in vars(library):
                 continue
             # The machine code stays. A module takes ten times the memory of its bitcode.
-            bitcode = library._get_module_for_linking().as_bitcode()
-            library._get_module_for_linking = partial(binding.parse_bitcode, bitcode)
+            bitcode = zlib.compress(library._get_module_for_linking().as_bitcode(), 1)
+            library._get_module_for_linking = partial(_module_of, bitcode)
             library.codegen._engine._ee.remove_module(library._final_module)
             result.fndesc.typemap = result.fndesc.calltypes = None
-            library._final_module = library._shared_module = None
+            library._final_module = library._shared_module = library._compiled_object = None
             dispatcher.overloads[signature] = result._replace(type_annotation=None, metadata=None)
     gc.collect()
     return_freed_memory()
+
+
+def _module_of(compressed: bytes) -> Any:
+    """Return the LLVM module whose bitcode has been `compressed`."""
+    return binding.parse_bitcode(zlib.decompress(compressed))
 
 
 def _mend_pass_managers() -> None:
