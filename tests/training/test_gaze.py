@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from edgegaze.kernels.networks.network import EYE_LOGIT, EYE_OPENNESS, EYE_OUTPUTS
+from edgegaze.kernels.networks.network import EYE_LOGIT, EYE_OPENNESS, EYE_OUTPUTS, SHARED_HIDING
 from edgegaze.synthetic import Person, Scene
 from edgegaze.vision.detector_network import DetectorNetwork
 from edgegaze.vision.network import FaceReader, Network
@@ -67,11 +67,13 @@ def test_every_stage_runs_resumes_and_gives_weights_that_the_kernels_read_alike(
     reader, scene = FaceReader(Network(arrays)), Scene()
     reading = reader.read(scene.render((0.3, 0.3)), scene.eye_centres(), rounds=1)
     eye = model.EyeNetwork(model.EYE).eval()
-    eye.load_state_dict(torch.load(work / "eye.pt")[1])
-    crop = reader.plan.eye_crops[0].copy()
-    standardise(crop)
-    head = torch.tensor(reader.plan.reading[None, 10:12]).float()
-    expected = eye(torch.tensor(crop)[None, None], head)[0][0].detach().numpy()
+    eye.load_state_dict(torch.load(work / f"{stages.BLEND.name}.pt")[1])
+    crops = reader.plan.eye_crops.copy()
+    for crop in crops:
+        standardise(crop)
+    heads = torch.tensor(reader.plan.reading[10:12] * MIRROR).float()
+    expected, other = eye(torch.tensor(crops)[:, None], heads)[0].detach().numpy()
+    expected[EYE_LOGIT] += np.clip(other[EYE_LOGIT], -SHARED_HIDING, 0)
     np.testing.assert_allclose(np.delete(reading.each_eye[0], 2), np.delete(expected, 2), atol=0.02)
 
 

@@ -38,11 +38,10 @@ class Cropper:
     pools: by name. It must have "real-faces" and "clutter-faces", which supply occluders and negatives.
     shape: the crops' rows and columns
     seed: seeds this cutter, and also Numba's shared random generator
-    cuts: how often each picture is cut, a little differently each time. The cuts are the crops' channels.
     """
 
-    def __init__(self, pools: Mapping[str, Pool], shape: tuple[int, int], seed: int, cuts: int = 1) -> None:
-        self.pools, self.shape, self.rng = pools, (cuts, *shape), np.random.default_rng(seed)
+    def __init__(self, pools: Mapping[str, Pool], shape: tuple[int, int], seed: int) -> None:
+        self.pools, self.shape, self.rng = pools, shape, np.random.default_rng(seed)
         self._others = _flat(pools["real-faces"].patches)
         self._things = _flat(pools["clutter-faces"].patches)
         self._scratch = self.rng.standard_normal(1 << 18, np.float32), new_canvas(200, 200)
@@ -161,4 +160,4 @@ def _flat(patches: Array) -> Array:
 def _tensors(inputs: Floats, targets: Floats) -> tuple[Tensor, Tensor]:
     """Return the crops, with a channel axis, and the targets, with NaN for `UNKNOWN`, as tensors."""
     targets[np.abs(targets) > crops.UNKNOWN / 2] = np.nan
-    return torch.from_numpy(inputs), torch.from_numpy(targets)
+    return torch.from_numpy(inputs)[:, None], torch.from_numpy(targets)

@@ -44,10 +44,6 @@ TO_CORNEA = 0.014
 TO_PIVOT = 0.027
 """Metres from a spectacle lens to the eye's centre of rotation. Raising it makes a lens change the eye's
 apparent turns more."""
-NUDGE = 0.012
-"""The standard deviation, in face sizes, of the shift and of the growth between repeated cuts of one picture.
-It is about the tracker's own error in placing a crop. Raising it makes the steadied networks smoother, and
-blinder to fine detail."""
 UNKNOWN = 1e3
 """Stands for NaN, which code compiled with `fastmath` cannot test for."""
 
@@ -79,24 +75,12 @@ def _shrink(patch: Bytes, x: float, y: float, step: float, shape: tuple[int, int
 
 
 @compiled
-def _finish(
-    frame: Bytes, width: float, height: float, roll: float, density: float, canvas: Canvas, out: Floats
-) -> None:
-    """Fill `out` (V, h, w) with V standardised cuts from the middle of a `frame`.
-
-    The cuts are `width` by `height` pixels, and turned by `roll` radians. If there are several, each is also
-    moved and scaled at random by `NUDGE`, for which `density` gives the frame's pixels to a face size.
-    """
-    nudge = NUDGE if len(out) > 1 else 0.0
-    for number in range(len(out)):
-        crop, growth = out[number], np.exp(normal(0, nudge))
-        cos, sin = growth * np.cos(roll), growth * np.sin(roll)
-        centre = (
-            normal((frame.shape[1] - 1) / 2, nudge * density),
-            normal((frame.shape[0] - 1) / 2, nudge * density),
-        )
-        cut(frame, centre, (width * cos, width * sin), (-height * sin, height * cos), canvas, crop)
-        standardise(crop)
+def _finish(frame: Bytes, width: float, height: float, roll: float, canvas: Canvas, out: Floats) -> None:
+    """Cut `out` from the middle of `frame`, and standardise it. Sizes are pixels, and `roll` radians."""
+    cos, sin = np.cos(roll), np.sin(roll)
+    centre = (frame.shape[1] - 1) / 2, (frame.shape[0] - 1) / 2
+    cut(frame, centre, (width * cos, width * sin), (-height * sin, height * cos), canvas, out)
+    standardise(out)
 
 
 @compiled
@@ -123,7 +107,7 @@ def eye_crops(
     canvas: Canvas,
     out: Floats,
 ) -> None:
-    """Fill `out` (N, V, h, w) with eye crops of `patches[rows]`, and change `targets` in place to match.
+    """Fill `out` (N, h, w) with eye crops of `patches[rows]`, and change `targets` in place to match.
 
     targets: (N, EYE_COLUMNS), holding the patches' labels, with `UNKNOWN` for NaN
     others: face patches, whose parts away from the eyes serve as negatives
@@ -204,7 +188,7 @@ def eye_crops(
             target[:HEAD], target[OPENNESS:OFFSET], target[VISIBLE] = UNKNOWN, UNKNOWN, 0
         frame = np.empty(shape, np.uint8)
         effects.expose(picture, 0.3 * density, harshness * uniform(0.5, 1.1), grain, frame)
-        _finish(frame, width, height, roll, density, canvas, out[i])
+        _finish(frame, width, height, roll, canvas, out[i])
 
         if target[MARKS] < UNKNOWN:
             target[MARKS] -= x
@@ -255,7 +239,7 @@ def face_crops(
     canvas: Canvas,
     out: Floats,
 ) -> None:
-    """Fill `out` (N, V, h, w) with face crops of `patches[rows]`, and change `targets` in place to match.
+    """Fill `out` (N, h, w) with face crops of `patches[rows]`, and change `targets` in place to match.
 
     targets: (N, FACE_COLUMNS), holding the patches' poses, with `UNKNOWN` for NaN
     things: patches without a face, which hide parts of faces
@@ -301,7 +285,7 @@ def face_crops(
         if is_mirrored:
             frame, x = frame[:, ::-1].copy(), -x
             target[POSE] *= -1 if has_pose else 1
-        _finish(frame, side, side * np.exp(normal(0, 0.012 * harshness)), roll, density, canvas, out[i])
+        _finish(frame, side, side * np.exp(normal(0, 0.012 * harshness)), roll, canvas, out[i])
         if is_face and not is_missed:
             target[IS_FACE], target[FIT], target[FIT + 1] = 1, -x / zoom, -y / zoom
             target[FIT + 2], target[FIT + 3] = -np.log(zoom), -roll

@@ -1,5 +1,4 @@
-"""Rebuild all the weights: python -m training.gaze.rebuild FAIRFACE PHOTOGRAPHS TEACHERS UNITYEYES FACEKIT
-WORK
+"""Rebuild all the weights: python -m training.gaze.rebuild SOURCES... WORK
 
 Every step leaves its result in WORK, so the same command goes on after a stop.
 """
@@ -8,6 +7,7 @@ import argparse
 import multiprocessing
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -31,11 +31,12 @@ from training.gaze import (
 from training.gaze.pool import Pool
 from training.gaze.stages import Trainer, use_one_thread
 
-SCANNED_PAIRS, SCANNED_HEADS, RENDERED_PEOPLE, CLUTTER = 70_000, 9000, 600, 24_000
+POOL_SIZES = 70_000, 9000, 600, 24_000
+"""How many are made of pairs of scanned eyes, scanned heads, rendered people, and patches without a face."""
 
 
 def _ensure(work: Path, make: Callable[[], Pool | tuple[Pool, Pool]], *names: str) -> None:
-    """Make one pool or two, unless `work` has them."""
+    """Save the pool or the two pools that `make` returns under `names`, unless `work` has them already."""
     if not Pool.exists(work, *names):
         made = make()
         for pool, name in zip([made] if isinstance(made, Pool) else made, names, strict=True):
@@ -43,20 +44,19 @@ def _ensure(work: Path, make: Callable[[], Pool | tuple[Pool, Pool]], *names: st
 
 
 def _make_pools(paths: argparse.Namespace) -> None:
-    """All but the false alarms, for which the detector has to be trained."""
+    """Make every pool of training patches but the false alarms, which need a trained detector."""
+    pairs, head_count, people, patches = (ceil(paths.length * size) for size in POOL_SIZES)
     work, seed, faces = paths.work, paths.seed, paths.fairface
     label.label(faces, paths.teachers, work)
     scenes.label(paths.photographs, work)
     taught = scenes.Scenes.load(work, held_out=False)
     _ensure(work, lambda: fairface.make(faces, work, seed), "real-eyes", "real-faces")
-    _ensure(work, lambda: rendered.make(RENDERED_PEOPLE, seed), "rendered-eyes", "rendered-faces")
+    _ensure(work, lambda: rendered.make(people, seed), "rendered-eyes", "rendered-faces")
     eyes = Pool.load(work, "real-eyes")
-    _ensure(work, lambda: scanned.make(paths.unityeyes, eyes, SCANNED_PAIRS, seed), "scanned-eyes")
-    _ensure(
-        work, lambda: heads.make(paths.facekit, faces, work, taught, SCANNED_HEADS, seed), "scanned-faces"
-    )
+    _ensure(work, lambda: scanned.make(paths.unityeyes, eyes, pairs, seed), "scanned-eyes")
+    _ensure(work, lambda: heads.make(paths.facekit, faces, work, taught, head_count, seed), "scanned-faces")
     _ensure(work, lambda: portraits.make(seed), "portrait-faces")
-    _ensure(work, lambda: clutter.make(faces, taught, CLUTTER, seed), "clutter-faces")
+    _ensure(work, lambda: clutter.make(faces, taught, patches, seed), "clutter-faces")
     _ensure(work, lambda: clutter.rough_faces(faces, work, taught), "rough-faces")
 
 
@@ -72,24 +72,32 @@ def detector_arrays(trainer: Trainer) -> dict[str, Array]:
 
 
 def _write(path: Path, arrays: Mapping[str, Array]) -> None:
+    """Replace the weights file at `path` with these `arrays`."""
     with replacing(path) as scratch:
         np.savez_compressed(scratch, **arrays)
     print(f"{path}: {sum(array.size for array in arrays.values())} numbers")
 
 
 def main() -> None:
+    """Make the pools, train the networks on two cores, and write the three weights files."""
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("fairface", "photographs", "teachers", "unityeyes", "facekit", "work"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--weights", type=Path, default=network.SHIPPED.parent, help="the folder to write to")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--length", type=float, default=1.0, help="a factor on the steps and the rendered pools, for a trial"
+    )
     options = parser.parse_args()
-    options.work.mkdir(parents=True, exist_ok=True)
+    if options.length < 1 and options.weights == parser.get_default("weights"):
+        parser.error("a trial must not replace the shipped weights: name another folder with --weights")
+    for folder in (options.work, options.weights):
+        folder.mkdir(parents=True, exist_ok=True)
     use_one_thread(options.seed)
     _make_pools(options)
 
     _write(options.weights / template.COMMON_FACES.name, common_faces.make(options.fairface, options.work))
-    trainer = Trainer(options.work, options.seed)
+    trainer = Trainer(options.work, options.seed, options.length)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as other_core:
         detecting = other_core.submit(detector_arrays, trainer)
         teacher = trainer.teacher()

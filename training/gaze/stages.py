@@ -1,8 +1,6 @@
 """The stages of training, from the pools in a folder to the networks' arrays."""
 
 from collections.abc import Callable, Iterator, Mapping
-from copy import deepcopy
-from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple
@@ -13,27 +11,37 @@ import torch
 from torch import Tensor
 
 from edgegaze.arrays import Array
-from training.gaze import fairface, lids, model, relabel, steadying, tiles
+from training.gaze import fairface, lids, model, relabel, tiles
 from training.gaze.batches import Batches, Cropper
 from training.gaze.crops import IS_FACE
-from training.gaze.losses import eye_loss, face_loss, misread_heads, proposal_loss
+from training.gaze.losses import eye_loss, face_loss, proposal_loss
 from training.gaze.pool import Pool
 from training.gaze.scenes import Scenes
 from training.gaze.train import train
 
-PROPOSAL_STEPS, PROPOSAL_TILES, PROPOSAL_RATE = 36_000, 48, 4e-3
+PROPOSAL_STEPS = 36_000
+"""The batches that the proposal network is trained on."""
+PROPOSAL_TILES = 48
+"""The tiles in each of those batches."""
+PROPOSAL_RATE = 4e-3
+"""Its highest learning rate."""
 START = Path(__file__).with_name("start.npz")
-"""The networks of edgegaze 0.3.0, from which these go on."""
+"""The networks of edgegaze 0.3.0, whose weights the face, check and eye networks start from."""
 
 
 class Stage(NamedTuple):
+    """One period of training for a network."""
+
     name: str
+    """Names the file in which its progress is kept."""
     shares: Mapping[str, int]
-    """Each pool's pairs in a batch."""
+    """The pairs of crops that a batch takes from each pool, by the pool's name."""
     steps: int
     rate: float
+    """The highest learning rate."""
     least_harshness: float = 1.0
-    """Faces that are spoilt past recognition teach a network that any smudge may be one."""
+    """The weakest augmentation of a batch, from 0 to 1. Faces that are all augmented past recognition would
+    teach a network that any smudge may be one."""
 
 
 _FACES = {"real-faces": 24, "scanned-faces": 20, "portrait-faces": 2, "rendered-faces": 3, "rough-faces": 2}
@@ -55,32 +63,26 @@ FACE = Stage(
 TEACHER = Stage("teacher", {"real-eyes": 30, "scanned-eyes": 33, "rendered-eyes": 1}, 18_000, 3e-3)
 EYE = Stage("eye", {"real-eyes": 38, "scanned-eyes": 23, "rendered-eyes": 3}, 80_000, 2e-3)
 BLEND = Stage("eye-blend", {"real-eyes": 34, "scanned-eyes": 22, "rendered-eyes": 8}, 1000, 6e-5)
-STEADY_EYE = Stage("eye-steady", {"real-eyes": 22, "scanned-eyes": 8, "rendered-eyes": 2}, 30_000, 6e-4, 0.3)
-STEADY_FACE = Stage(
-    "face-steady",
-    {"real-faces": 17, "scanned-faces": 5, "clutter-faces": 2, "alarm-faces": 4}
-    | {"portrait-faces": 1, "rendered-faces": 2, "rough-faces": 1},
-    25_000,
-    4e-4,
-    0.3,
-)
 BLENDED_SHARE = 0.15
-"""The trained weights are mixed, at this share, with those that they began as (Wortsman and others, 2022).
-The mixture differs less from person to person than either. A short stage then takes out the biases that it
-brings."""
-START_SHARES, TEACHER_SHARES = (0.55, 0.5), (0.8, 0.75)
-"""How much of the photographs' yaw and pitch is taken from the first network, and then from the teacher."""
+"""The trained eye network's share in a mean of its weights with those that it started from (Wortsman and
+others, "Robust Fine-Tuning of Zero-Shot Models"). The mixture's error differs less from person to person than
+either network's. The short stage `BLEND` then removes the biases that mixing brings."""
+START_SHARES = 0.55, 0.5
+"""The starting network's share in the photographs' yaw and pitch, as the teacher learns them. The rest is
+Intel's labels."""
+TEACHER_SHARES = 0.8, 0.75
+"""The teacher's share in those labels, as the small eye network learns them."""
 
 
 class Trainer(NamedTuple):
-    """Trains on the pools in `work`, for `length` times as many steps as the stages have."""
+    """A trainer of all the networks on the pools in `work`, for `length` times each stage's steps."""
 
     work: Path
     seed: int = 0
     length: float = 1.0
 
     def proposals(self) -> model.ProposalNetwork:
-        """The detector's first network."""
+        """Train and return the detector's proposal network."""
         use_one_thread(self.seed)
         network = model.ProposalNetwork()
 
@@ -100,8 +102,11 @@ class Trainer(NamedTuple):
         return network
 
     def check(self) -> dict[str, Array]:
-        """The detector's second network. Half way, it labels the heads that are turned too far for the
-        mesh."""
+        """Train the detector's check network, and return its arrays.
+
+        Half way, it labels the heads that are turned too far for MediaPipe's face mesh, in the pools
+        `taught-faces` and `taught-rough-faces`.
+        """
         use_one_thread(self.seed)
         network, pools = model.FaceNetwork(model.CHECK), self.pools(CHECK)
         meshed, rough = pools["real-faces"], pools["rough-faces"]
@@ -117,14 +122,14 @@ class Trainer(NamedTuple):
         return {name.replace("face", "check"): array for name, array in network.arrays().items()}
 
     def face(self) -> dict[str, Array]:
-        """The face network that runs on every frame. It needs the labels that `check` leaves."""
+        """Train the face network, and return its arrays. `check` must have run, for its labels."""
         use_one_thread(self.seed)
-        network, pools = model.FaceNetwork(model.FACE), self.pools(FACE, is_taught=True)
-        self.teach_face(network, FACE, pools, 0.25)
-        return self.steadied(network, STEADY_FACE, pools)
+        network = model.FaceNetwork(model.FACE)
+        self.teach_face(network, FACE, self.pools(FACE, is_taught=True), 0.25)
+        return network.arrays()
 
     def teacher(self) -> model.EyeNetwork:
-        """A larger eye network, which learns from photographs that the first one has helped to label."""
+        """Train and return the larger eye network, on photographs that the starting one helps to label."""
         use_one_thread(self.seed)
         pools, first, teacher = self.pools(EYE), model.EyeNetwork(model.EYE), model.EyeNetwork(model.TEACHER)
         self.start(first, pools, EYE)
@@ -132,18 +137,17 @@ class Trainer(NamedTuple):
         return teacher
 
     def eye(self, teacher: model.EyeNetwork) -> dict[str, Array]:
-        """The eye network that runs on every frame. It needs the labels that `check` leaves."""
+        """Train the small eye network on the `teacher`'s labels, and return its arrays, after `check`."""
         use_one_thread(self.seed)
         pools, network = self.pools(EYE), model.EyeNetwork(model.EYE)
         pools["real-eyes"] = relabel.with_heads(pools["real-eyes"], Pool.load(self.work, "taught-faces"))
         pools = self.relabelled(pools, teacher, TEACHER_SHARES)
         np.save(self.work / relabel.FINAL, pools["real-eyes"].labels)
         self.teach_eye(network, EYE, pools)
-        self.blend(network, pools)
-        return self.steadied(network, STEADY_EYE, pools)
+        return self.blended(network, pools)
 
-    def blend(self, network: model.EyeNetwork, pools: Mapping[str, Pool]) -> None:
-        """Mix a trained eye `network` with its starting weights, and train it for the stage `BLEND`."""
+    def blended(self, network: model.EyeNetwork, pools: Mapping[str, Pool]) -> dict[str, Array]:
+        """Return a trained eye `network`'s arrays after mixing by `BLENDED_SHARE`, and the stage `BLEND`."""
         with np.load(START) as first:
             mixture = {
                 name: BLENDED_SHARE * np.float32(array) + (1 - BLENDED_SHARE) * np.float32(first[name])
@@ -151,36 +155,10 @@ class Trainer(NamedTuple):
             }
         self.start(network.train(), pools, BLEND, mixture)
         self.teach_eye(network, BLEND, pools)
-
-    def steadied(
-        self, network: model.EyeNetwork | model.FaceNetwork, stage: Stage, pools: Mapping[str, Pool]
-    ) -> dict[str, Array]:
-        """Return the arrays of a trained `network`, after it has been steadied as `steadying` describes."""
-        frozen, is_eye = deepcopy(network).eval(), isinstance(network, model.EyeNetwork)
-        outputs = steadying.EYE_OUTPUTS if is_eye else steadying.FACE_OUTPUTS
-
-        def read(reader: torch.nn.Module, heads: Tensor | None, crops: Tensor) -> Tensor:
-            """Return the `reader`'s outputs (N, V, K) for V cuts of N pictures, with these `heads` (N, 2)."""
-            each = crops.flatten(0, 1)[:, None]
-            flat = (
-                reader(each) if heads is None else reader(each, heads.repeat_interleave(crops.shape[1], 0))[0]
-            )
-            return flat.unflatten(0, crops.shape[:2])
-
-        def losses(done: int) -> Iterator[Tensor]:
-            batches = self.batches(pools, stage, network.trunk.crop, done, steadying.CUTS)
-            network.eval()  # The noise of a batch's own statistics would teach it to answer less.
-            while True:
-                crops, targets = batches.draw()
-                heads = misread_heads(targets) if is_eye else None
-                student, teacher = partial(read, network, heads), partial(read, frozen, heads)
-                yield steadying.steadying_loss(student, teacher, crops, outputs)
-
-        self._teach(network, stage, pools, losses)
         return network.arrays()
 
     def pools(self, stage: Stage, *, is_taught: bool = False) -> dict[str, Pool]:
-        """Those of a stage, and those whose patches hide parts of its crops."""
+        """Load a `stage`'s pools, and those that supply its occluders. `is_taught` takes `check`'s labels."""
         names = {name: name for name in (*stage.shares, "real-faces", "clutter-faces")}
         if is_taught:
             names |= {"real-faces": "taught-faces", "rough-faces": "taught-rough-faces"}
@@ -189,7 +167,7 @@ class Trainer(NamedTuple):
     def relabelled(
         self, pools: dict[str, Pool], teacher: model.EyeNetwork, shares: tuple[float, float]
     ) -> dict[str, Pool]:
-        """The pools, with the teacher's readings of the photographs mixed into Intel's and the mesh's."""
+        """Return the `pools` with the `teacher`'s yaw and pitch mixed into the photographs' by `shares`."""
         (patches, labels), looking = pools["real-eyes"], np.load(self.work / fairface.SOURCES)["chance"]
         outputs = relabel.read(teacher, pools)
         gaze = relabel.gaze_of(outputs, labels, looking)
@@ -203,20 +181,20 @@ class Trainer(NamedTuple):
         stage: Stage,
         arrays: Mapping[str, Array] | None = None,
     ) -> None:
-        """Give a network the weights in `arrays`, or else the first one's, and the statistics that go with
-        them."""
+        """Give `network` the weights in `arrays`, or else in `START`, with the `stage`'s batch statistics."""
         batches = self.batches(pools, stage, network.trunk.crop, 0)
         network.adopt(arrays or np.load(START), torch.cat([batches.draw()[0] for _ in range(24)]))
 
-    def batches(
-        self, pools: Mapping[str, Pool], stage: Stage, shape: tuple[int, int], done: int, cuts: int = 1
-    ) -> Batches:
+    def batches(self, pools: Mapping[str, Pool], stage: Stage, shape: tuple[int, int], done: int) -> Batches:
+        """Return a `stage`'s batches of crops of a `shape`. The steps already `done` vary the seed."""
         taught = {name: pool.part(held_out=False) for name, pool in pools.items()}
-        return Batches(Cropper(taught, shape, self.seed + done, cuts), stage.shares, stage.least_harshness)
+        return Batches(Cropper(taught, shape, self.seed + done), stage.shares, stage.least_harshness)
 
     def teach_face(
         self, network: model.FaceNetwork, stage: Stage, pools: Mapping[str, Pool], logit_weight: float
     ) -> None:
+        """Train a face `network` for a `stage`. `logit_weight` weights telling faces from other things."""
+
         def losses(done: int) -> Iterator[Tensor]:
             batches = self.batches(pools, stage, network.trunk.crop, done)
             while True:
@@ -228,6 +206,8 @@ class Trainer(NamedTuple):
         self._teach(network, stage, pools, losses)
 
     def teach_eye(self, network: model.EyeNetwork, stage: Stage, pools: Mapping[str, Pool]) -> None:
+        """Train an eye `network` for a `stage`."""
+
         def losses(done: int) -> Iterator[Tensor]:
             batches = self.batches(pools, stage, network.trunk.crop, done)
             while True:
@@ -242,6 +222,7 @@ class Trainer(NamedTuple):
         pools: Mapping[str, Pool],
         losses: Callable[[int], Iterator[Tensor]],
     ) -> None:
+        """Run or resume a `stage`, from the weights in `START` if the `network` is untrained."""
         if not network.trunk.norm.num_batches_tracked:
             self.start(network, pools, stage)
         train(network, losses, ceil(self.length * stage.steps), stage.rate, self.work / f"{stage.name}.pt")

@@ -100,7 +100,6 @@ def _measure_statistics(network: nn.Module, batches: Iterator[Tensor]) -> None:
     Training alone leaves statistics that reflect only its last few batches.
     """
     norms = [part for part in network.modules() if isinstance(part, nn.BatchNorm1d | nn.BatchNorm2d)]
-    norms = [norm for norm in norms if norm.training]
     for norm in norms:
         norm.reset_running_stats()
         norm.momentum = None
