@@ -86,7 +86,7 @@ def test_cameras_are_counted_from_the_processors_time_and_the_memory(monkeypatch
     monkeypatch.setattr(cameras, "launch", lambda *_: startup.Launch(0, 0, None, 200))
     monkeypatch.setattr(cameras, "time_program", lambda line: startup.Launch(0, 0, None, 50 * int(line[-1])))
     with cameras.rendered_video((480, 360), 7) as video:
-        for megabytes, expected in (1e5, 45), (1100, 14):
+        for megabytes, expected in (1e5, 45), (1049, 14):
             monkeypatch.setattr(cameras, "read_machine", partial(machine._replace, memory_mb=megabytes))
             (row,), figures = cameras.watching(str(video), {}, "built-in")
             assert (row.calls, *figures.values()) == (20, 7.0, 200, 50, expected)
