@@ -8,9 +8,10 @@ demo:
 	tools/setup.sh all
 	$(RUN) edgegaze demo
 
+# Three workers keep two cores busy, since many tests wait for a camera's frames or for a server.
 test:
 	tools/setup.sh dev
-	$(RUN) pytest -n auto --maxprocesses 4 --dist loadfile
+	$(RUN) pytest -n 3 --dist loadfile
 
 lint:
 	tools/setup.sh dev

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from enum import StrEnum
 from math import nan
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,7 +18,8 @@ def no_colour() -> None:
     return None
 
 
-class PlanarColour(NamedTuple):
+@dataclass(slots=True)
+class PlanarColour:
     """The `Frame.colour` of a decoded video, which also gives the picture's chroma without converting it
     all."""
 

@@ -8,7 +8,7 @@ A *plan* is a named tuple of a kernel's parameters, scratch space and result arr
 """
 
 from collections.abc import Callable
-from math import ceil
+from math import ceil, prod
 from typing import NamedTuple
 
 import cv2
@@ -54,6 +54,9 @@ MOST_GAIN = 30.0
 PART_SHAPE = (256, 352)
 """The rows and columns, after resizing, of the parts in which a video's first frame is searched. YuNet needs
 100 MB for a whole 1080p frame. Raising them saves time, and takes more memory."""
+FEWEST_PARTS = 4
+"""A frame is divided only if it has the area of more parts than this, since the overlaps double the work.
+Raising it takes more memory."""
 PART_OVERLAP = 80
 """The pixels, after resizing, that neighbouring parts share. Raising it keeps larger faces whole in one."""
 
@@ -108,12 +111,12 @@ class SecondDetector:
         return hints
 
     def _whole_frame(self, height: int, width: int) -> list[Window]:
-        """Return windows that cover a frame of this size: one for a still, and smaller ones for a video."""
+        """Return windows that cover a frame of this size: one, or several for a large video."""
         largest = min(MOST_SCALE, (MOST_PIXELS / height / width) ** 0.5)
         scale, middle = min(WHOLE_SIZE / self._plan.crowd["smallest"][0], largest), complex(width, height) / 2
         whole = max(round(height * scale), 1), max(round(width * scale), 1)
         part = min(whole[0], PART_SHAPE[0]), min(whole[1], PART_SHAPE[1])
-        if part == whole or not self._plan.clock["has_time"][0]:
+        if prod(whole) <= FEWEST_PARTS * prod(PART_SHAPE) or not self._plan.clock["has_time"][0]:
             return [Window(middle, scale, whole)]
         downs, acrosses = (
             np.linspace(side / 2, size - side / 2, 1 + ceil((size - side) / (most - PART_OVERLAP))) / scale

@@ -1,5 +1,6 @@
 """Searching, following and counting, with rendered heads."""
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ from edgegaze.audience.visits.measures import Tally, record_of
 from edgegaze.audience.visits.store import VisitStore
 from edgegaze.audience.visits.visit import Visit
 from edgegaze.errors import InputError
-from edgegaze.records import Frame
+from edgegaze.records import Frame, PlanarColour
+from edgegaze.sources.luma import LumaConverter
+from edgegaze.synthetic import Scene
 from tests.audience.helpers import NOON, draw_faces, sighting
 
 SHAPE = (360, 960)
@@ -237,6 +240,39 @@ def test_yunet_is_shown_the_colours(yunet):
     observer._detector.detect = lambda image: shown.append(image.ndim) or []
     watcher.update(cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY), 0, colour.copy)
     assert set(shown) == {3}
+
+
+def test_a_videos_chroma_gives_yunet_the_colours_of_the_converted_frame(yunet):
+    picture = np.full((*SHAPE, 3), (200, 120, 40), np.uint8)
+    picture[100:, 400:] = (60, 90, 220)
+    frame, converter = (
+        av.VideoFrame.from_ndarray(picture, "bgr24").reformat(format="yuv420p"),
+        LumaConverter(),
+    )
+    grey, colour = converter(frame), converter.colour(frame)
+
+    def shown(colour):
+        windows, watcher = [], Watcher(observer := Observer())
+        observer._detector.detect = lambda image: windows.append(image) or []
+        for number in range(40):
+            watcher.update(grey, number / 4, colour)
+        return windows
+
+    windows = shown(PlanarColour(None, colour.chroma))
+    assert len({window.shape for window in windows}) > 1
+    for cut, converted in zip(windows, shown(colour.bgr), strict=True):
+        assert np.abs(cut.astype(int) - converted).mean() < 10
+
+
+def test_the_parts_of_a_large_first_frame_are_small_and_leave_out_no_face(yunet):
+    shapes, observer = [], Observer()
+    detect = observer._detector.detect
+    observer._detector.detect = lambda image: shapes.append(image.shape) or detect(image)
+    face = cv2.resize(Scene().render((0.5, 0.2))[90:390, 200:440], (60, 75), interpolation=cv2.INTER_AREA)
+    wall = np.tile(np.pad(face, [(0, 195), (0, 180)], "edge"), (4, 8))
+    (watcher := Watcher(observer)).update(np.roll(wall, (100, 90), (0, 1)), 0)
+    assert len(watcher.people) == 32
+    assert max(rows * columns for rows, columns, *_ in shapes) < 100_000
 
 
 def test_a_path_is_no_site():

@@ -108,3 +108,10 @@ def test_other_light_needs_no_top_up(scene, network_model, fresh, light):
     )
     assert result.answered == 6
     assert result.mean_error < min(0.12, 2 * result.mean_expected_error)
+
+
+def test_an_infinite_time_counts_as_none_and_spoils_no_later_frame(scene):
+    frame, spoilt, plain = scene.render((0.3, 0.3)), edgegaze.Tracker(), edgegaze.Tracker()
+    for time, usual in (0.0, 0.0), (float("inf"), None), (0.1, 0.1), (0.2, 0.2):
+        assert spoilt.update(frame, time) == plain.update(frame, usual)
+    assert np.isfinite(spoilt.follower.plans[0].plan.clock["step"]).all()

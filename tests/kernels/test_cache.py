@@ -1,8 +1,10 @@
 """Compiled kernels are kept on disk, and never outlive a change to anything that they call."""
 
 import ast
+import fcntl
 import importlib
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -80,6 +82,16 @@ def test_a_new_caller_links_a_callee_from_the_cache(toy):
     step = call.py_func.__globals__["step"]
     assert call.stats.cache_misses and step.stats.cache_hits
     assert step(1) == 2
+
+
+def test_a_kernel_that_another_process_is_compiling_is_awaited(toy, tmp_path):
+    call = toy(__init__="", constants="STEP = 1", callee=CALLEE, caller=CALLER)
+    with ThreadPoolExecutor(1) as thread:
+        with (cache_folders.cache_folder() / "toy.caller.call.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            answer = thread.submit(call, 10)
+            assert not wait([answer], 1).done and not call.stats.cache_misses
+        assert answer.result(60) == 11
 
 
 def test_a_damaged_cache_is_compiled_again(toy, tmp_path):

@@ -147,6 +147,8 @@ def visit(request, open_page, shop):
         is_phone = request.param is PHONE
         page = open_page(shop.link, request.param, prepare, has_touch=is_phone, is_mobile=is_phone)
         expect(page.locator("#zones .box").first).to_be_visible(timeout=SLOW)
+        # The first picture moves the buttons, and a tap that is under way would miss.
+        expect(page.locator("#picture")).not_to_have_js_property("naturalWidth", 0, timeout=SLOW)
         return page
 
     return visit
