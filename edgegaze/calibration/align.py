@@ -158,7 +158,7 @@ def _congeal(views: Sequence[View]) -> None:
     for round_number in range(4):
         matcher = matcher_of(subset)
         for view in subset:
-            match = matcher.approach if round_number < 2 else matcher.refine
+            match = matcher.align_from_eyes if round_number < 2 else matcher.refine
             view.correlation, view.pose = match(view.image, view.pose)
         typical = float(np.median([view.correlation for view in subset]))
         if round_number == 1:

@@ -197,7 +197,8 @@ def _least_correlation(examples: Examples) -> float:
     assert examples.templates
     matcher = Matcher(examples.templates.coarse, examples.templates.fine)
     sessions = (
-        [matcher.approach(v.image, v.pose).correlation for v in views] for views in examples.short_sessions
+        [matcher.align_from_eyes(v.image, v.pose).correlation for v in views]
+        for views in examples.short_sessions
     )
     return float(max(min(map(np.median, sessions), default=1.0), 0.01))
 

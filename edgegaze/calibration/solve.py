@@ -44,7 +44,7 @@ MOST_ERROR_RATIO = 0.9
 """The hold-out error at which a fit is refused, as a multiple of the error of guessing the centre. Raising it
 accepts worse models.
 """
-USELESS_WITH_FEW = 1.6
+MOST_ERROR_RATIO_WITH_FEW = 1.6
 """The limit that replaces `MOST_ERROR_RATIO` with under `FEWEST_TARGETS` targets, where even a good fit errs
 widely at the one held out. Raising it accepts worse models.
 """
@@ -81,7 +81,7 @@ def solve(examples: Examples, settings: Settings, earlier: Model | None = None) 
             settings, variants_of(views, each, crop, matcher, usual_head), targets, heads, head
         )
 
-    trust = _usual(views, variants, targets, fitted)
+    trust = _trust_plan(views, variants, targets, fitted)
     error, correction = trust.errors[BOTH], None
     if settings.method == "network":
         correction, rays, spoilt = fit_correction(examples, earlier.correction if earlier else None)
@@ -98,8 +98,8 @@ def solve(examples: Examples, settings: Settings, earlier: Model | None = None) 
         points = np.where(np.isnan(rays), pixels, rays + share * (pixels - rays))
         error = float(np.linalg.norm(points - targets, axis=1).mean())
     report = replace(report, hold_out_error=error)
-    useless = MOST_ERROR_RATIO if report.targets_used >= FEWEST_TARGETS else USELESS_WITH_FEW
-    if report.hold_out_error > useless * report.guess_error:
+    most_ratio = MOST_ERROR_RATIO if report.targets_used >= FEWEST_TARGETS else MOST_ERROR_RATIO_WITH_FEW
+    if report.hold_out_error > most_ratio * report.guess_error:
         raise EyesDoNotFollowError(
             f"the eyes do not follow the targets (hold-out error {report.hold_out_error:.3g}, against "
             f"{report.guess_error:.3g} for a guess): check that each label belongs to its picture"
@@ -137,7 +137,7 @@ def _refuse_band(targets: Array, error: float) -> None:
         )
 
 
-def _usual(views: Sequence[View], variants: Variants, targets: Array, fitted: Fitted) -> TrustPlan:
+def _trust_plan(views: Sequence[View], variants: Variants, targets: Array, fitted: Fitted) -> TrustPlan:
     """Return the calibration's typical measures, against which the tracker judges each frame's eyes."""
     guess = guess_error(targets)
 

@@ -172,11 +172,11 @@ def _at_some_resolution(
     return image, matcher.refine(image, poses.rescaled(view.pose - shift, scale)).pose
 
 
-def _relit(crops: Floats, crop: Crop, mottle: float, random: np.random.Generator) -> Floats:
+def _relit(crops: Floats, crop: Crop, blotch_deviation: float, random: np.random.Generator) -> Floats:
     """Return crops (N, E, rows, columns) with random gain, gamma, side light, blotches and noise.
 
-    `crops` are in grey levels, and `crop` gives their geometry. `mottle` is the standard deviation of the
-    blotches in the light's logarithm.
+    `crops` are in grey levels, and `crop` gives their geometry. `blotch_deviation` is the standard deviation
+    of the blotches in the light's logarithm.
     """
     count, eyes = crops.shape[:2]
 
@@ -192,7 +192,7 @@ def _relit(crops: Floats, crop: Crop, mottle: float, random: np.random.Generator
     # Blotches about a sixteenth of the crop across stand for the shading that a moving face changes.
     blotches = (
         _spreader(crop.rows, 8)
-        @ random.normal(0, mottle, (count, eyes, 8, 16))
+        @ random.normal(0, blotch_deviation, (count, eyes, 8, 16))
         @ _spreader(crop.columns, 16).T
     )
     light = light * np.exp(2 * random.random((count, 1, 1, 1)) * blotches)

@@ -18,7 +18,7 @@ from edgegaze.exporters.onnx_graph import head_corrected, kernel_gaze, normalise
 from edgegaze.exporters.onnx_sampling import cell_centres, frame_size, sampled, with_normal
 from edgegaze.kernels.appearance import follow, trust
 from edgegaze.kernels.appearance.follow import NOD, POSE_SIZE, SHEAR, STRETCH, TURN, A, B, X, Y
-from edgegaze.kernels.appearance.pixels import APART, LEAST_CORRELATION, NOD_PER_PITCH
+from edgegaze.kernels.appearance.pixels import LEAST_CORRELATION, MOST_EYE_OFFSET, NOD_PER_PITCH
 from edgegaze.kernels.appearance.posture import HEAD_INPUTS, HEAD_SIZE, HEAD_WEIGHT
 from edgegaze.kernels.solvers.rbf import KernelPlan
 from edgegaze.personal import familiarity
@@ -90,7 +90,7 @@ def pixel_answer(
     guess = usual.errors[trust.NEITHER]
     error = graph.join(usual.errors[trust.BOTH] * ratio, guess * drift, guess * head_error).length()
 
-    reach = APART * start[[A, B]].length()
+    reach = MOST_EYE_OFFSET * start[[A, B]].length()
     is_aligned = (correlation > LEAST_CORRELATION) & ((pose - start)[[X, Y]].length() < reach)
     limit = max(
         trust.NOVELTY_LIMIT, trust.NOVELTY_LIMIT_RATIO * float(trust.new_evidence(usual).recent_novelty)
@@ -110,7 +110,7 @@ def pixel_answer(
 
 
 def pose_of(places: Tensor, turn: Tensor) -> Tensor:
-    """Return the pose from which `kernels.appearance.pixels.approach` starts.
+    """Return the pose from which `kernels.appearance.pixels.align_from_eyes` starts.
 
     `places` and `turn` are as in `pixel_answer`.
     """

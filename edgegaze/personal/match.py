@@ -57,7 +57,7 @@ class Matcher:
         pose = start.copy()
         return Match(self._align(image, self._fine, pose, self._settled, self._canvas), pose)
 
-    def approach(self, image: Bytes, start: Array) -> Match:
+    def align_from_eyes(self, image: Bytes, start: Array) -> Match:
         """Return the best match within twice the range of `refine`, by aligning the coarse template first."""
         pose = start.copy()
         self._align(image, self._coarse, pose, COARSELY_SETTLED, self._canvas)
@@ -69,14 +69,14 @@ class Matcher:
         reach: how far from `start` to search, in eye distances. The size may differ by about a quarter.
         good:  the correlation at which the search stops early
         """
-        best = self.approach(image, start)
+        best = self.align_from_eyes(image, start)
         upright = np.r_[start[:STRETCH], np.zeros(POSE_SIZE - STRETCH)]
         # The face is sought at the starting size, then 15% smaller, then 17% larger.
         for growth in (0.0, -0.15, 0.17):
             if best.correlation >= good or not reach:
                 break
             for peak in self._peaks(image, poses.moved(upright, growth * np.eye(POSE_SIZE)[A]), reach):
-                best = max(best, self.approach(image, peak), key=lambda match: match.correlation)
+                best = max(best, self.align_from_eyes(image, peak), key=lambda match: match.correlation)
         return best
 
     def _peaks(self, image: Bytes, centre: Array, reach: float) -> Iterator[Array]:

@@ -19,7 +19,7 @@ def pixel_plan(model: PixelModel, given: GivenPlan | None = None) -> PixelPlan:
     `given` holds the point that an outside estimator will write. If it is passed, it takes the place of the
     model's estimator for all the eyes together.
     """
-    crop, crops, room = model.crop, model.crop.plan(model.eyes), new_background()
+    crop, crops, background = model.crop, model.crop.plan(model.eyes), new_background()
     familiarity = model.familiarity.plan(crop, crops)
     vectors = model.layout.plan(
         crops.crops.reshape(model.eyes, -1) if familiarity.is_own_crop else familiarity.normalised,
@@ -48,8 +48,8 @@ def pixel_plan(model: PixelModel, given: GivenPlan | None = None) -> PixelPlan:
         common_components=common_components(),
         usual_head=model.correction.usual_head if model.correction else (np.nan, np.nan),
         top_up_correlation=model.correction.usual.correlation if model.correction else 1.0,
-        known_background=model.view.room.copy() if model.view else np.zeros_like(room.edges),
-        room=room,
+        known_background=model.view.room.copy() if model.view else np.zeros_like(background.edges),
+        background=background,
         vectors=vectors,
         estimators=(left, right, estimators.get("both")),
     )

@@ -85,18 +85,20 @@ def test_template_features():
 
 def test_alignment_returns_to_the_same_pose(model, scene):
     matcher, image = Matcher(model.templates.coarse, model.templates.fine), scene.render((0.3, 0.6))
-    home = matcher.approach(image, poses.from_eyes(scene.eye_centres()))
+    home = matcher.align_from_eyes(image, poses.from_eyes(scene.eye_centres()))
     assert home.correlation > 0.95
     for step in np.random.default_rng(0).uniform(-0.06, 0.06, (20, 8)):
         np.testing.assert_allclose(
-            matcher.approach(image, poses.moved(home.pose, step)).pose, home.pose, atol=0.3
+            matcher.align_from_eyes(image, poses.moved(home.pose, step)).pose, home.pose, atol=0.3
         )
 
 
 def test_turn_and_nod_follow_the_head(model, scene):
     matcher = Matcher(model.templates.coarse, model.templates.fine)
     head = Head(yaw=12, pitch=8)
-    pose = matcher.approach(scene.render((0.5, 0.5), head), poses.from_eyes(scene.eye_centres(head))).pose
+    pose = matcher.align_from_eyes(
+        scene.render((0.5, 0.5), head), poses.from_eyes(scene.eye_centres(head))
+    ).pose
     assert 0.1 < pose[TURN] < 0.35
     assert -0.3 < pose[NOD] < -0.05
 

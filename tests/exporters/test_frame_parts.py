@@ -67,7 +67,10 @@ def test_following_a_template(trained):
     for number, eyes in zip(tracked.numbers[:12], tracked.eyes, strict=False):
         image = images[number]
         rough = eyes.reshape(2, 2) + random.normal(0, 2, (2, 2))
-        (pose, correlation), expected = run(image, rough), matcher.approach(image, poses.from_eyes(rough))
+        (pose, correlation), expected = (
+            run(image, rough),
+            matcher.align_from_eyes(image, poses.from_eyes(rough)),
+        )
         assert correlation == pytest.approx(expected.correlation, abs=0.005)
         # Either may stop a step sooner: the kernel shrinks a slightly smaller part of the frame.
         np.testing.assert_allclose(pose[:4], expected.pose[:4], atol=0.2)

@@ -35,7 +35,7 @@ of the weak edges."""
 EDGE_ENERGY_FLOOR = 0.1
 """An energy that is added to that of the edges, so that a few edges decide nothing however well they agree.
 Raising it needs a room with more edges."""
-CLEAR_ROOM = 0.5
+CLEAR_BACKGROUND = 0.5
 """The magnitude of `background_orientation_score` above which the room is clear evidence. Raising it relies
 more on the face."""
 DECISIVE = 0.35
@@ -138,23 +138,23 @@ def _fits(correlation: float, usual: float, limit: tuple[float, float]) -> bool:
 
 
 @inline
-def mirror_verdict(evidence: Record, pose: Array, usual: float, room: float, rival: float) -> int:
+def mirror_verdict(evidence: Record, pose: Array, usual: float, background: float, rival: float) -> int:
     """Decide whether a frame is mirrored, and update `evidence.handedness` if that settles it.
 
     evidence: a record of `trust.EVIDENCE`, which holds this frame's template correlation
     pose:     (POSE_SIZE,) the face's pose
     usual:    the template correlation in calibration
-    room:     the result of `background_orientation_score`
+    background: the result of `background_orientation_score`
     rival:    the face's correlation with the mirrored template
 
     Returns `UNSETTLED`, `NOT_MIRRORED`, `MIRRORED` or `SUSPECT`.
     """
     # The ratio of the two mismatches. Adding 0.01 to each keeps it finite for a perfect match.
     ratio = (1.01 - rival) / (1.01 - evidence.correlation)
-    if room > CLEAR_ROOM:
+    if background > CLEAR_BACKGROUND:
         evidence.handedness = NOT_MIRRORED
         return NOT_MIRRORED
-    if (room < -CLEAR_ROOM and (ratio < LEVEL or not evidence.is_aligned)) or (
+    if (background < -CLEAR_BACKGROUND and (ratio < LEVEL or not evidence.is_aligned)) or (
         ratio < BETTER and _fits(rival, usual, EXACT)
     ):
         evidence.handedness = MIRRORED

@@ -39,7 +39,7 @@ from edgegaze.kernels.appearance.follow import (
 )
 from edgegaze.kernels.appearance.methods import VectorPlan, answer_eyes
 from edgegaze.kernels.appearance.mirror import (
-    CLEAR_ROOM,
+    CLEAR_BACKGROUND,
     MIRRORED,
     NOT_MIRRORED,
     SUSPECT,
@@ -84,7 +84,7 @@ LEAST_CORRELATION = 0.45
 """The template correlation above which the template is on the face. Raising it loses the face sooner."""
 CORRELATION_NOISE = 0.03
 """The usual change in template correlation between two frames. Raising it realigns less often."""
-APART = 0.4
+MOST_EYE_OFFSET = 0.4
 """Face sizes between the network's eyes and the template's, beyond which the template has slid off the face.
 Raising it lets the template slide further before it is realigned."""
 RECHECK_SECONDS = 0.5, 2.0
@@ -134,7 +134,7 @@ class PixelPlan(NamedTuple):
     correlation near it is no sign of a mirror."""
     known_background: Floats
     """The calibration's result of `describe_background`."""
-    room: BackgroundPlan
+    background: BackgroundPlan
     """The description of this frame's background, for the check for a mirror."""
     vectors: VectorPlan
     """The arrays for the estimators' feature vector and their answers."""
@@ -143,7 +143,7 @@ class PixelPlan(NamedTuple):
 
 
 @kernel
-def approach(
+def align_from_eyes(
     image: Bytes,
     coarse: Packed[TemplatePlan],
     fine: Packed[TemplatePlan],
@@ -217,7 +217,7 @@ def align_and_crop(
         correlation = 0.0
         if evidence.is_aligned:
             correlation = align(image, unpack(plan.templates[side]), pose, SETTLED, plan.canvas)
-        is_misplaced = not rms_distance(eye_places(pose, 2), eyes) < APART * size
+        is_misplaced = not rms_distance(eye_places(pose, 2), eyes) < MOST_EYE_OFFSET * size
         if (
             is_still
             or is_misplaced
@@ -225,7 +225,7 @@ def align_and_crop(
             or has_slipped(evidence.correlation, correlation)
         ):
             coarse = plan.templates[COARSE if side == BOTH else side]
-            fresh_correlation = approach(
+            fresh_correlation = align_from_eyes(
                 image, coarse, plan.templates[side], eyes, evidence.turn, plan.trial, plan.canvas
             )
             if is_misplaced or fresh_correlation > correlation:
@@ -237,7 +237,7 @@ def align_and_crop(
                 correlation = fresh_correlation
                 for k in range(POSE_SIZE):
                     pose[k] = plan.trial[k]
-        is_placed = rms_distance(eye_places(pose, 2), eyes) < APART * size
+        is_placed = rms_distance(eye_places(pose, 2), eyes) < MOST_EYE_OFFSET * size
         is_placed &= shows_eyes(pose, image.shape[1], image.shape[0])
         evidence.is_aligned = is_placed and correlation > LEAST_CORRELATION
         evidence.correlation, evidence.side = correlation if is_placed else 0.0, side
@@ -282,14 +282,17 @@ def check_for_mirror(
     is_due = not is_recent and (not is_straight or has_slipped(usual, now))
     if is_fresh or is_due or has_slipped(then, now) or has_slipped(now, then):
         evidence.checked_correlation, evidence.checked_at = now, clock.now
-        describe_background(image, plan.pose, plan.room)
-        room, mirror_correlation = background_orientation_score(plan.known_background, plan.room.edges), 0.0
-        if room <= CLEAR_ROOM:
+        describe_background(image, plan.pose, plan.background)
+        background, mirror_correlation = (
+            background_orientation_score(plan.known_background, plan.background.edges),
+            0.0,
+        )
+        if background <= CLEAR_BACKGROUND:
             mirrored = plan.templates[MIRROR_COARSE], plan.templates[MIRROR_FINE]
-            mirror_correlation = approach(
+            mirror_correlation = align_from_eyes(
                 image, mirrored[0], mirrored[1], eyes, evidence.turn, plan.trial, plan.canvas
             )
-        verdict = mirror_verdict(evidence, plan.pose, usual, room, mirror_correlation)
+        verdict = mirror_verdict(evidence, plan.pose, usual, background, mirror_correlation)
         is_known_light = verdict == SUSPECT and abs(now - plan.top_up_correlation) < 2 * CORRELATION_NOISE
         evidence.verdict = (
             evidence.handedness if is_known_light and plan.top_up_correlation < usual else verdict

@@ -17,7 +17,7 @@ from edgegaze.kernels.appearance.pixels import (
     CORRELATION_NOISE,
     PixelPlan,
     align_and_crop,
-    approach,
+    align_from_eyes,
     can_skip_network,
     check_for_mirror,
     cut_eyes,
@@ -249,7 +249,7 @@ def _template_correlation(image: Bytes, faces: Packed[FindingPlan], pixels: Pack
     if finder.search[0].stage == AT_SEEDS and finder.network.reading[FACE_LOGIT] > 0:
         eyes = refined_eyes(finder.network)
         note_turn(own, finder.network.reading)
-        template_correlation = approach(
+        template_correlation = align_from_eyes(
             image,
             own.templates[COARSE],
             own.templates[BOTH],
