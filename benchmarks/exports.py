@@ -160,7 +160,9 @@ def quantised(plain: Path, examples: list[dict[str, Floats]], *, keeps_ends: boo
     large = [node.name for node in graph.node if node.op_type == "Conv" or flat & {*node.input}]
     reader, small = SimpleNamespace(get_next=partial(next, iter(examples), None)), plain.with_stem("small")
     chosen = large if keeps_ends else None
-    quantization.quantize_static(plain, small, reader, per_channel=True, nodes_to_quantize=chosen)
+    # With signed weights, ONNX Runtime's sums saturate on an x86 processor that lacks VNNI.
+    unsigned = dict.fromkeys(("activation_type", "weight_type"), quantization.QuantType.QUInt8)
+    quantization.quantize_static(plain, small, reader, per_channel=True, nodes_to_quantize=chosen, **unsigned)
     print(f"{plain.stat().st_size / 1000:.0f} KB, and {small.stat().st_size / 1000:.0f} KB in 8 bits")
     return open_session(small.read_bytes())
 

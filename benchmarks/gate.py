@@ -103,4 +103,6 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
     faulty_bench(sys.argv[1][2:]) if sys.argv[1].startswith("--") else main(Path(sys.argv[1]))

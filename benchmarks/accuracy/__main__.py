@@ -362,6 +362,8 @@ TABLES: list[Callable[[], Iterator[Row]]] = [
 if __name__ == "__main__":
     if not os.environ.get("EDGEGAZE_DATA"):
         sys.exit("EDGEGAZE_DATA must name the folder of real recordings")
+    if not {*sys.argv[1:]} <= (names := {table.__name__ for table in TABLES}):
+        sys.exit(f"the tables are {', '.join(sorted(names))}")
     for table in TABLES:
         if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
             for number, cells in enumerate(table()):

@@ -33,7 +33,8 @@ def write_year(folder: Path) -> None:
 
 def main() -> None:
     """Print the time and peak memory of `edgegaze report` with no log, and with each log."""
-    folder = Path(sys.argv[1])
+    folder = Path(sys.argv[1] if len(sys.argv) == 2 else sys.exit(__doc__))
+    folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "year.db").exists():
         # In another process, since a child's peak memory starts from its parent's.
         with ProcessPoolExecutor(1) as pool:

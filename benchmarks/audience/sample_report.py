@@ -93,7 +93,7 @@ def main() -> None:
     """Write the database, the log, the report and its screenshot into the folder that is named."""
     from playwright.sync_api import sync_playwright
 
-    folder = Path(sys.argv[1]).absolute()
+    folder = Path(sys.argv[1] if len(sys.argv) > 1 else sys.exit(__doc__)).absolute()
     add_week(folder / "sample.db", "Shop window", WINDOW, has_footfall=True)
     plays = PlayLog(write_plays(folder / "plays.csv"))
     print(report(Selection([folder / "sample.db"], PARIS), folder / "sample.html", None, None, plays))

@@ -330,6 +330,16 @@ def test_a_locked_database_is_called_that(visit, shop, monkeypatch, tmp_path):
     expect(page.locator("#database")).to_be_empty(timeout=SLOW)
 
 
+def test_a_view_with_movement_and_no_face_says_so(visit, shop, monkeypatch):
+    monkeypatch.setattr("edgegaze.audience.faces.faceless.FACELESS_SECONDS", 0.5)
+    monkeypatch.setattr("edgegaze.audience.faces.faceless.MOST_CREDIT", 0.0)
+    shop.pictures = [np.full((150, 200), 120, np.uint8) for _ in range(8)]
+    for number, picture in enumerate(shop.pictures):
+        picture[60:90, 20 * number :][:, :30] = 40
+    page = visit()
+    expect(page.locator("#tips")).to_contain_text("much movement and hardly a face", timeout=SLOW)
+
+
 def test_the_tones_are_playback_which_silent_mode_does_not_mute(visit):
     # Only Safari has an audio session, so this stands in for it.
     page = visit(lambda page: page.add_init_script("navigator.audioSession = {type: 'auto'}"))
