@@ -21,7 +21,7 @@ from edgegaze.kernels.trackers.tracks import THUMBNAIL_SHAPE, TRACK
 from edgegaze.records import no_colour
 from edgegaze.vision.detector_network import DetectorNetwork
 from edgegaze.vision.detectors import BuiltIn, Detector
-from edgegaze.vision.images import any_layout, checked
+from edgegaze.vision.images import any_layout, checked, row_major
 from edgegaze.vision.network import Network
 from edgegaze.vision.second_detector import SecondDetector
 
@@ -106,7 +106,7 @@ class Crowd:
         reads_eyes: whether the faces' `results` are written, besides their tracks
         colour: returns the BGR version of a grey `image`, or None, for the second detector
         """
-        image, time = checked(image), nan if time is None else float(time)
+        image, time = row_major(checked(image)), nan if time is None else float(time)
         if image.ndim not in self._kernels:
             frame = any_layout(image.ndim)
             self._kernels[image.ndim] = (

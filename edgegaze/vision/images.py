@@ -34,6 +34,14 @@ def grey(image: Bytes) -> Bytes:
     return image if image.ndim == 2 else np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8)
 
 
+def row_major(image: Bytes) -> Bytes:
+    """Return `image`, or a copy with adjacent pixels in each row if it is a turned view, as from `np.rot90`.
+
+    A search reads all of a frame many times, which is several times as slow across its memory.
+    """
+    return np.ascontiguousarray(image) if abs(image.strides[1]) > abs(image.strides[0]) else image
+
+
 def resized(image: Bytes, scale: float) -> Bytes:
     """Return `image` with both sides scaled by exactly `scale`, but to no less than one pixel."""
     method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR

@@ -10,6 +10,7 @@ import numpy as np
 from edgegaze.arrays import Array, Bytes
 from edgegaze.vision import pose as poses
 from edgegaze.vision.detectors import Detector, open_detector
+from edgegaze.vision.images import row_major
 
 MOST_FACES = 8
 """The most faces that are taken from one detector pass. Raising it offers smaller faces too."""
@@ -29,7 +30,7 @@ LONGEST_REST = 5.0
 
 def detections(detector: Detector, image: Bytes) -> Iterator[list[Array]]:
     """Yield, for each pass of `detector` over `image`, the faces' rough poses (8,), the largest first."""
-    for faces in detector.passes(image):
+    for faces in detector.passes(row_major(image)):
         yield [poses.from_eyes(face.points) for face in faces[:MOST_FACES]]
 
 
