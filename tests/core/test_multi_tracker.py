@@ -103,7 +103,7 @@ def test_a_crowd_past_the_limit_is_told_of_once(monkeypatch, caplog):
 def test_colour_and_padded_frames_give_the_answers_of_grey_ones():
     grey = side_by_side_frames()[1]
     expected = [gaze.eyes for gaze in edgegaze.MultiTracker().update(grey)]
-    for image in (np.dstack([grey] * 3), np.pad(grey, 8)[8:-8, 8:-8]):
+    for image in (np.dstack([grey] * 3), np.pad(grey, 8)[8:-8, 8:-8], np.asfortranarray(grey)):
         np.testing.assert_allclose(
             [gaze.eyes for gaze in edgegaze.MultiTracker().update(image)], expected, atol=0.1
         )
