@@ -1,7 +1,9 @@
 """This module runs a watcher as the pipeline's processor, which dates, totals and announces visits.
 
 A *survey* locates a zone by triangulating an operator's looks at it from a few standing places. The *watcher*
-is the `Watcher` object, which turns one camera's frames into visits.
+is the `Watcher` object, which turns one camera's frames into visits. Its *observer* finds the faces in one
+picture, and tells which zone each looks at. A *site* is a camera and the zones around it, and a *poster* is a
+face that does not move.
 
 A *visit* is one face's stay in view. A *withdrawn* visit is one that is not to be counted after all, as a
 poster's or the operator's. A *step* is one call of `update`, `idle` or `finish`. *Footfall* is the count of
@@ -45,7 +47,7 @@ class VisitUpdate(NamedTuple):
     jump: float = 0.0
     """Seconds by which the machine's clock has just jumped."""
     view: Visibility | None = None
-    """Whether everyone could be counted in the frame. None without a frame."""
+    """How well people could be counted in the frame, such as `CLEAR` or `DARK`. None without a frame."""
     frozen_since: float | None = None
     """The time in seconds at which the picture froze, while it is frozen."""
     footfall: Footfall | None = None
@@ -122,7 +124,7 @@ class VisitProcessor:
 
     @property
     def view(self) -> Visibility:
-        """Whether everyone could be counted in the last frame, disregarding any pause for a survey."""
+        """How well people could be counted in the last frame, disregarding any pause for a survey."""
         view = self.watcher.view
         return Visibility.OVERLOADED if view == Visibility.CLEAR and self._overload.is_overloaded else view
 
@@ -156,7 +158,10 @@ class VisitProcessor:
         return jump
 
     def _step(self, events: list[VisitEvent], jump: float = 0.0) -> tuple[VisitUpdate, list[Message]]:
-        """Apply the setup pause to `events`, total the ended visits, and return the update and messages."""
+        """Apply the setup pause to `events`, total the ended visits, and return the update and messages.
+
+        The setup pause suspends counting during a survey, so that the operator is not counted.
+        """
         watcher, pause, time = self.watcher, self.setup_pause, self.time + self._idle_seconds
         withdrawn = pause.step(time, watcher.open_visits())
         events = pause.to_announce(events)

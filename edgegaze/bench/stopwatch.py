@@ -11,7 +11,12 @@ import time
 
 
 def main() -> None:
-    """Run the command, print the fields of `startup.Launch` as a JSON list, and exit with its status."""
+    """Run the command, print the fields of `startup.Launch` as a JSON list, and exit with its status.
+
+    The fields are the wall-clock seconds, the CPU seconds, the seconds until the first gaze, and the peak
+    megabytes. The first gaze is the first CSV row on stdout with the status `ok`. Its time is null if there
+    is no such row.
+    """
     start, first_gaze = time.perf_counter(), None
     with subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE) as command:
         for line in command.stdout or ():

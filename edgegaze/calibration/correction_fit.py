@@ -2,7 +2,12 @@
 
 A *reading* is one run of the gaze networks on a face, and the array of results that it gives. A *face size*
 is the distance that the eyes would be apart in a frontal view. A *head pass* is the step of a calibration in
-which the head turns while the eyes stay on one dot.
+which the head turns while the eyes stay on one dot. It is *spoilt* if the gaze followed the head instead.
+
+The *correction* turns the networks' readings of one person into points on the screen. A *view* is the part of
+one calibration frame around the face. A *sample* is the mean of the views that share a target and a head
+posture. A *short session* is a recording session with few targets. A view is *still* if it is one of
+`Examples.views`, and so was not set aside as part of a head pass or a short session.
 """
 
 import logging
@@ -70,7 +75,10 @@ LEAST_OPENING = 0.5
 
 
 class Readings(NamedTuple):
-    """The network's readings of I views. A row is NaN where the network sees no eye."""
+    """The network's readings of I views. A row is NaN where the network sees no eye.
+
+    S is the length of a feature vector, which describes one face to the correction.
+    """
 
     vectors: Array
     """(I, S): the feature vector of each view, as the tracker would see it."""
@@ -87,7 +95,7 @@ class FittedCorrection(NamedTuple):
 
     correction: Correction
     held_out: Array
-    """(I, 2): the point of each of the examples' views, had its target been left out, or NaN."""
+    """(I, 2): the point that a fit without each view's target predicts for that view, or NaN if unknown."""
     spoilt: list[DroppedTarget]
     """The targets of a head pass that has been left out."""
 
@@ -95,8 +103,9 @@ class FittedCorrection(NamedTuple):
 def fit_correction(examples: Examples, earlier: Correction | None) -> FittedCorrection:
     """Fit the default method's correction to the `examples` of a calibration.
 
-    It keeps what the `earlier` correction has learnt in use, unless its labels seem to have other units. A
-    spoilt head pass is left out. Raises a `CalibrationError` if the eyes are open at too few targets.
+    It keeps the samples that the `earlier` correction has learnt since it was calibrated, unless that one's
+    targets seem to have other units. A head pass is left out if the gaze followed the head. Raises a
+    `CalibrationError` if the eyes are open at too few targets.
     """
     # Feature vectors mean something only to the network that gave them.
     earlier = earlier if earlier and earlier.learnt else None
@@ -137,7 +146,11 @@ def fit_correction(examples: Examples, earlier: Correction | None) -> FittedCorr
 
 
 def _calibrated(network: Network, seen: Readings, targets: Array, chosen: Array, is_still: Array) -> Learner:
-    """Return a learner fitted to the `chosen` views. Those that are `is_still` set the labels' scale."""
+    """Average the `chosen` views into samples, and return a learner that is fitted to them.
+
+    `chosen` and `is_still` are masks (I,) over the views in `seen`, and `targets` (I, 2) has each view's
+    target. Only the still views set the scale between metres and the targets' units.
+    """
     groups = _grouped(seen.means, 2 * target_numbers(targets) + is_still, chosen)
     rows, ones, learner = [group[0] for group in groups], np.ones(len(groups)), Learner(network)
     if groups:
@@ -156,7 +169,10 @@ def _calibrated(network: Network, seen: Readings, targets: Array, chosen: Array,
 
 
 def _as_tracked(vectors: Array, eye: int) -> Array:
-    """Return feature vectors (N, S) reweighted as the tracker does for a calibration that trusts `eye`."""
+    """Return feature vectors (N, S) reweighted as the tracker does for a calibration that trusts `eye`.
+
+    `eye` is `rays.LEFT` or `rays.RIGHT`, which gives the other eye less weight, or else `rays.BOTH`.
+    """
     vectors = vectors.copy()
     for vector in vectors:
         reweigh_eyes(vector, *eye_weighting.py_func(eye))  # type: ignore[attr-defined]
@@ -164,7 +180,11 @@ def _as_tracked(vectors: Array, eye: int) -> Array:
 
 
 def _is_spoilt(correction: Correction, vectors: Array, targets: Array) -> bool:
-    """Return whether the eyes went with the head, by a `correction` that has not seen this head pass."""
+    """Return whether the gaze followed the head during a head pass, instead of staying on the dot.
+
+    `vectors` (N, S) and `targets` (N, 2) belong to the views of the pass. Their gaze is estimated with
+    `correction`, which must have been fitted without them.
+    """
     metres = (
         correction.estimator.predict(_as_tracked(vectors, correction.eye)) - targets
     ) / correction.tuning.scale
@@ -175,8 +195,12 @@ def _is_spoilt(correction: Correction, vectors: Array, targets: Array) -> bool:
 def _rounds(targets: Array, is_usual: Array) -> Array:
     """Return each sample's round (N,): how often the targets had been started again before it.
 
-    Only samples that are `is_usual` can start a round. If a new round gives other readings, the screen or the
-    camera has moved, and the last round is the one to go by.
+    A *round* is one pass through the targets. A new one starts when the dot returns to a target of the
+    current round, provided that at least `LEAST_TARGETS` different targets are shown from then on. Only the
+    samples of still views, which the mask `is_usual` (N,) marks, are considered in this.
+
+    If a new round gives other readings, the screen or the camera has moved, and the last round is the one to
+    go by.
     """
     rounds, seen, last = np.zeros(len(targets)), set[tuple[float, ...]](), None
     for row in np.flatnonzero(is_usual).tolist():
@@ -193,7 +217,12 @@ def _rounds(targets: Array, is_usual: Array) -> Array:
 
 
 def _least_correlation(examples: Examples) -> float:
-    """Return the lowest median template correlation of any short session, or 1 if there is none."""
+    """Return the lowest median template correlation of any short session, or 1 if there is none.
+
+    The correlation says how well a view matches the calibration's template picture of the face. A session in
+    other light matches it less well. The tracker is given this value, so that it does not take a similar
+    correlation for a sign of mirrored frames.
+    """
     assert examples.templates
     matcher = Matcher(examples.templates.coarse, examples.templates.fine)
     sessions = (
@@ -240,7 +269,12 @@ def _read(network: Network, views: list[View], examples: Examples) -> Readings:
 
 
 def _grouped(vectors: Array, groups: Array, is_open: Array) -> list[list[int]]:
-    """Return the indices of the open-eyed views, in groups that share a target and a posture."""
+    """Return the indices of the open-eyed views, in groups that share a target and a posture.
+
+    vectors: (I, S), the views' feature vectors, which begin with the posture
+    groups:  (I,), a key for each view. Views with different keys are never put together.
+    is_open: (I,), a mask of the views to use
+    """
     postures = vectors[:, :POSTURE] / POSTURE_SCALES
     looks: list[list[int]] = []
     latest: dict[int, list[int]] = {}

@@ -1,7 +1,7 @@
 """This module keeps a self-reconnecting connection to an MQTT broker, and publishes gaze and events on it.
 
-paho is the MQTT client library. A message is of one of three kinds. A *fleeting* one (QoS 0) is dropped if it
-cannot be sent at once. An *ordinary* one (QoS 1) is queued through an outage. Of the *retained* ones, only
+paho is the MQTT client library. A message is of one of three kinds. A *best-effort* one (QoS 0) is dropped if
+it cannot be sent at once. An *ordinary* one (QoS 1) is queued through an outage. Of the *retained* ones, only
 each topic's latest is kept. The *backlog* is the messages that paho has been given and has not yet delivered.
 """
 
@@ -45,8 +45,8 @@ FIRST_RETRY_SECONDS = 0.25
 LONGEST_RETRY_SECONDS = 3.0
 """The seconds up to which that pause grows. Raising it retries less often in a long outage."""
 MAX_BEST_EFFORT_BACKLOG = 64
-"""The number of undelivered messages from which new fleeting (QoS 0) ones are dropped. Raising it drops fewer
-on a slow link, and delivers them later."""
+"""The number of undelivered messages from which new best-effort (QoS 0) ones are dropped. Raising it drops
+fewer on a slow link, and delivers them later."""
 OUTAGE_SECONDS = 30.0
 """The seconds that a link with `must_connect` waits for the broker. Raising it survives longer outages."""
 FILE_BACKLOG = 100
@@ -311,7 +311,7 @@ class MqttLink:
             self._changed.notify_all()
 
     def _on_disconnect(self) -> None:
-        """Mark the link as disconnected, and drop the fleeting messages that were not sent."""
+        """Mark the link as disconnected, and drop the best-effort messages that were not sent."""
         with self._changed:
             was_connected, self.connected = self.connected, False
             self.dropped += sum(each.best_effort and not each.info.is_published() for each in self._sent)

@@ -52,7 +52,7 @@ CONTRAST = 45.0
 MOST_GAIN = 30.0
 """The largest factor of that amplification. Raising it brightens very dark pictures, and their noise."""
 PART_SHAPE = (256, 352)
-"""The rows and columns, after resizing, of the parts in which a video's first frame is searched. YuNet needs
+"""The rows and columns, after resizing, of the parts in which a video's frame is searched whole. YuNet needs
 100 MB for a whole 1080p frame. Raising them saves time, and takes more memory."""
 FEWEST_PARTS = 4
 """A frame is divided only if it has the area of more parts than this, since the overlaps double the work.
@@ -92,7 +92,7 @@ class SecondDetector:
         planes = _planes(image, colour)
         hints = [hint for window in windows for hint in self._search(image, planes, window)]
         # YuNet is much surer of a small or masked face once it is enlarged.
-        for _, centre, size in sorted(hints, key=lambda hint: -hint[0])[: MOST_HINTS if is_whole else 1]:
+        for centre, size in _distinct(hints)[: MOST_HINTS if is_whole else 1]:
             self._search(image, planes, Window(centre, CLOSE_SIZE / size))
             self._budget -= not is_whole
         if is_whole and len(windows) > 1:
@@ -157,6 +157,16 @@ class SecondDetector:
         return windows
 
 
+def _distinct(hints: list[tuple[float, complex, float]]) -> list[tuple[complex, float]]:
+    """Return the centre and size of each hinted face, best first. Overlapping windows hint at a face
+    twice."""
+    faces: list[tuple[complex, float]] = []
+    for _, centre, size in sorted(hints, key=lambda hint: -hint[0]):
+        if all(abs(centre - other) > size for other, _ in faces):
+            faces.append((centre, size))
+    return faces
+
+
 def _planes(image: Bytes, colour: Callable[[], Bytes | None]) -> list[Bytes]:
     """Return a frame as its Y, Cr and Cb planes if it has them, or else as one BGR or grey image."""
     if image.ndim == 3:
@@ -180,6 +190,7 @@ def _cut(planes: list[Bytes], window: Window) -> tuple[Bytes, complex]:
         region = np.s_[
             int(top * down) : ceil((top + height) * down), int(left * across) : ceil((left + width) * across)
         ]
+        # Limited-range chroma is left as it is, which makes the colours an eighth paler.
         ycrcb = cv2.merge([part, *(cv2.resize(plane[region], part.shape[::-1]) for plane in chroma)])
         part = np.asarray(cv2.cvtColor(ycrcb, cv2.COLOR_YCrCb2BGR), np.uint8)
     pixels = cv2.copyMakeBorder(part, 0, rows - len(part), 0, columns - part.shape[1], cv2.BORDER_REPLICATE)

@@ -93,6 +93,10 @@ def main() -> None:
         parser.error("a trial must not replace the shipped weights: name another folder with --weights")
     for folder in (options.work, options.weights):
         folder.mkdir(parents=True, exist_ok=True)
+    if not (record := options.work / "length.txt").exists():
+        record.write_text(str(options.length))
+    if float(record.read_text()) != options.length:
+        parser.error(f"{options.work} was begun with --length {record.read_text()}: name another folder")
     use_one_thread(options.seed)
     _make_pools(options)
 

@@ -102,11 +102,11 @@ class ChunkResult(NamedTuple):
     coverage: list[Covered]
     sketches: list[Sketch]
     still_until: float
-    """The time until which the picture stayed as it was when the chunk began."""
+    """The time until which the picture stayed as it was when the chunk began, as a frozen picture does."""
     frame_times: list[float]
     """The times of its frames up to the end of its last span, including those of the lead-in."""
     posters: int
-    """The number of faces that the watcher took for posters."""
+    """The number of faces that the watcher took for posters, because they did not move."""
     lost_frames: Counter[Path]
     """The number of frames that were lost to damage, by file."""
     holes: list[Hole]
@@ -204,7 +204,11 @@ def watch_chunk(
 
 
 class _Footage:
-    """A source that joins the frames of several files, with times in seconds from `origin`."""
+    """A source that joins the frames of several files, with times in seconds from `origin`.
+
+    `origin` is the Unix time at which reading starts. It is the chunk's `read_from`, or the beginning of the
+    first part if that is later.
+    """
 
     live = False
     length: int | None = None

@@ -1,6 +1,7 @@
 """This module runs a zone survey for each open page, and sends its operator the instructions.
 
-A *survey* locates a zone by triangulating an operator's looks at it from a few standing places.
+A *survey* locates a zone by triangulating an operator's looks at it from a few standing places. A *zone* is a
+named box in the room that people may look at. A *page* is a web page that is open in an operator's browser.
 """
 
 from collections.abc import Hashable, Mapping

@@ -1,5 +1,8 @@
 """This module triangulates a zone's centre from a person's looks at it from a few standing places.
 
+A *zone* is a named box in the room that people may look at. The *room's axes* are in metres from the lens,
+as someone who faces the camera's wall sees them: x is to their right, y is up, and z is out of the wall.
+
 The answer is in the room's axes, which depend on the camera's configured tilt. Counting uses those axes too,
 so a wrong tilt moves the zone and the people who look at it alike.
 """

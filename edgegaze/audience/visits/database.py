@@ -1,6 +1,7 @@
 """This module reads visit databases of any schema without changing them, and yields each visit once.
 
-A *visit* is one face's stay in view. A *run* is a `Run`, to which every visit belongs, and its *copies* are
+A *visit* is one face's stay in view. Every visit belongs to a *run*, which is one start of `edgegaze watch`
+on a live camera, or a camera's recordings as counted with one set of settings. A run's *copies* are
 its versions in several databases, such as a backup. *Coverage* is the record of when a camera delivered
 frames, and whether people could be counted in them. A *schema* is a version of the tables, of which schema 1
 is the oldest. A *span* is a (start, stop) pair of Unix seconds.
@@ -151,7 +152,8 @@ def read_footfall(paths: Sequence[PathLike]) -> tuple[dict[str, list[Span]], Map
 def counts_since(path: PathLike, camera: str, since: float, timeout: float = schema.BUSY_SECONDS) -> Counts:
     """Return a `camera`'s counts since the Unix time `since`, from the database at `path`.
 
-    Each zone has its watchers, glances and attention, and the overall figures have the faces too. SQLite adds
+    Each zone has its glances (the looks at it), its watchers (the visits with such a look) and its attention
+    (the looks' total seconds). The overall figures also have the faces, which are all the visits. SQLite adds
     them up, so that the camera's writer is hardly held up. Raises `sqlite3.Error` if the database stays
     locked for over `timeout` seconds.
     """
@@ -172,10 +174,10 @@ def _open_each(paths: Sequence[PathLike], stack: ExitStack) -> list[Database]:
 
 
 def _on_one_clock(copies: list[StoredRun]) -> list[StoredRun]:
-    """Return the `copies` of a live run, with the coverage of them all given to the first and latest.
+    """Return the `copies` of a live run, with the coverage of them all given to the first in the list.
 
-    Another copy may be an earlier backup, or hold what came after the database was moved. Its coverage is
-    shifted by the difference between the copies' start times.
+    The first copy must be the latest. Another copy may be an earlier backup, or hold what came after the
+    database was moved. Its coverage is shifted by the difference between the copies' start times.
     """
     run, *others = copies
     if run.coverage is not None:

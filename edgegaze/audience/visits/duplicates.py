@@ -6,7 +6,11 @@ thumbnails), as far as they have those. A camera's name alone decides nothing, s
 
 A *run* is one start of `edgegaze watch` on a live camera, or a camera's recordings as counted with one set of
 settings. A *visit* is one face's stay in view, and its *dwell* is its length in seconds. A run's *time* is a
-sorted list of (start, stop) spans in Unix seconds. Footage without a date has a made-up one, before EARLIEST.
+sorted list of (start, stop) spans in Unix seconds. Footage without a date has a made-up one, before EARLIEST,
+which is the earliest Unix time that is taken for a real date.
+
+The *copies of a run* are its versions in several databases, such as a backup. A *copy of footage*, which
+`find_copies` seeks, is the same video counted again under another camera's name or without its date.
 """
 
 import math
@@ -79,7 +83,7 @@ def compare(runs: Sequence[Sequence[StoredRun]]) -> Comparison:
     """Find the runs that share a camera's name and time, and return what to count of each.
 
     Each of `runs` lists the copies of one run, with the latest first. Where two runs counted the same people,
-    the one that stands earlier is kept.
+    the one that comes first in `runs` is kept.
     """
     result = Comparison([], [], [])
     namesakes: defaultdict[str, list[tuple[Sequence[StoredRun], list[Span]]]] = defaultdict(list)
@@ -98,7 +102,7 @@ def compare(runs: Sequence[Sequence[StoredRun]]) -> Comparison:
 
 
 def find_copies(runs: Sequence[tuple[StoredRun, list[Span]]]) -> Iterator[Overlap]:
-    """Yield the recordings that repeat another camera's visits, or that repeat any visits without a date.
+    """Yield the recordings that repeat another camera's visits, and the undated ones that repeat a video.
 
     Each run is given with the part of its time that is counted, as in `Comparison.counted`.
     Two live cameras are never one another's copies.

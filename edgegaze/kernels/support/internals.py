@@ -50,10 +50,16 @@ def _compile_in_turn(dispatcher: Any, lock: Path, signature: Any) -> Any:
     Of several processes that start together, one then compiles each kernel and the others load it. Numba's
     cache has no lock of its own, so two that saved at once could also file their code under each other's
     types. Callers are locked before their callees, and no kernel is recursive, so this cannot deadlock.
+    A process that is suspended in the middle of a compilation does hold up the others that need that kernel.
     """
+    if isinstance(signature, tuple) and (loaded := dispatcher.overloads.get(signature)):
+        return loaded.entry_point
     with global_compiler_lock, ExitStack() as held:
         with suppress(OSError):  # As with the cache itself, a full disk must not stop the program.
-            fcntl.flock(held.enter_context(lock.open("a")), fcntl.LOCK_EX)
+            fcntl.flock(file := held.enter_context(lock.open("a")), fcntl.LOCK_EX)
+            held.callback(
+                fcntl.flock, file, fcntl.LOCK_UN
+            )  # Closing is not enough if the program has forked.
         return type(dispatcher).compile(dispatcher, signature)
 
 
