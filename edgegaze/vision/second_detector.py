@@ -158,8 +158,7 @@ class SecondDetector:
 
 
 def _distinct(hints: list[tuple[float, complex, float]]) -> list[tuple[complex, float]]:
-    """Return the centre and size of each hinted face, best first. Overlapping windows hint at a face
-    twice."""
+    """Return the centre and size of each hinted face once, the best first, though windows may overlap."""
     faces: list[tuple[complex, float]] = []
     for _, centre, size in sorted(hints, key=lambda hint: -hint[0]):
         if all(abs(centre - other) > size for other, _ in faces):
@@ -178,8 +177,7 @@ def _planes(image: Bytes, colour: Callable[[], Bytes | None]) -> list[Bytes]:
 
 
 def _cut(planes: list[Bytes], window: Window) -> tuple[Bytes, complex]:
-    """Return a window of the frame's `planes`, resized and amplified, and its top left corner in the
-    frame."""
+    """Return a window of a frame's `planes`, resized and amplified, and its top left corner there."""
     (image, *chroma), (rows, columns) = planes, window.shape
     width, height = ceil(columns / window.scale), ceil(rows / window.scale)
     left = max(min(int(window.centre.real - width / 2), image.shape[1] - width), 0)

@@ -57,9 +57,8 @@ def _compile_in_turn(dispatcher: Any, lock: Path, signature: Any) -> Any:
     with global_compiler_lock, ExitStack() as held:
         with suppress(OSError):  # As with the cache itself, a full disk must not stop the program.
             fcntl.flock(file := held.enter_context(lock.open("a")), fcntl.LOCK_EX)
-            held.callback(
-                fcntl.flock, file, fcntl.LOCK_UN
-            )  # Closing is not enough if the program has forked.
+            # Closing the file would not be enough if the program has forked meanwhile.
+            held.callback(fcntl.flock, file, fcntl.LOCK_UN)
         return type(dispatcher).compile(dispatcher, signature)
 
 

@@ -165,7 +165,7 @@ def _unpack(typing_context: Any, packed: Any) -> Any:
 
 
 def unpack(packed: Packed[Plan]) -> Plan:
-    """Return the plan that `packed` stands for.
+    """Return the plan that `packed` stands for, so that type checkers and plain Python see its fields.
 
     Unless Numba's JIT is disabled, this is replaced by an intrinsic that only kernels can call.
     """

@@ -372,7 +372,7 @@ def _answer_without_pixels(plan: TrackPlan, faces: Packed[FindingPlan], ray: Pac
     return outcome
 
 
-@merged
+@internal
 def _blended_answer(
     plan: TrackPlan,
     finder: FindingPlan,
