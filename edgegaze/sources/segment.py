@@ -142,7 +142,7 @@ class Segment(Video):
         steady = round(seconds / self._exact_period) * self._exact_period
         if self._is_raw or abs(seconds - steady) <= 1.5 * min(self._tick, 0.001):
             return steady
-        return round(seconds / self._tick) * Fraction(self._stream.time_base or 0)
+        return Fraction(round(seconds / self._tick)) * (self._stream.time_base or 0)
 
     def _packets(self) -> Iterator["av.Packet[Any]"]:
         """Return the packets that remain after any skip."""
@@ -161,7 +161,7 @@ class Segment(Video):
     def _first_stamp(self, *, may_trust_index: bool = False) -> float:
         """Return the timestamp, in seconds, of the first decodable picture, from which times count."""
         if may_trust_index and self._kind in _INDEXED:
-            first = next((each for each in self._remaining if each.stream.index == self._stream.index), None)
+            first = next((each for each in self._remaining if each.stream is self._stream), None)
             if first is not None and first.is_keyframe and not (first.is_discard or first.pts is None):
                 return first.pts * self._tick
             with self._reopened() as decoded:
@@ -186,7 +186,7 @@ class Segment(Video):
         lag = max(_RESTART_SECONDS, REORDERED_FRAMES * self._period)
         latest, recent = -math.inf, deque[float](maxlen=REORDERED_FRAMES)
         for packet in self._remaining:
-            if packet.stream.index != self._stream.index:
+            if packet.stream is not self._stream:
                 continue
             time = latest + self._period if recent else 0.0
             if packet.pts is not None and not self._is_raw:

@@ -256,7 +256,7 @@ class Connection:
             # On giving up, FFmpeg hands over the picture that it had been waiting to see the end of.
             if self._abandoned or time.monotonic() > self._deadline:
                 return "no pictures are coming"
-            if packet.stream.index == stream.index:
+            if packet.stream is stream:
                 self._enqueue(packet)
         return "the stream has ended"
 

@@ -164,7 +164,7 @@ class Video(Source):
         began = reached = 0.0
         for packet in self._packets():
             # Sound counts too: the file's stated duration is that of its longest stream.
-            is_ours = packet.stream.index == self._stream.index
+            is_ours = packet.stream is self._stream
             if packet.pts is not None:
                 tick = self._tick if is_ours else float(packet.time_base or 0)
                 began = min(began, packet.pts * tick)  # Sound may begin before zero.
