@@ -86,7 +86,8 @@ class Segment(Video):
         is_end = any(key.startswith("com.android.") for key in tags)
         for key in ("com.apple.quicktime.creationdate", "creation_time"):
             with suppress(KeyError, ValueError):
-                moment = datetime.fromisoformat(tags[key])
+                # FFmpeg joins the values of a tag that the file has twice.
+                moment = datetime.fromisoformat(tags[key].partition(";")[0])
                 if moment.year > 2000:  # Otherwise the recorder's clock was never set.
                     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - seconds * is_end
         return None
