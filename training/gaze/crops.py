@@ -187,7 +187,7 @@ def eye_crops(
         if choice < 0.035 or edge < 0 or is_dark or is_hidden:
             target[:HEAD], target[OPENNESS:OFFSET], target[VISIBLE] = UNKNOWN, UNKNOWN, 0
         frame = np.empty(shape, np.uint8)
-        effects.expose(picture, 0.3 * density, harshness * uniform(0.5, 1.1), 0.0013 * density, grain, frame)
+        effects.expose(picture, 0.3 * density, harshness * uniform(0.5, 1.1), grain, frame)
         _finish(frame, width, height, roll, canvas, out[i])
 
         if target[MARKS] < UNKNOWN:
@@ -210,8 +210,6 @@ def _placing(yaw: float, harshness: float, is_face: bool) -> tuple[float, float,
     spread = harshness * (0.2 if choice < 0.17 else 0.07 if choice < (0.4 if is_face else 0.8) else 0.02)
     x, y = min(max(normal(0, spread), -0.45), 0.45), min(max(normal(0, spread), -0.45), 0.45)
     roll, zoom = normal(0, 1.1 * spread), np.exp(normal(0, harshness * 0.015 + 0.75 * spread))
-    # The detector underrates a turned head's roll, however well it has placed the face.
-    roll += normal(0, 0.25) if random() < 0.15 * harshness else 0.0
     # The tracker sizes the crop by its previous estimate of the yaw. That estimate is made noisy here, so
     # that the network cannot infer the true yaw from the crop's scale.
     assumed_yaw = yaw + harshness * normal(0, 0.15) if random() > 0.08 * harshness else 0.0
@@ -280,14 +278,10 @@ def face_crops(
         elif choice < 0.415:  # The picture ends below the eyes.
             effects.cut_off(picture, density, uniform(0.15, 0.5) - FACE_DROP - y)
             is_missed = True
-        elif choice < 0.44:  # A hand or a patch hides one eye.
-            eye_x, flat = np.sign(normal(0, 1)) * np.cos(pose[0]) / 2, np.ones(shape, np.float32)
-            effects.blot(picture, density, eye_x - x, -FACE_DROP - y, uniform(0.18, 0.35), flat, level)
         if is_missed and zoom < 0.56 and random() < 0.5:
             effects.cut_off(picture, density, uniform(-0.45, -0.2))
         frame = np.empty(shape, np.uint8)
-        strength = harshness * (1 if random() < 0.6 else 0.2)
-        effects.expose(picture, 0.7 * density, strength, 0.0037 * density, grain, frame)
+        effects.expose(picture, 0.7 * density, harshness * (1 if random() < 0.6 else 0.2), grain, frame)
         if is_mirrored:
             frame, x = frame[:, ::-1].copy(), -x
             target[POSE] *= -1 if has_pose else 1

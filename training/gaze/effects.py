@@ -13,9 +13,6 @@ from edgegaze.arrays import Array, Bytes, Floats
 from training.gaze.eye_render import compiled
 
 f32 = np.float32
-MURKY = 0.18
-"""The share of pictures that get both low contrast and heavy noise, as a camera's gain gives them in a dim
-hall. Raising it trains on more of them."""
 
 
 @compiled
@@ -216,16 +213,13 @@ def mount(picture: Floats, density: float, x: float, y: float, level: float) -> 
 
 
 @compiled
-def expose(
-    picture: Floats, reach: float, harshness: float, most_noise: float, grain: Floats, out: Bytes
-) -> None:
+def expose(picture: Floats, reach: float, harshness: float, grain: Floats, out: Bytes) -> None:
     """Write `picture` to `out` (h, w) as a cheap camera would record it, leaving `picture` unchanged.
 
     It applies blur or sharpening, side light, a tone curve and noise.
 
     reach: pixels over which the side light changes
     harshness: the strength of the effects, from 0 to about 1
-    most_noise: the noise's greatest standard deviation in a `MURKY` picture, as a share of its brightness
     grain: a table of standard normal noise, longer than the picture's pixels plus a row and two
     """
     rows, columns = picture.shape
@@ -236,12 +230,10 @@ def expose(
     level = picture.mean() + 1
     bright = uniform(70, 175) if random() > 0.3 * harshness else uniform(14, 70)
     gamma, haze = np.exp(harshness * normal(0, 0.28)), harshness * 0.35 * random() ** 3
-    noise = f32(0.4 + harshness * (1.3 + 0.025 * bright) * random() ** 2)
-    if random() < MURKY * harshness:
-        haze, noise = uniform(0.1, 0.55), max(noise, f32(bright * most_noise * uniform(0.25, 1)))
     curve = np.empty(65, np.float32)
     for k in range(65):
         curve[k] = bright * (haze + (1 - haze) * (k / 16) ** gamma)
+    noise = f32(0.4 + harshness * (1.3 + 0.025 * bright) * random() ** 2)
     start = int(random() * (len(grain) - picture.size - columns - 2))
     smear = f32(0.7 * random())
     for row in range(rows):

@@ -25,9 +25,6 @@ RIGID = [
 """The mesh's landmarks that expressions hardly move, from which the head's pose is found."""
 SOURCES = "real-sources.npz"
 """The file in the working folder that says where each row of the pools came from: see `make`."""
-MESH_YAW_GAIN = 1.2
-"""The factor on the mesh's yaw, which understates every turn. Raising it makes heads read as turned
-further."""
 TEACHER_GAIN = np.array([0.92, 0.72])
 """The share of a rendered eye's turn that the gaze teacher reports, in yaw and in pitch. Raising it shrinks
 the labels."""
@@ -63,7 +60,7 @@ def head_poses(meshes: Array, taught: Array) -> Array:
     left, _, right = np.linalg.svd(np.einsum("nki,kj->nij", shapes, shapes[frontal].mean(axis=0)))
     yaw, pitch = pool.angles((left @ right)[:, :, 2]).T
     return np.column_stack(
-        [MESH_YAW_GAIN * yaw, 0.6 * pitch + 0.55 * (taught[:, 1] - taught[frontal, 1].mean()) - 0.04]
+        [1.08 * yaw, 0.6 * pitch + 0.55 * (taught[:, 1] - taught[frontal, 1].mean()) - 0.04]
     )
 
 

@@ -83,7 +83,7 @@ def face_loss(out: Tensor, targets: Tensor, logit_weight: float) -> Tensor:
     return (
         _distance(errors, 0.04, placed)
         + 0.8 * _distance(first - second, 0.02, placed.view(-1, 2).prod(dim=1))
-        + 0.6 * _distance(out[:, FIT:] - fits, 0.03, exact)
+        + 0.3 * _distance(out[:, FIT:] - fits, 0.03, exact)
         + logit_weight * binary_cross_entropy_with_logits(out[:, IS_FACE], targets[:, IS_FACE])
     )
 

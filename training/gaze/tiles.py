@@ -136,7 +136,7 @@ def _mark_scene(
 def _finish(tile: Floats, grain: Floats, scratch: Floats, out: Floats) -> None:
     """Write `tile` to `out` with a random camera's faults, and then the detector's contrast normalisation."""
     frame, padded = np.empty(tile.shape, np.uint8), np.empty((SIDE + 2, SIDE + 2), np.float32)
-    effects.expose(tile, 12.0, uniform(0.3, 1.1), 0.05, grain, frame)
+    effects.expose(tile, 12.0, uniform(0.3, 1.1), grain, frame)
     normalise_contrast(frame.astype(np.float32), scratch, padded.reshape(-1))
     out[:] = padded[1:-1, 1:-1]
 
