@@ -56,3 +56,15 @@ def any_layout(dimensions: int = 2) -> Bytes:
     this example takes padded, flipped and read-only frames too.
     """
     return np.broadcast_to(np.uint8(0), (3,) * dimensions)
+
+
+def noise_of(image: Bytes) -> float:
+    """Return the standard deviation of the noise in a grey or BGR `image`, in grey levels.
+
+    The filter is that of Immerkær, "Fast Noise Variance Estimation", which gives zero on smooth shading. Its
+    median response is taken, so that edges count for little.
+    """
+    taps = np.array([1, -2, 1], np.float32)
+    responses = cv2.sepFilter2D(grey(image), cv2.CV_16S, taps, taps)[::2, ::2]
+    # The filter's norm is 6, and half of a normal distribution lies within 0.6745 standard deviations.
+    return float(np.median(np.abs(responses))) / 6 / 0.6745

@@ -20,7 +20,7 @@ from edgegaze.kernels.support.memory import return_freed_memory
 from edgegaze.kernels.trackers.crowd import SMALLEST_FOLLOWED, CrowdPlan
 from edgegaze.records import PlanarColour
 from edgegaze.vision.detectors import Detector, passes_check
-from edgegaze.vision.images import resized
+from edgegaze.vision.images import noise_of, resized
 
 LEAST_YUNET_SCORE = 0.4
 """The YuNet score, 0 to 1, from which a detection is checked. Raising it saves time, and misses more faces.
@@ -51,6 +51,11 @@ CONTRAST = 45.0
 """The standard deviation, in grey levels, at which it stops too. Raising it brightens more."""
 MOST_GAIN = 30.0
 """The largest factor of that amplification. Raising it brightens very dark pictures, and their noise."""
+BLUR_PER_NOISE = 0.2
+"""The blur's sigma in pixels for each grey level of a window's noise. YuNet loses even large faces in noise
+of five grey levels, and finds them again after a slight blur. Raising it loses the smallest faces."""
+MOST_BLUR = 1.2
+"""The limit on that sigma, in pixels. Raising it does the same in heavy noise."""
 PART_SHAPE = (256, 352)
 """The rows and columns, after resizing, of the parts in which a video's frame is searched whole. YuNet needs
 100 MB for a whole 1080p frame. Raising them saves time, and takes more memory."""
@@ -177,7 +182,7 @@ def _planes(image: Bytes, colour: Callable[[], Bytes | None]) -> list[Bytes]:
 
 
 def _cut(planes: list[Bytes], window: Window) -> tuple[Bytes, complex]:
-    """Return a window of a frame's `planes`, resized and amplified, and its top left corner there."""
+    """Return a window of a frame's `planes`, resized, amplified and denoised, and its top left corner."""
     (image, *chroma), (rows, columns) = planes, window.shape
     width, height = ceil(columns / window.scale), ceil(rows / window.scale)
     left = max(min(int(window.centre.real - width / 2), image.shape[1] - width), 0)
@@ -195,4 +200,7 @@ def _cut(planes: list[Bytes], window: Window) -> tuple[Bytes, complex]:
     mean, deviation = (max(float(each.mean()), 1e-3) for each in cv2.meanStdDev(pixels))
     if (gain := min(LEVEL / mean, CONTRAST / deviation, MOST_GAIN)) > 1:
         pixels = cv2.convertScaleAbs(pixels, alpha=gain)
+    # A narrower Gaussian hardly reaches the neighbouring pixels.
+    if (blur := min(BLUR_PER_NOISE * max(gain, 1) * noise_of(part), MOST_BLUR)) > 0.4:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), blur)
     return np.asarray(pixels, np.uint8), complex(left, top)

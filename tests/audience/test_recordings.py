@@ -127,6 +127,15 @@ def test_three_walkers_in_poor_light(data, observer, clip, gain, noise):
     assert len(visits_in(frames, observer)) == 3
 
 
+def test_most_faces_are_found_in_noisy_stills(data, observer):
+    rng = np.random.default_rng(0)
+    stills = [frame.image.copy() for frame in edgegaze.open_source(data / "faults" / "square-pixels.mp4")][
+        ::4
+    ]
+    found = [len(observer.observe(pointing.to_bytes(rng.normal(still, 12)))) for still in stills]
+    assert max(found) == 3 and sum(found) >= 0.85 * 3 * len(stills)
+
+
 def test_masked_faces_are_found(observer):
     portraits = [portrait(yaw, 0, person) for person in range(1, 11) for yaw in (-30, 0)]
     bare, masked, _ = masks.found(observer, portraits, 20)

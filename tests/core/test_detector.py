@@ -4,12 +4,14 @@ import re
 import threading
 from functools import partial
 
+import numpy as np
 import pytest
 
 from edgegaze import Tracker
 from edgegaze.errors import SetupError
 from edgegaze.synthetic import Head, Scene
 from edgegaze.vision import detector_file, detectors
+from edgegaze.vision.images import noise_of
 
 
 @pytest.fixture
@@ -57,3 +59,10 @@ def test_other_users_can_read_the_download(hub):
     (hub[0] / "yunet").write_bytes(b"weights")
     detector_file.download()
     assert detector_file.location().stat().st_mode & 0o777 == 0o644
+
+
+@pytest.mark.parametrize("sigma", [0, 3, 12])
+def test_noise_is_measured_apart_from_edges_and_shading(sigma):
+    clean = np.add.outer(np.linspace(60, 120, 96), 60 * (np.arange(128) // 32 % 2))
+    image = np.random.default_rng(0).normal(clean, sigma).round().clip(0, 255).astype(np.uint8)
+    assert noise_of(image) == pytest.approx(sigma, abs=0.6)
