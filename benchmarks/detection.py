@@ -19,6 +19,7 @@ import edgegaze
 from edgegaze.arrays import Array, Bytes
 from edgegaze.audience import Observer
 from edgegaze.sources.images import read_image
+from edgegaze.vision.detector_network import LEAST_SCORE
 from edgegaze.vision.detectors import Box, BuiltIn, YuNet
 from training import pointing
 
@@ -71,9 +72,10 @@ def found_at(true: Array, false: Array, pictures: int, rate: float) -> float:
 
 
 def report_crowds() -> None:
-    """Print each detector's recall on `crowds`, at each of `FALSE_RATES` and at its default threshold."""
+    """Print each detector's recall on `crowds`, at each of `FALSE_RATES` and at its threshold for a crowd."""
     folder, observer = pointing.data_folder() / "crowds", Observer()
-    for name, lenient, usual in (("built-in", BuiltIn(-4), BuiltIn()), ("YuNet", YuNet(0.3), YuNet())):
+    detectors = ("built-in", BuiltIn(-4), BuiltIn(LEAST_SCORE)), ("YuNet", YuNet(0.3), YuNet())
+    for name, lenient, usual in detectors:
         scores = scored(lambda image, d=lenient: [(face.box, face.score) for face in d.detect(image)], folder)
         print(name, *(f"{found_at(*scores[:3], rate):.1%} at {rate:g} false;" for rate in FALSE_RATES))
         _report_default(name, lambda image, d=usual: [(face.box, 1) for face in d.detect(image)], folder)

@@ -126,6 +126,12 @@ def read(network: Network, frame: Tensor, places: Tensor, head_yaw: Tensor) -> R
     # An eye that seems hidden lowers the other eye's visibility logit too, by at most `SHARED_HIDING`.
     penalties = eyes.take([kernels.EYE_LOGIT], 1)[[1, 0]].clamp(-kernels.SHARED_HIDING, 0)
     eyes = eyes + penalties * np.eye(1, EYE_OUTPUTS, kernels.EYE_LOGIT)
+    logits, openness = eyes.take([kernels.EYE_LOGIT], 1), eyes.take([kernels.EYE_OPENNESS], 1)
+    # An uncertain open eye beside a shut one counts as hidden. The network gives the sigma's logarithm.
+    is_other_shut = (logits[[1, 0]] > 0) & (openness[[1, 0]] < kernels.SHUT)
+    is_uncertain = eyes.take([kernels.EYE_SIGMA], 1) > np.log(kernels.MOST_WINK_SIGMA)
+    is_hidden = is_other_shut & is_uncertain & (openness > kernels.SHUT) & (logits > 0)
+    eyes = eyes - is_hidden.cast() * logits * np.eye(1, EYE_OUTPUTS, kernels.EYE_LOGIT)
     logits, moves = eyes.take([kernels.EYE_LOGIT], 1), eyes.take([kernels.EYE_DX, kernels.EYE_DY], 1)
     # A hidden eye moves with the other eye, if that one is visible.
     moves = graph("Where", (logits[[1, 0]] > 0) & ~(logits > 0), moves[[1, 0]], moves)

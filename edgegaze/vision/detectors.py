@@ -194,12 +194,15 @@ class BuiltIn:
     """The detector that comes with edgegaze, for one thread. `kernels.networks.detection` says how it works.
 
     least_score: the logit from which it reports a face. Raising it gives fewer false faces, and fewer true.
+        The default suits a tracker of one face.
     network: its weights, by default the shipped ones
     """
 
     name = "built-in"
 
-    def __init__(self, least_score: float = LEAST_SCORE, network: DetectorNetwork | None = None) -> None:
+    def __init__(
+        self, least_score: float = detection.LEAST_SEED_SCORE, network: DetectorNetwork | None = None
+    ) -> None:
         self._packed = (network or DetectorNetwork.shipped()).plan(MOST_FACES, least_score)
 
     def detect(self, image: Bytes) -> list[Face]:

@@ -1,5 +1,6 @@
 """Real recordings of lids, dark glasses, rolled heads and second faces. What they show is model-labelled."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -74,8 +75,16 @@ def test_a_dog_has_no_face(data, yunet, detector):
     assert {tracker.update(frame.image, frame.time).status for frame in frames} == {"no_face"}
 
 
-def test_a_flower_is_no_eye(track):
-    (gaze,), _ = track("faults/hidden-eye.jpg")
+@pytest.mark.parametrize("view", [np.s_[:, ::-1], np.s_[5:, 9:], np.s_[7:, ::-1]])
+def test_a_dog_has_no_face_wherever_it_lies_in_the_picture(data, view):
+    tracker, frames = edgegaze.Tracker(), edgegaze.open_source(data / "faults" / "dog.mp4")
+    assert {tracker.update(frame.image[view], frame.time).status for frame in frames} == {"no_face"}
+
+
+@pytest.mark.parametrize("shift", range(0, 16, 2))
+def test_a_flower_is_no_eye(data, shift):
+    image = cv2.imread(str(data / "faults" / "hidden-eye.jpg"), cv2.IMREAD_GRAYSCALE)
+    gaze = edgegaze.Tracker().update(image[shift:, shift:])
     assert gaze.status != "ok" and np.isnan(gaze.yaw)
 
 

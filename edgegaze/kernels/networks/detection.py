@@ -83,6 +83,10 @@ on the first network."""
 SURE_SCORE = 6.0
 """The score above which a face is not checked again when another tile proposes it. Raising it repeats more
 checks."""
+LEAST_SEED_SCORE = 3.5
+"""The score above which the tracker of one face takes up a detection. It is higher than a crowd's, because
+that tracker searches again and again while nobody is there, and checks a face only once. Raising it loses
+dark and partly covered faces."""
 SAME_FACE = 1.1
 """Face sizes between the centres of two detections within which they may be one face. Raising it merges more
 neighbours."""

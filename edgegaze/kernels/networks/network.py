@@ -46,6 +46,10 @@ AJAR = 0.45
 SHARED_HIDING = 4.0
 """The most by which one eye's negative visibility logit lowers the other's, since what hides one eye mostly
 hides both. Raising it more often takes both eyes as hidden."""
+MOST_WINK_SIGMA = 0.13
+"""Radians: the sigma up to which an eye counts as open beside a shut one. Winks are rare, so a less certain
+eye is more likely an object or a spectacle rim, and counts as hidden. Raising it answers more of those, and
+more winks of small faces."""
 PROFILE = 0.96
 """Radians of yaw from which a head is in profile. Its far eye is out of sight, and it shows no gaze. Raising
 it reads the eyes of heads that are turned further."""
@@ -243,6 +247,12 @@ def read_eyes(image: Bytes, places: Places, plan: NetworkPlan) -> None:
     first, second = eyes[0, EYE_LOGIT], eyes[1, EYE_LOGIT]
     eyes[0, EYE_LOGIT] += min(max(second, -SHARED_HIDING), 0.0)
     eyes[1, EYE_LOGIT] += min(max(first, -SHARED_HIDING), 0.0)
+    for eye in range(2):
+        is_wink = (
+            eyes[1 - eye, EYE_LOGIT] > 0 and eyes[1 - eye, EYE_OPENNESS] < SHUT < eyes[eye, EYE_OPENNESS]
+        )
+        if is_wink and eyes[eye, EYE_SIGMA] > MOST_WINK_SIGMA:
+            eyes[eye, EYE_LOGIT] = min(eyes[eye, EYE_LOGIT], 0.0)
     place_head(x, y, reading)
     combine_eyes(eyes, reading)
     # A hidden eye moves with the other. If both are hidden, the places are the face network's.

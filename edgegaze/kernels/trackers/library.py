@@ -18,7 +18,7 @@ from edgegaze.kernels.correction import saving
 from edgegaze.kernels.correction.plan import CorrectionPlan
 from edgegaze.kernels.correction.samples import SamplePlan
 from edgegaze.kernels.imaging.sampling import MAX_SIDE
-from edgegaze.kernels.networks.detection import DetectorPlan, eye_places_of, search_frame
+from edgegaze.kernels.networks.detection import LEAST_SEED_SCORE, DetectorPlan, eye_places_of, search_frame
 from edgegaze.kernels.networks.network import rms_distance
 from edgegaze.kernels.support.clock import is_within
 from edgegaze.kernels.support.intrinsics import (
@@ -311,13 +311,14 @@ def _seek_rivals(image: Bytes, plan: LibraryPlan) -> None:
 
 @internal
 def _take_seeds(detector: DetectorPlan, finder: FindingPlan) -> int:
-    """Turn the detections, other than the tracker's best face, into seeds. Returns how many there are."""
+    """Turn the sure detections, other than the tracker's best face, into seeds, and return their number."""
     known, seeds = finder.faces[BEST], 0
     for index in range(detector.search[0].count):
         face = detector.found[index]
         places = eye_places_of(face.centre, face.axis, face.yaw, unpack(detector.check).face_drop)
         if (
             seeds < MOST_SEEDS
+            and face.score > LEAST_SEED_SCORE
             and not rms_distance(places, places_of(known.places)) < MOST_MISFIT * known.size
         ):
             for k in range(4):
