@@ -5,6 +5,7 @@ folders of recordings. A refusal is a frame for which the tracker gives no gaze.
 error of always answering the targets' centre.
 """
 
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -364,6 +365,8 @@ if __name__ == "__main__":
         sys.exit("EDGEGAZE_DATA must name the folder of real recordings")
     if not {*sys.argv[1:]} <= (names := {table.__name__ for table in TABLES}):
         sys.exit(f"the tables are {', '.join(sorted(names))}")
+    # Strangers' dwells are held back by the hundred here, and the advice for each would bury the tables.
+    logging.getLogger("edgegaze.personal.events").setLevel(logging.ERROR)
     for table in TABLES:
         if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
             for number, cells in enumerate(table()):
