@@ -138,5 +138,9 @@ def flash() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("stages", "flash"):
+    parts = sys.argv[1:] or ["stages", "flash"]
+    needs = {"stages": ("mediamtx", "mosquitto"), "flash": ("chromium", "ffmpeg", "Xvfb")}
+    if missing := [program for part in parts for program in needs[part] if not shutil.which(program)]:
+        sys.exit(f"these programs must be on PATH: {', '.join(missing)}")
+    for part in parts:
         {"stages": stages, "flash": flash}[part]()
