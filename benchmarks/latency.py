@@ -139,8 +139,7 @@ def flash() -> None:
 
 if __name__ == "__main__":
     parts = sys.argv[1:] or ["stages", "flash"]
-    needs = {"stages": ("mediamtx", "mosquitto"), "flash": ("chromium", "ffmpeg", "Xvfb")}
-    if missing := [program for part in parts for program in needs[part] if not shutil.which(program)]:
-        sys.exit(f"these programs must be on PATH: {', '.join(missing)}")
+    if "flash" in parts and not all(map(shutil.which, ("chromium", "ffmpeg", "Xvfb"))):
+        sys.exit("flash needs chromium, ffmpeg and Xvfb on PATH")
     for part in parts:
         {"stages": stages, "flash": flash}[part]()
